@@ -1,0 +1,66 @@
+# `make demo`, `make test` and `make bench` set up all they need, given Python 3.11 or later and Rust.
+PYTHON ?= python3
+BIN := .venv/bin
+PARITY := .venv-parity/bin
+
+# Some peers call home unless told not to.
+export NO_ALBUMENTATIONS_UPDATE := 1
+export ALBUMENTATIONS_NO_TELEMETRY := 1
+export ALBUMENTATIONS_OFFLINE := 1
+# One interpreter for maturin and cargo, or each would rebuild the other's PyO3.
+export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
+
+.NOTPARALLEL:
+.PHONY: demo test lint bench wheel develop format clean
+
+demo: wheel
+	$(BIN)/stoker bench
+
+test: wheel lint .venv-parity/.ready
+	cargo test --locked --workspace --exclude stoker-python --quiet
+	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
+	$(PARITY)/pytest -q tests/parity
+	$(BIN)/pytest -q --ignore tests/parity
+
+lint: wheel .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest stoker._native
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets --quiet -- -D warnings
+
+bench: wheel .venv/.bench
+	$(BIN)/python benches/detection_pipeline.py $(DATA)
+
+wheel: .venv/.build
+	rm -rf dist
+	$(BIN)/maturin build --release --interpreter $(BIN)/python --out dist
+	$(BIN)/pip install --quiet --no-deps --force-reinstall dist/*.whl
+
+# An editable install: changes to Python files take effect at once.
+develop: .venv/.dev
+	VIRTUAL_ENV=$(CURDIR)/.venv $(BIN)/maturin develop --release
+
+format: .venv/.dev
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+	cargo fmt --all
+
+clean:
+	rm -rf target dist .venv .venv-parity python/stoker/_native*.so
+
+# Dependency groups need pip 25.1.
+.venv/.created .venv-parity/.created:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet "pip>=25.1"
+	touch $@
+
+.venv/.build .venv/.dev .venv/.bench: .venv/.%: .venv/.created pyproject.toml
+	$(BIN)/pip install --quiet --no-compile --group build --group $*
+	touch $@
+
+.venv-parity/.ready: .venv-parity/.created pyproject.toml
+	$(PARITY)/pip install --quiet --no-compile --group parity
+	$(PARITY)/pip install --quiet --no-deps imgaug==0.4.0
+	touch $@

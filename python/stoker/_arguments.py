@@ -1,0 +1,40 @@
+"""Checks that turn a wrong argument into a message before it reaches native code."""
+
+import operator
+import os
+from typing import Any
+
+from stoker.errors import ArgumentError, ArgumentTypeError
+
+StrPath = str | os.PathLike[str]
+
+
+def whole_number(value: Any, name: str, low: int = 0, high: int = 2**63 - 1) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", 0):
+        raise ArgumentTypeError(f"{name} must be a whole number, not {value!r}")
+    number = operator.index(value)
+    if number < low:
+        raise ArgumentError(f"{name} must be {low} or more, not {number}")
+    if number > high:
+        raise ArgumentError(f"{name} must be {high} or less, not {number}")
+    return number
+
+
+def seed(value: Any, name: str = "seed") -> int:
+    """Negative seeds wrap around, as torch's do."""
+    return whole_number(value, name, -(2**63), 2**64 - 1) % 2**64
+
+
+def size(value: Any, name: str) -> tuple[int, int]:
+    """(height, width), from a pair or from one number for both."""
+    try:
+        height, width = value if hasattr(value, "__len__") else (value, value)
+    except (TypeError, ValueError):
+        raise ArgumentError(f"{name} must be (height, width), not {value!r}") from None
+    return whole_number(height, f"the height in {name}", 1), whole_number(width, f"the width in {name}", 1)
+
+
+def path(value: Any, name: str) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise ArgumentTypeError(f"{name} must be text or a path, not {type(value).__name__}")
+    return os.fsdecode(value)

@@ -1,0 +1,65 @@
+"""Every error derives from `StokerError` and from the built-in exception that a Python user expects."""
+
+
+class StokerError(Exception):
+    """The base of all of stoker's errors."""
+
+
+class ArgumentError(StokerError, ValueError):
+    """An argument has a value that cannot work."""
+
+
+class ArgumentTypeError(ArgumentError, TypeError):
+    """An argument is of the wrong type."""
+
+
+class DataError(StokerError, ValueError):
+    """A file breaks the rules of its format."""
+
+
+class UnsupportedError(DataError):
+    """A file is valid, but of a kind that stoker does not read."""
+
+
+class LimitError(DataError):
+    """A size is over one of the limits that `stoker.set_limits` can raise."""
+
+
+class BadSamplesError(DataError):
+    """More samples failed to load than the loader's budget allows."""
+
+
+class StateError(StokerError, ValueError):
+    """A saved state does not fit the object that was asked to load it."""
+
+
+class FileError(StokerError, OSError):
+    """The operating system could not read or write a file."""
+
+
+class NotFoundError(FileError, FileNotFoundError):
+    """A file or folder does not exist."""
+
+
+class AccessError(FileError, PermissionError):
+    """A file or folder may not be read."""
+
+
+class OutOfRangeError(StokerError, IndexError):
+    """An index lies outside its collection."""
+
+
+class OutOfMemoryError(StokerError, MemoryError):
+    """The operating system refused a buffer."""
+
+
+class InternalError(StokerError, RuntimeError):
+    """A bug in stoker."""
+
+
+class StokerWarning(UserWarning):
+    """The base of all of stoker's warnings."""
+
+
+class DataWarning(StokerWarning):
+    """Part of a data set could not be used; the rest was."""

@@ -1,0 +1,124 @@
+//! Files to upright RGB pixels. The codec is told by the first bytes, never by the file's name.
+
+mod jpeg;
+mod jpeg_header;
+mod orientation;
+mod raster;
+
+use std::io::{BufRead, BufReader, Cursor, Seek};
+use std::path::Path;
+
+use image::ImageFormat;
+use stoker_runtime::{Error, ErrorKind, Result, catch_panic, files};
+
+use crate::{Image, Matrix, Shape};
+pub use jpeg::description as jpeg_decoder;
+pub use orientation::Orientation;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Codec {
+    Jpeg,
+    Raster(ImageFormat),
+}
+
+/// What a file says of itself before its pixels.
+#[derive(Debug, Clone, Copy)]
+pub struct Header {
+    codec: Codec,
+    /// The size before the EXIF orientation is applied.
+    pub stored: Shape,
+    pub orientation: Orientation,
+}
+
+pub struct Decoded {
+    pub image: Image,
+    /// From coordinates in the full upright picture to those in `image`, which may be reduced.
+    pub from_upright: Matrix,
+}
+
+impl Header {
+    /// Reads only as much of the file as it must.
+    pub fn of_file(path: &Path) -> Result<Self> {
+        let (file, _) = files::open(path)?;
+        Self::read(BufReader::with_capacity(2048, file)).map_err(|error| error.in_file(path))
+    }
+
+    pub fn of_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::read(Cursor::new(bytes))
+    }
+
+    fn read(mut reader: impl BufRead + Seek) -> Result<Self> {
+        let codec = recognise(reader.fill_buf()?)?;
+        let (stored, orientation) = guarded(|| match codec {
+            Codec::Jpeg => jpeg_header::read(reader),
+            Codec::Raster(format) => raster::header(reader, format),
+        })?;
+        if stored.height == 0 || stored.width == 0 {
+            return Err(Error::malformed(format!(
+                "the image declares {} x {} pixels",
+                stored.width, stored.height
+            )));
+        }
+        stored.check_limit()?;
+        Ok(Self { codec, stored, orientation })
+    }
+
+    pub fn upright(&self) -> Shape {
+        self.orientation.apply_to_shape(self.stored)
+    }
+
+    /// Decodes the file that this header came from. A caller that will shrink the picture says by how
+    /// much in `shrink`, and may then get a JPEG at a half, a quarter or an eighth of its size.
+    pub fn decode(&self, bytes: &[u8], shrink: f64) -> Result<Decoded> {
+        let divisors = if self.codec == Codec::Jpeg { [8, 4, 2].as_slice() } else { &[] };
+        let divisor = divisors.iter().copied().find(|&divisor| divisor as f64 <= shrink + 1e-9).unwrap_or(1);
+        let stored = guarded(|| match self.codec {
+            Codec::Jpeg => jpeg::decode(bytes, self.stored, divisor),
+            Codec::Raster(format) => raster::decode(bytes, format),
+        })?;
+        // A reduced image's last row and column may cover less than `divisor` pixels, and the
+        // orientation can move them to the front, so the map goes by way of the stored pixels.
+        let to_stored = self.orientation.matrix(self.stored).inverse().unwrap_or(Matrix::IDENTITY);
+        let reduce = Matrix::scaling(1.0 / divisor as f64, 1.0 / divisor as f64);
+        let from_upright = to_stored.then(reduce).then(self.orientation.matrix(stored.shape()));
+        Ok(Decoded { image: self.orientation.apply(stored)?, from_upright })
+    }
+}
+
+/// The upright picture in `bytes`: whole, or reduced to no less than `at_least` (height, width).
+pub fn decode(bytes: &[u8], at_least: Option<(usize, usize)>) -> Result<Image> {
+    let header = Header::of_bytes(bytes)?;
+    let Shape { height, width, .. } = header.upright();
+    let shrink = at_least.map_or(1.0, |(h, w)| f64::min(height as f64 / h as f64, width as f64 / w as f64));
+    Ok(header.decode(bytes, shrink)?.image)
+}
+
+pub fn decode_file(path: &Path, at_least: Option<(usize, usize)>) -> Result<Image> {
+    let bytes = files::read(path, &stoker_runtime::limits::MAX_IMAGE_BYTES)?;
+    decode(&bytes, at_least).map_err(|error| error.in_file(path))
+}
+
+fn recognise(start: &[u8]) -> Result<Codec> {
+    const READABLE: &str = "JPEG, PNG, WebP or BMP";
+    match image::guess_format(start) {
+        Ok(ImageFormat::Jpeg) => Ok(Codec::Jpeg),
+        Ok(format @ (ImageFormat::Png | ImageFormat::WebP | ImageFormat::Bmp)) => Ok(Codec::Raster(format)),
+        Ok(other) => {
+            let name = format!("{other:?}").to_uppercase();
+            Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("the image is a {name}; convert it to {READABLE}"),
+            ))
+        }
+        Err(_) if start.is_empty() => Err(Error::malformed("the file is empty")),
+        Err(_) => {
+            let shown = start[..start.len().min(16)].escape_ascii();
+            Err(Error::malformed(format!("not a {READABLE} image: it starts with \"{shown}\"")))
+        }
+    }
+}
+
+/// A decoder that panics has met a file that it cannot read: that costs one sample, not the run.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_panic(|| Ok(work())).unwrap_or_else(|_| Err(Error::malformed("the decoder cannot read this image")))
+}

@@ -1,0 +1,62 @@
+//! PNG, WebP and BMP, through the `image` crate.
+
+use std::io::{BufRead, Cursor, Seek};
+
+use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use stoker_runtime::limits::MAX_PIXELS;
+use stoker_runtime::{Buffer, Error, ErrorKind, Result};
+
+use super::Orientation;
+use crate::{Image, Shape};
+
+pub fn header(reader: impl BufRead + Seek, format: ImageFormat) -> Result<(Shape, Orientation)> {
+    let mut decoder = open(reader, format)?;
+    let exif = decoder.exif_metadata().ok().flatten();
+    Ok((shape_of(&decoder), exif.map(|exif| Orientation::from_exif(&exif)).unwrap_or_default()))
+}
+
+/// Alpha is dropped and 16-bit samples keep their high byte, as in OpenCV's `imread`.
+pub fn decode(bytes: &[u8], format: ImageFormat) -> Result<Image> {
+    let decoder = open(Cursor::new(bytes), format)?;
+    let mut image = Image::new(shape_of(&decoder))?;
+    let colour = decoder.color_type();
+    if colour == ColorType::Rgb8 {
+        decoder.read_image(image.data_mut()).map_err(|cause| broken(format, cause))?;
+        return Ok(image);
+    }
+    let mut samples = Buffer::new(decoder.total_bytes() as usize)?;
+    decoder.read_image(&mut samples).map_err(|cause| broken(format, cause))?;
+
+    let pixel_bytes = usize::from(colour.bytes_per_pixel());
+    let sample_bytes = pixel_bytes / usize::from(colour.channel_count());
+    let high_byte = if cfg!(target_endian = "little") { sample_bytes - 1 } else { 0 };
+    let channels = if colour.has_color() { [0, 1, 2] } else { [0; 3] };
+    let places = channels.map(|channel| channel * sample_bytes + high_byte);
+    for (rgb, pixel) in image.data_mut().as_chunks_mut().0.iter_mut().zip(samples.chunks_exact(pixel_bytes)) {
+        *rgb = places.map(|place| pixel[place]);
+    }
+    Ok(image)
+}
+
+fn open<'a>(reader: impl BufRead + Seek + 'a, format: ImageFormat) -> Result<impl ImageDecoder + 'a> {
+    let mut reader = ImageReader::with_format(reader, format);
+    let mut limits = Limits::default();
+    limits.max_alloc = limits.max_alloc.max(Some(MAX_PIXELS.get().saturating_mul(8)));
+    reader.limits(limits);
+    reader.into_decoder().map_err(|cause| broken(format, cause))
+}
+
+fn shape_of(decoder: &impl ImageDecoder) -> Shape {
+    let (width, height) = decoder.dimensions();
+    Shape::rgb(height as usize, width as usize)
+}
+
+fn broken(format: ImageFormat, cause: ImageError) -> Error {
+    let kind = match cause {
+        ImageError::IoError(cause) => return cause.into(),
+        ImageError::Unsupported(_) => ErrorKind::Unsupported,
+        ImageError::Limits(_) => ErrorKind::Limit,
+        _ => ErrorKind::Malformed,
+    };
+    Error::new(kind, format!("cannot decode the {}: {cause}", format!("{format:?}").to_uppercase()))
+}

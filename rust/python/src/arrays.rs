@@ -1,0 +1,34 @@
+//! Handing buffers to NumPy without a copy.
+#![allow(unsafe_code)]
+
+use numpy::ndarray::{ArrayViewMut, Dimension, IntoDimension};
+use numpy::{Element, PyArray, PyArray3};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use stoker_image::Image;
+use stoker_runtime::Buffer;
+
+/// The `base` of an array. The buffer goes back to the pool when the array's last view dies.
+#[pyclass(frozen, module = "stoker._native")]
+struct BufferOwner {
+    _buffer: Buffer,
+}
+
+pub fn from_buffer<'py, T: Element + bytemuck::Pod, D: Dimension>(
+    py: Python<'py>,
+    mut buffer: Buffer,
+    shape: impl IntoDimension<Dim = D>,
+) -> PyResult<Bound<'py, PyArray<T, D>>> {
+    let view =
+        ArrayViewMut::from_shape(shape.into_dimension(), bytemuck::cast_slice_mut::<u8, T>(&mut buffer));
+    let raw = view.map_err(|cause| PyValueError::new_err(cause.to_string()))?.raw_view_mut();
+    let owner = Bound::new(py, BufferOwner { _buffer: buffer })?.into_any();
+    // SAFETY: moving a `Buffer` does not move its bytes, and `owner`, which the array keeps alive,
+    // neither frees nor touches them until it is dropped.
+    Ok(unsafe { PyArray::borrow_from_array(&raw.deref_into_view_mut(), owner) })
+}
+
+pub fn from_image(py: Python<'_>, image: Image) -> PyResult<Bound<'_, PyArray3<u8>>> {
+    let shape = image.shape();
+    from_buffer(py, image.into_buffer(), [shape.height, shape.width, shape.channels])
+}

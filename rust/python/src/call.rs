@@ -1,0 +1,46 @@
+//! Crossing from Python into the cores: the GIL, Ctrl-C, panics and errors.
+
+use pyo3::exceptions::PyKeyboardInterrupt;
+use pyo3::prelude::*;
+use stoker_runtime::cancel::Interrupt;
+use stoker_runtime::{Error, ErrorKind, Result, catch_panic};
+
+/// The exception of `stoker.errors` that stands for `error`.
+pub fn exception(error: Error) -> PyErr {
+    let class = match error.kind() {
+        ErrorKind::Argument => "ArgumentError",
+        ErrorKind::Malformed => "DataError",
+        ErrorKind::Unsupported => "UnsupportedError",
+        ErrorKind::Limit => "LimitError",
+        ErrorKind::NotFound => "NotFoundError",
+        ErrorKind::Permission => "AccessError",
+        ErrorKind::Io => "FileError",
+        ErrorKind::Memory => "OutOfMemoryError",
+        ErrorKind::State => "StateError",
+        ErrorKind::BadSamples => "BadSamplesError",
+        ErrorKind::Internal => "InternalError",
+        ErrorKind::Interrupted => return PyKeyboardInterrupt::new_err(()),
+    };
+    Python::attach(|py| {
+        let made =
+            py.import("stoker.errors").and_then(|errors| errors.call_method1(class, (error.to_string(),)));
+        made.map_or_else(|failure| failure, PyErr::from_value)
+    })
+}
+
+/// Runs `work` without the GIL. While it waits, it lets Python's signal handlers run through the
+/// `Interrupt`; what a handler raises is what the caller gets.
+pub fn detached<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce(Interrupt<'_>) -> Result<T> + Send,
+) -> PyResult<T> {
+    let mut raised = None;
+    let result = py.detach(|| {
+        let mut interrupt = || {
+            raised = Python::try_attach(|py| py.check_signals().err()).flatten();
+            raised.is_some()
+        };
+        catch_panic(|| work(&mut interrupt))
+    });
+    raised.map_or_else(|| result.map_err(exception), Err)
+}

@@ -1,0 +1,16 @@
+//! `stoker._native`. Each binding converts its arguments, releases the GIL, calls a core crate and maps
+//! the error. `python/stoker/_native.pyi` describes the result.
+
+mod arrays;
+mod call;
+mod image;
+mod runtime;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    runtime::register(module)?;
+    image::register(module)?;
+    Ok(())
+}

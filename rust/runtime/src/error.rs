@@ -1,0 +1,159 @@
+//! The one error type. Its kind picks the Python exception; its text names file, line and cause.
+
+use std::fmt;
+use std::io;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The caller passed a value that cannot work.
+    Argument,
+    /// A file breaks the rules of its format.
+    Malformed,
+    /// A file is valid, but of a kind that we do not read.
+    Unsupported,
+    /// A size is over one of [`crate::limits`].
+    Limit,
+    NotFound,
+    Permission,
+    Io,
+    Memory,
+    /// A saved state does not fit the loader.
+    State,
+    /// More samples failed than the budget allows.
+    BadSamples,
+    Interrupted,
+    /// A bug of ours.
+    Internal,
+}
+
+/// Boxed, so that a `Result` stays small on hot paths.
+#[derive(Debug, Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug, Clone)]
+struct Details {
+    kind: ErrorKind,
+    file: Option<PathBuf>,
+    line: Option<u64>,
+    message: String,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, file: None, line: None, message: message.into() }))
+    }
+
+    pub fn argument(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Argument, message)
+    }
+
+    pub fn malformed(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Malformed, message)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "interrupted")
+    }
+
+    /// Names the file, unless a deeper call already did.
+    pub fn in_file(mut self, file: impl AsRef<Path>) -> Self {
+        self.0.file.get_or_insert_with(|| file.as_ref().to_owned());
+        self
+    }
+
+    /// Names the line, counted from 1.
+    pub fn at_line(mut self, line: u64) -> Self {
+        self.0.line = Some(line);
+        self
+    }
+
+    /// Puts `subject` before the cause.
+    pub fn about(mut self, subject: &str) -> Self {
+        self.0.message = format!("{subject}: {}", self.0.message);
+        self
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    pub fn file(&self) -> Option<&Path> {
+        self.0.file.as_deref()
+    }
+
+    pub fn line(&self) -> Option<u64> {
+        self.0.line
+    }
+
+    /// The cause, without file and line.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.file(), self.line()) {
+            (Some(file), Some(line)) => write!(f, "{}:{line}: ", file.display())?,
+            (Some(file), None) => write!(f, "{}: ", file.display())?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(self.message())
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
+                Self::new(ErrorKind::NotFound, "no such file or folder")
+            }
+            io::ErrorKind::PermissionDenied => Self::new(ErrorKind::Permission, "permission denied"),
+            io::ErrorKind::UnexpectedEof => Self::malformed("the file ends too early"),
+            io::ErrorKind::OutOfMemory => Self::new(ErrorKind::Memory, "out of memory"),
+            _ => Self::new(ErrorKind::Io, error.to_string()),
+        }
+    }
+}
+
+/// Runs `work`, and turns a panic into an [`ErrorKind::Internal`] error.
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("unknown cause");
+        Err(Error::new(ErrorKind::Internal, format!("internal error, please report it: {text}")))
+    })
+}
+
+/// Stops panics from printing, since [`catch_panic`] reports them. `STOKER_BACKTRACE=1` keeps the trace.
+pub fn silence_panics() {
+    if std::env::var_os("STOKER_BACKTRACE").is_none() {
+        panic::set_hook(Box::new(|_| {}));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_names_the_innermost_file_and_the_line() {
+        let error = Error::malformed("bad row").at_line(3).in_file("a.txt").in_file("folder");
+        assert_eq!(error.to_string(), "a.txt:3: bad row");
+    }
+
+    #[test]
+    fn a_panic_becomes_an_error() {
+        let error = catch_panic::<()>(|| panic!("row {}", 7)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Internal);
+        assert!(error.message().ends_with("row 7"));
+    }
+}

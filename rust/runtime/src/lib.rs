@@ -1,0 +1,17 @@
+//! What every other crate stands on: threads, cancellation, buffers, random streams, the SIMD level,
+//! limits and errors.
+
+pub mod buffer;
+pub mod cancel;
+mod error;
+pub mod files;
+pub mod limits;
+pub mod pool;
+pub mod process;
+pub mod random;
+pub mod simd;
+
+pub use buffer::Buffer;
+pub use cancel::Cancel;
+pub use error::{Error, ErrorKind, Result, catch_panic, silence_panics};
+pub use pool::Pool;

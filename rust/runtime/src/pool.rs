@@ -1,0 +1,134 @@
+//! The private rayon pool. Rayon's global one cannot be rebuilt, so it would hang in a forked child.
+
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex, Weak, mpsc};
+
+use crate::cancel::{self, Cancel, Interrupt};
+use crate::process::{PerProcess, Unforked, lock, positive_setting};
+use crate::{Error, ErrorKind, Result};
+
+const MAX_THREADS: usize = 1024;
+
+/// The number of threads to use when the caller names none.
+pub fn default_threads(in_dataloader_worker: bool) -> Result<usize> {
+    if let Some(threads) = positive_setting("STOKER_THREADS")? {
+        return Ok(threads as usize);
+    }
+    if in_dataloader_worker {
+        return Ok(1);
+    }
+    // `available_parallelism` heeds both the affinity mask and the cgroup quota.
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let ranks_here = positive_setting("LOCAL_WORLD_SIZE")?.unwrap_or(1) as usize;
+    Ok((cores / ranks_here).clamp(1, MAX_THREADS))
+}
+
+pub struct Pool {
+    threads: usize,
+    rayon: Unforked<rayon::ThreadPool>,
+}
+
+#[derive(Default)]
+struct Registry {
+    live: Vec<Weak<Pool>>,
+    resident: Option<Arc<Pool>>,
+}
+
+static REGISTRY: PerProcess<Mutex<Registry>> = PerProcess::new();
+
+impl Pool {
+    /// This process's pool of that size. Its threads end when its last holder lets go.
+    pub fn shared(threads: usize) -> Result<Arc<Self>> {
+        if !(1..=MAX_THREADS).contains(&threads) {
+            return Err(Error::argument(format!("threads must be from 1 to {MAX_THREADS}, not {threads}")));
+        }
+        let mut registry = lock(REGISTRY.get());
+        registry.live.retain(|pool| pool.strong_count() > 0);
+        if let Some(pool) = registry.live.iter().filter_map(Weak::upgrade).find(|p| p.threads == threads) {
+            return Ok(pool);
+        }
+        let rayon = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .thread_name(|index| format!("stoker-{index}"))
+            // Without a handler rayon aborts the process; the waiter sees a closed channel instead.
+            .panic_handler(|_| {})
+            .build()
+            .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start {threads} threads: {cause}")))?;
+        let pool = Arc::new(Self { threads, rayon: Unforked::new(rayon) });
+        registry.live.push(Arc::downgrade(&pool));
+        Ok(pool)
+    }
+
+    /// Like [`Pool::shared`], but kept alive, so that short calls do not start threads each time.
+    pub fn resident(threads: usize) -> Result<Arc<Self>> {
+        let pool = Self::shared(threads)?;
+        lock(REGISTRY.get()).resident = Some(pool.clone());
+        Ok(pool)
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    fn rayon(&self) -> Result<&rayon::ThreadPool> {
+        self.rayon.get().ok_or_else(|| Error::new(ErrorKind::Internal, "a pool was used across a fork"))
+    }
+
+    /// Queues `work`; work starts in the order in which it was queued.
+    pub fn spawn(&self, work: impl FnOnce() + Send + 'static) -> Result<()> {
+        self.rayon()?.spawn_fifo(work);
+        Ok(())
+    }
+
+    /// Runs `work` on the pool, where rayon's parallel iterators use its threads, while this thread
+    /// listens to `interrupt`. `work` must check its token often: it may borrow, so we wait for it.
+    pub fn run<T: Send>(
+        &self,
+        interrupt: Interrupt<'_>,
+        work: impl FnOnce(&Cancel) -> Result<T> + Send,
+    ) -> Result<T> {
+        let cancel = &Cancel::default();
+        let (sender, receiver) = mpsc::channel();
+        self.rayon()?.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(cancel.scope(|| work(cancel)))));
+            cancel::receive(&receiver, interrupt).inspect_err(|_| cancel.request())?
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn holders_share_a_pool_until_the_last_lets_go() {
+        let (first, second) = (Pool::shared(3).unwrap(), Pool::shared(3).unwrap());
+        assert!(Arc::ptr_eq(&first, &second));
+        let watcher = Arc::downgrade(&first);
+        drop((first, second));
+        assert!(watcher.upgrade().is_none());
+    }
+
+    #[test]
+    fn work_sees_the_pool() {
+        let pool = Pool::shared(5).unwrap();
+        assert_eq!(pool.run(&mut || false, |_| Ok(rayon::current_num_threads())).unwrap(), 5);
+    }
+
+    #[test]
+    fn an_interrupt_reaches_checkpoints() {
+        let endless = |_: &Cancel| -> Result<()> {
+            loop {
+                cancel::checkpoint()?;
+            }
+        };
+        let error = Pool::shared(1).unwrap().run(&mut || true, endless).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Interrupted);
+    }
+
+    #[test]
+    fn a_panic_comes_back_as_an_error() {
+        let error = Pool::shared(1).unwrap().run::<()>(&mut || false, |_| panic!("oops")).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Internal);
+    }
+}
