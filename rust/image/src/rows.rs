@@ -1,0 +1,53 @@
+//! Arithmetic on rows that several kernels share. Inlined, so it takes on its caller's SIMD level.
+
+/// Adding 1.5 * 2^23 leaves no room for a fraction, so it rounds (ties to even) and leaves the integer
+/// in the low bits. Unlike `round` and `as`, this vectorises at every level.
+const ROUNDER: f32 = 12_582_912.0;
+
+/// For values within 2^22 of zero.
+#[inline(always)]
+pub fn round(value: f32) -> f32 {
+    (value + ROUNDER) - ROUNDER
+}
+
+/// Unlike `f32::min`, this does not pay for NaN.
+#[inline(always)]
+pub fn lesser(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+pub fn greater(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
+}
+
+#[inline(always)]
+pub fn to_u8(value: f32) -> u8 {
+    (lesser(greater(value, 0.0), 255.0) + ROUNDER).to_bits() as u8
+}
+
+#[inline(always)]
+pub fn store_u8(values: &[f32], target: &mut [u8]) {
+    for (byte, &value) in target.iter_mut().zip(values) {
+        *byte = to_u8(value);
+    }
+}
+
+/// `sums = weight * row + weight * row + ...`, added in that order.
+#[inline(always)]
+pub fn weighted_sum<'a, T: Copy + Into<f32> + 'a>(terms: impl Iterator<Item = (f32, &'a [T])>, sums: &mut [f32]) {
+    for (index, (weight, row)) in terms.enumerate() {
+        if index == 0 {
+            sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum = weight * value.into());
+        } else {
+            sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += weight * value.into());
+        }
+    }
+}
+
+/// Keys' cubic weights with a = -0.75, as in OpenCV, for the pixels at -1, 0, 1 and 2.
+pub fn cubic_weights(fraction: f64) -> [f32; 4] {
+    let near = |d: f64| (1.25 * d - 2.25) * d * d + 1.0;
+    let far = |d: f64| ((-0.75 * d + 3.75) * d - 6.0) * d + 3.0;
+    [far(1.0 + fraction), near(fraction), near(1.0 - fraction), far(2.0 - fraction)].map(|w| w as f32)
+}
