@@ -1,6 +1,7 @@
 //! `stoker._native`. Each binding converts its arguments, releases the GIL, calls a core crate and maps
 //! the error. `python/stoker/_native.pyi` describes the result.
 
+mod annotations;
 mod arrays;
 mod call;
 mod image;
@@ -12,5 +13,6 @@ use pyo3::prelude::*;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     runtime::register(module)?;
     image::register(module)?;
+    annotations::register(module)?;
     Ok(())
 }

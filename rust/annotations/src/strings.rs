@@ -1,0 +1,39 @@
+//! Many byte strings in one allocation, laid out as Arrow lays them out.
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Strings {
+    pub bytes: Vec<u8>,
+    /// Where each string starts, and then where the last one ends.
+    pub offsets: Vec<u64>,
+}
+
+impl Default for Strings {
+    fn default() -> Self {
+        Self { bytes: Vec::new(), offsets: vec![0] }
+    }
+}
+
+impl Strings {
+    pub fn len(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.bytes[self.offsets[index] as usize..self.offsets[index + 1] as usize]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    pub fn push(&mut self, string: &[u8]) {
+        self.bytes.extend_from_slice(string);
+        self.offsets.push(self.bytes.len() as u64);
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        let shift = self.bytes.len() as u64;
+        self.bytes.extend_from_slice(&other.bytes);
+        self.offsets.extend(other.offsets[1..].iter().map(|offset| offset + shift));
+    }
+}
