@@ -1,19 +1,30 @@
 """stoker turns data on disk into training batches, fast enough that the accelerator never waits."""
 
+import importlib
 import warnings
+from typing import TYPE_CHECKING, Any
 
 from stoker import _native, errors
 from stoker._image import read_image
 from stoker._runtime import get_limits, set_limits, set_simd_level, simd_level, simd_levels
 from stoker.errors import StokerError, StokerWarning
 
+if TYPE_CHECKING:
+    from stoker import detection, imgaug, loader, reference
+    from stoker.loader import DetectionLoader
+
 __version__ = _native.VERSION
 __all__ = [
+    "DetectionLoader",
     "StokerError",
     "StokerWarning",
+    "detection",
     "errors",
     "get_limits",
+    "imgaug",
+    "loader",
     "read_image",
+    "reference",
     "set_limits",
     "set_simd_level",
     "simd_level",
@@ -22,3 +33,16 @@ __all__ = [
 
 if not _native.OPTIMISED:
     warnings.warn("this is a debug build of stoker, and many times slower", StokerWarning, stacklevel=2)
+
+
+def __getattr__(name: str) -> Any:
+    """Imports the parts on first use."""
+    if name == "DetectionLoader":
+        return importlib.import_module("stoker.loader").DetectionLoader
+    if name in __all__:
+        return importlib.import_module(f"stoker.{name}")
+    raise AttributeError(f"module 'stoker' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

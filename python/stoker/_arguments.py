@@ -38,3 +38,8 @@ def path(value: Any, name: str) -> str:
     if not isinstance(value, str | os.PathLike):
         raise ArgumentTypeError(f"{name} must be text or a path, not {type(value).__name__}")
     return os.fsdecode(value)
+
+
+def fresh_seed() -> int:
+    """From the operating system; 53 bits, which any JSON reader keeps whole."""
+    return int.from_bytes(os.urandom(8), "little") >> 11

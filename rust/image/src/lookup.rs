@@ -1,7 +1,5 @@
 //! Table look-up, in place.
 
-
-
 pub type Table = [u8; 256];
 
 /// `tables` holds one table for all channels, or one for each.

@@ -20,7 +20,14 @@ pub enum PadMode {
 }
 
 /// Places `source` at (`top`, `left`) in `target` and makes up the rest.
-pub fn pad(source: View<'_>, top: usize, left: usize, mode: PadMode, fill: u8, target: &mut Image) -> Result<()> {
+pub fn pad(
+    source: View<'_>,
+    top: usize,
+    left: usize,
+    mode: PadMode,
+    fill: u8,
+    target: &mut Image,
+) -> Result<()> {
     let (inner, outer) = (source.shape(), target.shape());
     let mode = if inner.is_empty() { PadMode::Border(Border::Constant) } else { mode };
     if let PadMode::Border(border) = mode {
@@ -43,7 +50,14 @@ pub fn pad(source: View<'_>, top: usize, left: usize, mode: PadMode, fill: u8, t
     Ok(())
 }
 
-fn pad_with_border(source: View<'_>, top: usize, left: usize, border: Border, fill: u8, target: &mut Image) -> Result<()> {
+fn pad_with_border(
+    source: View<'_>,
+    top: usize,
+    left: usize,
+    border: Border,
+    fill: u8,
+    target: &mut Image,
+) -> Result<()> {
     let (inner, outer) = (source.shape(), target.shape());
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;

@@ -37,7 +37,8 @@ impl Taps {
         };
         let mut taps = Vec::with_capacity(to * per_target);
         for position in (0..to).map(|position| position as f64) {
-            let (start, end, centre) = (position * step, (position + 1.0) * step, (position + 0.5) * step - 0.5);
+            let (start, end, centre) =
+                (position * step, (position + 1.0) * step, (position + 0.5) * step - 0.5);
             let clamped = |pixel: f64| pixel.clamp(0.0, (from - 1) as f64) as u32;
             let pair = |pixel: f64, fraction: f64| {
                 [(clamped(pixel), (1.0 - fraction) as f32), (clamped(pixel + 1.0), fraction as f32)]
@@ -96,7 +97,14 @@ pub fn resize(source: View<'_>, filter: Filter, target: &mut Image) -> Result<()
 }
 
 #[inline(always)]
-fn resize_row<S: Simd>(simd: S, from: &[f32], taps: &[(u32, f32)], count: usize, channels: usize, to: &mut [f32]) {
+fn resize_row<S: Simd>(
+    simd: S,
+    from: &[f32],
+    taps: &[(u32, f32)],
+    count: usize,
+    channels: usize,
+    to: &mut [f32],
+) {
     for (x, taps) in taps.chunks_exact(count).enumerate() {
         for channel in (0..channels).step_by(4) {
             let mut sum = f32x4::splat(simd, 0.0);

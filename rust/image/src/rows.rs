@@ -35,7 +35,10 @@ pub fn store_u8(values: &[f32], target: &mut [u8]) {
 
 /// `sums = weight * row + weight * row + ...`, added in that order.
 #[inline(always)]
-pub fn weighted_sum<'a, T: Copy + Into<f32> + 'a>(terms: impl Iterator<Item = (f32, &'a [T])>, sums: &mut [f32]) {
+pub fn weighted_sum<'a, T: Copy + Into<f32> + 'a>(
+    terms: impl Iterator<Item = (f32, &'a [T])>,
+    sums: &mut [f32],
+) {
     for (index, (weight, row)) in terms.enumerate() {
         if index == 0 {
             sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum = weight * value.into());

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use numpy::ndarray::{ArrayViewMut, Dimension, IntoDimension};
-use numpy::{Element, PyArray, PyArray3};
+use numpy::{Element, PyArray, PyArray2, PyArray3, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use stoker_image::Image;
@@ -31,4 +31,11 @@ pub fn from_buffer<'py, T: Element + bytemuck::Pod, D: Dimension>(
 pub fn from_image(py: Python<'_>, image: Image) -> PyResult<Bound<'_, PyArray3<u8>>> {
     let shape = image.shape();
     from_buffer(py, image.into_buffer(), [shape.height, shape.width, shape.channels])
+}
+
+pub fn from_rows<'py, const COLUMNS: usize>(
+    py: Python<'py>,
+    rows: &[[f32; COLUMNS]],
+) -> PyResult<Bound<'py, PyArray2<f32>>> {
+    PyArray::from_slice(py, rows.as_flattened()).reshape([rows.len(), COLUMNS])
 }

@@ -3,8 +3,10 @@
 
 mod annotations;
 mod arrays;
+mod augment;
 mod call;
 mod image;
+mod loader;
 mod runtime;
 
 use pyo3::prelude::*;
@@ -14,5 +16,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     runtime::register(module)?;
     image::register(module)?;
     annotations::register(module)?;
-    Ok(())
+    augment::register(module)?;
+    loader::register(module)
 }

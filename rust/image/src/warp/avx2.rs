@@ -12,10 +12,20 @@ use crate::Shape;
 fearless_simd::kernel!(
     /// Returns false, having done nothing, for a source too thin or too large for 32-bit offsets.
     #[inline]
-    pub fn sample(avx2: Avx2, window: Window<'_>, grid: &Grid, origin: [f32; 2], planes: &mut Planes<'_>) -> bool {
+    pub fn sample(
+        avx2: Avx2,
+        window: Window<'_>,
+        grid: &Grid,
+        origin: [f32; 2],
+        planes: &mut Planes<'_>,
+    ) -> bool {
         let shape @ Shape { height, width, channels } = window.source.shape();
         let sides = 2..1 << 15;
-        if channels != 3 || !sides.contains(&height) || !sides.contains(&width) || shape.len() > i32::MAX as usize {
+        if channels != 3
+            || !sides.contains(&height)
+            || !sides.contains(&width)
+            || shape.len() > i32::MAX as usize
+        {
             return false;
         }
         let above = window.source.data().as_ptr();
@@ -24,9 +34,14 @@ fearless_simd::kernel!(
 
         // Each half holds two loads. These bring their red and green pairs to the front and the blue
         // pairs behind, the lower row's in the places that the upper row leaves for them.
-        let sort_above = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 3, 1, 4, 8, 11, 9, 12, 2, 5, -1, -1, 10, 13, -1, -1));
-        let sort_below = _mm256_broadcastsi128_si256(_mm_setr_epi8(3, 6, 2, 5, 11, 14, 10, 13, -1, -1, 4, 7, -1, -1, 12, 15));
-        let both_bytes = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 0, 0, 0, 4, 4, 4, 4, 8, 8, 8, 8, 12, 12, 12, 12));
+        let sort_above = _mm256_broadcastsi128_si256(_mm_setr_epi8(
+            0, 3, 1, 4, 8, 11, 9, 12, 2, 5, -1, -1, 10, 13, -1, -1,
+        ));
+        let sort_below = _mm256_broadcastsi128_si256(_mm_setr_epi8(
+            3, 6, 2, 5, 11, 14, 10, 13, -1, -1, 4, 7, -1, -1, 12, 15,
+        ));
+        let both_bytes =
+            _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 0, 0, 0, 4, 4, 4, 4, 8, 8, 8, 8, 12, 12, 12, 12));
         let strides = _mm256_set1_epi32(3);
         let row_len = _mm256_set1_epi32(shape.row_len() as i32);
 
@@ -34,14 +49,17 @@ fearless_simd::kernel!(
             let position = _mm256_add_ps(bytemuck::cast(terms), _mm256_set1_ps(origin[axis]));
             let position = _mm256_max_ps(position, _mm256_set1_ps(window.low[axis]));
             let position = _mm256_cvttps_epi32(_mm256_min_ps(position, _mm256_set1_ps(window.high[axis])));
-            let pixel = _mm256_min_epu32(_mm256_srli_epi32::<7>(position), _mm256_set1_epi32(side as i32 - 2));
+            let pixel =
+                _mm256_min_epu32(_mm256_srli_epi32::<7>(position), _mm256_set1_epi32(side as i32 - 2));
             (pixel, _mm256_sub_epi32(position, _mm256_slli_epi32::<7>(pixel)))
         };
         let fetch = |base: *const u8, offsets: &[u32; LANES], order: __m256i| {
             // SAFETY: `locate` keeps the column at most `width - 2` and the row at most `height - 2`,
             // whatever its input. So the upper load ends by byte 2 of the row below, and the lower one
             // ends with the right-hand pixel.
-            let load = |lane: usize| unsafe { _mm256_set1_epi64x(base.add(offsets[lane] as usize).cast::<i64>().read_unaligned()) };
+            let load = |lane: usize| unsafe {
+                _mm256_set1_epi64x(base.add(offsets[lane] as usize).cast::<i64>().read_unaligned())
+            };
             let four = |lane: usize| {
                 let low = _mm256_blend_epi32::<0b1100>(load(lane), load(lane + 1));
                 let high = _mm256_blend_epi32::<0b1100_0000>(load(lane + 4), load(lane + 5));
@@ -54,7 +72,10 @@ fearless_simd::kernel!(
         // The multiply takes its weights unsigned and its pixels signed, so pixels go in less 128.
         let weigh = |corners: __m256i, across: __m256i, down: __m256i| -> [f32; LANES] {
             let rows = _mm256_maddubs_epi16(across, _mm256_xor_si256(corners, _mm256_set1_epi8(i8::MIN)));
-            let sum = _mm256_add_epi32(_mm256_madd_epi16(rows, down), _mm256_set1_epi32(128 * SUBPIXELS * SUBPIXELS));
+            let sum = _mm256_add_epi32(
+                _mm256_madd_epi16(rows, down),
+                _mm256_set1_epi32(128 * SUBPIXELS * SUBPIXELS),
+            );
             bytemuck::cast(_mm256_cvtepi32_ps(sum))
         };
 
@@ -62,7 +83,8 @@ fearless_simd::kernel!(
         let outputs = reds.iter_mut().zip(greens.iter_mut()).zip(blues.iter_mut());
         for ((&x, &y), ((red, green), blue)) in grid.xs.iter().zip(&grid.ys).zip(outputs) {
             let ((column, right), (row, lower)) = (locate(x, 0, width), locate(y, 1, height));
-            let offsets = _mm256_add_epi32(_mm256_mullo_epi32(row, row_len), _mm256_mullo_epi32(column, strides));
+            let offsets =
+                _mm256_add_epi32(_mm256_mullo_epi32(row, row_len), _mm256_mullo_epi32(column, strides));
             let offsets: [u32; LANES] = bytemuck::cast(offsets);
             // Through memory: reading the lanes out of the register would take the busy vector ports.
             let offsets = std::hint::black_box(&offsets);

@@ -30,14 +30,21 @@ pub fn warp(
     let fraction = |step: usize| step as f64 / STEPS as f64;
     match interpolation {
         Interpolation::Nearest => sampler.run(SUBPIXELS / 2, |_| [1.0], target),
-        Interpolation::Linear => sampler.run(0, |step| [1.0 - fraction(step) as f32, fraction(step) as f32], target),
+        Interpolation::Linear => {
+            sampler.run(0, |step| [1.0 - fraction(step) as f32, fraction(step) as f32], target)
+        }
         Interpolation::Cubic => sampler.run(-SUBPIXELS, |step| cubic_weights(fraction(step)), target),
     }
 }
 
 impl Sampler<'_> {
     /// The first of the `TAPS` pixels on each axis lies `lead` subpixels on from the position.
-    fn run<const TAPS: usize>(&self, lead: i32, weights: impl Fn(usize) -> [f32; TAPS], target: &mut Image) -> Result<()> {
+    fn run<const TAPS: usize>(
+        &self,
+        lead: i32,
+        weights: impl Fn(usize) -> [f32; TAPS],
+        target: &mut Image,
+    ) -> Result<()> {
         let weights: [[f32; TAPS]; STEPS] = std::array::from_fn(weights);
         let shape = target.shape();
         let grid = Grid::new(self.to_source, shape.width, |x| x as f64 + 0.5);
@@ -66,7 +73,8 @@ impl Sampler<'_> {
         let (shape, data) = (self.source.shape(), self.source.data());
         let terms = grid.xs.as_flattened().iter().zip(grid.ys.as_flattened());
         for (pixel, (x, y)) in row.chunks_exact_mut(channels).zip(terms) {
-            let [x, y] = [x + x0, y + y0].map(|position| i64::from(position.floor() as i32) + i64::from(lead));
+            let [x, y] =
+                [x + x0, y + y0].map(|position| i64::from(position.floor() as i32) + i64::from(lead));
             let (across, down) = (&weights[x as usize % STEPS], &weights[y as usize % STEPS]);
             let [x, y] = [x, y].map(|position| position.div_euclid(STEPS as i64));
             let mut taps = [[self.fill; TAPS]; TAPS];

@@ -13,8 +13,8 @@ use stoker_runtime::{Result, simd};
 
 use crate::rows::to_u8;
 use crate::{Border, Image, Matrix, View};
-pub use projection::{Frame, Projection};
 pub(crate) use projection::Projector;
+pub use projection::{Frame, Projection};
 
 /// Steps per pixel.
 const SUBPIXELS: i32 = 128;
@@ -43,7 +43,9 @@ pub fn warp(
     let shape = source.shape();
     let frames = match (interpolation, border, fill.try_into()) {
         _ if shape.is_empty() => None,
-        (Interpolation::Linear, Border::Constant, Ok(fill)) => Some(vec![Frame { to_frame: to_source, shape, fill }]),
+        (Interpolation::Linear, Border::Constant, Ok(fill)) => {
+            Some(vec![Frame { to_frame: to_source, shape, fill }])
+        }
         (Interpolation::Linear, Border::Edge, Ok(_)) => Some(Vec::new()),
         _ => None,
     };

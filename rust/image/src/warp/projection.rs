@@ -66,7 +66,11 @@ impl<'a> Projector<'a> {
         };
         let Shape { height, width, .. } = source.shape();
         Self {
-            window: Window { source, low: [limit(x1, width), limit(y1, height)], high: [limit(x2, width), limit(y2, height)] },
+            window: Window {
+                source,
+                low: [limit(x1, width), limit(y1, height)],
+                high: [limit(x2, width), limit(y2, height)],
+            },
             grid: grid(projection.to_source),
             frames: projection.frames.iter().map(|frame| (*frame, grid(frame.to_frame))).collect(),
             vertical_limits: [top, bottom],
@@ -80,7 +84,10 @@ impl<'a> Projector<'a> {
         let mut planes = planes.map(|plane| &mut plane.as_chunks_mut().0[..self.grid.xs.len()]);
         let origin = self.grid.row(centre);
         #[cfg(target_arch = "x86_64")]
-        let done = simd.level().as_avx2().is_some_and(|avx2| super::avx2::sample(avx2, self.window, &self.grid, origin, &mut planes));
+        let done = simd
+            .level()
+            .as_avx2()
+            .is_some_and(|avx2| super::avx2::sample(avx2, self.window, &self.grid, origin, &mut planes));
         #[cfg(not(target_arch = "x86_64"))]
         let done = false;
         if !done {
@@ -108,7 +115,14 @@ impl<'a> Projector<'a> {
 
 /// Blends one block with the frame's fill, and tells whether any of its pixels is fully covered.
 #[inline(always)]
-fn blend<S: Simd>(simd: S, frame: &Frame, grid: &Grid, [x0, y0]: [f32; 2], block: usize, planes: &mut Planes<'_>) -> bool {
+fn blend<S: Simd>(
+    simd: S,
+    frame: &Frame,
+    grid: &Grid,
+    [x0, y0]: [f32; 2],
+    block: usize,
+    planes: &mut Planes<'_>,
+) -> bool {
     let x = f32x8::load_array(simd, grid.xs[block]) + x0;
     let y = f32x8::load_array(simd, grid.ys[block]) + y0;
     let cover = coverage(x, frame.shape.width) * coverage(y, frame.shape.height) * (1.0 / LEVEL);
@@ -136,14 +150,16 @@ fn sample<S: Simd>(simd: S, window: Window<'_>, grid: &Grid, [x0, y0]: [f32; 2],
         let (columns, rows) = ((x >> SUBPIXELS.ilog2()).to_array(), (y >> SUBPIXELS.ilog2()).to_array());
         let mut corners = [[0; LANES]; 4];
         for lane in 0..LANES {
-            let (column, row) = ((columns[lane] as usize).min(width - 1), (rows[lane] as usize).min(height - 1));
+            let (column, row) =
+                ((columns[lane] as usize).min(width - 1), (rows[lane] as usize).min(height - 1));
             // A pixel past the last column or row has no weight, so any bytes will do for it.
             let above = two_pixels(data, (row * width + column) * 3);
             let below = two_pixels(data, ((row + 1) * width + column) * 3);
             [corners[0][lane], corners[1][lane]] = [above as u32, (above >> 24) as u32];
             [corners[2][lane], corners[3][lane]] = [below as u32, (below >> 24) as u32];
         }
-        let (across, down): (f32x8<S>, f32x8<S>) = ((x & (SUBPIXELS - 1)).to_float(), (y & (SUBPIXELS - 1)).to_float());
+        let (across, down): (f32x8<S>, f32x8<S>) =
+            ((x & (SUBPIXELS - 1)).to_float(), (y & (SUBPIXELS - 1)).to_float());
         for (plane, shift) in planes.iter_mut().zip([0, 8, 16]) {
             let above = mix(channel(simd, corners[0], shift), channel(simd, corners[1], shift), across);
             let below = mix(channel(simd, corners[2], shift), channel(simd, corners[3], shift), across);

@@ -1,0 +1,32 @@
+"""The `stoker` command."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+
+import stoker
+from stoker.cli import bench, info
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="stoker", description=stoker.__doc__)
+    parser.add_argument("--version", action="version", version=f"stoker {stoker.__version__}")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    for name, module in {"bench": bench, "info": info}.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    options = parser.parse_args(arguments)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", stoker.StokerWarning)
+        warnings.showwarning = lambda message, *_, **__: print(f"stoker: warning: {message}", file=sys.stderr)
+        try:
+            options.run(options)
+        except stoker.StokerError as error:
+            print(f"stoker: error: {error}", file=sys.stderr)
+            return 1
+        except KeyboardInterrupt:
+            return 130
+    return 0

@@ -1,0 +1,29 @@
+"""Shows versions, the SIMD level, threads and limits."""
+
+import argparse
+import platform
+
+import numpy as np
+
+import stoker
+from stoker import _native
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(options: argparse.Namespace) -> None:
+    facts = {
+        "stoker": f"{stoker.__version__} ({'optimised' if _native.OPTIMISED else 'debug build: slow'})",
+        "python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
+        "numpy": np.__version__,
+        "simd": f"{stoker.simd_level()} (this CPU has {', '.join(stoker.simd_levels())})",
+        "threads": _native.default_threads(),
+        "jpeg decoder": _native.jpeg_decoder(),
+        "backends": "rust (in use), reference (NumPy, for checking)",
+        **stoker.get_limits(),
+    }
+    width = max(map(len, facts))
+    for name, value in facts.items():
+        print(f"{name:{width}}  {value}")

@@ -1,0 +1,18 @@
+"""The base of augmenters that map each grey level through a curve with one parameter."""
+
+from typing import Any
+
+from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmenters._base import Augmenter, operation
+from stoker.imgaug.parameters import StochasticParameter, lower, lower_probability
+
+
+class Tone(Augmenter):
+    """`per_channel` is the share of images in which each channel gets a draw of its own."""
+
+    per_channel: StochasticParameter
+
+    def _tone(self, curve: str, value: Any) -> dict[str, Any]:
+        per_channel = lower_probability(self.per_channel, "per_channel")
+        value = lower(iap.handle_continuous_param(value, "the value"))
+        return operation("tone", curve=curve, value=value, per_channel=per_channel)

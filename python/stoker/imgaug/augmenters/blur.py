@@ -1,0 +1,28 @@
+"""Blurs."""
+
+from typing import Any
+
+from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
+from stoker.imgaug.parameters import lower
+
+
+class GaussianBlur(Augmenter):
+    """Blurs with a Gaussian whose standard deviation is `sigma` pixels."""
+
+    def __init__(
+        self,
+        sigma: Any = (0.0, 3.0),
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.sigma = iap.handle_continuous_param(sigma, "sigma", (0, None))
+
+    def get_parameters(self) -> list[Any]:
+        return [self.sigma]
+
+    def _lower(self) -> dict[str, Any]:
+        return operation("gaussian_blur", sigma=lower(iap.handle_continuous_param(self.sigma, "sigma", (0, None))))

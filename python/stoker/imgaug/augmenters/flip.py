@@ -1,0 +1,40 @@
+"""Mirroring."""
+
+from typing import Any, ClassVar
+
+from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
+from stoker.imgaug.parameters import lower_probability
+
+
+class _Flip(Augmenter):
+    _OPERATION: ClassVar[str]
+
+    def __init__(
+        self,
+        p: Any = 1,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.p = iap.handle_probability_param(p, "p")
+
+    def get_parameters(self) -> list[Any]:
+        return [self.p]
+
+    def _lower(self) -> dict[str, Any]:
+        return operation(self._OPERATION, p=lower_probability(self.p, "p"))
+
+
+class Fliplr(_Flip):
+    """Swaps left and right in a share `p` of the images."""
+
+    _OPERATION = "flip_left_right"
+
+
+class Flipud(_Flip):
+    """Swaps top and bottom in a share `p` of the images."""
+
+    _OPERATION = "flip_up_down"

@@ -1,0 +1,182 @@
+"""Augmenters that choose and order other augmenters."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from stoker.errors import ArgumentTypeError
+from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter
+from stoker.imgaug.parameters import lower, lower_probability
+
+__all__ = ["Augmenter", "Identity", "OneOf", "Sequential", "SomeOf", "Sometimes"]
+
+
+def _as_list(children: Any) -> list[Augmenter]:
+    if children is None:
+        return []
+    found = [children] if isinstance(children, Augmenter) or not isinstance(children, Iterable) else list(children)
+    for child in found:
+        if not isinstance(child, Augmenter):
+            raise ArgumentTypeError(f"children must be stoker's augmenters, not {child!r}")
+    return found
+
+
+def _some_of(count: dict[str, Any] | None = None, random_order: bool = False) -> dict[str, Any]:
+    return {"some_of": {"count": count, "random_order": bool(random_order)}}
+
+
+class Identity(Augmenter):
+    """Changes nothing."""
+
+    def _lower(self) -> dict[str, Any]:
+        return _some_of()
+
+
+class _AugmenterList(Augmenter, list[Augmenter]):
+    """An augmenter that is also the list of its children."""
+
+    def add(self, augmenter: Augmenter) -> None:
+        self.append(augmenter)
+
+    def copy(self) -> Self:
+        return Augmenter.copy(self)
+
+    def get_children_lists(self) -> list[Any]:
+        return [self]
+
+    def _children(self) -> Sequence[Augmenter]:
+        return self
+
+    def _adopt(self, children: list[Augmenter]) -> None:
+        self[:] = children
+
+
+def _noting_edit(method: Callable[..., Any]) -> Callable[..., Any]:
+    def edit(self: _AugmenterList, *args: Any, **kwargs: Any) -> Any:
+        result = method(self, *args, **kwargs)
+        self._note_edit()
+        return result
+
+    return edit
+
+
+for _name in ("append", "extend", "insert", "pop", "remove", "clear", "reverse", "sort"):
+    setattr(_AugmenterList, _name, _noting_edit(getattr(list, _name)))
+for _name in ("__setitem__", "__delitem__", "__iadd__", "__imul__"):
+    setattr(_AugmenterList, _name, _noting_edit(getattr(list, _name)))
+
+
+class Sequential(_AugmenterList):
+    """Applies all of `children`, in their order or in a random one for each image."""
+
+    def __init__(
+        self,
+        children: Any = None,
+        random_order: bool = False,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.extend(_as_list(children))
+        self.random_order = _flag(random_order)
+
+    def get_parameters(self) -> list[Any]:
+        return [self.random_order]
+
+    def _lower(self) -> dict[str, Any]:
+        return _some_of(None, self.random_order)
+
+
+class SomeOf(_AugmenterList):
+    """Applies `n` of `children`: a count, a range `(low, high)` or `(low, None)`, or None for all."""
+
+    def __init__(
+        self,
+        n: Any = None,
+        children: Any = None,
+        random_order: bool = False,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.extend(_as_list(children))
+        self.n = tuple(n) if isinstance(n, list) else n
+        self.random_order = _flag(random_order)
+        self._lower()
+
+    def get_parameters(self) -> list[Any]:
+        return [self.n]
+
+    def _lower(self) -> dict[str, Any]:
+        n = self.n
+        if isinstance(n, tuple) and len(n) == 2 and n[1] is None:
+            n = (n[0], len(self))
+        return _some_of(None if n is None else lower(iap.handle_discrete_param(n, "n")), self.random_order)
+
+
+class OneOf(SomeOf):
+    """Applies one of `children`."""
+
+    def __init__(
+        self,
+        children: Any,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(1, children, False, seed, name, random_state, deterministic)
+
+
+class Sometimes(Augmenter):
+    """Applies `then_list` to a share `p` of the images, and `else_list` to the others."""
+
+    def __init__(
+        self,
+        p: Any = 0.5,
+        then_list: Any = None,
+        else_list: Any = None,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.p = iap.handle_probability_param(p, "p")
+        self.then_list = self._branch(then_list, "then")
+        self.else_list = self._branch(else_list, "else")
+
+    def get_parameters(self) -> list[Any]:
+        return [self.p]
+
+    def get_children_lists(self) -> list[Any]:
+        return [branch for branch in (self.then_list, self.else_list) if branch is not None]
+
+    def _branch(self, children: Any, word: str) -> Augmenter | None:
+        if isinstance(children, _AugmenterList):
+            return children
+        found = _as_list(children)
+        return Sequential(found, name=f"{self.name}-{word}") if found else None
+
+    def _children(self) -> Sequence[Augmenter]:
+        return [Identity() if branch is None else branch for branch in (self.then_list, self.else_list)]
+
+    def _adopt(self, children: list[Augmenter]) -> None:
+        self.then_list = None if self.then_list is None else children[0]
+        self.else_list = None if self.else_list is None else children[1]
+
+    def _lower(self) -> dict[str, Any]:
+        return {"sometimes": {"p": lower_probability(self.p, "p")}}
+
+
+def _flag(random_order: Any) -> bool:
+    # A second augmenter lands here when the list's brackets are forgotten.
+    if not isinstance(random_order, bool | np.bool_):
+        raise ArgumentTypeError(f"random_order must be True or False, not {random_order!r}")
+    return bool(random_order)

@@ -1,0 +1,229 @@
+"""Resizing, cropping and padding."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker.errors import ArgumentError
+from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
+from stoker.imgaug.imgaug import is_single_float, is_single_integer, is_single_number
+from stoker.imgaug.parameters import StochasticParameter, lower, lower_pair
+
+_INTERPOLATIONS = ("nearest", "linear", "area", "cubic")
+_PAD_MODES = (
+    "constant",
+    "edge",
+    "linear_ramp",
+    "maximum",
+    "mean",
+    "median",
+    "minimum",
+    "reflect",
+    "symmetric",
+    "wrap",
+)
+_SIZE_KEYS = {"HW": ("height", "width"), "SL": ("shorter-side", "longer-side")}
+
+
+def _size(size: Any, name: str, words: tuple[str, ...] = ("keep",)) -> StochasticParameter:
+    if isinstance(size, StochasticParameter):
+        return size
+    if isinstance(size, str):
+        return iap.handle_categorical_string_param(size, name, words)
+    if isinstance(size, list | dict) and not size:
+        return iap.Deterministic("keep")
+    factors = iap.handle_continuous_param(size, name)
+    values = list(size) if np.ndim(size) else [size]
+    if min(values) <= 0:
+        raise ArgumentError(f"{name} must be above 0, not {size!r}")
+    if all(map(is_single_integer, values)):
+        return iap.handle_discrete_param(size, name)
+    if isinstance(size, list) and not all(map(is_single_float, values)):
+        raise ArgumentError(f"{name} as a list takes all whole numbers (pixels) or all floats (factors), not {size!r}")
+    return factors
+
+
+class Resize(Augmenter):
+    """Resizes to `size`: a whole number is pixels and a float is a factor.
+
+    A dict sets "height" and "width", or "shorter-side" and "longer-side", apart; there a side may also
+    be "keep" or "keep-aspect-ratio".
+    """
+
+    def __init__(
+        self,
+        size: Any,
+        interpolation: Any = "cubic",
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.size: Any
+        self.size_order = "HW"
+        if isinstance(size, dict) and size:
+            self.size_order = "HW" if size.keys() <= set(_SIZE_KEYS["HW"]) else "SL"
+            keys = _SIZE_KEYS[self.size_order]
+            if not size.keys() <= set(keys):
+                raise ArgumentError(
+                    f"size as a dict takes the keys {_SIZE_KEYS['HW']} or {_SIZE_KEYS['SL']}, not {list(size)}"
+                )
+            if all(isinstance(size.get(key), str) and size[key] == "keep-aspect-ratio" for key in keys):
+                raise ArgumentError('only one side of size can be "keep-aspect-ratio"')
+            words = ("keep", "keep-aspect-ratio")
+            self.size = tuple(_size(size.get(key, "keep"), f"size[{key!r}]", words) for key in keys)
+        else:
+            self.size = _size(size, "size")
+        # The numbers are OpenCV's INTER_ constants.
+        known = _INTERPOLATIONS if isinstance(interpolation, str) else (*_INTERPOLATIONS, 0, 1, 2, 3)
+        self.interpolation = iap.handle_categorical_string_param(interpolation, "interpolation", known)
+
+    def get_parameters(self) -> list[Any]:
+        return [self.size, self.interpolation, self.size_order]
+
+    def _lower(self) -> dict[str, Any]:
+        return operation(
+            "resize",
+            size=lower_pair(self.size),
+            shorter_first=self.size_order == "SL",
+            interpolation=lower(self.interpolation),
+        )
+
+
+class CropAndPad(Augmenter):
+    """Pads each side by `px` pixels or by the fraction `percent` of the image; a negative amount crops.
+
+    Four amounts are for top, right, bottom and left. `pad_mode` is as in `numpy.pad`. `keep_size` resizes
+    the result to the input's size. Without `sample_independently`, one draw serves all sides.
+    """
+
+    def __init__(
+        self,
+        px: Any = None,
+        percent: Any = None,
+        pad_mode: Any = "constant",
+        pad_cval: Any = 0,
+        keep_size: bool = True,
+        sample_independently: bool = True,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        if px is not None and percent is not None:
+            raise ArgumentError("pass px or percent, not both")
+        self.mode = "percent" if px is None else "px"
+        amounts = px if px is not None else (-0.1, 0.1) if percent is None else percent
+        self.all_sides = self.top = self.right = self.bottom = self.left = None
+        if isinstance(amounts, StochasticParameter):
+            amounts = (amounts,) * 4
+        if isinstance(amounts, tuple) and len(amounts) == 4:
+            self.top, self.right, self.bottom, self.left = map(self._amount, amounts)
+        else:
+            self.all_sides = self._amount(amounts)
+        self.pad_mode = iap.handle_categorical_string_param(pad_mode, "pad_mode", _PAD_MODES)
+        self.pad_cval = iap.handle_discrete_param(pad_cval, "pad_cval")
+        self.keep_size = keep_size
+        self.sample_independently = sample_independently
+
+    def _amount(self, amount: Any) -> StochasticParameter:
+        if self.mode == "px":
+            return iap.handle_discrete_param(amount, "px", allow_floats=False)
+        parameter = iap.handle_continuous_param(amount, "percent")
+        if parameter is not amount and np.min(amount) <= -1:
+            raise ArgumentError("percent is a fraction, and would crop the whole image at 1 or more")
+        return parameter
+
+    def get_parameters(self) -> list[Any]:
+        return [self.all_sides, self.top, self.right, self.bottom, self.left, self.pad_mode, self.pad_cval]
+
+    def _lower(self) -> dict[str, Any]:
+        sides: dict[str, Any]
+        if self.all_sides is None:
+            sides = {"each": [lower(side) for side in (self.top, self.right, self.bottom, self.left)]}
+        else:
+            sides = {"independent" if self.sample_independently else "same": lower(self.all_sides)}
+        return operation(
+            "crop_and_pad",
+            sides=sides,
+            in_pixels=self.mode == "px",
+            pad_mode=lower(self.pad_mode),
+            pad_cval=lower(self.pad_cval),
+            keep_size=bool(self.keep_size),
+        )
+
+
+def _signed(px: Any, percent: Any, sign: int) -> tuple[Any, Any]:
+    """Amounts of 0 or more, as `CropAndPad` takes them."""
+
+    def convert(amount: Any) -> Any:
+        if isinstance(amount, tuple | list):
+            return type(amount)(map(convert, amount))
+        if isinstance(amount, StochasticParameter):
+            return amount if sign > 0 else iap.Multiply(amount, sign)
+        if not is_single_number(amount):
+            return amount
+        if amount < 0:
+            raise ArgumentError(f"px and percent must be 0 or more, not {amount}")
+        return sign * (int(amount) if is_single_integer(amount) else amount)
+
+    return convert(px), convert((0.0, 0.1) if px is None and percent is None else percent)
+
+
+class Pad(CropAndPad):
+    """`CropAndPad` that only pads."""
+
+    def __init__(
+        self,
+        px: Any = None,
+        percent: Any = None,
+        pad_mode: Any = "constant",
+        pad_cval: Any = 0,
+        keep_size: bool = True,
+        sample_independently: bool = True,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            *_signed(px, percent, 1),
+            pad_mode,
+            pad_cval,
+            keep_size,
+            sample_independently,
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
+
+
+class Crop(CropAndPad):
+    """`CropAndPad` that only crops, by positive amounts. It leaves at least one pixel."""
+
+    def __init__(
+        self,
+        px: Any = None,
+        percent: Any = None,
+        keep_size: bool = True,
+        sample_independently: bool = True,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            *_signed(px, percent, -1),
+            "constant",
+            0,
+            keep_size,
+            sample_independently,
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )

@@ -1,0 +1,114 @@
+"""Batches for training and evaluating object detectors."""
+
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stoker import _arguments, _native
+from stoker.detection import Annotations
+from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker.imgaug.augmenters import Augmenter
+from stoker.loader import options
+from stoker.loader.engine import Loader
+
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+class DetectionBatch(TypedDict):
+    #: N x 3 x height x width, RGB, normalised.
+    images: NDArray[np.float32]
+    #: For each image n x 4: x1, y1, x2, y2 in output pixels, clipped to the picture.
+    boxes: list[NDArray[np.float32]]
+    labels: list[NDArray[np.int64]]
+    #: The rows of the annotations that were loaded.
+    indices: NDArray[np.int64]
+    #: False for padding and for stand-ins of bad samples; evaluation should skip those.
+    valid: NDArray[np.bool_]
+
+
+class DetectionLoader(Loader[DetectionBatch]):
+    """Decodes, augments, letterboxes and normalises the images of `annotations`, and moves their boxes.
+
+    Args:
+        annotations: What `stoker.detection.scan` gave.
+        batch_size: Samples in each of this rank's batches.
+        size: The output's (height, width). A picture keeps its aspect and is centred on `fill`.
+        augment: An augmenter of `stoker.imgaug`. It draws from the loader's seed, not from its own.
+        mean, std: For each channel, on the 0 to 1 scale.
+        shuffle: Whether each epoch has a new order.
+        seed: Decides the order and the augmentation. By default random, or 0 among several ranks.
+        threads: By default this process's share of the cores.
+        drop_last: Whether to leave out the last step when it is not full on every rank.
+        rank, world_size: By default from torch.distributed, or from RANK and WORLD_SIZE.
+        fill: The colour around the picture: one level or three, from 0 to 255.
+        prefetch: Batches under way at a time. By default enough to keep all threads busy.
+        max_bad_samples: How many samples may fail on this rank in one epoch before it ends in an error.
+    """
+
+    def __init__(
+        self,
+        annotations: Annotations,
+        *,
+        batch_size: int,
+        size: tuple[int, int] | int,
+        augment: Augmenter | None = None,
+        mean: Sequence[float] | float = IMAGENET_MEAN,
+        std: Sequence[float] | float = IMAGENET_STD,
+        shuffle: bool = False,
+        seed: int | None = None,
+        threads: int | None = None,
+        drop_last: bool = False,
+        rank: int | None = None,
+        world_size: int | None = None,
+        fill: Sequence[int] | int = 0,
+        prefetch: int | None = None,
+        max_bad_samples: int | None = None,
+    ) -> None:
+        if not isinstance(annotations, Annotations):
+            found = type(annotations).__name__
+            raise ArgumentTypeError(f"annotations must come from stoker.detection.scan(path), not be a {found}")
+        self._annotations = annotations
+        #: May be changed or replaced; that takes effect with the next epoch.
+        self.augment = augment
+        self._program()
+        self._size = _arguments.size(size, "size")
+        self._mean, self._std = _per_channel(mean, "mean", 1), _per_channel(std, "std", 1)
+        if min(self._std) < 1e-6:
+            raise ArgumentError(f"std must be above 0, not {std!r}")
+        self._fill = [round(level) for level in _per_channel(fill, "fill", 255)]
+        self._options = options.resolve(
+            batch_size, shuffle, seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples
+        )
+        self._build()
+
+    @property
+    def annotations(self) -> Annotations:
+        return self._annotations
+
+    def _build(self) -> None:
+        self._task = _native.DetectionTask(self._annotations._table, self._size, self._fill, self._mean, self._std)
+        self._engine = self._task.engine(self._options)
+
+    def _program(self) -> _native.Program | None:
+        if self.augment is not None and not isinstance(self.augment, Augmenter):
+            raise ArgumentTypeError(
+                f"augment must be an augmenter of stoker.imgaug.augmenters, such as a Sequential, "
+                f"not {type(self.augment).__module__}.{type(self.augment).__name__}"
+            )
+        return None if self.augment is None else self.augment._compile().program
+
+    def _start(self) -> _native.DetectionEpoch:
+        return self._task.start(self._engine, self._program())
+
+
+def _per_channel(value: Any, name: str, top: int) -> list[float]:
+    try:
+        levels = np.broadcast_to(np.asarray(value, np.float64).reshape(-1), 3)
+    except (TypeError, ValueError):
+        raise ArgumentError(f"{name} must be one number or three, not {value!r}") from None
+    if not ((levels >= 0) & (levels <= top)).all():
+        raise ArgumentError(f"{name} is on the scale of 0 to {top}, and cannot be {value!r}")
+    return [float(level) for level in levels]

@@ -1,0 +1,18 @@
+"""Plain NumPy twins of the native kernels: slow, short, and free of native code."""
+
+from stoker.reference import colour, filters, geometry, random
+from stoker.reference.letterbox import letterbox, placement, render
+from stoker.reference.plan import move_boxes, move_points, run_plan
+
+__all__ = [
+    "colour",
+    "filters",
+    "geometry",
+    "letterbox",
+    "move_boxes",
+    "move_points",
+    "placement",
+    "random",
+    "render",
+    "run_plan",
+]

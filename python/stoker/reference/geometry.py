@@ -1,0 +1,91 @@
+"""Kernels that move pixels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stoker.reference._types import Array, Image, to_image
+from stoker.reference.filters import cubic_weights
+
+SUBPIXELS = 128
+
+
+def pad(image: Image, top: int, left: int, height: int, width: int, mode: Any, fill: int) -> Image:
+    """Pads to `height` x `width`, with `mode` as in `numpy.pad`."""
+    if mode == "constant" or image.size == 0:
+        padded = np.full((height, width, image.shape[2]), fill, np.uint8)
+        padded[top : top + image.shape[0], left : left + image.shape[1]] = image
+        return padded
+    for axis, (before, side) in enumerate([(top, height), (left, width)]):
+        amounts = (before, side - before - image.shape[axis])
+        if mode in ("edge", "symmetric", "reflect", "wrap"):
+            image = image.take(_resolve(np.arange(side) - before, image.shape[axis], mode), axis)
+        elif mode == "linear_ramp":
+            first, last = _ramp(image.take([0], axis), axis, amounts[0], fill), image.take([-1], axis)
+            image = np.concatenate([first, image, np.flip(_ramp(last, axis, amounts[1], fill), axis)], axis)
+        else:
+            image = np.pad(image, [amounts if other == axis else (0, 0) for other in range(3)], mode)
+    return image
+
+
+def warp(
+    image: Image,
+    inverse: ArrayLike,
+    height: int,
+    width: int,
+    interpolation: str,
+    border: str,
+    fill: Sequence[int],
+) -> Image:
+    """`inverse` (2 x 3) maps output to input coordinates. Positions are rounded to 1/128 of a pixel."""
+    centres_x, centres_y = np.arange(width) + 0.5, np.arange(height)[:, None] + 0.5
+    taps = []
+    for a, b, c in np.asarray(inverse, np.float64):
+        across, down = a * centres_x * SUBPIXELS, (b * centres_y + c - 0.5) * SUBPIXELS + 0.5
+        position = np.floor(across.astype(np.float32) + down.astype(np.float32)).astype(np.float64)
+        taps.append(_taps(position.clip(-(2**31), 2**31 - 1) / SUBPIXELS, interpolation))
+
+    total = np.zeros((height, width, image.shape[2]), np.float32)
+    for y, y_weight in taps[1]:
+        row = np.zeros_like(total)
+        for x, x_weight in taps[0]:
+            pixels = image[_resolve(y, image.shape[0], border), _resolve(x, image.shape[1], border)]
+            if border == "constant":
+                pixels[(y < 0) | (y >= image.shape[0]) | (x < 0) | (x >= image.shape[1])] = fill
+            row += x_weight * pixels
+        total += y_weight * row
+    return to_image(total)
+
+
+def _taps(position: Array, interpolation: str) -> list[tuple[Array, Array]]:
+    """The pixels that each position reads along one axis, with their weights."""
+    first, fraction = np.floor(position), position % 1
+    if interpolation == "nearest":
+        first, weights = np.floor(position + 0.5), np.ones((*position.shape, 1))
+    elif interpolation == "linear":
+        weights = np.stack([1 - fraction, fraction], axis=-1)
+    else:
+        first, weights = first - 1, cubic_weights(fraction)
+    weights = weights.astype(np.float32)
+    return [(first.astype(np.int64) + tap, weights[..., [tap]]) for tap in range(weights.shape[-1])]
+
+
+def _resolve(index: Array, side: int, border: str) -> Array:
+    resolved: Array
+    if border == "wrap":
+        resolved = index % side
+    elif border == "symmetric":
+        resolved = np.minimum(index % (2 * side), (-1 - index) % (2 * side))
+    elif border == "reflect" and side > 1:
+        resolved = np.minimum(index % (2 * side - 2), -index % (2 * side - 2))
+    else:
+        resolved = index.clip(0, side - 1)
+    return resolved
+
+
+def _ramp(edge: Image, axis: int, steps: int, fill: int) -> Image:
+    """From `fill` up to just before `edge`."""
+    step = np.arange(steps).reshape([-1 if other == axis else 1 for other in range(3)])
+    return to_image(np.floor(step * ((edge.astype(np.float64) - fill) / max(steps, 1)) + fill))

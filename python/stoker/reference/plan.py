@@ -1,0 +1,100 @@
+"""Running a plan, as `Augmenter.peek_plan` gives it, on pixels and on labels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stoker.reference import colour, filters, geometry
+from stoker.reference._types import Array, Image
+
+Plan = dict[str, Any]
+Step = dict[str, Any]
+
+
+def run_plan(plan: Plan, image: Image) -> Image:
+    result = image if image.ndim == 3 else image[..., None]
+    for step in plan["steps"]:
+        result = run_step(step, result)
+    return (result if image.ndim == 3 else result[..., 0]).copy()
+
+
+def run_step(step: Step, image: Image) -> Image:
+    height, width = step["output"]["height"], step["output"]["width"]
+    if height * width * image.shape[2] == 0:
+        return np.zeros((height, width, image.shape[2]), np.uint8)
+    match step:
+        case {"primitive": "tone", "curve": curve, "values": values}:
+            return colour.tone(image, curve, values)
+        case {"primitive": "hue_saturation", "space": space, "hue": hue, "saturation": saturation}:
+            return colour.hue_saturation(image, space, hue, saturation)
+        case {"primitive": "flip_left_right"}:
+            return image[:, ::-1]
+        case {"primitive": "flip_up_down"}:
+            return image[::-1]
+        case {"primitive": "crop", "top": top, "left": left}:
+            return image[top : top + height, left : left + width]
+        case {"primitive": "pad", "top": top, "left": left, "mode": mode, "fill": fill}:
+            return geometry.pad(image, top, left, height, width, mode, fill)
+        case {"primitive": "resize", "filter": filter}:
+            return filters.resize(image, height, width, filter)
+        case {
+            "primitive": "warp",
+            "inverse": inverse,
+            "interpolation": order,
+            "border": border,
+            "fill": fill,
+        }:
+            return geometry.warp(image, inverse, height, width, order, border, fill)
+        case {"primitive": "gaussian_blur", "sigma": sigma, "radius": radius}:
+            return filters.gaussian_blur(image, sigma, radius)
+    raise ValueError(f"unknown step {step}")
+
+
+def motion(step: Step) -> Array:
+    """The 3 x 3 matrix by which a step moves points."""
+    height, width = step["input"]["height"], step["input"]["width"]
+    rows: Any = [[1, 0, 0], [0, 1, 0]]
+    match step["primitive"]:
+        case "flip_left_right":
+            rows = [[-1, 0, width], [0, 1, 0]]
+        case "flip_up_down":
+            rows = [[1, 0, 0], [0, -1, height]]
+        case "crop":
+            rows = [[1, 0, -step["left"]], [0, 1, -step["top"]]]
+        case "pad":
+            rows = [[1, 0, step["left"]], [0, 1, step["top"]]]
+        case "resize":
+            rows = [[step["output"]["width"] / width, 0, 0], [0, step["output"]["height"] / height, 0]]
+        case "warp":
+            rows = step["matrix"]
+    return np.array([*rows, [0, 0, 1]], np.float64)
+
+
+def transform(matrix: Array, points: Array) -> Array:
+    moved: Array = points @ matrix[:2, :2].T + matrix[:2, 2]
+    return moved
+
+
+def move_points(plan: Plan, points: ArrayLike) -> Array:
+    """`points` is n x 2."""
+    moved = np.array(points, np.float64)
+    for step in plan["steps"]:
+        moved = transform(motion(step), moved)
+    return moved
+
+
+def move_boxes(plan: Plan, boxes: ArrayLike, clip: bool = False) -> Array:
+    """`boxes` is n x 4. With `clip`, every frame clips them, and a box that has left one becomes NaN."""
+
+    def inside(boxes: Array, frame: dict[str, int]) -> Array:
+        if clip:
+            boxes = boxes.clip(0, [frame["width"], frame["height"]] * 2)
+            boxes[(boxes[:, 2:] <= boxes[:, :2]).any(axis=1)] = np.nan
+        return boxes
+
+    moved = inside(np.array(boxes, np.float64).reshape(-1, 4), plan["input"])
+    for step in plan["steps"]:
+        corners = transform(motion(step), moved[:, [[0, 1], [2, 1], [2, 3], [0, 3]]])
+        moved = inside(np.hstack([corners.min(axis=1), corners.max(axis=1)]), step["output"])
+    return moved

@@ -1,0 +1,17 @@
+//! Augmentation in three steps. Python *describes* augmenters as a [`Program`]; for each sample a
+//! [`Plan`] of concrete primitives is *drawn* from it; the plan is *run* on pixels and on labels.
+
+pub mod batch;
+mod fold;
+mod labels;
+mod operations;
+mod parameter;
+mod plan;
+mod program;
+mod run;
+mod tone;
+
+pub use fold::Folded;
+pub use parameter::{Parameter, Value};
+pub use plan::{Plan, Primitive, Step};
+pub use program::{Program, Source};

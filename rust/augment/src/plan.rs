@@ -1,0 +1,130 @@
+//! A plan: what happens to one sample, as a flat list of primitives with concrete numbers.
+
+use serde::Serialize;
+use stoker_image::hsv::ColorSpace;
+use stoker_image::pad::PadMode;
+use stoker_image::resize::Filter;
+use stoker_image::warp::Interpolation;
+use stoker_image::{Border, Matrix, Shape};
+use stoker_runtime::Result;
+
+use crate::tone::Curve;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "primitive", rename_all = "snake_case")]
+pub enum Primitive {
+    /// `values` has one number for all channels, or one for each.
+    Tone {
+        curve: Curve,
+        values: Vec<f64>,
+    },
+    HueSaturation {
+        space: ColorSpace,
+        hue: i32,
+        saturation: i32,
+    },
+    FlipLeftRight,
+    FlipUpDown,
+    Crop {
+        top: usize,
+        left: usize,
+    },
+    Pad {
+        top: usize,
+        left: usize,
+        mode: PadMode,
+        fill: u8,
+    },
+    Resize {
+        filter: Filter,
+    },
+    /// `matrix` maps input to output, and `inverse` back. `fill` has one value for each channel.
+    Warp {
+        matrix: Matrix,
+        inverse: Matrix,
+        interpolation: Interpolation,
+        border: Border,
+        fill: Vec<u8>,
+    },
+    GaussianBlur {
+        sigma: f64,
+        radius: usize,
+    },
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Step {
+    #[serde(flatten)]
+    pub primitive: Primitive,
+    pub input: Shape,
+    pub output: Shape,
+}
+
+impl Step {
+    /// Where the step takes each point; `None` if it moves nothing.
+    pub fn motion(&self) -> Option<Matrix> {
+        let (height, width) = (self.input.height as f64, self.input.width as f64);
+        Some(match self.primitive {
+            Primitive::Tone { .. } | Primitive::HueSaturation { .. } | Primitive::GaussianBlur { .. } => {
+                return None;
+            }
+            Primitive::FlipLeftRight => Matrix([[-1.0, 0.0, width], [0.0, 1.0, 0.0]]),
+            Primitive::FlipUpDown => Matrix([[1.0, 0.0, 0.0], [0.0, -1.0, height]]),
+            Primitive::Crop { top, left } => Matrix::translation(-(left as f64), -(top as f64)),
+            Primitive::Pad { top, left, .. } => Matrix::translation(left as f64, top as f64),
+            Primitive::Resize { .. } => Matrix::scaling(
+                self.output.width as f64 / width.max(1.0),
+                self.output.height as f64 / height.max(1.0),
+            ),
+            Primitive::Warp { matrix, .. } => matrix,
+        })
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Plan {
+    pub input: Shape,
+    pub steps: Vec<Step>,
+}
+
+impl Plan {
+    pub fn new(input: Shape) -> Self {
+        Self { input, steps: Vec::new() }
+    }
+
+    /// The shape after the steps so far.
+    pub fn output(&self) -> Shape {
+        self.steps.last().map_or(self.input, |step| step.output)
+    }
+
+    /// Adds a step that keeps the size.
+    pub fn push(&mut self, primitive: Primitive) {
+        self.steps.push(Step { primitive, input: self.output(), output: self.output() });
+    }
+
+    pub fn push_resizing(&mut self, primitive: Primitive, height: usize, width: usize) -> Result<()> {
+        let (input, output) = (self.output(), self.output().resized(height, width));
+        output.check_limit()?;
+        self.steps.push(Step { primitive, input, output });
+        Ok(())
+    }
+
+    /// Roughly the nanoseconds that running the plan on pixels takes, times four.
+    pub fn cost(&self) -> usize {
+        let of_step = |step: &Step| {
+            let per_byte = match step.primitive {
+                Primitive::GaussianBlur { radius, .. } => 2 * radius,
+                Primitive::Warp { .. } => 8,
+                Primitive::HueSaturation { .. } | Primitive::Resize { .. } | Primitive::Pad { .. } => 3,
+                _ => 1,
+            };
+            step.input.len().max(step.output.len()).saturating_mul(per_byte)
+        };
+        self.steps.iter().map(of_step).fold(self.input.len(), usize::saturating_add)
+    }
+
+    /// The form that `stoker.reference` reads.
+    pub fn to_json(&self) -> String {
+        serde_json::json!(self).to_string()
+    }
+}

@@ -1,0 +1,110 @@
+//! Object detection: from an image file and its boxes to normalised planes and moved boxes.
+
+use std::sync::Arc;
+
+use stoker_annotations::{Row, Table};
+use stoker_augment::{Folded, Plan, Program, Source};
+use stoker_image::Matrix;
+use stoker_image::codec::Header;
+use stoker_image::letterbox::{Canvas, Placement};
+use stoker_runtime::limits::MAX_IMAGE_BYTES;
+use stoker_runtime::{Result, files};
+
+use crate::{StageClock, Task};
+
+const READ: usize = 0;
+const DECODE: usize = 1;
+const AUGMENT: usize = 2;
+const RENDER: usize = 3;
+
+pub struct Detection {
+    pub table: Arc<Table>,
+    pub program: Option<Arc<Program>>,
+    pub canvas: Canvas,
+}
+
+#[derive(Default)]
+pub struct Targets {
+    pub boxes: Vec<[f32; 4]>,
+    pub labels: Vec<i64>,
+}
+
+impl Task for Detection {
+    type Extra = Targets;
+
+    /// `render` is the one pass that warps, letterboxes, normalises and writes the floats.
+    const STAGES: &'static [&'static str] = &["read", "decode", "augment", "render"];
+
+    fn sample_bytes(&self) -> usize {
+        self.canvas.shape().len() * size_of::<f32>()
+    }
+
+    fn load(
+        &self,
+        seed: u64,
+        epoch: u64,
+        index: u64,
+        output: &mut [u8],
+        clock: &mut StageClock,
+    ) -> Result<Targets> {
+        let row = self.table.row(index as usize);
+        let source = Source::new(0, seed, epoch, index);
+        self.load_row(&row, source, bytemuck::cast_slice_mut(output), clock)
+            .map_err(|error| error.in_file(&row.path))
+    }
+}
+
+impl Detection {
+    fn load_row(
+        &self,
+        row: &Row<'_>,
+        source: Source,
+        planes: &mut [f32],
+        clock: &mut StageClock,
+    ) -> Result<Targets> {
+        let bytes = files::read(&row.path, &MAX_IMAGE_BYTES)?;
+        let header = Header::of_bytes(&bytes)?;
+        clock.lap(READ);
+
+        // The plan comes before the pixels, since it decides how many of them are needed.
+        let plan = match &self.program {
+            Some(program) => program.draw(&[source], 0, header.upright())?,
+            None => Plan::new(header.upright()),
+        };
+        let placement = self.canvas.place(plan.output());
+        let folded = Folded::new(&plan, placement);
+        let targets = targets(row, &header, &plan, placement);
+        clock.lap(AUGMENT);
+
+        let decoded = header.decode(&bytes, folded.shrink())?;
+        clock.lap(DECODE);
+        let (image, projection) = folded.prepare(decoded)?;
+        clock.lap(AUGMENT);
+        self.canvas.draw(image.view(), &projection, placement, planes)?;
+        clock.lap(RENDER);
+        Ok(targets)
+    }
+}
+
+fn targets(row: &Row<'_>, header: &Header, plan: &Plan, placement: Placement) -> Targets {
+    // Boxes are on the stored pixels only if their file states that size, and it is not the upright one too.
+    let stored = header.stored;
+    let drawn_on_stored =
+        stored != header.upright() && row.drawn_size == Some([stored.width as u32, stored.height as u32]);
+    let to_upright = if drawn_on_stored { header.orientation.matrix(stored) } else { Matrix::IDENTITY };
+    let to_canvas = placement
+        .stretch(plan.output())
+        .then(Matrix::translation(placement.left as f64, placement.top as f64));
+
+    let mut targets = Targets::default();
+    for (edges, &label) in row.boxes.iter().zip(row.labels) {
+        let visible = plan.visible_box(to_upright.bounds(edges.map(f64::from)));
+        let placed = visible.map(|edges| to_canvas.bounds(edges).map(|value| value as f32));
+        // A sliver can lose its last width in single precision.
+        if let Some(edges) = placed.filter(|[x1, y1, x2, y2]| x1 < x2 && y1 < y2) {
+            targets.boxes.push(edges);
+            targets.labels.push(label);
+        }
+    }
+    targets
+}

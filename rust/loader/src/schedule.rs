@@ -1,0 +1,95 @@
+//! Which samples a rank takes at each step. All ranks walk one order, dealt out like cards, so the
+//! samples consumed are always its first so many, whatever the world size.
+
+use stoker_runtime::random::{Key, Purpose};
+use stoker_runtime::{Error, Result};
+
+use crate::order::Permutation;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Sharding {
+    pub samples: u64,
+    pub batch_size: u64,
+    pub rank: u64,
+    pub world_size: u64,
+    pub drop_last: bool,
+}
+
+impl Sharding {
+    pub(crate) fn check(self) -> Result<()> {
+        let Self { rank, world_size, .. } = self;
+        if self.samples == 0 {
+            return Err(Error::argument("the data set has no samples"));
+        }
+        if self.batch_size == 0 {
+            return Err(Error::argument("batch_size must be 1 or more"));
+        }
+        if rank >= world_size {
+            return Err(Error::argument(format!(
+                "rank {rank} does not exist when world_size is {world_size}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// The samples that all ranks together take in a full step.
+    fn stride(self) -> u64 {
+        self.batch_size.saturating_mul(self.world_size)
+    }
+
+    pub fn steps_left(self, consumed: u64) -> u64 {
+        let left = self.samples - consumed;
+        if self.drop_last { left / self.stride() } else { left.div_ceil(self.stride()) }
+    }
+
+    /// The samples consumed after one more step.
+    pub(crate) fn after_step(self, consumed: u64) -> u64 {
+        consumed.saturating_add(self.stride()).min(self.samples)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Slot {
+    pub index: u64,
+    /// False for padding.
+    pub valid: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Schedule {
+    pub sharding: Sharding,
+    pub seed: u64,
+    pub epoch: u64,
+    order: Option<Permutation>,
+}
+
+impl Schedule {
+    pub fn new(sharding: Sharding, shuffle: bool, seed: u64, epoch: u64) -> Self {
+        let shuffled =
+            || Permutation::new(sharding.samples, Key::new(seed, epoch, Purpose::Order).stream(0, 0));
+        Self { sharding, seed, epoch, order: shuffle.then(shuffled) }
+    }
+
+    /// This rank's part of the step that follows `consumed` samples. A rank that the tail does not reach
+    /// gets one sample of padding, so that it takes the step too.
+    pub fn slots(&self, consumed: u64) -> Vec<Slot> {
+        let Sharding { samples, rank, world_size, .. } = self.sharding;
+        let index = |position| self.order.as_ref().map_or(position, |order| order.at(position));
+        let positions = consumed + rank..self.sharding.after_step(consumed);
+        if positions.is_empty() {
+            return vec![Slot { index: index(positions.start % samples), valid: false }];
+        }
+        positions
+            .step_by(world_size as usize)
+            .map(|position| Slot { index: index(position), valid: true })
+            .collect()
+    }
+
+    /// The samples to try, in order, in place of the bad sample `index`.
+    pub fn stand_ins(&self, index: u64) -> impl Iterator<Item = u64> {
+        let samples = self.sharding.samples;
+        let order =
+            Permutation::new(samples, Key::new(self.seed, self.epoch, Purpose::StandIn).stream(index, 0));
+        (0..samples).map(move |position| order.at(position)).filter(move |&other| other != index)
+    }
+}

@@ -1,0 +1,105 @@
+//! Where a loader's time goes.
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+/// The consumer is the bottleneck when it waits for less than this share of the time.
+const NEGLIGIBLE_WAIT: f64 = 0.05;
+
+/// Times the stages of one sample.
+pub struct StageClock {
+    last: Instant,
+    spent: Vec<Duration>,
+}
+
+impl StageClock {
+    pub fn start(stages: usize) -> Self {
+        Self { last: Instant::now(), spent: vec![Duration::ZERO; stages] }
+    }
+
+    /// Charges the time since the last lap to `stage`.
+    pub fn lap(&mut self, stage: usize) {
+        let now = Instant::now();
+        self.spent[stage] += now - std::mem::replace(&mut self.last, now);
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Waiting {
+    elapsed: Duration,
+    waited: Duration,
+}
+
+#[derive(Debug)]
+pub struct Stats {
+    stages: Vec<(&'static str, Duration)>,
+    samples: u64,
+    batches: u64,
+    all: Waiting,
+    /// Without each epoch's first batch, for which any consumer must wait.
+    steady: Waiting,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub samples: u64,
+    pub batches: u64,
+    pub threads: usize,
+    pub elapsed_seconds: f64,
+    pub wait_seconds: f64,
+    pub samples_per_second: f64,
+    /// Summed over threads.
+    #[serde(serialize_with = "as_map")]
+    pub stage_seconds: Vec<(&'static str, f64)>,
+    pub bottleneck: Option<&'static str>,
+}
+
+fn as_map<S: serde::Serializer>(pairs: &[(&'static str, f64)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().copied())
+}
+
+impl Report {
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+impl Stats {
+    pub fn new(stages: &[&'static str]) -> Self {
+        let stages = stages.iter().map(|&name| (name, Duration::ZERO)).collect();
+        Self { stages, samples: 0, batches: 0, all: Waiting::default(), steady: Waiting::default() }
+    }
+
+    pub fn add_sample(&mut self, clock: &StageClock) {
+        self.samples += 1;
+        self.stages.iter_mut().zip(&clock.spent).for_each(|((_, total), spent)| *total += *spent);
+    }
+
+    /// `since_previous` is `None` for an epoch's first batch.
+    pub fn add_batch(&mut self, waited: Duration, since_previous: Option<Duration>) {
+        self.batches += 1;
+        self.all.waited += waited;
+        self.all.elapsed += since_previous.unwrap_or(waited);
+        if let Some(elapsed) = since_previous {
+            self.steady.waited += waited;
+            self.steady.elapsed += elapsed;
+        }
+    }
+
+    pub fn report(&self, threads: usize) -> Report {
+        let elapsed_seconds = self.all.elapsed.as_secs_f64();
+        let slowest = self.stages.iter().max_by_key(|(_, spent)| *spent).map(|&(name, _)| name);
+        let keeps_up = self.steady.waited < self.steady.elapsed.mul_f64(NEGLIGIBLE_WAIT);
+        Report {
+            samples: self.samples,
+            batches: self.batches,
+            threads,
+            elapsed_seconds,
+            wait_seconds: self.all.waited.as_secs_f64(),
+            samples_per_second: self.samples as f64 / elapsed_seconds.max(1e-9),
+            stage_seconds: self.stages.iter().map(|&(name, spent)| (name, spent.as_secs_f64())).collect(),
+            bottleneck: if keeps_up { Some("consumer") } else { slowest.filter(|_| self.batches > 0) },
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! What a kind of loader must provide.
+
+use stoker_runtime::Result;
+
+use crate::StageClock;
+
+pub trait Task: Send + Sync + 'static {
+    /// What a sample has besides its bytes in the batch's buffer.
+    type Extra: Send + 'static;
+
+    /// The names of the stages that [`Task::load`] reports, in order.
+    const STAGES: &'static [&'static str];
+
+    fn sample_bytes(&self) -> usize;
+
+    /// Writes all of `output`. The result depends on `seed`, `epoch` and `index` alone, and an error
+    /// names the sample's file.
+    fn load(
+        &self,
+        seed: u64,
+        epoch: u64,
+        index: u64,
+        output: &mut [u8],
+        clock: &mut StageClock,
+    ) -> Result<Self::Extra>;
+}

@@ -1,0 +1,149 @@
+use std::ffi::OsString;
+use std::sync::{Arc, Mutex};
+
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use stoker_image::letterbox::Canvas;
+use stoker_loader::detection::Detection;
+use stoker_loader::{BadSample, Budget, Epoch, Loader, Settings, Sharding, Task};
+use stoker_runtime::process::lock;
+
+use crate::annotations::Table;
+use crate::arrays;
+use crate::augment::Program;
+use crate::call::{detached, exception};
+
+/// index, file, cause
+type BadSampleTuple = (u64, Option<OsString>, String);
+
+fn from_bad_samples(samples: Vec<BadSample>) -> Vec<BadSampleTuple> {
+    let to_tuple =
+        |BadSample { index, error }| (index, error.file().map(OsString::from), error.message().to_owned());
+    samples.into_iter().map(to_tuple).collect()
+}
+
+/// What every kind of loader takes; read from the attributes of `stoker.loader.engine.Options`.
+#[derive(FromPyObject)]
+struct Options {
+    batch_size: u64,
+    shuffle: bool,
+    seed: u64,
+    threads: usize,
+    drop_last: bool,
+    rank: u64,
+    world_size: u64,
+    prefetch: Option<usize>,
+    max_bad_samples: Option<u64>,
+}
+
+#[pyclass(frozen, module = "stoker._native")]
+struct Engine(Arc<Loader>);
+
+impl Engine {
+    fn new<T: Task>(options: Options, samples: usize, fingerprint: u64) -> PyResult<Self> {
+        let Options { batch_size, shuffle, seed, threads, drop_last, rank, world_size, prefetch, .. } =
+            options;
+        let sharding = Sharding { samples: samples as u64, batch_size, rank, world_size, drop_last };
+        let budget = options.max_bad_samples.map_or(Budget::Default, Budget::Count);
+        let settings = Settings { sharding, shuffle, threads, prefetch, budget, fingerprint };
+        Loader::new(settings, seed, T::STAGES).map(Self).map_err(exception)
+    }
+}
+
+#[pymethods]
+impl Engine {
+    fn batches_per_epoch(&self) -> u64 {
+        self.0.batches_per_epoch()
+    }
+
+    fn seed(&self) -> u64 {
+        self.0.seed()
+    }
+
+    fn set_epoch(&self, epoch: u64) {
+        self.0.set_epoch(epoch);
+    }
+
+    fn save(&self) -> String {
+        self.0.save()
+    }
+
+    fn restore(&self, state: &str) -> PyResult<()> {
+        self.0.restore(state).map_err(exception)
+    }
+
+    fn report(&self) -> String {
+        self.0.report().to_json()
+    }
+
+    fn bad_samples(&self) -> Vec<BadSampleTuple> {
+        from_bad_samples(self.0.bad_samples())
+    }
+}
+
+#[pyclass(frozen, module = "stoker._native")]
+struct DetectionTask {
+    table: Arc<stoker_annotations::Table>,
+    canvas: Canvas,
+}
+
+#[pymethods]
+impl DetectionTask {
+    #[new]
+    fn new(
+        table: &Table,
+        size: (usize, usize),
+        fill: [u8; 3],
+        mean: [f64; 3],
+        std: [f64; 3],
+    ) -> PyResult<Self> {
+        let canvas = Canvas { height: size.0, width: size.1, fill, mean, std };
+        canvas.shape().check_limit().map_err(|error| exception(error.about("size")))?;
+        Ok(Self { table: table.0.clone(), canvas })
+    }
+
+    fn engine(&self, py: Python<'_>, options: Options) -> PyResult<Engine> {
+        Engine::new::<Detection>(options, self.table.len(), py.detach(|| self.table.fingerprint()))
+    }
+
+    fn start(&self, engine: &Engine, program: Option<&Program>) -> DetectionEpoch {
+        let program = program.map(|program| program.0.clone());
+        let task = Detection { table: self.table.clone(), program, canvas: self.canvas };
+        DetectionEpoch { epoch: Mutex::new(engine.0.start(task)), canvas: self.canvas }
+    }
+}
+
+#[pyclass(frozen, module = "stoker._native")]
+struct DetectionEpoch {
+    epoch: Mutex<Epoch<Detection>>,
+    canvas: Canvas,
+}
+
+#[pymethods]
+impl DetectionEpoch {
+    fn next_batch<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<Option<(Bound<'py, PyDict>, Vec<BadSampleTuple>)>> {
+        let Some(batch) = detached(py, |interrupt| lock(&self.epoch).next(interrupt))? else {
+            return Ok(None);
+        };
+        let shape = [batch.extras.len(), 3, self.canvas.height, self.canvas.width];
+        let boxes = batch.extras.iter().map(|targets| arrays::from_rows(py, &targets.boxes));
+        let labels = batch.extras.iter().map(|targets| PyArray1::from_slice(py, &targets.labels));
+        let fields = PyDict::new(py);
+        fields.set_item("images", arrays::from_buffer::<f32, _>(py, batch.data, shape)?)?;
+        fields.set_item("boxes", boxes.collect::<PyResult<Vec<_>>>()?)?;
+        fields.set_item("labels", labels.collect::<Vec<_>>())?;
+        fields.set_item("indices", PyArray1::from_slice(py, &batch.indices))?;
+        fields.set_item("valid", PyArray1::from_slice(py, &batch.valid))?;
+        Ok(Some((fields, from_bad_samples(batch.new_bad_samples))))
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Engine>()?;
+    module.add_class::<DetectionTask>()?;
+    module.add_class::<DetectionEpoch>()
+}

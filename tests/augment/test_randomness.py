@@ -1,0 +1,166 @@
+"""Seeds, distributions, choosing among children, copies, and edits after first use."""
+
+import pickle
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import stoker
+import stoker.imgaug as ia
+import stoker.imgaug.augmenters as iaa
+import stoker.imgaug.parameters as iap
+import strategies as make
+from stoker import reference
+from support import STORED, noise, run_python
+
+
+def levels(augmenter, count=20, start=0):
+    """What the augmenter makes of `count` one-pixel images."""
+    return augmenter(images=np.full((count, 1, 1), start, np.uint8)).ravel().tolist()
+
+
+def shares(values):
+    return {value: count / len(values) for value, count in Counter(values).items()}
+
+
+@given(make.seeds, st.integers(1, 9))
+def test_draws_follow_the_reference_stream(seed, count):
+    words = reference.random.stream(seed, 0, reference.random.AUGMENT, 0, 0)
+    expected = np.array([reference.random.unit(next(words)) for _ in range(count)], np.float32)
+    np.testing.assert_array_equal(iap.Uniform(0, 1).draw_samples(count, seed), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("parameter", "mean", "deviation", "dtype"),
+    [
+        (iap.Uniform(5, 2), 3.5, 0.866, np.float32),
+        (iap.DiscreteUniform(-1, 2), 0.5, 1.118, np.int32),
+        (iap.Normal(3, 2), 3, 2, np.float32),
+        (iap.Binomial(0.2), 0.2, 0.4, np.int32),
+        (iap.Choice([0, 10], p=[0.9, 0.1]), 1, 3, np.int32),
+        (iap.Multiply(iap.Binomial(0.5), -4), -2, 2, np.int32),
+        (iap.Deterministic(1.5), 1.5, 0, np.float32),
+    ],
+)
+def test_distributions(parameter, mean, deviation, dtype):
+    values = parameter.draw_samples((200, 300), 1)
+    assert (values.shape, values.dtype) == ((200, 300), dtype)
+    assert (values.mean(), values.std()) == pytest.approx((mean, deviation), abs=0.04)
+
+
+def test_choice_without_replacement():
+    choice = iap.Choice(["a", "b", "c"], replace=False)
+    assert sorted(choice.draw_samples(3)) == ["a", "b", "c"]
+    with pytest.raises(ValueError, match="too few options"):
+        choice.draw_samples(4)
+
+
+@pytest.mark.parametrize(
+    ("augmenter", "expected"),
+    [
+        (iaa.Sometimes(0.25, iaa.Add(1), iaa.Add(2), seed=0), {1: 1 / 4, 2: 3 / 4}),
+        (iaa.Sometimes(0.25, None, [iaa.Add(2)], seed=0), {0: 1 / 4, 2: 3 / 4}),
+        (iaa.OneOf([iaa.Add(1), iaa.Add(2), iaa.Add(4)], seed=0), {1: 1 / 3, 2: 1 / 3, 4: 1 / 3}),
+        (iaa.SomeOf(2, [iaa.Add(1), iaa.Add(2), iaa.Add(4)], seed=0), {3: 1 / 3, 5: 1 / 3, 6: 1 / 3}),
+        (iaa.SomeOf((1, None), [iaa.Add(1), iaa.Add(2)], seed=0), {1: 1 / 4, 2: 1 / 4, 3: 1 / 2}),
+        (iaa.SomeOf(5, [iaa.Add(1), iaa.Multiply(3)], seed=0), {3: 1}),
+        (iaa.Sequential([iaa.Add(1), iaa.Multiply(3)], random_order=True, seed=0), {1: 1 / 2, 3: 1 / 2}),
+    ],
+)
+def test_children_are_chosen_at_the_right_rates(augmenter, expected):
+    assert shares(levels(augmenter, 6000)) == pytest.approx(expected, abs=0.025)
+
+
+def test_a_seed_decides_the_draws_however_they_are_batched():
+    whole, pieces = (iaa.Sequential([iaa.Add((0, 200))], seed=7) for _ in range(2))
+    assert levels(whole, 20) == levels(pieces, 5) + levels(pieces, 15)
+    assert levels(whole) != levels(whole)
+    assert levels(iaa.Add((0, 200), seed=7)) != levels(iaa.Add((0, 200), seed=8))
+
+
+def test_a_seeded_child_draws_the_same_inside_a_parent():
+    assert levels(iaa.Sequential([iaa.Identity(), iaa.Add((0, 200), seed=3)])) == levels(iaa.Add((0, 200), seed=3))
+
+
+def test_the_global_seed_and_seeding_later():
+    augmenter = iaa.Add((0, 200))
+    ia.seed(1)
+    first = levels(augmenter)
+    assert levels(augmenter) != first
+    ia.seed(1)
+    assert levels(pickle.loads(pickle.dumps(augmenter))) == first
+    augmenter.seed_(np.random.default_rng(2))
+    second = levels(augmenter)
+    augmenter.seed_(np.random.default_rng(2))
+    assert levels(augmenter) == second != first
+
+
+@pytest.mark.parametrize("seed", [None, 4])
+def test_a_deterministic_copy_repeats_itself_and_no_other(seed):
+    original = iaa.Sequential([iaa.Sometimes(0.9, iaa.Add((0, 200), seed=seed))])
+    first, second = original.to_deterministic(2)
+    drawn = levels(first)
+    assert levels(first) == drawn != levels(second)
+    assert levels(original) != levels(original)
+    original[0].then_list[0].value = iap.Deterministic(0)
+    assert levels(first) == drawn
+
+
+def test_edits_after_first_use_take_effect():
+    add = iaa.Add(1)
+    sequence = iaa.Sequential([add])
+    edits = [
+        (lambda: None, 1),
+        (lambda: sequence.append(iaa.Add(2)), 3),
+        (lambda: setattr(add.value, "value", 10), 12),
+        (lambda: setattr(add, "value", iap.Deterministic(20)), 22),
+        (lambda: sequence.__setitem__(1, iaa.Multiply(2)), 40),
+        (sequence.reverse, 20),
+        (lambda: setattr(add, "activated", False), 0),
+    ]
+    for edit, expected in edits:
+        edit()
+        assert levels(sequence, 1) == [expected]
+
+
+def test_copies_continue_from_the_same_place():
+    augmenter = iaa.OneOf([iaa.Add((0, 99)), iaa.Add((100, 200))], seed=1)
+    levels(augmenter)
+    copies = [augmenter.deepcopy(), pickle.loads(pickle.dumps(augmenter))]
+    assert [levels(copy) for copy in copies] == [levels(augmenter)] * 2
+
+
+def stored_example():
+    choices = [iaa.GammaContrast(), iaa.LinearContrast(), iaa.AddToHueAndSaturation(), iaa.GaussianBlur()]
+    return iaa.Sequential(
+        [
+            iaa.Fliplr(0.5),
+            iaa.Sometimes(0.5, iaa.Flipud(), iaa.Affine()),
+            iaa.SomeOf((1, None), [iaa.Crop(px=iap.DiscreteUniform(0, 3)), iaa.Pad(), iaa.Resize([20, 30])]),
+            iaa.OneOf([*choices, iaa.Add(iap.Normal(0, 9)), iaa.Multiply(seed=2), iaa.Identity()]),
+        ],
+        seed=1,
+    )
+
+
+def test_a_stored_pickle_opens_and_draws_as_a_new_augmenter_does():
+    stored, images = pickle.loads((STORED / "augmenter-v1.pickle").read_bytes()), list(noise(60, 24, 24, 3))
+    for old, new in zip(stored(images=images), stored_example()(images=images), strict=True):
+        np.testing.assert_array_equal(old, new)
+
+
+def test_a_pickle_from_a_later_version_is_refused():
+    with pytest.raises(stoker.errors.StateError, match="version 99"):
+        iaa.Add().__setstate__((99, {}))
+
+
+def test_threads_do_not_change_a_batch():
+    code = """
+        import hashlib, stoker.imgaug.augmenters as iaa
+        from support import noise
+        print(hashlib.md5(iaa.Affine(seed=0)(images=noise(9, 200, 200, 3))).hexdigest())
+    """
+    assert run_python(code, STOKER_THREADS="1") == run_python(code, STOKER_THREADS="3")

@@ -1,0 +1,34 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import stoker
+from support import SHARED
+
+settings.register_profile(
+    "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=3000)
+settings.load_profile("quick")
+
+
+@pytest.fixture(params=stoker.simd_levels())
+def simd(request):
+    before = stoker.simd_level()
+    stoker.set_simd_level(request.param)
+    yield request.param
+    stoker.set_simd_level(before)
+
+
+@pytest.fixture
+def limits():
+    """`set_limits`, undone after the test."""
+    before = stoker.get_limits()
+    yield stoker.set_limits
+    stoker.set_limits(**before)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not SHARED.is_dir():
+        pytest.skip("the real samples in ../shared/data are not here")
+    return SHARED
