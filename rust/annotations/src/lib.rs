@@ -1,7 +1,23 @@
 //! Reads the annotations of a detection data set into one columnar [`Table`].
+//!
+//! A format is one entry of `formats::ALL`. Its reader finds files through `disk` and `locate`, reads
+//! them through `text` or `json`, leaves the choice of a split to `splits`, and fills a `builder::Builder`.
+#![forbid(unsafe_code)]
 
+mod builder;
+mod disk;
+mod formats;
+mod json;
+mod locate;
 mod paths;
+mod problem;
+mod saved;
+mod scan;
+mod splits;
 mod strings;
 mod table;
+mod text;
 
+pub use problem::{Problem, Severity};
+pub use scan::{Annotations, Options, scan};
 pub use table::{Row, Table};

@@ -1,5 +1,9 @@
 //! Many byte strings in one allocation, laid out as Arrow lays them out.
 
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Strings {
     pub bytes: Vec<u8>,
@@ -35,5 +39,41 @@ impl Strings {
         let shift = self.bytes.len() as u64;
         self.bytes.extend_from_slice(&other.bytes);
         self.offsets.extend(other.offsets[1..].iter().map(|offset| offset + shift));
+    }
+}
+
+/// Numbers distinct strings from 0, in the order in which they are first seen.
+#[derive(Default)]
+pub struct Interner {
+    strings: Strings,
+    numbers: HashTable<usize>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Interner {
+    pub fn len(&self) -> usize {
+        self.strings.len()
+    }
+
+    pub fn get(&self, number: usize) -> &[u8] {
+        self.strings.get(number)
+    }
+
+    pub fn find(&self, string: &[u8]) -> Option<usize> {
+        self.numbers.find(self.hasher.hash_one(string), |&number| self.get(number) == string).copied()
+    }
+
+    pub fn intern(&mut self, string: &[u8]) -> usize {
+        self.find(string).unwrap_or_else(|| {
+            let number = self.len();
+            self.strings.push(string);
+            let hash = |&number: &usize| self.hasher.hash_one(self.strings.get(number));
+            self.numbers.insert_unique(hash(&number), number, hash);
+            number
+        })
+    }
+
+    pub fn text(&self, number: usize) -> String {
+        String::from_utf8_lossy(self.get(number)).into_owned()
     }
 }

@@ -1,0 +1,87 @@
+"""The result of a scan: a view of native columns, with no Python object per image."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple, SupportsIndex, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stoker import _arguments, _native
+from stoker.errors import OutOfRangeError
+
+
+class Problem(NamedTuple):
+    """Something that a scan left out (severity "error") or had to guess (severity "warning")."""
+
+    file: str
+    line: int | None
+    message: str
+    severity: str
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        return f"{place}: {self.message}"
+
+
+class Sample(TypedDict):
+    """One image's annotations. Boxes are x1, y1, x2, y2 in pixels, and labels index `classes`."""
+
+    filename: str
+    gt_bboxes: NDArray[np.float32]
+    gt_labels: NDArray[np.int64]
+    groundtruth_is_crowd: NDArray[np.bool_]
+
+
+class Annotations:
+    """The images and boxes of a data set, as `scan` returns them. Each read gives new arrays."""
+
+    def __init__(self, scanned: _native.Scanned) -> None:
+        self._scanned = scanned
+        self._table = scanned.table()
+
+    @property
+    def format(self) -> str:
+        """The format that was read, such as "voc"."""
+        return self._scanned.format()
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """The name of each label."""
+        return self._table.classes()
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """What was left out or guessed, by file and line. A clean data set has none."""
+        return [Problem(*fields) for fields in self._scanned.problems(self._scanned.problem_count())]
+
+    @property
+    def notes(self) -> list[str]:
+        """The choices that the scan made because no argument did, such as which split to read."""
+        return self._scanned.notes()
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __getitem__(self, index: SupportsIndex) -> Sample:
+        number, count = _arguments.whole_number(index, "an index", -(2**200), 2**200), len(self)
+        if not -count <= number < count:
+            raise OutOfRangeError(f"index {number} is out of range for {count} images")
+        filename, boxes, labels, crowd = self._table.row(number % count)
+        return {"filename": filename, "gt_bboxes": boxes, "gt_labels": labels, "groundtruth_is_crowd": crowd}
+
+    def __iter__(self) -> Iterator[Sample]:
+        return (self[index] for index in range(len(self)))
+
+    def __repr__(self) -> str:
+        return (
+            f"Annotations(format={self.format!r}, images={len(self)}, boxes={self._table.box_count()}, "
+            f"classes={len(self.classes)}, problems={self._scanned.problem_count()})"
+        )
+
+    def __getstate__(self) -> bytes:
+        return self._scanned.to_bytes()
+
+    def __setstate__(self, state: bytes) -> None:
+        self._scanned = _native.Scanned.from_bytes(state)
+        self._table = self._scanned.table()

@@ -1,0 +1,161 @@
+//! Filling the table: the checks that hold for every format, and joining what threads have read.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use stoker_runtime::{Cancel, Result};
+
+use crate::problem::quoted;
+use crate::strings::Interner;
+use crate::{Problem, Table};
+
+/// Files per task: enough to spread the cost of a task's columns, few enough to balance threads.
+const FILES_PER_TASK: usize = 256;
+
+/// The cause for which a box is left out.
+pub type Checked<T> = std::result::Result<T, String>;
+
+pub fn checked_box(corners: [f64; 4]) -> Checked<[f32; 4]> {
+    let narrow @ [x1, y1, x2, y2] = corners.map(|value| value as f32);
+    if !narrow.iter().all(|value| value.is_finite()) {
+        Err(format!("the box {corners:?} is too large to be pixels"))
+    } else if x2 <= x1 || y2 <= y1 {
+        Err(format!("the box from ({x1}, {y1}) to ({x2}, {y2}) has no area"))
+    } else {
+        Ok(narrow)
+    }
+}
+
+/// The box around a polygon's x, y pairs.
+pub fn extent(points: &[f64]) -> [f64; 4] {
+    let empty = [f64::MAX, f64::MAX, f64::MIN, f64::MIN];
+    let grow = |[x1, y1, x2, y2]: [f64; 4], &[x, y]: &[f64; 2]| [x1.min(x), y1.min(y), x2.max(x), y2.max(y)];
+    points.as_chunks().0.iter().fold(empty, grow)
+}
+
+/// A list of classes that is known before the boxes are read.
+pub struct Classes {
+    pub names: Vec<String>,
+    labels: hashbrown::HashMap<String, i64>,
+}
+
+impl Classes {
+    pub fn new(names: Vec<String>) -> Self {
+        // In reverse, so that a repeated name keeps its first label.
+        let labels =
+            names.iter().enumerate().rev().map(|(label, name)| (name.clone(), label as i64)).collect();
+        Self { names, labels }
+    }
+
+    pub fn label(&self, name: &str) -> Checked<i64> {
+        self.labels.get(name).copied().ok_or_else(|| format!("the class {} is not in classes=", quoted(name)))
+    }
+}
+
+#[derive(Default)]
+pub struct Builder {
+    pub table: Table,
+    pub problems: Vec<Problem>,
+    /// Where no list of classes is known, labels number these until [`Builder::name_classes`].
+    found: Interner,
+}
+
+/// Buffers that a task reuses from file to file.
+#[derive(Default)]
+pub struct Scratch {
+    pub bytes: Vec<u8>,
+    pub label_path: PathBuf,
+    pub image_path: PathBuf,
+    pub numbers: Vec<f64>,
+}
+
+impl Builder {
+    /// Reads one image per item, in parallel and in order. An error costs that image alone.
+    pub fn from_files<T: Sync>(
+        items: &[T],
+        cancel: &Cancel,
+        read: impl Fn(&T, &mut Self, &mut Scratch) -> Result<()> + Sync,
+    ) -> Result<Self> {
+        let read_chunk = |chunk: &[T]| {
+            let (mut part, mut scratch) = (Self::default(), Scratch::default());
+            for item in chunk {
+                let problems_before = part.problems.len();
+                let outcome = cancel.scope(|| read(item, &mut part, &mut scratch));
+                cancel.check()?;
+                if let Err(error) = outcome {
+                    part.discard_boxes();
+                    part.problems.truncate(problems_before);
+                    part.problems.push(error.into());
+                }
+            }
+            Ok(part)
+        };
+        let mut whole = Self::default();
+        for part in items.par_chunks(FILES_PER_TASK).map(read_chunk).collect::<Result<Vec<_>>>()? {
+            cancel.check()?;
+            whole.append(part);
+        }
+        Ok(whole)
+    }
+
+    pub fn label(&mut self, classes: Option<&Classes>, name: &str) -> Checked<i64> {
+        classes.map_or_else(|| Ok(self.found.intern(name.as_bytes()) as i64), |classes| classes.label(name))
+    }
+
+    /// Adds a box to the image that the next [`Builder::end_image`] names.
+    pub fn push_box(&mut self, corners: [f32; 4], label: i64, crowd: bool) {
+        self.table.boxes.push(corners);
+        self.table.labels.push(label);
+        self.table.crowd.push(crowd);
+    }
+
+    pub fn end_image(&mut self, path: &Path, drawn_size: [Option<u32>; 2]) {
+        self.table.paths.push(crate::paths::bytes(path));
+        self.table.box_offsets.push(self.table.boxes.len() as u64);
+        self.table.drawn_sizes.push(match drawn_size {
+            [Some(width @ 1..), Some(height @ 1..)] => [width, height],
+            _ => [0, 0],
+        });
+    }
+
+    fn discard_boxes(&mut self) {
+        let kept = self.table.box_offsets[self.table.len()] as usize;
+        self.table.boxes.truncate(kept);
+        self.table.labels.truncate(kept);
+        self.table.crowd.truncate(kept);
+    }
+
+    pub fn append(&mut self, mut part: Self) {
+        if part.found.len() > 0 {
+            let numbers = 0..part.found.len();
+            let renumbered: Vec<_> =
+                numbers.map(|number| self.found.intern(part.found.get(number))).collect();
+            part.table.labels.iter_mut().for_each(|label| *label = renumbered[*label as usize] as i64);
+        }
+        let (table, added) = (&mut self.table, part.table);
+        let boxes_before = table.boxes.len() as u64;
+        table.box_offsets.extend(added.box_offsets[1..].iter().map(|offset| offset + boxes_before));
+        table.paths.append(&added.paths);
+        table.drawn_sizes.extend(added.drawn_sizes);
+        table.boxes.extend(added.boxes);
+        table.labels.extend(added.labels);
+        table.crowd.extend(added.crowd);
+        self.problems.extend(part.problems);
+    }
+
+    /// Ends a scan that took its labels from [`Builder::label`]. Names that were found are sorted.
+    pub fn name_classes(&mut self, classes: Option<&Classes>) {
+        if let Some(classes) = classes {
+            return self.table.classes.clone_from(&classes.names);
+        }
+        // A name may have come only from an image that was then left out.
+        let mut used = vec![false; self.found.len()];
+        self.table.labels.iter().for_each(|&label| used[label as usize] = true);
+        let mut order: Vec<_> = (0..used.len()).filter(|&number| used[number]).collect();
+        order.sort_unstable_by_key(|&number| self.found.get(number));
+        let mut ranks = vec![0; used.len()];
+        (0..).zip(&order).for_each(|(rank, &number)| ranks[number] = rank);
+        self.table.labels.iter_mut().for_each(|label| *label = ranks[*label as usize]);
+        self.table.classes = order.into_iter().map(|number| self.found.text(number)).collect();
+    }
+}

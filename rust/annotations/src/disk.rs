@@ -1,0 +1,203 @@
+//! Folder listings, each made once. They answer every question about which files exist, so that no
+//! file costs a `stat`.
+
+use std::cmp::Ordering;
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use rayon::prelude::*;
+use stoker_runtime::process::lock;
+use stoker_runtime::{Cancel, Error, ErrorKind, Result};
+
+use crate::strings::Strings;
+use crate::{Problem, paths};
+
+/// Some of these cannot be decoded; listing them gets them reported instead of overlooked.
+pub const IMAGE_EXTENSIONS: &[&str] =
+    &["jpg", "jpeg", "png", "webp", "bmp", "jpe", "jfif", "mpo", "tif", "tiff", "gif", "avif", "heic", "dng"];
+
+fn is_litter(name: &[u8]) -> bool {
+    const FOLDERS: &[&str] =
+        &["__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"];
+    name.starts_with(b".") || name.starts_with(b"~$") || paths::is_among(name, FOLDERS)
+}
+
+pub struct Folder {
+    pub path: PathBuf,
+    /// Everything but folders and litter, sorted.
+    names: Strings,
+    /// False for pipes, devices and broken links.
+    regular: Vec<bool>,
+    pub subfolders: Vec<PathBuf>,
+    pub image_count: usize,
+}
+
+/// A file in a listing.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub folder: &'a Folder,
+    index: usize,
+}
+
+impl<'a> Entry<'a> {
+    pub fn name(self) -> &'a [u8] {
+        self.folder.names.get(self.index)
+    }
+
+    pub fn stem(self) -> &'a [u8] {
+        paths::stem(self.name())
+    }
+
+    pub fn is_regular(self) -> bool {
+        self.folder.regular[self.index]
+    }
+
+    pub fn path(self) -> PathBuf {
+        self.folder.path.join(paths::from_bytes(self.name()))
+    }
+
+    /// The path, in a buffer that is reused from file to file.
+    pub fn path_in(self, buffer: &mut PathBuf) -> &Path {
+        self.folder.path.clone_into(buffer);
+        buffer.push(paths::from_bytes(self.name()));
+        buffer
+    }
+
+    /// The order of the paths' bytes.
+    pub fn order(self, other: Self) -> Ordering {
+        if std::ptr::eq(self.folder, other.folder) {
+            return self.index.cmp(&other.index);
+        }
+        let bytes = |entry: Self| paths::bytes(&entry.folder.path).iter().chain(b"/").chain(entry.name());
+        bytes(self).cmp(bytes(other))
+    }
+}
+
+impl Folder {
+    fn list(path: &Path, cancel: &Cancel) -> Result<Self> {
+        let (mut found, mut kinds) = (Strings::default(), Vec::new());
+        for entry in fs::read_dir(path)? {
+            cancel.check()?;
+            let entry = entry?;
+            let name = entry.file_name();
+            if !is_litter(name.as_encoded_bytes()) {
+                found.push(name.as_encoded_bytes());
+                kinds.push((kinds.len(), entry.file_type()?));
+            }
+        }
+        let path_of = |index| path.join(paths::from_bytes(found.get(index)));
+        kinds.par_iter_mut().filter(|(_, kind)| kind.is_symlink()).try_for_each(|(index, kind)| {
+            *kind = fs::metadata(path_of(*index)).map_or(*kind, |target| target.file_type());
+            cancel.check()
+        })?;
+        kinds.par_sort_unstable_by_key(|&(index, _)| found.get(index));
+        let (mut names, mut regular, mut subfolders) = (Strings::default(), Vec::new(), Vec::new());
+        for (index, kind) in kinds {
+            if kind.is_dir() {
+                subfolders.push(path_of(index));
+            } else {
+                names.push(found.get(index));
+                regular.push(kind.is_file());
+            }
+        }
+        let image_count = names.iter().filter(|name| paths::has_extension(name, IMAGE_EXTENSIONS)).count();
+        Ok(Self { path: path.to_owned(), names, regular, subfolders, image_count })
+    }
+
+    fn entries_from(&self, first: usize) -> impl Iterator<Item = Entry<'_>> {
+        (first..self.names.len()).map(|index| Entry { folder: self, index })
+    }
+
+    pub fn files(&self, extensions: &[&str]) -> impl Iterator<Item = Entry<'_>> {
+        self.entries_from(0).filter(|entry| paths::has_extension(entry.name(), extensions))
+    }
+
+    fn starting_with(&self, prefix: &[u8]) -> impl Iterator<Item = Entry<'_>> {
+        let (mut low, mut high) = (0, self.names.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            (low, high) = if self.names.get(middle) < prefix { (middle + 1, high) } else { (low, middle) };
+        }
+        self.entries_from(low).take_while(move |entry| entry.name().starts_with(prefix))
+    }
+
+    pub fn file(&self, name: &[u8]) -> Option<Entry<'_>> {
+        self.starting_with(name).next().filter(|entry| entry.name() == name)
+    }
+
+    pub fn with_stem(&self, stem: &[u8], extensions: &[&str]) -> impl Iterator<Item = Entry<'_>> {
+        // Past the dot in byte order come `img10` and its kin, which may be many.
+        let before_dot_ends = |entry: &Entry<'_>| entry.name().get(stem.len()) <= Some(&b'.');
+        self.starting_with(stem).take_while(before_dot_ends).filter(move |entry| {
+            let (found, extension) = paths::split_extension(entry.name());
+            found.len() == stem.len() && paths::is_among(extension, extensions)
+        })
+    }
+
+    /// The subfolders that have one of `names`, in any case, in the order of `names`.
+    pub fn subfolders_named(&self, names: &[&str]) -> impl Iterator<Item = &PathBuf> {
+        names.iter().flat_map(|&name| {
+            self.subfolders.iter().filter(move |path| paths::is_among(paths::last(path), &[name]))
+        })
+    }
+}
+
+pub struct Disk<'a> {
+    cancel: &'a Cancel,
+    listings: Mutex<HashMap<PathBuf, Result<Arc<Folder>>>>,
+}
+
+/// The folders beneath a root, and those that could not be listed.
+#[derive(Default)]
+pub struct Tree {
+    pub folders: Vec<Arc<Folder>>,
+    pub problems: Vec<Problem>,
+}
+
+impl<'a> Disk<'a> {
+    pub fn new(cancel: &'a Cancel) -> Self {
+        Self { cancel, listings: Mutex::default() }
+    }
+
+    pub fn list(&self, path: &Path) -> Result<Arc<Folder>> {
+        if let Some(known) = lock(&self.listings).get(path) {
+            return known.clone();
+        }
+        let listed = Folder::list(path, self.cancel).map(Arc::new).map_err(|error| error.in_file(path));
+        lock(&self.listings).entry(path.to_owned()).or_insert(listed).clone()
+    }
+
+    /// For places where files only might be.
+    pub fn probe(&self, path: &Path) -> Option<Arc<Folder>> {
+        self.list(path).ok()
+    }
+
+    /// Follows links, but enters no folder twice and none above `root`.
+    pub fn walk(&self, root: &Path) -> Result<Tree> {
+        let real_root = root.canonicalize().map_err(|cause| Error::from(cause).in_file(root))?;
+        let mut seen: HashSet<PathBuf> = real_root.ancestors().map(Path::to_owned).collect();
+        let mut tree = Tree { folders: vec![self.list(root)?], problems: Vec::new() };
+        let mut done = 0;
+        while done < tree.folders.len() {
+            let mut level = Vec::new();
+            for path in tree.folders[done..].iter().flat_map(|folder| &folder.subfolders) {
+                self.cancel.check()?;
+                if path.canonicalize().map_or(true, |real| seen.insert(real)) {
+                    level.push(path.clone());
+                }
+            }
+            done = tree.folders.len();
+            for listed in level.par_iter().map(|path| self.list(path)).collect::<Vec<_>>() {
+                match listed {
+                    Ok(folder) => tree.folders.push(folder),
+                    Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+                    Err(error) => tree.problems.push(error.into()),
+                }
+            }
+        }
+        tree.folders.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(tree)
+    }
+}

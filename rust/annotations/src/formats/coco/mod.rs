@@ -1,0 +1,130 @@
+//! COCO: one JSON file for all images.
+
+mod document;
+mod layout;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use stoker_runtime::{Error, Result};
+
+use self::document::{Document, Image};
+use crate::Problem;
+use crate::builder::{Builder, Checked};
+use crate::problem::quoted;
+use crate::scan::Scan;
+
+pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
+    if scan.is_file_of(&["json"]) {
+        return Ok(super::CERTAIN);
+    }
+    if layout::files(scan)?.is_empty() {
+        return Ok(0);
+    }
+    // Enough to beat stray files of another format, and to lose to the set that it was converted from.
+    Ok(scan.tree()?.folders.iter().map(|folder| folder.image_count).sum::<usize>() / 2 + 1)
+}
+
+pub fn read(scan: &Scan<'_>) -> Result<Builder> {
+    let mut whole: Option<Builder> = None;
+    for path in layout::chosen_files(scan)? {
+        let part = read_file(scan, &path)?;
+        match &mut whole {
+            None => whole = Some(part),
+            Some(whole) if whole.table.classes == part.table.classes => whole.append(part),
+            Some(_) => {
+                let message =
+                    "its categories differ from the other splits'; pass classes= to read them together";
+                return Err(Error::argument(message).in_file(path));
+            }
+        }
+    }
+    Ok(whole.unwrap_or_default())
+}
+
+/// The classes, and the label of each category id.
+fn labels(scan: &Scan<'_>, document: &Document) -> (Vec<String>, Vec<Checked<i64>>) {
+    let ids = &document.category_ids;
+    let mut categories = document.categories.clone();
+    if categories.is_empty() {
+        categories = (0..ids.len()).map(|id| (id, ids.text(id))).collect();
+    }
+    categories
+        .sort_by_cached_key(|&(id, _)| (ids.text(id).parse::<i128>().unwrap_or(i128::MAX), ids.get(id)));
+    let unknown = |id| Err(format!("category_id {} is not among the categories", quoted(ids.get(id))));
+    let mut labels: Vec<_> = (0..ids.len()).map(unknown).collect();
+    for (label, (id, name)) in (0..).zip(&categories) {
+        labels[*id] = scan.classes.as_ref().map_or(Ok(label), |classes| classes.label(name));
+    }
+    let own = || categories.into_iter().map(|(_, name)| name).collect();
+    (scan.options.classes.clone().unwrap_or_else(own), labels)
+}
+
+/// The order that groups the annotations by image id, and where each id's group starts in it.
+fn group_by_image(document: &Document) -> (Vec<usize>, Vec<usize>) {
+    let mut starts = vec![0; document.image_ids.len() + 1];
+    document.annotations.iter().for_each(|annotation| starts[annotation.image_id as usize + 1] += 1);
+    (1..starts.len()).for_each(|id| starts[id] += starts[id - 1]);
+    let (mut order, mut next) = (vec![0; document.annotations.len()], starts.clone());
+    for (index, annotation) in document.annotations.iter().enumerate() {
+        let slot = &mut next[annotation.image_id as usize];
+        order[*slot] = index;
+        *slot += 1;
+    }
+    (order, starts)
+}
+
+fn read_file(scan: &Scan<'_>, path: &Path) -> Result<Builder> {
+    let (document, mut finder) =
+        rayon::join(|| Document::read(path, scan.cancel), || layout::finder(scan, path));
+    let mut document = document?;
+    let mut builder = Builder::default();
+    builder.problems = std::mem::take(&mut document.problems);
+    let (classes, labels) = labels(scan, &document);
+    builder.table.classes = classes;
+    let (order, starts) = group_by_image(&document);
+    let group =
+        |id: usize| order[starts[id]..starts[id + 1]].iter().map(|&index| &document.annotations[index]);
+    let name = |index: usize| document.file_names.get(index);
+
+    let (mut owners, mut contested) = (vec![None; document.image_ids.len()], BTreeSet::new());
+    for (index, image) in document.images.iter().enumerate() {
+        if name(*owners[image.id].get_or_insert(index)) != name(index) {
+            contested.insert(image.id);
+        }
+    }
+    let mut image_path = PathBuf::new();
+    for (index, &Image { id, line, size }) in document.images.iter().enumerate() {
+        scan.cancel.check()?;
+        let written = String::from_utf8_lossy(name(index));
+        let about = |cause: &str| format!("the image {} {cause}", quoted(&*written));
+        if contested.contains(&id) && group(id).len() > 0 {
+            let id = quoted(document.image_ids.get(id));
+            let cause = format!("shares the id {id} with another, so it is unknown whose boxes are whose");
+            builder.problems.push(Problem::error(path, Some(line), about(&cause)));
+        } else if owners[id] != Some(index) && !contested.contains(&id) {
+            builder.problems.push(Problem::warning(
+                path,
+                Some(line),
+                about("is listed twice; it is kept once"),
+            ));
+        } else if let Some((_, image)) = finder.find(&written) {
+            for annotation in group(id) {
+                match &labels[annotation.category_id as usize] {
+                    Ok(label) => builder.push_box(annotation.corners, *label, annotation.crowd),
+                    Err(cause) => builder.problems.push(annotation.place.problem(path, cause)),
+                }
+            }
+            builder.end_image(image.path_in(&mut image_path), size);
+        } else {
+            let cause = "was not found; if it lies elsewhere, pass image_root=";
+            builder.problems.push(Problem::error(path, Some(line), about(cause)));
+        }
+    }
+    for id in (0..owners.len()).filter(|&id| owners[id].is_none()) {
+        scan.cancel.check()?;
+        let cause = format!("image_id {} is not among the images", quoted(document.image_ids.get(id)));
+        builder.problems.extend(group(id).map(|annotation| annotation.place.problem(path, &cause)));
+    }
+    Ok(builder)
+}

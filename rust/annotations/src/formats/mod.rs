@@ -1,0 +1,57 @@
+//! The formats, and telling which of them a path holds.
+
+mod coco;
+mod voc;
+mod yolo;
+
+use stoker_runtime::{Error, ErrorKind, Result};
+
+use crate::builder::Builder;
+use crate::scan::Scan;
+
+pub struct Format {
+    pub name: &'static str,
+    /// About how many images the path describes in this format: 0 if none, or [`CERTAIN`].
+    evidence: fn(&Scan<'_>) -> Result<usize>,
+    pub read: fn(&Scan<'_>) -> Result<Builder>,
+}
+
+/// The evidence of a file that describes the data set. It spares the other formats their search.
+const CERTAIN: usize = usize::MAX;
+/// How many files of a folder are opened to tell its format.
+const SAMPLED_FILES: usize = 16;
+
+/// In the order in which they are tried. Of equal evidence, the later wins.
+static ALL: &[Format] = &[
+    Format { name: "yolo", evidence: yolo::evidence, read: yolo::read },
+    Format { name: "coco", evidence: coco::evidence, read: coco::read },
+    Format { name: "voc", evidence: voc::evidence, read: voc::read },
+];
+
+fn names() -> String {
+    ALL.iter().rev().map(|format| format.name).collect::<Vec<_>>().join(", ")
+}
+
+pub fn named(name: &str) -> Result<&'static Format> {
+    let found = ALL.iter().find(|format| format.name.eq_ignore_ascii_case(name));
+    found.ok_or_else(|| Error::argument(format!("format must be one of {}, not {name:?}", names())))
+}
+
+pub fn detect(scan: &Scan<'_>) -> Result<&'static Format> {
+    let (mut best, mut most) = (None, 1);
+    for format in ALL {
+        match (format.evidence)(scan)? {
+            CERTAIN => return Ok(format),
+            evidence if evidence >= most => (best, most) = (Some(format), evidence),
+            _ => {}
+        }
+    }
+    if best.is_none() && !scan.is_folder {
+        stoker_runtime::files::open(&scan.path)?;
+    }
+    let unlisted = scan.tree()?.problems.first().map(|problem| format!(" ({problem})")).unwrap_or_default();
+    best.ok_or_else(|| {
+        let message = format!("nothing to scan: found no annotations in any of {}{unlisted}", names());
+        Error::new(ErrorKind::Unsupported, message).in_file(&scan.path)
+    })
+}

@@ -1,0 +1,286 @@
+//! The files that describe a YOLO data set: Ultralytics' YAML, Darknet's `.data`, and lists of names.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
+use stoker_runtime::{Error, Result};
+
+use super::rows::MAX_CLASSES;
+use crate::disk::{Entry, Folder};
+use crate::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
+use crate::problem::quoted;
+use crate::scan::Scan;
+use crate::{Problem, paths, splits, text};
+
+const EXTENSIONS: &[&str] = &["yaml", "yml", "data"];
+const NAME_LISTS: &[&str] = &["classes.txt", "_classes.txt", "class_names.txt", "names.txt", "labels.txt"];
+
+#[derive(Default)]
+pub struct Description {
+    pub file: PathBuf,
+    /// The folders that its paths may start from.
+    pub bases: Vec<PathBuf>,
+    /// Each split's folders and lists, as written.
+    pub splits: Vec<(&'static str, Vec<String>)>,
+    pub names: Option<Vec<String>>,
+    /// How many values follow the box in a row of a pose data set.
+    pub keypoint_values: usize,
+}
+
+fn candidates(folder: &Folder) -> Vec<Entry<'_>> {
+    let is_usual = |file: Entry<'_>| paths::is_among(file.stem(), &["data", "dataset", "obj"]);
+    let describes = |&file: &Entry<'_>| {
+        let head = text::head(&file.path());
+        let mut keys =
+            head.split(['\n', '\r']).filter_map(|line| Some(line.split_once([':', '='])?.0.trim_end()));
+        // Other tools have a `dataset.yaml` too, but a broken `data.yaml` is to be reported.
+        keys.any(|key| key == "names" || key == "nc")
+            || paths::is_among(file.name(), &["data.yaml", "obj.data"])
+    };
+    let mut found: Vec<_> = folder.files(EXTENSIONS).filter(describes).collect();
+    if let Some(&usual) = found.iter().find(|&&file| is_usual(file)) {
+        found = vec![usual];
+    }
+    found
+}
+
+/// The description that the scanned path is, or holds at its top.
+pub fn path(scan: &Scan<'_>) -> Result<Option<PathBuf>> {
+    if !scan.is_folder {
+        return Ok(scan.is_file_of(EXTENSIONS).then(|| scan.path.clone()));
+    }
+    let folder = scan.disk.list(&scan.path)?;
+    match candidates(&folder)[..] {
+        [] => Ok(None),
+        [only] => Ok(Some(only.path())),
+        [first, second, ..] => {
+            let [first, second] = [first.name(), second.name()].map(quoted);
+            let message = format!("both {first} and {second} describe a data set; pass the path of one");
+            Err(Error::argument(message).in_file(&scan.path))
+        }
+    }
+}
+
+/// A YAML scalar, list or mapping, with each scalar as it is spelt: `no` and `007` are fine class names.
+#[derive(Default, PartialEq)]
+enum Texts {
+    #[default]
+    Absent,
+    One(String),
+    List(Vec<String>),
+    Numbered(Vec<(String, String)>),
+}
+
+impl<'de> Deserialize<'de> for Texts {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        deserializer.deserialize_any(TextsVisitor)
+    }
+}
+
+struct TextsVisitor;
+
+impl<'de> Visitor<'de> for TextsVisitor {
+    type Value = Texts;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("text or a list of texts")
+    }
+
+    fn visit_unit<E: de::Error>(self) -> std::result::Result<Texts, E> {
+        Ok(Texts::Absent)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> std::result::Result<Texts, E> {
+        Ok(if text.is_empty() { Texts::Absent } else { Texts::One(text.to_owned()) })
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> std::result::Result<Texts, E> {
+        Ok(Texts::One(number.to_string()))
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> std::result::Result<Texts, E> {
+        Ok(Texts::One(number.to_string()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> std::result::Result<Texts, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<std::result::Result<_, _>>()
+            .map(Texts::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut items: A) -> std::result::Result<Texts, A::Error> {
+        std::iter::from_fn(|| items.next_entry().transpose())
+            .collect::<std::result::Result<_, _>>()
+            .map(Texts::Numbered)
+    }
+}
+
+impl Texts {
+    fn into_list(self) -> Vec<String> {
+        match self {
+            Self::Absent => Vec::new(),
+            Self::One(text) => vec![text],
+            Self::List(texts) => texts,
+            Self::Numbered(pairs) => pairs.into_iter().map(|(_, text)| text).collect(),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Settings {
+    path: Texts,
+    train: Texts,
+    #[serde(alias = "valid", alias = "validation")]
+    val: Texts,
+    test: Texts,
+    names: Texts,
+    nc: Texts,
+    kpt_shape: Texts,
+}
+
+impl Settings {
+    fn from_yaml(text: &str) -> Result<Self> {
+        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+        serde_saphyr::from_str_with_options(text.trim_end_matches('\u{1A}'), options).map_err(|cause| {
+            let error = Error::malformed(format!("invalid YAML: {cause}"));
+            cause.location().into_iter().fold(error, |error, place| error.at_line(place.line()))
+        })
+    }
+
+    fn from_darknet(text: &str) -> Result<Self> {
+        let mut settings = Self::default();
+        for (line, row) in text::lines(text).filter(|(_, row)| !row.starts_with(['#', ';', '['])) {
+            let no_setting =
+                || Error::malformed(format!("{} is not \"key = value\"", quoted(row))).at_line(line);
+            let (key, value) = row.split_once('=').ok_or_else(no_setting)?;
+            let setting = match text::trim(key).to_lowercase().as_str() {
+                "train" => &mut settings.train,
+                "valid" | "val" => &mut settings.val,
+                "test" => &mut settings.test,
+                "names" => &mut settings.names,
+                "classes" => &mut settings.nc,
+                _ => continue,
+            };
+            let value = text::trim(value.split(" #").next().unwrap_or(value)).trim_matches(['"', '\'']);
+            if !value.is_empty() {
+                *setting = Texts::One(value.to_owned());
+            }
+        }
+        Ok(settings)
+    }
+}
+
+pub fn read(scan: &Scan<'_>, file: &Path) -> Result<Description> {
+    let mut bytes = Vec::new();
+    let text = text::read(file, &mut bytes)?;
+    scan.report(text.doubt(file));
+    let is_darknet = paths::has_extension(paths::last(file), &["data"]);
+    let parse = if is_darknet { Settings::from_darknet } else { Settings::from_yaml };
+    parse(&text.content)
+        .and_then(|settings| describe(scan, file, settings))
+        .map_err(|error| error.in_file(file))
+}
+
+fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Description> {
+    let home = file.parent().unwrap_or(file);
+    let mut bases = Vec::from_iter(scan.image_root.clone());
+    if let Texts::One(root) = &settings.path {
+        // Ultralytics starts a relative `path` from its `datasets` folder.
+        let starts = [home.to_owned(), home.join("datasets"), home.join("../datasets")];
+        bases.extend(locate::readings(root, &starts).flatten().find(|path| path.is_dir()));
+    }
+    bases.push(home.to_owned());
+    // Darknet's paths start from where it is run, which is above `cfg` or `data`.
+    if paths::is_among(paths::last(home), &["cfg", "data"]) {
+        bases.extend(home.parent().map(Path::to_owned));
+    }
+
+    let number = |key: &str, text: &str| {
+        let number = text::whole_number(text).map(|number| number as usize).filter(|&n| n < MAX_CLASSES);
+        number.ok_or_else(|| {
+            Error::malformed(format!("{key}: {} is not a class number or count", quoted(text)))
+        })
+    };
+    let count = settings.nc.into_list().first().map(|count| number("nc", count)).transpose()?;
+    let numbers = |count: usize| (0..count).map(|number| number.to_string()).collect::<Vec<_>>();
+    let names = match settings.names {
+        Texts::Absent => count.map(numbers),
+        Texts::List(names) => Some(names),
+        Texts::One(list) => match locate::readings(&list, &bases).flatten().find(|path| path.is_file()) {
+            Some(list) => Some(read_names(scan, &list)?),
+            None => {
+                let message = format!("names is {}, which is neither a list nor a file", quoted(&list));
+                scan.report(scan.classes.is_none().then(|| Problem::warning(file, None, message)));
+                count.map(numbers)
+            }
+        },
+        Texts::Numbered(pairs) => {
+            let keys = pairs.iter().map(|(key, _)| number("names", key)).collect::<Result<Vec<_>>>()?;
+            let mut names = numbers(keys.iter().max().map_or(0, |last| last + 1));
+            keys.into_iter().zip(pairs).for_each(|(key, (_, name))| names[key] = name);
+            Some(names)
+        }
+    };
+    if let Some((count, names)) = count.zip(names.as_ref()).filter(|(count, names)| *count != names.len()) {
+        let message = format!("it counts {count} classes but names {}; the names were taken", names.len());
+        scan.report([Problem::warning(file, None, message)]);
+    }
+    let keypoint_values = match &settings.kpt_shape.into_list()[..] {
+        [] => 0,
+        [points, values] => number("kpt_shape", points)? * number("kpt_shape", values)?,
+        _ => return Err(Error::malformed("kpt_shape must be [points, values per point]")),
+    };
+    let splits = [("train", settings.train), ("val", settings.val), ("test", settings.test)];
+    let splits = splits.map(|(name, places)| (name, places.into_list())).into_iter();
+    let splits = splits.filter(|(_, places)| !places.is_empty()).collect();
+    Ok(Description { file: file.to_owned(), bases, splits, names, keypoint_values })
+}
+
+fn read_names(scan: &Scan<'_>, list: &Path) -> Result<Vec<String>> {
+    let mut bytes = Vec::new();
+    let text = text::read(list, &mut bytes)?;
+    scan.report(text.doubt(list));
+    let names: Vec<_> = text::lines(&text.content).collect();
+    if let Some((blank, _)) = (1..).zip(&names).find(|(expected, (line, _))| expected != line) {
+        let message = "a blank line before a name was not counted as a class; Darknet would count it";
+        scan.report([Problem::warning(list, Some(blank), message)]);
+    }
+    Ok(names.into_iter().map(|(_, name)| name.to_owned()).collect())
+}
+
+pub fn is_name_list(name: &[u8]) -> bool {
+    paths::is_among(name, NAME_LISTS) || paths::has_extension(name, &["names", "labels"])
+}
+
+impl Description {
+    /// Takes the names from beside the labels or from above them, as far up as the data set reaches.
+    pub fn adopt_nearby(&mut self, scan: &Scan<'_>, labels: Option<&Path>) -> Result<()> {
+        for place in labels.unwrap_or(scan.folder()).ancestors() {
+            let Some(folder) = scan.disk.probe(place) else { break };
+            if let [other] = candidates(&folder)[..]
+                && let Description { names: names @ Some(_), keypoint_values, .. } =
+                    read(scan, &other.path())?
+            {
+                (self.names, self.keypoint_values) = (names, keypoint_values);
+                break;
+            }
+            if let Some(list) =
+                folder.files(&["txt", "names", "labels"]).find(|file| is_name_list(file.name()))
+            {
+                self.names = Some(read_names(scan, &list.path())?).filter(|names| !names.is_empty());
+                break;
+            }
+            let name = paths::last(place);
+            let is_inner = paths::is_among(name, LABEL_FOLDERS)
+                || paths::is_among(name, IMAGE_FOLDERS)
+                || splits::kind(&String::from_utf8_lossy(name)).is_some();
+            if !is_inner && scan.folder().starts_with(place) {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! YOLO: one text file per image, with rows of a class number and fractions of the image's size.
+
+mod description;
+mod layout;
+mod rows;
+
+use stoker_image::codec::Header;
+use stoker_runtime::{Result, cancel};
+
+use self::rows::Numbering;
+use crate::builder::{Builder, Scratch};
+use crate::disk::Entry;
+use crate::scan::Scan;
+use crate::{Problem, text};
+
+const TXT: &[&str] = &["txt"];
+
+pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
+    if description::path(scan)?.is_some() {
+        return Ok(super::CERTAIN);
+    }
+    layout::label_count(scan)
+}
+
+pub fn read(scan: &Scan<'_>) -> Result<Builder> {
+    let mut description = match description::path(scan)? {
+        Some(path) => description::read(scan, &path)?,
+        None => description::Description::default(),
+    };
+    let sources = layout::sources(scan, &description)?;
+    if description.names.is_none() {
+        let label_folder = sources.iter().find_map(|source| source.label_folders.first());
+        description.adopt_nearby(scan, label_folder.map(|folder| folder.path.as_path()))?;
+    }
+    let numbering = Numbering::new(scan, description.names);
+    let mut images = Vec::new();
+    for source in &sources {
+        images.extend(source.images().map(|image| (image, source)));
+    }
+    images.sort_by(|a, b| a.0.order(b.0));
+    images.dedup_by(|a, b| a.0.order(b.0).is_eq());
+
+    let read_image = |&(image, source): &(Entry<'_>, &layout::Source),
+                      builder: &mut Builder,
+                      scratch: &mut Scratch| {
+        let image_path = image.path_in(&mut scratch.image_path);
+        let upright = Header::of_file(image_path)?.upright();
+        let size = [upright.width as u32, upright.height as u32];
+        if let Some(label) = source.label_of(image) {
+            let path = label.path_in(&mut scratch.label_path);
+            let text = text::read(path, &mut scratch.bytes)?;
+            for (line, row) in rows::rows(&text.content) {
+                cancel::checkpoint()?;
+                match rows::parse(row, size, &numbering, description.keypoint_values, &mut scratch.numbers) {
+                    Ok((label, corners)) => builder.push_box(corners, label, false),
+                    Err(cause) => builder.problems.push(Problem::error(path, Some(line), cause)),
+                }
+            }
+        }
+        builder.end_image(image_path, size.map(Some));
+        Ok(())
+    };
+    let (read, orphans) = rayon::join(
+        || Builder::from_files(&images, scan.cancel, read_image),
+        || layout::report_orphans(scan, &sources),
+    );
+    let mut read = orphans.and(read)?;
+    read.table.classes = numbering.into_classes(&read.table.labels);
+    Ok(read)
+}

@@ -1,0 +1,139 @@
+//! The rows of a label file, and what their class numbers mean.
+
+use crate::builder::{Checked, Classes, checked_box, extent};
+use crate::problem::quoted;
+use crate::scan::Scan;
+use crate::text;
+
+/// Bounds the list of names that is made up for a data set without one.
+pub const MAX_CLASSES: usize = 1_000_000;
+/// How far past 0 or 1 a value may lie and still be a fraction, as in Ultralytics.
+const SLACK: f64 = 0.01;
+/// An edge this close outside the image is there through rounding to six digits.
+const ROUNDING: f64 = 2e-6;
+
+pub enum Numbering {
+    /// Numbers are labels, and their own names.
+    Bare,
+    /// `labels` holds the label of each of `own`'s numbers.
+    Named { own: Classes, labels: Vec<Checked<i64>>, classes: Vec<String> },
+}
+
+impl Numbering {
+    /// `classes=` picks from the data set's own names. Where there are none to pick, it names the numbers.
+    pub fn new(scan: &Scan<'_>, own: Option<Vec<String>>) -> Self {
+        let in_order = |names: Vec<String>| Self::Named {
+            labels: (0..names.len() as i64).map(Ok).collect(),
+            own: Classes::new(names.clone()),
+            classes: names,
+        };
+        let Some(given) = &scan.classes else { return own.map_or(Self::Bare, in_order) };
+        let own = own.unwrap_or_default();
+        let labels: Vec<_> = own.iter().map(|name| given.label(name)).collect();
+        if labels.iter().any(Result::is_ok) {
+            return Self::Named { own: Classes::new(own), labels, classes: given.names.clone() };
+        }
+        if own.iter().any(|name| text::whole_number(name).is_none()) {
+            scan.note(
+                "classes= has none of the data set's own names, so it names the numbers in order".into(),
+            );
+        }
+        in_order(given.names.clone())
+    }
+
+    fn label(&self, written: &str) -> Checked<i64> {
+        match (self, text::whole_number(written)) {
+            (Self::Bare, Some(number)) if (number as usize) < MAX_CLASSES => Ok(number.into()),
+            (Self::Bare, _) => Err(format!("{} is not a class number", quoted(written))),
+            (Self::Named { own, labels, .. }, number) => {
+                let number = number.map(i64::from).or_else(|| own.label(written).ok());
+                number.and_then(|number| labels.get(number as usize).cloned()).unwrap_or_else(|| {
+                    Err(format!(
+                        "the class {} is not one of the {}, numbered from 0",
+                        quoted(written),
+                        labels.len()
+                    ))
+                })
+            }
+        }
+    }
+
+    pub fn into_classes(self, labels: &[i64]) -> Vec<String> {
+        match self {
+            Self::Bare => (0..=labels.iter().copied().max().unwrap_or(-1)).map(|n| n.to_string()).collect(),
+            Self::Named { classes, .. } => classes,
+        }
+    }
+}
+
+/// The lines that hold more than a comment, without it.
+pub fn rows(text: &str) -> impl Iterator<Item = (u64, &str)> {
+    let uncommented =
+        text::lines(text).map(|(line, row)| (line, row.split_once('#').map_or(row, |cut| cut.0)));
+    uncommented.filter(|(_, row)| !row.is_empty())
+}
+
+/// Commas separate values, unless something else does and they stand within the values.
+fn fields(row: &str) -> impl Iterator<Item = &str> {
+    let is_gap = |c: char| c.is_whitespace() || c == ';';
+    let by_comma = row.contains(',') && (row.contains('.') || row.contains(", ") || !row.contains(is_gap));
+    row.split(move |c| is_gap(c) || (by_comma && c == ',')).filter(|field| !field.is_empty())
+}
+
+/// Whether the start of a file could be YOLO's; `None` if it has no rows.
+pub fn resembles(head: &str) -> Option<bool> {
+    let is_number = |field: &str| text::number(field).is_ok();
+    let is_row = |row| match fields(row).collect::<Vec<_>>()[..] {
+        [_, x, y, width, height] => [x, y, width, height].into_iter().any(is_number),
+        [class, next, ..] => is_number(class) && is_number(next),
+        _ => false,
+    };
+    rows(head).next().map(|_| rows(head).take(4).any(|(_, row)| is_row(row)))
+}
+
+pub fn parse(
+    row: &str,
+    size: [u32; 2],
+    numbering: &Numbering,
+    keypoint_values: usize,
+    numbers: &mut Vec<f64>,
+) -> Checked<(i64, [f32; 4])> {
+    let in_row = |cause: String| format!("{cause}, in the row {}", quoted(row));
+    let mut fields = fields(row);
+    let class = fields.next().unwrap_or_default();
+    numbers.clear();
+    for field in fields {
+        numbers.push(text::number(field).map_err(in_row)?);
+    }
+    if numbers.len() == 4 + keypoint_values {
+        numbers.truncate(4);
+    }
+    let corners = match numbers[..] {
+        [x, y, width, height] => [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0],
+        [_, _, _, _, _] => {
+            return Err(in_row(
+                "there is a sixth column, perhaps a confidence or a track id; remove it".into(),
+            ));
+        }
+        [_, _, _, _, _, _, ..] if keypoint_values == 0 && numbers.len().is_multiple_of(2) => extent(numbers),
+        _ => {
+            let wanted = match keypoint_values {
+                0 => "5 (class, x, y, width, height) or a class and x, y pairs".to_owned(),
+                _ => format!("the {} that kpt_shape asks for", 5 + keypoint_values),
+            };
+            return Err(in_row(format!("there are {} columns, not {wanted}", numbers.len() + 1)));
+        }
+    };
+    if let Some(value) = numbers.iter().find(|value| !(-SLACK..=1.0 + SLACK).contains(value)) {
+        let hint = if *value > 0.0 { " (pixels must be divided by the image's size)" } else { "" };
+        return Err(in_row(format!("{value} is not a fraction from 0 to 1{hint}")));
+    }
+    let to_pixels = |index: usize| {
+        let (edge, inside) = (corners[index], corners[index].clamp(0.0, 1.0));
+        f64::from(size[index % 2]) * if (edge - inside).abs() < ROUNDING { inside } else { edge }
+    };
+    Ok((
+        numbering.label(class).map_err(in_row)?,
+        checked_box(std::array::from_fn(to_pixels)).map_err(in_row)?,
+    ))
+}

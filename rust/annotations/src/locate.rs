@@ -1,0 +1,100 @@
+//! Finding images and labels where they lie, which is often not where a file says that they do.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::disk::{Disk, Entry, Folder, IMAGE_EXTENSIONS};
+use crate::{paths, splits};
+
+pub const IMAGE_FOLDERS: &[&str] = &["images", "JPEGImages", "image", "imgs", "img", "photos", "pictures"];
+pub const LABEL_FOLDERS: &[&str] =
+    &["labels", "annotations", "label", "annotation", "annots", "anns", "ann", "xmls", "xml"];
+
+/// Splits `path` around its last part that has one of `names`: that part's path, and what lies below.
+pub fn around<'a>(path: &'a Path, names: &[&str]) -> Option<(&'a Path, &'a Path)> {
+    let named = path.ancestors().find(|part| paths::is_among(paths::last(part), names))?;
+    Some((named, path.strip_prefix(named).ok()?))
+}
+
+/// `folder` with its last part among `from` changed to each of `to` that exists, such as `labels/train`
+/// for `images/train`. What lies below that part need not exist.
+pub fn mirrors(disk: &Disk<'_>, folder: &Path, from: &[&str], to: &[&str]) -> Vec<PathBuf> {
+    let found = around(folder, from).and_then(|(named, below)| {
+        let parent = disk.probe(named.parent()?)?;
+        Some(parent.subfolders_named(to).map(|twin| join(twin, below)).collect())
+    });
+    found.unwrap_or_default()
+}
+
+/// Unlike `Path::join`, adds no separator for an empty `below`.
+pub fn join(base: &Path, below: &Path) -> PathBuf {
+    if below.as_os_str().is_empty() { base.to_owned() } else { base.join(below) }
+}
+
+/// Where a path written on another machine may lie: as written, and then with ever more of its leading
+/// folders removed. Each item holds one such reading under every base. A folder that names a split is
+/// never removed, or a missing `val/images` would be found at the training set's `images`.
+pub fn readings<'a>(written: &str, bases: &'a [PathBuf]) -> impl Iterator<Item = Vec<PathBuf>> + use<'a> {
+    const MAX_PARTS: usize = 64;
+    let written = written.replace('\\', "/");
+    let parts: Vec<_> = written.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let parts = &parts[parts.len().saturating_sub(MAX_PARTS)..];
+    let last_start = parts.iter().rposition(|part| splits::is_plain_name(part)).unwrap_or(parts.len());
+    let mut tails: Vec<PathBuf> = (0..=last_start).map(|start| parts[start..].iter().collect()).collect();
+    if Path::new(&written).is_absolute() {
+        tails.insert(0, written.into());
+    }
+    tails
+        .into_iter()
+        .map(move |tail| bases.iter().filter_map(|base| paths::absolute(&join(base, &tail)).ok()).collect())
+}
+
+/// The images of the first of `folders` that has any with this stem.
+pub fn images_with_stem<'a>(folders: &'a [Arc<Folder>], stem: &[u8]) -> impl Iterator<Item = Entry<'a>> {
+    let in_folder = move |folder: &'a Arc<Folder>| {
+        let mut images = folder.with_stem(stem, IMAGE_EXTENSIONS).filter(|image| image.is_regular());
+        images.next().map(|first| std::iter::once(first).chain(images))
+    };
+    folders.iter().find_map(in_folder).into_iter().flatten()
+}
+
+/// Finds the images that an annotation file or a list names.
+pub struct ImageFinder<'a> {
+    disk: &'a Disk<'a>,
+    bases: Vec<PathBuf>,
+    /// What each written folder stands for.
+    folders: HashMap<String, Vec<Arc<Folder>>>,
+    /// Whether to try the bare file name when no reading of its folder exists.
+    flatten: bool,
+}
+
+impl<'a> ImageFinder<'a> {
+    pub fn new(disk: &'a Disk<'a>, bases: Vec<PathBuf>, flatten: bool) -> Self {
+        Self { disk, bases, folders: HashMap::new(), flatten }
+    }
+
+    fn resolve(&self, written: &str) -> Vec<Arc<Folder>> {
+        let last_resort = self.flatten.then(|| self.bases.clone());
+        let mut existing = readings(written, &self.bases)
+            .chain(last_resort)
+            .map(|reading| reading.iter().filter_map(|path| self.disk.probe(path)).collect::<Vec<_>>());
+        existing.find(|folders| !folders.is_empty()).unwrap_or_default()
+    }
+
+    /// By its name, or else by its stem.
+    pub fn find(&mut self, written: &str) -> Option<(&Arc<Folder>, Entry<'_>)> {
+        let name = paths::file_name(written.as_bytes());
+        let folder = &written[..written.len() - name.len()];
+        if !self.folders.contains_key(folder) {
+            self.folders.insert(folder.to_owned(), self.resolve(folder));
+        }
+        let folders = &self.folders[folder];
+        let stem = if paths::has_extension(name, IMAGE_EXTENSIONS) { paths::stem(name) } else { name };
+        folders.iter().find_map(|folder| {
+            let exact = folder.file(name).filter(|image| image.is_regular());
+            let image = exact.or_else(|| images_with_stem(std::slice::from_ref(folder), stem).next())?;
+            Some((folder, image))
+        })
+    }
+}

@@ -1,0 +1,107 @@
+//! Telling training from validation images, and choosing between them.
+
+use std::path::Path;
+
+use stoker_runtime::{Error, Result};
+
+use crate::paths;
+use crate::scan::Scan;
+
+/// Asks for every split at once.
+const ALL: &str = "all";
+
+fn kind_of_word(word: &str) -> Option<&'static str> {
+    const KINDS: [&[&str]; 4] = [
+        &["train", "training"],
+        &["val", "valid", "validation", "minival"],
+        &["test", "testing"],
+        &["trainval"],
+    ];
+    KINDS.iter().find(|words| paths::is_among(word.as_bytes(), words)).map(|words| words[0])
+}
+
+/// `val` for `valid`, `val2017` and `instances_val`.
+pub fn kind(name: &str) -> Option<&'static str> {
+    name.rsplit(|c: char| !c.is_ascii_alphabetic()).find_map(kind_of_word)
+}
+
+/// Whether `name` is a split's name and nothing else, but for a year.
+pub fn is_plain_name(name: &str) -> bool {
+    kind_of_word(name.trim_end_matches(|c: char| c.is_ascii_digit())).is_some()
+}
+
+/// The part of `path` below `root` that names a split.
+pub fn name_in(path: &Path, root: &Path) -> Option<String> {
+    let parts = || path.strip_prefix(root).into_iter().flatten().map(|part| part.to_string_lossy());
+    let name = parts().find(|part| is_plain_name(part)).or_else(|| parts().find(|part| kind(part).is_some()));
+    name.map(String::from)
+}
+
+pub fn wants_all(scan: &Scan<'_>) -> bool {
+    scan.options.split.as_deref() == Some(ALL)
+}
+
+/// Keeps the sources of the split that was asked for. If none was and there are several, it keeps the
+/// training split and says so.
+pub fn choose<T>(scan: &Scan<'_>, sources: Vec<(Option<String>, T)>) -> Result<Vec<T>> {
+    let mut names: Vec<&str> = sources.iter().filter_map(|(name, _)| name.as_deref()).collect();
+    names.sort_unstable();
+    names.dedup();
+    let listed = names.join(", ");
+    let some_unnamed = sources.iter().any(|(name, _)| name.is_none());
+    let matching = |wanted: &str| -> Vec<String> {
+        let exact = names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
+        let fits = |name: &str| match kind_of_word(wanted) {
+            _ if exact => name.eq_ignore_ascii_case(wanted),
+            Some(wanted) => kind(name) == Some(wanted),
+            None => name.ends_with(wanted),
+        };
+        names.iter().filter(|name| fits(name)).map(|&name| name.to_owned()).collect()
+    };
+    let one_kind =
+        names.len() < 2 || names.iter().all(|name| kind(name).is_some_and(|k| Some(k) == kind(names[0])));
+    let chosen = match scan.options.split.as_deref() {
+        _ if sources.is_empty() => None,
+        Some(ALL) => None,
+        // The path itself may lead into the split.
+        Some(wanted) if names.is_empty() && leads_into(&scan.path, wanted) => None,
+        Some(wanted) => {
+            let chosen = matching(wanted);
+            if chosen.is_empty() {
+                let known =
+                    if names.is_empty() { "it names none".into() } else { format!("there are: {listed}") };
+                return Err(
+                    Error::argument(format!("there is no split {wanted:?}; {known}")).in_file(&scan.path)
+                );
+            }
+            Some(chosen)
+        }
+        None if one_kind => {
+            if some_unnamed && !names.is_empty() {
+                scan.note(format!("{listed} was read along with images of no split; pass split= to choose"));
+            }
+            None
+        }
+        None => {
+            let Some(chosen) =
+                ["train", "trainval"].map(matching).into_iter().find(|found| !found.is_empty())
+            else {
+                let message =
+                    format!("there are several splits ({listed}); name one with split=, or {ALL:?}");
+                return Err(Error::argument(message).in_file(&scan.path));
+            };
+            let taken = chosen.join(", ");
+            scan.note(format!("of the splits {listed}, only {taken} was read; pass split= to choose"));
+            Some(chosen)
+        }
+    };
+    let keep = |name: &Option<String>| {
+        chosen.as_ref().is_none_or(|chosen| name.as_ref().is_some_and(|name| chosen.contains(name)))
+    };
+    Ok(sources.into_iter().filter(|(name, _)| keep(name)).map(|(_, source)| source).collect())
+}
+
+fn leads_into(path: &Path, wanted: &str) -> bool {
+    let mut last_parts = path.iter().rev().take(2).map(|part| part.to_string_lossy());
+    last_parts.any(|part| part == wanted || kind(&part).is_some_and(|found| Some(found) == kind(wanted)))
+}

@@ -1,0 +1,199 @@
+//! Text as people save it: the one place that knows of encodings, line ends and spellings of numbers.
+
+use std::borrow::Cow;
+use std::io::{Cursor, Read};
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
+use stoker_runtime::{Error, ErrorKind, Result, files};
+
+use crate::Problem;
+use crate::problem::quoted;
+
+/// Files that are read whole describe one image or list names; one this large is something else.
+const MAX_WHOLE_BYTES: u64 = 1 << 30;
+
+pub struct Text<'a> {
+    pub content: Cow<'a, str>,
+    /// The first line that is not UTF-8, in a file that declares no other encoding.
+    pub guessed_from: Option<u64>,
+}
+
+impl Text<'_> {
+    /// For callers that took more than ASCII from the text.
+    pub fn doubt(&self, file: &Path) -> Option<Problem> {
+        self.guessed_from.map(|line| guessed_encoding(file, line))
+    }
+}
+
+pub fn guessed_encoding(file: &Path, line: u64) -> Problem {
+    let message = "the encoding is not UTF-8 and is not declared; the text was read as Windows-1252, so \
+                   names may be garbled: save the file as UTF-8";
+    Problem::warning(file, Some(line), message)
+}
+
+/// Reads a whole file into `buffer`, which callers reuse from file to file.
+pub fn read<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> Result<Text<'a>> {
+    let (mut file, len) = open(path)?;
+    if len > MAX_WHOLE_BYTES {
+        let message = format!("{len} bytes are too many for a file of this kind");
+        return Err(Error::new(ErrorKind::Unsupported, message).in_file(path));
+    }
+    buffer.resize(len as usize, 0);
+    file.read_exact(buffer).map_err(|cause| Error::from(cause).in_file(path))?;
+    decode(buffer).map_err(|error| error.in_file(path))
+}
+
+/// The bytes of a file that may be too large to hold, with no byte-order mark and ASCII as ASCII.
+pub fn stream(path: &Path) -> Result<Box<dyn Read>> {
+    let (mut file, _) = open(path)?;
+    let mut start = Vec::new();
+    file.by_ref().take(4).read_to_end(&mut start).map_err(|cause| Error::from(cause).in_file(path))?;
+    if wide_encoding(&start).is_some() {
+        return Ok(Box::new(Cursor::new(read(path, &mut start)?.content.into_owned())));
+    }
+    let start = start.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&start).to_vec();
+    Ok(Box::new(Cursor::new(start).chain(file)))
+}
+
+/// The start of a file, good enough to tell its format by. Empty if it cannot be read.
+pub fn head(path: &Path) -> String {
+    let mut bytes = Vec::new();
+    if let Ok((file, _)) = files::open(path) {
+        // Whatever arrived before a failure still serves; the reader reports the failure.
+        let _ = file.take(8192).read_to_end(&mut bytes);
+    }
+    wide_encoding(&bytes).unwrap_or(UTF_8).decode(&bytes).0.into_owned()
+}
+
+fn open(path: &Path) -> Result<(std::fs::File, u64)> {
+    let (file, len) = files::open(path)?;
+    let checked = MAX_ANNOTATION_BYTES.check(len, format_args!("a file of {len} bytes"));
+    checked.map(|()| (file, len)).map_err(|error| error.in_file(path))
+}
+
+fn wide_encoding(start: &[u8]) -> Option<&'static Encoding> {
+    match start {
+        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => Some(UTF_16LE),
+        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => Some(UTF_16BE),
+        _ => None,
+    }
+}
+
+/// The encoding in an XML declaration. One that claims UTF-16 in single bytes was saved again since.
+fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    let declaration = bytes.trim_ascii_start().strip_prefix(b"<?xml")?;
+    let declaration = &declaration[..memchr::memchr(b'>', declaration)?];
+    let after = declaration.windows(8).position(|word| word == b"encoding")? + 8;
+    let label = declaration[after..].split(|byte| matches!(byte, b'"' | b'\'')).nth(1)?;
+    Encoding::for_label(label).filter(|encoding| encoding.output_encoding() != UTF_8)
+}
+
+fn decode(bytes: &[u8]) -> Result<Text<'_>> {
+    let marked = Encoding::for_bom(bytes);
+    let bytes = &bytes[marked.map_or(0, |(_, mark)| mark)..];
+    let stated = marked.map(|(encoding, _)| encoding).filter(|&encoding| encoding != UTF_8);
+    let stated = stated.or_else(|| wide_encoding(bytes));
+    let stated = stated.or_else(|| declared_encoding(bytes).filter(|_| marked.is_none()));
+    let text = match (stated, str::from_utf8(bytes)) {
+        (Some(encoding), _) => {
+            let content = encoding.decode_without_bom_handling_and_without_replacement(bytes);
+            let invalid = || Error::malformed(format!("the text is not valid {}", encoding.name()));
+            Text { content: content.ok_or_else(invalid)?, guessed_from: None }
+        }
+        (None, Ok(content)) => Text { content: content.into(), guessed_from: None },
+        (None, Err(invalid)) => Text {
+            content: WINDOWS_1252.decode_without_bom_handling(bytes).0,
+            guessed_from: Some(line_at(bytes, invalid.valid_up_to())),
+        },
+    };
+    if memchr::memchr(0, text.content.as_bytes()).is_some() {
+        return Err(Error::malformed("the file holds zero bytes, so it is not UTF-8 or UTF-16 text"));
+    }
+    Ok(text)
+}
+
+/// One value of a streamed file, and whether its encoding was guessed.
+pub fn decode_value(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    match str::from_utf8(bytes) {
+        Ok(text) => (text.into(), false),
+        Err(_) => (WINDOWS_1252.decode_without_bom_handling(bytes).0, true),
+    }
+}
+
+/// The line, from 1, that holds the byte at `offset`.
+pub fn line_at(bytes: &[u8], offset: usize) -> u64 {
+    1 + line_ends(bytes, 0..offset.min(bytes.len()))
+}
+
+pub fn line_ends(bytes: &[u8], span: std::ops::Range<usize>) -> u64 {
+    let ends_line = |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n');
+    let start = span.start;
+    memchr::memchr2_iter(b'\n', b'\r', &bytes[span]).map(|at| start + at).filter(ends_line).count() as u64
+}
+
+/// Strips white space, and the marks that joining files or DOS editors leave behind.
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{FEFF}' | '\u{200B}' | '\u{1A}'))
+}
+
+/// The lines that are not blank, trimmed, each with its number. LF, CRLF and CR all end a line.
+pub fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
+    let all = text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r'));
+    (1..).zip(all.map(trim)).filter(|(_, line)| !line.is_empty())
+}
+
+/// A finite number. A decimal comma is read as one, unless it could as well separate thousands.
+pub fn number(text: &str) -> std::result::Result<f64, String> {
+    let mut parsed = text.parse::<f64>();
+    if parsed.is_err() {
+        let text = trim(text);
+        if let Some((whole, fraction)) = text.split_once(',')
+            && fraction.len() == 3
+            && whole.parse::<i32>().is_ok_and(|whole| whole != 0)
+        {
+            return Err(format!("the comma in {} may mark decimals or thousands; use a point", quoted(text)));
+        }
+        parsed = text.replace(',', ".").replace('\u{2212}', "-").parse();
+    }
+    parsed.ok().filter(|value| value.is_finite()).ok_or_else(|| format!("{} is not a number", quoted(text)))
+}
+
+/// A count or an index, which may be written as a float.
+pub fn whole_number(text: &str) -> Option<u32> {
+    let from_float = || number(text).ok().filter(|&value| f64::from(value as u32) == value);
+    text.parse().ok().or_else(|| from_float().map(|value| value as u32))
+}
+
+/// A yes or a no; an empty value is a no.
+pub fn flag(text: &str) -> Option<bool> {
+    let is_among = |words| crate::paths::is_among(trim(text).as_bytes(), words);
+    if is_among(&["0", "", "false", "no", "none", "null", "unspecified"]) {
+        Some(false)
+    } else if is_among(&["1", "true", "yes"]) {
+        Some(true)
+    } else {
+        whole_number(text).map(|value| value != 0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_line_end_counts_once() {
+        let text = "a\r\n\r\nb\rc\nd\u{1A}";
+        assert_eq!(lines(text).collect::<Vec<_>>(), [(1, "a"), (3, "b"), (4, "c"), (5, "d")]);
+        assert_eq!(line_at(text.as_bytes(), text.find('d').unwrap()), 5);
+    }
+
+    #[test]
+    fn a_comma_is_decimal_only_where_it_can_be_nothing_else() {
+        assert_eq!(number("0,125"), Ok(0.125));
+        assert_eq!(number("12,5"), Ok(12.5));
+        assert!(number("1,234").unwrap_err().contains("thousands"));
+        assert!(number("nan").is_err());
+    }
+}
