@@ -140,3 +140,11 @@ def test_an_unreadable_file_raises(dataset, text, cause):
     dataset.write({"set.json": text})
     with pytest.raises(DataError, match=rf"set\.json.*{cause}"):
         dataset.scan("set.json")
+
+
+def test_a_category_without_a_name_is_called_by_its_id(dataset):
+    dataset.write({"set.json": dataset.coco("a.jpg", categories=[{"id": 1, "name": " cat "}, {"id": 2}])})
+    dataset.images("a.jpg")
+    annotations = dataset.scan()
+    assert annotations.classes == ["cat", "2"]
+    assert [problem.severity for problem in annotations.problems] == ["warning"]

@@ -1,7 +1,9 @@
 """What holds for every format: arguments, the disk's oddities, the result and its pickling."""
 
+import json
 import os
 import pickle
+import random
 import signal
 import time
 from pathlib import Path
@@ -11,7 +13,7 @@ import pytest
 
 from stoker import StokerError
 from stoker.detection import Annotations, Problem, scan
-from stoker.errors import ArgumentError, DataError, DataWarning, StateError
+from stoker.errors import ArgumentError, DataError, DataWarning, NotFoundError, StateError
 
 ROW = "0 0.5 0.5 0.25 0.5\n"
 
@@ -194,3 +196,39 @@ def test_ctrl_c_is_answered_promptly(dataset):
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, previous)
+
+
+@pytest.mark.parametrize("label", ["caf\u00e9.txt", "caf\u00e9.xml", "set.json"])
+def test_accents_match_however_they_are_composed(dataset, label):
+    contents = {".txt": ROW, ".xml": dataset.voc(), ".json": dataset.coco("caf\u00e9.jpg")}
+    dataset.write({label: contents[Path(label).suffix]})
+    dataset.images("cafe\u0301.jpg")
+    assert [len(rows) for rows in dataset.clean_rows().values()] == [1]
+
+
+@pytest.mark.parametrize("name", ["a.xml", "a.txt", "set.json", "data.yaml"])
+def test_damaged_text_gives_sound_boxes_or_a_named_error(dataset, name):
+    original = {
+        "a.xml": dataset.voc(),
+        "a.txt": ROW * 2,
+        "set.json": json.dumps(dataset.coco("a.jpg"), indent=1),
+        "data.yaml": "path: .\ntrain: [.]\nnames:\n  0: cat\nkpt_shape: [1, 2]\n",
+    }[name].encode()
+    dataset.images("a.jpg")
+    draw = random.Random(0)
+    for _ in range(500):
+        text = bytearray(original)
+        for _ in range(draw.randint(1, 3)):
+            at = draw.randrange(len(text))
+            text[at : at + draw.randint(0, 3)] = draw.choices(
+                b'<>&"\\[]{},:-e09 \r\n\0\xff', k=draw.randint(0, 2)
+            )
+        dataset.write({name: bytes(text)})
+        try:
+            result = dataset.scan(name)
+        except (DataError, NotFoundError) as error:
+            assert name in str(error)  # noqa: PT017
+            continue
+        for sample in result:
+            assert (sample["gt_bboxes"][:, 2:] > sample["gt_bboxes"][:, :2]).all()
+            assert all(0 <= label < len(result.classes) for label in sample["gt_labels"])

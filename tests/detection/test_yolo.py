@@ -166,6 +166,7 @@ def test_what_class_numbers_mean(dataset):
     "text",
     [
         "names: [cat\ntrain: images",
+        "",
         "names: {cat: dog}",
         "names: {4000000000: cat}",
         pytest.param("names: " + "[" * 100_000, id="deep"),
@@ -180,3 +181,12 @@ def test_an_unreadable_description_raises(dataset, text):
     dataset.images("a.jpg")
     with pytest.raises(DataError, match=r"data\.yaml"):
         dataset.scan()
+
+
+@pytest.mark.parametrize(("names", "cause"), [("", "is empty"), ("\ncat\n", "blank line")])
+def test_a_doubtful_list_of_names_is_reported(dataset, names, cause):
+    dataset.write({"classes.txt": names, "a.txt": ROW})
+    dataset.images("a.jpg")
+    [problem] = dataset.scan().problems
+    assert (Path(problem.file).name, problem.severity) == ("classes.txt", "warning")
+    assert cause in problem.message

@@ -80,7 +80,7 @@ impl Builder {
             let (mut part, mut scratch) = (Self::default(), Scratch::default());
             for item in chunk {
                 let problems_before = part.problems.len();
-                let outcome = cancel.scope(|| read(item, &mut part, &mut scratch));
+                let outcome = read(item, &mut part, &mut scratch);
                 cancel.check()?;
                 if let Err(error) = outcome {
                     part.discard_boxes();
@@ -91,7 +91,8 @@ impl Builder {
             Ok(part)
         };
         let mut whole = Self::default();
-        for part in items.par_chunks(FILES_PER_TASK).map(read_chunk).collect::<Result<Vec<_>>>()? {
+        let parts = items.par_chunks(FILES_PER_TASK).map(|chunk| cancel.scope(|| read_chunk(chunk)));
+        for part in parts.collect::<Result<Vec<_>>>()? {
             cancel.check()?;
             whole.append(part);
         }

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use rayon::prelude::*;
 use stoker_runtime::process::lock;
 use stoker_runtime::{Cancel, Error, ErrorKind, Result};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::strings::Strings;
 use crate::{Problem, paths};
@@ -22,6 +23,12 @@ fn is_litter(name: &[u8]) -> bool {
     const FOLDERS: &[&str] =
         &["__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"];
     name.starts_with(b".") || name.starts_with(b"~$") || paths::is_among(name, FOLDERS)
+}
+
+/// macOS stores an accent apart from its letter, and most editors join the two.
+fn other_spellings(name: &[u8]) -> impl Iterator<Item = String> {
+    let accented = str::from_utf8(name).ok().filter(|name| !name.is_ascii());
+    accented.into_iter().flat_map(|name| [name.nfc().collect(), name.nfd().collect()])
 }
 
 pub struct Folder {
@@ -124,16 +131,16 @@ impl Folder {
     }
 
     pub fn file(&self, name: &[u8]) -> Option<Entry<'_>> {
-        self.starting_with(name).next().filter(|entry| entry.name() == name)
+        let find = |name: &[u8]| self.starting_with(name).next().filter(|entry| entry.name() == name);
+        find(name).or_else(|| other_spellings(name).find_map(|name| find(name.as_bytes())))
     }
 
     pub fn with_stem(&self, stem: &[u8], extensions: &[&str]) -> impl Iterator<Item = Entry<'_>> {
-        // Past the dot in byte order come `img10` and its kin, which may be many.
-        let before_dot_ends = |entry: &Entry<'_>| entry.name().get(stem.len()) <= Some(&b'.');
-        self.starting_with(stem).take_while(before_dot_ends).filter(move |entry| {
-            let (found, extension) = paths::split_extension(entry.name());
-            found.len() == stem.len() && paths::is_among(extension, extensions)
-        })
+        let find = |stem: &[u8]| with_stem_among(self.starting_with(stem), stem, extensions).next();
+        let first = find(stem).or_else(|| other_spellings(stem).find_map(|stem| find(stem.as_bytes())));
+        first
+            .into_iter()
+            .flat_map(move |first| with_stem_among(self.entries_from(first.index), first.stem(), extensions))
     }
 
     /// The subfolders that have one of `names`, in any case, in the order of `names`.
@@ -142,6 +149,22 @@ impl Folder {
             self.subfolders.iter().filter(move |path| paths::is_among(paths::last(path), &[name]))
         })
     }
+}
+
+/// `entries` must begin where those that start with `stem` do, or later.
+fn with_stem_among<'a>(
+    entries: impl Iterator<Item = Entry<'a>>,
+    stem: &[u8],
+    extensions: &[&str],
+) -> impl Iterator<Item = Entry<'a>> {
+    // Past the dot in byte order come `img10` and its kin, which may be many.
+    let may_match = move |entry: &Entry<'_>| {
+        entry.name().strip_prefix(stem).is_some_and(|rest| rest.first() <= Some(&b'.'))
+    };
+    entries.take_while(may_match).filter(move |entry| {
+        let (found, extension) = paths::split_extension(entry.name());
+        found.len() == stem.len() && paths::is_among(extension, extensions)
+    })
 }
 
 pub struct Disk<'a> {

@@ -123,11 +123,17 @@ impl Document {
         let mut places = hashbrown::HashMap::new();
         stream.items(|cursor, line| {
             let [id, name] = cursor.fields(["id", "name"])?;
+            let name = name.filter(|name| !text::trim(&name.text()).is_empty());
+            if let (Some(id), None) = (id, name) {
+                let message = format!("the category {} has no name; its id stands for one", quoted(id.0));
+                self.problems.push(Problem::warning(path, Some(line), message));
+            }
             let Some((written_id, name)) = id.or(name).zip(name.or(id)) else {
                 self.problems.push(Problem::error(path, Some(line), "a category has neither id nor name"));
                 return Ok(());
             };
-            let (id, name) = (self.category_ids.intern(&written_id.id()), self.name(name, line).into_owned());
+            let (id, name) =
+                (self.category_ids.intern(&written_id.id()), text::trim(&self.name(name, line)).to_owned());
             let place = *places.entry(id).or_insert(self.categories.len());
             match self.categories.get(place) {
                 None => self.categories.push((id, name)),

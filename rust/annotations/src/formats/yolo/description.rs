@@ -145,7 +145,10 @@ impl Settings {
     fn from_yaml(text: &str) -> Result<Self> {
         let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
         serde_saphyr::from_str_with_options(text.trim_end_matches('\u{1A}'), options).map_err(|cause| {
-            let error = Error::malformed(format!("invalid YAML: {cause}"));
+            // The parser's advice is for Rust programmers.
+            let advice = "cannot deserialize null into string; use Option<String>";
+            let explained = cause.to_string().replace(advice, "a name or a path is empty or null");
+            let error = Error::malformed(format!("invalid YAML: {explained}"));
             cause.location().into_iter().fold(error, |error, place| error.at_line(place.line()))
         })
     }
@@ -176,6 +179,9 @@ impl Settings {
 pub fn read(scan: &Scan<'_>, file: &Path) -> Result<Description> {
     let mut bytes = Vec::new();
     let text = text::read(file, &mut bytes)?;
+    if text::trim(&text.content).is_empty() {
+        return Err(Error::malformed("the file is empty").in_file(file));
+    }
     scan.report(text.doubt(file));
     let is_darknet = paths::has_extension(paths::last(file), &["data"]);
     let parse = if is_darknet { Settings::from_darknet } else { Settings::from_yaml };
@@ -210,7 +216,7 @@ fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Descript
         Texts::Absent => count.map(numbers),
         Texts::List(names) => Some(names),
         Texts::One(list) => match locate::readings(&list, &bases).flatten().find(|path| path.is_file()) {
-            Some(list) => Some(read_names(scan, &list)?),
+            Some(list) => read_names(scan, &list)?.or_else(|| count.map(numbers)),
             None => {
                 let message = format!("names is {}, which is neither a list nor a file", quoted(&list));
                 scan.report(scan.classes.is_none().then(|| Problem::warning(file, None, message)));
@@ -239,16 +245,20 @@ fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Descript
     Ok(Description { file: file.to_owned(), bases, splits, names, keypoint_values })
 }
 
-fn read_names(scan: &Scan<'_>, list: &Path) -> Result<Vec<String>> {
+fn read_names(scan: &Scan<'_>, list: &Path) -> Result<Option<Vec<String>>> {
     let mut bytes = Vec::new();
     let text = text::read(list, &mut bytes)?;
     scan.report(text.doubt(list));
     let names: Vec<_> = text::lines(&text.content).collect();
+    if names.is_empty() {
+        scan.report([Problem::warning(list, None, "the list of class names is empty")]);
+        return Ok(None);
+    }
     if let Some((blank, _)) = (1..).zip(&names).find(|(expected, (line, _))| expected != line) {
         let message = "a blank line before a name was not counted as a class; Darknet would count it";
         scan.report([Problem::warning(list, Some(blank), message)]);
     }
-    Ok(names.into_iter().map(|(_, name)| name.to_owned()).collect())
+    Ok(Some(names.into_iter().map(|(_, name)| name.to_owned()).collect()))
 }
 
 pub fn is_name_list(name: &[u8]) -> bool {
@@ -270,7 +280,7 @@ impl Description {
             if let Some(list) =
                 folder.files(&["txt", "names", "labels"]).find(|file| is_name_list(file.name()))
             {
-                self.names = Some(read_names(scan, &list.path())?).filter(|names| !names.is_empty());
+                self.names = read_names(scan, &list.path())?;
                 break;
             }
             let name = paths::last(place);

@@ -194,13 +194,13 @@ fn sources_described(scan: &Scan<'_>, description: &Description) -> Result<Vec<S
         let mut readings = locate::readings(written, &description.bases).flatten();
         readings.find(|path| path.exists() && !(has_name && description.bases.contains(path)))
     };
-    let mut found: Vec<(Option<String>, Vec<std::result::Result<PathBuf, &String>>)> = Vec::new();
+    let mut found: Vec<(Option<String>, Vec<_>)> = Vec::new();
     for &(name, ref written) in &description.splits {
         let places: Vec<_> = written.iter().map(|written| find(written).ok_or(written)).collect();
         // Exports name splits that they left out, and small sets validate on their training images.
         let is_idle =
             places.iter().all(|place| place.is_err()) || found.iter().any(|known| known.1 == places);
-        let is_wanted = scan.options.split.as_deref().map_or(Some("train"), splits::kind) == Some(name);
+        let is_wanted = scan.options.split.as_deref().and_then(splits::kind).unwrap_or("train") == name;
         if is_wanted || !is_idle {
             found.push((Some(name.to_owned()), places));
         }
