@@ -10,7 +10,7 @@ StrPath = str | os.PathLike[str]
 
 
 def whole_number(value: Any, name: str, low: int = 0, high: int = 2**63 - 1) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", 0):
+    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", False):
         raise ArgumentTypeError(f"{name} must be a whole number, not {value!r}")
     number = operator.index(value)
     if number < low:

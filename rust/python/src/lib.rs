@@ -14,5 +14,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     runtime::register(module)?;
     image::register(module)?;
     annotations::register(module)?;
-    Ok(())
+    // PyO3 lists every name there, which the stub would have to repeat.
+    module.delattr("__all__")
 }
