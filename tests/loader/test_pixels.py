@@ -92,7 +92,9 @@ def test_folding_keeps_the_meaning_of_the_steps(pictures, steps, size):
     annotations, images = pictures
     augmenter = iaa.Sequential(steps)
     one_by_one = reference.run_plan(plan_of(augmenter, 5, images[5]), images[5])
-    difference = np.abs(load(annotations, augmenter, size)["images"][5] - reference.letterbox(one_by_one, size, 0, 1 / 255))
+    difference = np.abs(
+        load(annotations, augmenter, size)["images"][5] - reference.letterbox(one_by_one, size, 0, 1 / 255)
+    )
     assert difference.mean() < 1.2
     assert np.percentile(difference, 95) < 4
 

@@ -11,7 +11,7 @@ import stoker.imgaug
 from strategies import BORDERS, FILTERS, PAD_MODES
 from support import SHARED, noise, smooth
 
-np.bool, np.complex = bool, complex
+np.bool, complex = bool, complex
 import imgaug  # noqa: E402
 import imgaug.augmenters  # noqa: E402
 
@@ -88,7 +88,9 @@ def test_fitted_output(pictures, arguments):
         assert_close(*results, WARP)
 
 
-@pytest.mark.parametrize("name", [name for name in stoker.imgaug.augmenters.__all__ if name[0].isupper() and "_" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name in stoker.imgaug.augmenters.__all__ if name[0].isupper() and "_" not in name]
+)
 def test_signatures(name):
     ours, theirs = (inspect.signature(getattr(library.augmenters, name)).parameters for library in LIBRARIES)
     assert [(p.name, p.default) for p in ours.values()] == [(p.name, p.default) for p in theirs.values()]

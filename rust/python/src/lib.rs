@@ -17,5 +17,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     image::register(module)?;
     annotations::register(module)?;
     augment::register(module)?;
-    loader::register(module)
+    loader::register(module)?;
+    // PyO3 lists every name there, which the stub would have to repeat.
+    module.delattr("__all__")
 }
