@@ -71,7 +71,7 @@ def test_fixed_parameters(pictures, tolerance, name, arguments):
     for picture in pictures:
         ours, theirs = (
             getattr(library.augmenters, name)(**arguments)(
-                image=picture, bounding_boxes=boxes.copy(), keypoints=boxes.reshape(-1, 2).copy()
+                image=picture, bounding_boxes=boxes.reshape(1, 2, 4).copy(), keypoints=boxes.reshape(1, 4, 2).copy()
             )
             for library in LIBRARIES
         )
@@ -124,8 +124,8 @@ def test_random_parameters(name, arguments):
 
     def features(library):
         augmenter = getattr(library.augmenters, name)(**arguments, seed=0)
-        pixels, points = augmenter(images=images, keypoints=np.tile(np.float32([[0, 0], [20, 5]]), (1500, 1, 1)))
-        x, y, other_x, other_y = points.reshape(-1, 4).T
+        pixels, points = augmenter(images=images, keypoints=[np.float32([[0, 0], [20, 5]])] * 1500)
+        x, y, other_x, other_y = np.reshape(points, (-1, 4)).T
         red, green = np.array([image[0, 0, :2] for image in pixels], float).T
         return np.array([x, y, other_x, other_y, x - y, other_x + x]), np.array([red, green, red - green])
 

@@ -83,7 +83,7 @@ def _measure(path: str, title: str, options: argparse.Namespace) -> None:
         f"pipeline    flip, affine, multiply, contrast, letterbox to {options.size} x {options.size}, "
         f"normalise; batches of {options.batch_size}"
     )
-    print(f"running on  {stats['threads']} threads, {stoker.simd_level()}; JPEG by {_native.jpeg_decoder()}")
+    print(f"running on  {stats['threads']} threads, SIMD level {stoker.simd_level()}")
     print(f"throughput  {stats['samples_per_second']:.0f} samples/s ({stats['samples']} samples)")
     busy = sum(stats["stage_seconds"].values())
     for stage, seconds in stats["stage_seconds"].items():

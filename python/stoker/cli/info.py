@@ -20,7 +20,7 @@ def run(options: argparse.Namespace) -> None:
         "numpy": np.__version__,
         "simd": f"{stoker.simd_level()} (this CPU has {', '.join(stoker.simd_levels())})",
         "threads": _native.default_threads(),
-        "jpeg decoder": _native.jpeg_decoder(),
+        "jpeg decoder": f"built in, {stoker.simd_level()}",
         "backends": "rust (in use), reference (NumPy, for checking)",
         **stoker.get_limits(),
     }

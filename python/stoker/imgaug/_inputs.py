@@ -52,8 +52,8 @@ class Labels:
         self._kind, self._given = kind, given
         self._alone = isinstance(given, OnImage) or self._is_item(given) or self._is_item_list(given)
         if single and not self._alone:
-            # With image=, a list of one OnImage is a batch of one; anything else is that image's labels.
-            self._alone = not (isinstance(given, list) and given and isinstance(given[0], OnImage))
+            # With image=, imgaug takes a batch of one. Taking the image's own n x columns array too is kinder.
+            self._alone = given.ndim != 3 if isinstance(given, np.ndarray) else isinstance(given, list) and not given
         if not (self._alone or isinstance(given, list | tuple | np.ndarray)):
             raise ArgumentTypeError(f"{name} cannot be a {type(given).__name__}")
         entries = [given] if self._alone else list(given)

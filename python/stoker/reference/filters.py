@@ -33,7 +33,8 @@ def cubic_weights(fraction: Array) -> Array:
     """Keys' weights with a = -0.75 for the pixels at -1, 0, 1 and 2, along a new last axis."""
     d = np.stack([1 + fraction, fraction, 1 - fraction, 2 - fraction], axis=-1)
     near, far = (1.25 * d - 2.25) * d * d + 1, ((-0.75 * d + 3.75) * d - 6) * d + 3
-    return np.where([False, True, True, False], near, far)
+    weights: Array = np.where([False, True, True, False], near, far)
+    return weights
 
 
 def _taps(filter: str, before: int, after: int, shrinking: bool) -> tuple[Array, Array]:

@@ -34,7 +34,7 @@ def order(length: int, seed: int, epoch: int) -> list[int]:
     """The shuffled order of an epoch: a Feistel network, repeated until its result is in range."""
     words = stream(seed, epoch, ORDER, 0, 0)
     keys = [next(words) for _ in range(8)]
-    half = 2 ** max(4, -(-(length - 1).bit_length() // 2))
+    half = 1 << max(4, -(-(length - 1).bit_length() // 2))
 
     def permute(value: int) -> int:
         while True:

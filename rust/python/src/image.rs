@@ -19,13 +19,7 @@ fn decode_bytes<'py>(py: Python<'py>, data: &[u8], at_least: AtLeast) -> PyResul
     arrays::from_image(py, detached(py, |_| codec::decode(data, at_least))?)
 }
 
-#[pyfunction]
-fn jpeg_decoder() -> String {
-    codec::jpeg_decoder()
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(decode_file, module)?)?;
-    module.add_function(wrap_pyfunction!(decode_bytes, module)?)?;
-    module.add_function(wrap_pyfunction!(jpeg_decoder, module)?)
+    module.add_function(wrap_pyfunction!(decode_bytes, module)?)
 }

@@ -52,14 +52,12 @@ impl Affine {
     }
 
     fn draw_matrix(&self, shape: Shape, stream: &mut Stream) -> Result<Matrix> {
-        // In single precision, as in imgaug: the size under `fit_output` depends on the last bits.
-        let radians = |degrees: f64| f64::from((degrees as f32).to_radians());
         let (height, width) = (shape.height as f64, shape.width as f64);
         let [scale_x, scale_y] = self.scale.numbers(stream)?;
         let [shift_x, shift_y] = self.translate.numbers(stream)?;
         let [unit_x, unit_y] = if self.translate_in_pixels { [1.0, 1.0] } else { [width, height] };
-        let (sin, cos) = radians(self.rotate.number(stream)?).sin_cos();
-        let [shear_x, shear_y] = self.shear.numbers(stream)?.map(|degrees| radians(degrees).tan());
+        let (sin, cos) = self.rotate.number(stream)?.to_radians().sin_cos();
+        let [shear_x, shear_y] = self.shear.numbers(stream)?.map(|degrees| degrees.to_radians().tan());
         Ok(Matrix::translation(-width / 2.0, -height / 2.0)
             .then(Matrix([[1.0, 0.0, 0.0], [shear_y, 1.0, 0.0]]))
             .then(Matrix::scaling(scale_x, scale_y))

@@ -1,7 +1,7 @@
 //! Files to upright RGB pixels. The codec is told by the first bytes, never by the file's name.
 
 mod jpeg;
-mod jpeg_header;
+
 mod orientation;
 mod raster;
 
@@ -12,7 +12,7 @@ use image::ImageFormat;
 use stoker_runtime::{Error, ErrorKind, Result, catch_panic, files};
 
 use crate::{Image, Matrix, Shape};
-pub use jpeg::description as jpeg_decoder;
+
 pub use orientation::Orientation;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,7 +50,7 @@ impl Header {
     fn read(mut reader: impl BufRead + Seek) -> Result<Self> {
         let codec = recognise(reader.fill_buf()?)?;
         let (stored, orientation) = guarded(|| match codec {
-            Codec::Jpeg => jpeg_header::read(reader),
+            Codec::Jpeg => jpeg::header(reader),
             Codec::Raster(format) => raster::header(reader, format),
         })?;
         if stored.height == 0 || stored.width == 0 {
@@ -73,7 +73,7 @@ impl Header {
         let divisors = if self.codec == Codec::Jpeg { [8, 4, 2].as_slice() } else { &[] };
         let divisor = divisors.iter().copied().find(|&divisor| divisor as f64 <= shrink + 1e-9).unwrap_or(1);
         let stored = guarded(|| match self.codec {
-            Codec::Jpeg => jpeg::decode(bytes, self.stored, divisor),
+            Codec::Jpeg => jpeg::decode(bytes, divisor),
             Codec::Raster(format) => raster::decode(bytes, format),
         })?;
         // A reduced image's last row and column may cover less than `divisor` pixels, and the

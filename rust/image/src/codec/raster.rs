@@ -9,7 +9,11 @@ use stoker_runtime::{Buffer, Error, ErrorKind, Result};
 use super::Orientation;
 use crate::{Image, Shape};
 
-pub fn header(reader: impl BufRead + Seek, format: ImageFormat) -> Result<(Shape, Orientation)> {
+pub fn header(mut reader: impl BufRead + Seek, format: ImageFormat) -> Result<(Shape, Orientation)> {
+    if format == ImageFormat::Bmp {
+        // The crate has a limit of its own, and would call a larger image malformed.
+        declared_bmp_shape(reader.fill_buf()?).map_or(Ok(()), Shape::check_limit)?;
+    }
     let mut decoder = open(reader, format)?;
     let exif = decoder.exif_metadata().ok().flatten();
     Ok((shape_of(&decoder), exif.map(|exif| Orientation::from_exif(&exif)).unwrap_or_default()))
@@ -44,6 +48,14 @@ fn open<'a>(reader: impl BufRead + Seek + 'a, format: ImageFormat) -> Result<imp
     limits.max_alloc = limits.max_alloc.max(Some(MAX_PIXELS.get().saturating_mul(8)));
     reader.limits(limits);
     reader.into_decoder().map_err(|cause| broken(format, cause))
+}
+
+/// `None` for the oldest kind of header, whose sides have 16 bits.
+fn declared_bmp_shape(start: &[u8]) -> Option<Shape> {
+    let field = |offset: usize| {
+        Some(i32::from_le_bytes(*start.get(offset..)?.first_chunk()?).unsigned_abs() as usize)
+    };
+    (field(14)? >= 40).then_some(Shape::rgb(field(22)?, field(18)?))
 }
 
 fn shape_of(decoder: &impl ImageDecoder) -> Shape {

@@ -66,8 +66,8 @@ fearless_simd::kernel!(
                 _mm256_castsi256_ps(_mm256_shuffle_epi8(_mm256_blend_epi32::<0b1111_0000>(low, high), order))
             };
             let (first, second) = (four(0), four(2));
-            [_mm256_shuffle_ps::<0b0100_0100>(first, second), _mm256_shuffle_ps::<0b1110_1110>(first, second)]
-                .map(|half| _mm256_castps_si256(half))
+            let front = _mm256_castps_si256(_mm256_shuffle_ps::<0b0100_0100>(first, second));
+            [front, _mm256_castps_si256(_mm256_shuffle_ps::<0b1110_1110>(first, second))]
         };
         // The multiply takes its weights unsigned and its pixels signed, so pixels go in less 128.
         let weigh = |corners: __m256i, across: __m256i, down: __m256i| -> [f32; LANES] {

@@ -1,0 +1,121 @@
+//! The bits of a scan. Its escapes are removed beforehand, so that reading needs no branch.
+
+use stoker_runtime::{Buffer, Result};
+
+use super::huffman::{Huffman, Symbol};
+
+/// A scan's data without escapes and restart markers.
+pub struct Entropy {
+    bytes: Buffer,
+    /// Where each stretch between restart markers ends.
+    ends: Vec<usize>,
+}
+
+impl Entropy {
+    /// Takes the scan at the start of `rest`, and leaves `rest` at the marker that ends it.
+    pub fn take(rest: &mut &[u8]) -> Result<Self> {
+        let mut bytes = Buffer::new(rest.len() + 8)?;
+        let (mut len, mut ends) = (0, Vec::new());
+        loop {
+            let plain = memchr::memchr(0xFF, rest).unwrap_or(rest.len());
+            bytes[len..][..plain].copy_from_slice(&rest[..plain]);
+            len += plain;
+            *rest = &rest[plain..];
+            *rest = match *rest {
+                [_, 0xFF, ..] => &rest[1..],
+                [_, 0x00, after @ ..] => {
+                    bytes[len] = 0xFF;
+                    len += 1;
+                    after
+                }
+                [_, 0xD0..=0xD7, after @ ..] => {
+                    ends.push(len);
+                    after
+                }
+                _ => break,
+            };
+        }
+        ends.push(len);
+        // A recycled buffer must not decide which error a damaged file gets.
+        bytes[len..][..8].fill(0);
+        Ok(Self { bytes, ends })
+    }
+
+    /// The `index`th stretch between restart markers.
+    #[inline(always)]
+    pub fn stretch(&self, index: usize) -> Option<Bits<'_>> {
+        let start = if index == 0 { 0 } else { *self.ends.get(index - 1)? };
+        let bytes = &self.bytes[start..self.ends.get(index)? + 8];
+        let mut bits = Bits { bytes, next: 0, window: 0, count: 0 };
+        bits.refill();
+        Some(bits)
+    }
+}
+
+/// Reads on past the end, so the caller must ask [`Bits::overran`] before it trusts what it read.
+pub struct Bits<'a> {
+    /// With 8 bytes to spare.
+    bytes: &'a [u8],
+    next: usize,
+    /// The next bit is the highest. Between calls at least 16 are valid.
+    window: u64,
+    count: u32,
+}
+
+impl Bits<'_> {
+    #[inline(always)]
+    pub fn overran(&self) -> bool {
+        self.next * 8 - self.count as usize > (self.bytes.len() - 8) * 8
+    }
+
+    /// Leaves 56 valid bits or more.
+    #[inline(always)]
+    fn refill(&mut self) {
+        if let Some(word) = self.bytes.get(self.next..self.next + 8).and_then(<[u8]>::first_chunk) {
+            self.window |= u64::from_be_bytes(*word) >> self.count;
+        }
+        self.next += (self.count as usize ^ 63) >> 3;
+        self.count |= 56;
+    }
+
+    #[inline(always)]
+    fn skip(&mut self, count: u32) {
+        self.window <<= count;
+        self.count -= count;
+    }
+
+    /// `count` is at most 16.
+    #[inline(always)]
+    pub fn read(&mut self, count: u32) -> u32 {
+        self.refill();
+        let bits = (self.window >> 32 >> (32 - count)) as u32;
+        self.skip(count);
+        bits
+    }
+
+    /// The next symbol and the value that follows it, which is meaningless if its size is 0. `None` for
+    /// bits that are no code.
+    #[inline(always)]
+    pub fn symbol(&mut self, table: &Huffman) -> Option<(Symbol, i32)> {
+        // Looking up before the refill keeps the refill off the chain from one symbol to the next.
+        let mut symbol = table.quick(self.window);
+        self.refill();
+        if symbol.code_length() == 0 {
+            symbol = table.long(self.window)?;
+        }
+        // A value that starts with 0 is negative, and its inverted bits are its magnitude.
+        let bits = self.window << symbol.code_length();
+        let negative = !bits as i64 >> 63;
+        let magnitude = (bits ^ negative as u64).wrapping_shr(symbol.size().wrapping_neg());
+        self.skip(symbol.length());
+        Some((symbol, (magnitude as i32 ^ negative as i32).wrapping_sub(negative as i32)))
+    }
+
+    /// Adds the next DC difference to `predictor`.
+    #[inline(always)]
+    pub fn dc(&mut self, table: &Huffman, predictor: &mut i32) -> Option<i32> {
+        let (symbol, difference) = self.symbol(table)?;
+        *predictor = predictor.wrapping_add(if symbol.size() == 0 { 0 } else { difference });
+        (symbol.run() == 0).then_some(*predictor)
+    }
+}

@@ -1,0 +1,157 @@
+//! The inverse DCT, to 8, 4, 2 or 1 samples a side. The factorisation is Loeffler, Ligtenberg and
+//! Moschytz's; the 13-bit constants and the rounding are what libjpeg's pixels require.
+
+use fearless_simd::{i16x8, i32x8, prelude::*, u8x16};
+
+use super::frame::Component;
+
+/// Dequantised coefficients, row by row.
+#[derive(Default)]
+#[repr(align(32))]
+pub struct Block([[i32; 8]; 8]);
+
+/// For each place in zigzag order, its place in a block and its quantiser.
+pub struct Dequantiser([(u16, u16); 64]);
+
+impl Dequantiser {
+    fn new(quantisers: [u16; 64]) -> Self {
+        let mut places: [u16; 64] = std::array::from_fn(|place| place as u16);
+        places.sort_unstable_by_key(|place| {
+            let (row, column) = (place / 8, place % 8);
+            (row + column, if (row + column) % 2 == 0 { column } else { row })
+        });
+        Self(std::array::from_fn(|index| (places[index], quantisers[index])))
+    }
+
+    #[inline(always)]
+    pub fn put(&self, index: usize, value: i32, block: &mut Block) {
+        let (place, quantiser) = self.0[index % 64];
+        block.0.as_flattened_mut()[usize::from(place) % 64] = value.wrapping_mul(quantiser.into());
+    }
+}
+
+/// Where a component's blocks go.
+pub struct Output<'a> {
+    pub dequantiser: Dequantiser,
+    plane: &'a mut [u8],
+    stride: usize,
+    side: usize,
+}
+
+impl<'a> Output<'a> {
+    pub fn new(component: &'a mut Component) -> Self {
+        let dequantiser = Dequantiser::new(component.quantisation.unwrap_or([0; 64]));
+        Self {
+            dequantiser,
+            stride: component.stride(),
+            side: component.block_side,
+            plane: &mut component.plane,
+        }
+    }
+
+    #[inline(always)]
+    pub fn write<S: Simd>(&mut self, simd: S, block: &Block, [x, y]: [usize; 2]) {
+        let target = &mut self.plane[(y * self.stride + x) * self.side..];
+        match self.side {
+            8 => transform::<S, 8>(simd, block, target, self.stride),
+            4 => transform::<S, 4>(simd, block, target, self.stride),
+            2 => transform::<S, 2>(simd, block, target, self.stride),
+            _ => target[0] = ((block.0[0][0].wrapping_add(4) >> 3) + 128).clamp(0, 255) as u8,
+        }
+    }
+}
+
+const fn fixed(value: f64) -> i32 {
+    (value * 8192.0 + 0.5) as i32
+}
+
+#[inline(always)]
+fn transform<S: Simd, const SIDE: usize>(simd: S, block: &Block, target: &mut [u8], stride: usize) {
+    let mut lines = [i32x8::splat(simd, 0); 8];
+    for (line, row) in lines.iter_mut().zip(&block.0) {
+        *line = i32x8::load_array_ref(simd, row);
+    }
+    // The first pass keeps two bits of fraction. The second drops them, divides by 8 and adds 128.
+    let columns = transpose(pass::<S, SIDE>(simd, lines, 11, 0));
+    for (line, column) in lines.iter_mut().zip(columns) {
+        let (low, high) = column.widen();
+        *line = low.combine(high);
+    }
+    let rows = transpose(pass::<S, SIDE>(simd, lines, 18, 128));
+    let target = &mut target[..(SIDE - 1) * stride + SIDE];
+    for y in (0..SIDE).step_by(2) {
+        let bytes: u8x16<S> = rows[y]
+            .clamp(0, 255)
+            .cast_unsigned()
+            .saturating_narrow(rows[y + 1].clamp(0, 255).cast_unsigned());
+        target[y * stride..][..SIDE].copy_from_slice(&bytes.as_array()[..SIDE]);
+        target[(y + 1) * stride..][..SIDE].copy_from_slice(&bytes.as_array()[8..][..SIDE]);
+    }
+}
+
+/// Transforms eight lines at once, to `SIDE` values each; then shifts down by `shift` and adds `offset`.
+#[inline(always)]
+fn pass<S: Simd, const SIDE: usize>(simd: S, c: [i32x8<S>; 8], shift: u32, offset: i32) -> [i16x8<S>; 8] {
+    let halvings = (8 / SIDE).ilog2();
+    let shift = shift + halvings;
+    let base = (c[0] << (13 + halvings)) + ((offset << shift) + (1 << (shift - 1)));
+    // Sample i is even[i] + odd[i], and its mirror image even[i] - odd[i].
+    let (mut even, mut odd) = ([base; 4], [base; 4]);
+    match SIDE {
+        8 => {
+            let shared = (c[2] + c[6]) * fixed(0.541196100);
+            let (large, small) = (shared + c[2] * fixed(0.765366865), shared - c[6] * fixed(1.847759065));
+            let (outer, inner) = (base + (c[4] << 13), base - (c[4] << 13));
+            even = [outer + large, inner + small, inner - small, outer - large];
+
+            let (c37, c15) = (c[3] + c[7], c[1] + c[5]);
+            let shared = (c37 + c15) * fixed(1.175875602);
+            let (r37, r15) = (shared - c37 * fixed(1.961570560), shared - c15 * fixed(0.390180644));
+            let (r17, r35) = ((c[1] + c[7]) * fixed(0.899976223), (c[3] + c[5]) * fixed(2.562915447));
+            odd = [
+                c[1] * fixed(1.501321110) - r17 + r15,
+                c[3] * fixed(3.072711026) - r35 + r37,
+                c[5] * fixed(2.053119869) - r35 + r15,
+                c[7] * fixed(0.298631336) - r17 + r37,
+            ];
+        }
+        // The reduced forms give the means of neighbouring samples.
+        4 => {
+            let swing = c[2] * fixed(1.847759065) - c[6] * fixed(0.765366865);
+            (even[0], even[1]) = (base + swing, base - swing);
+            odd[0] = c[1] * fixed(2.562915447) + c[3] * fixed(0.899976223)
+                - c[5] * fixed(0.601344887)
+                - c[7] * fixed(0.509795579);
+            odd[1] = c[1] * fixed(1.061594337) - c[3] * fixed(2.172734803) + c[5] * fixed(1.451774981)
+                - c[7] * fixed(0.211164243);
+        }
+        _ => {
+            odd[0] = c[1] * fixed(3.624509785) - c[3] * fixed(1.272758580) + c[5] * fixed(0.850430095)
+                - c[7] * fixed(0.720959822)
+        }
+    }
+    let mut samples = [i16x8::splat(simd, 0); 8];
+    for index in 0..SIDE / 2 {
+        samples[index] = narrow((even[index] + odd[index]) >> shift);
+        samples[SIDE - 1 - index] = narrow((even[index] - odd[index]) >> shift);
+    }
+    samples
+}
+
+#[inline(always)]
+fn narrow<S: Simd>(values: i32x8<S>) -> i16x8<S> {
+    let (low, high) = values.split();
+    low.saturating_narrow(high)
+}
+
+/// Three perfect shuffles.
+#[inline(always)]
+fn transpose<S: Simd>(mut lines: [i16x8<S>; 8]) -> [i16x8<S>; 8] {
+    for _ in 0..3 {
+        let before = lines;
+        for index in 0..4 {
+            (lines[2 * index], lines[2 * index + 1]) = before[index].interleave(before[index + 4]);
+        }
+    }
+    lines
+}
