@@ -27,11 +27,13 @@ lint: wheel .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest stoker._native
+	$(BIN)/python tools/notices.py | diff --brief - THIRD-PARTY-NOTICES.md
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --quiet -- -D warnings
 
 bench: wheel .venv/.bench
 	$(BIN)/python benches/detection_pipeline.py $(DATA)
+	cargo bench --locked --package stoker-image --bench kernels -- --warm-up-time 0.3 --measurement-time 1
 
 wheel: .venv/.build
 	rm -rf dist
@@ -46,6 +48,7 @@ format: .venv/.dev
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
 	cargo fmt --all
+	$(BIN)/python tools/notices.py > THIRD-PARTY-NOTICES.md
 
 clean:
 	rm -rf target dist .venv .venv-parity python/stoker/_native*.so

@@ -6,16 +6,17 @@ import zlib
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 import stoker
+from stoker import reference
 from stoker.errors import DataError, LimitError, UnsupportedError
 from support import encode, giant_bmp, noise, smooth
 
 PICTURE = smooth(45, 61, grain=5)
-FORMATS = ["JPEG", "PNG", "WEBP", "BMP"]
+KINDS = [("JPEG", {}), ("JPEG", {"progressive": True}), ("PNG", {}), ("WEBP", {}), ("BMP", {})]
 
 
 def pillow(data, divisor=1):
@@ -30,23 +31,72 @@ def difference(data):
     return np.abs(ours.astype(int) - theirs).max()
 
 
-@given(
-    st.integers(1, 90),
-    st.integers(1, 90),
-    st.sampled_from(["RGB", "L"]),
-    st.sampled_from([2, 9]),
-    st.fixed_dictionaries(
-        {
-            "quality": st.integers(5, 100),
-            "subsampling": st.integers(0, 2),
-            "progressive": st.booleans(),
-            "optimize": st.booleans(),
-            "restart_marker_blocks": st.sampled_from([0, 0, 1, 5]),
-        }
-    ),
+def jpeg(height, width, mode, grain, **options):
+    return encode(Image.fromarray(smooth(height, width, grain=grain)).convert(mode), "JPEG", **options)
+
+
+def jpegs(longest, modes):
+    return st.builds(
+        jpeg,
+        st.integers(1, longest),
+        st.integers(1, longest),
+        st.sampled_from(modes),
+        st.sampled_from([1, 2, 9]),
+        quality=st.integers(5, 100),
+        subsampling=st.integers(0, 2),
+        progressive=st.booleans(),
+        optimize=st.booleans(),
+        restart_marker_blocks=st.sampled_from([0, 0, 1, 5]),
+    )
+
+
+@given(jpegs(90, ["RGB", "L"]))
+def test_jpeg_equals_libjpeg_turbo(simd, data):
+    assert difference(data) == 0
+
+
+@given(jpegs(40, ["RGB", "RGB", "L", "CMYK"]), st.sampled_from([1, 2, 4, 8]))
+def test_jpeg_equals_the_reference(simd, data, divisor):
+    width, height = Image.open(io.BytesIO(data)).size
+    assume(min(height, width) >= divisor and (min(height, width) > 8 or divisor == 1))
+    at_least = (height // divisor, width // divisor)
+    assume(min(height / at_least[0], width / at_least[1]) < 2 * divisor)
+    np.testing.assert_array_equal(stoker.read_image(data, at_least=at_least), reference.jpeg.decode(data, divisor))
+
+
+@pytest.mark.parametrize(
+    "factors", [(0x12, 0x11), (0x41, 0x11), (0x14, 0x11), (0x31, 0x11), (0x22, 0x21), (0x11, 0x21)]
 )
-def test_jpeg_equals_libjpeg_turbo(simd, height, width, mode, grain, options):
-    assert difference(encode(Image.fromarray(smooth(height, width, grain=grain)).convert(mode), "JPEG", **options)) == 0
+@pytest.mark.parametrize("divisor", [1, 2, 4, 8])
+def test_rare_subsampling(factors, divisor):
+    data = flat_jpeg(37, 53, [factors[0], factors[1], factors[1]])
+    np.testing.assert_array_equal(
+        stoker.read_image(data, at_least=(37 // divisor, 53 // divisor)), pillow(data, divisor)
+    )
+    np.testing.assert_array_equal(reference.jpeg.decode(data, divisor), pillow(data, divisor))
+
+
+def flat_jpeg(height, width, factors):
+    """Pillow writes only three kinds of subsampling. Here every block is flat, at a level of its own."""
+
+    def segment(marker, content):
+        return struct.pack(">HH", 0xFF00 + marker, len(content) + 2) + content
+
+    components = b"".join(bytes([number, factor, 0]) for number, factor in enumerate(factors, 1))
+    # The codes "0": a DC difference of four bits, and the end of a block.
+    tables = b"".join(bytes([name, 1, *[0] * 15, symbol]) for name, symbol in [(0x00, 4), (0x10, 0)])
+    bits = noise(3000, 6) % 2 * [0, 1, 1, 1, 1, 0]
+    return b"".join(
+        [
+            b"\xff\xd8",
+            segment(0xDB, bytes([0, *[8] * 64])),
+            segment(0xC0, struct.pack(">BHHB", 8, height, width, 3) + components),
+            segment(0xC4, tables),
+            segment(0xDA, bytes([3, 1, 0, 2, 0, 3, 0, 0, 63, 0])),
+            np.packbits(bits).tobytes(),
+            b"\xff\xd9",
+        ]
+    )
 
 
 @pytest.mark.parametrize(
@@ -115,9 +165,7 @@ def test_harmless_flaws_in_a_jpeg_are_passed_over(progressive):
         np.testing.assert_array_equal(stoker.read_image(flawed), pillow(data))
 
 
-@pytest.mark.parametrize(
-    ("format", "options"), [*((format, {}) for format in FORMATS), ("JPEG", {"progressive": True})]
-)
+@pytest.mark.parametrize(("format", "options"), KINDS)
 def test_a_truncated_file_is_never_filled_in(format, options):
     data = encode(PICTURE, format, **options)
     for length in range(0, len(data) - 24, 7):
@@ -131,18 +179,19 @@ def test_a_jpeg_whose_scan_stops_early_is_refused():
         stoker.read_image(data[:-400] + b"\xff\xd9")
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(("format", "options"), KINDS)
 @given(st.lists(st.tuples(st.floats(0, 1, exclude_max=True), st.integers(0, 255)), min_size=1, max_size=4))
-def test_damage_gives_pixels_or_a_data_error(limits, format, edits):
+def test_damage_gives_pixels_or_a_data_error(limits, format, options, edits):
     limits(max_pixels=10**6)
-    data = bytearray(encode(PICTURE, format))
+    data = bytearray(encode(PICTURE, format, **options))
     for place, value in edits:
         data[int(place**2 * len(data))] = value
     try:
-        channels = stoker.read_image(data).shape[2]
-    except DataError:
-        return
-    assert channels == 3
+        outcome = stoker.read_image(data).shape[2]
+    except DataError as error:
+        outcome = str(error)
+    # The latter is what a panic inside a decoder becomes.
+    assert outcome == 3 or "decoder cannot read" not in outcome
 
 
 def giant_png():

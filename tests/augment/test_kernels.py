@@ -43,6 +43,12 @@ def test_labels_equal_the_reference(augmenter, image):
     np.testing.assert_allclose(moved_boxes, reference.move_boxes(plan, boxes), rtol=1e-5, atol=1e-3)
 
 
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_fitted_quarter_turn_is_exact(turns):
+    image = noise(31, 42, 3)
+    np.testing.assert_array_equal(iaa.Affine(rotate=90 * turns, fit_output=True)(image=image), np.rot90(image, -turns))
+
+
 @pytest.mark.parametrize("shape", [(2, 40_000, 3), (40_000, 2, 3)])
 def test_a_warp_of_a_very_long_image(simd, shape):
     image, augmenter = noise(*shape), iaa.Affine(translate_percent=0.1234)

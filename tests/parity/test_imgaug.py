@@ -49,7 +49,7 @@ FIXED = [
     (WARP, "Resize", {"size": {"shorter-side": 0.5, "longer-side": 600}, "interpolation": 3}),
     (WARP, "Resize", {"size": {"width": 90}}),
 ]
-FITTED = [{"rotate": 30}, {"rotate": 90}, {"rotate": 180}, {"scale": 1.5}, {"shear": 20, "translate_px": 9}]
+FITTED = [{"rotate": 30}, {"rotate": -100}, {"scale": 1.5}, {"shear": 20, "translate_px": 9}]
 
 
 @pytest.fixture(scope="module")

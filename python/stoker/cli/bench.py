@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 import stoker
-from stoker import _native
 from stoker.cli.sample_data import write_sample_data
 from stoker.imgaug import augmenters as iaa
 

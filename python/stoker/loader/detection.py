@@ -45,7 +45,7 @@ class DetectionLoader(Loader[DetectionBatch]):
         rank, world_size: By default from torch.distributed, or from RANK and WORLD_SIZE.
         fill: The colour around the picture: one level or three, from 0 to 255.
         prefetch: Batches under way at a time. By default enough to keep all threads busy.
-        max_bad_samples: How many samples may fail on this rank in one epoch before it ends in an error.
+        max_bad_samples: How many bad samples this rank may meet in one epoch before it ends in an error.
     """
 
     def __init__(

@@ -1,6 +1,6 @@
 """Plain NumPy twins of the native kernels: slow, short, and free of native code."""
 
-from stoker.reference import colour, filters, geometry, random
+from stoker.reference import colour, filters, geometry, jpeg, random
 from stoker.reference.letterbox import letterbox, placement, render
 from stoker.reference.plan import move_boxes, move_points, run_plan
 
@@ -8,6 +8,7 @@ __all__ = [
     "colour",
     "filters",
     "geometry",
+    "jpeg",
     "letterbox",
     "move_boxes",
     "move_points",

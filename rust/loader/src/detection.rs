@@ -50,7 +50,7 @@ impl Task for Detection {
         let row = self.table.row(index as usize);
         let source = Source::new(0, seed, epoch, index);
         self.load_row(&row, source, bytemuck::cast_slice_mut(output), clock)
-            .map_err(|error| error.in_file(&row.path))
+            .map_err(|error| error.in_file(row.path))
     }
 }
 
@@ -62,7 +62,7 @@ impl Detection {
         planes: &mut [f32],
         clock: &mut StageClock,
     ) -> Result<Targets> {
-        let bytes = files::read(&row.path, &MAX_IMAGE_BYTES)?;
+        let bytes = files::read(row.path, &MAX_IMAGE_BYTES)?;
         let header = Header::of_bytes(&bytes)?;
         clock.lap(READ);
 

@@ -1,6 +1,6 @@
 //! The loader and its epochs: what is delivered when, and what is remembered of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -135,7 +135,7 @@ impl Loader {
             ),
             turn: progress.turn,
             consumed: position.consumed,
-            bad_count: 0,
+            bad: BTreeSet::new(),
             last_delivery: None,
             prefetcher: None,
             failure: None,
@@ -162,7 +162,7 @@ pub struct Epoch<T: Task> {
     schedule: Schedule,
     turn: u64,
     consumed: u64,
-    bad_count: u64,
+    bad: BTreeSet<u64>,
     last_delivery: Option<Instant>,
     prefetcher: Option<Unforked<Prefetcher<T>>>,
     /// Repeated on every later call, so that a failed epoch cannot pass for a finished one.
@@ -180,9 +180,9 @@ impl<T: Task> Epoch<T> {
             return Ok(None);
         }
         self.deliver(interrupt).map(Some).inspect_err(|error| {
-            if error.kind() != ErrorKind::Interrupted {
-                (self.prefetcher, self.failure) = (None, Some(error.clone()));
-            }
+            // After Ctrl-C the cores should fall idle; another call would start the work again.
+            self.prefetcher = None;
+            self.failure = Some(error.clone()).filter(|error| error.kind() != ErrorKind::Interrupted);
         })
     }
 
@@ -232,15 +232,13 @@ impl<T: Task> Epoch<T> {
                 }
             }
             let (index, extra) = loaded?;
-            if let Some(own) = failures.first().filter(|_| slot.valid) {
-                self.bad_count += 1;
-                if self.bad_count > budget {
-                    let summary = format!(
-                        "more than {budget} samples could not be loaded in this epoch; see the loader's \
+            self.bad.extend(failures.iter().map(|failure| failure.index));
+            if let Some(latest) = failures.last().filter(|_| self.bad.len() as u64 > budget) {
+                let summary = format!(
+                    "more than {budget} samples could not be loaded in this epoch; see the loader's \
                          bad_samples, and mend them or raise max_bad_samples"
-                    );
-                    return Err(give_up(&summary, &own.error));
-                }
+                );
+                return Err(give_up(&summary, &latest.error));
             }
             progress.stats.add_sample(&clock);
             batch.extras.push(extra);

@@ -62,7 +62,7 @@ impl<T: Task> Prefetcher<T> {
         Self { work, pool, depth, queued: consumed, queue: VecDeque::new() }
     }
 
-    /// The next batch, of which there must be one. After an interrupt the call can be repeated.
+    /// The next batch, of which there must be one.
     pub fn next(&mut self, interrupt: Interrupt<'_>) -> Result<(Buffer, Vec<Outcome<T::Extra>>)> {
         let lost = || Error::new(ErrorKind::Internal, "internal error, please report it: a batch was lost");
         self.top_up()?;

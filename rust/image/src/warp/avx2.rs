@@ -80,27 +80,32 @@ fearless_simd::kernel!(
         };
 
         let [reds, greens, blues] = planes;
-        let outputs = reds.iter_mut().zip(greens.iter_mut()).zip(blues.iter_mut());
-        for ((&x, &y), ((red, green), blue)) in grid.xs.iter().zip(&grid.ys).zip(outputs) {
-            let ((column, right), (row, lower)) = (locate(x, 0, width), locate(y, 1, height));
-            let offsets =
-                _mm256_add_epi32(_mm256_mullo_epi32(row, row_len), _mm256_mullo_epi32(column, strides));
-            let offsets: [u32; LANES] = bytemuck::cast(offsets);
-            // Through memory: reading the lanes out of the register would take the busy vector ports.
-            let offsets = std::hint::black_box(&offsets);
-            let [red_green, blue_above] = fetch(above, offsets, sort_above);
-            let [green_red, blue_below] = fetch(below, offsets, sort_below);
-
-            // (f ^ 255) + 129 is 128 - f in a byte.
-            let across = _mm256_xor_si256(_mm256_shuffle_epi8(right, both_bytes), _mm256_set1_epi16(0x00FF));
-            let across = _mm256_add_epi8(across, _mm256_set1_epi16(0x0081));
-            let upper = _mm256_sub_epi32(_mm256_set1_epi32(SUBPIXELS), lower);
-            let down = _mm256_or_si256(upper, _mm256_slli_epi32::<16>(lower));
-            let up = _mm256_or_si256(lower, _mm256_slli_epi32::<16>(upper));
-
-            *red = weigh(_mm256_blend_epi16::<0b1010_1010>(red_green, green_red), across, down);
-            *green = weigh(_mm256_blend_epi16::<0b1010_1010>(green_red, red_green), across, up);
-            *blue = weigh(_mm256_or_si256(blue_above, blue_below), across, down);
+        let mut outputs = reds.iter_mut().zip(greens.iter_mut()).zip(blues.iter_mut());
+        // Two loops, since one would wait on its own long chain from position to address to pixel.
+        let mut located = [([0u32; LANES], _mm256_setzero_si256(), _mm256_setzero_si256()); 16];
+        for (xs, ys) in grid.xs.chunks(located.len()).zip(grid.ys.chunks(located.len())) {
+            for ((&x, &y), slot) in xs.iter().zip(ys).zip(&mut located) {
+                let ((column, right), (row, lower)) = (locate(x, 0, width), locate(y, 1, height));
+                let offsets =
+                    _mm256_add_epi32(_mm256_mullo_epi32(row, row_len), _mm256_mullo_epi32(column, strides));
+                // (f ^ 255) + 129 is 128 - f in a byte.
+                let across =
+                    _mm256_xor_si256(_mm256_shuffle_epi8(right, both_bytes), _mm256_set1_epi16(0x00FF));
+                let across = _mm256_add_epi8(across, _mm256_set1_epi16(0x0081));
+                let upper = _mm256_sub_epi32(_mm256_set1_epi32(SUBPIXELS), lower);
+                *slot =
+                    (bytemuck::cast(offsets), across, _mm256_or_si256(upper, _mm256_slli_epi32::<16>(lower)));
+            }
+            for (&(ref offsets, across, down), ((red, green), blue)) in
+                located[..xs.len()].iter().zip(&mut outputs)
+            {
+                let [red_green, blue_above] = fetch(above, offsets, sort_above);
+                let [green_red, blue_below] = fetch(below, offsets, sort_below);
+                let up = _mm256_or_si256(_mm256_srli_epi32::<16>(down), _mm256_slli_epi32::<16>(down));
+                *red = weigh(_mm256_blend_epi16::<0b1010_1010>(red_green, green_red), across, down);
+                *green = weigh(_mm256_blend_epi16::<0b1010_1010>(green_red, red_green), across, up);
+                *blue = weigh(_mm256_or_si256(blue_above, blue_below), across, down);
+            }
         }
         true
     }

@@ -2,7 +2,8 @@
 
 use stoker_runtime::{Buffer, Result};
 
-use super::huffman::{Huffman, Symbol};
+use super::huffman::{Huffman, Pairs, QUICK_BITS, Symbol};
+use super::idct::Block;
 
 /// A scan's data without escapes and restart markers.
 pub struct Entropy {
@@ -57,7 +58,7 @@ pub struct Bits<'a> {
     /// With 8 bytes to spare.
     bytes: &'a [u8],
     next: usize,
-    /// The next bit is the highest. Between calls at least 16 are valid.
+    /// The next bit is the highest. Between calls at least [`QUICK_BITS`] are valid.
     window: u64,
     count: u32,
 }
@@ -71,7 +72,7 @@ impl Bits<'_> {
     /// Leaves 56 valid bits or more.
     #[inline(always)]
     fn refill(&mut self) {
-        if let Some(word) = self.bytes.get(self.next..self.next + 8).and_then(<[u8]>::first_chunk) {
+        if let Some(word) = self.bytes.get(self.next..).and_then(<[u8]>::first_chunk) {
             self.window |= u64::from_be_bytes(*word) >> self.count;
         }
         self.next += (self.count as usize ^ 63) >> 3;
@@ -103,12 +104,39 @@ impl Bits<'_> {
         if symbol.code_length() == 0 {
             symbol = table.long(self.window)?;
         }
-        // A value that starts with 0 is negative, and its inverted bits are its magnitude.
-        let bits = self.window << symbol.code_length();
-        let negative = !bits as i64 >> 63;
-        let magnitude = (bits ^ negative as u64).wrapping_shr(symbol.size().wrapping_neg());
+        let value = symbol.value(self.window);
         self.skip(symbol.length());
-        Some((symbol, (magnitude as i32 ^ negative as i32).wrapping_sub(negative as i32)))
+        Some((symbol, value))
+    }
+
+    /// Puts AC coefficients in `block`, from after `index`, for as long as `pairs` knows them and they
+    /// stop short of the last place. Gives the index of the last one, or 63 after the end of the block.
+    #[inline(always)]
+    pub fn pairs(&mut self, pairs: &Pairs, mut index: usize, block: &mut Block) -> usize {
+        let look_up = |window: u64| pairs[(window >> (64 - QUICK_BITS)) as usize];
+        let mut pair = look_up(self.window);
+        'refills: loop {
+            self.refill();
+            for _ in 0..4 {
+                let (first, second) = (pair.first(), pair.second());
+                if index + second.0 >= 63 {
+                    break 'refills;
+                }
+                self.skip(pair.length());
+                // Before the stores: many virtual machines make a load wait for earlier stores' addresses.
+                pair = look_up(self.window);
+                block[(index + first.0) % 64] = first.1;
+                index += second.0;
+                block[index % 64] = second.1;
+            }
+        }
+        let (advance, value) = pair.first();
+        if pair.ends_block() && index + advance < 63 {
+            self.skip(pair.length());
+            block[(index + advance) % 64] = value;
+            return 63;
+        }
+        index
     }
 
     /// Adds the next DC difference to `predictor`.

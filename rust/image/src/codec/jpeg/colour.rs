@@ -1,6 +1,6 @@
 //! From a frame's components to RGB.
 
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
@@ -34,14 +34,21 @@ pub fn to_rgb(frame: &Frame, model: Model) -> Result<Image> {
         frame.components.iter().map(|component| Upsampler::new(frame, component)).collect();
     for (y, row) in image.rows_mut().enumerate() {
         checkpoint()?;
-        dispatch!(simd::level(), _simd => {
+        dispatch!(simd::level(), simd => {
             let mut samples: [&[u8]; 4] = [&[]; 4];
             for (samples, upsampler) in samples.iter_mut().zip(&mut upsamplers) {
                 *samples = upsampler.row(y);
             }
             let [a, b, c, black] = if frame.components.len() == 1 { [samples[0], samples[0], samples[0], &[]] } else { samples };
             let pixels = row.as_chunks_mut::<3>().0;
-            let triples = pixels.iter_mut().zip(a).zip(b).zip(c);
+            #[cfg(target_arch = "x86_64")]
+            let done = match (simd.level().as_avx2(), model) {
+                (Some(avx2), Model::LumaChroma) => from_luma_chroma_avx2(avx2, a, b, c, pixels),
+                _ => 0,
+            };
+            #[cfg(not(target_arch = "x86_64"))]
+            let done = 0;
+            let triples = pixels[done..].iter_mut().zip(&a[done..]).zip(&b[done..]).zip(&c[done..]);
             match model {
                 Model::Direct => for (((pixel, &a), &b), &c) in triples {
                     *pixel = [a, b, c];
@@ -70,3 +77,80 @@ fn from_luma_chroma(luma: u8, blue: u8, red: u8) -> [u8; 3] {
     let level = |chroma: i32| (i32::from(luma) + ((chroma + 32_768) >> 16)).clamp(0, 255) as u8;
     [level(91_881 * red), level(-22_554 * blue - 46_802 * red), level(116_130 * blue)]
 }
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// Gives the number of pixels converted: all of them, or none for a row of under 32.
+    fn from_luma_chroma_avx2(
+        avx2: Avx2,
+        lumas: &[u8],
+        blues: &[u8],
+        reds: &[u8],
+        pixels: &mut [[u8; 3]],
+    ) -> usize {
+        use std::arch::x86_64::*;
+
+        /// For each third of 16 pixels and each channel, where that channel's bytes go.
+        const SPREAD: [[[u8; 32]; 3]; 3] = {
+            let (mut shuffles, mut byte) = ([[[0xFF; 32]; 3]; 3], 0);
+            while byte < 48 {
+                shuffles[byte / 16][byte % 3][byte % 16] = byte as u8 / 3;
+                shuffles[byte / 16][byte % 3][byte % 16 + 16] = byte as u8 / 3;
+                byte += 1;
+            }
+            shuffles
+        };
+        let Some(last) = pixels.len().checked_sub(32) else { return 0 };
+        // Whole multiples are split off the factors, so that what is left fits 16 bits and rounds the same.
+        let convert = |luma: __m256i, blue: __m256i, red: __m256i| {
+            let (blue, red) = (
+                _mm256_sub_epi16(blue, _mm256_set1_epi16(128)),
+                _mm256_sub_epi16(red, _mm256_set1_epi16(128)),
+            );
+            let green = |both: __m256i| {
+                let sum =
+                    _mm256_madd_epi16(both, _mm256_set1_epi32((65_536 - 46_802) << 16 | (65_536 - 22_554)));
+                _mm256_srai_epi32::<16>(_mm256_add_epi32(sum, _mm256_set1_epi32(32_768)))
+            };
+            let green = _mm256_packs_epi32(
+                green(_mm256_unpacklo_epi16(blue, red)),
+                green(_mm256_unpackhi_epi16(blue, red)),
+            );
+            let (red_part, blue_part) = (
+                _mm256_mulhrs_epi16(red, _mm256_set1_epi16(13172)),
+                _mm256_mulhrs_epi16(blue, _mm256_set1_epi16(-7471)),
+            );
+            [
+                _mm256_add_epi16(_mm256_add_epi16(luma, red), red_part),
+                _mm256_add_epi16(_mm256_sub_epi16(luma, red), green),
+                _mm256_add_epi16(_mm256_add_epi16(luma, blue_part), _mm256_add_epi16(blue, blue)),
+            ]
+        };
+        // The last block overlaps the one before.
+        for block in 0..pixels.len().div_ceil(32) {
+            let x = (32 * block).min(last);
+            let widen = |row: &[u8]| {
+                let bytes = bytemuck::pod_read_unaligned(&row[x..x + 32]);
+                (
+                    _mm256_unpacklo_epi8(bytes, _mm256_setzero_si256()),
+                    _mm256_unpackhi_epi8(bytes, _mm256_setzero_si256()),
+                )
+            };
+            let (luma, blue, red) = (widen(lumas), widen(blues), widen(reds));
+            let (low, high) = (convert(luma.0, blue.0, red.0), convert(luma.1, blue.1, red.1));
+            let target = pixels[x..x + 32].as_flattened_mut().as_chunks_mut::<16>().0;
+            for third in 0..3 {
+                let mut bytes = _mm256_setzero_si256();
+                for channel in 0..3 {
+                    let levels = _mm256_packus_epi16(low[channel], high[channel]);
+                    bytes = _mm256_or_si256(
+                        bytes,
+                        _mm256_shuffle_epi8(levels, bytemuck::cast(SPREAD[third][channel])),
+                    );
+                }
+                [target[third], target[third + 3]] = bytemuck::cast(bytes);
+            }
+        }
+        pixels.len()
+    }
+);

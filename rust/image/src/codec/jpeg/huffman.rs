@@ -1,7 +1,7 @@
 //! Huffman tables, laid out so that one look-up tells how far the next symbol starts.
 
 /// Codes up to this long take one look-up. The table then fills 8 KB.
-const QUICK_BITS: u32 = 11;
+pub const QUICK_BITS: u32 = 11;
 
 /// A decoded symbol: `run` zeros, then a value whose `size` bits follow the code.
 #[derive(Debug, Clone, Copy, Default)]
@@ -35,6 +35,59 @@ impl Symbol {
     pub fn run(self) -> usize {
         (self.0 >> 24) as usize
     }
+
+    /// The value behind this symbol's code at the top of `window`; meaningless if its size is 0.
+    #[inline(always)]
+    pub fn value(self, window: u64) -> i32 {
+        // A value that starts with 0 is negative, and its inverted bits are its magnitude.
+        let bits = window << self.code_length();
+        let negative = !bits as i64 >> 63;
+        let magnitude = (bits ^ negative as u64).wrapping_shr(self.size().wrapping_neg());
+        (magnitude as i32 ^ negative as i32).wrapping_sub(negative as i32)
+    }
+}
+
+/// One or two AC symbols whose codes and values all fit in a look-up. A single one is listed twice.
+#[derive(Debug, Clone, Copy)]
+pub struct Pair(u64);
+
+pub type Pairs = [Pair; 1 << QUICK_BITS];
+
+impl Pair {
+    /// Advances that lead beyond every block, so that one check finds all the ways out of the loop.
+    const UNKNOWN: u8 = 64;
+    const END: u8 = 65;
+
+    /// Each coefficient is how far on in the block it lies, and its value.
+    fn new(length: u32, first: (u8, i16), second: (u8, i16)) -> Self {
+        let (advances, values) = (
+            u32::from(first.0) << 8 | u32::from(second.0) << 24,
+            u32::from(first.1 as u16) | u32::from(second.1 as u16) << 16,
+        );
+        Self(u64::from(length | advances) | u64::from(values) << 32)
+    }
+
+    /// In bits.
+    #[inline(always)]
+    pub fn length(self) -> u32 {
+        self.0 as u32 & 63
+    }
+
+    #[inline(always)]
+    pub fn first(self) -> (usize, i16) {
+        ((self.0 >> 8) as u8 as usize, (self.0 >> 32) as i16)
+    }
+
+    #[inline(always)]
+    pub fn second(self) -> (usize, i16) {
+        ((self.0 as u32 >> 24) as usize, (self.0 >> 48) as i16)
+    }
+
+    /// Whether the second symbol is the end of the block.
+    #[inline(always)]
+    pub fn ends_block(self) -> bool {
+        self.second().0 == usize::from(Self::END)
+    }
 }
 
 pub struct Huffman {
@@ -62,6 +115,42 @@ impl Huffman {
             start = end;
         }
         Some(table)
+    }
+
+    /// Each look-up waits for the one before, so taking two coefficients at a time is what speeds it up.
+    pub fn pairs(&self) -> Box<Pairs> {
+        // The coefficient or the end at the top of `window`, if it fits in `room` bits.
+        let single = |window: u64, room: u32| {
+            let symbol = self.quick(window);
+            match (symbol.size(), symbol.run()) {
+                _ if symbol.code_length() == 0 || symbol.length() > room => None,
+                (0, 0) => Some((symbol.length(), None)),
+                (0, _) => None,
+                (_, run) => Some((symbol.length(), Some((run as u8 + 1, symbol.value(window) as i16)))),
+            }
+        };
+        let mut pairs = Box::new([Pair::new(0, (0, 0), (Pair::UNKNOWN, 0)); 1 << QUICK_BITS]);
+        let mut index = 0;
+        while index < pairs.len() {
+            let window = (index as u64) << (64 - QUICK_BITS);
+            // All the entries that start with the same `settled` bits lie side by side, and are equal.
+            let (pair, settled) = match single(window, QUICK_BITS) {
+                None => (pairs[index], QUICK_BITS),
+                Some((length, None)) => (Pair::new(length, (1, 0), (Pair::END, 0)), length),
+                Some((length, Some(first))) => match single(window << length, QUICK_BITS - length) {
+                    None => (Pair::new(length, first, first), QUICK_BITS),
+                    Some((more, second)) => {
+                        let second =
+                            second.map_or((Pair::END, 0), |(advance, value)| (first.0 + advance, value));
+                        (Pair::new(length + more, first, second), length + more)
+                    }
+                },
+            };
+            let count = 1 << (QUICK_BITS - settled);
+            pairs[index..][..count].fill(pair);
+            index += count;
+        }
+        pairs
     }
 
     /// The symbol at the top of `window`, if its code is short.

@@ -5,34 +5,41 @@ use fearless_simd::{i16x8, i32x8, prelude::*, u8x16};
 
 use super::frame::Component;
 
-/// Dequantised coefficients, row by row.
-#[derive(Default)]
-#[repr(align(32))]
-pub struct Block([[i32; 8]; 8]);
+/// Coefficients in zigzag order. They are sorted into rows with shuffles, which keeps that work out of
+/// the Huffman loop.
+pub type Block = [i16; 64];
 
-/// For each place in zigzag order, its place in a block and its quantiser.
-pub struct Dequantiser([(u16, u16); 64]);
-
-impl Dequantiser {
-    fn new(quantisers: [u16; 64]) -> Self {
-        let mut places: [u16; 64] = std::array::from_fn(|place| place as u16);
-        places.sort_unstable_by_key(|place| {
-            let (row, column) = (place / 8, place % 8);
-            (row + column, if (row + column) % 2 == 0 { column } else { row })
-        });
-        Self(std::array::from_fn(|index| (places[index], quantisers[index])))
+/// For each row of a block and each eight coefficients, the byte shuffle that picks that row's out.
+const UNZIGZAG: [[[u8; 16]; 8]; 8] = {
+    let (mut shuffles, mut index, mut row, mut column) = ([[[0xFF; 16]; 8]; 8], 0, 0, 0);
+    while index < 64 {
+        shuffles[row][index / 8][2 * column] = 2 * (index % 8) as u8;
+        shuffles[row][index / 8][2 * column + 1] = 2 * (index % 8) as u8 + 1;
+        (row, column) = match ((row + column) % 2 == 0, row, column) {
+            (true, _, 7) | (false, ..7, 0) => (row + 1, column),
+            (true, 0, _) | (false, 7, _) => (row, column + 1),
+            (true, ..) => (row - 1, column + 1),
+            (false, ..) => (row + 1, column - 1),
+        };
+        index += 1;
     }
+    shuffles
+};
 
-    #[inline(always)]
-    pub fn put(&self, index: usize, value: i32, block: &mut Block) {
-        let (place, quantiser) = self.0[index % 64];
-        block.0.as_flattened_mut()[usize::from(place) % 64] = value.wrapping_mul(quantiser.into());
+#[inline(always)]
+fn row<S: Simd, const ROW: usize>(simd: S, eights: &[i16x8<S>; 8]) -> i16x8<S> {
+    let mut row = i16x8::splat(simd, 0);
+    for (eight, shuffle) in eights.iter().zip(UNZIGZAG[ROW]) {
+        if shuffle != [0xFF; 16] {
+            row |= eight.swizzle_dyn_precise(shuffle);
+        }
     }
+    row
 }
 
 /// Where a component's blocks go.
 pub struct Output<'a> {
-    pub dequantiser: Dequantiser,
+    quantisers: Block,
     plane: &'a mut [u8],
     stride: usize,
     side: usize,
@@ -40,9 +47,9 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     pub fn new(component: &'a mut Component) -> Self {
-        let dequantiser = Dequantiser::new(component.quantisation.unwrap_or([0; 64]));
+        let quantisers = bytemuck::cast(component.quantisation.unwrap_or([0; 64]));
         Self {
-            dequantiser,
+            quantisers,
             stride: component.stride(),
             side: component.block_side,
             plane: &mut component.plane,
@@ -52,11 +59,17 @@ impl<'a> Output<'a> {
     #[inline(always)]
     pub fn write<S: Simd>(&mut self, simd: S, block: &Block, [x, y]: [usize; 2]) {
         let target = &mut self.plane[(y * self.stride + x) * self.side..];
+        let mut eights = [i16x8::splat(simd, 0); 8];
+        for ((eight, values), quantisers) in
+            eights.iter_mut().zip(block.as_chunks().0).zip(self.quantisers.as_chunks().0)
+        {
+            *eight = i16x8::load_array_ref(simd, values) * i16x8::load_array_ref(simd, quantisers);
+        }
         match self.side {
-            8 => transform::<S, 8>(simd, block, target, self.stride),
-            4 => transform::<S, 4>(simd, block, target, self.stride),
-            2 => transform::<S, 2>(simd, block, target, self.stride),
-            _ => target[0] = ((block.0[0][0].wrapping_add(4) >> 3) + 128).clamp(0, 255) as u8,
+            8 => transform::<S, 8>(simd, &eights, target, self.stride),
+            4 => transform::<S, 4>(simd, &eights, target, self.stride),
+            2 => transform::<S, 2>(simd, &eights, target, self.stride),
+            _ => target[0] = (((i32::from(eights[0][0]) + 4) >> 3) + 128).clamp(0, 255) as u8,
         }
     }
 }
@@ -66,18 +79,20 @@ const fn fixed(value: f64) -> i32 {
 }
 
 #[inline(always)]
-fn transform<S: Simd, const SIDE: usize>(simd: S, block: &Block, target: &mut [u8], stride: usize) {
-    let mut lines = [i32x8::splat(simd, 0); 8];
-    for (line, row) in lines.iter_mut().zip(&block.0) {
-        *line = i32x8::load_array_ref(simd, row);
-    }
+fn transform<S: Simd, const SIDE: usize>(simd: S, eights: &[i16x8<S>; 8], target: &mut [u8], stride: usize) {
+    let rows = [
+        row::<S, 0>(simd, eights),
+        row::<S, 1>(simd, eights),
+        row::<S, 2>(simd, eights),
+        row::<S, 3>(simd, eights),
+        row::<S, 4>(simd, eights),
+        row::<S, 5>(simd, eights),
+        row::<S, 6>(simd, eights),
+        row::<S, 7>(simd, eights),
+    ];
     // The first pass keeps two bits of fraction. The second drops them, divides by 8 and adds 128.
-    let columns = transpose(pass::<S, SIDE>(simd, lines, 11, 0));
-    for (line, column) in lines.iter_mut().zip(columns) {
-        let (low, high) = column.widen();
-        *line = low.combine(high);
-    }
-    let rows = transpose(pass::<S, SIDE>(simd, lines, 18, 128));
+    let columns = transpose(pass::<S, SIDE>(simd, rows, 11, 0));
+    let rows = transpose(pass::<S, SIDE>(simd, columns, 18, 128));
     let target = &mut target[..(SIDE - 1) * stride + SIDE];
     for y in (0..SIDE).step_by(2) {
         let bytes: u8x16<S> = rows[y]
@@ -91,7 +106,12 @@ fn transform<S: Simd, const SIDE: usize>(simd: S, block: &Block, target: &mut [u
 
 /// Transforms eight lines at once, to `SIDE` values each; then shifts down by `shift` and adds `offset`.
 #[inline(always)]
-fn pass<S: Simd, const SIDE: usize>(simd: S, c: [i32x8<S>; 8], shift: u32, offset: i32) -> [i16x8<S>; 8] {
+fn pass<S: Simd, const SIDE: usize>(simd: S, lines: [i16x8<S>; 8], shift: u32, offset: i32) -> [i16x8<S>; 8] {
+    let mut c = [i32x8::splat(simd, 0); 8];
+    for (wide, line) in c.iter_mut().zip(lines) {
+        let (low, high) = line.widen();
+        *wide = low.combine(high);
+    }
     let halvings = (8 / SIDE).ilog2();
     let shift = shift + halvings;
     let base = (c[0] << (13 + halvings)) + ((offset << shift) + (1 << (shift - 1)));

@@ -7,13 +7,11 @@ use stoker_runtime::{Buffer, Result, simd};
 use super::bits::Bits;
 use super::frame::Frame;
 use super::huffman::Huffman;
-use super::idct;
+use super::idct::{self, Block};
 use super::scan::{Scan, band_mask};
 
-type Coefficients = [i16; 64];
-
 pub fn decode(scan: &Scan<'_>, frame: &mut Frame) -> Result<()> {
-    let mut stores: Vec<(&mut [Coefficients], usize)> = frame
+    let mut stores: Vec<(&mut [Block], usize)> = frame
         .components
         .iter_mut()
         .map(|component| (bytemuck::cast_slice_mut(&mut component.coefficients), component.blocks_per_row))
@@ -46,7 +44,7 @@ fn begin_ac(
     table: &Huffman,
     scan: &Scan<'_>,
     empty_blocks: &mut u32,
-    block: &mut Coefficients,
+    block: &mut Block,
 ) -> Option<()> {
     let mut index = scan.band[0];
     while *empty_blocks == 0 && index <= scan.band[1] {
@@ -70,7 +68,7 @@ fn refine_ac<S: Simd>(
     table: &Huffman,
     scan: &Scan<'_>,
     empty_blocks: &mut u32,
-    block: &mut Coefficients,
+    block: &mut Block,
 ) -> Option<()> {
     let zeros = i16x32::from_slice(simd, &block[..32]).simd_eq(0).to_bitmask()
         | i16x32::from_slice(simd, &block[32..]).simd_eq(0).to_bitmask() << 32;
@@ -95,7 +93,7 @@ fn refine_ac<S: Simd>(
 }
 
 #[inline(always)]
-fn add_bits(bits: &mut Bits<'_>, mut places: u64, shift: u32, block: &mut Coefficients) {
+fn add_bits(bits: &mut Bits<'_>, mut places: u64, shift: u32, block: &mut Block) {
     while places != 0 {
         let coefficient = &mut block[places.trailing_zeros() as usize];
         let step = (bits.read(1) << shift) as i16 & !*coefficient;
@@ -108,16 +106,12 @@ fn add_bits(bits: &mut Bits<'_>, mut places: u64, shift: u32, block: &mut Coeffi
 pub fn finish(frame: &mut Frame) -> Result<()> {
     for component in &mut frame.components {
         let store = std::mem::replace(&mut component.coefficients, Buffer::new(0)?);
-        let rows = bytemuck::cast_slice::<u8, Coefficients>(&store).chunks_exact(component.blocks_per_row);
+        let rows = bytemuck::cast_slice::<u8, Block>(&store).chunks_exact(component.blocks_per_row);
         let mut output = idct::Output::new(component);
         for (y, row) in rows.enumerate() {
             checkpoint()?;
             dispatch!(simd::level(), simd => for (x, coefficients) in row.iter().enumerate() {
-                let mut block = idct::Block::default();
-                for (index, &value) in coefficients.iter().enumerate() {
-                    output.dequantiser.put(index, value.into(), &mut block);
-                }
-                output.write(simd, &block, [x, y]);
+                output.write(simd, coefficients, [x, y]);
             });
         }
     }

@@ -1,0 +1,166 @@
+"""stoker's main job beside torch's DataLoader with OpenCV and AlbumentationsX, on the same cores.
+
+Both sides read, decode, augment, letterbox and normalise the same photographs and move their boxes. Nothing
+decoded is cached, and each side's first epoch, which starts its workers, is not counted.
+"""
+
+import argparse
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+os.environ.update(NO_ALBUMENTATIONS_UPDATE="1", ALBUMENTATIONS_NO_TELEMETRY="1", ALBUMENTATIONS_OFFLINE="1")
+
+import albumentations
+import cv2
+import numpy as np
+import torch
+
+import stoker
+from machine import describe_machine
+from stoker.cli.bench import standard_augmenter
+
+GOAL = 6
+SIZE, BATCH_SIZE = 640, 16
+VOC100 = Path(__file__).resolve().parents[2] / "shared" / "data" / "detection" / "voc100"
+
+
+class PeerDataset(torch.utils.data.Dataset[Any]):
+    def __init__(self, annotations: stoker.detection.Annotations) -> None:
+        self.rows = list(annotations)
+        shift = {"x": (-0.1, 0.1), "y": (-0.1, 0.1)}
+        self.transform = albumentations.Compose(
+            [
+                albumentations.HorizontalFlip(p=0.5),
+                albumentations.Affine(scale=(0.8, 1.2), translate_percent=shift, rotate=(-10, 10), p=1),
+                albumentations.RandomBrightnessContrast(p=1),
+                albumentations.LetterBox((SIZE, SIZE)),
+                albumentations.Normalize(),
+            ],
+            bbox_params=albumentations.BboxParams("pascal_voc", label_fields=["labels"], clip_bboxes_on_input=True),
+        )
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> tuple[torch.Tensor, Any, Any]:
+        row = self.rows[index]
+        image = cv2.imread(row["filename"], cv2.IMREAD_COLOR_RGB)
+        result = self.transform(image=image, bboxes=row["gt_bboxes"], labels=row["gt_labels"])
+        return torch.from_numpy(result["image"]).permute(2, 0, 1), result["bboxes"], result["labels"]
+
+
+def collate(samples: list[tuple[torch.Tensor, Any, Any]]) -> dict[str, Any]:
+    images, boxes, labels = zip(*samples, strict=True)
+    # torch's own collation stacks straight into shared memory, and that one copy also makes the planes.
+    return {"images": torch.utils.data.default_collate(images), "boxes": boxes, "labels": labels}
+
+
+def repeat(source: Path, folder: Path, at_least: int) -> stoker.detection.Annotations:
+    """A VOC data set of links, in which each of the source's photographs appears several times."""
+    rows = list(stoker.detection.scan(source))
+    for name in ("Annotations", "JPEGImages"):
+        (folder / name).mkdir()
+    for copy in range(-(-at_least // len(rows))):
+        for image in (Path(row["filename"]) for row in rows):
+            (folder / "JPEGImages" / f"{copy}-{image.name}").symlink_to(image)
+            label = source.resolve() / "Annotations" / f"{image.stem}.xml"
+            (folder / "Annotations" / f"{copy}-{label.name}").symlink_to(label)
+    return stoker.detection.scan(folder)
+
+
+def epoch(loader: Iterable[Any]) -> int:
+    images = 0
+    for batch in loader:
+        tensor = torch.from_dlpack(batch["images"])
+        assert tensor.shape[1:] == (3, SIZE, SIZE)
+        assert tensor.dtype == torch.float32
+        assert tensor.is_contiguous()
+        images += len(tensor)
+    return images
+
+
+class Floor:
+    """Only the two ends of the job: decoding with libjpeg-turbo, and filling a recycled batch with floats."""
+
+    def __init__(self, files: list[str], cores: int) -> None:
+        self.shares = [files[core::cores] for core in range(cores)]
+        self.batches = [np.ones((BATCH_SIZE, 3, SIZE, SIZE), np.float32) for _ in range(cores)]
+        self.seconds = {"read and decode": 0.0, "write floats": 0.0}
+        self.samples = 0
+
+    def _work(self, files: list[str], batch: Any) -> tuple[float, float]:
+        decoding = writing = 0.0
+        for number, file in enumerate(files):
+            started = time.perf_counter()
+            cv2.imread(file, cv2.IMREAD_COLOR_RGB)
+            decoded = time.perf_counter()
+            batch[number % BATCH_SIZE].fill(0.5)
+            decoding, writing = decoding + decoded - started, writing + time.perf_counter() - decoded
+        return decoding, writing
+
+    def __call__(self) -> int:
+        with ThreadPoolExecutor(len(self.shares)) as pool:
+            for times in pool.map(self._work, self.shares, self.batches):
+                for stage, seconds in zip(self.seconds, times, strict=True):
+                    self.seconds[stage] += seconds
+        count = sum(map(len, self.shares))
+        self.samples += count
+        return count
+
+
+def rates(sides: dict[str, Callable[[], int]], rounds: int) -> dict[str, list[float]]:
+    """The sides take turns, so that a slow spell of the machine falls on all of them."""
+    found: dict[str, list[float]] = {name: [] for name in sides}
+    for _ in range(1 + rounds):
+        for name, run in sides.items():
+            started = time.perf_counter()
+            found[name].append(run() / (time.perf_counter() - started))
+    return {name: values[1:] for name, values in found.items()}
+
+
+def per_sample(seconds: dict[str, float], samples: int) -> str:
+    stages = ", ".join(f"{stage} {1000 * spent / samples:.2f}" for stage, spent in seconds.items())
+    return f"{1000 * sum(seconds.values()) / samples:.2f} ms a sample on one core: {stages}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("path", nargs="?", type=Path, default=VOC100, help="a folder in VOC's layout")
+    parser.add_argument("--photos", type=int, default=1600, help="in an epoch")
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    cores = len(os.sched_getaffinity(0))
+    cv2.setNumThreads(0)
+
+    with tempfile.TemporaryDirectory() as folder:
+        annotations = repeat(options.path, Path(folder), options.photos)
+        ours = stoker.DetectionLoader(
+            annotations, batch_size=BATCH_SIZE, size=SIZE, augment=standard_augmenter(), shuffle=True, threads=cores
+        )
+        peer = torch.utils.data.DataLoader(
+            PeerDataset(annotations), BATCH_SIZE, True, num_workers=cores, collate_fn=collate, persistent_workers=True
+        )
+        floor = Floor([row["filename"] for row in annotations], cores)
+        found = rates({"peer": lambda: epoch(peer), "stoker": lambda: epoch(ours), "floor": floor}, options.rounds)
+
+    print(describe_machine())
+    print(f"torch {torch.__version__}, OpenCV {cv2.__version__}, AlbumentationsX {albumentations.__version__}")
+    print(f"{len(annotations)} photographs an epoch; median (least to most) of {options.rounds} epochs")
+    medians = {name: statistics.median(values) for name, values in found.items()}
+    for name, values in found.items():
+        spread = f"({min(values):.0f} to {max(values):.0f})"
+        print(f"{name:7}{medians[name]:6.0f} images/s {spread:16}{medians[name] / medians['peer']:5.1f}x")
+    stats = ours.stats()
+    print("stoker ", per_sample(stats["stage_seconds"], stats["samples"]))
+    print("floor  ", per_sample(floor.seconds, floor.samples))
+    print(f"goal    {GOAL}x: {'met' if medians['stoker'] >= GOAL * medians['peer'] else 'MISSED'}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,14 @@
+"""The line that says where a figure was measured."""
+
+import os
+import platform
+from pathlib import Path
+
+import stoker
+
+
+def describe_machine() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    model = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
+    cores = len(os.sched_getaffinity(0))
+    return f"{model}, {cores} cores, {stoker.simd_level()}; stoker {stoker.__version__}"
