@@ -9,13 +9,13 @@ import pytest
 
 from stoker.detection import scan
 from stoker.errors import DataWarning
+from support import SHARED
 
-SAMPLES = Path(__file__).resolve().parents[3] / "shared/data/detection"
 EXPECTED = [
-    pytest.param(path, id=path.relative_to(SAMPLES).as_posix())
-    for path in sorted(SAMPLES.glob("**/expected*.json"))
+    pytest.param(path, id=path.relative_to(SHARED).as_posix())
+    for path in sorted(SHARED.glob("**/expected*.json"))
     if json.loads(path.read_bytes()).get("format") in ("voc", "coco", "yolo")
-] or [pytest.param(None, marks=pytest.mark.skip(reason=f"there are no samples in {SAMPLES}"))]
+] or [pytest.param(None, marks=pytest.mark.skip(reason=f"there are no samples in {SHARED}"))]
 
 
 @pytest.mark.parametrize("name_format", [False, True])

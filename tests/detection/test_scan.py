@@ -14,6 +14,7 @@ import pytest
 from stoker import StokerError
 from stoker.detection import Annotations, Problem, scan
 from stoker.errors import ArgumentError, DataError, DataWarning, NotFoundError, StateError
+from support import STORED
 
 ROW = "0 0.5 0.5 0.25 0.5\n"
 
@@ -66,7 +67,7 @@ def restored(state: bytes) -> Annotations:
 
 
 def test_bytes_of_version_1_still_load():
-    stored = restored((Path(__file__).parent / "data/annotations-v1.bin").read_bytes())
+    stored = restored((STORED / "annotations-v1.bin").read_bytes())
     assert (stored.format, stored.classes, len(stored)) == ("voc", ["cat", "dog"], 2)
     assert Path(stored[0]["filename"]).name == "a.jpg"
     assert stored[0]["gt_bboxes"].tolist() == [[1, 2, 3, 4], [30, 15, 50, 45]]

@@ -1,0 +1,24 @@
+"""The examples in the manual run."""
+
+import re
+
+import pytest
+
+from support import TESTS, small_voc
+
+EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
+PAGES = [
+    page for page in [TESTS.parent / "README.md", *TESTS.parent.glob("docs/*.md")] if "```python" in page.read_text()
+]
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def test_a_page_runs(page, tmp_path, monkeypatch):
+    lists = small_voc(tmp_path / "VOC2012", 20) / "ImageSets" / "Main"
+    lists.mkdir(parents=True)
+    (lists / "train.txt").write_text("".join(f"{index:04}\n" for index in range(20)))
+    monkeypatch.chdir(tmp_path)
+    examples, names = EXAMPLE.findall(page.read_text()), {"step": lambda images, boxes, labels: None}
+    assert examples
+    for example in examples:
+        exec(example, names)
