@@ -72,6 +72,7 @@ def test_without_a_seed_loaders_differ_but_ranks_agree(annotations):
 
 
 @given(st.integers(1, 30), st.integers(1, 12), st.booleans())
+@pytest.mark.filterwarnings("ignore:drop_last leaves no batch")
 def test_ranks_share_an_epoch(annotations, world_size, batch_size, drop_last):
     options = {"world_size": world_size, "batch_size": batch_size, "drop_last": drop_last}
     loaders = [small_loader(annotations, rank=rank, **options) for rank in range(world_size)]
@@ -279,3 +280,11 @@ def test_stats_name_the_bottleneck(annotations):
 def test_wrong_arguments_are_named(annotations, options, words):
     with pytest.raises(stoker.StokerError, match=words):
         small_loader(annotations, **options)
+
+
+def test_what_would_do_nothing_is_pointed_out(annotations):
+    with pytest.warns(stoker.StokerWarning, match="drop_last leaves no batch"):
+        loader = small_loader(annotations, batch_size=24, drop_last=True)
+    for name in ("size", "shuffle", "batch_size"):
+        with pytest.raises(AttributeError, match=f"{name} is fixed"):
+            setattr(loader, name, 1)

@@ -171,3 +171,9 @@ def test_real_photographs_through_the_benchmark_pipeline(real_data):
         image = stoker.read_image(annotations[index]["filename"])
         one_by_one = reference.run_plan(plan_of(augmenter, index, image), image)
         assert np.abs(one[index] - reference.letterbox(one_by_one, (320, 320), 0, 1 / 255)).mean() < 3
+
+
+def test_a_shrinking_resize_gives_its_own_pixels(tmp_path):
+    data, resize = encode(smooth(300, 400, grain=2), "JPEG"), iaa.Resize(64)
+    batch = load(stoker.detection.scan(write_voc(tmp_path, [(data, BOXES)], ".jpg")), resize, 64)
+    np.testing.assert_allclose(batch["images"][0], resize(image=stoker.read_image(data)).transpose(2, 0, 1), atol=1e-3)

@@ -1,6 +1,7 @@
 """The `stoker` command."""
 
 import argparse
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -24,9 +25,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warnings.showwarning = lambda message, *_, **__: print(f"stoker: warning: {message}", file=sys.stderr)
         try:
             options.run(options)
+            sys.stdout.flush()
         except stoker.StokerError as error:
             print(f"stoker: error: {error}", file=sys.stderr)
             return 1
+        except BrokenPipeError:
+            # The reader has gone, as `head` does; Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         except KeyboardInterrupt:
             return 130
     return 0

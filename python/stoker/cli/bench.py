@@ -4,6 +4,10 @@ import argparse
 import math
 import tempfile
 import time
+import warnings
+from collections import deque
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import stoker
@@ -62,7 +66,8 @@ def _measure(path: str, title: str, options: argparse.Namespace) -> None:
     started = time.perf_counter()
     annotations = stoker.detection.scan(path, split=options.split, image_root=options.image_root)
     print(f"data        {title}: {len(annotations)} images, scanned in {time.perf_counter() - started:.3f} s")
-    loader = stoker.DetectionLoader(
+    make_loader = partial(
+        stoker.DetectionLoader,
         annotations,
         batch_size=options.batch_size,
         size=options.size,
@@ -72,6 +77,10 @@ def _measure(path: str, title: str, options: argparse.Namespace) -> None:
         threads=options.threads,
         world_size=1,
     )
+    # The first batches pay for fresh memory, which later ones reuse.
+    with warnings.catch_warnings(action="ignore", category=stoker.StokerWarning):
+        deque(islice(make_loader(), 5), maxlen=1)
+    loader = make_loader()
     deadline = time.perf_counter() + options.seconds
     # Epoch after epoch, until one is cut short.
     while all(time.perf_counter() < deadline for _ in loader):

@@ -1,5 +1,6 @@
 """Batches for training and evaluating object detectors."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from stoker import _arguments, _native
 from stoker.detection import Annotations
-from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker.errors import ArgumentError, ArgumentTypeError, StokerWarning
 from stoker.imgaug.augmenters import Augmenter
 from stoker.loader import options
 from stoker.loader.engine import Loader
@@ -48,6 +49,8 @@ class DetectionLoader(Loader[DetectionBatch]):
         max_bad_samples: How many bad samples this rank may meet in one epoch before it ends in an error.
     """
 
+    _FIXED = (*Loader._FIXED, "size", "mean", "std", "fill")
+
     def __init__(
         self,
         annotations: Annotations,
@@ -83,6 +86,9 @@ class DetectionLoader(Loader[DetectionBatch]):
             batch_size, shuffle, seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples
         )
         self._build()
+        if len(self) == 0:
+            message = f"drop_last leaves no batch: {len(annotations)} samples do not fill one step"
+            warnings.warn(message, StokerWarning, stacklevel=2)
 
     @property
     def annotations(self) -> Annotations:

@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Generic, NamedTuple, Protocol, TypedDict, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypedDict, TypeVar
 
 from stoker import _native
 from stoker._arguments import whole_number
@@ -60,6 +60,9 @@ class _Epoch(Iterator[Batch]):
 class Loader(Generic[Batch]):
     """Each `for` over a loader runs one epoch, and moves to the next."""
 
+    #: Arguments that an assignment would not change.
+    _FIXED: ClassVar[tuple[str, ...]] = Options._fields
+
     _options: Options
     _engine: _native.Engine
 
@@ -69,6 +72,11 @@ class Loader(Generic[Batch]):
     def _build(self) -> None:
         """Makes the native objects from the other attributes."""
         raise NotImplementedError
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._FIXED:
+            raise AttributeError(f"a loader's {name} is fixed; make a new loader")
+        super().__setattr__(name, value)
 
     def __iter__(self) -> Iterator[Batch]:
         return _Epoch(self._start)

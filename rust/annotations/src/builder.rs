@@ -58,6 +58,8 @@ pub struct Builder {
     pub problems: Vec<Problem>,
     /// Where no list of classes is known, labels number these until [`Builder::name_classes`].
     found: Interner,
+    /// Whether the classes are just the names that were met.
+    pub classes_were_found: bool,
 }
 
 /// Buffers that a task reuses from file to file.
@@ -158,5 +160,17 @@ impl Builder {
         (0..).zip(&order).for_each(|(rank, &number)| ranks[number] = rank);
         self.table.labels.iter_mut().for_each(|label| *label = ranks[*label as usize]);
         self.table.classes = order.into_iter().map(|number| self.found.text(number)).collect();
+        self.classes_were_found = true;
+    }
+
+    /// Adds names to the sorted classes that were found.
+    pub fn add_classes(&mut self, mut names: Vec<String>) {
+        names.extend_from_slice(&self.table.classes);
+        names.sort_unstable();
+        names.dedup();
+        let ranks: Vec<_> =
+            self.table.classes.iter().map(|name| names.partition_point(|other| other < name)).collect();
+        self.table.labels.iter_mut().for_each(|label| *label = ranks[*label as usize] as i64);
+        self.table.classes = names;
     }
 }

@@ -67,11 +67,41 @@ pub struct ImageFinder<'a> {
     folders: HashMap<String, Vec<Arc<Folder>>>,
     /// Whether to try the bare file name when no reading of its folder exists.
     flatten: bool,
+    /// File names that several written folders share, and how many leading folders all of those have.
+    contested: HashMap<Vec<u8>, usize>,
+}
+
+fn folder_parts(folder: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    folder.split(|byte| matches!(byte, b'/' | b'\\')).filter(|part| !matches!(*part, b"" | b"."))
+}
+
+fn split_path(written: &[u8]) -> (&[u8], &[u8]) {
+    written.split_at(written.len() - paths::file_name(written).len())
 }
 
 impl<'a> ImageFinder<'a> {
     pub fn new(disk: &'a Disk<'a>, bases: Vec<PathBuf>, flatten: bool) -> Self {
-        Self { disk, bases, folders: HashMap::new(), flatten }
+        Self { disk, bases, folders: HashMap::new(), flatten, contested: HashMap::new() }
+    }
+
+    /// Takes note of all the paths that will be asked for. Where two differ only in their folders, those
+    /// folders must exist, or one image would get the other's boxes.
+    pub fn expect<'b>(&mut self, written: impl Iterator<Item = &'b [u8]> + Clone) {
+        let mut folders = written.clone().map(|path| split_path(path).0);
+        let first = folders.next();
+        if folders.all(|folder| Some(folder) == first) {
+            return;
+        }
+        let mut first_folders = HashMap::new();
+        for (folder, name) in written.map(split_path) {
+            let first: &[u8] = first_folders.entry(name).or_insert(folder);
+            if !folder_parts(first).eq(folder_parts(folder)) {
+                let shared =
+                    folder_parts(first).zip(folder_parts(folder)).take_while(|(a, b)| a == b).count();
+                let least = self.contested.entry(name.to_vec()).or_insert(shared);
+                *least = shared.min(*least);
+            }
+        }
     }
 
     fn resolve(&self, written: &str) -> Vec<Arc<Folder>> {
@@ -90,8 +120,14 @@ impl<'a> ImageFinder<'a> {
             self.folders.insert(folder.to_owned(), self.resolve(folder));
         }
         let folders = &self.folders[folder];
+        let is_distinct = |found: &&Arc<Folder>| {
+            self.contested.get(name).is_none_or(|&shared| {
+                let own: Vec<_> = folder_parts(folder.as_bytes()).skip(shared).collect();
+                folder_parts(paths::bytes(&found.path)).collect::<Vec<_>>().ends_with(&own)
+            })
+        };
         let stem = if paths::has_extension(name, IMAGE_EXTENSIONS) { paths::stem(name) } else { name };
-        folders.iter().find_map(|folder| {
+        folders.iter().filter(is_distinct).find_map(|folder| {
             let exact = folder.file(name).filter(|image| image.is_regular());
             let image = exact.or_else(|| images_with_stem(std::slice::from_ref(folder), stem).next())?;
             Some((folder, image))

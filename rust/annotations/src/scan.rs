@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use stoker_runtime::cancel::Interrupt;
@@ -10,7 +11,7 @@ use stoker_runtime::{Cancel, Error, Pool, Result};
 
 use crate::builder::{Builder, Classes};
 use crate::disk::{Disk, Tree};
-use crate::{Problem, Severity, Table, formats, paths};
+use crate::{Problem, Severity, Table, formats, paths, splits};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -39,6 +40,7 @@ pub struct Scan<'a> {
     pub image_root: Option<PathBuf>,
     pub disk: Disk<'a>,
     pub cancel: &'a Cancel,
+    pub left_out_splits: AtomicBool,
     tree: OnceLock<Result<Tree>>,
     problems: Mutex<Vec<Problem>>,
     notes: Mutex<Vec<String>>,
@@ -49,7 +51,14 @@ pub fn scan(path: &Path, options: &Options, threads: usize, interrupt: Interrupt
         let named = options.format.as_deref().map(formats::named).transpose()?;
         let scan = Scan::new(path, options, cancel)?;
         let format = named.map_or_else(|| formats::detect(&scan), Ok)?;
-        let read = (format.read)(&scan)?;
+        let mut read = (format.read)(&scan)?;
+        if read.classes_were_found && scan.left_out_splits.load(Ordering::Relaxed) {
+            // Or a class that one split lacks would shift that split's labels against the others'.
+            let everything = Options { split: Some(splits::ALL.into()), ..options.clone() };
+            if let Ok(whole) = Scan::new(path, &everything, cancel).and_then(|scan| (format.read)(&scan)) {
+                read.add_classes(whole.table.classes);
+            }
+        }
         scan.finish(format.name, read)
     })
 }
@@ -77,6 +86,7 @@ impl<'a> Scan<'a> {
             image_root,
             disk,
             cancel,
+            left_out_splits: AtomicBool::new(false),
             tree: OnceLock::new(),
             problems: Mutex::default(),
             notes: Mutex::default(),

@@ -1,6 +1,7 @@
 //! Telling training from validation images, and choosing between them.
 
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use stoker_runtime::{Error, Result};
 
@@ -8,7 +9,7 @@ use crate::paths;
 use crate::scan::Scan;
 
 /// Asks for every split at once.
-const ALL: &str = "all";
+pub const ALL: &str = "all";
 
 fn kind_of_word(word: &str) -> Option<&'static str> {
     const KINDS: [&[&str]; 4] = [
@@ -98,6 +99,7 @@ pub fn choose<T>(scan: &Scan<'_>, sources: Vec<(Option<String>, T)>) -> Result<V
     let keep = |name: &Option<String>| {
         chosen.as_ref().is_none_or(|chosen| name.as_ref().is_some_and(|name| chosen.contains(name)))
     };
+    scan.left_out_splits.fetch_or(!sources.iter().all(|(name, _)| keep(name)), Ordering::Relaxed);
     Ok(sources.into_iter().filter(|(name, _)| keep(name)).map(|(_, source)| source).collect())
 }
 

@@ -49,14 +49,8 @@ impl<'a> Folded<'a> {
 
     /// How much smaller the source could be without the result losing detail.
     pub fn shrink(&self) -> f64 {
-        let forward = match self.exact.first() {
-            None => self.chain.to_source.inverse(),
-            // Other steps count in pixels of the full picture.
-            Some(first) => match first.primitive {
-                Primitive::Resize { filter } if filter != Filter::Nearest => first.motion(),
-                _ => None,
-            },
-        };
+        // Steps that run as they are count in pixels of the full picture.
+        let forward = self.chain.to_source.inverse().filter(|_| self.exact.is_empty());
         forward.map_or(1.0, |forward| 1.0 / forward.largest_stretch())
     }
 
@@ -97,7 +91,7 @@ impl Chain {
                 Primitive::FlipLeftRight | Primitive::FlipUpDown | Primitive::Crop { .. } => {
                     chain.reframe(step.motion()?, step.output)?
                 }
-                Primitive::Resize { filter } if keeps_detail(step, *filter, placement) => {
+                Primitive::Resize { filter } if keeps_detail(step, *filter) => {
                     chain.reframe(step.motion()?, step.output)?
                 }
                 Primitive::Pad { mode: PadMode::Border(border), fill, .. } => {
@@ -145,17 +139,9 @@ impl Chain {
     }
 }
 
-/// Whether leaving out this resize's own resampling would go unseen. A blocky, averaged or low-resolution
-/// look is what the user asked for, and must stay.
-fn keeps_detail(step: &Step, filter: Filter, placement: Placement) -> bool {
-    let Shape { height, width, .. } = step.output;
-    let at_least = |other_height: usize, other_width: usize, share: f64| {
-        height as f64 >= share * other_height as f64 && width as f64 >= share * other_width as f64
-    };
-    match filter {
-        Filter::Nearest => false,
-        _ if at_least(step.input.height, step.input.width, 0.75) => true,
-        Filter::Area => false,
-        Filter::Linear | Filter::Cubic => at_least(placement.height, placement.width, 1.0),
-    }
+/// Whether leaving out this resize's own resampling would go unseen. A blocky or low-resolution look is
+/// what the user asked for, and must stay.
+fn keeps_detail(step: &Step, filter: Filter) -> bool {
+    let (input, output) = (step.input, step.output);
+    filter != Filter::Nearest && 4 * output.height >= 3 * input.height && 4 * output.width >= 3 * input.width
 }

@@ -56,11 +56,13 @@ fn kernels(criterion: &mut Criterion) {
             let mut target = Image::new(shape).unwrap();
             group.bench_function(name, |bencher| bencher.iter(|| kernel(&mut target)));
         };
-        time("jpeg", SHAPE, &mut |target| *target = codec::decode(&sequential, None).unwrap());
+        time("jpeg", SHAPE, &mut |target| *target = codec::decode(&sequential, None, &mut || false).unwrap());
         time("jpeg at half size", SHAPE, &mut |target| {
-            *target = codec::decode(&sequential, Some((180, 250))).unwrap()
+            *target = codec::decode(&sequential, Some((180, 250)), &mut || false).unwrap()
         });
-        time("jpeg progressive", SHAPE, &mut |target| *target = codec::decode(&progressive, None).unwrap());
+        time("jpeg progressive", SHAPE, &mut |target| {
+            *target = codec::decode(&progressive, None, &mut || false).unwrap()
+        });
         time("lookup", SHAPE, &mut |target| lookup::apply(&table, target.data_mut()));
         time("hue", SHAPE, &mut |target| hsv::shift(target.data_mut(), ColorSpace::Rgb, 9, 9).unwrap());
         time("flip", SHAPE, &mut |target| rearrange::flip_left_right(source, target));

@@ -235,8 +235,8 @@ impl<T: Task> Epoch<T> {
             self.bad.extend(failures.iter().map(|failure| failure.index));
             if let Some(latest) = failures.last().filter(|_| self.bad.len() as u64 > budget) {
                 let summary = format!(
-                    "more than {budget} samples could not be loaded in this epoch; see the loader's \
-                         bad_samples, and mend them or raise max_bad_samples"
+                    "more than {budget} samples could not be loaded in this epoch; mend them, or raise \
+                     the loader's max_bad_samples"
                 );
                 return Err(give_up(&summary, &latest.error));
             }

@@ -11,12 +11,12 @@ type AtLeast = Option<(usize, usize)>;
 
 #[pyfunction]
 fn decode_file(py: Python<'_>, path: PathBuf, at_least: AtLeast) -> PyResult<Bound<'_, PyArray3<u8>>> {
-    arrays::from_image(py, detached(py, |_| codec::decode_file(&path, at_least))?)
+    arrays::from_image(py, detached(py, |interrupt| codec::decode_file(&path, at_least, interrupt))?)
 }
 
 #[pyfunction]
 fn decode_bytes<'py>(py: Python<'py>, data: &[u8], at_least: AtLeast) -> PyResult<Bound<'py, PyArray3<u8>>> {
-    arrays::from_image(py, detached(py, |_| codec::decode(data, at_least))?)
+    arrays::from_image(py, detached(py, |interrupt| codec::decode(data, at_least, interrupt))?)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

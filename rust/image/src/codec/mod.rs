@@ -9,7 +9,9 @@ use std::io::{BufRead, BufReader, Cursor, Seek};
 use std::path::Path;
 
 use image::ImageFormat;
-use stoker_runtime::{Error, ErrorKind, Result, catch_panic, files};
+use stoker_runtime::cancel::Interrupt;
+use stoker_runtime::limits::MAX_IMAGE_BYTES;
+use stoker_runtime::{Error, ErrorKind, Pool, Result, catch_panic, files};
 
 use crate::{Image, Matrix, Shape};
 
@@ -86,16 +88,19 @@ impl Header {
 }
 
 /// The upright picture in `bytes`: whole, or reduced to no less than `at_least` (height, width).
-pub fn decode(bytes: &[u8], at_least: Option<(usize, usize)>) -> Result<Image> {
+pub fn decode(bytes: &[u8], at_least: Option<(usize, usize)>, interrupt: Interrupt<'_>) -> Result<Image> {
+    /// A larger picture goes to the pool, so that the caller is free to hear Ctrl-C.
+    const INLINE_PIXELS: usize = 8 << 20;
     let header = Header::of_bytes(bytes)?;
     let Shape { height, width, .. } = header.upright();
     let shrink = at_least.map_or(1.0, |(h, w)| f64::min(height as f64 / h as f64, width as f64 / w as f64));
-    Ok(header.decode(bytes, shrink)?.image)
+    let work = || Ok(header.decode(bytes, shrink)?.image);
+    if height * width <= INLINE_PIXELS { work() } else { Pool::shared(1)?.run(interrupt, |_| work()) }
 }
 
-pub fn decode_file(path: &Path, at_least: Option<(usize, usize)>) -> Result<Image> {
-    let bytes = files::read(path, &stoker_runtime::limits::MAX_IMAGE_BYTES)?;
-    decode(&bytes, at_least).map_err(|error| error.in_file(path))
+pub fn decode_file(path: &Path, at_least: Option<(usize, usize)>, interrupt: Interrupt<'_>) -> Result<Image> {
+    let bytes = files::read(path, &MAX_IMAGE_BYTES)?;
+    decode(&bytes, at_least, interrupt).map_err(|error| error.in_file(path))
 }
 
 fn recognise(start: &[u8]) -> Result<Codec> {

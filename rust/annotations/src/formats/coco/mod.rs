@@ -3,16 +3,16 @@
 mod document;
 mod layout;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use stoker_runtime::{Error, Result};
 
 use self::document::{Document, Image};
-use crate::Problem;
 use crate::builder::{Builder, Checked};
 use crate::problem::quoted;
 use crate::scan::Scan;
+use crate::{Problem, paths};
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
     if scan.is_file_of(&["json"]) {
@@ -28,7 +28,8 @@ pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {
     let mut whole: Option<Builder> = None;
     for path in layout::chosen_files(scan)? {
-        let part = read_file(scan, &path)?;
+        let earlier = whole.iter().flat_map(|whole| whole.table.paths.iter()).collect();
+        let part = read_file(scan, &path, &earlier)?;
         match &mut whole {
             None => whole = Some(part),
             Some(whole) if whole.table.classes == part.table.classes => whole.append(part),
@@ -74,10 +75,12 @@ fn group_by_image(document: &Document) -> (Vec<usize>, Vec<usize>) {
     (order, starts)
 }
 
-fn read_file(scan: &Scan<'_>, path: &Path) -> Result<Builder> {
+/// `earlier` holds the images that other files have given.
+fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<Builder> {
     let (document, mut finder) =
         rayon::join(|| Document::read(path, scan.cancel), || layout::finder(scan, path));
     let mut document = document?;
+    finder.expect(document.file_names.iter());
     let mut builder = Builder::default();
     builder.problems = std::mem::take(&mut document.problems);
     let (classes, labels) = labels(scan, &document);
@@ -109,6 +112,14 @@ fn read_file(scan: &Scan<'_>, path: &Path) -> Result<Builder> {
                 about("is listed twice; it is kept once"),
             ));
         } else if let Some((_, image)) = finder.find(&written) {
+            if !earlier.is_empty() && earlier.contains(paths::bytes(image.path_in(&mut image_path))) {
+                builder.problems.push(Problem::warning(
+                    path,
+                    Some(line),
+                    about("is in another file too; it is kept once"),
+                ));
+                continue;
+            }
             for annotation in group(id) {
                 match &labels[annotation.category_id as usize] {
                     Ok(label) => builder.push_box(annotation.corners, *label, annotation.crowd),

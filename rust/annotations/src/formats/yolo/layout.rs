@@ -169,10 +169,13 @@ fn sources_listed(scan: &Scan<'_>, list: &Path, bases: &[PathBuf]) -> Result<Vec
     bases.extend(tops.iter().flat_map(|top| top.subfolders_named(IMAGE_FOLDERS)).cloned());
     let mut finder = ImageFinder::new(&scan.disk, bases, scan.image_root.is_some());
     let mut listed = BTreeMap::<PathBuf, BTreeSet<Vec<u8>>>::new();
-    for (line, written) in text::lines(&text.content).filter(|(_, written)| !written.starts_with('#')) {
+    let entries = text::lines(&text.content).filter(|(_, written)| !written.starts_with('#'));
+    let entries: Vec<_> = entries.map(|(line, written)| (line, written.trim_matches('"'))).collect();
+    finder.expect(entries.iter().map(|(_, written)| written.as_bytes()));
+    for (line, written) in entries {
         scan.cancel.check()?;
         let about = |cause: &str| format!("the image {} {cause}", quoted(written));
-        let Some((folder, image)) = finder.find(written.trim_matches('"')) else {
+        let Some((folder, image)) = finder.find(written) else {
             let cause = "was not found; if it lies elsewhere, pass image_root=";
             scan.report([Problem::error(list, Some(line), about(cause))]);
             continue;
@@ -196,7 +199,21 @@ fn sources_described(scan: &Scan<'_>, description: &Description) -> Result<Vec<S
     };
     let mut found: Vec<(Option<String>, Vec<_>)> = Vec::new();
     for &(name, ref written) in &description.splits {
-        let places: Vec<_> = written.iter().map(|written| find(written).ok_or(written)).collect();
+        // A stale `../holdout/images` must not turn into another split's `images`.
+        let belongs_to_other = |written: &String, place: &PathBuf| {
+            let mut others = description.splits.iter().flat_map(|(_, others)| others);
+            let parts =
+                |path: &str| path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).count();
+            !description
+                .bases
+                .iter()
+                .any(|base| paths::absolute(&base.join(written)).is_ok_and(|exact| exact == *place))
+                && others.any(|other| {
+                    other != written && parts(other) <= parts(written) && find(other).as_ref() == Some(place)
+                })
+        };
+        let locate = |written| find(written).filter(|place| !belongs_to_other(written, place)).ok_or(written);
+        let places: Vec<_> = written.iter().map(locate).collect();
         // Exports name splits that they left out, and small sets validate on their training images.
         let is_idle =
             places.iter().all(|place| place.is_err()) || found.iter().any(|known| known.1 == places);
