@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Final, Self, final
 
 import numpy as np
@@ -71,6 +71,8 @@ class DetectionEpoch:
     def next_batch(self) -> tuple[DetectionBatch, list[_BadSample]] | None: ...
 
 # annotations
+_Progress = Callable[[int, int], None]
+
 @final
 class Table:
     def __len__(self) -> int: ...
@@ -97,4 +99,5 @@ def scan(
     image_root: str | None,
     split: str | None,
     threads: int,
+    show: _Progress,
 ) -> Scanned: ...

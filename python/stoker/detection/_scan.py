@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Set
 
 from stoker import _arguments, _native
+from stoker._progress import Progress
 from stoker.detection._annotations import Annotations, Problem
 from stoker.errors import ArgumentError, ArgumentTypeError, DataWarning
 
@@ -33,14 +34,16 @@ def scan(
         threads: How many threads to use; by default, the cores that this process may use.
     """
     path = _arguments.path(path, "path")
-    scanned = _native.scan(
-        path,
-        None if format is None else _text(format, "format"),
-        None if classes is None else _class_names(classes),
-        None if image_root is None else _arguments.path(image_root, "image_root"),
-        None if split is None else _text(split, "split"),
-        _native.default_threads() if threads is None else _arguments.whole_number(threads, "threads", 1),
-    )
+    with Progress("Scanning") as show:
+        scanned = _native.scan(
+            path,
+            None if format is None else _text(format, "format"),
+            None if classes is None else _class_names(classes),
+            None if image_root is None else _arguments.path(image_root, "image_root"),
+            None if split is None else _text(split, "split"),
+            _native.default_threads() if threads is None else _arguments.whole_number(threads, "threads", 1),
+            show,
+        )
     if summary := _summary(scanned):
         warnings.warn(f"{path}: {summary}", DataWarning, stacklevel=2)
     return Annotations(scanned)

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use stoker_runtime::{Cancel, Result};
+use stoker_runtime::Result;
 
 use crate::problem::quoted;
+use crate::scan::Scan;
 use crate::strings::Interner;
 use crate::{Problem, Table};
 
@@ -75,9 +76,11 @@ impl Builder {
     /// Reads one image per item, in parallel and in order. An error costs that image alone.
     pub fn from_files<T: Sync>(
         items: &[T],
-        cancel: &Cancel,
+        scan: &Scan<'_>,
         read: impl Fn(&T, &mut Self, &mut Scratch) -> Result<()> + Sync,
     ) -> Result<Self> {
+        let Scan { cancel, progress, .. } = scan;
+        progress.expect(items.len() as u64);
         let read_chunk = |chunk: &[T]| {
             let (mut part, mut scratch) = (Self::default(), Scratch::default());
             for item in chunk {
@@ -90,6 +93,7 @@ impl Builder {
                     part.problems.push(error.into());
                 }
             }
+            progress.advance(chunk.len() as u64);
             Ok(part)
         };
         let mut whole = Self::default();

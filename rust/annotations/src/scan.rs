@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::process::lock;
-use stoker_runtime::{Cancel, Error, Pool, Result};
+use stoker_runtime::{Cancel, Error, Pool, Progress, Result};
 
 use crate::builder::{Builder, Classes};
 use crate::disk::{Disk, Tree};
@@ -40,22 +40,31 @@ pub struct Scan<'a> {
     pub image_root: Option<PathBuf>,
     pub disk: Disk<'a>,
     pub cancel: &'a Cancel,
+    pub progress: &'a Progress,
     pub left_out_splits: AtomicBool,
     tree: OnceLock<Result<Tree>>,
     problems: Mutex<Vec<Problem>>,
     notes: Mutex<Vec<String>>,
 }
 
-pub fn scan(path: &Path, options: &Options, threads: usize, interrupt: Interrupt<'_>) -> Result<Annotations> {
+pub fn scan(
+    path: &Path,
+    options: &Options,
+    threads: usize,
+    progress: &Progress,
+    interrupt: Interrupt<'_>,
+) -> Result<Annotations> {
     Pool::resident(threads)?.run(interrupt, |cancel| {
         let named = options.format.as_deref().map(formats::named).transpose()?;
-        let scan = Scan::new(path, options, cancel)?;
+        let scan = Scan::new(path, options, cancel, progress)?;
         let format = named.map_or_else(|| formats::detect(&scan), Ok)?;
         let mut read = (format.read)(&scan)?;
         if read.classes_were_found && scan.left_out_splits.load(Ordering::Relaxed) {
             // Or a class that one split lacks would shift that split's labels against the others'.
             let everything = Options { split: Some(splits::ALL.into()), ..options.clone() };
-            if let Ok(whole) = Scan::new(path, &everything, cancel).and_then(|scan| (format.read)(&scan)) {
+            if let Ok(whole) =
+                Scan::new(path, &everything, cancel, progress).and_then(|scan| (format.read)(&scan))
+            {
                 read.add_classes(whole.table.classes);
             }
         }
@@ -64,7 +73,7 @@ pub fn scan(path: &Path, options: &Options, threads: usize, interrupt: Interrupt
 }
 
 impl<'a> Scan<'a> {
-    fn new(path: &Path, options: &'a Options, cancel: &'a Cancel) -> Result<Self> {
+    fn new(path: &Path, options: &'a Options, cancel: &'a Cancel, progress: &'a Progress) -> Result<Self> {
         if path.as_os_str().is_empty() {
             return Err(Error::argument("path is empty; name a folder or an annotation file"));
         }
@@ -86,6 +95,7 @@ impl<'a> Scan<'a> {
             image_root,
             disk,
             cancel,
+            progress,
             left_out_splits: AtomicBool::new(false),
             tree: OnceLock::new(),
             problems: Mutex::default(),

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use stoker_annotations::{Annotations, Options};
 
-use crate::call::detached;
+use crate::call::{detached, with_progress};
 
 #[pyclass(frozen, module = "stoker._native")]
 pub struct Table(pub Arc<stoker_annotations::Table>);
@@ -85,16 +85,19 @@ impl Scanned {
 
 #[pyfunction]
 fn scan(
-    py: Python<'_>,
     path: PathBuf,
     format: Option<String>,
     classes: Option<Vec<String>>,
     image_root: Option<PathBuf>,
     split: Option<String>,
     threads: usize,
+    show: &Bound<'_, PyAny>,
 ) -> PyResult<Scanned> {
     let options = Options { format, classes, image_root, split };
-    detached(py, |interrupt| stoker_annotations::scan(&path, &options, threads, interrupt)).map(Scanned)
+    with_progress(show, |progress, interrupt| {
+        stoker_annotations::scan(&path, &options, threads, progress, interrupt)
+    })
+    .map(Scanned)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

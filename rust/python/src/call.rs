@@ -3,7 +3,7 @@
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 use stoker_runtime::cancel::Interrupt;
-use stoker_runtime::{Error, ErrorKind, Result, catch_panic};
+use stoker_runtime::{Error, ErrorKind, Progress, Result, catch_panic};
 
 /// The exception of `stoker.errors` that stands for `error`.
 pub fn exception(error: Error) -> PyErr {
@@ -34,10 +34,27 @@ pub fn detached<T: Send>(
     py: Python<'_>,
     work: impl FnOnce(Interrupt<'_>) -> Result<T> + Send,
 ) -> PyResult<T> {
+    polling(py, |_| Ok(()), work)
+}
+
+/// Like [`detached`], and calls `show(done, total)` while it waits.
+pub fn with_progress<T: Send>(
+    show: &Bound<'_, PyAny>,
+    work: impl FnOnce(&Progress, Interrupt<'_>) -> Result<T> + Send,
+) -> PyResult<T> {
+    let (py, show, progress) = (show.py(), show.as_unbound(), &Progress::default());
+    polling(py, |py| show.call1(py, progress.counts()).map(drop), |interrupt| work(progress, interrupt))
+}
+
+fn polling<T: Send>(
+    py: Python<'_>,
+    poll: impl Fn(Python<'_>) -> PyResult<()> + Sync,
+    work: impl FnOnce(Interrupt<'_>) -> Result<T> + Send,
+) -> PyResult<T> {
     let mut raised = None;
     let result = py.detach(|| {
         let mut interrupt = || {
-            raised = Python::try_attach(|py| py.check_signals().err()).flatten();
+            raised = Python::try_attach(|py| py.check_signals().and_then(|()| poll(py)).err()).flatten();
             raised.is_some()
         };
         catch_panic(|| work(&mut interrupt))

@@ -8,6 +8,7 @@ pub mod files;
 pub mod limits;
 pub mod pool;
 pub mod process;
+mod progress;
 pub mod random;
 pub mod simd;
 
@@ -15,3 +16,4 @@ pub use buffer::Buffer;
 pub use cancel::Cancel;
 pub use error::{Error, ErrorKind, Result, catch_panic, silence_panics};
 pub use pool::Pool;
+pub use progress::Progress;

@@ -34,7 +34,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
         files.extend(source.labels().map(|label| (label, source.image_folders.as_slice())));
     }
     files.sort_by(|a, b| a.0.order(b.0));
-    let mut read = Builder::from_files(&files, scan.cancel, |&(label, image_folders), builder, scratch| {
+    let mut read = Builder::from_files(&files, scan, |&(label, image_folders), builder, scratch| {
         read_file(scan, label, image_folders, builder, scratch)
     })?;
     read.name_classes(scan.classes.as_ref());

@@ -61,7 +61,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
         Ok(())
     };
     let (read, orphans) = rayon::join(
-        || Builder::from_files(&images, scan.cancel, read_image),
+        || Builder::from_files(&images, scan, read_image),
         || layout::report_orphans(scan, &sources),
     );
     let mut read = orphans.and(read)?;
