@@ -33,6 +33,7 @@ lint: wheel .venv/.dev
 
 bench: wheel .venv/.bench
 	$(BIN)/python benches/detection_pipeline.py $(DATA)
+	$(BIN)/python benches/scan.py
 	cargo bench --locked --package stoker-image --bench kernels -- --warm-up-time 0.3 --measurement-time 1
 
 wheel: .venv/.build

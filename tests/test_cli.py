@@ -1,10 +1,12 @@
+import json
+import os
 import re
 
 import pytest
 
 import stoker
 from stoker.cli import main
-from support import small_voc
+from support import encode, noise, small_voc, write_voc
 
 
 def test_info(capsys):
@@ -36,3 +38,50 @@ def test_an_error_is_one_line(tmp_path, monkeypatch, capsys, arguments, words):
     monkeypatch.chdir(small_voc(tmp_path, 1))
     assert main(["bench", *arguments]) == 1
     assert re.fullmatch(f"stoker: error: .*{words}.*\n", capsys.readouterr().err)
+
+
+def test_scan_of_a_clean_data_set(tmp_path, capsys):
+    assert main(["scan", str(small_voc(tmp_path, 5)), "--deep"]) == 0
+    assert capsys.readouterr() == (
+        "format   voc\nimages   5 (0 without boxes)\nboxes    5 (0 crowd)\nclasses  1\n        5  c0\n"
+        "0 errors, 0 warnings\n",
+        "",
+    )
+
+
+def test_scan_lists_each_problem_and_fails(tmp_path, capsys):
+    write_voc(tmp_path, [(encode(noise(9, 9, 3)), [(1, 1, 5, 5), (1, 1, "x", 5)])])
+    assert main(["scan", str(tmp_path)]) == 1
+    assert re.search(r'error: .*0000\.xml:1: .*"x" is not a number\n1 error, 0 warnings', capsys.readouterr().out)
+    assert main(["scan", str(tmp_path), "--json"]) == 1
+    report = json.loads(capsys.readouterr().out)
+    assert (report["images"], report["boxes"], report["classes"], report["errors"]) == (1, 1, ["c0"], 1)
+    assert report["problems"][0].keys() == {"file", "line", "message", "severity"}
+
+
+def test_a_deep_scan_finds_what_only_the_images_show(tmp_path, capsys):
+    first, second, third = (encode(noise(40, 40, 3, seed=seed), "JPEG") for seed in range(3))
+    box = [(1, 1, 5, 5)]
+    samples = [(first, box), (first, box), (first[:-200], box), (second, box, (80, 80)), (third, [(50, 1, 60, 5)])]
+    write_voc(tmp_path, samples, ".jpg")
+    assert main(["scan", str(tmp_path)]) == 0
+    capsys.readouterr()
+    assert main(["scan", str(tmp_path), "--deep", "--json"]) == 1
+    expected = [
+        ("0001.jpg", "warning", "duplicate of .*0000.jpg"),
+        ("0002.jpg", "error", "data ends"),
+        ("0003.jpg", "warning", "40 x 40, but its annotations say 80 x 80"),
+        ("0004.jpg", "error", "lies outside"),
+    ]
+    for problem, (name, severity, words) in zip(json.loads(capsys.readouterr().out)["problems"], expected, strict=True):
+        assert (os.path.basename(problem["file"]), problem["severity"]) == (name, severity)
+        assert re.search(words, problem["message"])
+
+
+def test_names_cannot_drive_the_terminal(tmp_path, capsys):
+    folder = small_voc(tmp_path, 1)
+    (folder / "Annotations" / os.fsdecode(b"\x1b[2J\n\xff.xml")).write_text("<annotation/>")
+    assert main(["scan", str(folder)]) == 1
+    shown = capsys.readouterr().out
+    assert r"\x1b[2J\n\udcff.xml" in shown
+    assert "\x1b" not in shown

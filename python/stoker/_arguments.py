@@ -4,7 +4,8 @@ import operator
 import os
 from typing import Any
 
-from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker import _native
+from stoker.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 
 StrPath = str | os.PathLike[str]
 
@@ -25,6 +26,10 @@ def seed(value: Any, name: str = "seed") -> int:
     return whole_number(value, name, -(2**63), 2**64 - 1) % 2**64
 
 
+def threads(value: Any) -> int:
+    return _native.default_threads() if value is None else whole_number(value, "threads", 1, 1024)
+
+
 def size(value: Any, name: str) -> tuple[int, int]:
     """(height, width), from a pair or from one number for both."""
     try:
@@ -43,3 +48,11 @@ def path(value: Any, name: str) -> str:
 def fresh_seed() -> int:
     """From the operating system; 53 bits, which any JSON reader keeps whole."""
     return int.from_bytes(os.urandom(8), "little") >> 11
+
+
+def index(value: Any, count: int) -> int:
+    """A place among `count` items; a negative one counts from the end."""
+    number = whole_number(value, "an index", -(2**200), 2**200)
+    if not -count <= number < count:
+        raise OutOfRangeError(f"index {number} is out of range for {count} images")
+    return number % count

@@ -7,14 +7,15 @@ import warnings
 from collections.abc import Sequence
 
 import stoker
-from stoker.cli import bench, info
+from stoker.cli import bench, info, scan
+from stoker.cli.printing import plain
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="stoker", description=stoker.__doc__)
     parser.add_argument("--version", action="version", version=f"stoker {stoker.__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for name, module in {"bench": bench, "info": info}.items():
+    for name, module in {"bench": bench, "info": info, "scan": scan}.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
@@ -22,12 +23,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", stoker.StokerWarning)
-        warnings.showwarning = lambda message, *_, **__: print(f"stoker: warning: {message}", file=sys.stderr)
+        warnings.showwarning = lambda message, *_, **__: print(f"stoker: warning: {plain(message)}", file=sys.stderr)
         try:
-            options.run(options)
+            status = options.run(options)
             sys.stdout.flush()
         except stoker.StokerError as error:
-            print(f"stoker: error: {error}", file=sys.stderr)
+            print(f"stoker: error: {plain(error)}", file=sys.stderr)
             return 1
         except BrokenPipeError:
             # The reader has gone, as `head` does; Python would complain again when it flushes at exit.
@@ -35,4 +36,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 141
         except KeyboardInterrupt:
             return 130
-    return 0
+    return status or 0

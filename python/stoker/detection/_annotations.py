@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple, SupportsIndex, TypedDict
+from typing import Any, NamedTuple, SupportsIndex, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _arguments, _native
-from stoker.errors import OutOfRangeError
+from stoker._progress import Progress
+
+PROBLEMS_SHOWN = 3
 
 
 class Problem(NamedTuple):
@@ -22,6 +24,13 @@ class Problem(NamedTuple):
     def __str__(self) -> str:
         place = self.file if self.line is None else f"{self.file}:{self.line}"
         return f"{place}: {self.message}"
+
+
+def summarise(first: list[Problem], count: int) -> list[str]:
+    """The lines of a warning about `count` problems, of which `first` are shown."""
+    heading = f"{count} problem{'' if count == 1 else 's'}, listed in the result's .problems:"
+    more = [f"  and {count - len(first)} more"] if count > len(first) else []
+    return [heading, *(f"  {problem}" for problem in first), *more] if count else []
 
 
 class Sample(TypedDict):
@@ -60,14 +69,26 @@ class Annotations:
         """The choices that the scan made because no argument did, such as which split to read."""
         return self._scanned.notes()
 
+    def to_arrow(self) -> Any:
+        """The table as a `pyarrow.Table` with a row for each image, on the same memory."""
+        from stoker.detection._arrow import to_arrow
+
+        return to_arrow(self._table.columns(), self._crowd_bits, self.classes)
+
+    @cached_property
+    def _crowd_bits(self) -> NDArray[np.uint8]:
+        return np.packbits(self._table.columns()[-1], bitorder="little")
+
+    def check_images(self, *, threads: int | None = None) -> list[Problem]:
+        """Decodes every image, and lists broken files, duplicates, and boxes that do not fit their image."""
+        with Progress("Decoding") as show:
+            return [Problem(*fields) for fields in self._table.inspect(_arguments.threads(threads), show)]
+
     def __len__(self) -> int:
         return len(self._table)
 
     def __getitem__(self, index: SupportsIndex) -> Sample:
-        number, count = _arguments.whole_number(index, "an index", -(2**200), 2**200), len(self)
-        if not -count <= number < count:
-            raise OutOfRangeError(f"index {number} is out of range for {count} images")
-        filename, boxes, labels, crowd = self._table.row(number % count)
+        filename, boxes, labels, crowd = self._table.row(_arguments.index(index, len(self)))
         return {"filename": filename, "gt_bboxes": boxes, "gt_labels": labels, "groundtruth_is_crowd": crowd}
 
     def __iter__(self) -> Iterator[Sample]:

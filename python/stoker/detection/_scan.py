@@ -5,10 +5,8 @@ from collections.abc import Iterable, Mapping, Set
 
 from stoker import _arguments, _native
 from stoker._progress import Progress
-from stoker.detection._annotations import Annotations, Problem
+from stoker.detection._annotations import PROBLEMS_SHOWN, Annotations, Problem, summarise
 from stoker.errors import ArgumentError, ArgumentTypeError, DataWarning
-
-_PROBLEMS_SHOWN = 3
 
 
 def scan(
@@ -41,7 +39,7 @@ def scan(
             None if classes is None else _class_names(classes),
             None if image_root is None else _arguments.path(image_root, "image_root"),
             None if split is None else _text(split, "split"),
-            _native.default_threads() if threads is None else _arguments.whole_number(threads, "threads", 1),
+            _arguments.threads(threads),
             show,
         )
     if summary := _summary(scanned):
@@ -67,10 +65,5 @@ def _class_names(classes: Iterable[str]) -> list[str]:
 
 
 def _summary(scanned: _native.Scanned) -> str:
-    lines = scanned.notes()
-    if count := scanned.problem_count():
-        lines.append(f"{count} problem{'' if count == 1 else 's'}, listed in the result's .problems:")
-        lines += [f"  {Problem(*fields)}" for fields in scanned.problems(_PROBLEMS_SHOWN)]
-        if count > _PROBLEMS_SHOWN:
-            lines.append(f"  and {count - _PROBLEMS_SHOWN} more")
-    return "\n".join(lines)
+    first = [Problem(*fields) for fields in scanned.problems(PROBLEMS_SHOWN)]
+    return "\n".join([*scanned.notes(), *summarise(first, scanned.problem_count())])

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import Any, Protocol, TypedDict, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,11 @@ from stoker.loader.engine import Loader
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+@runtime_checkable
+class DetectionSource(Protocol):
+    def to_annotations(self) -> Annotations: ...
 
 
 class DetectionBatch(TypedDict):
@@ -34,7 +39,7 @@ class DetectionLoader(Loader[DetectionBatch]):
     """Decodes, augments, letterboxes and normalises the images of `annotations`, and moves their boxes.
 
     Args:
-        annotations: What `stoker.detection.scan` gave.
+        annotations: What `stoker.detection.scan` gave, or one of the EasyCV sources.
         batch_size: Samples in each of this rank's batches.
         size: The output's (height, width). A picture keeps its aspect and is centred on `fill`.
         augment: An augmenter of `stoker.imgaug`. It draws from the loader's seed, not from its own.
@@ -53,7 +58,7 @@ class DetectionLoader(Loader[DetectionBatch]):
 
     def __init__(
         self,
-        annotations: Annotations,
+        annotations: Annotations | DetectionSource,
         *,
         batch_size: int,
         size: tuple[int, int] | int,
@@ -70,9 +75,13 @@ class DetectionLoader(Loader[DetectionBatch]):
         prefetch: int | None = None,
         max_bad_samples: int | None = None,
     ) -> None:
+        if isinstance(annotations, DetectionSource):
+            annotations = annotations.to_annotations()
         if not isinstance(annotations, Annotations):
             found = type(annotations).__name__
-            raise ArgumentTypeError(f"annotations must come from stoker.detection.scan(path), not be a {found}")
+            raise ArgumentTypeError(
+                f"annotations must be a source or come from stoker.detection.scan(path), not be a {found}"
+            )
         self._annotations = annotations
         #: May be changed or replaced; that takes effect with the next epoch.
         self.augment = augment

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use stoker_runtime::Result;
+use stoker_runtime::{Cancel, Progress, Result};
 
 use crate::problem::quoted;
 use crate::scan::Scan;
+use crate::small_files::SmallFiles;
 use crate::strings::Interner;
 use crate::{Problem, Table};
 
@@ -67,6 +68,8 @@ pub struct Builder {
 #[derive(Default)]
 pub struct Scratch {
     pub bytes: Vec<u8>,
+    pub labels: SmallFiles,
+    pub images: SmallFiles,
     pub label_path: PathBuf,
     pub image_path: PathBuf,
     pub numbers: Vec<f64>,
@@ -79,7 +82,15 @@ impl Builder {
         scan: &Scan<'_>,
         read: impl Fn(&T, &mut Self, &mut Scratch) -> Result<()> + Sync,
     ) -> Result<Self> {
-        let Scan { cancel, progress, .. } = scan;
+        Self::from_files_with(items, scan.cancel, scan.progress, read)
+    }
+
+    pub fn from_files_with<T: Sync>(
+        items: &[T],
+        cancel: &Cancel,
+        progress: &Progress,
+        read: impl Fn(&T, &mut Self, &mut Scratch) -> Result<()> + Sync,
+    ) -> Result<Self> {
         progress.expect(items.len() as u64);
         let read_chunk = |chunk: &[T]| {
             let (mut part, mut scratch) = (Self::default(), Scratch::default());
@@ -88,8 +99,7 @@ impl Builder {
                 let outcome = read(item, &mut part, &mut scratch);
                 cancel.check()?;
                 if let Err(error) = outcome {
-                    part.discard_boxes();
-                    part.problems.truncate(problems_before);
+                    part.discard_image(problems_before);
                     part.problems.push(error.into());
                 }
             }
@@ -97,8 +107,15 @@ impl Builder {
             Ok(part)
         };
         let mut whole = Self::default();
-        let parts = items.par_chunks(FILES_PER_TASK).map(|chunk| cancel.scope(|| read_chunk(chunk)));
-        for part in parts.collect::<Result<Vec<_>>>()? {
+        if items.len() <= FILES_PER_TASK {
+            // Without rayon, whose global pool would start if this thread is not in ours.
+            return cancel.scope(|| read_chunk(items));
+        }
+        let parts =
+            items.par_chunks(FILES_PER_TASK).with_max_len(1).map(|chunk| cancel.scope(|| read_chunk(chunk)));
+        let parts = parts.collect::<Result<Vec<Self>>>()?;
+        whole.reserve_for(&parts);
+        for part in parts {
             cancel.check()?;
             whole.append(part);
         }
@@ -125,11 +142,20 @@ impl Builder {
         });
     }
 
-    fn discard_boxes(&mut self) {
+    /// Forgets the image under way, and all but the first `problems`.
+    pub fn discard_image(&mut self, problems: usize) {
+        self.problems.truncate(problems);
         let kept = self.table.box_offsets[self.table.len()] as usize;
         self.table.boxes.truncate(kept);
         self.table.labels.truncate(kept);
         self.table.crowd.truncate(kept);
+    }
+
+    fn reserve_for(&mut self, parts: &[Self]) {
+        let boxes = parts.iter().map(|part| part.table.boxes.len()).sum();
+        self.table.boxes.reserve(boxes);
+        self.table.labels.reserve(boxes);
+        self.table.paths.bytes.reserve(parts.iter().map(|part| part.table.paths.bytes.len()).sum());
     }
 
     pub fn append(&mut self, mut part: Self) {

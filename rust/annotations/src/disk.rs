@@ -99,9 +99,22 @@ impl Folder {
             *kind = fs::metadata(path_of(*index)).map_or(*kind, |target| target.file_type());
             cancel.check()
         })?;
-        kinds.par_sort_unstable_by_key(|&(index, _)| found.get(index));
+        // Names mostly differ soon after the part that all share, so most comparisons are of two numbers.
+        let first = found.iter().next().unwrap_or_default();
+        let shared = found.iter().fold(first.len(), |shared, name| {
+            name.iter().zip(&first[..shared]).take_while(|(a, b)| a == b).count()
+        });
+        let lead = |index| {
+            found.get(index)[shared..]
+                .iter()
+                .chain(&[0; 8])
+                .take(8)
+                .fold(0_u64, |lead, &byte| lead << 8 | u64::from(byte))
+        };
+        let mut kinds: Vec<_> = kinds.into_iter().map(|(index, kind)| (lead(index), index, kind)).collect();
+        kinds.par_sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| found.get(a.1).cmp(found.get(b.1))));
         let (mut names, mut regular, mut subfolders) = (Strings::default(), Vec::new(), Vec::new());
-        for (index, kind) in kinds {
+        for (_, index, kind) in kinds {
             if kind.is_dir() {
                 subfolders.push(path_of(index));
             } else {

@@ -1,16 +1,15 @@
 //! JSON pulled through a small window, so that memory does not grow with the file.
 
 use std::borrow::Cow;
-use std::io::Read;
-use std::path::Path;
 
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, Peek};
-use stoker_runtime::{Cancel, Error, Result};
+use stoker_runtime::{Error, Result};
 
+pub use crate::json_source::Source;
 use crate::problem::quoted;
 use crate::text;
 
-const WINDOW: usize = 256 << 10;
+const WINDOW: usize = 128 << 10;
 /// No number is this long, so one that parses was not cut short by the window's end.
 const LOOKAHEAD: usize = 4 << 10;
 /// jiter's own bound.
@@ -22,6 +21,8 @@ pub type Parsed<T> = std::result::Result<T, JiterError>;
 pub struct Cursor<'a> {
     bytes: &'a [u8],
     at: usize,
+    /// The offset of `bytes` in their file.
+    base: usize,
 }
 
 /// A value as it is written, to be interpreted only if it is needed.
@@ -29,6 +30,15 @@ pub struct Cursor<'a> {
 pub struct Value<'a>(pub &'a [u8]);
 
 impl<'a> Cursor<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, at: 0, base: 0 }
+    }
+
+    /// In the file.
+    pub fn offset(&self) -> usize {
+        self.base + self.at
+    }
+
     /// jiter keeps no state but its position, so a new one can take over anywhere.
     #[inline]
     fn step<T>(&mut self, parse: impl FnOnce(&mut Jiter<'a>) -> Parsed<T>) -> Parsed<T> {
@@ -39,14 +49,28 @@ impl<'a> Cursor<'a> {
         Ok(value)
     }
 
+    #[inline]
     pub fn peek(&mut self) -> Parsed<Peek> {
         self.step(Jiter::peek)
     }
 
     #[inline]
+    fn skip_space(&mut self) {
+        while let Some(b' ' | b'\n' | b'\r' | b'\t') = self.bytes.get(self.at) {
+            self.at += 1;
+        }
+    }
+
+    #[inline]
     pub fn value(&mut self) -> Parsed<Value<'a>> {
-        let peek = self.peek()?;
+        self.skip_space();
         let start = self.at;
+        if let Some(len) = end_of_number(&self.bytes[start..]).or_else(|| end_of_string(&self.bytes[start..]))
+        {
+            self.at += len;
+            return Ok(Value(&self.bytes[start..self.at]));
+        }
+        let peek = self.peek()?;
         match (peek == Peek::Array).then(|| end_of_numbers(&self.bytes[start..])).flatten() {
             Some(len) => self.at += len,
             None => self.step(|jiter| jiter.known_skip(peek))?,
@@ -57,6 +81,16 @@ impl<'a> Cursor<'a> {
     #[inline]
     fn key(&mut self, first: bool) -> Parsed<Option<&'a [u8]>> {
         let start = self.at;
+        if self.bytes.get(start) == Some(if first { &b'{' } else { &b',' }) {
+            self.at += 1;
+            self.skip_space();
+            let rest = &self.bytes[self.at..];
+            if let Some(len) = end_of_string(rest).filter(|&len| rest.get(len) == Some(&b':')) {
+                self.at += len + 1;
+                return Ok(Some(&rest[1..len - 1]));
+            }
+            self.at = start;
+        }
         let len = self.step(|jiter| {
             Ok(if first { jiter.next_object_bytes()? } else { jiter.next_key_bytes()? }.map(<[u8]>::len))
         })?;
@@ -82,6 +116,40 @@ impl<'a> Cursor<'a> {
         }
         Ok(values)
     }
+}
+
+// The three functions below measure the plain forms that make up most of a file, several times faster
+// than jiter can. They give `None` for everything else, which jiter then reads or refuses.
+
+/// The length of digits with perhaps a point, if a comma or a brace follows.
+#[inline]
+fn end_of_number(bytes: &[u8]) -> Option<usize> {
+    let digits = |from: usize| from + bytes[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let whole = Some(digits(0)).filter(|&len| len == 1 || (len > 1 && bytes[0] != b'0'))?;
+    let end = if bytes.get(whole) == Some(&b'.') {
+        Some(digits(whole + 1)).filter(|&end| end > whole + 1)?
+    } else {
+        whole
+    };
+    matches!(bytes.get(end), Some(b',' | b'}' | b'\n')).then_some(end)
+}
+
+/// The length of a string without escapes.
+#[inline]
+fn end_of_string(bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 255;
+    let below = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound)) & !word & ONES << 7;
+    for (index, word) in bytes.strip_prefix(b"\"")?.as_chunks().0.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let stops = below(word ^ (ONES * u64::from(b'"')), 1)
+            | below(word ^ (ONES * u64::from(b'\\')), 1)
+            | below(word, b' ');
+        if stops != 0 {
+            let end = 1 + 8 * index + stops.trailing_zeros() as usize / 8;
+            return (bytes[end] == b'"').then_some(end + 1);
+        }
+    }
+    None
 }
 
 /// The length of an array that holds no text. Polygons are most of a large file and are seldom needed,
@@ -146,15 +214,40 @@ impl<'a> Value<'a> {
             }
             Some(())
         }
+        fn collect_plain(array: &[u8], numbers: &mut Vec<f64>) -> Option<()> {
+            let mut rest = array.strip_prefix(b"[")?;
+            loop {
+                let (number, after) = text::plain_number(rest.trim_ascii_start())?;
+                numbers.push(number);
+                rest = match after.trim_ascii_start() {
+                    b"]" => return Some(()),
+                    more => more.strip_prefix(b",")?,
+                };
+            }
+        }
+        let before = numbers.len();
+        if collect_plain(self.0, numbers).is_some() {
+            return Ok(());
+        }
+        numbers.truncate(before);
         collect(&mut Jiter::new(self.0), numbers)
             .ok_or_else(|| format!("{} is not a list of numbers", quoted(self.0)))
     }
 }
 
+/// A place in a file.
+#[derive(Debug, Clone, Copy)]
+pub struct Spot {
+    pub offset: u64,
+    pub line: u64,
+}
+
 pub struct Stream<'a> {
-    path: &'a Path,
-    cancel: &'a Cancel,
-    source: Box<dyn Read>,
+    source: &'a Source<'a>,
+    /// The file counts as ending here.
+    limit: u64,
+    /// The offset of `window`.
+    base: u64,
     window: Vec<u8>,
     /// The part of `window` that is read but not yet parsed.
     start: usize,
@@ -166,9 +259,26 @@ pub struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    pub fn open(path: &'a Path, cancel: &'a Cancel) -> Result<Self> {
-        let (source, window) = (text::stream(path)?, vec![0; WINDOW]);
-        Ok(Self { path, cancel, source, window, start: 0, end: 0, exhausted: false, line: 1, counted: 0 })
+    pub fn new(source: &'a Source<'a>) -> Self {
+        Self::within(source, Spot { offset: 0, line: 1 }, u64::MAX)
+    }
+
+    pub fn within(source: &'a Source<'a>, Spot { offset, line }: Spot, limit: u64) -> Self {
+        Self {
+            source,
+            limit,
+            base: offset,
+            window: vec![0; WINDOW],
+            start: 0,
+            end: 0,
+            exhausted: false,
+            line,
+            counted: 0,
+        }
+    }
+
+    pub fn spot(&mut self) -> Spot {
+        Spot { offset: self.base + self.start as u64, line: self.line_at(self.start) }
     }
 
     fn line_at(&mut self, offset: usize) -> u64 {
@@ -180,17 +290,13 @@ impl<'a> Stream<'a> {
     fn refill(&mut self) -> Result<()> {
         self.line_at(self.start);
         self.window.copy_within(self.start..self.end, 0);
+        self.base += self.start as u64;
         (self.start, self.end, self.counted) = (0, self.end - self.start, 0);
         if self.end > self.window.len() / 2 {
             self.window.resize(self.window.len() * 2, 0);
         }
-        while self.end < self.window.len() && !self.exhausted {
-            self.cancel.check()?;
-            let read = self.source.read(&mut self.window[self.end..]);
-            let count = read.map_err(|cause| Error::from(cause).in_file(self.path))?;
-            self.end += count;
-            self.exhausted = count == 0;
-        }
+        self.end += self.source.read_at(&mut self.window[self.end..], self.base + self.end as u64)?;
+        self.exhausted = self.end < self.window.len() || self.base + self.end as u64 >= self.limit;
         Ok(())
     }
 
@@ -201,7 +307,8 @@ impl<'a> Stream<'a> {
             self.refill()?;
         }
         loop {
-            let mut cursor = Cursor { bytes: &self.window[..self.end], at: self.start };
+            let mut cursor =
+                Cursor { bytes: &self.window[..self.end], at: self.start, base: self.base as usize };
             match parse(&mut cursor) {
                 Ok(value) => {
                     self.start = cursor.at;
@@ -225,7 +332,7 @@ impl<'a> Stream<'a> {
             _ if at == self.end => format!("the JSON ends too early, after {near}"),
             cause => format!("invalid JSON near {near}: {cause}"),
         };
-        Error::malformed(message).at_line(self.line_at(at)).in_file(self.path)
+        Error::malformed(message).at_line(self.line_at(at)).in_file(self.source.path)
     }
 
     pub fn peek(&mut self) -> Result<Peek> {
@@ -239,14 +346,33 @@ impl<'a> Stream<'a> {
 
     /// Calls `item` with each item of an array and its line. `item` may be stopped by the window's end
     /// and called again, so it must finish parsing before it changes anything.
-    pub fn items(&mut self, mut item: impl FnMut(&mut Cursor<'_>, u64) -> Parsed<()>) -> Result<()> {
-        let mut next = self.step(|cursor| cursor.step(Jiter::next_array))?;
-        while next.is_some() {
-            let line = self.line_at(self.start);
-            self.step(|cursor| item(cursor, line))?;
-            next = self.step(|cursor| cursor.step(Jiter::array_step))?;
+    pub fn items(&mut self, item: impl FnMut(&mut Cursor<'_>, u64) -> Parsed<()>) -> Result<()> {
+        if self.enter_array()? {
+            self.items_before(u64::MAX, item)?;
         }
         Ok(())
+    }
+
+    /// Moves to an array's first item, or past it if it has none, and tells whether it has one.
+    pub fn enter_array(&mut self) -> Result<bool> {
+        self.step(|cursor| cursor.step(Jiter::next_array)).map(|first| first.is_some())
+    }
+
+    /// Like [`Stream::items`], from the item at hand up to the first that starts at `stop` or later. Tells
+    /// whether the array ended first.
+    pub fn items_before(
+        &mut self,
+        stop: u64,
+        mut item: impl FnMut(&mut Cursor<'_>, u64) -> Parsed<()>,
+    ) -> Result<bool> {
+        while self.base + (self.start as u64) < stop {
+            let line = self.line_at(self.start);
+            self.step(|cursor| item(cursor, line))?;
+            if self.step(|cursor| cursor.step(Jiter::array_step))?.is_none() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub fn skip(&mut self) -> Result<()> {

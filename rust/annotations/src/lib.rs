@@ -7,17 +7,23 @@
 mod builder;
 mod disk;
 mod formats;
+pub mod given;
+mod inspect;
 mod json;
+mod json_source;
 mod locate;
 mod paths;
 mod problem;
 mod saved;
 mod scan;
+mod small_files;
 mod splits;
 mod strings;
 mod table;
 mod text;
 
+pub use formats::CocoIndex;
+pub use inspect::inspect;
 pub use problem::{Problem, Severity};
 pub use scan::{Annotations, Options, scan};
-pub use table::{Row, Table};
+pub use table::{Columns, Row, Table};

@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use stoker_runtime::{Error, ErrorKind, Result};
 use twox_hash::XxHash3_64;
 
+use crate::given::GIVEN;
 use crate::strings::Strings;
 use crate::{Annotations, Problem, Severity, Table, formats, paths};
 
@@ -90,7 +91,8 @@ impl Reader<'_> {
     }
 
     fn annotations(&mut self) -> Option<Annotations> {
-        let format = formats::named(str::from_utf8(&self.column()?).ok()?).ok()?.name;
+        let name = String::from_utf8(self.column()?).ok()?;
+        let format = if name == GIVEN { GIVEN } else { formats::named(&name).ok()?.name };
         let (table, problems, notes) = (Arc::new(self.table()?), self.problems()?, self.texts()?);
         self.0.is_empty().then_some(Annotations { table, format, problems, notes })
     }

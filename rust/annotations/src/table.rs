@@ -5,6 +5,8 @@ use std::hash::Hasher;
 use std::ops::Range;
 use std::path::Path;
 
+use stoker_image::Matrix;
+use stoker_image::codec::Header;
 use twox_hash::XxHash3_64;
 
 use crate::paths;
@@ -31,6 +33,27 @@ pub struct Row<'a> {
     /// stored or on the upright pixels; without them, the boxes lie on the upright ones.
     pub drawn_size: Option<[u32; 2]>,
     /// x1, y1, x2, y2 in pixels.
+    pub boxes: &'a [[f32; 4]],
+    pub labels: &'a [i64],
+    pub crowd: &'a [bool],
+}
+
+impl Row<'_> {
+    /// From the boxes' coordinates to those of the upright picture. Boxes are on the stored pixels only
+    /// if their file states that size, and it is not the upright one too.
+    pub fn to_upright(&self, header: &Header) -> Matrix {
+        let stored = header.stored;
+        let on_stored = stored != header.upright()
+            && self.drawn_size == Some([stored.width as u32, stored.height as u32]);
+        if on_stored { header.orientation.matrix(stored) } else { Matrix::IDENTITY }
+    }
+}
+
+/// A table's memory, laid out as Arrow's large strings and large lists are.
+pub struct Columns<'a> {
+    pub path_bytes: &'a [u8],
+    pub path_offsets: &'a [u64],
+    pub box_offsets: &'a [u64],
     pub boxes: &'a [[f32; 4]],
     pub labels: &'a [i64],
     pub crowd: &'a [bool],
@@ -66,6 +89,11 @@ impl Table {
 
     pub fn classes(&self) -> &[String] {
         &self.classes
+    }
+
+    pub fn columns(&self) -> Columns<'_> {
+        let Self { paths, box_offsets, boxes, labels, crowd, .. } = self;
+        Columns { path_bytes: &paths.bytes, path_offsets: &paths.offsets, box_offsets, boxes, labels, crowd }
     }
 
     /// Panics unless `index < self.len()`.

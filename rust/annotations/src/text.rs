@@ -1,7 +1,7 @@
 //! Text as people save it: the one place that knows of encodings, line ends and spellings of numbers.
 
 use std::borrow::Cow;
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
@@ -45,18 +45,6 @@ pub fn read<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> Result<Text<'a>> {
     decode(buffer).map_err(|error| error.in_file(path))
 }
 
-/// The bytes of a file that may be too large to hold, with no byte-order mark and ASCII as ASCII.
-pub fn stream(path: &Path) -> Result<Box<dyn Read>> {
-    let (mut file, _) = open(path)?;
-    let mut start = Vec::new();
-    file.by_ref().take(4).read_to_end(&mut start).map_err(|cause| Error::from(cause).in_file(path))?;
-    if wide_encoding(&start).is_some() {
-        return Ok(Box::new(Cursor::new(read(path, &mut start)?.content.into_owned())));
-    }
-    let start = start.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&start).to_vec();
-    Ok(Box::new(Cursor::new(start).chain(file)))
-}
-
 /// The start of a file, good enough to tell its format by. Empty if it cannot be read.
 pub fn head(path: &Path) -> String {
     let mut bytes = Vec::new();
@@ -67,13 +55,13 @@ pub fn head(path: &Path) -> String {
     wide_encoding(&bytes).unwrap_or(UTF_8).decode(&bytes).0.into_owned()
 }
 
-fn open(path: &Path) -> Result<(std::fs::File, u64)> {
+pub fn open(path: &Path) -> Result<(std::fs::File, u64)> {
     let (file, len) = files::open(path)?;
     let checked = MAX_ANNOTATION_BYTES.check(len, format_args!("a file of {len} bytes"));
     checked.map(|()| (file, len)).map_err(|error| error.in_file(path))
 }
 
-fn wide_encoding(start: &[u8]) -> Option<&'static Encoding> {
+pub fn wide_encoding(start: &[u8]) -> Option<&'static Encoding> {
     match start {
         [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => Some(UTF_16LE),
         [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => Some(UTF_16BE),
@@ -90,7 +78,7 @@ fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     Encoding::for_label(label).filter(|encoding| encoding.output_encoding() != UTF_8)
 }
 
-fn decode(bytes: &[u8]) -> Result<Text<'_>> {
+pub fn decode(bytes: &[u8]) -> Result<Text<'_>> {
     let marked = Encoding::for_bom(bytes);
     let bytes = &bytes[marked.map_or(0, |(_, mark)| mark)..];
     let stated = marked.map(|(encoding, _)| encoding).filter(|&encoding| encoding != UTF_8);
@@ -140,12 +128,45 @@ pub fn trim(text: &str) -> &str {
 
 /// The lines that are not blank, trimmed, each with its number. LF, CRLF and CR all end a line.
 pub fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
-    let all = text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r'));
+    let mut rest = Some(text);
+    let all = std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let Some(end) = memchr::memchr2(b'\n', b'\r', text.as_bytes()) else { return Some(text) };
+        // A file that was converted twice ends its lines with CR CR LF.
+        rest = Some(text[end..].trim_start_matches('\r').strip_prefix('\n').unwrap_or(&text[end + 1..]));
+        Some(&text[..end])
+    });
     (1..).zip(all.map(trim)).filter(|(_, line)| !line.is_empty())
+}
+
+/// The number at the start of `bytes` and what follows it, if it is digits with perhaps a point. With up to
+/// 15 digits one division rounds it correctly.
+#[inline]
+pub fn plain_number(bytes: &[u8]) -> Option<(f64, &[u8])> {
+    const POWERS: [f64; 16] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    let (mut value, mut end) = (0_u64, 0);
+    let mut digits = |end: &mut usize| {
+        let start = *end;
+        while let Some(digit @ b'0'..=b'9') = bytes.get(*end) {
+            value = value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
+            *end += 1;
+        }
+        *end - start
+    };
+    let (whole, mut fraction) = (digits(&mut end), 0);
+    if bytes.get(end) == Some(&b'.') {
+        end += 1;
+        fraction = Some(digits(&mut end)).filter(|&count| count > 0)?;
+    }
+    (whole > 0 && whole + fraction < 16).then(|| (value as i64 as f64 / POWERS[fraction], &bytes[end..]))
 }
 
 /// A finite number. A decimal comma is read as one, unless it could as well separate thousands.
 pub fn number(text: &str) -> std::result::Result<f64, String> {
+    if let Some((value, [])) = plain_number(text.as_bytes()) {
+        return Ok(value);
+    }
     let mut parsed = text.parse::<f64>();
     if parsed.is_err() {
         let text = trim(text);
@@ -168,6 +189,9 @@ pub fn whole_number(text: &str) -> Option<u32> {
 
 /// A yes or a no; an empty value is a no.
 pub fn flag(text: &str) -> Option<bool> {
+    if text == "0" {
+        return Some(false);
+    }
     let is_among = |words| crate::paths::is_among(trim(text).as_bytes(), words);
     if is_among(&["0", "", "false", "no", "none", "null", "unspecified"]) {
         Some(false)
@@ -187,6 +211,20 @@ mod tests {
         let text = "a\r\n\r\nb\rc\nd\u{1A}";
         assert_eq!(lines(text).collect::<Vec<_>>(), [(1, "a"), (3, "b"), (4, "c"), (5, "d")]);
         assert_eq!(line_at(text.as_bytes(), text.find('d').unwrap()), 5);
+    }
+
+    #[test]
+    fn plain_numbers_round_as_the_standard_library_does() {
+        for step in 0..100_000_u64 {
+            let digits = step.wrapping_mul(0x9E37_79B9_7F4A_7C15) % 10_u64.pow(2 + step as u32 % 14);
+            let text = format!("{}.{}", digits % 1000, digits / 1000);
+            assert_eq!(plain_number(text.as_bytes()), Some((text.parse().unwrap(), &[][..])));
+        }
+        assert!(
+            ["", ".5", "1.", "-1", "1234567890123456"]
+                .iter()
+                .all(|text| plain_number(text.as_bytes()).is_none())
+        );
     }
 
     #[test]

@@ -87,11 +87,7 @@ impl Detection {
 }
 
 fn targets(row: &Row<'_>, header: &Header, plan: &Plan, placement: Placement) -> Targets {
-    // Boxes are on the stored pixels only if their file states that size, and it is not the upright one too.
-    let stored = header.stored;
-    let drawn_on_stored =
-        stored != header.upright() && row.drawn_size == Some([stored.width as u32, stored.height as u32]);
-    let to_upright = if drawn_on_stored { header.orientation.matrix(stored) } else { Matrix::IDENTITY };
+    let to_upright = row.to_upright(header);
     let to_canvas = placement
         .stretch(plan.output())
         .then(Matrix::translation(placement.left as f64, placement.top as f64));

@@ -1,4 +1,4 @@
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -7,8 +7,9 @@ use numpy::{PyArray1, PyArray2, ToPyArray};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use stoker_annotations::{Annotations, Options};
+use stoker_annotations::{Annotations, Options, Problem};
 
+use crate::arrays::borrowed;
 use crate::call::{detached, with_progress};
 
 #[pyclass(frozen, module = "stoker._native")]
@@ -35,6 +36,29 @@ impl Table {
         self.0.fingerprint()
     }
 
+    /// path bytes, path offsets, box offsets, box edges, labels and crowd flags, without a copy
+    fn columns<'py>(this: &Bound<'py, Self>) -> [Bound<'py, PyAny>; 6] {
+        [
+            borrowed(this, |table| table.0.columns().path_bytes).into_any(),
+            borrowed(this, |table| table.0.columns().path_offsets).into_any(),
+            borrowed(this, |table| table.0.columns().box_offsets).into_any(),
+            borrowed(this, |table| table.0.columns().boxes.as_flattened()).into_any(),
+            borrowed(this, |table| table.0.columns().labels).into_any(),
+            borrowed(this, |table| table.0.columns().crowd).into_any(),
+        ]
+    }
+
+    fn drawn_size(&self, index: usize) -> Option<[u32; 2]> {
+        (index < self.0.len()).then(|| self.0.row(index).drawn_size)?
+    }
+
+    fn inspect(&self, threads: usize, show: &Bound<'_, PyAny>) -> PyResult<Vec<ProblemTuple>> {
+        let found = with_progress(show, |progress, interrupt| {
+            stoker_annotations::inspect(&self.0, threads, progress, interrupt)
+        })?;
+        Ok(found.iter().map(from_problem).collect())
+    }
+
     /// Copies, so that nothing a caller does reaches the table.
     fn row<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Row<'_, 'py>> {
         if index >= self.0.len() {
@@ -47,7 +71,14 @@ impl Table {
 }
 
 #[pyclass(frozen, module = "stoker._native")]
-struct Scanned(Annotations);
+pub struct Scanned(pub Annotations);
+
+/// file, line, message, severity
+pub type ProblemTuple = (OsString, Option<u64>, String, &'static str);
+
+pub fn from_problem(problem: &Problem) -> ProblemTuple {
+    (problem.file.clone().into(), problem.line, problem.message.clone(), problem.severity.name())
+}
 
 #[pymethods]
 impl Scanned {
@@ -68,9 +99,8 @@ impl Scanned {
     }
 
     /// The first `count` problems.
-    fn problems(&self, count: usize) -> Vec<(&OsStr, Option<u64>, &str, &'static str)> {
-        let first = self.0.problems.iter().take(count);
-        first.map(|p| (p.file.as_os_str(), p.line, p.message.as_str(), p.severity.name())).collect()
+    fn problems(&self, count: usize) -> Vec<ProblemTuple> {
+        self.0.problems.iter().take(count).map(from_problem).collect()
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {

@@ -1,10 +1,12 @@
 //! Handing buffers to NumPy without a copy.
 #![allow(unsafe_code)]
 
-use numpy::ndarray::{ArrayViewMut, Dimension, IntoDimension};
-use numpy::{Element, PyArray, PyArray2, PyArray3, PyArrayMethods};
+use numpy::ndarray::{ArrayView1, ArrayViewMut, Dimension, IntoDimension};
+use numpy::{Element, PyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods};
+use pyo3::PyClass;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::pyclass::boolean_struct::True;
 use stoker_image::Image;
 use stoker_runtime::Buffer;
 
@@ -38,4 +40,17 @@ pub fn from_rows<'py, const COLUMNS: usize>(
     rows: &[[f32; COLUMNS]],
 ) -> PyResult<Bound<'py, PyArray2<f32>>> {
     PyArray::from_slice(py, rows.as_flattened()).reshape([rows.len(), COLUMNS])
+}
+
+/// A read-only array on memory that belongs to `owner`. `pick` can only return what lives as long as
+/// `owner` does, and a frozen class never changes it.
+pub fn borrowed<'py, O: PyClass<Frozen = True> + Sync, T: Element>(
+    owner: &Bound<'py, O>,
+    pick: impl FnOnce(&O) -> &[T],
+) -> Bound<'py, PyArray1<T>> {
+    // SAFETY: the array keeps `owner` alive, and with it the slice, which nothing moves or changes.
+    let array =
+        unsafe { PyArray::borrow_from_array(&ArrayView1::from(pick(owner.get())), owner.clone().into_any()) };
+    array.readwrite().make_nonwriteable();
+    array
 }

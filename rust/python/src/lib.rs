@@ -8,6 +8,7 @@ mod call;
 mod image;
 mod loader;
 mod runtime;
+mod sources;
 
 use pyo3::prelude::*;
 
@@ -16,6 +17,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     runtime::register(module)?;
     image::register(module)?;
     annotations::register(module)?;
+    sources::register(module)?;
     augment::register(module)?;
     loader::register(module)?;
     // PyO3 lists every name there, which the stub would have to repeat.

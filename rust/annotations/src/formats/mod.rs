@@ -8,6 +8,9 @@ use stoker_runtime::{Error, ErrorKind, Result};
 
 use crate::builder::Builder;
 use crate::scan::Scan;
+pub use coco::CocoIndex;
+pub use voc::read_text as read_voc_text;
+pub use yolo::read_fractions as read_yolo_fractions;
 
 pub struct Format {
     pub name: &'static str,

@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use jiter::Peek;
-use stoker_runtime::{Cancel, Error, Result};
+use stoker_runtime::{Error, Result};
 
-use crate::builder::{Checked, checked_box, extent};
-use crate::json::{Stream, Value};
+use super::ids::{Ids, Keys};
+use super::runs::{Guesses, Run};
+use crate::json::{Source, Spot, Stream, Value};
 use crate::problem::quoted;
-use crate::strings::{Interner, Strings};
+use crate::scan::Scan;
+use crate::strings::Strings;
 use crate::{Problem, text};
 
 pub struct Image {
@@ -30,6 +32,7 @@ impl Place {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Annotation {
     pub corners: [f32; 4],
     pub image_id: u32,
@@ -43,43 +46,41 @@ pub struct Annotation {
 pub struct Document {
     pub images: Vec<Image>,
     pub file_names: Strings,
-    pub image_ids: Interner,
+    pub image_ids: Ids,
     pub categories: Vec<(usize, String)>,
-    pub category_ids: Interner,
+    pub category_ids: Ids,
     pub annotations: Vec<Annotation>,
     pub problems: Vec<Problem>,
     guessed_from: Option<u64>,
 }
 
+fn not_coco(path: &Path, cause: &str) -> Error {
+    Error::malformed(format!("not a COCO data set: {cause}")).in_file(path)
+}
+
 impl Document {
-    pub fn read(path: &Path, cancel: &Cancel) -> Result<Self> {
-        let not_coco = |cause: &str| Error::malformed(format!("not a COCO data set: {cause}")).in_file(path);
-        let mut stream = Stream::open(path, cancel)?;
+    pub fn read(scan: &Scan<'_>, path: &Path) -> Result<Self> {
+        let source = Source::open(path, scan.cancel)?;
+        let mut stream = Stream::new(&source);
         if stream.peek()? == Peek::Array {
-            return Err(not_coco("it is a list, as of results, and not an object with \"images\""));
+            return Err(not_coco(path, "it is a list, as of results, and not an object with \"images\""));
         }
         let (mut document, mut seen) = (Self::default(), Vec::new());
-        let mut next = stream.key(true)?;
-        while let Some(key) = next {
-            match key.as_slice() {
-                _ if stream.peek()? == Peek::Null => stream.skip()?,
-                b"images" => document.read_images(&mut stream, path)?,
-                b"annotations" => document.read_annotations(&mut stream, path)?,
-                b"categories" => document.read_categories(&mut stream, path)?,
-                _ => stream.skip()?,
-            }
-            if matches!(key.as_slice(), b"images" | b"annotations" | b"categories") {
-                if seen.contains(&key) {
-                    return Err(not_coco(&format!("it has the key {} twice", quoted(key))));
-                }
-                seen.push(key);
-            }
-            next = stream.key(false)?;
+        let first = stream.key(true)?;
+        let (at_annotations, mut guesses) = rayon::join(
+            || document.read_lists(&mut stream, path, first, &mut seen),
+            || Guesses::make(scan, &source),
+        );
+        let mut at_annotations = at_annotations?;
+        while at_annotations {
+            document.read_annotations(&source, &mut stream, &mut guesses)?;
+            let next = stream.key(false)?;
+            at_annotations = document.read_lists(&mut stream, path, next, &mut seen)?;
         }
         stream.finish()?;
         let has = |wanted: &[u8]| seen.iter().any(|key| key == wanted);
         if !has(b"images") {
-            return Err(not_coco("it has no \"images\""));
+            return Err(not_coco(path, "it has no \"images\""));
         }
         if !has(b"annotations") {
             let message = "there is no \"annotations\" list, so no image has boxes";
@@ -89,6 +90,33 @@ impl Document {
         Ok(document)
     }
 
+    /// Reads on from the key `next`, and tells whether it stopped at the annotations or at the end.
+    fn read_lists(
+        &mut self,
+        stream: &mut Stream<'_>,
+        path: &Path,
+        mut next: Option<Vec<u8>>,
+        seen: &mut Vec<Vec<u8>>,
+    ) -> Result<bool> {
+        while let Some(key) = next {
+            if matches!(key.as_slice(), b"images" | b"annotations" | b"categories") {
+                if seen.contains(&key) {
+                    return Err(not_coco(path, &format!("it has the key {} twice", quoted(key))));
+                }
+                seen.push(key.clone());
+            }
+            match key.as_slice() {
+                _ if stream.peek()? == Peek::Null => stream.skip()?,
+                b"images" => self.read_images(stream, path)?,
+                b"annotations" => return Ok(true),
+                b"categories" => self.read_categories(stream, path)?,
+                _ => stream.skip()?,
+            }
+            next = stream.key(false)?;
+        }
+        Ok(false)
+    }
+
     fn name<'a>(&mut self, value: Value<'a>, line: u64) -> std::borrow::Cow<'a, str> {
         let (name, guessed) = value.decode();
         self.guessed_from = self.guessed_from.or(guessed.then_some(line));
@@ -96,7 +124,7 @@ impl Document {
     }
 
     fn read_images(&mut self, stream: &mut Stream<'_>, path: &Path) -> Result<()> {
-        let mut index = 0;
+        let (mut index, mut keys) = (0, Keys::default());
         stream.items(|cursor, line| {
             let [id, file_name, filename, url, width, height] =
                 cursor.fields(["id", "file_name", "filename", "coco_url", "width", "height"])?;
@@ -104,7 +132,7 @@ impl Document {
             if let Some(name) = file_name.or(filename).or(url) {
                 let written = self.name(name, line);
                 self.file_names.push(text::trim(&written).as_bytes());
-                let id = self.image_ids.intern(&id.unwrap_or(name).id());
+                let id = self.image_ids.number(keys.key(id.unwrap_or(name)), &keys) as usize;
                 let size = [width, height].map(|side| text::whole_number(&side?.text()));
                 self.images.push(Image { id, line, size });
             } else {
@@ -132,8 +160,10 @@ impl Document {
                 self.problems.push(Problem::error(path, Some(line), "a category has neither id nor name"));
                 return Ok(());
             };
-            let (id, name) =
-                (self.category_ids.intern(&written_id.id()), text::trim(&self.name(name, line)).to_owned());
+            let (id, name) = (
+                self.category_ids.spellings.intern(&written_id.id()),
+                text::trim(&self.name(name, line)).to_owned(),
+            );
             let place = *places.entry(id).or_insert(self.categories.len());
             match self.categories.get(place) {
                 None => self.categories.push((id, name)),
@@ -149,57 +179,34 @@ impl Document {
         })
     }
 
-    fn read_annotations(&mut self, stream: &mut Stream<'_>, path: &Path) -> Result<()> {
-        let (mut index, mut numbers) = (0, Vec::new());
-        stream.items(|cursor, line| {
-            let [image_id, category_id, bbox, polygons, crowd] =
-                cursor.fields(["image_id", "category_id", "bbox", "segmentation", "iscrowd"])?;
-            let place = Place { line: line.try_into().unwrap_or(u32::MAX), index };
-            let mut annotation = || -> Checked<Annotation> {
-                let flag = |value: Value<'_>| {
-                    text::flag(&value.text())
-                        .ok_or_else(|| format!("iscrowd is {}, not 0 or 1", quoted(value.0)))
-                };
-                Ok(Annotation {
-                    image_id: self.image_ids.intern(&image_id.ok_or("it has no image_id")?.id()) as u32,
-                    corners: corners(bbox, polygons, &mut numbers)?,
-                    crowd: crowd.map_or(Ok(false), flag)?,
-                    category_id: self.category_ids.intern(&category_id.ok_or("it has no category_id")?.id())
-                        as u32,
-                    place,
-                })
+    /// Leaves `stream` behind the list.
+    fn read_annotations<'a>(
+        &mut self,
+        source: &'a Source<'a>,
+        stream: &mut Stream<'a>,
+        guesses: &mut Guesses,
+    ) -> Result<()> {
+        let (mut has_more, mut spot, mut index) = (stream.enter_array()?, stream.spot(), 0);
+        while has_more {
+            let Run { end, is_last, keys, items, faults, .. } = guesses.run_at(source, spot)?;
+            let place = |line: u32, number: usize| Place {
+                line: (spot.line + u64::from(line)).try_into().unwrap_or(u32::MAX),
+                index: (index + number) as u32,
             };
-            match annotation() {
-                Ok(annotation) => self.annotations.push(annotation),
-                Err(cause) => self.problems.push(place.problem(path, &cause)),
+            for (bad, (good, line, cause)) in faults.iter().enumerate() {
+                self.problems.push(place(*line, good + bad).problem(source.path, cause));
             }
-            index += 1;
-            Ok(())
-        })
-    }
-}
-
-fn corners(
-    bbox: Option<Value<'_>>,
-    polygons: Option<Value<'_>>,
-    numbers: &mut Vec<f64>,
-) -> Checked<[f32; 4]> {
-    numbers.clear();
-    if let Some(bbox) = bbox {
-        bbox.numbers(numbers).map_err(|cause| format!("the bbox {cause}"))?;
-        match numbers[..] {
-            [x, y, width, height] => {
-                let checked = checked_box([x, y, x + width, y + height]);
-                return checked.map_err(|cause| format!("bbox {numbers:?}: {cause}"));
-            }
-            [] => {}
-            _ => return Err(format!("the bbox {} has {} numbers, not 4", quoted(bbox.0), numbers.len())),
+            self.annotations.extend(items.iter().enumerate().map(|(good, item)| Annotation {
+                corners: item.corners,
+                image_id: self.image_ids.number(item.image, &keys),
+                category_id: self.category_ids.number(item.category, &keys),
+                place: place(item.line, good + faults.partition_point(|fault| fault.0 <= good)),
+                crowd: item.crowd,
+            }));
+            index += items.len() + faults.len();
+            (has_more, spot) = (!is_last, Spot { offset: end.offset, line: spot.line + end.line });
         }
-    }
-    match polygons.map(|polygons| polygons.numbers(numbers)) {
-        Some(Ok(())) if !numbers.is_empty() && numbers.len().is_multiple_of(2) => {
-            checked_box(extent(numbers))
-        }
-        _ => Err("it has neither a bbox nor a polygon of x, y pairs".to_owned()),
+        *stream = Stream::within(source, spot, u64::MAX);
+        Ok(())
     }
 }

@@ -1,14 +1,19 @@
 //! COCO: one JSON file for all images.
 
 mod document;
+mod ids;
+mod index;
 mod layout;
+mod runs;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use stoker_runtime::{Error, Result};
 
-use self::document::{Document, Image};
+use self::document::{Annotation, Document, Image};
+pub use self::index::CocoIndex;
 use crate::builder::{Builder, Checked};
 use crate::problem::quoted;
 use crate::scan::Scan;
@@ -45,7 +50,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
 
 /// The classes, and the label of each category id.
 fn labels(scan: &Scan<'_>, document: &Document) -> (Vec<String>, Vec<Checked<i64>>) {
-    let ids = &document.category_ids;
+    let ids = &document.category_ids.spellings;
     let mut categories = document.categories.clone();
     if categories.is_empty() {
         categories = (0..ids.len()).map(|id| (id, ids.text(id))).collect();
@@ -61,36 +66,36 @@ fn labels(scan: &Scan<'_>, document: &Document) -> (Vec<String>, Vec<Checked<i64
     (scan.options.classes.clone().unwrap_or_else(own), labels)
 }
 
-/// The order that groups the annotations by image id, and where each id's group starts in it.
-fn group_by_image(document: &Document) -> (Vec<usize>, Vec<usize>) {
-    let mut starts = vec![0; document.image_ids.len() + 1];
-    document.annotations.iter().for_each(|annotation| starts[annotation.image_id as usize + 1] += 1);
+/// The annotations grouped by image id, and where each id's group starts.
+fn group_by_image(annotations: Vec<Annotation>, id_count: usize) -> (Vec<Annotation>, Vec<usize>) {
+    let mut starts = vec![0; id_count + 1];
+    annotations.iter().for_each(|annotation| starts[annotation.image_id as usize + 1] += 1);
     (1..starts.len()).for_each(|id| starts[id] += starts[id - 1]);
-    let (mut order, mut next) = (vec![0; document.annotations.len()], starts.clone());
-    for (index, annotation) in document.annotations.iter().enumerate() {
+    let (mut order, mut next) = (vec![0; annotations.len()], starts.clone());
+    for (index, annotation) in (0_u32..).zip(&annotations) {
         let slot = &mut next[annotation.image_id as usize];
         order[*slot] = index;
         *slot += 1;
     }
-    (order, starts)
+    // Nearly every read misses the cache; a loop that does nothing else keeps many under way.
+    (order.par_iter().map(|&index| annotations[index as usize]).collect(), starts)
 }
 
 /// `earlier` holds the images that other files have given.
 fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<Builder> {
-    let (document, mut finder) =
-        rayon::join(|| Document::read(path, scan.cancel), || layout::finder(scan, path));
+    let (document, mut finder) = rayon::join(|| Document::read(scan, path), || layout::finder(scan, path));
     let mut document = document?;
     finder.expect(document.file_names.iter());
     let mut builder = Builder::default();
     builder.problems = std::mem::take(&mut document.problems);
     let (classes, labels) = labels(scan, &document);
     builder.table.classes = classes;
-    let (order, starts) = group_by_image(&document);
-    let group =
-        |id: usize| order[starts[id]..starts[id + 1]].iter().map(|&index| &document.annotations[index]);
+    let (annotations, starts) =
+        group_by_image(std::mem::take(&mut document.annotations), document.image_ids.spellings.len());
+    let group = |id: usize| annotations[starts[id]..starts[id + 1]].iter();
     let name = |index: usize| document.file_names.get(index);
 
-    let (mut owners, mut contested) = (vec![None; document.image_ids.len()], BTreeSet::new());
+    let (mut owners, mut contested) = (vec![None; document.image_ids.spellings.len()], BTreeSet::new());
     for (index, image) in document.images.iter().enumerate() {
         if name(*owners[image.id].get_or_insert(index)) != name(index) {
             contested.insert(image.id);
@@ -102,7 +107,7 @@ fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<B
         let written = String::from_utf8_lossy(name(index));
         let about = |cause: &str| format!("the image {} {cause}", quoted(&*written));
         if contested.contains(&id) && group(id).len() > 0 {
-            let id = quoted(document.image_ids.get(id));
+            let id = quoted(document.image_ids.spellings.get(id));
             let cause = format!("shares the id {id} with another, so it is unknown whose boxes are whose");
             builder.problems.push(Problem::error(path, Some(line), about(&cause)));
         } else if owners[id] != Some(index) && !contested.contains(&id) {
@@ -134,7 +139,8 @@ fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<B
     }
     for id in (0..owners.len()).filter(|&id| owners[id].is_none()) {
         scan.cancel.check()?;
-        let cause = format!("image_id {} is not among the images", quoted(document.image_ids.get(id)));
+        let cause =
+            format!("image_id {} is not among the images", quoted(document.image_ids.spellings.get(id)));
         builder.problems.extend(group(id).map(|annotation| annotation.place.problem(path, &cause)));
     }
     Ok(builder)

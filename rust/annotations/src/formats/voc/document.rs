@@ -8,6 +8,7 @@ use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::Event;
 use stoker_runtime::{Error, Result, cancel};
 
+use super::plain::{self, Sink};
 use crate::Problem;
 use crate::builder::{Builder, Checked, Classes, checked_box, extent};
 use crate::problem::quoted;
@@ -22,21 +23,21 @@ enum Place {
     Root,
     FileName,
     Size,
-    Side(usize),
+    Side(u8),
     Object,
     Name,
     Difficult,
     Box,
-    Corner(usize),
+    Corner(u8),
     Polygon,
-    Coordinate(usize),
+    Coordinate(u8),
     Other,
 }
 
 impl Place {
     fn enter(self, tag: &str) -> Self {
         let is = |name: &str| tag.eq_ignore_ascii_case(name);
-        let among = |names: &[&str]| names.iter().position(|name| is(name));
+        let among = |names: &[&str]| names.iter().position(|name| is(name)).map(|index| index as u8);
         match self {
             Self::Outside if is("annotation") => Self::Root,
             Self::Root if is("object") => Self::Object,
@@ -53,7 +54,7 @@ impl Place {
             Self::Polygon => ["x", "y"]
                 .iter()
                 .position(|axis| tag.trim_end_matches(|c: char| c.is_ascii_digit()) == *axis)
-                .map_or(Self::Polygon, Self::Coordinate),
+                .map_or(Self::Polygon, |axis| Self::Coordinate(axis as u8)),
             _ => Self::Other,
         }
     }
@@ -137,6 +138,155 @@ fn resolve(reference: &quick_xml::events::BytesRef<'_>) -> Checked<Cow<'static, 
     }
 }
 
+/// Where the reading of a file stands.
+struct Reading<'a, 'b> {
+    bytes: &'a [u8],
+    path: &'b Path,
+    classes: Option<&'b Classes>,
+    builder: &'b mut Builder,
+    places: [Place; MAX_DEPTH + 1],
+    depth: usize,
+    header: Header<'a>,
+    object: Object<'a>,
+    field: Field<'a>,
+    has_root: bool,
+    has_foreign_name: bool,
+    /// Lines are counted on from the last problem, so that a file of bad objects takes linear time.
+    line: u64,
+    counted: usize,
+}
+
+impl<'a, 'b> Reading<'a, 'b> {
+    fn new(xml: &'a str, path: &'b Path, classes: Option<&'b Classes>, builder: &'b mut Builder) -> Self {
+        let (places, bytes) = ([Place::Outside; MAX_DEPTH + 1], xml.as_bytes());
+        let (header, object, field) = Default::default();
+        Self {
+            bytes,
+            path,
+            classes,
+            builder,
+            places,
+            depth: 0,
+            header,
+            object,
+            field,
+            has_root: false,
+            has_foreign_name: false,
+            line: 1,
+            counted: 0,
+        }
+    }
+
+    #[cold]
+    fn fault(&self, message: impl Into<String>, at: usize) -> Error {
+        Error::malformed(message).at_line(text::line_at(self.bytes, at)).in_file(self.path)
+    }
+
+    #[inline]
+    fn enter(&mut self, tag: &str, at: usize) -> Result<()> {
+        let place = self.places[self.depth].enter(tag);
+        match place {
+            _ if self.depth == MAX_DEPTH => {
+                return Err(self.fault(format!("the XML is nested more than {MAX_DEPTH} deep"), at));
+            }
+            _ if self.depth == 0 && self.has_root => return Err(self.fault("a second root element", at)),
+            Place::Other if self.depth == 0 => {
+                return Err(
+                    self.fault(format!("not VOC: the root is {}, not \"annotation\"", quoted(tag)), at)
+                );
+            }
+            Place::Root => self.has_root = true,
+            Place::Object => self.object = Object { at, ..Object::default() },
+            Place::Box => (self.object.box_count, self.object.box_at) = (self.object.box_count + 1, at),
+            _ if place.holds_text() => self.field = (Cow::default(), at),
+            _ => {}
+        }
+        self.depth += 1;
+        self.places[self.depth] = place;
+        Ok(())
+    }
+
+    #[inline]
+    fn leave(&mut self) -> Result<()> {
+        let mut take = || std::mem::take(&mut self.field);
+        match self.places[self.depth] {
+            Place::FileName => self.header.file_name = take().0,
+            Place::Side(side) => self.header.size[usize::from(side)] = text::whole_number(&take().0),
+            Place::Name => self.object.name = take(),
+            Place::Difficult => self.object.difficult = take(),
+            Place::Corner(corner) => self.object.corners[usize::from(corner)] = Some(take()),
+            Place::Coordinate(axis) => self.object.coordinates[usize::from(axis)].push(take()),
+            Place::Object => self.add_object()?,
+            _ => {}
+        }
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn add_object(&mut self) -> Result<()> {
+        cancel::checkpoint()?;
+        self.has_foreign_name |= !self.object.name.0.is_ascii();
+        if let Err((cause, at)) = self.object.add_to(self.builder, self.classes) {
+            let at = at.max(self.counted);
+            (self.line, self.counted) = (self.line + text::line_ends(self.bytes, self.counted..at), at);
+            self.builder.problems.push(Problem::error(self.path, Some(self.line), cause));
+        }
+        Ok(())
+    }
+
+    fn parse(&mut self, xml: &'a str) -> Result<()> {
+        let mut reader = Reader::from_str(xml);
+        reader.config_mut().allow_dangling_amp = true;
+        reader.config_mut().expand_empty_elements = true;
+        loop {
+            let at = reader.buffer_position() as usize;
+            match reader.read_event().map_err(|cause| {
+                self.fault(format!("invalid XML: {cause}"), reader.error_position() as usize)
+            })? {
+                Event::Start(tag) => self.enter(tag.local_name().into_inner(), at)?,
+                Event::End(_) => self.leave()?,
+                Event::Text(more) if self.wants_text() => append(&mut self.field.0, more.into_inner()),
+                Event::CData(more) if self.wants_text() => append(&mut self.field.0, more.into_inner()),
+                Event::GeneralRef(reference) if self.wants_text() => {
+                    let more = resolve(&reference).map_err(|cause| self.fault(cause, at))?;
+                    append(&mut self.field.0, more);
+                }
+                Event::DocType(declaration) if declaration.contains("<!ENTITY") => {
+                    return Err(self.fault("the file declares entities, which are never expanded", at));
+                }
+                Event::Eof if self.depth > 0 => {
+                    return Err(self.fault("the XML ends before </annotation>", at));
+                }
+                Event::Eof if !self.has_root => return Err(self.fault("the file holds no <annotation>", 0)),
+                Event::Eof => return Ok(()),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl<'a> Sink<'a> for Reading<'a, '_> {
+    #[inline]
+    fn open(&mut self, tag: &'a str, at: usize) -> Option<()> {
+        self.enter(tag, at).ok()
+    }
+
+    #[inline]
+    fn wants_text(&self) -> bool {
+        self.places[self.depth].holds_text()
+    }
+
+    #[inline]
+    fn text(&mut self, text: &'a str) {
+        append(&mut self.field.0, text.into());
+    }
+
+    #[inline]
+    fn close(&mut self) -> Option<()> {
+        self.leave().ok()
+    }
+}
+
 /// Adds the file's boxes to `builder`.
 pub fn read<'a>(
     text: &'a Text<'_>,
@@ -144,86 +294,14 @@ pub fn read<'a>(
     classes: Option<&Classes>,
     builder: &mut Builder,
 ) -> Result<Header<'a>> {
-    let bytes = text.content.as_bytes();
-    let fault =
-        |message: String, at| Error::malformed(message).at_line(text::line_at(bytes, at)).in_file(path);
-    let mut reader = Reader::from_str(&text.content);
-    reader.config_mut().allow_dangling_amp = true;
-
-    let (mut places, mut depth) = ([Place::Outside; MAX_DEPTH + 1], 0);
-    let (mut header, mut object, mut field) = (Header::default(), Object::default(), Field::default());
-    let (mut has_root, mut has_foreign_name) = (false, false);
-    // Lines are counted on from the last problem, so that a file of bad objects takes linear time.
-    let (mut line, mut counted) = (1, 0);
-    loop {
-        let at = reader.buffer_position() as usize;
-        let event = reader.read_event();
-        let event = event
-            .map_err(|cause| fault(format!("invalid XML: {cause}"), reader.error_position() as usize))?;
-        let is_empty = matches!(event, Event::Empty(_));
-        let closes = is_empty || matches!(event, Event::End(_));
-        match event {
-            Event::Start(tag) | Event::Empty(tag) => {
-                let tag = tag.local_name().into_inner();
-                let place = places[depth].enter(tag);
-                match place {
-                    _ if depth == MAX_DEPTH => {
-                        return Err(fault(format!("the XML is nested more than {MAX_DEPTH} deep"), at));
-                    }
-                    _ if depth == 0 && has_root => return Err(fault("a second root element".into(), at)),
-                    Place::Other if depth == 0 => {
-                        return Err(fault(
-                            format!("not VOC: the root is {}, not \"annotation\"", quoted(tag)),
-                            at,
-                        ));
-                    }
-                    Place::Root => has_root = true,
-                    Place::Object => object = Object { at, ..Object::default() },
-                    Place::Box => (object.box_count, object.box_at) = (object.box_count + 1, at),
-                    _ if place.holds_text() => field = (Cow::default(), at),
-                    _ => {}
-                }
-                depth += 1;
-                places[depth] = place;
-            }
-            Event::Text(more) if places[depth].holds_text() => append(&mut field.0, more.into_inner()),
-            Event::CData(more) if places[depth].holds_text() => append(&mut field.0, more.into_inner()),
-            Event::GeneralRef(reference) if places[depth].holds_text() => {
-                append(&mut field.0, resolve(&reference).map_err(|cause| fault(cause, at))?);
-            }
-            Event::DocType(declaration) if declaration.contains("<!ENTITY") => {
-                return Err(fault("the file declares entities, which are never expanded".into(), at));
-            }
-            Event::Eof if depth > 0 => return Err(fault("the XML ends before </annotation>".into(), at)),
-            Event::Eof if !has_root => return Err(fault("the file holds no <annotation>".into(), 0)),
-            Event::Eof => break,
-            _ => {}
-        }
-        if !closes {
-            continue;
-        }
-        let mut take = || std::mem::take(&mut field);
-        match places[depth] {
-            Place::FileName => header.file_name = take().0,
-            Place::Side(side) => header.size[side] = text::whole_number(&take().0),
-            Place::Name => object.name = take(),
-            Place::Difficult => object.difficult = take(),
-            Place::Corner(corner) => object.corners[corner] = Some(take()),
-            Place::Coordinate(axis) => object.coordinates[axis].push(take()),
-            Place::Object => {
-                cancel::checkpoint()?;
-                has_foreign_name |= !object.name.0.is_ascii();
-                if let Err((cause, at)) = object.add_to(builder, classes) {
-                    let at = at.max(counted);
-                    (line, counted) = (line + text::line_ends(bytes, counted..at), at);
-                    builder.problems.push(Problem::error(path, Some(line), cause));
-                }
-            }
-            _ => {}
-        }
-        depth -= 1;
+    let (xml, problems_before) = (&*text.content, builder.problems.len());
+    let mut reading = Reading::new(xml, path, classes, builder);
+    if plain::feed(xml, &mut reading).is_none() || !reading.has_root {
+        reading.builder.discard_image(problems_before);
+        reading = Reading::new(xml, path, classes, reading.builder);
+        reading.parse(xml)?;
     }
     // A folder's name in some local encoding is common, and harms nothing.
-    builder.problems.extend(text.doubt(path).filter(|_| has_foreign_name));
-    Ok(header)
+    reading.builder.problems.extend(text.doubt(path).filter(|_| reading.has_foreign_name));
+    Ok(reading.header)
 }

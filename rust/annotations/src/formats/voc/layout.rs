@@ -153,6 +153,21 @@ fn select(scan: &Scan<'_>, list: &Path, labels: &Path, selection: &mut Selection
     Ok(problems)
 }
 
+/// How many files `list` names. Nothing rests on this, so the list's faults are none of the scan's.
+fn count_listed(scan: &Scan<'_>, list: &Path, labels: &Path) -> Option<usize> {
+    let mut bytes = Vec::new();
+    let text = text::read(list, &mut bytes).ok()?;
+    let mut ids: Vec<_> = text::lines(&text.content).map(|(_, id)| id.as_bytes()).collect();
+    ids.sort_unstable();
+    // Usually it names just the folder's files, which takes no look-ups to see.
+    if scan.disk.probe(labels)?.files(XML).map(Entry::stem).eq(ids.iter().copied()) {
+        return Some(ids.len());
+    }
+    let mut selection = Selection::new();
+    select(scan, list, labels, &mut selection).ok()?;
+    Some(selection.values().map(BTreeSet::len).sum())
+}
+
 enum Part {
     Whole(Arc<Folder>),
     Listed { list: PathBuf, labels: PathBuf },
@@ -175,12 +190,8 @@ fn parts_of_tree(scan: &Scan<'_>) -> Result<Vec<(Option<String>, Part)>> {
             continue;
         }
         if let ([(name, list)], None) = (lists.as_slice(), &scan.options.split) {
-            let mut selection = Selection::new();
-            // Nothing rests on this list, so its faults are none of this scan's.
-            let readable = select(scan, list, &labels, &mut selection).is_ok();
-            let listed: usize = selection.values().map(BTreeSet::len).sum();
             let all: usize = folders.iter().map(|folder| folder.files(XML).count()).sum();
-            if readable && listed < all {
+            if let Some(listed) = count_listed(scan, list, &labels).filter(|&listed| listed < all) {
                 scan.note(format!(
                     "all {all} files were read, though the split {name} lists {listed}; pass split= to choose"
                 ));

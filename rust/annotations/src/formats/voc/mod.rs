@@ -2,16 +2,18 @@
 
 mod document;
 mod layout;
+mod plain;
 
 use std::sync::Arc;
 
 use stoker_runtime::{Error, Result};
 
+pub use self::document::read as read_text;
 use crate::builder::{Builder, Scratch};
 use crate::disk::{Entry, Folder, IMAGE_EXTENSIONS};
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::{Problem, locate, paths, text};
+use crate::{Problem, locate, paths};
 
 const XML: &[&str] = &["xml"];
 
@@ -49,7 +51,7 @@ fn read_file(
     scratch: &mut Scratch,
 ) -> Result<()> {
     let path = label.path_in(&mut scratch.label_path);
-    let text = text::read(path, &mut scratch.bytes)?;
+    let text = scratch.labels.text(label, path)?;
     let header = document::read(&text, path, scan.classes.as_ref(), builder)?;
 
     let stem = label.stem();

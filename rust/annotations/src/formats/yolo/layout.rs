@@ -141,7 +141,12 @@ pub fn label_count(scan: &Scan<'_>) -> Result<usize> {
 /// The sources beneath `root`. A folder of labels whose images are all gone is reported.
 fn sources_in(scan: &Scan<'_>, root: &Path) -> Result<Vec<Source>> {
     let mut sources = Vec::new();
-    for folder in scan.walk(root)?.folders {
+    let list_labels = || {
+        locate::mirrors(&scan.disk, root, IMAGE_FOLDERS, LABEL_FOLDERS)
+            .first()
+            .map(|path| scan.disk.probe(path))
+    };
+    for folder in rayon::join(|| scan.walk(root), list_labels).0?.folders {
         scan.cancel.check()?;
         let mirrors = locate::mirrors(&scan.disk, &folder.path, IMAGE_FOLDERS, &LABEL_FOLDERS[..1]);
         for labels in mirrors.iter().filter_map(|path| scan.disk.probe(path)) {

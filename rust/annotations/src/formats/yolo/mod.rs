@@ -4,14 +4,16 @@ mod description;
 mod layout;
 mod rows;
 
-use stoker_image::codec::Header;
+use std::borrow::Cow;
+use std::path::Path;
+
 use stoker_runtime::{Result, cancel};
 
-use self::rows::Numbering;
+use self::rows::{Grammar, Numbering};
+use crate::Problem;
 use crate::builder::{Builder, Scratch};
 use crate::disk::Entry;
 use crate::scan::Scan;
-use crate::{Problem, text};
 
 const TXT: &[&str] = &["txt"];
 
@@ -40,26 +42,25 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
     images.sort_by(|a, b| a.0.order(b.0));
     images.dedup_by(|a, b| a.0.order(b.0).is_eq());
 
-    let read_image = |&(image, source): &(Entry<'_>, &layout::Source),
-                      builder: &mut Builder,
-                      scratch: &mut Scratch| {
-        let image_path = image.path_in(&mut scratch.image_path);
-        let upright = Header::of_file(image_path)?.upright();
-        let size = [upright.width as u32, upright.height as u32];
-        if let Some(label) = source.label_of(image) {
-            let path = label.path_in(&mut scratch.label_path);
-            let text = text::read(path, &mut scratch.bytes)?;
-            for (line, row) in rows::rows(&text.content) {
-                cancel::checkpoint()?;
-                match rows::parse(row, size, &numbering, description.keypoint_values, &mut scratch.numbers) {
-                    Ok((label, corners)) => builder.push_box(corners, label, false),
-                    Err(cause) => builder.problems.push(Problem::error(path, Some(line), cause)),
-                }
+    let read_image =
+        |&(image, source): &(Entry<'_>, &layout::Source), builder: &mut Builder, scratch: &mut Scratch| {
+            let image_path = image.path_in(&mut scratch.image_path);
+            let upright = scratch.images.image_header(image, image_path)?.upright();
+            let size = [upright.width as u32, upright.height as u32];
+            if let Some(label) = source.label_of(image) {
+                let path = label.path_in(&mut scratch.label_path);
+                let text = scratch.labels.text(label, path)?;
+                let grammar = Grammar {
+                    size,
+                    numbering: &numbering,
+                    keypoint_values: description.keypoint_values,
+                    slack: rows::SLACK,
+                };
+                add_rows(&text.content, &grammar, path, builder, &mut scratch.numbers)?;
             }
-        }
-        builder.end_image(image_path, size.map(Some));
-        Ok(())
-    };
+            builder.end_image(image_path, size.map(Some));
+            Ok(())
+        };
     let (read, orphans) = rayon::join(
         || Builder::from_files(&images, scan, read_image),
         || layout::report_orphans(scan, &sources),
@@ -67,4 +68,35 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
     let mut read = orphans.and(read)?;
     read.table.classes = numbering.into_classes(&read.table.labels);
     Ok(read)
+}
+
+/// Adds one file's rows as fractions, for callers that will clip them to the image.
+pub fn read_fractions(
+    text: &str,
+    delimiter: &str,
+    path: &Path,
+    builder: &mut Builder,
+    numbers: &mut Vec<f64>,
+) -> Result<()> {
+    let text =
+        if delimiter.trim().is_empty() { Cow::from(text) } else { text.replace(delimiter, " ").into() };
+    let grammar = Grammar { size: [1; 2], numbering: &Numbering::Bare, keypoint_values: 0, slack: 1.0 };
+    add_rows(&text, &grammar, path, builder, numbers)
+}
+
+fn add_rows(
+    text: &str,
+    grammar: &Grammar<'_>,
+    path: &Path,
+    builder: &mut Builder,
+    numbers: &mut Vec<f64>,
+) -> Result<()> {
+    for (line, row) in rows::rows(text) {
+        cancel::checkpoint()?;
+        match rows::parse(row, grammar, numbers) {
+            Ok((label, corners)) => builder.push_box(corners, label, false),
+            Err(cause) => builder.problems.push(Problem::error(path, Some(line), cause)),
+        }
+    }
+    Ok(())
 }

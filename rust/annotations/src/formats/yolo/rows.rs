@@ -8,7 +8,7 @@ use crate::text;
 /// Bounds the list of names that is made up for a data set without one.
 pub const MAX_CLASSES: usize = 1_000_000;
 /// How far past 0 or 1 a value may lie and still be a fraction, as in Ultralytics.
-const SLACK: f64 = 0.01;
+pub const SLACK: f64 = 0.01;
 /// An edge this close outside the image is there through rounding to six digits.
 const ROUNDING: f64 = 2e-6;
 
@@ -68,8 +68,10 @@ impl Numbering {
 
 /// The lines that hold more than a comment, without it.
 pub fn rows(text: &str) -> impl Iterator<Item = (u64, &str)> {
-    let uncommented =
-        text::lines(text).map(|(line, row)| (line, row.split_once('#').map_or(row, |cut| cut.0)));
+    let has_comments = text.contains('#');
+    let uncommented = text::lines(text).map(move |(line, row)| {
+        (line, if has_comments { row.split_once('#').map_or(row, |cut| cut.0) } else { row })
+    });
     uncommented.filter(|(_, row)| !row.is_empty())
 }
 
@@ -91,20 +93,45 @@ pub fn resembles(head: &str) -> Option<bool> {
     rows(head).next().map(|_| rows(head).take(4).any(|(_, row)| is_row(row)))
 }
 
-pub fn parse(
-    row: &str,
-    size: [u32; 2],
-    numbering: &Numbering,
-    keypoint_values: usize,
-    numbers: &mut Vec<f64>,
-) -> Checked<(i64, [f32; 4])> {
-    let in_row = |cause: String| format!("{cause}, in the row {}", quoted(row));
-    let mut fields = fields(row);
-    let class = fields.next().unwrap_or_default();
-    numbers.clear();
-    for field in fields {
-        numbers.push(text::number(field).map_err(in_row)?);
+/// A short cut for rows as programs write them: gives the class, and adds the plain numbers after it.
+fn plain_fields<'a>(row: &'a str, numbers: &mut Vec<f64>) -> Option<&'a str> {
+    let (class, rest) = row.split_at(row.bytes().take_while(u8::is_ascii_digit).count());
+    let mut rest = rest.as_bytes();
+    while !rest.is_empty() {
+        let (number, after) = text::plain_number(rest.strip_prefix(b" ")?)?;
+        numbers.push(number);
+        rest = after;
     }
+    Some(class)
+}
+
+/// What it takes to read a row.
+#[derive(Clone, Copy)]
+pub struct Grammar<'a> {
+    /// The image's width and height.
+    pub size: [u32; 2],
+    pub numbering: &'a Numbering,
+    pub keypoint_values: usize,
+    /// How far past 0 or 1 a value may lie.
+    pub slack: f64,
+}
+
+pub fn parse(row: &str, grammar: &Grammar<'_>, numbers: &mut Vec<f64>) -> Checked<(i64, [f32; 4])> {
+    let Grammar { size, numbering, keypoint_values, slack } = *grammar;
+    let in_row = |cause: String| format!("{cause}, in the row {}", quoted(row));
+    numbers.clear();
+    let class = match plain_fields(row, numbers) {
+        Some(class) => class,
+        None => {
+            numbers.clear();
+            let mut fields = fields(row);
+            let class = fields.next().unwrap_or_default();
+            for field in fields {
+                numbers.push(text::number(field).map_err(in_row)?);
+            }
+            class
+        }
+    };
     if numbers.len() == 4 + keypoint_values {
         numbers.truncate(4);
     }
@@ -124,7 +151,7 @@ pub fn parse(
             return Err(in_row(format!("there are {} columns, not {wanted}", numbers.len() + 1)));
         }
     };
-    if let Some(value) = numbers.iter().find(|value| !(-SLACK..=1.0 + SLACK).contains(value)) {
+    if let Some(value) = numbers.iter().find(|value| !(-slack..=1.0 + slack).contains(value)) {
         let hint = if *value > 0.0 { " (pixels must be divided by the image's size)" } else { "" };
         return Err(in_row(format!("{value} is not a fraction from 0 to 1{hint}")));
     }

@@ -1,0 +1,86 @@
+"""`scan` beside the ways it replaces, on the same cores, and then alone at ten times the size.
+
+Every measurement is a fresh process, with the files in the page cache and no cache of its own. Memory is the rise of
+the peak over what the process held after its imports.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import scan_data
+from machine import describe_machine
+
+# How to write the data, its size and unit, and each peer with the goal for its time over ours.
+CASES = {
+    "voc": (scan_data.write_voc, 20_000, "files", {"pool and ElementTree": 30}),
+    "yolo": (scan_data.write_yolo, 20_000, "pairs", {"pool and Pillow": 30}),
+    "coco": (scan_data.write_coco, 100, "MB", {"pycocotools": 30, "hotcoco": 3}),
+}
+MEMORY_GOAL, DIRTIED_GOAL = 15, 8
+
+
+def measure(sides: list[str], root: Path, rounds: int) -> dict[str, dict[str, Any]]:
+    """Medians. The sides take turns, so that a slow spell of the machine falls on all of them."""
+    runs: dict[str, list[Any]] = {side: [] for side in sides}
+    for _ in range(rounds):
+        for side in sides:
+            command = [sys.executable, str(Path(__file__).with_name("scan_sides.py")), side, str(root)]
+            runs[side].append(json.loads(subprocess.check_output(command)))
+    assert len({run["boxes"] for side in sides for run in runs[side]}) == 1, "the sides found different boxes"
+    return {
+        side: {key: value and statistics.median(run[key] for run in found) for key, value in found[0].items()}
+        for side, found in runs.items()
+    }
+
+
+def line(title: str, result: dict[str, Any], remark: str) -> None:
+    dirtied = "" if result["dirtied"] is None else f"worker dirties {result['dirtied']:.1f} MB"
+    print(f"  {title:22}{1000 * result['seconds']:7.0f} ms {result['peak']:7.1f} MB  {dirtied:24}{remark}", flush=True)
+
+
+def verdict(ratio: float, goal: float) -> str:
+    return f"{ratio:.1f}x (goal {goal}x: {'met' if ratio >= goal else 'MISSED'})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("formats", nargs="*", help=f"some of {', '.join(CASES)}; by default all")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the data here, and reuse it")
+    parser.add_argument("--no-scaling", action="store_true", help="leave out the runs at ten times the size")
+    options = parser.parse_args()
+    print(describe_machine())
+    for name in options.formats or CASES:
+        write, size, unit, goals = CASES[name]
+        with tempfile.TemporaryDirectory() as scratch:
+            small, large = ((options.keep or Path(scratch)) / f"{name}-{factor}" for factor in (1, 10))
+            if not small.exists():
+                write(small, size)
+            results = measure(["stoker", *goals, *["DetSourceVOC"] * (name == "voc")], small, options.rounds)
+            ours = results["stoker"]
+            print(f"{name}, {size} {unit}, {ours['boxes']:.0f} boxes")
+            line("stoker", ours, f"(goal {DIRTIED_GOAL} MB: {'met' if ours['dirtied'] <= DIRTIED_GOAL else 'MISSED'})")
+            for peer, goal in goals.items():
+                remark = f"time {verdict(results[peer]['seconds'] / ours['seconds'], goal)}"
+                if peer == "pycocotools":
+                    remark += f", memory {verdict(results[peer]['peak'] / ours['peak'], MEMORY_GOAL)}"
+                line(peer, results[peer], remark)
+            if source := results.get("DetSourceVOC"):
+                line("stoker's DetSourceVOC", source, f"{results[peer]['seconds'] / source['seconds']:.1f}x the pool")
+            if options.no_scaling:
+                continue
+            if not large.exists():
+                write(large, 10 * size)
+            tenfold = measure(["stoker"], large, options.rounds)["stoker"]
+            growth = f"time {tenfold['seconds'] / ours['seconds']:.1f}x, memory {tenfold['peak'] / ours['peak']:.1f}x"
+            line("stoker, ten times more", tenfold, growth)
+
+
+if __name__ == "__main__":
+    main()

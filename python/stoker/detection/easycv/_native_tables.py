@@ -1,0 +1,38 @@
+"""To and from native tables: reading label files in Rust, and handing a source to the loader."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker import _arguments, _native
+from stoker._progress import Progress
+from stoker.detection._annotations import Annotations
+from stoker.detection.easycv._problems import report_all
+from stoker.errors import DataError
+
+
+def read_pairs(pairs: Iterable[Any], delimiter: str | None = None) -> Annotations:
+    """Reads (image, label file) pairs: YOLO's if there is a `delimiter`, and else VOC's."""
+    paths = [(_arguments.path(image, "an image"), _arguments.path(label, "a label file")) for image, label in pairs]
+    with Progress("Scanning") as show:
+        threads = _arguments.threads(1 if len(paths) == 1 else None)
+        annotations = Annotations(_native.read_pairs(paths, delimiter, threads, show))
+    report_all(annotations.problems)
+    return annotations
+
+
+def collect(rows: Iterable[tuple[Any, dict[str, Any], Sequence[int] | None]], classes: Iterable[Any]) -> Annotations:
+    """Each row is a file name, what `get_ann_info` gives, and the width and height that the boxes were drawn on."""
+    collector = _native.Collector()
+    for filename, info, size in rows:
+        try:
+            boxes = np.ascontiguousarray(info["bboxes"], np.float32)
+            labels = np.ascontiguousarray(info["labels"], np.int64).reshape(-1)
+            crowd = np.ascontiguousarray(info.get("groundtruth_is_crowd", np.zeros_like(labels)), bool).reshape(-1)
+            if boxes.size and boxes.shape[-1] != 4:
+                raise ValueError(f"the boxes have shape {boxes.shape}, not (n, 4)")
+        except (TypeError, ValueError) as cause:
+            raise DataError(f"{filename}: {cause}") from None
+        collector.push(_arguments.path(filename, "filename"), size or (None, None), boxes.reshape(-1, 4), labels, crowd)
+    return Annotations(collector.finish([str(name) for name in classes]))

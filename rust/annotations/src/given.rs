@@ -1,0 +1,112 @@
+//! Tables for callers that find the files themselves, as EasyCV's sources do.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use stoker_runtime::cancel::Interrupt;
+use stoker_runtime::{Cancel, Error, Pool, Progress, Result};
+
+use crate::builder::{Builder, Scratch};
+use crate::formats::{read_voc_text, read_yolo_fractions};
+use crate::{Annotations, Problem, paths, text};
+
+/// The format of a table that no reader of ours found on its own.
+pub const GIVEN: &str = "source";
+
+/// What a label file holds.
+pub enum LabelFormat {
+    Voc,
+    /// Boxes stay fractions, and labels are the numbers as written.
+    Yolo {
+        delimiter: String,
+    },
+}
+
+/// Reads (image, label file) pairs in their order. Images are taken on trust.
+pub fn read_pairs(
+    pairs: &[(PathBuf, PathBuf)],
+    format: &LabelFormat,
+    threads: usize,
+    progress: &Progress,
+    interrupt: Interrupt<'_>,
+) -> Result<Annotations> {
+    let read_pair = |(image, label): &(PathBuf, PathBuf), builder: &mut Builder, scratch: &mut Scratch| {
+        let text = text::read(label, &mut scratch.bytes)?;
+        let size = match format {
+            LabelFormat::Voc => read_voc_text(&text, label, None, builder)?.size,
+            LabelFormat::Yolo { delimiter } => {
+                read_yolo_fractions(&text.content, delimiter, label, builder, &mut scratch.numbers)?;
+                [None; 2]
+            }
+        };
+        builder.end_image(image, size);
+        Ok(())
+    };
+    let read_all = |cancel: &Cancel| Builder::from_files_with(pairs, cancel, progress, read_pair);
+    // A user's own parser may come here once for each file.
+    let mut read = if pairs.len() == 1 {
+        read_all(&Cancel::default())
+    } else {
+        Pool::resident(threads)?.run(interrupt, read_all)
+    }?;
+    if let LabelFormat::Voc = format {
+        read.name_classes(None);
+    } else {
+        read.table.classes =
+            (0..=read.table.labels.iter().copied().max().unwrap_or(-1)).map(|n| n.to_string()).collect();
+    }
+    Ok(Annotations { table: Arc::new(read.table), format: GIVEN, problems: read.problems, notes: Vec::new() })
+}
+
+/// The text of a file, however it was saved, and the doubt about its encoding if there is one.
+pub fn read_text(path: &Path) -> Result<(String, Option<Problem>)> {
+    let mut bytes = Vec::new();
+    let text = text::read(path, &mut bytes)?;
+    let doubt = text.doubt(path);
+    Ok((text.content.into_owned(), doubt))
+}
+
+/// Collects images with their boxes into a table.
+#[derive(Default)]
+pub struct Collector(Builder);
+
+impl Collector {
+    pub fn push(
+        &mut self,
+        image: &Path,
+        size: [Option<u32>; 2],
+        boxes: &[[f32; 4]],
+        labels: &[i64],
+        crowd: &[bool],
+    ) -> Result<()> {
+        let refuse = |message: String| Err(Error::malformed(message).in_file(image));
+        if boxes.len() != labels.len() || boxes.len() != crowd.len() {
+            return refuse(format!(
+                "there are {} boxes, {} labels and {} crowd flags",
+                boxes.len(),
+                labels.len(),
+                crowd.len()
+            ));
+        }
+        if let Some(edges) = boxes.iter().find(|edges| !edges.iter().all(|value| value.is_finite())) {
+            return refuse(format!("the box {edges:?} is not made of finite numbers"));
+        }
+        if let Some(label) = labels.iter().find(|label| !(0..1 << 20).contains(*label)) {
+            return refuse(format!("{label} is not a label; labels count from 0"));
+        }
+        for ((&edges, &label), &crowd) in boxes.iter().zip(labels).zip(crowd) {
+            self.0.push_box(edges, label, crowd);
+        }
+        self.0.end_image(&paths::absolute(image)?, size);
+        Ok(())
+    }
+
+    /// Labels beyond `classes` are named by their numbers.
+    pub fn finish(self, mut classes: Vec<String>) -> Annotations {
+        let mut table = self.0.table;
+        let count = table.labels.iter().max().map_or(0, |&label| label as usize + 1);
+        classes.extend((classes.len()..count).map(|label| label.to_string()));
+        table.classes = classes;
+        Annotations { table: Arc::new(table), format: GIVEN, problems: Vec::new(), notes: Vec::new() }
+    }
+}

@@ -1,0 +1,78 @@
+//! The checks that need every image's bytes: does it decode, is it there twice, do its boxes fit it.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+use stoker_image::codec::Header;
+use stoker_runtime::cancel::Interrupt;
+use stoker_runtime::limits::MAX_IMAGE_BYTES;
+use stoker_runtime::{Pool, Progress, Result, files};
+use twox_hash::XxHash3_128;
+
+use crate::{Problem, Row, Table};
+
+/// The problems of the table's images, in its order.
+pub fn inspect(
+    table: &Table,
+    threads: usize,
+    progress: &Progress,
+    interrupt: Interrupt<'_>,
+) -> Result<Vec<Problem>> {
+    progress.expect(table.len() as u64);
+    Pool::resident(threads)?.run(interrupt, |cancel| {
+        let examine_row = |index| {
+            let outcome = cancel.scope(|| examine(table.row(index)));
+            progress.advance(1);
+            cancel.check().map(|()| outcome)
+        };
+        let outcomes = (0..table.len()).into_par_iter().map(examine_row).collect::<Result<Vec<_>>>()?;
+        let (mut problems, mut firsts) = (Vec::new(), HashMap::new());
+        for (index, outcome) in outcomes.into_iter().enumerate() {
+            let path = table.row(index).path;
+            match outcome {
+                Err(error) => problems.push(error.in_file(path).into()),
+                Ok((hash, found)) => {
+                    problems.extend(found);
+                    let first = *firsts.entry(hash).or_insert(index);
+                    if first != index {
+                        let message =
+                            format!("the file is a duplicate of {}", table.row(first).path.display());
+                        problems.push(Problem::warning(path, None, message));
+                    }
+                }
+            }
+        }
+        Ok(problems)
+    })
+}
+
+/// The hash of the file, and what is wrong between it and its boxes.
+fn examine(row: Row<'_>) -> Result<(u128, Vec<Problem>)> {
+    let bytes = files::read(row.path, &MAX_IMAGE_BYTES)?;
+    let header = Header::of_bytes(&bytes)?;
+    // A reduced decode still reads every bit.
+    header.decode(&bytes, f64::INFINITY)?;
+
+    let mut problems = Vec::new();
+    let (upright, to_upright) = (header.upright(), row.to_upright(&header));
+    let (width, height) = (upright.width, upright.height);
+    let is_a_size_of_it =
+        |size| [upright, header.stored].iter().any(|shape| size == [shape.width as u32, shape.height as u32]);
+    if let Some([stated_width, stated_height]) = row.drawn_size.filter(|&size| !is_a_size_of_it(size)) {
+        let message = format!(
+            "the image is {width} x {height}, but its annotations say {stated_width} x {stated_height}; \
+             if it was resized, its boxes no longer fit"
+        );
+        problems.push(Problem::warning(row.path, None, message));
+    }
+    for edges in row.boxes {
+        let [x1, y1, x2, y2] = to_upright.bounds(edges.map(f64::from));
+        if x2 <= 0.0 || y2 <= 0.0 || x1 >= width as f64 || y1 >= height as f64 {
+            let message = format!(
+                "the box {edges:?} lies outside the {width} x {height} image, so the loader drops it"
+            );
+            problems.push(Problem::error(row.path, None, message));
+        }
+    }
+    Ok((XxHash3_128::oneshot(&bytes), problems))
+}

@@ -1,0 +1,92 @@
+//! Reading many small files, where system calls are most of the cost.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use stoker_image::codec::Header;
+use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
+use stoker_runtime::{Error, Result};
+
+use crate::disk::Entry;
+use crate::text::{self, Text};
+
+/// Larger files take the usual way, on which the calls no longer matter.
+const SMALL: usize = 32 << 10;
+const PAGE: usize = 4 << 10;
+/// Holds the header of most images that have no thumbnail.
+const IMAGE_START: usize = 1 << 10;
+
+/// Opens files by name within a folder that it keeps open, which spares walking the path each time, and
+/// trusts the listing about their kind, which spares a `stat`. Whatever fails is tried again the usual
+/// way, for its error.
+#[derive(Default)]
+pub struct SmallFiles {
+    bytes: Vec<u8>,
+    #[cfg(target_os = "linux")]
+    folder: Option<(std::path::PathBuf, rustix::fd::OwnedFd)>,
+    /// Only a file's owner may ask to leave its access time alone.
+    #[cfg(target_os = "linux")]
+    not_owner: bool,
+}
+
+impl SmallFiles {
+    #[cfg(target_os = "linux")]
+    fn open(&mut self, entry: Entry<'_>) -> Option<File> {
+        use rustix::fs::{Mode, OFlags, open, openat};
+
+        let path = &entry.folder.path;
+        if self.folder.as_ref().is_none_or(|(open, _)| open.as_os_str() != path.as_os_str()) {
+            self.folder =
+                Some((path.clone(), open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()?));
+        }
+        let no_time = if self.not_owner { OFlags::empty() } else { OFlags::NOATIME };
+        let opened = openat(
+            &self.folder.as_ref()?.1,
+            entry.name(),
+            OFlags::CLOEXEC | OFlags::NONBLOCK | no_time,
+            Mode::empty(),
+        );
+        self.not_owner |= opened.as_ref().is_err_and(|&cause| cause == rustix::io::Errno::PERM);
+        opened.ok().map(File::from)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn open(&mut self, entry: Entry<'_>) -> Option<File> {
+        File::open(entry.path()).ok()
+    }
+
+    /// Reads until `most` bytes or the end, and gives the count.
+    fn fill(&mut self, entry: Entry<'_>, most: usize) -> Option<usize> {
+        let mut file = entry.is_regular().then(|| self.open(entry))??;
+        self.bytes.resize(SMALL, 0);
+        let mut len = 0;
+        while len < most {
+            let count = file.read(&mut self.bytes[len..most]).ok()?;
+            len += count;
+            // A regular file gives less than was asked only at its end. Network and user-space file
+            // systems bend that rule, but not below a page.
+            if count < PAGE {
+                break;
+            }
+        }
+        Some(len)
+    }
+
+    /// `path` is that of `entry`.
+    pub fn text(&mut self, entry: Entry<'_>, path: &Path) -> Result<Text<'_>> {
+        match self.fill(entry, SMALL).filter(|&len| len < SMALL && len as u64 <= MAX_ANNOTATION_BYTES.get()) {
+            Some(len) => text::decode(&self.bytes[..len]).map_err(|error: Error| error.in_file(path)),
+            None => text::read(path, &mut self.bytes),
+        }
+    }
+
+    pub fn image_header(&mut self, entry: Entry<'_>, path: &Path) -> Result<Header> {
+        // Other codecs may keep their orientation further on, and pass over its absence in silence.
+        let start = self
+            .fill(entry, IMAGE_START)
+            .map(|len| &self.bytes[..len])
+            .filter(|start| start.starts_with(b"\xFF\xD8"));
+        start.and_then(|start| Header::of_bytes(start).ok()).map_or_else(|| Header::of_file(path), Ok)
+    }
+}

@@ -1,0 +1,91 @@
+"""Each quick way through a file gives what the thorough way does."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stoker import StokerError
+
+
+def outcome(dataset, name):
+    try:
+        annotations = dataset.scan(name)
+    except StokerError as error:
+        return type(error), str(error).partition(" near ")[0]
+    return dataset.rows(annotations), annotations.problems
+
+
+@given(
+    st.lists(
+        st.tuples(st.floats(0, 1), st.integers(0, 3), st.sampled_from(["", *'<>/ "1x.!?:', "<a/>", "</name>"])),
+        max_size=2,
+    )
+)
+def test_plain_xml_reads_as_it_does_through_the_parser(dataset, edits):
+    dataset.images("a.jpg")
+    xml = dataset.voc(("cat", 1, 2.5, 30, 40), ("dog", 5, 5, 5, 9), extra="<size><width>80</width><depth/></size>")
+    for place, cut, text in edits:
+        at = 12 + int(place * (len(xml) - 30))
+        xml = xml[:at] + text + xml[at + cut :]
+    outcomes = []
+    # An ampersand sends a file to the parser.
+    for comment in ("    ", "&lt;"):
+        dataset.write({"a.xml": xml.replace("<annotation>", f"<annotation>{comment}", 1)})
+        outcomes.append(outcome(dataset, "a.xml"))
+    assert outcomes[0] == outcomes[1]
+
+
+def large_coco(dataset, decoy):
+    """About five chunks, with bad rows throughout and `decoy` to mislead guesses at where an item starts."""
+    rng = random.Random(0)
+    names = [f"{number}.jpg" for number in range(20)]
+    dataset.images(*names)
+    annotations = [
+        {
+            "note": decoy,
+            "segmentation": [[round(rng.uniform(0, 60), 2) for _ in range(10)] * 9],
+            "image_id": rng.choice([int, str, float])(rng.randint(1, 20)),
+            "category_id": 1,
+            "bbox": [rng.uniform(0, 9), index % 50, 7.25, 0 if index % 997 == 0 else 3],
+        }
+        for index in range(12_000)
+    ]
+    return dataset.coco(*names, annotations=annotations, extra=annotations[:3000])
+
+
+@pytest.mark.parametrize("decoy", [None, '}, {"image_id": 1}, {', [{"image_id": 1}, {"image_id": 2}, {"image_id": 3}]])
+@pytest.mark.parametrize(("indent", "encoding"), [(None, "utf-8-sig"), (0, "utf-8"), (None, "utf-16")])
+def test_a_coco_file_of_many_chunks(dataset, decoy, indent, encoding):
+    document = large_coco(dataset, decoy)
+    text = json.dumps(document, indent=indent)
+    dataset.write({"a.json": text.encode(encoding)})
+    annotations = dataset.scan("a.json", threads=3)
+    for id, row in enumerate(annotations, 1):
+        boxes = np.array([a["bbox"] for a in document["annotations"] if float(a["image_id"]) == id and a["bbox"][3]])
+        np.testing.assert_array_equal(
+            row["gt_bboxes"], np.float32(np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]))
+        )
+    starts = [number for number, line in enumerate(text.splitlines()) if line.startswith('"note"')]
+    assert [(problem.line, problem.message.partition(":")[0]) for problem in annotations.problems] == [
+        (1 if indent is None else starts[index], f"annotations[{index}]") for index in range(0, 12_000, 997)
+    ]
+
+
+def test_broken_json_in_a_late_chunk_is_named_by_its_line(dataset):
+    lines = json.dumps(large_coco(dataset, None), indent=0).splitlines()
+    broken = [number for number, line in enumerate(lines) if line.startswith('"category_id"')][11_000]
+    lines[broken] = '"category_id": 01,'
+    dataset.write({"a.json": "\n".join(lines)})
+    with pytest.raises(ValueError, match=rf"a\.json:{broken + 1}: invalid JSON"):
+        dataset.scan("a.json")
+
+
+@pytest.mark.parametrize("rows", [1, 227, 228, 1820, 1821, 5000])
+def test_label_files_around_the_sizes_of_a_read(dataset, rows):
+    dataset.images("images/a.jpg")
+    dataset.write({"labels/a.txt": "0 0.5 0.5 0.2 0.2\n" * rows})
+    assert len(dataset.clean_rows()["images/a.jpg"]) == rows
