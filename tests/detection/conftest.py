@@ -104,3 +104,15 @@ _SAVED_AS: dict[str, Callable[[str], bytes]] = {
 def saved(request: pytest.FixtureRequest) -> Callable[[str], bytes]:
     """Each of the ways in which editors save the same text."""
     return _SAVED_AS[request.param]
+
+
+@pytest.fixture
+def assert_problems() -> Callable[[Annotations, list[tuple[int | None, str]]], None]:
+    """Checks that the problems are on just these lines, each with these words."""
+
+    def check(annotations: Annotations, expected: list[tuple[int | None, str]]) -> None:
+        assert [problem.line for problem in annotations.problems] == [line for line, _ in expected]
+        for problem, (_, words) in zip(annotations.problems, expected, strict=True):
+            assert words in problem.message
+
+    return check

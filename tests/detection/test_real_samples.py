@@ -14,7 +14,7 @@ from support import SHARED
 EXPECTED = [
     pytest.param(path, id=path.relative_to(SHARED).as_posix())
     for path in sorted(SHARED.glob("**/expected*.json"))
-    if json.loads(path.read_bytes()).get("format") in ("voc", "coco", "yolo")
+    if path.parent.name != "images"  # That one describes image files, and no scan.
 ] or [pytest.param(None, marks=pytest.mark.skip(reason=f"there are no samples in {SHARED}"))]
 
 

@@ -14,14 +14,14 @@ const WINDOW: usize = 256 << 10;
 /// No number is this long, so one that parses was not cut short by the window's end.
 const LOOKAHEAD: usize = 4 << 10;
 /// jiter's own bound.
-const MAX_DEPTH: usize = 200;
+pub const MAX_DEPTH: usize = 200;
 
 pub type Parsed<T> = std::result::Result<T, JiterError>;
 
 /// A place in JSON text that is in memory.
 pub struct Cursor<'a> {
-    bytes: &'a [u8],
-    at: usize,
+    pub bytes: &'a [u8],
+    pub at: usize,
 }
 
 /// A value as it is written, to be interpreted only if it is needed.
@@ -31,7 +31,7 @@ pub struct Value<'a>(pub &'a [u8]);
 impl<'a> Cursor<'a> {
     /// jiter keeps no state but its position, so a new one can take over anywhere.
     #[inline]
-    fn step<T>(&mut self, parse: impl FnOnce(&mut Jiter<'a>) -> Parsed<T>) -> Parsed<T> {
+    pub fn step<T>(&mut self, parse: impl FnOnce(&mut Jiter<'a>) -> Parsed<T>) -> Parsed<T> {
         let mut jiter = Jiter::new(&self.bytes[self.at..]).with_allow_inf_nan();
         let value =
             parse(&mut jiter).map_err(|error| JiterError { index: error.index + self.at, ..error })?;
@@ -55,7 +55,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    fn key(&mut self, first: bool) -> Parsed<Option<&'a [u8]>> {
+    pub fn key(&mut self, first: bool) -> Parsed<Option<&'a [u8]>> {
         let start = self.at;
         let len = self.step(|jiter| {
             Ok(if first { jiter.next_object_bytes()? } else { jiter.next_key_bytes()? }.map(<[u8]>::len))

@@ -8,6 +8,8 @@ mod builder;
 mod disk;
 mod formats;
 mod json;
+mod json_tree;
+mod lines;
 mod locate;
 mod paths;
 mod problem;
@@ -17,6 +19,7 @@ mod splits;
 mod strings;
 mod table;
 mod text;
+mod xml;
 
 pub use problem::{Problem, Severity};
 pub use scan::{Annotations, Options, scan};

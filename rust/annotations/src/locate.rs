@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::disk::{Disk, Entry, Folder, IMAGE_EXTENSIONS};
+use crate::scan::Scan;
 use crate::{paths, splits};
 
 pub const IMAGE_FOLDERS: &[&str] = &["images", "JPEGImages", "image", "imgs", "img", "photos", "pictures"];
@@ -82,6 +83,45 @@ fn split_path(written: &[u8]) -> (&[u8], &[u8]) {
 impl<'a> ImageFinder<'a> {
     pub fn new(disk: &'a Disk<'a>, bases: Vec<PathBuf>, flatten: bool) -> Self {
         Self { disk, bases, folders: HashMap::new(), flatten, contested: HashMap::new() }
+    }
+
+    /// For the images of an annotation file. Looks first in folders that are named after `stem` or its
+    /// split, as `val2017` is for `instances_val2017`: other splits may hold other images of the same
+    /// names.
+    pub fn near(scan: &'a Scan<'a>, file: &Path, stem: &str) -> Self {
+        let home = file.parent().unwrap_or(file);
+        let is_apart = paths::is_among(paths::last(home), LABEL_FOLDERS)
+            || paths::is_among(paths::last(home), &["wider_face_split"]);
+        let roots = match (&scan.image_root, home.parent()) {
+            (Some(root), _) => vec![root.as_path()],
+            (None, Some(parent)) if is_apart => vec![home, parent],
+            (None, _) => vec![home],
+        };
+        let subfolders =
+            |path: &Path| scan.disk.probe(path).map(|found| found.subfolders.clone()).unwrap_or_default();
+        let with_image_folders = |root: &Path| {
+            let holds_images = |path: &PathBuf| {
+                paths::is_among(paths::last(path), IMAGE_FOLDERS)
+                    || paths::is_among(paths::last(path), &["data"])
+            };
+            std::iter::once(root.to_owned()).chain(subfolders(root).into_iter().filter(holds_images))
+        };
+        let general: Vec<_> = roots.into_iter().flat_map(with_image_folders).collect();
+        let named = |fits: &dyn Fn(&str) -> bool| -> Vec<PathBuf> {
+            let all = general.iter().flat_map(|path| subfolders(path));
+            let fitting = all.filter(|path| fits(&String::from_utf8_lossy(paths::last(path))));
+            fitting.flat_map(|path| with_image_folders(&path)).collect()
+        };
+        let mut bases =
+            named(&|name| stem.strip_suffix(name).is_some_and(|rest| !rest.ends_with(char::is_alphabetic)));
+        if bases.is_empty() {
+            bases = named(&|name| splits::kind(name).is_some_and(|kind| Some(kind) == splits::kind(stem)));
+        }
+        let at = if scan.image_root.is_some() { 0 } else { bases.len() };
+        bases.splice(at..at, general);
+        // Listing them now overlaps with parsing the file.
+        bases.retain(|base| scan.disk.probe(base).is_some());
+        Self::new(&scan.disk, bases, true)
     }
 
     /// Takes note of all the paths that will be asked for. Where two differ only in their folders, those

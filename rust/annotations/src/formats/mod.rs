@@ -1,7 +1,16 @@
 //! The formats, and telling which of them a path holds.
 
 mod coco;
+mod crowdhuman;
+mod cvat;
+mod kitti;
+mod labelme;
+mod listing;
+mod openimages;
+mod pai;
+mod per_image;
 mod voc;
+mod widerface;
 mod yolo;
 
 use stoker_runtime::{Error, ErrorKind, Result};
@@ -21,12 +30,26 @@ const CERTAIN: usize = usize::MAX;
 /// How many files of a folder are opened to tell its format.
 const SAMPLED_FILES: usize = 16;
 
-/// In the order in which they are tried. Of equal evidence, the later wins.
+/// In the order in which they are tried. Of equal evidence, the later wins. COCO and VOC come last, since
+/// they take any JSON or XML file that no other format is certain of.
 static ALL: &[Format] = &[
+    Format { name: "labelme", evidence: labelme::evidence, read: labelme::read },
+    Format { name: "kitti", evidence: kitti::evidence, read: kitti::read },
+    Format { name: "pai", evidence: pai::evidence, read: pai::read },
+    Format { name: "widerface", evidence: widerface::evidence, read: widerface::read },
+    Format { name: "crowdhuman", evidence: crowdhuman::evidence, read: crowdhuman::read },
+    Format { name: "openimages", evidence: openimages::evidence, read: openimages::read },
+    Format { name: "cvat", evidence: cvat::evidence, read: cvat::read },
     Format { name: "yolo", evidence: yolo::evidence, read: yolo::read },
     Format { name: "coco", evidence: coco::evidence, read: coco::read },
     Format { name: "voc", evidence: voc::evidence, read: voc::read },
 ];
+
+/// The evidence of a file for many images: enough to beat stray files of another format, and to lose to
+/// the set that it was converted from.
+fn evidence_of_one_file(scan: &Scan<'_>) -> Result<usize> {
+    Ok(scan.tree()?.folders.iter().map(|folder| folder.image_count).sum::<usize>() / 2 + 1)
+}
 
 fn names() -> String {
     ALL.iter().rev().map(|format| format.name).collect::<Vec<_>>().join(", ")
@@ -38,6 +61,9 @@ pub fn named(name: &str) -> Result<&'static Format> {
 }
 
 pub fn detect(scan: &Scan<'_>) -> Result<&'static Format> {
+    if yolo::is_described(scan)? {
+        return named("yolo");
+    }
     let (mut best, mut most) = (None, 1);
     for format in ALL {
         match (format.evidence)(scan)? {

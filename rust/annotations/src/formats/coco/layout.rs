@@ -5,21 +5,29 @@ use std::path::{Path, PathBuf};
 use stoker_runtime::{Error, Result};
 
 use crate::disk::Entry;
-use crate::locate::{IMAGE_FOLDERS, ImageFinder, LABEL_FOLDERS};
+use crate::formats::{crowdhuman, labelme, pai};
+use crate::locate::ImageFinder;
 use crate::scan::Scan;
-use crate::{paths, splits, text};
+use crate::{json_tree, paths, splits, text};
 
 /// A folder with more JSON files than this has one per image, which is not COCO.
 const MAX_FILES_IN_FOLDER: usize = 64;
 
+/// Whether the start of a file has one of COCO's lists.
+pub fn resembles(head: &str) -> bool {
+    let has = |key| json_tree::after_key(head, key).any(|value| value.starts_with('['));
+    ["images", "annotations", "categories"].into_iter().any(has)
+}
+
 fn looks_like_coco(file: Entry<'_>) -> bool {
     let head: String = text::head(&file.path()).split_whitespace().collect();
-    let has_list =
-        ["images", "annotations", "categories"].iter().any(|key| head.contains(&format!("\"{key}\":[")));
+    if labelme::resembles(&head) || crowdhuman::resembles(&head) || pai::resembles(&head) {
+        return false;
+    }
     // The lists may come after a long preamble, or the file may be broken, which is to be reported.
     let name = String::from_utf8_lossy(file.stem()).to_lowercase();
     let named_so = ["instances", "annotation", "coco"].iter().any(|word| name.contains(word));
-    has_list
+    resembles(&head)
         || head.starts_with("{\"info\":")
         || ((named_so || splits::is_plain_name(&name)) && !head.starts_with('['))
 }
@@ -57,38 +65,6 @@ pub fn chosen_files(scan: &Scan<'_>) -> Result<Vec<PathBuf>> {
     Ok(chosen)
 }
 
-/// Looks first in folders that are named after the file or its split, as `val2017` is for
-/// `instances_val2017.json`: other splits may hold other images of the same names.
 pub fn finder<'a>(scan: &'a Scan<'a>, file: &Path) -> ImageFinder<'a> {
-    let stem = String::from_utf8_lossy(paths::stem(paths::last(file)));
-    let home = file.parent().unwrap_or(file);
-    let roots = match (&scan.image_root, home.parent()) {
-        (Some(root), _) => vec![root.as_path()],
-        (None, Some(parent)) if paths::is_among(paths::last(home), LABEL_FOLDERS) => vec![home, parent],
-        (None, _) => vec![home],
-    };
-    let subfolders =
-        |path: &Path| scan.disk.probe(path).map(|found| found.subfolders.clone()).unwrap_or_default();
-    let with_image_folders = |root: &Path| {
-        let holds_images = |path: &PathBuf| {
-            paths::is_among(paths::last(path), IMAGE_FOLDERS) || paths::is_among(paths::last(path), &["data"])
-        };
-        std::iter::once(root.to_owned()).chain(subfolders(root).into_iter().filter(holds_images))
-    };
-    let general: Vec<_> = roots.into_iter().flat_map(with_image_folders).collect();
-    let named = |fits: &dyn Fn(&str) -> bool| -> Vec<PathBuf> {
-        let all = general.iter().flat_map(|path| subfolders(path));
-        let fitting = all.filter(|path| fits(&String::from_utf8_lossy(paths::last(path))));
-        fitting.flat_map(|path| with_image_folders(&path)).collect()
-    };
-    let mut bases =
-        named(&|name| stem.strip_suffix(name).is_some_and(|rest| !rest.ends_with(char::is_alphabetic)));
-    if bases.is_empty() {
-        bases = named(&|name| splits::kind(name).is_some_and(|kind| Some(kind) == splits::kind(&stem)));
-    }
-    let at = if scan.image_root.is_some() { 0 } else { bases.len() };
-    bases.splice(at..at, general);
-    // Listing them now overlaps with parsing the file.
-    bases.retain(|base| scan.disk.probe(base).is_some());
-    ImageFinder::new(&scan.disk, bases, true)
+    ImageFinder::near(scan, file, &String::from_utf8_lossy(paths::stem(paths::last(file))))
 }

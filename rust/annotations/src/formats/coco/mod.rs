@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use stoker_runtime::{Error, Result};
 
 use self::document::{Document, Image};
+pub use self::layout::resembles;
 use crate::builder::{Builder, Checked};
 use crate::problem::quoted;
 use crate::scan::Scan;
@@ -21,8 +22,7 @@ pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
     if layout::files(scan)?.is_empty() {
         return Ok(0);
     }
-    // Enough to beat stray files of another format, and to lose to the set that it was converted from.
-    Ok(scan.tree()?.folders.iter().map(|folder| folder.image_count).sum::<usize>() / 2 + 1)
+    super::evidence_of_one_file(scan)
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use stoker_runtime::{Error, Result};
 
+pub use self::layout::resembles;
 use crate::builder::{Builder, Scratch};
 use crate::disk::{Entry, Folder, IMAGE_EXTENSIONS};
 use crate::problem::quoted;
@@ -16,15 +17,11 @@ use crate::{Problem, locate, paths, text};
 const XML: &[&str] = &["xml"];
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
-    if scan.is_file_of(XML) || layout::is_image_set(scan) {
+    if scan.is_file_of(XML) || super::per_image::root_of_image_set(scan).is_some() {
         return Ok(super::CERTAIN);
     }
-    let count = |folder: &Arc<Folder>| {
-        let is_voc = folder.files(XML).take(super::SAMPLED_FILES).any(layout::resembles_voc);
-        // Files that are only in VOC's place are worth reporting if there is nothing else.
-        if is_voc { folder.files(XML).count() } else { 1 }
-    };
-    Ok(layout::label_folders(scan, scan.tree()?)?.iter().map(count).sum())
+    // Files that are only in VOC's place are worth reporting if there is nothing else.
+    super::per_image::count(scan, &layout::LAYOUT, layout::resembles, |_| 1)
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {

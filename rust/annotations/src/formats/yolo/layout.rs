@@ -9,7 +9,7 @@ use stoker_runtime::{Error, ErrorKind, Result};
 use super::description::{Description, is_name_list};
 use super::{TXT, rows};
 use crate::disk::{Entry, Folder, IMAGE_EXTENSIONS};
-use crate::formats::SAMPLED_FILES;
+use crate::formats::{SAMPLED_FILES, kitti, widerface};
 use crate::locate::{self, IMAGE_FOLDERS, ImageFinder, LABEL_FOLDERS};
 use crate::problem::quoted;
 use crate::scan::Scan;
@@ -82,7 +82,8 @@ impl Source {
 }
 
 fn resembles_label(file: Entry<'_>) -> Option<bool> {
-    rows::resembles(&text::head(&file.path()))
+    let head = text::head(&file.path());
+    rows::resembles(&head).map(|fits| fits && !kitti::resembles(&head) && !widerface::resembles(&head))
 }
 
 fn is_image_list(path: &Path) -> bool {

@@ -8,6 +8,7 @@ use stoker_image::codec::Header;
 use stoker_runtime::{Result, cancel};
 
 use self::rows::Numbering;
+pub use self::rows::{SLACK, fields, resembles, rows};
 use crate::builder::{Builder, Scratch};
 use crate::disk::Entry;
 use crate::scan::Scan;
@@ -15,10 +16,11 @@ use crate::{Problem, text};
 
 const TXT: &[&str] = &["txt"];
 
+pub fn is_described(scan: &Scan<'_>) -> Result<bool> {
+    Ok(description::path(scan)?.is_some())
+}
+
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
-    if description::path(scan)?.is_some() {
-        return Ok(super::CERTAIN);
-    }
     layout::label_count(scan)
 }
 

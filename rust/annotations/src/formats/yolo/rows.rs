@@ -8,7 +8,7 @@ use crate::text;
 /// Bounds the list of names that is made up for a data set without one.
 pub const MAX_CLASSES: usize = 1_000_000;
 /// How far past 0 or 1 a value may lie and still be a fraction, as in Ultralytics.
-const SLACK: f64 = 0.01;
+pub const SLACK: f64 = 0.01;
 /// An edge this close outside the image is there through rounding to six digits.
 const ROUNDING: f64 = 2e-6;
 
@@ -74,7 +74,7 @@ pub fn rows(text: &str) -> impl Iterator<Item = (u64, &str)> {
 }
 
 /// Commas separate values, unless something else does and they stand within the values.
-fn fields(row: &str) -> impl Iterator<Item = &str> {
+pub fn fields(row: &str) -> impl Iterator<Item = &str> {
     let is_gap = |c: char| c.is_whitespace() || c == ';';
     let by_comma = row.contains(',') && (row.contains('.') || row.contains(", ") || !row.contains(is_gap));
     row.split(move |c| is_gap(c) || (by_comma && c == ',')).filter(|field| !field.is_empty())

@@ -1,0 +1,66 @@
+//! CrowdHuman: one JSON object per line and image. Of a person's three boxes, the visible one is taken.
+
+use std::path::Path;
+
+use stoker_runtime::Result;
+
+use super::listing::{Kind, Listing, Parse, Shape};
+use crate::builder::{Builder, Checked, checked_box};
+use crate::json::Value;
+use crate::json_tree::{self, Object};
+use crate::problem::quoted;
+use crate::scan::Scan;
+use crate::text;
+
+static KIND: Kind = Kind {
+    extensions: &["odgt", "jsonl", "json"],
+    claims: |name, head| name.ends_with(".odgt") || resembles(head),
+    parse: Parse::OneSplit(parse),
+    in_fractions: false,
+};
+
+pub fn resembles(head: &str) -> bool {
+    json_tree::has_key(head, "gtboxes") && !super::coco::resembles(head)
+}
+
+pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
+    KIND.evidence(scan)
+}
+
+pub fn read(scan: &Scan<'_>) -> Result<Builder> {
+    KIND.read(scan)
+}
+
+fn parse(scan: &Scan<'_>, file: &Path) -> Result<Listing> {
+    Listing::from_json_lines(scan, file, |listing, line, record| {
+        let id = record.text("ID").ok_or("the record has no \"ID\"")?;
+        let boxes = record.list("gtboxes").map_err(|cause| format!("the image {}: {cause}", quoted(&id)))?;
+        let image = listing.add_image(&id, line, record.size(["width", "height"]));
+        for (index, value) in boxes.into_iter().enumerate() {
+            listing.add_shape(
+                image,
+                line,
+                shape(value).map_err(|cause| format!("gtboxes[{index}]: {cause}")),
+            );
+        }
+        Ok(())
+    })
+}
+
+fn shape(value: Value<'_>) -> Checked<Shape<String>> {
+    let entry = json_tree::object(value)?;
+    let class = entry.text("tag").ok_or("it has no \"tag\"")?;
+    let (visible, mut numbers) = (entry.get("vbox").ok_or("it has no \"vbox\"")?, Vec::new());
+    visible.numbers(&mut numbers).map_err(|cause| format!("the vbox {cause}"))?;
+    let [x, y, width, height] = numbers[..] else {
+        return Err(format!("the vbox {} has {} numbers, not 4", quoted(visible.0), numbers.len()));
+    };
+    let corners = [x, y, x + width, y + height];
+    checked_box(corners).map_err(|cause| format!("vbox {numbers:?}: {cause}"))?;
+    // The `ignore` in `head_attr` is about the head box alone.
+    let ignore = entry.get("extra").and_then(Object::of).and_then(|extra| extra.get("ignore"));
+    let is_ignored = ignore.map_or(Ok(false), |ignore| {
+        text::flag(&ignore.text()).ok_or_else(|| format!("ignore is {}, not 0 or 1", quoted(ignore.0)))
+    })?;
+    Ok(Shape { crowd: is_ignored || class == "mask", class, corners })
+}

@@ -1,0 +1,136 @@
+//! CVAT for images: one XML file for all images of a job, a task or a project.
+
+mod shapes;
+
+use std::path::Path;
+
+use quick_xml::events::BytesStart;
+use stoker_runtime::Result;
+
+use super::listing::{Kind, Listing, Parse};
+use crate::builder::{Builder, Checked};
+use crate::lines::LineCounter;
+use crate::problem::quoted;
+use crate::scan::Scan;
+use crate::text;
+use crate::xml::{self, Node, Nodes};
+
+static KIND: Kind = Kind {
+    extensions: &["xml"],
+    claims: |name, head| resembles(head) || (name == "annotations.xml" && !super::voc::resembles(head)),
+    parse: Parse::Subsets(parse),
+    in_fractions: false,
+};
+
+pub fn resembles(head: &str) -> bool {
+    head.to_ascii_lowercase().contains("<annotations") && !super::voc::resembles(head)
+}
+
+pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
+    if scan.is_folder || scan.is_file_of(KIND.extensions) { KIND.evidence(scan) } else { Ok(0) }
+}
+
+pub fn read(scan: &Scan<'_>) -> Result<Builder> {
+    KIND.read(scan)
+}
+
+/// Only an element's place gives it meaning: tasks, labels and their attributes all have a `<name>`.
+#[derive(Clone, Copy)]
+enum Place {
+    Root,
+    Meta,
+    Label,
+    LabelName,
+    LabelParent,
+    /// With its number in the latest listing.
+    Image(usize),
+    Other,
+}
+
+struct Document<'a> {
+    file: &'a Path,
+    /// The runs of images that share a subset, of which `latest` is the last.
+    earlier: Vec<Listing>,
+    latest: Listing,
+}
+
+impl Document<'_> {
+    fn add_image(&mut self, tag: &BytesStart<'_>, line: u64) -> Checked<usize> {
+        let [name, subset, width, height] = xml::attributes(tag, ["name", "subset", "width", "height"])?;
+        let [name, subset] =
+            [&name, &subset].map(|value| value.as_deref().map(text::trim).filter(|v| !v.is_empty()));
+        let name = name.ok_or_else(|| format!("the image {} has no name", quoted(&**tag)))?;
+        if self.latest.subset.as_deref() != subset {
+            if !self.latest.images.is_empty() {
+                self.earlier.push(std::mem::replace(&mut self.latest, Listing::new(self.file)));
+            }
+            self.latest.subset = subset.map(String::from);
+        }
+        Ok(self.latest.add_image(name, line, [width, height].map(|side| text::whole_number(&side?))))
+    }
+}
+
+fn parse(scan: &Scan<'_>, file: &Path) -> Result<Vec<Listing>> {
+    let mut bytes = Vec::new();
+    let text = text::read(file, &mut bytes)?;
+    let (mut nodes, mut lines) = (Nodes::new(&text.content, file), LineCounter::new(&text.content));
+    let mut document = Document { file, earlier: Vec::new(), latest: Listing::new(file) };
+    let (mut places, mut declared) = (Vec::new(), Vec::new());
+    let (mut label, mut parent) = (String::new(), String::new());
+    while let Some(node) = nodes.next()? {
+        scan.cancel.check()?;
+        match (node, places.last().copied()) {
+            (Node::Open(tag), outer) => {
+                let name = tag.local_name().into_inner();
+                let is = |wanted: &str| name.eq_ignore_ascii_case(wanted);
+                places.push(match outer {
+                    None if is("annotations") => Place::Root,
+                    None => {
+                        return Err(nodes
+                            .fault(format!("not CVAT: the root is {}, not \"annotations\"", quoted(name))));
+                    }
+                    Some(Place::Root) if is("track") => {
+                        return Err(
+                            nodes.fault("tracks of a video are not read; export it as \"CVAT for images\"")
+                        );
+                    }
+                    Some(Place::Root) if is("image") => {
+                        let line = lines.at(nodes.at);
+                        document.add_image(&tag, line).map(Place::Image).unwrap_or_else(|cause| {
+                            document.latest.refuse(line, cause);
+                            Place::Other
+                        })
+                    }
+                    Some(Place::Root) if is("meta") => Place::Meta,
+                    Some(Place::Meta) if is("label") => Place::Label,
+                    Some(Place::Meta) => Place::Meta,
+                    Some(Place::Label) if is("name") => Place::LabelName,
+                    Some(Place::Label) if is("parent") => Place::LabelParent,
+                    // A tag describes the picture as a whole.
+                    Some(Place::Image(image)) if !is("tag") => {
+                        document.latest.add_shape(image, lines.at(nodes.at), shapes::read(&tag));
+                        Place::Other
+                    }
+                    _ => Place::Other,
+                });
+            }
+            (Node::Text(more), Some(Place::LabelName)) => label.push_str(&more),
+            (Node::Text(more), Some(Place::LabelParent)) => parent.push_str(&more),
+            (Node::Text(_), _) => {}
+            (Node::Close, _) => {
+                if let Some(Place::Label) = places.pop() {
+                    // A label with a parent is a joint of a skeleton.
+                    if text::trim(&parent).is_empty() && !text::trim(&label).is_empty() {
+                        declared.push(text::trim(&label).to_owned());
+                    }
+                    label.clear();
+                    parent.clear();
+                }
+            }
+        }
+    }
+    scan.report(text.doubt(file));
+    document.latest.declared = declared;
+    document.earlier.push(document.latest);
+    Ok(document.earlier)
+}

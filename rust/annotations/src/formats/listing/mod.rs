@@ -1,0 +1,177 @@
+//! Formats in which one file lists many images: finding the files, choosing a split, finding the images.
+
+mod entries;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use stoker_image::codec::Header;
+use stoker_runtime::{ErrorKind, Result, cancel};
+
+pub use self::entries::{Listing, Shape};
+use crate::builder::{Builder, Classes, checked_box};
+use crate::disk::Entry;
+use crate::locate::ImageFinder;
+use crate::problem::quoted;
+use crate::scan::Scan;
+use crate::strings::Interner;
+use crate::{Problem, paths, splits, text};
+
+/// A download keeps a few dozen tables side by side. Past these, a folder has a file per image.
+const SAMPLED_FILES: usize = 32;
+
+pub struct Kind {
+    /// The files that are looked at in a folder.
+    pub extensions: &'static [&'static str],
+    /// Whether a file is of this format, or is meant to be, by its name in lower case and by its start.
+    pub claims: fn(name: &str, head: &str) -> bool,
+    pub parse: Parse,
+    /// Whether coordinates are fractions of the upright picture.
+    pub in_fractions: bool,
+}
+
+pub enum Parse {
+    /// A file is one split, so only the chosen files are read.
+    OneSplit(fn(&Scan<'_>, &Path) -> Result<Listing>),
+    /// A file names the split of each run of images.
+    Subsets(fn(&Scan<'_>, &Path) -> Result<Vec<Listing>>),
+}
+
+impl Kind {
+    fn claims_file(&self, path: &Path) -> bool {
+        (self.claims)(&String::from_utf8_lossy(paths::last(path)).to_lowercase(), &text::head(path))
+    }
+
+    fn files(&self, scan: &Scan<'_>) -> Result<Vec<PathBuf>> {
+        if !scan.is_folder {
+            return Ok(vec![scan.path.clone()]);
+        }
+        let mut found = Vec::new();
+        for folder in &scan.tree()?.folders {
+            let before = found.len();
+            for (index, path) in folder.files(self.extensions).map(Entry::path).enumerate() {
+                scan.cancel.check()?;
+                if index == SAMPLED_FILES && found.len() == before {
+                    break;
+                }
+                if self.claims_file(&path) {
+                    found.push(path);
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    pub fn evidence(&self, scan: &Scan<'_>) -> Result<usize> {
+        if !scan.is_folder {
+            return Ok(if self.claims_file(&scan.path) { super::CERTAIN } else { 0 });
+        }
+        if self.files(scan)?.is_empty() { Ok(0) } else { super::evidence_of_one_file(scan) }
+    }
+
+    pub fn read(&self, scan: &Scan<'_>) -> Result<Builder> {
+        let (mut listings, declared) = self.chosen_listings(scan)?;
+        let (image_paths, owners) = locate(scan, &listings)?;
+        let own = (!declared.is_empty()).then(|| Classes::new(declared));
+        let classes = scan.classes.as_ref().or(own.as_ref());
+        let numbers: Vec<_> = (0..owners.len()).collect();
+        let mut read = Builder::from_files(&numbers, scan, |&number, builder, _| {
+            let (listing, image) = (&listings[owners[number].0], owners[number].1);
+            let path = paths::from_bytes(image_paths.get(number));
+            let (mut size, mut scale) = (listing.images[image].size, [1.0; 2]);
+            if self.in_fractions {
+                let upright = Header::of_file(path)?.upright();
+                size = [upright.width, upright.height].map(|side| Some(side as u32));
+                scale = [upright.width, upright.height].map(|side| side as f64);
+            }
+            for (line, shape) in listing.shapes_of(image) {
+                cancel::checkpoint()?;
+                let label = builder.label(classes, shape.class).map_err(|cause| match scan.classes {
+                    Some(_) => cause,
+                    None => format!("the class {} is not among the file's labels", quoted(shape.class)),
+                });
+                let corners = checked_box(std::array::from_fn(|at| shape.corners[at] * scale[at % 2]));
+                match corners.and_then(|corners| Ok((corners, label?))) {
+                    Ok((corners, label)) => builder.push_box(corners, label, shape.crowd),
+                    Err(cause) => builder.problems.push(Problem::error(&listing.file, Some(line), cause)),
+                }
+            }
+            builder.end_image(path, size);
+            Ok(())
+        })?;
+        listings.iter_mut().for_each(|listing| read.problems.append(&mut listing.problems));
+        read.name_classes(classes);
+        Ok(read)
+    }
+
+    /// What the chosen split lists, and the classes that the files declare.
+    fn chosen_listings(&self, scan: &Scan<'_>) -> Result<(Vec<Listing>, Vec<String>)> {
+        let split_of = |file: &Path| splits::name_in(&file.with_extension(""), scan.folder());
+        let mut files = self.files(scan)?;
+        if let Parse::OneSplit(_) = self.parse {
+            files = splits::choose(scan, files.into_iter().map(|file| (split_of(&file), file)).collect())?;
+        }
+        let mut listings = Vec::new();
+        for file in &files {
+            let parsed = match self.parse {
+                Parse::OneSplit(parse) => parse(scan, file).map(|listing| vec![listing]),
+                Parse::Subsets(parse) => parse(scan, file),
+            };
+            match parsed {
+                Ok(parsed) => listings.extend(parsed),
+                Err(error) if files.len() == 1 || error.kind() == ErrorKind::Interrupted => {
+                    return Err(error);
+                }
+                Err(error) => scan.report([error.into()]),
+            }
+        }
+        let mut seen = HashSet::new();
+        let declared = listings.iter().flat_map(|listing| &listing.declared);
+        let declared = declared.filter(|&name| seen.insert(name)).cloned().collect();
+        if let Parse::Subsets(_) = self.parse {
+            let named = |listing: Listing| {
+                let telling = listing.subset.clone().filter(|subset| subset != "default");
+                (telling.or_else(|| split_of(&listing.file)).or_else(|| listing.subset.clone()), listing)
+            };
+            listings = splits::choose(scan, listings.into_iter().map(named).collect())?;
+        }
+        Ok((listings, declared))
+    }
+}
+
+/// The paths of the images that exist, and for each its listing and its number there.
+fn locate(scan: &Scan<'_>, listings: &[Listing]) -> Result<(Interner, Vec<(usize, usize)>)> {
+    let (mut found, mut owners, mut buffer) = (Interner::default(), Vec::new(), PathBuf::new());
+    for (index, listing) in listings.iter().enumerate() {
+        let stem = String::from_utf8_lossy(paths::stem(paths::last(&listing.file)));
+        let mut finder = ImageFinder::near(scan, &listing.file, listing.subset.as_deref().unwrap_or(&stem));
+        finder.expect(listing.written.iter());
+        for (image, written) in
+            listing.written.iter().enumerate().filter(|(at, _)| !listing.images[*at].is_void)
+        {
+            scan.cancel.check()?;
+            let problem = |cause: &str| {
+                let message = format!("the image {} {cause}", quoted(written));
+                Problem::error(&listing.file, Some(listing.images[image].line), message)
+            };
+            let Some((_, entry)) = finder.find(&String::from_utf8_lossy(written)) else {
+                scan.report([problem("was not found; if it lies elsewhere, pass image_root=")]);
+                continue;
+            };
+            let Some(&(first, its_image)) =
+                owners.get(found.intern(paths::bytes(entry.path_in(&mut buffer))))
+            else {
+                owners.push((index, image));
+                continue;
+            };
+            let first: &Listing = &listings[first];
+            let shapes = listing.shapes_of(image).map(|(_, shape)| shape);
+            scan.report([if shapes.eq(first.shapes_of(its_image).map(|(_, shape)| shape)) {
+                Problem { severity: crate::Severity::Warning, ..problem("is listed twice; it is kept once") }
+            } else {
+                problem("is listed twice, with other boxes; only the first entry is kept")
+            }]);
+        }
+    }
+    Ok((found, owners))
+}
