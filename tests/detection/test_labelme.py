@@ -88,3 +88,13 @@ def test_a_picture_that_is_only_embedded_is_explained(dataset):
     dataset.write({"train.json": document(imageData="QUJD")})
     with pytest.raises(DataError, match="imageData"):
         dataset.scan()
+
+
+@pytest.mark.parametrize("twin", ["Caf\u00e9", "cafe\u0301", "caf\u00e9."])
+def test_two_spellings_of_a_class_are_warned_of(dataset, assert_problems, twin):
+    names = ["caf\u00e9", twin, "a", "A"]
+    dataset.write({"a.json": document(*(shape("rectangle", (1, 2), (3, 4), label=name) for name in names))})
+    dataset.images("a.jpg")
+    annotations = dataset.scan()
+    assert annotations.classes == sorted(names)
+    assert_problems(annotations, [(None, "look like one class")])

@@ -53,3 +53,10 @@ def test_a_bad_object_costs_itself_and_a_bad_line_its_image(dataset, assert_prob
     assert dataset.rows(annotations) == {"a.jpg": [("cat", 2, 1, 9, 8)]}
     of_objects = [(1, "turned by 90"), (1, "2 names"), (1, "image/line")]
     assert_problems(annotations, [*of_objects, (2, "not been labelled"), (3, "label-2"), (4, "source")])
+
+
+@pytest.mark.parametrize("kind", ["IMAGE", "picture"])
+def test_drawn_objects_count_whatever_their_result_is_called(dataset, kind):
+    dataset.write({"a.manifest": record({"label-1": stage(polygon("cat"), type=kind)})})
+    dataset.images("a.jpg")
+    assert dataset.clean_rows() == {"a.jpg": [("cat", 2, 1, 9, 8)]}

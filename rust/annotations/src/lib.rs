@@ -11,6 +11,7 @@ mod json;
 mod json_tree;
 mod lines;
 mod locate;
+mod lookalikes;
 mod paths;
 mod problem;
 mod saved;

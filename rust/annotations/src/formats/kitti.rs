@@ -36,10 +36,13 @@ fn camera(folder: &Path) -> Option<String> {
 }
 
 fn claims(_: &Scan<'_>, sample: &[Entry<'_>]) -> bool {
-    let heads = || sample.iter().map(|file| text::head(&file.path()));
-    heads().any(|head| resembles(&head))
-        || (sample.iter().any(|&file| camera(&file.folder.path).is_some() || per_image::is_in_place(file))
-            && heads().all(|head| yolo::resembles(&head) != Some(true)))
+    let verdict = |file: &Entry<'_>| {
+        let head = text::head(&file.path());
+        if resembles(&head) { Some(true) } else { (yolo::resembles(&head) == Some(true)).then_some(false) }
+    };
+    let is_in_place = || sample.iter().any(|&file| per_image::is_in_place(file));
+    sample.iter().any(|file| camera(&file.folder.path).is_some())
+        || sample.iter().find_map(verdict).unwrap_or_else(is_in_place)
 }
 
 /// `image_2` beside `label_2`, or where it lands when each archive is unpacked into its own folder.
@@ -108,8 +111,8 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
 fn parse(row: &str) -> Checked<(String, [f64; 4])> {
     let all: Vec<_> = fields(row).take_while(|field| !field.starts_with('#')).collect();
     // A name of several words makes a row longer than it may be.
-    let more_words = all.iter().skip(1).take_while(|field| text::number(field).is_err()).count();
-    let words = 1 + more_words.min(all.len().saturating_sub(15));
+    let leading_words = all.iter().take_while(|field| text::number(field).is_err()).count();
+    let words = leading_words.min(all.len().saturating_sub(14)).max(1);
     let values = all.get(words..).unwrap_or_default();
     let (&[_, occlusion, _, left, top, right, bottom, ..], 7 | 14 | 15) = (values, values.len()) else {
         return Err(format!(

@@ -51,11 +51,13 @@ fn add_image(listing: &mut Listing, line: u64, written: &str, record: &Object<'_
     let (mut objects, mut size) = (Vec::new(), [None; 2]);
     for result in deciding_stage(record)?.list("results")? {
         let result = json_tree::object(result)?;
-        // Other types answer questions about the picture as a whole.
-        if result.text("type").is_none_or(|kind| kind == "image") {
-            if result.get("data").is_some() {
-                objects.extend(result.list("data")?);
-            }
+        let listed = result.get("data").map_or(Ok(Vec::new()), |_| result.list("data"));
+        let is_drawn = |object: &Value<'_>| {
+            Object::of(*object).is_some_and(|object| kind(&object).starts_with("image/"))
+        };
+        // Other results answer questions about the picture as a whole.
+        if matches!(kind(&result).as_str(), "image" | "") || listed.iter().flatten().any(is_drawn) {
+            objects.extend(listed?);
             size = result.size(["width", "height"]);
             if let Some(angle) = rotation(&result) {
                 listing.warn(
@@ -93,15 +95,19 @@ fn deciding_stage<'a>(record: &Object<'a>) -> Checked<Object<'a>> {
     Ok(stages.into_iter().next().ok_or("it has not been labelled")?.2)
 }
 
+fn kind(object: &Object<'_>) -> String {
+    object.text("type").unwrap_or_default().to_ascii_lowercase()
+}
+
 fn rotation(object: &Object<'_>) -> Option<f64> {
     object.number("rotation").ok().filter(|angle| angle % 360.0 != 0.0)
 }
 
 fn shape(value: Value<'_>) -> Checked<Shape<String>> {
     let object = json_tree::object(value)?;
-    let corners = match object.text("type").unwrap_or_default().as_str() {
+    let corners = match kind(&object).as_str() {
         "image/polygon" => extent(&object.points("value")?),
-        "image/rectangleLabel" => {
+        "image/rectanglelabel" => {
             let rectangle = json_tree::object(object.get("value").ok_or("it has no \"value\"")?)?;
             if let Some(angle) = rotation(&rectangle) {
                 return Err(format!("the rectangle has a rotation of {angle}, which is not read"));

@@ -12,7 +12,7 @@ use crate::formats::SAMPLED_FILES;
 use crate::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::{Problem, paths, splits, text};
+use crate::{Problem, lookalikes, paths, splits, text};
 
 /// What sets one such format's files apart.
 pub struct Layout {
@@ -283,6 +283,7 @@ pub fn read(
         read_file(label, image_folders, builder, scratch)
     })?;
     read.name_classes(scan.classes.as_ref());
+    scan.report(lookalikes::among_classes(&read, &scan.path));
     Ok(read)
 }
 

@@ -15,10 +15,12 @@ use crate::locate::ImageFinder;
 use crate::problem::quoted;
 use crate::scan::Scan;
 use crate::strings::Interner;
-use crate::{Problem, paths, splits, text};
+use crate::{Problem, lookalikes, paths, splits, text};
 
 /// A download keeps a few dozen tables side by side. Past these, a folder has a file per image.
 const SAMPLED_FILES: usize = 32;
+/// Labels of single images that end the search of a folder, or a tree of small ones would be read whole.
+const FOREIGN_FILES: usize = 2;
 
 pub struct Kind {
     /// The files that are looked at in a folder.
@@ -38,8 +40,8 @@ pub enum Parse {
 }
 
 impl Kind {
-    fn claims_file(&self, path: &Path) -> bool {
-        (self.claims)(&String::from_utf8_lossy(paths::last(path)).to_lowercase(), &text::head(path))
+    fn claims_file(&self, path: &Path, head: &str) -> bool {
+        (self.claims)(&String::from_utf8_lossy(paths::last(path)).to_lowercase(), head)
     }
 
     fn files(&self, scan: &Scan<'_>) -> Result<Vec<PathBuf>> {
@@ -48,14 +50,18 @@ impl Kind {
         }
         let mut found = Vec::new();
         for folder in &scan.tree()?.folders {
-            let before = found.len();
+            let (before, mut foreign) = (found.len(), 0);
             for (index, path) in folder.files(self.extensions).map(Entry::path).enumerate() {
                 scan.cancel.check()?;
-                if index == SAMPLED_FILES && found.len() == before {
+                let is_foreign = foreign == FOREIGN_FILES && scan.options.format.is_none();
+                if found.len() == before && (index == SAMPLED_FILES || is_foreign) {
                     break;
                 }
-                if self.claims_file(&path) {
+                let head = text::head(&path);
+                if self.claims_file(&path, &head) {
                     found.push(path);
+                } else if describes_one_image(&head) {
+                    foreign += 1;
                 }
             }
         }
@@ -64,7 +70,11 @@ impl Kind {
 
     pub fn evidence(&self, scan: &Scan<'_>) -> Result<usize> {
         if !scan.is_folder {
-            return Ok(if self.claims_file(&scan.path) { super::CERTAIN } else { 0 });
+            return Ok(if self.claims_file(&scan.path, &text::head(&scan.path)) {
+                super::CERTAIN
+            } else {
+                0
+            });
         }
         if self.files(scan)?.is_empty() { Ok(0) } else { super::evidence_of_one_file(scan) }
     }
@@ -101,6 +111,7 @@ impl Kind {
         })?;
         listings.iter_mut().for_each(|listing| read.problems.append(&mut listing.problems));
         read.name_classes(classes);
+        scan.report(lookalikes::among_classes(&read, &scan.path));
         Ok(read)
     }
 
@@ -137,6 +148,14 @@ impl Kind {
         }
         Ok((listings, declared))
     }
+}
+
+fn describes_one_image(head: &str) -> bool {
+    use super::{kitti, labelme, voc, yolo};
+    voc::resembles(head)
+        || labelme::resembles(head)
+        || kitti::resembles(head)
+        || yolo::resembles(head) == Some(true)
 }
 
 /// The paths of the images that exist, and for each its listing and its number there.
