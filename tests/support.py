@@ -55,9 +55,9 @@ def write_voc(folder, samples, suffix=".png"):
     return folder
 
 
-def small_voc(folder, count):
+def small_voc(folder, count, suffix=".png"):
     samples = [(encode(noise(12 + n % 5, 16, 3, seed=n)), [(2, 3, 9 + n % 4, 11)]) for n in range(count)]
-    return write_voc(folder, samples)
+    return write_voc(folder, samples, suffix)
 
 
 def run_python(code, *arguments, **environment):

@@ -14,7 +14,7 @@ PAGES = [
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_a_page_runs(page, tmp_path, monkeypatch):
-    lists = small_voc(tmp_path / "VOC2012", 20) / "ImageSets" / "Main"
+    lists = small_voc(tmp_path / "VOC2012", 20, ".jpg") / "ImageSets" / "Main"
     lists.mkdir(parents=True)
     (lists / "train.txt").write_text("".join(f"{index:04}\n" for index in range(20)))
     monkeypatch.chdir(tmp_path)

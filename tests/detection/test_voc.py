@@ -95,7 +95,7 @@ def test_a_bad_object_costs_that_object(dataset, bad, cause):
     [
         (lambda text: text.replace("</annotation>", ""), "ends before"),
         (lambda text: text.replace("</annotation>", "</note>"), "invalid XML"),
-        (lambda text: "", "no <annotation>"),
+        (lambda text: "", "no XML element"),
         (lambda text: text + text, "second root"),
         (lambda text: "\0" * 99, "zero bytes"),
         (lambda text: "<html/>", "not VOC"),

@@ -7,9 +7,10 @@ use stoker_runtime::{Error, Result};
 
 use super::ids::{Ids, Keys};
 use super::runs::{Guesses, Run};
-use crate::json::{Source, Spot, Stream, Value};
+use crate::json::{Spot, Stream, Value};
 use crate::problem::quoted;
 use crate::scan::Scan;
+use crate::source::Source;
 use crate::strings::Strings;
 use crate::{Problem, text};
 

@@ -8,7 +8,8 @@ use jiter::Peek;
 use stoker_runtime::{Cancel, Error, Result};
 
 use super::ids::{Ids, Keys};
-use crate::json::{Cursor, Parsed, Source, Stream};
+use crate::json::{Cursor, Parsed, Stream};
+use crate::source::Source;
 use crate::text;
 
 #[derive(Default)]

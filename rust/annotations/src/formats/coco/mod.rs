@@ -14,6 +14,7 @@ use stoker_runtime::{Error, Result};
 
 use self::document::{Annotation, Document, Image};
 pub use self::index::CocoIndex;
+pub use self::layout::resembles;
 use crate::builder::{Builder, Checked};
 use crate::problem::quoted;
 use crate::scan::Scan;
@@ -26,8 +27,7 @@ pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
     if layout::files(scan)?.is_empty() {
         return Ok(0);
     }
-    // Enough to beat stray files of another format, and to lose to the set that it was converted from.
-    Ok(scan.tree()?.folders.iter().map(|folder| folder.image_count).sum::<usize>() / 2 + 1)
+    super::evidence_of_one_file(scan)
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {

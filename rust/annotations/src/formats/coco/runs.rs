@@ -9,9 +9,10 @@ use stoker_runtime::Result;
 
 use super::ids::{Key, Keys};
 use crate::builder::{Checked, checked_box, extent};
-use crate::json::{Source, Spot, Stream, Value};
+use crate::json::{Spot, Stream, Value};
 use crate::problem::quoted;
 use crate::scan::Scan;
+use crate::source::Source;
 use crate::text;
 
 const CHUNK: u64 = 2 << 20;

@@ -3,18 +3,15 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use quick_xml::Reader;
-use quick_xml::escape::resolve_predefined_entity;
-use quick_xml::events::Event;
 use stoker_runtime::{Error, Result, cancel};
 
 use super::plain::{self, Sink};
 use crate::Problem;
-use crate::builder::{Builder, Checked, Classes, checked_box, extent};
+use crate::builder::{Builder, Classes, checked_box, extent};
 use crate::problem::quoted;
 use crate::text::{self, Text};
+use crate::xml::{MAX_DEPTH, Node, Nodes};
 
-const MAX_DEPTH: usize = 64;
 const CORNERS: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -130,18 +127,10 @@ fn append<'a>(value: &mut Cow<'a, str>, more: Cow<'a, str>) {
     if value.is_empty() { *value = more } else { value.to_mut().push_str(&more) }
 }
 
-fn resolve(reference: &quick_xml::events::BytesRef<'_>) -> Checked<Cow<'static, str>> {
-    match (reference.resolve_char_ref(), resolve_predefined_entity(reference)) {
-        (Ok(Some(character)), _) => Ok(character.to_string().into()),
-        (_, Some(text)) => Ok(text.into()),
-        _ => Err(format!("the entity {} is not one of XML's own", quoted(&**reference))),
-    }
-}
-
 /// Where the reading of a file stands.
 struct Reading<'a, 'b> {
     bytes: &'a [u8],
-    path: &'b Path,
+    path: &'a Path,
     classes: Option<&'b Classes>,
     builder: &'b mut Builder,
     places: [Place; MAX_DEPTH + 1],
@@ -149,7 +138,7 @@ struct Reading<'a, 'b> {
     header: Header<'a>,
     object: Object<'a>,
     field: Field<'a>,
-    has_root: bool,
+
     has_foreign_name: bool,
     /// Lines are counted on from the last problem, so that a file of bad objects takes linear time.
     line: u64,
@@ -157,7 +146,7 @@ struct Reading<'a, 'b> {
 }
 
 impl<'a, 'b> Reading<'a, 'b> {
-    fn new(xml: &'a str, path: &'b Path, classes: Option<&'b Classes>, builder: &'b mut Builder) -> Self {
+    fn new(xml: &'a str, path: &'a Path, classes: Option<&'b Classes>, builder: &'b mut Builder) -> Self {
         let (places, bytes) = ([Place::Outside; MAX_DEPTH + 1], xml.as_bytes());
         let (header, object, field) = Default::default();
         Self {
@@ -170,7 +159,7 @@ impl<'a, 'b> Reading<'a, 'b> {
             header,
             object,
             field,
-            has_root: false,
+
             has_foreign_name: false,
             line: 1,
             counted: 0,
@@ -186,16 +175,12 @@ impl<'a, 'b> Reading<'a, 'b> {
     fn enter(&mut self, tag: &str, at: usize) -> Result<()> {
         let place = self.places[self.depth].enter(tag);
         match place {
-            _ if self.depth == MAX_DEPTH => {
-                return Err(self.fault(format!("the XML is nested more than {MAX_DEPTH} deep"), at));
-            }
-            _ if self.depth == 0 && self.has_root => return Err(self.fault("a second root element", at)),
             Place::Other if self.depth == 0 => {
                 return Err(
                     self.fault(format!("not VOC: the root is {}, not \"annotation\"", quoted(tag)), at)
                 );
             }
-            Place::Root => self.has_root = true,
+
             Place::Object => self.object = Object { at, ..Object::default() },
             Place::Box => (self.object.box_count, self.object.box_at) = (self.object.box_count + 1, at),
             _ if place.holds_text() => self.field = (Cow::default(), at),
@@ -235,33 +220,16 @@ impl<'a, 'b> Reading<'a, 'b> {
     }
 
     fn parse(&mut self, xml: &'a str) -> Result<()> {
-        let mut reader = Reader::from_str(xml);
-        reader.config_mut().allow_dangling_amp = true;
-        reader.config_mut().expand_empty_elements = true;
-        loop {
-            let at = reader.buffer_position() as usize;
-            match reader.read_event().map_err(|cause| {
-                self.fault(format!("invalid XML: {cause}"), reader.error_position() as usize)
-            })? {
-                Event::Start(tag) => self.enter(tag.local_name().into_inner(), at)?,
-                Event::End(_) => self.leave()?,
-                Event::Text(more) if self.wants_text() => append(&mut self.field.0, more.into_inner()),
-                Event::CData(more) if self.wants_text() => append(&mut self.field.0, more.into_inner()),
-                Event::GeneralRef(reference) if self.wants_text() => {
-                    let more = resolve(&reference).map_err(|cause| self.fault(cause, at))?;
-                    append(&mut self.field.0, more);
-                }
-                Event::DocType(declaration) if declaration.contains("<!ENTITY") => {
-                    return Err(self.fault("the file declares entities, which are never expanded", at));
-                }
-                Event::Eof if self.depth > 0 => {
-                    return Err(self.fault("the XML ends before </annotation>", at));
-                }
-                Event::Eof if !self.has_root => return Err(self.fault("the file holds no <annotation>", 0)),
-                Event::Eof => return Ok(()),
-                _ => {}
+        let mut nodes = Nodes::new(xml, self.path);
+        while let Some(node) = nodes.next()? {
+            match node {
+                Node::Open(tag) => self.enter(tag.local_name().into_inner(), nodes.at)?,
+                Node::Text(more) if self.wants_text() => append(&mut self.field.0, more),
+                Node::Text(_) => {}
+                Node::Close => self.leave()?,
             }
         }
+        Ok(())
     }
 }
 
@@ -290,13 +258,13 @@ impl<'a> Sink<'a> for Reading<'a, '_> {
 /// Adds the file's boxes to `builder`.
 pub fn read<'a>(
     text: &'a Text<'_>,
-    path: &Path,
+    path: &'a Path,
     classes: Option<&Classes>,
     builder: &mut Builder,
 ) -> Result<Header<'a>> {
     let (xml, problems_before) = (&*text.content, builder.problems.len());
     let mut reading = Reading::new(xml, path, classes, builder);
-    if plain::feed(xml, &mut reading).is_none() || !reading.has_root {
+    if plain::feed(xml, &mut reading).is_none() {
         reading.builder.discard_image(problems_before);
         reading = Reading::new(xml, path, classes, reading.builder);
         reading.parse(xml)?;

@@ -39,8 +39,12 @@ pub fn feed<'a>(xml: &'a str, sink: &mut impl Sink<'a>) -> Option<()> {
         return None;
     }
     let mut from = if xml.starts_with("<?xml ") { xml.find("?>")? } else { 0 };
+    let mut has_root = false;
     let (mut open, mut depth) = ([b"".as_slice(); MAX_DEPTH], 0_usize);
     while let Some(at) = find(bytes, from, b'<') {
+        if depth == 0 && std::mem::replace(&mut has_root, true) {
+            return None;
+        }
         if sink.wants_text() {
             sink.text(xml.get(from..at)?);
         }
@@ -67,5 +71,5 @@ pub fn feed<'a>(xml: &'a str, sink: &mut impl Sink<'a>) -> Option<()> {
             }
         }
     }
-    (depth == 0).then_some(())
+    (has_root && depth == 0).then_some(())
 }

@@ -10,6 +10,7 @@ use std::path::Path;
 use stoker_runtime::{Result, cancel};
 
 use self::rows::{Grammar, Numbering};
+pub use self::rows::{SLACK, fields, resembles, rows};
 use crate::Problem;
 use crate::builder::{Builder, Scratch};
 use crate::disk::Entry;
@@ -17,10 +18,11 @@ use crate::scan::Scan;
 
 const TXT: &[&str] = &["txt"];
 
+pub fn is_described(scan: &Scan<'_>) -> Result<bool> {
+    Ok(description::path(scan)?.is_some())
+}
+
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
-    if description::path(scan)?.is_some() {
-        return Ok(super::CERTAIN);
-    }
     layout::label_count(scan)
 }
 

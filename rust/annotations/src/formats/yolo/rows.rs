@@ -76,7 +76,7 @@ pub fn rows(text: &str) -> impl Iterator<Item = (u64, &str)> {
 }
 
 /// Commas separate values, unless something else does and they stand within the values.
-fn fields(row: &str) -> impl Iterator<Item = &str> {
+pub fn fields(row: &str) -> impl Iterator<Item = &str> {
     let is_gap = |c: char| c.is_whitespace() || c == ';';
     let by_comma = row.contains(',') && (row.contains('.') || row.contains(", ") || !row.contains(is_gap));
     row.split(move |c| is_gap(c) || (by_comma && c == ',')).filter(|field| !field.is_empty())

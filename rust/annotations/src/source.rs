@@ -1,4 +1,4 @@
-//! The bytes of a JSON file that may be too large to hold, with no byte-order mark and ASCII as ASCII.
+//! The bytes of a text file that may be too large to hold, with no byte-order mark and ASCII as ASCII.
 
 use std::fs::File;
 use std::path::Path;
