@@ -37,6 +37,8 @@ pub struct Folder {
     names: Strings,
     /// False for pipes, devices and broken links.
     regular: Vec<bool>,
+    /// Those of `names`, so that asking for an absent kind takes no pass over them.
+    extensions: HashSet<Vec<u8>>,
     pub subfolders: Vec<PathBuf>,
     pub image_count: usize,
 }
@@ -122,16 +124,30 @@ impl Folder {
                 regular.push(kind.is_file());
             }
         }
-        let image_count = names.iter().filter(|name| paths::has_extension(name, IMAGE_EXTENSIONS)).count();
-        Ok(Self { path: path.to_owned(), names, regular, subfolders, image_count })
+        let (mut extensions, mut image_count, mut previous) = (HashSet::new(), 0, None);
+        for name in names.iter() {
+            let extension = paths::split_extension(name).1;
+            if previous.is_none_or(|(previous, _)| previous != extension) {
+                extensions.insert(extension.to_ascii_lowercase());
+                previous = Some((extension, paths::is_among(extension, IMAGE_EXTENSIONS)));
+            }
+            image_count += usize::from(previous.is_some_and(|(_, is_image)| is_image));
+        }
+        Ok(Self { path: path.to_owned(), names, regular, extensions, subfolders, image_count })
     }
 
     fn entries_from(&self, first: usize) -> impl Iterator<Item = Entry<'_>> {
         (first..self.names.len()).map(|index| Entry { folder: self, index })
     }
 
+    /// `extensions` are in lower case, and match in any.
     pub fn files(&self, extensions: &[&str]) -> impl Iterator<Item = Entry<'_>> {
-        self.entries_from(0).filter(|entry| paths::has_extension(entry.name(), extensions))
+        let present =
+            extensions.iter().filter(|extension| self.extensions.contains(extension.as_bytes())).count();
+        let (first, are_all) =
+            (if present == 0 { self.names.len() } else { 0 }, present == self.extensions.len());
+        self.entries_from(first)
+            .filter(move |entry| are_all || paths::has_extension(entry.name(), extensions))
     }
 
     fn starting_with(&self, prefix: &[u8]) -> impl Iterator<Item = Entry<'_>> {

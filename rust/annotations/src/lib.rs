@@ -23,6 +23,7 @@ mod splits;
 mod strings;
 mod table;
 mod text;
+mod words;
 mod xml;
 
 pub use formats::CocoIndex;

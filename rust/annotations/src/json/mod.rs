@@ -10,7 +10,7 @@ use stoker_runtime::Error;
 
 pub use self::stream::{Spot, Stream};
 use crate::problem::quoted;
-use crate::text;
+use crate::{text, words};
 
 /// jiter's own bound.
 const MAX_DEPTH: usize = 200;
@@ -137,19 +137,11 @@ fn end_of_number(bytes: &[u8]) -> Option<usize> {
 /// The length of a string without escapes.
 #[inline]
 fn end_of_string(bytes: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::MAX / 255;
-    let below = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound)) & !word & ONES << 7;
-    for (index, word) in bytes.strip_prefix(b"\"")?.as_chunks().0.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let stops = below(word ^ (ONES * u64::from(b'"')), 1)
-            | below(word ^ (ONES * u64::from(b'\\')), 1)
-            | below(word, b' ');
-        if stops != 0 {
-            let end = 1 + 8 * index + stops.trailing_zeros() as usize / 8;
-            return (bytes[end] == b'"').then_some(end + 1);
-        }
-    }
-    None
+    bytes.first().filter(|&&byte| byte == b'"')?;
+    let end = words::find(bytes, 1, |word| {
+        words::equal(word, b'"') | words::equal(word, b'\\') | words::below(word, b' ')
+    })?;
+    (bytes[end] == b'"').then_some(end + 1)
 }
 
 /// The length of an array that holds no text. Polygons are most of a large file and are seldom needed,
