@@ -170,3 +170,22 @@ def test_the_loader_names_a_sample_that_makes_no_sense(files, change, words):
 def test_neither_torch_nor_mmcv_is_imported():
     code = "import sys; from stoker.detection import DetSourceCoco; print({'torch', 'mmcv', 'cv2'} & {*sys.modules})"
     assert run_python(code) == "set()"
+
+
+def test_a_subclass_can_send_the_parser_to_a_pool_of_its_own(files):
+    class Own(Source):
+        def build_samples(self, iterable, process_fn):
+            return list(map(pickle.loads(pickle.dumps(process_fn)), iterable))
+
+    assert len(Own(files)) == 4
+
+
+def test_the_loader_says_that_it_skips_an_own_getitem_and_given_pixels(files):
+    class Own(Source):
+        def __getitem__(self, idx):
+            return super().__getitem__(idx)
+
+    with pytest.warns(stoker.StokerWarning, match="does not run __getitem__"):
+        Own(files).to_annotations()
+    with pytest.warns(stoker.StokerWarning, match="does not use the img"):
+        Source(files, lambda *given: parse(*given) | {"img": noise(2, 2, 3)}).to_annotations()

@@ -224,3 +224,39 @@ def test_real_coco_equals_pycocotools(real_data):
         assert [ours.xyxy2xywh(box) for box in info["bboxes"]] == [found["bbox"] for found in annotations]
         assert info["masks"] == [found["segmentation"] for found in annotations]
         assert ours.get_cat_ids(index) == [found["category_id"] for found in annotations]
+
+
+def test_a_coco_subclass_can_change_and_filter_the_images(coco, dataset):
+    class Own(DetSourceCoco):
+        def load_annotations(self, ann_file):
+            return [info | {"own": True} for info in reversed(super().load_annotations(ann_file))]
+
+        def _filter_imgs(self, min_size=32):
+            return super()._filter_imgs(10)[1:]
+
+    source = Own(dataset.root / "a.json", dataset.root, [])
+    assert (source.img_ids, source.flag.tolist(), source[1]["img_info"]["own"]) == ([20, 10], [0, 1], True)
+    assert source.get_ann_info(1)["labels"].tolist() == [0]
+
+
+def test_a_pickled_coco_source_refuses_a_changed_file(coco, dataset):
+    saved, file = pickle.dumps(coco()), dataset.root / "a.json"
+    file.write_text(file.read_text().replace('"image_id": 20', '"image_id": 21'))
+    with pytest.raises(ValueError, match="has changed"):
+        pickle.loads(saved)
+    assert "21" in coco().problems[0].message
+
+
+def test_raw_follows_links_once_and_checks_labels_against_classes(dataset):
+    dataset.images("images/a.jpg", "other/b.jpg")
+    (dataset.root / "images/more").symlink_to(dataset.root / "other")
+    (dataset.root / "other/loop").symlink_to(dataset.root / "images")
+    dataset.write({"labels/a.txt": "", "labels/b.txt": "7 .5 .5 .1 .1"})
+    with pytest.warns(DataWarning, match="labels go up to 7, but there are 1 classes"):
+        assert len(DetSourceRaw(dataset.root / "images", dataset.root / "labels", ["cat"])) == 2
+
+
+def test_voc_says_when_classes_leave_no_box(dataset):
+    dataset.write({"Annotations/a.xml": dataset.voc(), "ImageSets/Main/train.txt": "a"})
+    with pytest.warns(DataWarning, match="no sample has a box"):
+        DetSourceVOC(dataset.root / "ImageSets/Main/train.txt")

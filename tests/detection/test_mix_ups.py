@@ -34,3 +34,57 @@ def test_an_image_in_two_coco_files_is_kept_once(dataset):
     annotations = dataset.scan(split="all")
     assert len(annotations) == 2
     assert [problem.severity for problem in annotations.problems] == ["warning"]
+
+
+def test_a_missing_folder_is_not_flattened_when_its_sibling_exists(dataset):
+    dataset.images("images/a.jpg", "images/cam1/b.jpg")
+    dataset.write({"val.json": dataset.coco("cam2/a.jpg", "cam1/b.jpg")})
+    annotations = dataset.scan("val.json")
+    assert list(dataset.rows(annotations)) == ["images/cam1/b.jpg"]
+    assert "cam2/a.jpg" in annotations.problems[0].message
+
+
+def test_lists_of_names_must_agree(dataset):
+    dataset.images("one/a.jpg", "two/b.jpg")
+    dataset.write({"one/a.txt": "0 .5 .5 .2 .2", "two/b.txt": "1 .5 .5 .2 .2"})
+    dataset.write({"one/classes.txt": "cat", "two/classes.txt": "cat\ndog"})
+    assert [rows[0][0] for rows in dataset.clean_rows().values()] == ["cat", "dog"]
+    dataset.write({"two/classes.txt": "dog\ncat"})
+    with pytest.raises(ValueError, match=r'classes\.txt: class 0 is "dog" here, but "cat" elsewhere'):
+        dataset.scan()
+    dataset.write({"data.yaml": "train: [one, two]\nnames: [cat, dog]"})
+    assert [problem.severity for problem in dataset.scan().problems] == ["warning"]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "prefix", "row"),
+    [(".xml", "", "{}"), (".xml", "", "images/{0}.jpg annotations/{0}.xml"), (".txt", "autosplit_", "./images/{}.jpg")],
+)
+def test_lists_in_the_root_are_splits(dataset, suffix, prefix, row):
+    dataset.images("images/a.jpg", "images/b.jpg")
+    folder, content = ("annotations", dataset.voc()) if suffix == ".xml" else ("labels", "0 .5 .5 .2 .2")
+    dataset.write({f"{folder}/{stem}{suffix}": content for stem in "ab"})
+    dataset.write({f"{prefix}train.txt": row.format("a"), f"{prefix}val.txt": row.format("b")})
+    assert list(dataset.clean_rows(split="val")) == ["images/b.jpg"]
+    assert "only" in dataset.scan().notes[0]
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("txt", "xml"), ("xml", "txt")])
+def test_an_image_labelled_only_in_another_format_is_pointed_out(dataset, usual, odd):
+    content = {"txt": "0 .5 .5 .2 .2", "xml": dataset.voc()}
+    dataset.images("a.jpg", "b.jpg", "c.jpg")
+    dataset.write({f"a.{usual}": content[usual], f"b.{usual}": content[usual], f"c.{odd}": content[odd]})
+    assert [problem.file[-5:] for problem in dataset.scan().problems] == [f"c.{odd}"]
+
+
+def test_a_backup_of_the_labels_is_pointed_out(dataset):
+    dataset.images("JPEGImages/a.jpg")
+    dataset.write({"Annotations/a.xml": dataset.voc(), "Annotations_old/a.xml": dataset.voc()})
+    assert "several label files" in dataset.scan().problems[0].message
+
+
+def test_one_broken_coco_file_of_several_is_a_problem(dataset):
+    dataset.images("a.jpg")
+    dataset.write({"train.json": dataset.coco("a.jpg"), "val.json": '{"images": ['})
+    annotations = dataset.scan(split="all")
+    assert (len(annotations), annotations.problems[0].file[-8:]) == (1, "val.json")

@@ -72,6 +72,10 @@ fn examine(row: Row<'_>) -> Result<(u128, Vec<Problem>)> {
                 "the box {edges:?} lies outside the {width} x {height} image, so the loader drops it"
             );
             problems.push(Problem::error(row.path, None, message));
+        } else if x2 <= 1.0 && y2 <= 1.0 {
+            let message =
+                format!("the box {edges:?} lies within one pixel; are these fractions where pixels belong?");
+            problems.push(Problem::warning(row.path, None, message));
         }
     }
     Ok((XxHash3_128::oneshot(&bytes), problems))

@@ -1,6 +1,6 @@
 //! Finding images and labels where they lie, which is often not where a file says that they do.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -131,6 +131,24 @@ impl<'a> ImageFinder<'a> {
         let first = folders.next();
         if folders.all(|folder| Some(folder) == first) {
             return;
+        }
+        let distinct: HashSet<_> =
+            written.clone().filter_map(|path| str::from_utf8(split_path(path).0).ok()).collect();
+        let parent =
+            |folder: &str| folder_parts(folder.as_bytes()).rev().skip(1).collect::<Vec<_>>().join(&b'/');
+        let exists = |folder: &&str| {
+            let as_written = readings(folder, &self.bases).next().unwrap_or_default();
+            as_written.iter().any(|path| path.is_dir())
+        };
+        let (found, lost): (Vec<_>, Vec<_>) = distinct.into_iter().partition(exists);
+        let intact: HashSet<_> = found
+            .into_iter()
+            .filter(|folder| folder_parts(folder.as_bytes()).next().is_some())
+            .map(parent)
+            .collect();
+        // A folder whose sibling lies where it should has not moved: it is missing.
+        for folder in lost.into_iter().filter(|folder| intact.contains(&parent(folder))) {
+            self.folders.insert(folder.to_owned(), Vec::new());
         }
         let mut first_folders = HashMap::new();
         for (folder, name) in written.map(split_path) {

@@ -80,6 +80,10 @@ impl CocoIndex {
         self.0.sizes.clone()
     }
 
+    fn fingerprint(&self) -> u64 {
+        self.0.fingerprint()
+    }
+
     fn categories(&self) -> String {
         self.0.categories()
     }

@@ -1,5 +1,6 @@
 """To and from native tables: reading label files in Rust, and handing a source to the loader."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from stoker import _arguments, _native
 from stoker._progress import Progress
 from stoker.detection._annotations import Annotations
 from stoker.detection.easycv._problems import report_all
-from stoker.errors import DataError
+from stoker.errors import DataError, StokerWarning
 
 
 def read_pairs(pairs: Iterable[Any], delimiter: str | None = None) -> Annotations:
@@ -20,6 +21,14 @@ def read_pairs(pairs: Iterable[Any], delimiter: str | None = None) -> Annotation
         annotations = Annotations(_native.read_pairs(paths, delimiter, threads, show))
     report_all(annotations.problems)
     return annotations
+
+
+def warn_of_own_code(source: Any, methods: Iterable[str]) -> None:
+    """The loader calls none of `methods`, which matters if the user has replaced one."""
+    for name in methods:
+        if not getattr(getattr(source, name), "__module__", "").startswith("stoker."):
+            message = f"the loader takes boxes from get_ann_info and pixels from the files; it does not run {name}"
+            warnings.warn(f"{type(source).__name__}: {message}", StokerWarning, stacklevel=4)
 
 
 def collect(rows: Iterable[tuple[Any, dict[str, Any], Sequence[int] | None]], classes: Iterable[Any]) -> Annotations:

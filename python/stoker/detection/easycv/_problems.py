@@ -10,7 +10,7 @@ from typing import Any
 
 from stoker import _native
 from stoker.detection._annotations import Problem
-from stoker.errors import DataWarning
+from stoker.errors import DataError, DataWarning
 
 #: What wrong keys, types and values in a record raise.
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
@@ -54,6 +54,14 @@ def lines_of(path: str) -> list[str]:
     report_all([Problem(*doubt)] if doubt else [])
     lines = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
     return [line.strip("\ufeff\x1a") for line in lines]
+
+
+def filled_lines(path: str) -> dict[int, str]:
+    """The lines that are not blank, by their numbers; there must be some."""
+    lines = {number: line for number, line in enumerate(lines_of(path), 1) if line.strip()}
+    if not lines:
+        raise DataError(f"{path}: the file is empty")
+    return lines
 
 
 def parse_json(text: str) -> Any:

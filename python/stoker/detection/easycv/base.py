@@ -7,6 +7,7 @@ import pickle
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,12 @@ ParseFn = Callable[..., Record | None]
 HALF_THE_CORES = (os.cpu_count() or 1) // 2
 
 logger = logging.getLogger("stoker")
+
+
+def _build_sample(item: Any, parse_fn: ParseFn | None, classes: Any) -> Record | None:
+    if not callable(parse_fn):
+        raise ArgumentTypeError(f"parse_fn must be a function of (item, classes), not {parse_fn!r}")
+    return parse_fn(item, classes)
 
 
 class DetSourceBase:
@@ -63,6 +70,8 @@ class DetSourceBase:
     ) -> None:
         if cache_at_init and cache_on_the_fly:
             raise ArgumentError("only one of cache_at_init and cache_on_the_fly can be True")
+        if isinstance(classes, str):
+            raise ArgumentTypeError(f"classes must be a list of names, not {classes!r}")
         self.CLASSES = classes
         self.rank, self.world_size = ranks()
         self.cache_at_init, self.cache_on_the_fly = cache_at_init, cache_on_the_fly
@@ -134,10 +143,9 @@ class DetSourceBase:
 
     def to_annotations(self) -> Annotations:
         """The file names and `get_ann_info` of all samples, as the table that `DetectionLoader` reads."""
-        if not getattr(self.post_process_fn, "__module__", "").startswith("stoker."):
-            message = (
-                "the loader takes boxes from get_ann_info and pixels from the files; it does not run post_process_fn"
-            )
+        _native_tables.warn_of_own_code(self, ("post_process_fn", "__getitem__"))
+        if len(self) and self._sample(0).get("img") is not None:
+            message = "the loader reads pixels from the files, and does not use the img that parse_fn gave"
             warnings.warn(f"{type(self).__name__}: {message}", StokerWarning, stacklevel=3)
         return _native_tables.collect(self._rows(), [] if self.CLASSES is None else self.CLASSES)
 
@@ -161,12 +169,8 @@ class DetSourceBase:
         return (idx + 1) % len(self)
 
     def _parse(self, items: Iterable[Any], parse_fn: ParseFn | None) -> Samples:
-        def process(item: Any) -> Record | None:
-            if not callable(parse_fn):
-                raise ArgumentTypeError(f"parse_fn must be a function of (item, classes), not {parse_fn!r}")
-            return parse_fn(item, self.CLASSES)
-
-        samples = self.build_samples(items, process_fn=process)
+        # A partial, so that a subclass's own `build_samples` can send it to a process pool.
+        samples = self.build_samples(items, process_fn=partial(_build_sample, parse_fn=parse_fn, classes=self.CLASSES))
         try:
             return Pickled(samples)
         except (pickle.PicklingError, TypeError, AttributeError):

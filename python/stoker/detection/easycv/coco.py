@@ -1,17 +1,20 @@
 """`DetSourceCoco`. The file stays text, and an image's records are parsed when it is read."""
 
 import json
+import os
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stoker import _arguments, _native
 from stoker._arguments import StrPath
 from stoker._ranks import ranks
-from stoker.detection._annotations import Annotations
+from stoker.detection._annotations import Annotations, Problem
+from stoker.detection._scan import scan
 from stoker.detection.easycv import _images, _native_tables
 from stoker.detection.easycv._problems import MALFORMED, explain
 from stoker.detection.easycv._samples import Record
@@ -55,25 +58,41 @@ class DetSourceCoco:
         self.pipeline = Compose(pipeline)
         self.max_labels_num = 120
         self.rank, self.world_size = ranks()
+        self._path = os.path.abspath(self.ann_file)
         self._index = _native.CocoIndex(self.ann_file)
+        self._fingerprint = self._index.fingerprint()
         self._choose_categories(classes)
-        self._choose_images()
+        self._list_images()
+        if type(self).load_annotations is not DetSourceCoco.load_annotations:
+            self.data_infos = self.load_annotations(self.ann_file)
+        self._keep(list(range(len(self))) if test_mode else self._filter_imgs())
+        self._set_group_flag()
 
     @cached_property
     def data_infos(self) -> list[Record]:
         """The record of each image, with `filename` added. It may be edited."""
-        return [self._read_info(position) for position in self._positions]
+        return DetSourceCoco.load_annotations(self, self.ann_file)
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """What `scan` finds wrong with the file, such as annotations of unknown images or categories."""
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            return scan(self._path, format="coco", image_root=self.img_prefix or None).problems
 
     @cached_property
     def coco(self) -> Any:
         """The file as pycocotools reads it, for evaluation. That package must be installed."""
         from pycocotools.coco import COCO
 
-        return COCO(self.ann_file)
+        return COCO(self._path)
 
     @property
     def num_samples(self) -> int:
         return len(self)
+
+    def load_annotations(self, ann_file: StrPath) -> list[Record]:
+        """The records that become `data_infos`. A subclass may change them, but not their ids."""
+        return [self._read_info(position) for position in self._positions]
 
     def get_ann_info(self, idx: int) -> Record:
         """Boxes that are ignored, outside the image, or under a pixel wide or high are left out."""
@@ -107,6 +126,7 @@ class DetSourceCoco:
                     (info["width"], info["height"]),
                 )
 
+        _native_tables.warn_of_own_code(self, ("prepare_train_img", "__getitem__"))
         return _native_tables.collect(rows(), self._names)
 
     def __len__(self) -> int:
@@ -124,8 +144,8 @@ class DetSourceCoco:
         return {name: value for name, value in vars(self).items() if name not in ("_index", "coco")}
 
     def __setstate__(self, state: Record) -> None:
-        vars(self).update(state, _index=_native.CocoIndex(state["ann_file"]))
-        if len(self._index.sizes()) != len(self._sizes):
+        vars(self).update(state, _index=_native.CocoIndex(state["_path"]))
+        if self._index.fingerprint() != self._fingerprint:
             raise StateError(f"{self.ann_file}: the file has changed since this source was pickled")
 
     def _rand_another(self, idx: int) -> int:
@@ -142,27 +162,51 @@ class DetSourceCoco:
         self.CLASSES = classes if wanted else self._names
         self.cat_ids = [found["id"] for found in categories]
         self.cat2label = {id: label for label, id in enumerate(self.cat_ids)}
-        if wanted and wanted != self._names:
+        if unknown := [name for name in wanted if name not in self._names]:
+            message = f"there are no categories called {unknown}, so the labels stand for {self._names}"
+            warnings.warn(f"{self.ann_file}: {message}", StokerWarning, stacklevel=3)
+        elif wanted and wanted != self._names:
             message = (
                 f"labels follow the file's categories, as in EasyCV, and so stand for {self._names}, not for classes"
             )
             warnings.warn(f"{self.ann_file}: {message}", StokerWarning, stacklevel=3)
 
-    def _choose_images(self) -> None:
+    def _list_images(self) -> None:
         self._sizes = np.array(self._index.sizes(), np.int64).reshape(-1, 2)
         infos = (self._read_info(position) for position in range(len(self._sizes)))
         # Of two images with one id, pycocotools keeps the later.
         self._position_of = {info["id"]: position for position, info in enumerate(infos)}
-        positions = np.array(list(self._position_of.values()), np.int64)
+        self.img_ids = list(self._position_of)
+        self._positions = positions = np.array(list(self._position_of.values()), np.int64)
         if len(positions) < len(self._sizes):
             message = f"{len(self._sizes) - len(positions)} images are left out, as later ones have their ids"
             warnings.warn(f"{self.ann_file}: {message}", DataWarning, stacklevel=3)
-        kept = np.full(len(positions), True) if self.test_mode else self._sizes[positions].min(axis=1) >= _MIN_SIDE
-        if self.filter_empty_gt and not self.test_mode:
+
+    def _current(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """For each image, its position in the file, and its width and height."""
+        if "data_infos" not in vars(self):
+            return self._positions, self._sizes[self._positions]
+        positions = np.array([self._position_of[info["id"]] for info in self.data_infos], np.int64)
+        return positions, np.array([(info["width"], info["height"]) for info in self.data_infos]).reshape(-1, 2)
+
+    def _filter_imgs(self, min_size: int = _MIN_SIDE) -> list[int]:
+        """The indices of the images to train on."""
+        positions, sizes = self._current()
+        kept = sizes.min(axis=1) >= min_size
+        if self.filter_empty_gt:
             kept &= np.array(self._index.has_any_of(list(map(_spelling, self.cat_ids))), bool)[positions]
-        self._positions = positions[kept]
-        self.img_ids = [id for id, keep in zip(self._position_of, kept, strict=True) if keep]
-        self.flag = (self._sizes[self._positions, 0] > self._sizes[self._positions, 1]).astype(np.uint8)
+        return list(map(int, np.flatnonzero(kept)))
+
+    def _keep(self, indices: list[int]) -> None:
+        self._positions = self._current()[0][list(indices)]
+        if "data_infos" in vars(self):
+            self.data_infos = [self.data_infos[index] for index in indices]
+        id_at = {position: id for id, position in self._position_of.items()}
+        self.img_ids = [id_at[position] for position in self._positions.tolist()]
+
+    def _set_group_flag(self) -> None:
+        widths, heights = self._current()[1].T
+        self.flag = (widths > heights).astype(np.uint8)
 
     def _loads(self, text: str | None) -> Any:
         try:

@@ -10,7 +10,7 @@ from stoker.detection.easycv._problems import (
     MALFORMED,
     box_from_size,
     explain,
-    lines_of,
+    filled_lines,
     parse_json,
     report,
 )
@@ -57,22 +57,18 @@ class DetSourceCrowdHuman(DetSourceBase):
 
     def get_source_iterator(self) -> list[tuple[str, list[Record]]]:
         items, numbers = [], []
-        for number, line in enumerate(lines_of(self.ann_file), 1):
-            if not line.strip():
-                continue
+        for number, line in filled_lines(self.ann_file).items():
             try:
                 row = parse_json(line)
-                image = os.path.join(self.img_prefix, f"{row['ID']}.jpg")
-                objects = [
-                    {"box": found.get(self.gt_op), "tag": found.get("tag")} for found in row.get("gtboxes") or []
-                ]
+                stem = os.path.join(self.img_prefix, str(row["ID"]))
+                objects = [{"box": found.get(self.gt_op), "tag": found.get("tag")} for found in row["gtboxes"] or []]
             except MALFORMED as error:
                 report(explain(error, line), self.ann_file, number)
                 continue
-            if os.path.exists(image):
+            if image := next(filter(os.path.exists, (f"{stem}.jpg", f"{stem}.JPG")), None):
                 items.append((image, objects))
                 numbers.append(number)
             else:
-                report(f"the image {image!r} was not found", self.ann_file, number)
+                report(f"the image {stem + '.jpg'!r} was not found", self.ann_file, number)
         self._lines = numbers
         return items

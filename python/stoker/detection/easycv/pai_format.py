@@ -12,13 +12,12 @@ from stoker.detection.easycv._problems import (
     box_from_size,
     checked_box,
     explain,
-    lines_of,
+    filled_lines,
     parse_json,
     report,
 )
 from stoker.detection.easycv._samples import Record, Samples, record
 from stoker.detection.easycv.base import HALF_THE_CORES, DetSourceBase, ParseFn
-from stoker.errors import DataError
 
 
 def parser_manifest_row_str(row_str: str, classes: Iterable[str]) -> Record:
@@ -98,19 +97,18 @@ class DetSourcePAI(DetSourceBase):
         super().__init__(classes, cache_at_init, cache_on_the_fly, parse_fn, num_processes)
 
     def get_source_iterator(self) -> list[str]:
-        rows = {number: row for number, row in enumerate(lines_of(self.manifest_path), 1) if row.strip()}
-        if not rows:
-            raise DataError(f"{self.manifest_path}: the file is empty")
+        rows = filled_lines(self.manifest_path)
         self._lines = list(rows)
         return list(rows.values())
 
     def _parse(self, items: Iterable[Any], parse_fn: ParseFn | None) -> Samples:
-        return super()._parse(items, parse_fn and partial(self._parse_and_locate, parse_fn))
+        return super()._parse(items, parse_fn and partial(_parse_and_locate, parse_fn, self.manifest_path))
 
-    def _parse_and_locate(self, parse_fn: ParseFn, item: Any, classes: Any) -> Record | None:
-        sample = parse_fn(item, classes)
-        if sample and "filename" in sample and not os.path.exists(sample["filename"]):
-            beside = os.path.join(os.path.dirname(os.path.abspath(self.manifest_path)), sample["filename"])
-            if os.path.exists(beside):
-                sample["filename"] = beside
-        return sample
+
+def _parse_and_locate(parse_fn: ParseFn, manifest: str, item: Any, classes: Any) -> Record | None:
+    sample = parse_fn(item, classes)
+    if sample and "filename" in sample and not os.path.exists(sample["filename"]):
+        beside = os.path.join(os.path.dirname(os.path.abspath(manifest)), sample["filename"])
+        if os.path.exists(beside):
+            sample["filename"] = beside
+    return sample

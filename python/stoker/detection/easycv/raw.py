@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker._arguments import StrPath
-from stoker.detection._annotations import Sample
+from stoker.detection._annotations import Problem, Sample
 from stoker.detection.easycv import _images
 from stoker.detection.easycv._native_tables import read_pairs
+from stoker.detection.easycv._problems import report_all
 from stoker.detection.easycv._samples import Columnar, Record, Samples
 from stoker.detection.easycv.base import HALF_THE_CORES, DetSourceBase, ParseFn, logger
 from stoker.errors import DataError, NotFoundError, StokerError
@@ -45,9 +46,14 @@ def _files(root: StrPath) -> list[str]:
     """The paths below `root`, sorted, without hidden ones."""
     if not os.path.isdir(root):
         raise NotFoundError(f"{os.fspath(root)}: no such folder")
-    found = []
-    for folder, subfolders, names in os.walk(root):
-        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__MACOSX"))]
+    found, entered = [], set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in entered:
+            subfolders.clear()
+            continue
+        entered.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__MACOSX")))
         prefix = os.path.join(folder, "")
         found += [prefix + name for name in names if not name.startswith(".")]
     return sorted(found)
@@ -114,5 +120,9 @@ class DetSourceRaw(DetSourceBase):
 
     def _parse(self, items: Iterable[Any], parse_fn: ParseFn | None) -> Samples:
         if parse_fn is parse_raw and self._can_parse_natively():
-            return Columnar(read_pairs(items, self.delimeter or " "), _convert)
+            annotations = read_pairs(items, self.delimeter or " ")
+            if self.CLASSES is not None and 0 < len(self.CLASSES) < len(annotations.classes):
+                message = f"labels go up to {annotations.classes[-1]}, but there are {len(self.CLASSES)} classes"
+                report_all([Problem(os.fspath(self.label_root_path), None, message, "warning")])
+            return Columnar(annotations, _convert)
         return super()._parse(items, parse_fn and partial(parse_fn, delimeter=self.delimeter))

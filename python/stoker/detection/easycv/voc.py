@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from stoker import _arguments
 from stoker._arguments import StrPath
-from stoker.detection._annotations import Sample
+from stoker.detection._annotations import Problem, Sample
 from stoker.detection.easycv._native_tables import read_pairs
 from stoker.detection.easycv._problems import (
     lines_of,
+    report_all,
 )
 from stoker.detection.easycv._samples import Columnar, Record, Samples
 from stoker.detection.easycv.base import HALF_THE_CORES, DetSourceBase, ParseFn, logger
@@ -82,7 +83,11 @@ class DetSourceVOC(DetSourceBase):
 
     def _parse(self, items: Iterable[Any], parse_fn: ParseFn | None) -> Samples:
         if parse_fn is parse_xml and self._can_parse_natively():
-            return _read(items, self.CLASSES)
+            samples = _read(items, self.CLASSES)
+            if (found := samples.annotations.classes) and not set(found) & set(map(str, self.CLASSES)):
+                message = f"no sample has a box, since classes holds none of {found!r:.160}"
+                report_all([Problem(self.path, None, message, "warning")])
+            return samples
         return super()._parse(items, parse_fn)
 
 

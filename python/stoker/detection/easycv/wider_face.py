@@ -83,7 +83,7 @@ class DetSourceWiderFace(DetSourceBase):
                 report(f"{line!r:.160} comes before the first image's name", self.ann_file, number)
         items = []
         for number, (name, *rest) in records.items():
-            count, *rows = rest or ["0"]
+            count, *rows = rest if rest and len(rest[0].split()) == 1 else ["missing", *rest]
             # A count of 0 is followed by a row of zeros.
             if count == "0" and len(rows) == 1 and set(rows[0].split()) == {"0"}:
                 rows = []

@@ -1,6 +1,6 @@
 //! Data sets with one label file per image: where the files, their images and the lists of splits are.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -137,9 +137,17 @@ fn image_folders(scan: &Scan<'_>, layout: &Layout, labels: &Path) -> Vec<Arc<Fol
     Some(with_images(others.collect())).filter(|found| found.len() == 1).unwrap_or_default()
 }
 
-/// The lists in `ImageSets/Main`, without those for one class, such as `cat_val.txt` beside `val.txt`.
+/// The lists in `ImageSets/Main`, without those for one class, such as `cat_val.txt` beside `val.txt`; or else
+/// `train.txt` and its kin in `root` itself.
 fn image_sets(scan: &Scan<'_>, root: &Path) -> Option<Vec<(String, PathBuf)>> {
-    let sets = scan.disk.probe(scan.disk.probe(root)?.subfolders_named(&["ImageSets"]).next()?)?;
+    let root = scan.disk.probe(root)?;
+    let Some(sets) = root.subfolders_named(&["ImageSets"]).next() else {
+        let named =
+            root.files(&["txt"]).map(|list| (String::from_utf8_lossy(list.stem()).into_owned(), list.path()));
+        let lists: Vec<_> = named.filter(|(name, _)| splits::is_plain_name(name)).collect();
+        return (lists.len() > 1 && root.path.starts_with(&scan.path)).then_some(lists);
+    };
+    let sets = scan.disk.probe(sets)?;
     let main = sets.subfolders_named(&["Main"]).next().and_then(|main| scan.disk.probe(main));
     let main = main.unwrap_or(sets);
     let is_for_class = |stem: &[u8]| {
@@ -293,9 +301,31 @@ pub fn read(
     let mut read = Builder::from_files(&files, scan, |&(label, image_folders), builder, scratch| {
         read_file(label, image_folders, builder, scratch)
     })?;
+    if sources.len() > 1 {
+        let mut seen = HashSet::new();
+        let repeated = read.table.paths.iter().filter(|path| !seen.insert(*path));
+        let message = "the image has several label files, and is a sample for each";
+        scan.report(repeated.map(|path| Problem::warning(paths::from_bytes(path), None, message)));
+    }
+    if scan.options.format.is_none() {
+        sources.iter().for_each(|source| report_strangers(scan, layout, source));
+    }
     read.name_classes(scan.classes.as_ref());
     scan.report(lookalikes::among_classes(&read, &scan.path));
     Ok(read)
+}
+
+/// Reports the images whose only label file is of another format.
+fn report_strangers(scan: &Scan<'_>, layout: &Layout, source: &Source) {
+    let others: Vec<_> =
+        ["xml", "json", "txt"].into_iter().filter(|other| !layout.extensions.contains(other)).collect();
+    let is_alone = |file: &Entry<'_>| {
+        source.folder.with_stem(file.stem(), layout.extensions).next().is_none()
+            && locate::images_with_stem(&source.image_folders, file.stem()).next().is_some()
+    };
+    let message = format!("this is no {}, so it and its image were passed over", layout.noun);
+    let strangers = source.folder.files(&others).filter(|_| source.only.is_none()).filter(is_alone);
+    scan.report(strangers.map(|file| Problem::warning(&file.path(), None, &message)));
 }
 
 /// The image with the stem of `label`. Of several, it is the one that the label file names as `stated`.

@@ -74,6 +74,10 @@ impl CocoIndex {
         format!("[{}]", records.join(","))
     }
 
+    pub fn fingerprint(&self) -> u64 {
+        twox_hash::XxHash3_64::oneshot(&self.text)
+    }
+
     /// As a JSON list.
     pub fn categories(&self) -> String {
         self.list(self.categories.iter())

@@ -32,9 +32,17 @@ pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {
     let mut whole: Option<Builder> = None;
-    for path in layout::chosen_files(scan)? {
+    let files = layout::chosen_files(scan)?;
+    for path in &files {
         let earlier = whole.iter().flat_map(|whole| whole.table.paths.iter()).collect();
-        let part = read_file(scan, &path, &earlier)?;
+        let part = match read_file(scan, path, &earlier) {
+            Err(error) if files.len() > 1 => {
+                scan.cancel.check()?;
+                scan.report([error.into()]);
+                continue;
+            }
+            part => part?,
+        };
         match &mut whole {
             None => whole = Some(part),
             Some(whole) if whole.table.classes == part.table.classes => whole.append(part),

@@ -266,6 +266,36 @@ pub fn is_name_list(name: &[u8]) -> bool {
 }
 
 impl Description {
+    /// labelImg writes a list of names into each folder of labels, and numbers mean nothing if those disagree.
+    /// `declared` says that the names come from a description, which then has the last word.
+    pub fn reconcile(&mut self, scan: &Scan<'_>, labels: &Folder, declared: bool) -> Result<()> {
+        let Some(list) =
+            labels.files(&["txt", "names"]).find(|file| is_name_list(file.name())).map(Entry::path)
+        else {
+            return Ok(());
+        };
+        let own = if declared { read_names(scan, &list).ok().flatten() } else { read_names(scan, &list)? };
+        let (own, names) = (own.unwrap_or_default(), self.names.get_or_insert_default());
+        match (0..).zip(own.iter().zip(&*names)).find(|(_, (own, name))| own != name) {
+            Some((number, (own, name))) => {
+                let clash = format!(
+                    "class {number} is {} here, but {} elsewhere in the data set",
+                    quoted(own),
+                    quoted(name)
+                );
+                if !declared {
+                    return Err(Error::malformed(format!("{clash}; scan the folders apart, with classes="))
+                        .in_file(list));
+                }
+                scan.report([Problem::warning(&list, None, format!("{clash}; the latter was taken"))]);
+            }
+            None if !declared && own.len() > names.len() => *names = own,
+            None => {}
+        }
+        self.names.take_if(|names| names.is_empty());
+        Ok(())
+    }
+
     /// Takes the names from beside the labels or from above them, as far up as the data set reaches.
     pub fn adopt_nearby(&mut self, scan: &Scan<'_>, labels: Option<&Path>) -> Result<()> {
         for place in labels.unwrap_or(scan.folder()).ancestors() {

@@ -69,6 +69,14 @@ impl Source {
         by_stem(image.stem()).or_else(|| by_stem(image.name()).filter(|_| is_free()))
     }
 
+    /// Labels in another format, for an image that has none in this one.
+    pub fn other_label_of(&self, scan: &Scan<'_>, image: Entry<'_>) -> Option<PathBuf> {
+        let folders = self.label_folders.iter().chain([&self.folder]);
+        let mut found =
+            folders.flat_map(|folder| folder.with_stem(image.stem(), &["xml", "json"])).map(Entry::path);
+        found.next().filter(|_| scan.options.format.is_none())
+    }
+
     fn labels(&self) -> impl Iterator<Item = Entry<'_>> {
         self.label_folders
             .iter()
@@ -274,12 +282,19 @@ pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>
     }
     let top = scan.disk.list(scan.folder())?;
     let named = top.files(TXT).map(|list| (String::from_utf8_lossy(list.stem()), list));
-    let lists = named.filter(|(name, list)| splits::is_plain_name(name) && is_image_list(&list.path()));
+    let lists = named.filter(|(name, list)| {
+        splits::is_plain_name(name.trim_start_matches("autosplit_")) && is_image_list(&list.path())
+    });
     let lists: Vec<_> = lists.map(|(name, list)| (Some(name.into_owned()), list.path())).collect();
     if !lists.is_empty() {
         let chosen = splits::choose(scan, lists)?;
         let listed = chosen.iter().map(|list| sources_listed(scan, list, &[])).collect::<Result<Vec<_>>>()?;
         return Ok(listed.into_iter().flatten().collect());
+    }
+    if top.subfolders_named(&["ImageSets"]).next().is_some() && !splits::wants_all(scan) {
+        scan.note(
+            "the lists in ImageSets do not split YOLO data; name lists of images in a data.yaml".into(),
+        );
     }
     let root = image_tree(scan)?;
     let mut sources = sources_in(scan, &root)?;

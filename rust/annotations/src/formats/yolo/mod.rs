@@ -32,9 +32,13 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
         None => description::Description::default(),
     };
     let sources = layout::sources(scan, &description)?;
-    if description.names.is_none() {
+    let declared = description.names.is_some();
+    if !declared {
         let label_folder = sources.iter().find_map(|source| source.label_folders.first());
         description.adopt_nearby(scan, label_folder.map(|folder| folder.path.as_path()))?;
+    }
+    for labels in sources.iter().flat_map(|source| &source.label_folders) {
+        description.reconcile(scan, labels, declared)?;
     }
     let numbering = Numbering::new(scan, description.names);
     let mut images = Vec::new();
@@ -59,6 +63,9 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
                     slack: rows::SLACK,
                 };
                 add_rows(&text.content, &grammar, path, builder, &mut scratch.numbers)?;
+            } else if let Some(other) = source.other_label_of(scan, image) {
+                let message = "this is no YOLO file, so it was not read and its image counts as background";
+                builder.problems.push(Problem::warning(&other, None, message));
             }
             builder.end_image(image_path, size.map(Some));
             Ok(())

@@ -152,7 +152,11 @@ pub fn parse(row: &str, grammar: &Grammar<'_>, numbers: &mut Vec<f64>) -> Checke
         }
     };
     if let Some(value) = numbers.iter().find(|value| !(-slack..=1.0 + slack).contains(value)) {
-        let hint = if *value > 0.0 { " (pixels must be divided by the image's size)" } else { "" };
+        let hint = match *value {
+            2.0 if numbers.len() > 4 => " (rows with keypoints need kpt_shape in a data.yaml)",
+            0.0.. => " (pixels must be divided by the image's size)",
+            _ => "",
+        };
         return Err(in_row(format!("{value} is not a fraction from 0 to 1{hint}")));
     }
     let to_pixels = |index: usize| {
