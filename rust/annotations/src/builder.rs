@@ -28,6 +28,13 @@ pub fn checked_box(corners: [f64; 4]) -> Checked<[f32; 4]> {
     }
 }
 
+/// `classes`, followed by the number of each further label up to the largest.
+pub fn named_by_number(mut classes: Vec<String>, labels: &[i64]) -> Vec<String> {
+    let largest = labels.iter().copied().max().unwrap_or(-1);
+    classes.extend((classes.len() as i64..=largest).map(|label| label.to_string()));
+    classes
+}
+
 /// The box around a polygon's x, y pairs.
 pub fn extent(points: &[f64]) -> [f64; 4] {
     let empty = [f64::MAX, f64::MAX, f64::MIN, f64::MIN];

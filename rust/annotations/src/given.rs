@@ -6,7 +6,7 @@ use std::sync::Arc;
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{Cancel, Error, Pool, Progress, Result};
 
-use crate::builder::{Builder, Scratch};
+use crate::builder::{Builder, Scratch, named_by_number};
 use crate::formats::{read_voc_text, read_yolo_fractions};
 use crate::{Annotations, Problem, paths, text};
 
@@ -52,8 +52,7 @@ pub fn read_pairs(
     if let LabelFormat::Voc = format {
         read.name_classes(None);
     } else {
-        read.table.classes =
-            (0..=read.table.labels.iter().copied().max().unwrap_or(-1)).map(|n| n.to_string()).collect();
+        read.table.classes = named_by_number(Vec::new(), &read.table.labels);
     }
     Ok(Annotations { table: Arc::new(read.table), format: GIVEN, problems: read.problems, notes: Vec::new() })
 }
@@ -102,11 +101,9 @@ impl Collector {
     }
 
     /// Labels beyond `classes` are named by their numbers.
-    pub fn finish(self, mut classes: Vec<String>) -> Annotations {
+    pub fn finish(self, classes: Vec<String>) -> Annotations {
         let mut table = self.0.table;
-        let count = table.labels.iter().max().map_or(0, |&label| label as usize + 1);
-        classes.extend((classes.len()..count).map(|label| label.to_string()));
-        table.classes = classes;
+        table.classes = named_by_number(classes, &table.labels);
         Annotations { table: Arc::new(table), format: GIVEN, problems: Vec::new(), notes: Vec::new() }
     }
 }

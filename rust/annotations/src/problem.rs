@@ -65,3 +65,7 @@ pub fn quoted(value: impl AsRef<[u8]>) -> String {
     let ellipsis = if value.len() > SHOWN { "..." } else { "" };
     format!("{:?}{ellipsis}", String::from_utf8_lossy(&value[..value.len().min(SHOWN)]))
 }
+
+pub fn no_image_called(stem: &[u8]) -> String {
+    format!("there is no image called {}; if it lies elsewhere, pass image_root=", quoted(stem))
+}

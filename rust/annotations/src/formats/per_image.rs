@@ -10,7 +10,7 @@ use crate::builder::{Builder, Scratch};
 use crate::disk::{Entry, Folder, IMAGE_EXTENSIONS};
 use crate::formats::SAMPLED_FILES;
 use crate::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
-use crate::problem::quoted;
+use crate::problem::{no_image_called, quoted};
 use crate::scan::Scan;
 use crate::{Problem, lookalikes, paths, splits, text};
 
@@ -355,7 +355,5 @@ pub fn image_of<'a>(
 }
 
 pub fn no_image(label: Entry<'_>) -> Error {
-    let stem = quoted(label.stem());
-    Error::malformed(format!("there is no image called {stem}; if it lies elsewhere, pass image_root="))
-        .in_file(label.path())
+    Error::malformed(no_image_called(label.stem())).in_file(label.path())
 }

@@ -8,6 +8,7 @@ use stoker_runtime::{Error, Result, cancel};
 use super::plain::{self, Sink};
 use crate::Problem;
 use crate::builder::{Builder, Classes, checked_box, extent};
+use crate::lines::LineCounter;
 use crate::problem::quoted;
 use crate::text::{self, Text};
 use crate::xml::{MAX_DEPTH, Node, Nodes};
@@ -138,11 +139,8 @@ struct Reading<'a, 'b> {
     header: Header<'a>,
     object: Object<'a>,
     field: Field<'a>,
-
     has_foreign_name: bool,
-    /// Lines are counted on from the last problem, so that a file of bad objects takes linear time.
-    line: u64,
-    counted: usize,
+    lines: LineCounter<'a>,
 }
 
 impl<'a, 'b> Reading<'a, 'b> {
@@ -159,10 +157,8 @@ impl<'a, 'b> Reading<'a, 'b> {
             header,
             object,
             field,
-
             has_foreign_name: false,
-            line: 1,
-            counted: 0,
+            lines: LineCounter::new(xml),
         }
     }
 
@@ -180,7 +176,6 @@ impl<'a, 'b> Reading<'a, 'b> {
                     self.fault(format!("not VOC: the root is {}, not \"annotation\"", quoted(tag)), at)
                 );
             }
-
             Place::Object => self.object = Object { at, ..Object::default() },
             Place::Box => (self.object.box_count, self.object.box_at) = (self.object.box_count + 1, at),
             _ if place.holds_text() => self.field = (Cow::default(), at),
@@ -212,9 +207,7 @@ impl<'a, 'b> Reading<'a, 'b> {
         cancel::checkpoint()?;
         self.has_foreign_name |= !self.object.name.0.is_ascii();
         if let Err((cause, at)) = self.object.add_to(self.builder, self.classes) {
-            let at = at.max(self.counted);
-            (self.line, self.counted) = (self.line + text::line_ends(self.bytes, self.counted..at), at);
-            self.builder.problems.push(Problem::error(self.path, Some(self.line), cause));
+            self.builder.problems.push(Problem::error(self.path, Some(self.lines.at(at)), cause));
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use super::{TXT, rows};
 use crate::disk::{Entry, Folder, IMAGE_EXTENSIONS};
 use crate::formats::{SAMPLED_FILES, kitti, widerface};
 use crate::locate::{self, IMAGE_FOLDERS, ImageFinder, LABEL_FOLDERS};
-use crate::problem::quoted;
+use crate::problem::{no_image_called, quoted};
 use crate::scan::Scan;
 use crate::{Problem, paths, splits, text};
 
@@ -267,7 +267,7 @@ fn sources_of_file(scan: &Scan<'_>) -> Result<Vec<Source>> {
     let folders = [scan.disk.list(&image_tree(scan)?)?];
     let stem = paths::stem(paths::last(&scan.path));
     let Some(image) = locate::images_with_stem(&folders, stem).next() else {
-        return Err(Error::new(ErrorKind::NotFound, no_image(stem)).in_file(&scan.path));
+        return Err(Error::new(ErrorKind::NotFound, no_image_called(stem)).in_file(&scan.path));
     };
     let (only, label_folders) = (Some([image.name().to_vec()].into()), vec![scan.disk.list(scan.folder())?]);
     Ok(vec![Source { folder: folders[0].clone(), only, label_folders, mirrored: false }])
@@ -314,10 +314,6 @@ pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>
     splits::choose(scan, kept.into_iter().map(named).collect())
 }
 
-fn no_image(stem: &[u8]) -> String {
-    format!("there is no image called {}; if it lies elsewhere, pass image_root=", quoted(stem))
-}
-
 /// Reports label files without an image. A list leaves files out on purpose, so it has none.
 pub fn report_orphans(scan: &Scan<'_>, sources: &[Source]) -> Result<()> {
     for source in sources.iter().filter(|source| source.only.is_none()) {
@@ -328,7 +324,7 @@ pub fn report_orphans(scan: &Scan<'_>, sources: &[Source]) -> Result<()> {
                 source.folder.with_stem(stem, IMAGE_EXTENSIONS).next().or_else(|| source.folder.file(stem));
             // Notes and lists lie beside labels too.
             if has_image.is_none() && resembles_label(label) != Some(false) {
-                scan.report([Problem::error(&label.path(), None, no_image(stem))]);
+                scan.report([Problem::error(&label.path(), None, no_image_called(stem))]);
             }
         }
     }

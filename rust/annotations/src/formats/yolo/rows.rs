@@ -1,6 +1,6 @@
 //! The rows of a label file, and what their class numbers mean.
 
-use crate::builder::{Checked, Classes, checked_box, extent};
+use crate::builder::{Checked, Classes, checked_box, extent, named_by_number};
 use crate::problem::quoted;
 use crate::scan::Scan;
 use crate::text;
@@ -60,7 +60,7 @@ impl Numbering {
 
     pub fn into_classes(self, labels: &[i64]) -> Vec<String> {
         match self {
-            Self::Bare => (0..=labels.iter().copied().max().unwrap_or(-1)).map(|n| n.to_string()).collect(),
+            Self::Bare => named_by_number(Vec::new(), labels),
             Self::Named { classes, .. } => classes,
         }
     }
