@@ -1,4 +1,4 @@
-"""Prints THIRD-PARTY-NOTICES.md: the licences of the crates that are compiled into the wheel."""
+"""Prints THIRD-PARTY-NOTICES.md: the licences of the font and the crates that the wheel contains."""
 
 import json
 import re
@@ -10,12 +10,13 @@ from typing import Any
 INTRODUCTION = """\
 # Third-party notices
 
-`make format` writes this file from `Cargo.lock`. The wheel contains the Rust crates below, unmodified. Where a crate
-offers a choice of licences, stoker takes it under the MIT licence.
+`make format` writes this file from `Cargo.lock`. The wheel contains the font and the Rust crates below, unmodified.
+Where a crate offers a choice of licences, stoker takes it under the MIT licence.
 
 stoker's JPEG decoder is its own code, and reproduces the arithmetic of the Independent JPEG Group's libjpeg and of
 libjpeg-turbo. `stoker.imgaug` is its own code too, and follows the interface of Alexander Jung's imgaug.
 """
+FONT_LICENCE = Path(__file__).resolve().parents[1] / "python" / "stoker" / "imgaug" / "fonts" / "LICENSE"
 
 
 def compiled_in() -> list[dict[str, Any]]:
@@ -44,6 +45,7 @@ def licence_texts(package: dict[str, Any]) -> list[str]:
 
 def main() -> None:
     holders: dict[str, list[str]] = defaultdict(list)
+    holders[FONT_LICENCE.read_text().strip()].append("DejaVu Sans 2.37")
     for package in sorted(compiled_in(), key=lambda package: (package["name"], package["version"])):
         for text in licence_texts(package):
             holders[text].append(f"{package['name']} {package['version']}")
