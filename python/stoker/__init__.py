@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from stoker import _native, errors
 from stoker._image import read_image
+from stoker._install import install
 from stoker._runtime import get_limits, set_limits, set_simd_level, simd_level, simd_levels
 from stoker.errors import StokerError, StokerWarning
 
@@ -22,6 +23,7 @@ __all__ = [
     "errors",
     "get_limits",
     "imgaug",
+    "install",
     "loader",
     "read_image",
     "reference",

@@ -24,7 +24,7 @@ def imresize_single_image(image: Array, sizes: Any, interpolation: str | int | N
     Without an `interpolation` it is "area" if a side grows, and "linear" otherwise.
     """
     image = checked_image(image, "image")
-    height, width = _target(image.shape, sizes)
+    height, width = target_size(image.shape, sizes)
     if interpolation is None:
         interpolation = "area" if height > image.shape[0] or width > image.shape[1] else "linear"
     check_choice(interpolation, "interpolation", _FILTERS)
@@ -46,13 +46,13 @@ def imresize_many_images(images: Any, sizes: Any = None, interpolation: str | in
         raise ArgumentTypeError(f"images must be a list or an array, not {type(images).__name__}")
     if images.ndim not in (3, 4):
         raise ArgumentError(f"images must be (n, height, width) or (n, height, width, channels), not {images.shape}")
-    resized = np.empty((len(images), *_target(images.shape[1:], sizes), *images.shape[3:]), images.dtype)
+    resized = np.empty((len(images), *target_size(images.shape[1:], sizes), *images.shape[3:]), images.dtype)
     for index, image in enumerate(images):
         resized[index] = imresize_single_image(image, sizes, interpolation)
     return resized
 
 
-def _target(shape: tuple[int, ...], sizes: Any) -> tuple[int, int]:
+def target_size(shape: tuple[int, ...], sizes: Any) -> tuple[int, int]:
     if is_single_number(sizes) and sizes <= 0:
         raise ArgumentError(f"sizes must be above 0, not {sizes}")
     try:

@@ -1,8 +1,12 @@
 """imgaug's top-level names, gathered from the modules that hold them."""
 
+import importlib
+import os
 from typing import Any
 
-from stoker.imgaug import random
+import numpy as np
+
+from stoker.imgaug import _padding, _quokka
 from stoker.imgaug._checks import (
     caller_name,
     do_assert,
@@ -23,24 +27,69 @@ from stoker.imgaug._checks import (
 from stoker.imgaug._deprecation import DeprecationWarning, deprecated, warn, warn_deprecated
 from stoker.imgaug._drawing import DEFAULT_FONT_FP, draw_grid, draw_text
 from stoker.imgaug._hooks import HooksHeatmaps, HooksImages, HooksKeypoints
+from stoker.imgaug._lookup import apply_lut, apply_lut_
+from stoker.imgaug._padding import compute_paddings_to_reach_multiples_of, pad, pad_to_aspect_ratio, pad_to_multiples_of
+from stoker.imgaug._pooling import avg_pool, max_pool, median_pool, min_pool, pool
+from stoker.imgaug._quokka import (
+    quokka,
+    quokka_bounding_boxes,
+    quokka_heatmap,
+    quokka_keypoints,
+    quokka_polygons,
+    quokka_segmentation_map,
+    quokka_square,
+)
 from stoker.imgaug._resizing import IMRESIZE_VALID_INTERPOLATIONS, imresize_many_images, imresize_single_image
+from stoker.imgaug._seeding import (
+    copy_random_state,
+    current_random_state,
+    derive_random_state,
+    derive_random_states,
+    dummy_random_state,
+    forward_random_state,
+    new_random_state,
+    normalize_random_state,
+    seed,
+)
+from stoker.imgaug._showing import IMSHOW_BACKEND_DEFAULT, imshow, show_grid
+from stoker.imgaug._vectors import angle_between_vectors, compute_line_intersection_point
 
 __all__ = [
     "ALL",
     "DEFAULT_FONT_FP",
+    "FILE_DIR",
     "IMRESIZE_VALID_INTERPOLATIONS",
+    "IMSHOW_BACKEND_DEFAULT",
+    "NP_FLOAT_TYPES",
+    "NP_INT_TYPES",
+    "NP_UINT_TYPES",
     "DeprecationWarning",
     "HooksHeatmaps",
     "HooksImages",
     "HooksKeypoints",
+    "angle_between_vectors",
+    "apply_lut",
+    "apply_lut_",
+    "avg_pool",
     "caller_name",
+    "compute_line_intersection_point",
+    "compute_paddings_for_aspect_ratio",
+    "compute_paddings_to_reach_exponents_of",
+    "compute_paddings_to_reach_multiples_of",
+    "copy_random_state",
+    "current_random_state",
     "deprecated",
+    "derive_random_state",
+    "derive_random_states",
     "do_assert",
     "draw_grid",
     "draw_text",
+    "dummy_random_state",
     "flatten",
+    "forward_random_state",
     "imresize_many_images",
     "imresize_single_image",
+    "imshow",
     "is_callable",
     "is_float_array",
     "is_generator",
@@ -53,15 +102,58 @@ __all__ = [
     "is_single_integer",
     "is_single_number",
     "is_string",
+    "max_pool",
+    "median_pool",
+    "min_pool",
+    "new_random_state",
+    "normalize_random_state",
+    "pad",
+    "pad_to_aspect_ratio",
+    "pad_to_multiples_of",
+    "pool",
+    "quokka",
+    "quokka_bounding_boxes",
+    "quokka_heatmap",
+    "quokka_keypoints",
+    "quokka_polygons",
+    "quokka_segmentation_map",
+    "quokka_square",
     "seed",
+    "show_grid",
     "warn",
     "warn_deprecated",
 ]
 
 #: As an argument: choose among all valid values.
 ALL = "ALL"
+FILE_DIR = os.path.dirname(os.path.abspath(__file__))
+NP_FLOAT_TYPES = {np.float16, np.float32, np.float64, np.longdouble}
+NP_INT_TYPES = {np.int8, np.int16, np.int32, np.int64}
+NP_UINT_TYPES = {np.uint8, np.uint16, np.uint32, np.uint64}
+
+compute_paddings_for_aspect_ratio = _padding.compute_paddings_to_reach_aspect_ratio
+compute_paddings_to_reach_exponents_of = _padding.compute_paddings_to_reach_powers_of
+
+# Names that once lived here. Their modules import this one, so they are fetched on first use.
+MOVED = [
+    (name, f"stoker.imgaug.{module}", None)
+    for module, names in {
+        "augmentables.batches": ["Batch"],
+        "augmentables.bbs": ["BoundingBox", "BoundingBoxesOnImage"],
+        "augmentables.heatmaps": ["HeatmapsOnImage"],
+        "augmentables.kps": ["Keypoint", "KeypointsOnImage", "compute_geometric_median"],
+        "augmentables.polys": ["MultiPolygon", "Polygon", "PolygonsOnImage"],
+        "augmentables.segmaps": ["SegmentationMapsOnImage"],
+        "multicore": ["BackgroundAugmenter", "BatchLoader"],
+    }.items()
+    for name in names
+]
 
 
-def seed(entropy: Any = None, seedval: Any = None) -> None:
-    """Seeds every augmenter that was not given a seed of its own. `seedval` is the argument's old name."""
-    random.seed(seedval if entropy is None else entropy)
+def __getattr__(name: str) -> Any:
+    for moved, module, _ in MOVED:
+        if moved == name:
+            return getattr(importlib.import_module(module), name)
+    if name in _quokka.FILES:
+        return _quokka.file_path(name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
