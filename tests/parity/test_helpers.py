@@ -10,7 +10,7 @@ import pytest
 from support import noise, smooth
 
 np.bool, complex = bool, complex
-pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")
+pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated", "ignore:Starting with ImageIO")
 
 RGB, GREY, ODD = smooth(37, 50, grain=8), noise(11, 14), noise(7, 9, 5)
 DEPTH, IDS = (smooth(18, 25, grain=4) / 255).astype(np.float32), noise(18, 25, 2).astype(np.int32) % 42
@@ -250,7 +250,7 @@ def test_segmentation_maps(ids):
     compare_method(maps, "draw_on_image", RGB, 0.5, "image", tolerance=1)
 
 
-@pytest.mark.parametrize("arguments", [(), (0.25,), (64, "square"), ((None, 0.5), (10, 20, 300, 700)), ((30, 40, 3),)])
+@pytest.mark.parametrize("arguments", [(), (0.25,), (64, "square"), ((None, 0.5), (10, 20, 300, 700)), ((30, 40),)])
 def test_the_example_data_has_the_same_form(arguments):
     def form(module):
         maps = [module.quokka_heatmap(*arguments), module.quokka_segmentation_map(*arguments)]

@@ -10,8 +10,8 @@ from stoker.imgaug._arrays import Array, checked_array, checked_number
 from stoker.imgaug._deprecation import warn
 from stoker.imgaug._resizing import imresize_single_image
 from stoker.imgaug.augmentables._colour_maps import colour_table
+from stoker.imgaug.augmentables._coordinates import shape_of
 from stoker.imgaug.augmentables._maps import MapsOnImage, checked_map
-from stoker.imgaug.augmentables._on_image import shape_of
 
 __all__ = ["HeatmapsOnImage"]
 

@@ -9,8 +9,8 @@ from stoker.imgaug._arrays import Array, check_choice, checked_number
 from stoker.imgaug._checks import is_single_float
 from stoker.imgaug._deprecation import deprecated, warn_deprecated
 from stoker.imgaug._resizing import imresize_single_image
+from stoker.imgaug.augmentables._coordinates import shape_of
 from stoker.imgaug.augmentables._maps import MapsOnImage, checked_map
-from stoker.imgaug.augmentables._on_image import shape_of
 
 __all__ = ["SegmentationMapOnImage", "SegmentationMapsOnImage"]
 
