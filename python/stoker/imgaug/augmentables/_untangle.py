@@ -7,8 +7,8 @@ from stoker.imgaug.augmentables import _rings
 from stoker.imgaug.augmentables._exact import Point, ring_edges, to_floats, to_integers
 from stoker.imgaug.augmentables._plane import Points
 
-# The noise grows fourfold each time, so that the last attempts scatter the points altogether.
-_ATTEMPTS = 14
+# The noise doubles every second time, so that the last attempts scatter the points altogether.
+_ATTEMPTS = 40
 
 
 def untangle(ring: Points, noise: float, neck: float, random: np.random.Generator) -> Points:
@@ -18,15 +18,24 @@ def untangle(ring: Points, noise: float, neck: float, random: np.random.Generato
     """
     ring = _rings.without_repeats(ring)
     ring = np.resize(ring, (max(len(ring), 3), 2))
-    noise = max(noise, float(np.spacing(np.abs(ring).max())), 1e-6)
+    # Edges that part by only a few float32 steps would cross again when the points at their necks are rounded.
+    noise = max(noise, 128 * float(np.spacing(np.abs(ring).max())), 1e-6)
     limit = np.finfo(np.float32).max
     for attempt in range(_ATTEMPTS):
-        shake = random.uniform(-1, 1, ring.shape) * (noise * 4 ** (attempt - 1) if attempt else 0)
+        shake = random.uniform(-1, 1, ring.shape) * (noise * 2 ** ((attempt - 1) / 2) if attempt else 0)
         shaken = _rings.without_repeats((ring + shake).clip(-limit, limit).astype(np.float32))
+        if _touches_itself(shaken):
+            continue
         candidate = _uncross(_flank_crossings(shaken, neck) if neck else shaken)
         if _rings.is_simple(candidate):
             return candidate
     raise ArgumentError(f"found no valid polygon near {ring.tolist()!r:.200}")
+
+
+def _touches_itself(ring: Points) -> bool:
+    (corners,), _ = to_integers(ring)
+    ends = set(corners)
+    return any(points & ends for _, _, points in _rings.contacts(corners))
 
 
 def _flank_crossings(ring: Points, neck: float) -> Points:

@@ -375,7 +375,7 @@ class BoundingBoxesOnImage(ExtentsOnImage[BoundingBox]):
         flat: list[float] = []
         for box in items:
             flat += box.x1, box.y1, box.x2, box.y2
-        return np.array(flat, np.float32).reshape(len(items), 4)
+        return np.fromiter(flat, np.float32, len(flat)).reshape(-1, 4)
 
     @staticmethod
     def _tags_of(items: list[BoundingBox]) -> Any:

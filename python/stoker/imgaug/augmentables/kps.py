@@ -168,7 +168,7 @@ class KeypointsOnImage(OnImage[Keypoint]):
         flat: list[float] = []
         for point in items:
             flat += point.x, point.y
-        return np.array(flat, np.float32).reshape(len(items), 2)
+        return np.fromiter(flat, np.float32, len(flat)).reshape(-1, 2)
 
     @staticmethod
     def _make(array: Coordinates, tags: Any) -> list[Keypoint]:
