@@ -217,7 +217,7 @@ def test_recovery_opens_a_crossing_and_keeps_both_lobes():
 def test_recovery_makes_a_degenerate_ring_valid(ring):
     recovered = _ConcavePolygonRecoverer().recover_from(ring, Polygon(TRIANGLE))
     assert recovered.is_valid
-    assert recovered.to_bounding_box().coords_almost_equals(Polygon(ring).to_bounding_box(), 1)
+    assert recovered.to_bounding_box().coords_almost_equals(Polygon(ring).to_bounding_box(), 1e-4 * np.max(ring) + 1e-3)
 
 
 def test_unseen_keypoints_show_nowhere():
