@@ -256,6 +256,7 @@ def test_clipping_keeps_exactly_what_is_enclosed_and_in_the_image(points):
 
 
 @given(RINGS, st.sampled_from([1, 300]))
+@example([(1, 0), (0, -1), (0, 0), (1, 0), (0, -1), (0, 1), (0, 0)], 1)
 def test_a_recovered_polygon_is_valid_and_near(points, scale):
     points = np.float32(points) * scale
     recovered = _ConcavePolygonRecoverer().recover_from(points, Polygon([], "label"))

@@ -3,12 +3,14 @@
 import numpy as np
 
 from stoker.errors import ArgumentError
-from stoker.imgaug.augmentables import _rings
+from stoker.imgaug.augmentables import _plane, _rings
 from stoker.imgaug.augmentables._exact import Point, ring_edges, to_floats, to_integers
 from stoker.imgaug.augmentables._plane import Points
 
 # The noise doubles every second time, so that the last attempts scatter the points altogether.
 _ATTEMPTS = 40
+# After this many, any valid polygon will do, since the noise begins to cost more than it gains.
+_CHOOSY_ATTEMPTS = 12
 
 
 def untangle(ring: Points, noise: float, neck: float, random: np.random.Generator) -> Points:
@@ -27,9 +29,17 @@ def untangle(ring: Points, noise: float, neck: float, random: np.random.Generato
         if _touches_itself(shaken):
             continue
         candidate = _uncross(_flank_crossings(shaken, neck) if neck else shaken)
-        if _rings.is_simple(candidate):
+        choosy = neck and attempt < _CHOOSY_ATTEMPTS
+        if _rings.is_simple(candidate) and not (choosy and _strays(candidate, shaken, neck)):
             return candidate
     raise ArgumentError(f"found no valid polygon near {ring.tolist()!r:.200}")
+
+
+def _strays(candidate: Points, ring: Points, neck: float) -> bool:
+    """Whether more than necks changed. Rounding can make long edges cross, and those get reconnected too."""
+    ours, theirs = (np.concatenate([points, points[:1]], dtype=np.float64) for points in (candidate, ring))
+    allowed = neck * np.hypot(*np.diff(theirs, axis=0).T).max()
+    return any(_plane.distances(_plane.subdivide(a, 3), b).max() > allowed for a, b in ((ours, theirs), (theirs, ours)))
 
 
 def _touches_itself(ring: Points) -> bool:
