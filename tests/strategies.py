@@ -1,5 +1,6 @@
 """Hypothesis strategies for images and for each kind of augmenter."""
 
+import numpy as np
 from hypothesis import strategies as st
 
 import stoker.imgaug.augmenters as iaa
@@ -15,6 +16,29 @@ sides = st.integers(1, 70)
 
 def images(channels=(1, 2, 3, 3, 3, 4, 7)):
     return st.builds(noise, sides, sides, st.sampled_from(channels), seed=st.integers(0, 99))
+
+
+DTYPES = [
+    "bool",
+    "uint16",
+    "uint32",
+    "uint64",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "float16",
+    "float32",
+    "float64",
+    "longdouble",
+]
+
+
+def recast(image, dtype):
+    """Spread over the whole range of an integer dtype, or over -1 to 3."""
+    if np.dtype(dtype).kind not in "iu":
+        return image > 127 if dtype == "bool" else (image / 64 - 1).astype(dtype)
+    return image.repeat(np.dtype(dtype).itemsize, axis=-1).view(dtype)
 
 
 def seeded(kind, *arguments, **named):
@@ -54,4 +78,12 @@ pads = seeded(iaa.Pad, px=(0, 40), pad_mode=PAD_MODES, pad_cval=(0, 255), keep_s
 resizes = seeded(iaa.Resize, st.sampled_from([{"height": (1, 90), "width": (1, 90)}, (0.1, 1.0), 0.5]), FILTERS)
 blurs = seeded(iaa.GaussianBlur, st.sampled_from([(0, 3), (3, 30)]))
 
-anything = st.one_of(tones, flips, hue_shifts, warps, crops, pads, resizes, blurs)
+meshes = seeded(iaa.PiecewiseAffine, (0, 0.2), (2, 6), (2, 6), order=[0, 1, 1, 3], cval=(0, 255), mode=BORDERS)
+dropouts = st.one_of(
+    seeded(iaa.Dropout, [0, 0.1, 0.5, 1], st.booleans()),
+    seeded(iaa.CoarseDropout, (0.1, 0.9), size_px=(1, 90), per_channel=st.booleans()),
+    seeded(iaa.MultiplyElementwise, (-0.5, 2), st.booleans()),
+)
+
+of_any_dtype = st.one_of(tones, flips, warps, crops, pads, resizes, blurs, meshes, dropouts)
+anything = of_any_dtype | hue_shifts

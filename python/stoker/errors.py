@@ -53,6 +53,10 @@ class OutOfMemoryError(StokerError, MemoryError):
     """The operating system refused a buffer."""
 
 
+class CheckError(StokerError, AssertionError):
+    """Data did not pass a check that the user set up, such as `AssertShape`."""
+
+
 class InternalError(StokerError, RuntimeError):
     """A bug in stoker."""
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import stoker
 import stoker.imgaug as ia
@@ -61,6 +60,97 @@ def test_arrays_of_labels_keep_their_dtype_and_shape():
     assert FLIP(image=IMAGE, bounding_boxes=None)[1] is None
 
 
+RING = [(1, 2), (5, 2), (5, 6)]
+FLIPPED = [(19, 2), (15, 2), (15, 6)]
+
+
+@pytest.mark.parametrize("name", ["polygons", "line_strings"])
+@pytest.mark.parametrize("augmenter", [FLIP, iaa.Sequential([iaa.Lambda(), FLIP])])
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda ring: ring,
+        lambda ring: [ring],
+        lambda ring: [[ring, ring]],
+        lambda ring: np.array([[ring]], np.int16),
+        lambda ring: [[np.float64(ring)]],
+        lambda ring: [np.float32([ring])],
+    ],
+)
+def test_plain_outlines_keep_their_form(name, augmenter, form):
+    assert repr(augmenter(images=[IMAGE], **{name: form(RING)})[1]).replace(".0", "") == repr(form(FLIPPED))
+
+
+@pytest.mark.parametrize("augmenter", [FLIP, iaa.Sequential([iaa.Lambda(), FLIP])])
+def test_plain_maps_keep_their_form(augmenter):
+    ids, heat = IMAGE.astype(np.int32) + 2**30, IMAGE / 256
+    for form in (lambda a: a, lambda a: a[..., 0], lambda a: a[None], lambda a: [a]):
+        _, new_ids, new_heat = augmenter(image=IMAGE, segmentation_maps=form(ids), heatmaps=form(heat))
+        assert type(new_ids) is type(form(ids))
+        np.testing.assert_array_equal(new_ids, form(ids[:, ::-1]), strict=True)
+        np.testing.assert_array_equal(new_heat, form(heat[:, ::-1]), strict=True)
+
+
+def test_odd_layouts_are_read_right():
+    wide = IMAGE.astype(np.int32) << 20
+    unaligned = np.frombuffer(b"." + wide.tobytes(), np.int32, offset=1).reshape(wide.shape)
+    for image in (wide.astype(">i4"), unaligned, np.broadcast_to(wide[:1], wide.shape), np.ma.array(wide)):
+        np.testing.assert_array_equal(iaa.Resize(0.7)(image=image), iaa.Resize(0.7)(image=np.int32(image.tolist())))
+    assert FLIP(images=IMAGE[..., 0]).shape == (10, 20)
+    assert [image.shape for image in FLIP(images=(image for image in [IMAGE[..., 0]]))] == [(10, 20)]
+    with pytest.warns(iaa.SuspiciousMultiImageShapeWarning, match="pass image="):
+        FLIP(images=IMAGE)
+
+
+def test_subclasses_of_labels_survive():
+    class Joint(ia.Keypoint):
+        def deepcopy(self, x=None, y=None):
+            joint = Joint(self.x, self.y)
+            joint.seen = self.seen
+            return joint
+
+    joint = Joint(1, 2)
+    joint.seen = "yes"
+    (moved,) = FLIP(keypoints=FLIP(keypoints=FLIP(keypoints=ia.KeypointsOnImage([joint], IMAGE))))
+    assert (type(moved), moved.x, moved.seen, joint.x) == (Joint, 19, "yes", 1)
+
+
+@given(make.affines() | make.flips | make.crops | make.seeded(iaa.Pad, (0, 20)) | make.seeded(iaa.Resize, (0.7, 2.0)))
+def test_maps_of_other_sizes_stay_on_their_image(augmenter):
+    y, x = np.mgrid[:80, :60] + 0.5
+    heat = ia.HeatmapsOnImage(np.float32(np.exp(-((x - 31) ** 2) / 12 - (y - 38) ** 2 / 20)), (160, 180, 3))
+    moved, points = augmenter(heatmaps=heat, keypoints=ia.KeypointsOnImage([ia.Keypoint(93, 76)], heat.shape))
+    assert moved.shape == points.shape
+    mass = moved.get_arr()
+    if not (mass[[0, -1]].max() > 0.01 or mass[:, [0, -1]].max() > 0.01 or mass.sum() < 1):
+        centre = [((index + 0.5) * mass).sum() / mass.sum() for index in np.indices(mass.shape)[::-1]]
+        np.testing.assert_allclose(centre, points.on(mass.shape).to_xy_array()[0], atol=0.75)
+
+
+@given(make.seeded(iaa.PiecewiseAffine, 0.03, (2, 5), (2, 5)))
+def test_keypoints_follow_a_piecewise_warp(augmenter):
+    ramps = np.moveaxis(np.mgrid[:90, :120][::-1] + 0.5, 0, -1)
+    augmenter = augmenter.to_deterministic()
+    y, x = np.mgrid[5:85:9, 5:115:11].reshape(2, -1)
+    _, moved = augmenter(image=ramps, keypoints=np.vstack([augmenter(image=ramps)[y, x], [np.nan] * 2, [-30, 500]]))
+    np.testing.assert_allclose(moved[:-2], np.stack([x, y], 1) + 0.5, atol=0.02)
+    assert np.isnan(moved[-2]).all()
+    np.testing.assert_allclose(moved[-1], [-30, 500], atol=25)
+
+
+def test_a_recoverer_mends_folded_polygons():
+    ring = ia.PolygonsOnImage([ia.Polygon([(x, 20 + x % 2) for x in range(40)] + [(39, 23), (0, 23)])], (40, 40))
+    plain, mended = (
+        [
+            polygons[0].is_valid
+            for polygons in iaa.PiecewiseAffine(0.3, 6, 6, polygon_recoverer=recoverer, seed=0)(polygons=[ring] * 5)
+        ]
+        for recoverer in (None, "auto")
+    )
+    assert not all(plain)
+    assert all(mended)
+
+
 def test_label_objects_come_back_as_new_objects():
     tag = object()
     boxes = ia.BoundingBoxesOnImage([ia.BoundingBox(5, 6, 1, 2, label=tag)], IMAGE.shape)
@@ -108,9 +198,16 @@ def test_empty_images_give_a_result_or_a_clear_error(augmenter, shape):
 @pytest.mark.parametrize(
     ("call", "kind", "words"),
     [
-        (lambda: FLIP(image=IMAGE.astype("f")), TypeError, "Fliplr: images must have dtype uint8, not float32"),
+        (lambda: FLIP(image=IMAGE.astype("D")), TypeError, "Fliplr: images must hold bools, .* not complex128"),
+        (lambda: FLIP(image=[[1]]), TypeError, "Fliplr: an image must be a NumPy array, not list"),
+        (lambda: iaa.AddToHueAndSaturation()(image=IMAGE / 2), ValueError, "Saturation: .* dtype uint8, not float64"),
+        (lambda: FLIP(image=IMAGE, keypoints=ia.BoundingBoxesOnImage([], IMAGE)), TypeError, "Fliplr: keypoints takes"),
+        (lambda: FLIP(image=IMAGE, heatmaps=IMAGE), TypeError, "Fliplr: .*uint8"),
+        (lambda: FLIP(image=IMAGE, segmentation_maps=IMAGE * 1j), TypeError, "Fliplr: .*complex"),
+        (lambda: FLIP(images=[IMAGE] * 2, polygons=[ia.PolygonsOnImage([], IMAGE)]), ValueError, "for 1 images, but"),
+        (lambda: FLIP.augment_batch_([IMAGE]), TypeError, "Fliplr: a batch must be"),
         (lambda: FLIP(image=IMAGE[None]), ValueError, r"Fliplr: .* not \(1, 10, 20, 3\)"),
-        (lambda: FLIP(images=IMAGE[..., 0]), ValueError, "pass it as image="),
+        (lambda: FLIP(images=3), TypeError, "images must be a list or an array, not int"),
         (lambda: FLIP(IMAGE), TypeError, "by keyword"),
         (lambda: FLIP(), ValueError, "nothing to augment"),
         (lambda: FLIP(image=IMAGE, mask=IMAGE), ValueError, "cannot augment mask"),
@@ -140,12 +237,3 @@ def test_errors_say_what_is_wrong(call, kind, words):
     with pytest.raises(kind, match=words) as caught:
         call()
     assert isinstance(caught.value, stoker.StokerError)
-
-
-def test_python_code_in_a_subclass_is_never_skipped_in_silence():
-    class Custom(iaa.Add):
-        def _augment_batch_(self, batch, random_state, parents, hooks):
-            return batch
-
-    with pytest.raises(TypeError, match="Custom: augmenters written in Python"):
-        iaa.Sequential([Custom()])(image=IMAGE)

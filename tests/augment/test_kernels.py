@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import stoker.imgaug.augmenters as iaa
 import strategies as make
@@ -20,6 +19,8 @@ KERNELS = {
     "pad": (make.pads, make.images()),
     "resize": (make.resizes, make.images()),
     "blur": (make.blurs, make.images()),
+    "mesh": (make.meshes, make.images()),
+    "dropout": (make.dropouts, make.images()),
     "fused tones": (st.lists(make.tones, min_size=2, max_size=4).map(iaa.Sequential), make.images()),
     "chain": (st.lists(make.anything, max_size=3).map(iaa.Sequential), make.images([3])),
 }
@@ -31,6 +32,16 @@ def test_pixels_equal_the_reference(simd, kernel, data):
     augmenter, image = (data.draw(strategy) for strategy in KERNELS[kernel])
     expected = reference.run_plan(augmenter.peek_plan(image), image)
     np.testing.assert_array_equal(augmenter(image=image), expected, strict=True)
+
+
+@pytest.mark.parametrize("dtype", make.DTYPES)
+@given(make.of_any_dtype, make.images())
+def test_other_dtypes_equal_the_reference(simd, dtype, augmenter, image):
+    image = make.recast(image, dtype)
+    expected, result = reference.run_plan(augmenter.peek_plan(image), image), augmenter(image=image)
+    assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
+    # Means and powers may differ in their last bit.
+    np.testing.assert_allclose(result.astype(np.longdouble), expected.astype(np.longdouble), rtol=1e-13, atol=1e-13)
 
 
 @given(st.lists(make.anything, max_size=3).map(iaa.Sequential), make.images([3]))

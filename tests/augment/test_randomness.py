@@ -5,8 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import stoker
 import stoker.imgaug as ia
@@ -19,7 +18,7 @@ from support import STORED, noise, run_python
 
 def levels(augmenter, count=20, start=0):
     """What the augmenter makes of `count` one-pixel images."""
-    return augmenter(images=np.full((count, 1, 1), start, np.uint8)).ravel().tolist()
+    return augmenter(images=np.full((count, 1, 1, 1), start, np.uint8)).ravel().tolist()
 
 
 def shares(values):
@@ -43,12 +42,28 @@ def test_draws_follow_the_reference_stream(seed, count):
         (iap.Choice([0, 10], p=[0.9, 0.1]), 1, 3, np.int32),
         (iap.Multiply(iap.Binomial(0.5), -4), -2, 2, np.int32),
         (iap.Deterministic(1.5), 1.5, 0, np.float32),
+        (iap.Poisson(3), 3, 1.732, np.int32),
+        (iap.Laplace(1, 2), 1, 2.828, np.float32),
+        (iap.TruncatedNormal(0, 1, 50), 50.02, 0.02, np.float32),
+        (iap.Beta(0, 0), 0.5, 0.5, np.float32),
+        (np.float32(3) - iap.Deterministic(1), 2, 0, np.float32),
+        (iap.Positive(iap.Binomial(0.5) * 3 - 1, "reroll"), 1.875, 0.33, np.int32),
+        (iap.Discretize(iap.Deterministic(1e6)), 1e6, 0, np.int32),
     ],
 )
 def test_distributions(parameter, mean, deviation, dtype):
     values = parameter.draw_samples((200, 300), 1)
     assert (values.shape, values.dtype) == ((200, 300), dtype)
     assert (values.mean(), values.std()) == pytest.approx((mean, deviation), abs=0.04)
+
+
+@pytest.mark.parametrize("p", [0.001, 0.3])
+def test_dropped_pixels_are_independent(p):
+    dropped = iaa.Dropout(p, seed=0)(images=np.ones((8, 512, 512), np.uint8)) == 0
+    assert dropped.mean() == pytest.approx(p, rel=0.06)
+    centred = dropped - dropped.mean()
+    for axis, shift in [(0, 1), (1, 1), (1, 64), (2, 1), (2, 2), (2, 16)]:
+        assert abs((centred * np.roll(centred, shift, axis)).mean() / centred.var()) < 0.004
 
 
 def test_choice_without_replacement():
@@ -138,6 +153,7 @@ def stored_example():
     return iaa.Sequential(
         [
             iaa.Fliplr(0.5),
+            iaa.OneOf([iaa.Dropout(), iaa.CoarseDropout(), iaa.PiecewiseAffine(), iaa.Add(2 * iap.Poisson(3))]),
             iaa.Sometimes(0.5, iaa.Flipud(), iaa.Affine()),
             iaa.SomeOf((1, None), [iaa.Crop(px=iap.DiscreteUniform(0, 3)), iaa.Pad(), iaa.Resize([20, 30])]),
             iaa.OneOf([*choices, iaa.Add(iap.Normal(0, 9)), iaa.Multiply(seed=2), iaa.Identity()]),
@@ -154,7 +170,7 @@ def test_a_stored_pickle_opens_and_draws_as_a_new_augmenter_does():
 
 def test_a_pickle_from_a_later_version_is_refused():
     with pytest.raises(stoker.errors.StateError, match="version 99"):
-        iaa.Add().__setstate__((99, {}))
+        iaa.Add().__setstate__({"_pickle_version": 99})
 
 
 def test_threads_do_not_change_a_batch():

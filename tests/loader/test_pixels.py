@@ -4,13 +4,12 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import stoker
 import stoker.imgaug.augmenters as iaa
 import strategies as make
-from stoker import reference
+from stoker import _native, reference
 from stoker.cli.bench import standard_augmenter
 from stoker.loader.detection import IMAGENET_MEAN, IMAGENET_STD
 from support import encode, smooth, write_voc
@@ -43,7 +42,9 @@ def load(annotations, augment=None, size=(96, 96), **options):
 
 
 def plan_of(augmenter, index, image, seed=0):
-    return json.loads(augmenter._compile().program.plan([(0, seed, 0, index)], *image.shape))
+    return json.loads(
+        augmenter._compile().code.program.plan([(0, _native.derive_seed(seed, 0), index)], image.shape, image.dtype)
+    )
 
 
 @given(st.lists(FOLDABLE, max_size=4).map(iaa.Sequential), st.tuples(make.sides, make.sides), make.seeds)

@@ -9,7 +9,7 @@ import pytest
 
 from support import noise, smooth
 
-np.bool, complex = bool, complex
+vars(np).update(bool=bool, complex=complex)
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated", "ignore:Starting with ImageIO")
 
 RGB, GREY, ODD = smooth(37, 50, grain=8), noise(11, 14), noise(7, 9, 5)

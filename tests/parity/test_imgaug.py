@@ -1,5 +1,6 @@
 """stoker beside the real imgaug 0.4.0. That needs NumPy 1, so `make test` runs these in an environment of their own."""
 
+import contextlib
 import inspect
 
 import numpy as np
@@ -11,7 +12,7 @@ import stoker.imgaug
 from strategies import BORDERS, FILTERS, PAD_MODES
 from support import SHARED, noise, smooth
 
-np.bool, complex = bool, complex
+vars(np).update(bool=bool, complex=complex)
 import imgaug  # noqa: E402
 import imgaug.augmenters  # noqa: E402
 
@@ -48,6 +49,8 @@ FIXED = [
     (WARP, "Resize", {"size": {"height": 100, "width": "keep-aspect-ratio"}}),
     (WARP, "Resize", {"size": {"shorter-side": 0.5, "longer-side": 600}, "interpolation": 3}),
     (WARP, "Resize", {"size": {"width": 90}}),
+    (TABLE, "MultiplyElementwise", {"mul": 1.3}),
+    *[(EXACT, name, {"p": p}) for name in ("Dropout", "CoarseDropout") for p in (0, 1)],
 ]
 FITTED = [{"rotate": 30}, {"rotate": -100}, {"scale": 1.5}, {"shear": 20, "translate_px": 9}]
 
@@ -80,6 +83,80 @@ def test_fixed_parameters(pictures, tolerance, name, arguments):
         np.testing.assert_allclose(ours[2], theirs[2], atol=0.01)
 
 
+def is_geometric(case):
+    return case[1] in ("Fliplr", "Flipud", "Affine", "Crop", "Pad", "CropAndPad", "Resize")
+
+
+@pytest.mark.parametrize("shrink", [1, 2])
+@pytest.mark.parametrize(("_", "name", "arguments"), list(filter(is_geometric, FIXED)), ids=str)
+def test_maps_and_outlines(shrink, _, name, arguments):
+    shape, ring = (300, 420, 3), [(10, 20), (200.5, 30), (90, 400)]
+    heat = smooth(300 // shrink, 420 // shrink, grain=30).astype(np.float32) / 255
+    ids = (heat[..., :1] * 3).astype(np.int32) * (2**28 + 1)
+    ours, theirs = (
+        getattr(ia.augmenters, name)(**arguments)(
+            heatmaps=ia.HeatmapsOnImage(heat.copy(), shape),
+            segmentation_maps=ia.SegmentationMapsOnImage(ids.copy(), shape),
+            polygons=ia.PolygonsOnImage([ia.Polygon(ring)], shape),
+            line_strings=ia.LineStringsOnImage([ia.LineString(ring)], shape),
+        )
+        for ia in LIBRARIES
+    )
+    assert [labels.shape for labels in ours] == [labels.shape for labels in theirs]
+    assert np.percentile(np.abs(ours[0].get_arr() - theirs[0].get_arr()), 98 if "backend" in arguments else 99) <= 0.006
+    assert set(np.unique(ours[1].arr)) <= {0, *np.unique(ids)}
+    # imgaug's skimage backend loses the low bits of large ids.
+    assert (ours[1].arr >> 20 == (theirs[1].arr + 999) >> 20).mean() >= 0.99
+    for own, other in zip(ours[2:], theirs[2:], strict=True):
+        np.testing.assert_allclose(own.to_xy_array(), other.to_xy_array(), atol=0.01)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint16", "int8", "int16", "int32", "float16", "float32", "float64"])
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("Flipud", {}),
+        ("Add", {"value": 7}),
+        ("Multiply", {"mul": 0.5}),
+        ("LinearContrast", {"alpha": 0.7}),
+        ("GammaContrast", {"gamma": 1.5}),
+        ("GaussianBlur", {"sigma": 1.5}),
+        ("Affine", {"rotate": 20, "cval": 1}),
+        ("Affine", {"rotate": 20, "order": 0}),
+        ("Resize", {"size": 1.3}),
+        ("Resize", {"size": 0.7, "interpolation": "nearest"}),
+        ("Pad", {"px": 4, "pad_mode": "maximum", "keep_size": False}),
+        ("Dropout", {"p": 0}),
+    ],
+    ids=str,
+)
+def test_other_dtypes(dtype, name, arguments):
+    top = 1 if dtype == "bool" else 100 if "float" in dtype else min(np.iinfo(dtype).max, 30_000)
+    image = smooth(60, 70) > 127 if dtype == "bool" else (smooth(60, 70) / 255 * top).astype(dtype)
+    ours = getattr(stoker.imgaug.augmenters, name)(**arguments)(image=image)
+    assert ours.dtype == dtype
+    with contextlib.suppress(ValueError):  # imgaug refuses some of these.
+        theirs = getattr(imgaug.augmenters, name)(**arguments)(image=image.copy())
+        assert np.abs(ours.astype(float) - theirs).mean() <= top * 0.005
+
+
+@pytest.mark.parametrize("order", [0, 1, 3])
+@pytest.mark.parametrize("absolute", [False, True])
+def test_piecewise_affine(pictures, order, absolute):
+    """Moves that depend on one axis each, so that it does not matter along which diagonal a cell is cut."""
+    down, across = np.meshgrid([0.01, -0.04, 0.05, -0.02], [-0.02, 0.03, -0.01], indexing="ij")
+    jitter = np.stack([down, across], -1).ravel() * (300 if absolute else 1)
+    for picture in pictures:
+        results = []
+        for library in LIBRARIES:
+            augmenter = library.augmenters.PiecewiseAffine(nb_rows=4, nb_cols=3, order=order, absolute_scale=absolute)
+            augmenter.jitter = library.parameters.DeterministicList(jitter)
+            results.append(augmenter(image=picture, keypoints=np.float32([[[100.5, 80.5], [250.5, 200.5]]])))
+        assert_close(results[0][0], results[1][0], WARP)
+        # imgaug snaps a keypoint to the corner of a pixel.
+        np.testing.assert_allclose(results[0][1], results[1][1], atol=1.1)
+
+
 @pytest.mark.parametrize("arguments", FITTED, ids=str)
 def test_fitted_output(pictures, arguments):
     """Pixels only: here imgaug's labels miss its own pixels."""
@@ -89,7 +166,12 @@ def test_fitted_output(pictures, arguments):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in stoker.imgaug.augmenters.__all__ if name[0].isupper() and "_" not in name]
+    "name",
+    [
+        name
+        for name, value in vars(stoker.imgaug.augmenters).items()
+        if isinstance(value, type) and issubclass(value, stoker.imgaug.augmenters.Augmenter)
+    ],
 )
 def test_signatures(name):
     ours, theirs = (inspect.signature(getattr(library.augmenters, name)).parameters for library in LIBRARIES)
@@ -114,6 +196,9 @@ RANDOM = [
     ("AddToHueAndSaturation", {}),
     ("AddToHueAndSaturation", {"value": (-60, 60)}),
     ("GaussianBlur", {}),
+    ("Dropout", {"p": (0.1, 0.9), "per_channel": 0.5}),
+    ("CoarseDropout", {"p": [0.2, 0.6], "per_channel": 0.3}),
+    ("MultiplyElementwise", {"per_channel": 0.5}),
 ]
 
 

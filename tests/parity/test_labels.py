@@ -7,8 +7,7 @@ import types
 import numpy as np
 import pytest
 import shapely
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 
 from stoker.imgaug.augmentables.lines import LineString
 from stoker.imgaug.augmentables.polys import Polygon, _ConcavePolygonRecoverer

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from stoker import _native
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug._arrays import Array, check_choice, checked_image, checked_number
 from stoker.imgaug._checks import is_single_integer, is_single_number
@@ -35,7 +36,7 @@ def imresize_single_image(image: Array, sizes: Any, interpolation: str | int | N
         return np.zeros(shape, image.dtype)
     if image.size == 0:
         raise ArgumentError(f"an image of shape {image.shape} has no pixels to resize to {shape}")
-    return _resize(np.ascontiguousarray(np.atleast_3d(image)), height, width, _FILTERS[interpolation]).reshape(shape)
+    return _native.resize(image, height, width, _FILTERS[interpolation])
 
 
 def imresize_many_images(images: Any, sizes: Any = None, interpolation: str | int | None = None) -> Any:
@@ -66,19 +67,3 @@ def _side(before: int, size: Any) -> int:
     if checked_number(size, "a size") < 0:
         raise ArgumentError(f"a size must be 0 or more, not {size}")
     return int(size) if is_single_integer(size) else round(before * float(size))
-
-
-def _resize(image: Array, height: int, width: int, filter: str) -> Array:
-    from stoker.reference.filters import _taps
-
-    values = image
-    for axis, side in enumerate((height, width)):
-        first, weights = _taps(filter, image.shape[axis], side, height <= image.shape[0] and width <= image.shape[1])
-        pixels = (first[:, None] + np.arange(weights.shape[1])).clip(0, image.shape[axis] - 1).astype(int)
-        lines = np.moveaxis(values, axis, 0)[pixels]
-        values = np.moveaxis(lines[:, 0] if filter == "nearest" else np.einsum("pt,ptxc->pxc", weights, lines), 0, axis)
-    if filter != "nearest" and image.dtype.kind == "b":
-        values = values >= 0.5
-    elif filter != "nearest" and image.dtype.kind != "f":
-        values = np.rint(values).clip(np.iinfo(image.dtype).min, np.iinfo(image.dtype).max)
-    return np.ascontiguousarray(values, image.dtype)

@@ -5,17 +5,21 @@ from typing import Any
 from stoker.errors import StateError
 
 PICKLE_VERSION = 1
+_CACHES = ("_watched", "_compiled", "_compiled_builtin")
 
 #: Counts edits to anything that has gone into a program. One number to compare keeps a call cheap.
 edits = 0
+#: Counts those that change more than a source of randomness, after which programs must be described anew.
+rewrites = 0
 
 
 class Watched:
     _watched = False
 
-    def _note_edit(self) -> None:
-        global edits
+    def _note_edit(self, rewrite: bool = True) -> None:
+        global edits, rewrites
         if self._watched:
+            rewrites += rewrite
             edits += 1
 
     def _watch(self) -> None:
@@ -25,17 +29,30 @@ class Watched:
         object.__setattr__(self, name, value)
         self._note_edit()
 
-    def __getstate__(self) -> tuple[int, dict[str, Any]]:
+    def _attributes(self) -> dict[str, Any]:
         state = self.__dict__.copy()
-        state.pop("_watched", None)
-        state.pop("_compiled", None)
-        return PICKLE_VERSION, state
+        for name in _CACHES:
+            state.pop(name, None)
+        return state
 
-    def __setstate__(self, saved: tuple[int, dict[str, Any]]) -> None:
-        version, state = saved
+    def __getstate__(self) -> dict[str, Any]:
+        # A dict, so that a user's subclass can edit what it inherits.
+        return self._attributes() | {"_pickle_version": PICKLE_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        version = state.get("_pickle_version", PICKLE_VERSION)
         if version != PICKLE_VERSION:
             raise StateError(
                 f"this {type(self).__name__} was pickled in version {version}, "
                 f"and this stoker reads {PICKLE_VERSION}; upgrade stoker"
             )
         self.__dict__.update(state)
+        for name in (*_CACHES, "_pickle_version"):
+            self.__dict__.pop(name, None)
+
+
+class Uncopied:
+    """A cache that a copy leaves behind, also where a subclass's `__getstate__` takes every attribute."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()

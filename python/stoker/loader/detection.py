@@ -113,7 +113,15 @@ class DetectionLoader(Loader[DetectionBatch]):
                 f"augment must be an augmenter of stoker.imgaug.augmenters, such as a Sequential, "
                 f"not {type(self.augment).__module__}.{type(self.augment).__name__}"
             )
-        return None if self.augment is None else self.augment._compile().program
+        if self.augment is None:
+            return None
+        compiled = self.augment._compile()
+        if not compiled.native or compiled.code.encoded[1]:
+            raise ArgumentTypeError(
+                "the loader's threads run no Python, so augment cannot hold a Lambda, nor an augmenter or a parameter "
+                "written in Python; to use those, call the augmenter in a torch DataLoader or an imgaug Pool"
+            )
+        return compiled.code.program
 
     def _start(self) -> _native.DetectionEpoch:
         return self._task.start(self._engine, self._program())

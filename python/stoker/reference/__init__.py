@@ -1,11 +1,12 @@
 """Plain NumPy twins of the native kernels: slow, short, and free of native code."""
 
-from stoker.reference import colour, filters, geometry, jpeg, random
+from stoker.reference import colour, fields, filters, geometry, jpeg, random
 from stoker.reference.letterbox import letterbox, placement, render
 from stoker.reference.plan import move_boxes, move_points, run_plan
 
 __all__ = [
     "colour",
+    "fields",
     "filters",
     "geometry",
     "jpeg",

@@ -1,32 +1,38 @@
-"""Separable filters. Sums are in single precision, down the columns first, as in the native kernels."""
+"""Separable filters. Sums run down the columns first, as in the native kernels."""
 
 import math
 
 import numpy as np
 
-from stoker.reference._types import Array, Image, to_image
+from stoker.reference._types import Array, Image, real, to_image
 
 
 def gaussian_blur(image: Image, sigma: float, radius: int) -> Image:
     bell = [math.exp(-0.5 * (offset / sigma) * (offset / sigma)) for offset in range(-radius, radius + 1)]
     weights = np.array(bell) / np.cumsum(bell)[-1]
-    values: Array = image
+    values: Array = image.astype(real(image))
     for axis, side in enumerate(image.shape[:2]):
         mirrored = np.pad(np.arange(side), radius, "reflect")
         pixels = np.lib.stride_tricks.sliding_window_view(mirrored, len(bell))
         values = _weigh(values, axis, pixels, np.broadcast_to(weights, pixels.shape))
-    return to_image(values)
+    return to_image(values, image.dtype)
 
 
 def resize(image: Image, height: int, width: int, filter: str) -> Image:
     """`filter` is "nearest", "linear", "area" or "cubic", each by OpenCV's rules."""
     shrinking = height <= image.shape[0] and width <= image.shape[1]
-    values: Array = image
+    if filter == "nearest":
+        return image[nearest_pixels(image.shape[0], height)][:, nearest_pixels(image.shape[1], width)]
+    values: Array = image.astype(real(image))
     for axis, side in enumerate((height, width)):
         first, weights = _taps(filter, image.shape[axis], side, shrinking)
         pixels = (first[:, None] + np.arange(weights.shape[1])).clip(0, image.shape[axis] - 1)
         values = _weigh(values, axis, pixels.astype(int), weights)
-    return to_image(values)
+    return to_image(values, image.dtype)
+
+
+def nearest_pixels(before: int, after: int) -> Array:
+    return (np.arange(after) * (1 / (after / before))).astype(int).clip(0, before - 1)
 
 
 def cubic_weights(fraction: Array) -> Array:
@@ -42,8 +48,6 @@ def _taps(filter: str, before: int, after: int, shrinking: bool) -> tuple[Array,
     growth = after / before
     step, position = 1 / growth, np.arange(after, dtype=np.float64)
     start, end, centre = position * step, (position + 1) * step, (position + 0.5) * step - 0.5
-    if filter == "nearest":
-        return np.floor(start), np.ones((after, 1))
     if filter == "cubic":
         return np.floor(centre) - 1, cubic_weights(centre - np.floor(centre))
     if filter == "area" and shrinking:
@@ -59,8 +63,8 @@ def _taps(filter: str, before: int, after: int, shrinking: bool) -> tuple[Array,
 
 
 def _weigh(values: Array, axis: int, pixels: Array, weights: Array) -> Array:
-    lines = np.moveaxis(values, axis, 0).astype(np.float32)
-    total = np.zeros((len(pixels), *lines.shape[1:]), np.float32)
-    for pixel, weight in zip(pixels.T, weights.T.astype(np.float32), strict=True):
+    lines = np.moveaxis(values, axis, 0)
+    total = np.zeros((len(pixels), *lines.shape[1:]), values.dtype)
+    for pixel, weight in zip(pixels.T, weights.T.astype(values.dtype), strict=True):
         total += weight[:, None, None] * lines[pixel]
     return np.moveaxis(total, 0, axis)

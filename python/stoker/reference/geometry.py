@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stoker.reference._types import Array, Image, to_image
+from stoker.reference._types import Array, Image, real, to_image
 from stoker.reference.filters import cubic_weights
 
 SUBPIXELS = 128
 
 
-def pad(image: Image, top: int, left: int, height: int, width: int, mode: Any, fill: int) -> Image:
+def pad(image: Image, top: int, left: int, height: int, width: int, mode: Any, fill: float) -> Image:
     """Pads to `height` x `width`, with `mode` as in `numpy.pad`."""
     if mode == "constant" or image.size == 0:
-        padded = np.full((height, width, image.shape[2]), fill, np.uint8)
+        padded = np.full((height, width, image.shape[2]), to_image(np.array([fill]), image.dtype))
         padded[top : top + image.shape[0], left : left + image.shape[1]] = image
         return padded
     for axis, (before, side) in enumerate([(top, height), (left, width)]):
@@ -26,37 +26,91 @@ def pad(image: Image, top: int, left: int, height: int, width: int, mode: Any, f
             first, last = _ramp(image.take([0], axis), axis, amounts[0], fill), image.take([-1], axis)
             image = np.concatenate([first, image, np.flip(_ramp(last, axis, amounts[1], fill), axis)], axis)
         else:
-            image = np.pad(image, [amounts if other == axis else (0, 0) for other in range(3)], mode)
+            widths = [amounts if other == axis else (0, 0) for other in range(3)]
+            padded = to_image(np.pad(image.astype(np.float64), widths, mode), image.dtype)
+            np.moveaxis(padded, axis, 0)[before : side - amounts[1]] = np.moveaxis(image, axis, 0)
+            image = padded
     return image
 
 
 def warp(
-    image: Image,
-    inverse: ArrayLike,
-    height: int,
-    width: int,
-    interpolation: str,
-    border: str,
-    fill: Sequence[int],
+    image: Image, inverse: ArrayLike, height: int, width: int, interpolation: str, border: str, fill: Sequence[float]
 ) -> Image:
-    """`inverse` (2 x 3) maps output to input coordinates. Positions are rounded to 1/128 of a pixel."""
+    """`inverse` (2 x 3) maps output to input coordinates."""
     centres_x, centres_y = np.arange(width) + 0.5, np.arange(height)[:, None] + 0.5
-    taps = []
-    for a, b, c in np.asarray(inverse, np.float64):
-        across, down = a * centres_x * SUBPIXELS, (b * centres_y + c - 0.5) * SUBPIXELS + 0.5
-        position = np.floor(across.astype(np.float32) + down.astype(np.float32)).astype(np.float64)
-        taps.append(_taps(position.clip(-(2**31), 2**31 - 1) / SUBPIXELS, interpolation))
+    positions = [
+        (a * centres_x * SUBPIXELS).astype(np.float32)
+        + ((b * centres_y + c - 0.5) * SUBPIXELS + 0.5).astype(np.float32)
+        for a, b, c in np.asarray(inverse, np.float64)
+    ]
+    return sample(image, positions, interpolation, border, fill)
 
-    total = np.zeros((height, width, image.shape[2]), np.float32)
-    for y, y_weight in taps[1]:
-        row = np.zeros_like(total)
-        for x, x_weight in taps[0]:
-            pixels = image[_resolve(y, image.shape[0], border), _resolve(x, image.shape[1], border)]
-            if border == "constant":
-                pixels[(y < 0) | (y >= image.shape[0]) | (x < 0) | (x >= image.shape[1])] = fill
-            row += x_weight * pixels
-        total += y_weight * row
-    return to_image(total)
+
+def mesh_positions(mesh: dict[str, Any], height: int, width: int) -> list[Array]:
+    """Where a piecewise affine map sends each output pixel, for `sample`."""
+    places = (np.reshape(mesh["places"], (mesh["rows"], mesh["columns"], 2)) * SUBPIXELS).astype(np.float32)
+    y, x = (
+        np.arange(height)[:, None] * ((mesh["rows"] - 1) / height),
+        np.arange(width) * ((mesh["columns"] - 1) / width),
+    )
+    row, column = y.astype(int), x.astype(int)
+    down, across = (y % 1).astype(np.float32)[..., None], (x % 1).astype(np.float32)[..., None]
+    a, b, c, d = places[row, column], places[row, column + 1], places[row + 1, column], places[row + 1, column + 1]
+    positions = a + across * (b - a) + down * (c - a) + np.minimum(across, down) * ((d - c) - (b - a))
+    return list(np.moveaxis(positions + np.float32(0.5), -1, 0))
+
+
+def through_mesh(mesh: dict[str, Any], shape: dict[str, int], point: Array) -> Array:
+    """Where `point` appears: the copy that moved least, or else beside the nearest point that appears."""
+    rows, columns, point = mesh["rows"], mesh["columns"], point - 0.5
+    if not np.isfinite(point).all():
+        return np.full(2, np.nan)
+    knots = np.stack(np.meshgrid(np.linspace(0, shape["width"], columns), np.linspace(0, shape["height"], rows)), -1)
+    first = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1, 1)
+    triangles = (first + np.array([[0, 1, columns + 1], [0, columns, columns + 1]])).reshape(-1, 3)
+    sources, targets = np.array(mesh["places"])[triangles] - point, knots.reshape(-1, 2)[triangles] - point
+    after, last = np.roll(sources, -1, axis=1), np.roll(sources, -2, axis=1)
+    areas = after[..., 0] * last[..., 1] - after[..., 1] * last[..., 0]
+    totals = areas.sum(axis=1, keepdims=True)
+    inside = (areas * totals >= 0).all(axis=1) & (totals[:, 0] != 0)
+    if inside.any():
+        shifts = (targets[inside] * (areas[inside] / totals[inside])[..., None]).sum(axis=1)
+        moved = shifts[np.argmin((shifts**2).sum(axis=1))]
+    else:
+        edges = after - sources
+        along = (-(sources * edges).sum(axis=2) / (edges**2).sum(axis=2).clip(1e-300)).clip(0, 1)[..., None]
+        offsets = (sources + along * edges).reshape(-1, 2)
+        shifts = (targets + along * (np.roll(targets, -1, axis=1) - targets)).reshape(-1, 2)
+        best = np.lexsort([(shifts**2).sum(axis=1), np.round((offsets**2).sum(axis=1) * 2**20)])[0]
+        moved = shifts[best] - offsets[best]
+    return np.asarray(moved + point + 0.5)
+
+
+def sample(image: Image, positions: Sequence[Array], interpolation: str, border: str, fill: Sequence[float]) -> Image:
+    """`positions` holds x and y in 128ths of a pixel from the first pixel's centre, which are rounded down."""
+    columns, rows = (
+        _taps(np.floor(axis).astype(np.float64).clip(-(2**31), 2**31 - 1) / SUBPIXELS, interpolation)
+        for axis in positions
+    )
+
+    def pixels(levels: Array, y: Array, x: Array) -> Array:
+        found: Array = levels[_resolve(y, image.shape[0], border), _resolve(x, image.shape[1], border)]
+        if border == "constant":
+            found[(y < 0) | (y >= image.shape[0]) | (x < 0) | (x >= image.shape[1])] = to_image(
+                np.array(fill), levels.dtype
+            )
+        return found
+
+    if interpolation == "nearest":
+        return pixels(image, rows[0][0], columns[0][0])
+    levels = image.astype(real(image))
+    total = np.zeros((*positions[0].shape, image.shape[2]), levels.dtype)
+    for y, y_weight in rows:
+        line = np.zeros_like(total)
+        for x, x_weight in columns:
+            line += x_weight.astype(levels.dtype) * pixels(levels, y, x)
+        total += y_weight.astype(levels.dtype) * line
+    return to_image(total, image.dtype)
 
 
 def _taps(position: Array, interpolation: str) -> list[tuple[Array, Array]]:
@@ -68,7 +122,6 @@ def _taps(position: Array, interpolation: str) -> list[tuple[Array, Array]]:
         weights = np.stack([1 - fraction, fraction], axis=-1)
     else:
         first, weights = first - 1, cubic_weights(fraction)
-    weights = weights.astype(np.float32)
     return [(first.astype(np.int64) + tap, weights[..., [tap]]) for tap in range(weights.shape[-1])]
 
 
@@ -85,7 +138,8 @@ def _resolve(index: Array, side: int, border: str) -> Array:
     return resolved
 
 
-def _ramp(edge: Image, axis: int, steps: int, fill: int) -> Image:
+def _ramp(edge: Image, axis: int, steps: int, fill: float) -> Image:
     """From `fill` up to just before `edge`."""
     step = np.arange(steps).reshape([-1 if other == axis else 1 for other in range(3)])
-    return to_image(np.floor(step * ((edge.astype(np.float64) - fill) / max(steps, 1)) + fill))
+    levels = step * ((edge.astype(np.float64) - fill) / max(steps, 1)) + fill
+    return to_image(levels if edge.dtype.kind == "f" else np.floor(levels), edge.dtype)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stoker.reference import colour, filters, geometry
+from stoker.reference import colour, fields, filters, geometry
 from stoker.reference._types import Array, Image
 
 Plan = dict[str, Any]
@@ -22,7 +22,7 @@ def run_plan(plan: Plan, image: Image) -> Image:
 def run_step(step: Step, image: Image) -> Image:
     height, width = step["output"]["height"], step["output"]["width"]
     if height * width * image.shape[2] == 0:
-        return np.zeros((height, width, image.shape[2]), np.uint8)
+        return np.zeros((height, width, image.shape[2]), image.dtype)
     match step:
         case {"primitive": "tone", "curve": curve, "values": values}:
             return colour.tone(image, curve, values)
@@ -46,6 +46,10 @@ def run_step(step: Step, image: Image) -> Image:
             "fill": fill,
         }:
             return geometry.warp(image, inverse, height, width, order, border, fill)
+        case {"primitive": "mesh", "mesh": mesh, "interpolation": order, "border": border, "fill": fill}:
+            return geometry.sample(image, geometry.mesh_positions(mesh, height, width), order, border, fill)
+        case {"primitive": "multiply", "field": field}:
+            return fields.multiply(image, field)
         case {"primitive": "gaussian_blur", "sigma": sigma, "radius": radius}:
             return filters.gaussian_blur(image, sigma, radius)
     raise ValueError(f"unknown step {step}")
@@ -71,6 +75,13 @@ def motion(step: Step) -> Array:
     return np.array([*rows, [0, 0, 1]], np.float64)
 
 
+def move(step: Step, points: Array) -> Array:
+    if step["primitive"] != "mesh":
+        return transform(motion(step), points)
+    moved = [geometry.through_mesh(step["mesh"], step["output"], point) for point in points.reshape(-1, 2)]
+    return np.reshape(moved, points.shape)
+
+
 def transform(matrix: Array, points: Array) -> Array:
     moved: Array = points @ matrix[:2, :2].T + matrix[:2, 2]
     return moved
@@ -80,7 +91,7 @@ def move_points(plan: Plan, points: ArrayLike) -> Array:
     """`points` is n x 2."""
     moved = np.array(points, np.float64)
     for step in plan["steps"]:
-        moved = transform(motion(step), moved)
+        moved = move(step, moved)
     return moved
 
 
@@ -95,6 +106,9 @@ def move_boxes(plan: Plan, boxes: ArrayLike, clip: bool = False) -> Array:
 
     moved = inside(np.array(boxes, np.float64).reshape(-1, 4), plan["input"])
     for step in plan["steps"]:
-        corners = transform(motion(step), moved[:, [[0, 1], [2, 1], [2, 3], [0, 3]]])
+        corners = moved[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+        # A warp may bend the sides, so eight points of each are followed.
+        outline = [corners + (np.roll(corners, -1, axis=1) - corners) * eighths / 8 for eighths in range(8)]
+        corners = move(step, np.concatenate(outline, axis=1))
         moved = inside(np.hstack([corners.min(axis=1), corners.max(axis=1)]), step["output"])
     return moved

@@ -3,6 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+import numpy as np
+
+from stoker.reference._types import Array
+
 AUGMENT, ORDER, STAND_IN, DERIVE = range(4)
 _WORD = 2**32
 
@@ -16,13 +20,26 @@ def philox(counter: Sequence[int], key: Sequence[int]) -> list[int]:
     return [a, b, c, d]
 
 
-def stream(seed: int, epoch: int, purpose: int, sample: int, place: int) -> Iterator[int]:
-    """The 64-bit words that the operation at `place` draws for one sample."""
+def stream(seed: int, epoch: int, purpose: int, sample: int, lane: int) -> Iterator[int]:
+    """The 64-bit words that are drawn for one sample."""
     key = philox([epoch % _WORD, epoch // _WORD, purpose, 0], [seed % _WORD, seed // _WORD])[:2]
     for block in count():
-        a, b, c, d = philox([block, place, sample % _WORD, sample // _WORD], key)
+        a, b, c, d = philox([block, lane, sample % _WORD, sample // _WORD], key)
         yield a + b * _WORD
         yield c + d * _WORD
+
+
+def words(seed: int, length: int) -> Array:
+    """The 32-bit words for pixels: each is a keyed hash of its index."""
+
+    def mix(word: Array) -> Array:
+        word = (word ^ word >> 16) * np.uint32(0x7FEB352D)
+        mixed: Array = (word ^ word >> 15) * np.uint32(0x846CA68B)
+        return mixed
+
+    word = mix(mix(np.arange(length, dtype=np.uint32) + np.uint32(seed % _WORD)) ^ np.uint32(seed // _WORD))
+    word ^= word >> 16
+    return word
 
 
 def unit(word: int) -> float:

@@ -89,16 +89,16 @@ impl Chain {
             match &step.primitive {
                 Primitive::Tone { .. } | Primitive::HueSaturation { .. } => {}
                 Primitive::FlipLeftRight | Primitive::FlipUpDown | Primitive::Crop { .. } => {
-                    chain.reframe(step.motion()?, step.output)?
+                    chain.reframe(step.matrix()?, step.output)?
                 }
                 Primitive::Resize { filter } if keeps_detail(step, *filter) => {
-                    chain.reframe(step.motion()?, step.output)?
+                    chain.reframe(step.matrix()?, step.output)?
                 }
                 Primitive::Pad { mode: PadMode::Border(border), fill, .. } => {
-                    chain.warp(number, step, *border, [*fill; 3])?
+                    chain.warp(number, step, *border, [*fill as u8; 3])?
                 }
                 Primitive::Warp { interpolation: Interpolation::Linear, border, fill, .. } => {
-                    chain.warp(number, step, *border, fill[..].try_into().ok()?)?;
+                    chain.warp(number, step, *border, fill.first_chunk()?.map(|level| level as u8))?;
                 }
                 _ => return None,
             }
@@ -135,7 +135,7 @@ impl Chain {
         }
         self.source_window.get_or_insert(self.to_source.bounds(self.window));
         self.window = centres(step.output);
-        self.advance(step.motion()?)
+        self.advance(step.matrix()?)
     }
 }
 

@@ -4,10 +4,11 @@ use serde::Serialize;
 use stoker_image::hsv::ColorSpace;
 use stoker_image::pad::PadMode;
 use stoker_image::resize::Filter;
-use stoker_image::warp::Interpolation;
-use stoker_image::{Border, Matrix, Shape};
+use stoker_image::warp::{Interpolation, Mesh};
+use stoker_image::{Border, Dtype, Matrix, Shape};
 use stoker_runtime::Result;
 
+use crate::field::Field;
 use crate::tone::Curve;
 
 #[derive(Debug, Clone, Serialize)]
@@ -33,7 +34,7 @@ pub enum Primitive {
         top: usize,
         left: usize,
         mode: PadMode,
-        fill: u8,
+        fill: f64,
     },
     Resize {
         filter: Filter,
@@ -44,8 +45,19 @@ pub enum Primitive {
         inverse: Matrix,
         interpolation: Interpolation,
         border: Border,
-        fill: Vec<u8>,
+        fill: Vec<f64>,
     },
+    Mesh {
+        mesh: Mesh,
+        interpolation: Interpolation,
+        border: Border,
+        fill: Vec<f64>,
+    },
+    Multiply {
+        field: Field,
+    },
+    /// For heatmaps, which hold `f32`.
+    ClipToUnit,
     GaussianBlur {
         sigma: f64,
         radius: usize,
@@ -61,13 +73,10 @@ pub struct Step {
 }
 
 impl Step {
-    /// Where the step takes each point; `None` if it moves nothing.
-    pub fn motion(&self) -> Option<Matrix> {
+    /// Where the step takes each point, if it is an affine map that moves any.
+    pub fn matrix(&self) -> Option<Matrix> {
         let (height, width) = (self.input.height as f64, self.input.width as f64);
         Some(match self.primitive {
-            Primitive::Tone { .. } | Primitive::HueSaturation { .. } | Primitive::GaussianBlur { .. } => {
-                return None;
-            }
             Primitive::FlipLeftRight => Matrix([[-1.0, 0.0, width], [0.0, 1.0, 0.0]]),
             Primitive::FlipUpDown => Matrix([[1.0, 0.0, 0.0], [0.0, -1.0, height]]),
             Primitive::Crop { top, left } => Matrix::translation(-(left as f64), -(top as f64)),
@@ -77,6 +86,7 @@ impl Step {
                 self.output.height as f64 / height.max(1.0),
             ),
             Primitive::Warp { matrix, .. } => matrix,
+            _ => return None,
         })
     }
 }
@@ -84,12 +94,13 @@ impl Step {
 #[derive(Debug, Clone, Serialize)]
 pub struct Plan {
     pub input: Shape,
+    pub dtype: Dtype,
     pub steps: Vec<Step>,
 }
 
 impl Plan {
     pub fn new(input: Shape) -> Self {
-        Self { input, steps: Vec::new() }
+        Self { input, dtype: Dtype::U8, steps: Vec::new() }
     }
 
     /// The shape after the steps so far.
@@ -114,11 +125,11 @@ impl Plan {
         let of_step = |step: &Step| {
             let per_byte = match step.primitive {
                 Primitive::GaussianBlur { radius, .. } => 2 * radius,
-                Primitive::Warp { .. } => 8,
+                Primitive::Warp { .. } | Primitive::Mesh { .. } => 8,
                 Primitive::HueSaturation { .. } | Primitive::Resize { .. } | Primitive::Pad { .. } => 3,
                 _ => 1,
             };
-            step.input.len().max(step.output.len()).saturating_mul(per_byte)
+            step.input.len().max(step.output.len()).saturating_mul(per_byte * self.dtype.size())
         };
         self.steps.iter().map(of_step).fold(self.input.len(), usize::saturating_add)
     }

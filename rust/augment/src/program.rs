@@ -1,18 +1,20 @@
 //! A program: a tree of augmenters, from which plans are drawn.
 
 use serde::Deserialize;
-use stoker_image::Shape;
-use stoker_runtime::random::{Key, Purpose, Stream};
+use stoker_image::{Dtype, Shape};
 use stoker_runtime::{Error, Result};
 
+use crate::draft::Draft;
+use crate::draws::Draws;
 use crate::operations::Operation;
-use crate::{Parameter, Plan};
+use crate::{NoForeign, Occasion, Parameter, Plan, Source};
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Program {
     /// What to call this augmenter in an error.
     name: String,
     /// Its number in a walk from the root, parents first.
+    #[serde(skip)]
     place: u32,
     activated: bool,
     node: Node,
@@ -32,71 +34,101 @@ enum Node {
         p: Parameter,
     },
     Operation(Operation),
-}
-
-/// The randomness of the augmenter at `place`, and of those below it that have none of their own.
-/// Places count from here, so a seeded augmenter draws the same alone as inside another.
-#[derive(Debug, Clone, Copy)]
-pub struct Source {
-    pub place: u32,
-    pub key: Key,
-    pub sample: u64,
-}
-
-impl Source {
-    pub fn new(place: u32, seed: u64, epoch: u64, sample: u64) -> Self {
-        Self { place, key: Key::new(seed, epoch, Purpose::Augment), sample }
-    }
-
-    pub fn stream(self, place: u32, row: u64) -> Stream {
-        self.key.stream(self.sample.wrapping_add(row), place.wrapping_sub(self.place))
-    }
+    /// Written in Python, which runs it between its native siblings.
+    Foreign,
 }
 
 impl Program {
     pub fn from_json(text: &str) -> Result<Self> {
-        serde_json::from_str(text)
-            .map_err(|cause| Error::argument(format!("cannot use this augmenter: {cause}")))
+        let mut program: Self = serde_json::from_str(text)
+            .map_err(|cause| Error::argument(format!("cannot use this augmenter: {cause}")))?;
+        program.number(&mut 0);
+        Ok(program)
     }
 
-    /// The plan for the `row`th sample of a call. The first of `sources` belongs to the root.
-    pub fn draw(&self, sources: &[Source], row: u64, shape: Shape) -> Result<Plan> {
-        let root =
-            sources.first().ok_or_else(|| Error::argument("a program needs a source of randomness"))?;
-        let mut plan = Plan::new(shape);
-        self.draw_into(&mut plan, sources, *root, row)?;
-        Ok(plan)
+    fn number(&mut self, count: &mut u32) {
+        self.place = *count;
+        *count += 1;
+        self.children.iter_mut().for_each(|child| child.number(count));
     }
 
-    fn draw_into(&self, plan: &mut Plan, sources: &[Source], inherited: Source, row: u64) -> Result<()> {
+    /// The plan for a uint8 image on its own.
+    pub fn draw_image(&self, source: Source, shape: Shape) -> Result<Plan> {
+        self.peek(&Occasion::new(&[(0, source)], 1, &NoForeign), shape, Dtype::U8)
+    }
+
+    /// The plan for the first image of a call.
+    pub fn peek(&self, occasion: &Occasion<'_>, shape: Shape, dtype: Dtype) -> Result<Plan> {
+        Ok(self.draw(occasion, 0, Draft::image(shape, dtype))?.plan)
+    }
+
+    pub(crate) fn draw(&self, occasion: &Occasion<'_>, row: usize, mut draft: Draft) -> Result<Draft> {
+        self.draw_into(&mut draft, occasion, occasion.root()?, row)?;
+        Ok(draft)
+    }
+
+    fn draw_into(
+        &self,
+        draft: &mut Draft,
+        occasion: &Occasion<'_>,
+        source: Source,
+        row: usize,
+    ) -> Result<()> {
         if !self.activated {
             return Ok(());
         }
-        let source = sources.iter().copied().find(|source| source.place == self.place).unwrap_or(inherited);
-        let chosen = self
-            .draw_own(plan, &mut source.stream(self.place, row))
-            .map_err(|error| error.about(&self.name))?;
-        chosen.into_iter().try_for_each(|child| child.draw_into(plan, sources, source, row))
+        if let Node::Operation(operation) = &self.node {
+            return operation
+                .draw(draft, &mut occasion.draws(source, row))
+                .map_err(|error| error.about(&self.name));
+        }
+        for index in self.choose_from(occasion, source, row)? {
+            let child = &self.children[index];
+            let own = occasion.sources.iter().find(|(place, _)| *place == child.place);
+            child.draw_into(
+                draft,
+                occasion,
+                own.map_or_else(|| source.child(index), |&(_, own)| own),
+                row,
+            )?;
+        }
+        Ok(())
     }
 
-    /// Adds this node's own steps, and gives the children that run after them.
-    fn draw_own(&self, plan: &mut Plan, stream: &mut Stream) -> Result<Vec<&Self>> {
-        let mut chosen: Vec<&Self> = self.children.iter().collect();
+    /// The children that run for `row`, in their order.
+    pub fn choose(&self, occasion: &Occasion<'_>, row: usize) -> Result<Vec<usize>> {
+        self.choose_from(occasion, occasion.root()?, row)
+    }
+
+    fn choose_from(&self, occasion: &Occasion<'_>, source: Source, row: usize) -> Result<Vec<usize>> {
+        let all = (0..self.children.len()).collect();
         match &self.node {
-            Node::Operation(operation) => operation.draw(plan, stream)?,
-            Node::Sometimes { p } => {
-                chosen = chosen.into_iter().skip(usize::from(!p.happens(stream)?)).take(1).collect()
+            Node::SomeOf { count: None, random_order: false } => Ok(all),
+            node => {
+                node.narrow(all, &mut occasion.draws(source, row)).map_err(|error| error.about(&self.name))
             }
-            Node::SomeOf { count: None, random_order: false } => {}
-            Node::SomeOf { count, random_order } => {
-                stream.shuffle(&mut chosen);
+        }
+    }
+}
+
+impl Node {
+    fn narrow(&self, mut chosen: Vec<usize>, draws: &mut Draws<'_>) -> Result<Vec<usize>> {
+        match self {
+            Self::Sometimes { p } => {
+                let branch = usize::from(!p.happens(draws)?);
+                chosen.retain(|&index| index == branch);
+            }
+            Self::SomeOf { count, random_order } => {
+                draws.shuffle(&mut chosen);
                 if let Some(count) = count {
-                    chosen.truncate(count.number(stream)? as usize);
+                    chosen.truncate(count.number(draws)? as usize);
                 }
                 if !random_order {
-                    chosen.sort_unstable_by_key(|child| child.place);
+                    chosen.sort_unstable();
                 }
             }
+            Self::Operation(_) => {}
+            Self::Foreign => return Err(Error::argument("is written in Python, and cannot run here")),
         }
         Ok(chosen)
     }

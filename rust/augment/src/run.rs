@@ -1,24 +1,36 @@
 //! Running a plan's steps on pixels. Only neighbouring tone curves are fused, which changes no pixel.
 
-use stoker_image::{Image, View, blur, hsv, lookup, pad, rearrange, resize, warp};
-use stoker_runtime::{Error, Result};
+use stoker_image::warp::Map;
+use stoker_image::{Dtype, Image, View, blur, hsv, lookup, pad, rearrange, resize, warp};
+use stoker_runtime::Result;
 
 use crate::{Plan, Primitive, Step};
 
 impl Plan {
-    /// The result never shares memory with `source`.
-    pub fn run(&self, source: View<'_>) -> Result<Image> {
-        match self.steps.split_first() {
-            Some((first, rest)) if !first.is_recolouring() => run(rest, first.make(source)?),
-            _ => run(&self.steps, source.to_image()?),
+    /// `target` has the plan's output shape and dtype.
+    pub fn run_into(&self, source: View<'_>, target: &mut Image) -> Result<()> {
+        let Some(last) = self.steps.iter().rposition(|step| !step.is_in_place()) else {
+            target.data_mut().copy_from_slice(source.data());
+            return change(&self.steps, target);
+        };
+        match self.steps[..last].split_first() {
+            None => self.steps[last].write(source, target)?,
+            Some((first, rest)) => {
+                let image = match first.is_in_place() {
+                    true => run(&self.steps[..last], source.to_image()?)?,
+                    false => run(rest, first.make(source)?)?,
+                };
+                self.steps[last].write(image.view(), target)?;
+            }
         }
+        change(&self.steps[last + 1..], target)
     }
 }
 
 pub fn run(steps: &[Step], mut image: Image) -> Result<Image> {
-    for group in steps.chunk_by(|a, b| a.is_recolouring() && b.is_recolouring()) {
-        if group[0].is_recolouring() {
-            recolour(group, image.data_mut())?;
+    for group in steps.chunk_by(|a, b| a.is_in_place() && b.is_in_place()) {
+        if group[0].is_in_place() {
+            change(group, &mut image)?;
         } else {
             image = group[0].make(image.view())?;
         }
@@ -26,18 +38,31 @@ pub fn run(steps: &[Step], mut image: Image) -> Result<Image> {
     Ok(image)
 }
 
-/// Applies those of `steps` that change each pixel on its own, in place, and passes over the others.
+/// Applies steps that work in place.
+fn change(steps: &[Step], image: &mut Image) -> Result<()> {
+    let by_table = |step: &Step, dtype| step.is_recolouring() && dtype == Dtype::U8;
+    let dtype = image.dtype();
+    for group in steps.chunk_by(|a, b| by_table(a, dtype) && by_table(b, dtype)) {
+        match &group[0].primitive {
+            _ if by_table(&group[0], dtype) => recolour(group, image.data_mut())?,
+            Primitive::Tone { curve, values } => curve.apply(values, image)?,
+            Primitive::Multiply { field } => field.multiply(image)?,
+            Primitive::ClipToUnit => {
+                let values: &mut [f32] = bytemuck::cast_slice_mut(image.data_mut());
+                values.iter_mut().for_each(|value| *value = value.clamp(0.0, 1.0));
+            }
+            other => unreachable!("{other:?} does not work in place"),
+        }
+    }
+    Ok(())
+}
+
+/// Applies those of `steps` that change each uint8 colour on its own, and passes over the others.
 pub fn recolour(steps: &[Step], pixels: &mut [u8]) -> Result<()> {
     let mut tables = Vec::new();
     for step in steps {
         match &step.primitive {
             Primitive::Tone { curve, values } => curve.append_to(&mut tables, values),
-            Primitive::HueSaturation { .. } if !step.input.is_empty() && step.input.channels != 3 => {
-                let channels = step.input.channels;
-                return Err(Error::argument(format!(
-                    "AddToHueAndSaturation takes images of 3 channels, not {channels}"
-                )));
-            }
             Primitive::HueSaturation { space, hue, saturation } => {
                 lookup::apply(&std::mem::take(&mut tables), pixels);
                 hsv::shift(pixels, *space, *hue, *saturation)?;
@@ -50,31 +75,37 @@ pub fn recolour(steps: &[Step], pixels: &mut [u8]) -> Result<()> {
 }
 
 impl Step {
-    pub(crate) fn is_recolouring(&self) -> bool {
+    fn is_recolouring(&self) -> bool {
         matches!(self.primitive, Primitive::Tone { .. } | Primitive::HueSaturation { .. })
     }
 
+    fn is_in_place(&self) -> bool {
+        self.is_recolouring() || matches!(self.primitive, Primitive::Multiply { .. } | Primitive::ClipToUnit)
+    }
+
     fn make(&self, source: View<'_>) -> Result<Image> {
-        let mut image = Image::new(self.output)?;
-        let target = &mut image;
+        let mut image = Image::typed(self.output, source.dtype())?;
+        self.write(source, &mut image)?;
+        Ok(image)
+    }
+
+    fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         match self.primitive {
             _ if self.output.is_empty() => {}
             Primitive::FlipLeftRight => rearrange::flip_left_right(source, target),
             Primitive::FlipUpDown => rearrange::flip_up_down(source, target),
             Primitive::Crop { top, left } => rearrange::crop(source, top, left, target),
             Primitive::Pad { top, left, mode, fill } => pad::pad(source, top, left, mode, fill, target)?,
-            Primitive::Resize { .. } if source.shape().is_empty() => {
-                return Err(Error::argument("Resize cannot enlarge an image that has no pixels"));
-            }
             Primitive::Resize { filter } => resize::resize(source, filter, target)?,
             Primitive::Warp { inverse, interpolation, border, ref fill, .. } => {
-                warp::warp(source, inverse, interpolation, border, fill, target)?;
+                warp::warp(source, Map::Affine(inverse), interpolation, border, fill, target)?;
+            }
+            Primitive::Mesh { ref mesh, interpolation, border, ref fill } => {
+                warp::warp(source, Map::Mesh(mesh), interpolation, border, fill, target)?;
             }
             Primitive::GaussianBlur { sigma, radius } => blur::gaussian(source, sigma, radius, target)?,
-            Primitive::Tone { .. } | Primitive::HueSaturation { .. } => {
-                unreachable!("recolouring is done in place")
-            }
+            ref other => unreachable!("{other:?} works in place"),
         }
-        Ok(image)
+        Ok(())
     }
 }

@@ -68,7 +68,7 @@ fn kernels(criterion: &mut Criterion) {
         time("flip", SHAPE, &mut |target| rearrange::flip_left_right(source, target));
         time("crop", Shape::rgb(300, 400), &mut |target| rearrange::crop(source, 9, 9, target));
         time("pad", canvas.shape(), &mut |target| {
-            pad::pad(source, 9, 9, PadMode::Border(Border::Constant), 0, target).unwrap()
+            pad::pad(source, 9, 9, PadMode::Border(Border::Constant), 0.0, target).unwrap()
         });
         time("blur", SHAPE, &mut |target| blur::gaussian(source, 2.0, 3, target).unwrap());
         for filter in [Filter::Nearest, Filter::Linear, Filter::Area, Filter::Cubic] {
@@ -78,7 +78,8 @@ fn kernels(criterion: &mut Criterion) {
         }
         for order in [Interpolation::Nearest, Interpolation::Linear, Interpolation::Cubic] {
             time(&format!("warp {order:?}"), SHAPE, &mut |target| {
-                warp::warp(source, TILT, order, Border::Constant, &[0; 3], target).unwrap()
+                warp::warp(source, warp::Map::Affine(TILT), order, Border::Constant, &[0.0; 3], target)
+                    .unwrap()
             });
         }
         time("letterbox", SHAPE, &mut |_| canvas.draw(source, &projection, placement, &mut planes).unwrap());

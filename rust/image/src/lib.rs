@@ -1,17 +1,21 @@
 //! Image codecs and pixel kernels. Nothing here knows of randomness or labels.
 //!
 //! A kernel is single-threaded and writes into its caller's image. Its result is the same at every
-//! SIMD level, so floats are never fused or reordered.
+//! SIMD level, so floats are never fused or reordered. Kernels that only move pixels treat them as bytes,
+//! and so are exact for every dtype; those that compute have a path for `u8` and one through [`real`].
 
 pub mod blur;
 mod border;
 pub mod codec;
+mod dtype;
 pub mod hsv;
 pub mod letterbox;
 pub mod lookup;
+pub mod mask;
 mod matrix;
 pub mod pad;
 mod pixels;
+pub mod real;
 pub mod rearrange;
 pub mod resize;
 mod rows;
@@ -19,5 +23,6 @@ mod streaming;
 pub mod warp;
 
 pub use border::Border;
+pub use dtype::Dtype;
 pub use matrix::Matrix;
 pub use pixels::{Image, Shape, View};

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use stoker_runtime::Result;
 use stoker_runtime::cancel::checkpoint;
 
-use crate::{Border, Image, View};
+use crate::rearrange::gather;
+use crate::{Border, Dtype, Image, View};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,27 +26,28 @@ pub fn pad(
     top: usize,
     left: usize,
     mode: PadMode,
-    fill: u8,
+    fill: f64,
     target: &mut Image,
 ) -> Result<()> {
-    let (inner, outer) = (source.shape(), target.shape());
-    let mode = if inner.is_empty() { PadMode::Border(Border::Constant) } else { mode };
-    if let PadMode::Border(border) = mode {
-        return pad_with_border(source, top, left, border, fill, target);
+    let (inner, outer, dtype) = (source.shape(), target.shape(), source.dtype());
+    let border = match mode {
+        PadMode::Border(border) if !inner.is_empty() => border,
+        _ => Border::Constant,
+    };
+    pad_with_border(source, top, left, border, fill, target)?;
+    if inner.is_empty() || matches!(mode, PadMode::Border(_)) {
+        return Ok(());
     }
-    let start = left * outer.channels;
-    for (y, row) in target.rows_mut().skip(top).take(inner.height).enumerate() {
-        row[start..][..inner.row_len()].copy_from_slice(source.row(y));
-    }
-    let column = Line { stride: outer.row_len(), before: top, known: inner.height, len: outer.height };
+    let (size, start) = (dtype.size(), left * outer.channels);
+    let mut column = Line::new(dtype, outer.row_len(), top, inner.height, outer.height);
     for offset in start..start + inner.row_len() {
         checkpoint()?;
-        column.extend(&mut target.data_mut()[offset..], mode, fill);
+        column.extend(&mut target.data_mut()[offset * size..], mode, fill);
     }
-    let across = Line { stride: outer.channels, before: left, known: inner.width, len: outer.width };
+    let mut across = Line::new(dtype, outer.channels, left, inner.width, outer.width);
     for row in target.rows_mut() {
         checkpoint()?;
-        (0..outer.channels).for_each(|channel| across.extend(&mut row[channel..], mode, fill));
+        (0..outer.channels).for_each(|channel| across.extend(&mut row[channel * size..], mode, fill));
     }
     Ok(())
 }
@@ -55,22 +57,26 @@ fn pad_with_border(
     top: usize,
     left: usize,
     border: Border,
-    fill: u8,
+    fill: f64,
     target: &mut Image,
 ) -> Result<()> {
-    let (inner, outer) = (source.shape(), target.shape());
+    let (inner, outer, size) = (source.shape(), target.shape(), source.pixel_size());
+    let filled = source.dtype().encode(&[fill]).repeat(outer.row_len());
+    let (start, end) = (left * size, (left + inner.width) * size);
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
         let Some(y) = border.resolve(y as i64 - top as i64, inner.height) else {
-            row.fill(fill);
+            row.copy_from_slice(&filled);
             continue;
         };
-        row[left * outer.channels..][..inner.row_len()].copy_from_slice(source.row(y));
-        for x in (0..left).chain(left + inner.width..outer.width) {
-            let pixel = &mut row[x * outer.channels..][..outer.channels];
-            match border.resolve(x as i64 - left as i64, inner.width) {
-                Some(x) => pixel.copy_from_slice(source.pixel(y, x)),
-                None => pixel.fill(fill),
+        let line = source.row(y);
+        row[start..end].copy_from_slice(line);
+        for (part, first) in [(0..start, -(left as i64)), (end..row.len(), inner.width as i64)] {
+            if border == Border::Constant {
+                row[part.clone()].copy_from_slice(&filled[part]);
+            } else {
+                let column = |x: usize| border.resolve(first + x as i64, inner.width).unwrap_or(0);
+                gather(size, &mut row[part], |x| &line[column(x) * size..]);
             }
         }
     }
@@ -79,49 +85,53 @@ fn pad_with_border(
 
 /// One channel of a row or column: `len` values, of which `known` are set, after `before` unset ones.
 struct Line {
+    dtype: Dtype,
+    /// In bytes.
     stride: usize,
     before: usize,
-    known: usize,
+    known: Vec<f64>,
     len: usize,
 }
 
 impl Line {
-    fn extend(&self, values: &mut [u8], mode: PadMode, fill: u8) {
-        let Self { stride, before, known, len } = *self;
-        let after = len - before - known;
-        let level = statistic(mode, values[before * stride..].iter().step_by(stride).take(known));
-        let (first, last) = (values[before * stride], values[(before + known - 1) * stride]);
-        let ramp = |edge: u8, step: usize, steps: usize| {
-            (step as f64 * ((f64::from(edge) - f64::from(fill)) / steps as f64) + f64::from(fill)) as u8
+    fn new(dtype: Dtype, stride: usize, before: usize, known: usize, len: usize) -> Self {
+        Self { dtype, stride: stride * dtype.size(), before, known: vec![0.0; known], len }
+    }
+
+    fn extend(&mut self, bytes: &mut [u8], mode: PadMode, fill: f64) {
+        let Self { dtype, stride, before, len, .. } = *self;
+        let after = len - before - self.known.len();
+        if before + after == 0 {
+            return;
+        }
+        let at = |index: usize| index * stride..index * stride + dtype.size();
+        for (index, value) in (before..).zip(&mut self.known) {
+            dtype.load(&bytes[at(index)], std::slice::from_mut(value));
+        }
+        let (first, last) = (self.known[0], self.known[self.known.len() - 1]);
+        let level = statistic(mode, &mut self.known);
+        let ramp = |edge: f64, step: usize, steps: usize| {
+            let level = step as f64 * ((edge - fill) / steps as f64) + fill;
+            if dtype.is_float() { level } else { level.floor() }
         };
         for step in 0..before {
-            values[step * stride] = level.unwrap_or_else(|| ramp(first, step, before));
+            dtype.store(&[level.unwrap_or_else(|| ramp(first, step, before))], &mut bytes[at(step)]);
         }
         for step in 0..after {
-            values[(len - 1 - step) * stride] = level.unwrap_or_else(|| ramp(last, step, after));
+            dtype.store(&[level.unwrap_or_else(|| ramp(last, step, after))], &mut bytes[at(len - 1 - step)]);
         }
     }
 }
 
-fn statistic<'a>(mode: PadMode, values: impl ExactSizeIterator<Item = &'a u8>) -> Option<u8> {
+fn statistic(mode: PadMode, values: &mut [f64]) -> Option<f64> {
     let count = values.len();
-    let average = |sum: u64, count: usize| Some((sum as f64 / count as f64).round_ties_even() as u8);
     match mode {
-        PadMode::Maximum => values.max().copied(),
-        PadMode::Minimum => values.min().copied(),
-        PadMode::Mean => average(values.map(|&value| u64::from(value)).sum(), count),
+        PadMode::Maximum => values.iter().copied().reduce(f64::max),
+        PadMode::Minimum => values.iter().copied().reduce(f64::min),
+        PadMode::Mean => Some(values.iter().sum::<f64>() / count as f64),
         PadMode::Median => {
-            let mut histogram = [0; 256];
-            values.for_each(|&value| histogram[usize::from(value)] += 1);
-            let at_rank = |rank: usize| {
-                let mut seen = 0;
-                let reached = |count: &usize| {
-                    seen += count;
-                    seen > rank
-                };
-                histogram.iter().position(reached).unwrap_or(0) as u64
-            };
-            average(at_rank((count - 1) / 2) + at_rank(count / 2), 2)
+            let mut at_rank = |rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1;
+            Some((at_rank((count - 1) / 2) + at_rank(count / 2)) / 2.0)
         }
         PadMode::LinearRamp | PadMode::Border(_) => None,
     }

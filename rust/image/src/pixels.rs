@@ -1,8 +1,11 @@
-//! Images in memory: rows of interleaved `u8` channels, with no gaps.
+//! Images in memory: rows of interleaved channels, with no gaps.
 
 use serde::Serialize;
+use stoker_runtime::buffer::Whole;
 use stoker_runtime::limits::MAX_PIXELS;
 use stoker_runtime::{Buffer, Error, Result};
+
+use crate::Dtype;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Shape {
@@ -18,6 +21,14 @@ impl Shape {
 
     pub const fn resized(self, height: usize, width: usize) -> Self {
         Self { height, width, ..self }
+    }
+
+    pub const fn with_channels(self, channels: usize) -> Self {
+        Self { channels, ..self }
+    }
+
+    pub const fn size(self) -> [usize; 2] {
+        [self.height, self.width]
     }
 
     pub const fn row_len(self) -> usize {
@@ -40,18 +51,25 @@ impl Shape {
     }
 }
 
+/// Rows and pixels come as bytes, whatever the dtype.
 #[derive(Debug, Clone, Copy)]
 pub struct View<'a> {
     shape: Shape,
+    dtype: Dtype,
     data: &'a [u8],
 }
 
 impl<'a> View<'a> {
     pub fn new(shape: Shape, data: &'a [u8]) -> Result<Self> {
-        if data.len() != shape.len() {
+        Self::typed(shape, Dtype::U8, data)
+    }
+
+    /// `data` is aligned for `dtype`.
+    pub fn typed(shape: Shape, dtype: Dtype, data: &'a [u8]) -> Result<Self> {
+        if data.len() != shape.len() * dtype.size() {
             return Err(Error::argument(format!("{} bytes do not make an image of {shape:?}", data.len())));
         }
-        Ok(Self { shape, data })
+        Ok(Self { shape, dtype, data })
     }
 
     #[inline]
@@ -60,22 +78,33 @@ impl<'a> View<'a> {
     }
 
     #[inline]
+    pub fn dtype(self) -> Dtype {
+        self.dtype
+    }
+
+    #[inline]
     pub fn data(self) -> &'a [u8] {
         self.data
     }
 
     #[inline]
+    pub fn pixel_size(self) -> usize {
+        self.shape.channels * self.dtype.size()
+    }
+
+    #[inline]
     pub fn row(self, y: usize) -> &'a [u8] {
-        &self.data[y * self.shape.row_len()..][..self.shape.row_len()]
+        let size = self.shape.width * self.pixel_size();
+        &self.data[y * size..][..size]
     }
 
     #[inline]
     pub fn pixel(self, y: usize, x: usize) -> &'a [u8] {
-        &self.data[(y * self.shape.width + x) * self.shape.channels..][..self.shape.channels]
+        &self.data[(y * self.shape.width + x) * self.pixel_size()..][..self.pixel_size()]
     }
 
     pub fn to_image(self) -> Result<Image> {
-        let mut image = Image::new(self.shape)?;
+        let mut image = Image::typed(self.shape, self.dtype)?;
         image.data_mut().copy_from_slice(self.data);
         Ok(image)
     }
@@ -83,14 +112,26 @@ impl<'a> View<'a> {
 
 pub struct Image {
     shape: Shape,
+    dtype: Dtype,
     data: Buffer,
 }
 
 impl Image {
     /// An image of unspecified content, for a kernel to fill.
     pub fn new(shape: Shape) -> Result<Self> {
+        Self::typed(shape, Dtype::U8)
+    }
+
+    pub fn typed(shape: Shape, dtype: Dtype) -> Result<Self> {
         shape.check_limit()?;
-        Ok(Self { shape, data: Buffer::new(shape.len())? })
+        Ok(Self { shape, dtype, data: Buffer::new(shape.len().saturating_mul(dtype.size()))? })
+    }
+
+    /// `count` images that lie one after the other in the `Whole`.
+    pub fn stack(count: usize, shape: Shape, dtype: Dtype) -> Result<(Whole, Vec<Self>)> {
+        shape.check_limit()?;
+        let (whole, parts) = Buffer::new(shape.len().saturating_mul(count * dtype.size()))?.split(count);
+        Ok((whole, parts.into_iter().map(|data| Self { shape, dtype, data }).collect()))
     }
 
     #[inline]
@@ -99,8 +140,13 @@ impl Image {
     }
 
     #[inline]
+    pub fn dtype(&self) -> Dtype {
+        self.dtype
+    }
+
+    #[inline]
     pub fn view(&self) -> View<'_> {
-        View { shape: self.shape, data: &self.data }
+        View { shape: self.shape, dtype: self.dtype, data: &self.data }
     }
 
     #[inline]
@@ -111,7 +157,7 @@ impl Image {
     /// Yields nothing for an empty image.
     #[inline]
     pub fn rows_mut(&mut self) -> std::slice::ChunksExactMut<'_, u8> {
-        self.data.chunks_exact_mut(self.shape.row_len().max(1))
+        self.data.chunks_exact_mut((self.shape.row_len() * self.dtype.size()).max(1))
     }
 
     pub fn into_buffer(self) -> Buffer {

@@ -1,4 +1,4 @@
-//! Kernels that only move pixels: flips and crops.
+//! Kernels that only move pixels: flips, crops and gathers.
 
 use fearless_simd::dispatch;
 use stoker_runtime::simd;
@@ -6,15 +6,16 @@ use stoker_runtime::simd;
 use crate::{Image, View};
 
 pub fn flip_left_right(source: View<'_>, target: &mut Image) {
-    let channels = source.shape().channels;
+    let size = source.pixel_size();
     for (y, row) in target.rows_mut().enumerate() {
         let from = source.row(y);
-        dispatch!(simd::level(), _simd => match channels {
+        dispatch!(simd::level(), _simd => match size {
             1 => mirror::<1>(from, row),
             3 => mirror::<3>(from, row),
             4 => mirror::<4>(from, row),
+            12 => mirror::<12>(from, row),
             _ => {
-                for (to, pixel) in row.chunks_exact_mut(channels).zip(from.rchunks_exact(channels)) {
+                for (to, pixel) in row.chunks_exact_mut(size).zip(from.rchunks_exact(size)) {
                     to.copy_from_slice(pixel);
                 }
             }
@@ -23,8 +24,8 @@ pub fn flip_left_right(source: View<'_>, target: &mut Image) {
 }
 
 #[inline(always)]
-fn mirror<const CHANNELS: usize>(from: &[u8], to: &mut [u8]) {
-    for (to, pixel) in to.as_chunks_mut::<CHANNELS>().0.iter_mut().zip(from.as_chunks().0.iter().rev()) {
+fn mirror<const SIZE: usize>(from: &[u8], to: &mut [u8]) {
+    for (to, pixel) in to.as_chunks_mut::<SIZE>().0.iter_mut().zip(from.as_chunks().0.iter().rev()) {
         *to = *pixel;
     }
 }
@@ -37,8 +38,25 @@ pub fn flip_up_down(source: View<'_>, target: &mut Image) {
 
 /// Copies the window of `target`'s size whose first pixel is at (`top`, `left`).
 pub fn crop(source: View<'_>, top: usize, left: usize, target: &mut Image) {
-    let start = left * source.shape().channels;
+    let start = left * source.pixel_size();
     for (y, row) in target.rows_mut().enumerate() {
         row.copy_from_slice(&source.row(top + y)[start..][..row.len()]);
+    }
+}
+
+/// Gives each pixel the bytes that `pick` finds for its column.
+#[inline(always)]
+pub(crate) fn gather<'a>(size: usize, row: &mut [u8], mut pick: impl FnMut(usize) -> &'a [u8]) {
+    #[inline(always)]
+    fn sized<'a, const SIZE: usize>(row: &mut [u8], pick: &mut impl FnMut(usize) -> &'a [u8]) {
+        for (x, pixel) in row.as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {
+            pixel.copy_from_slice(&pick(x)[..SIZE]);
+        }
+    }
+    match size {
+        1 => sized::<1>(row, &mut pick),
+        3 => sized::<3>(row, &mut pick),
+        4 => sized::<4>(row, &mut pick),
+        _ => row.chunks_exact_mut(size).enumerate().for_each(|(x, to)| to.copy_from_slice(&pick(x)[..size])),
     }
 }

@@ -1,12 +1,14 @@
 //! Resizing with OpenCV's four rules for placing and weighing pixels.
 
-use fearless_simd::{dispatch, f32x4, prelude::*};
+use fearless_simd::dispatch;
 use serde::{Deserialize, Serialize};
 use stoker_runtime::cancel::checkpoint;
-use stoker_runtime::{Result, simd};
+use stoker_runtime::{Error, Result, simd};
 
-use crate::rows::{cubic_weights, store_u8, weighted_sum};
-use crate::{Image, View};
+use crate::real::{Level, Real, with_levels};
+use crate::rearrange::gather;
+use crate::rows::{cubic_weights, weighted_sum};
+use crate::{Image, Shape, View};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,12 +20,12 @@ pub enum Filter {
 }
 
 /// For each target position on one axis, `per_target` source positions with their weights.
-struct Taps {
+struct Taps<R> {
     per_target: usize,
-    taps: Vec<(u32, f32)>,
+    taps: Vec<(u32, R)>,
 }
 
-impl Taps {
+impl<R: Real> Taps<R> {
     /// `Area` averages only when neither axis grows; otherwise it is a sharper kind of `Linear`.
     fn new(filter: Filter, from: usize, to: usize, shrinking: bool) -> Self {
         let growth = to as f64 / from as f64;
@@ -41,7 +43,7 @@ impl Taps {
                 (position * step, (position + 1.0) * step, (position + 0.5) * step - 0.5);
             let clamped = |pixel: f64| pixel.clamp(0.0, (from - 1) as f64) as u32;
             let pair = |pixel: f64, fraction: f64| {
-                [(clamped(pixel), (1.0 - fraction) as f32), (clamped(pixel + 1.0), fraction as f32)]
+                [(clamped(pixel), 1.0 - fraction), (clamped(pixel + 1.0), fraction)]
             };
             match filter {
                 Filter::Nearest => taps.push((clamped(start.floor()), 1.0)),
@@ -52,7 +54,7 @@ impl Taps {
                 }
                 Filter::Area if shrinking => taps.extend((0..per_target).map(|offset| {
                     let pixel = start.floor() + offset as f64;
-                    (clamped(pixel), ((end.min(pixel + 1.0) - start.max(pixel)).max(0.0) / step) as f32)
+                    (clamped(pixel), (end.min(pixel + 1.0) - start.max(pixel)).max(0.0) / step)
                 })),
                 Filter::Area => {
                     let overhang = f64::from((position + 1.0 - (start.floor() + 1.0) * growth) as f32);
@@ -60,58 +62,75 @@ impl Taps {
                 }
             }
         }
-        Self { per_target, taps }
-    }
-
-    fn groups(&self) -> std::slice::ChunksExact<'_, (u32, f32)> {
-        self.taps.chunks_exact(self.per_target)
+        Self { per_target, taps: taps.into_iter().map(|(pixel, weight)| (pixel, R::of(weight))).collect() }
     }
 }
 
-/// `source` must have pixels if `target` has.
+/// For each of `to` positions on an axis of `from` pixels, the one that [`Filter::Nearest`] takes.
+pub fn nearest_pixels(from: usize, to: usize) -> impl Iterator<Item = usize> {
+    let step = 1.0 / (to as f64 / from as f64);
+    (0..to).map(move |position| ((position as f64 * step) as usize).min(from - 1))
+}
+
 pub fn resize(source: View<'_>, filter: Filter, target: &mut Image) -> Result<()> {
-    let (from, to) = (source.shape(), target.shape());
-    if to.is_empty() {
+    if target.shape().is_empty() {
         return Ok(());
     }
+    if source.shape().is_empty() {
+        return Err(Error::argument("cannot enlarge an image that has no pixels"));
+    }
+    match filter {
+        Filter::Nearest => nearest(source, target),
+        _ => with_levels!(source, |levels| weighted(levels, source.shape(), filter, target)),
+    }
+}
+
+fn nearest(source: View<'_>, target: &mut Image) -> Result<()> {
+    let (from, to, size) = (source.shape(), target.shape(), source.pixel_size());
+    let offsets: Vec<usize> = nearest_pixels(from.width, to.width).map(|x| x * size).collect();
+    for (row, y) in target.rows_mut().zip(nearest_pixels(from.height, to.height)) {
+        checkpoint()?;
+        let line = source.row(y);
+        gather(size, row, |x| &line[offsets[x]..]);
+    }
+    Ok(())
+}
+
+fn weighted<T: Level>(levels: &[T], from: Shape, filter: Filter, target: &mut Image) -> Result<()> {
+    let (to, dtype) = (target.shape(), target.dtype());
     let shrinking = to.height <= from.height && to.width <= from.width;
-    let down = Taps::new(filter, from.height, to.height, shrinking);
+    let down = Taps::<T::Real>::new(filter, from.height, to.height, shrinking);
     let across = Taps::new(filter, from.width, to.width, shrinking);
     // Channels move four at a time, so both rows have slack at their end.
-    let mut blended = vec![0.0; from.row_len() + 4];
-    let mut resized = vec![0.0; to.row_len() + 4];
-    for (row, taps) in target.rows_mut().zip(down.groups()) {
+    let mut blended = vec![Real::of(0.0); from.row_len() + 4];
+    let mut resized = vec![Real::of(0.0); to.row_len() + 4];
+    for (row, taps) in target.rows_mut().zip(down.taps.chunks_exact(down.per_target)) {
         checkpoint()?;
-        dispatch!(simd::level(), simd => {
-            weighted_sum(taps.iter().map(|&(y, weight)| (weight, source.row(y as usize))), &mut blended);
+        dispatch!(simd::level(), _simd => {
+            let line = |y: u32| &levels[y as usize * from.row_len()..][..from.row_len()];
+            weighted_sum(taps.iter().map(|&(y, weight)| (weight, line(y))), &mut blended);
             // Constant tap counts let the compiler unroll the common cases.
             match (across.per_target, from.channels) {
-                (2, 3) => resize_row(simd, &blended, &across.taps, 2, 3, &mut resized),
-                (4, 3) => resize_row(simd, &blended, &across.taps, 4, 3, &mut resized),
-                (count, channels) => resize_row(simd, &blended, &across.taps, count, channels, &mut resized),
+                (2, 3) => resize_row(&blended, &across.taps, 2, 3, &mut resized),
+                (4, 3) => resize_row(&blended, &across.taps, 4, 3, &mut resized),
+                (count, channels) => resize_row(&blended, &across.taps, count, channels, &mut resized),
             }
-            store_u8(&resized, row);
+            T::store(&resized, dtype, row);
         });
     }
     Ok(())
 }
 
 #[inline(always)]
-fn resize_row<S: Simd>(
-    simd: S,
-    from: &[f32],
-    taps: &[(u32, f32)],
-    count: usize,
-    channels: usize,
-    to: &mut [f32],
-) {
+fn resize_row<R: Real>(from: &[R], taps: &[(u32, R)], count: usize, channels: usize, to: &mut [R]) {
     for (x, taps) in taps.chunks_exact(count).enumerate() {
         for channel in (0..channels).step_by(4) {
-            let mut sum = f32x4::splat(simd, 0.0);
+            let mut sums = [R::of(0.0); 4];
             for &(pixel, weight) in taps {
-                sum += f32x4::from_slice(simd, &from[pixel as usize * channels + channel..][..4]) * weight;
+                let values = &from[pixel as usize * channels + channel..][..4];
+                sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum += value * weight);
             }
-            sum.store_slice(&mut to[x * channels + channel..][..4]);
+            to[x * channels + channel..][..4].copy_from_slice(&sums);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Arithmetic on rows that several kernels share. Inlined, so it takes on its caller's SIMD level.
 
+use crate::real::Real;
+
 /// Adding 1.5 * 2^23 leaves no room for a fraction, so it rounds (ties to even) and leaves the integer
 /// in the low bits. Unlike `round` and `as`, this vectorises at every level.
 const ROUNDER: f32 = 12_582_912.0;
@@ -35,9 +37,9 @@ pub fn store_u8(values: &[f32], target: &mut [u8]) {
 
 /// `sums = weight * row + weight * row + ...`, added in that order.
 #[inline(always)]
-pub fn weighted_sum<'a, T: Copy + Into<f32> + 'a>(
-    terms: impl Iterator<Item = (f32, &'a [T])>,
-    sums: &mut [f32],
+pub fn weighted_sum<'a, R: Real, T: Copy + Into<R> + 'a>(
+    terms: impl Iterator<Item = (R, &'a [T])>,
+    sums: &mut [R],
 ) {
     for (index, (weight, row)) in terms.enumerate() {
         if index == 0 {
@@ -49,8 +51,8 @@ pub fn weighted_sum<'a, T: Copy + Into<f32> + 'a>(
 }
 
 /// Keys' cubic weights with a = -0.75, as in OpenCV, for the pixels at -1, 0, 1 and 2.
-pub fn cubic_weights(fraction: f64) -> [f32; 4] {
+pub fn cubic_weights(fraction: f64) -> [f64; 4] {
     let near = |d: f64| (1.25 * d - 2.25) * d * d + 1.0;
     let far = |d: f64| ((-0.75 * d + 3.75) * d - 6.0) * d + 3.0;
-    [far(1.0 + fraction), near(fraction), near(1.0 - fraction), far(2.0 - fraction)].map(|w| w as f32)
+    [far(1.0 + fraction), near(fraction), near(1.0 - fraction), far(2.0 - fraction)]
 }

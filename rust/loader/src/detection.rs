@@ -48,7 +48,7 @@ impl Task for Detection {
         clock: &mut StageClock,
     ) -> Result<Targets> {
         let row = self.table.row(index as usize);
-        let source = Source::new(0, seed, epoch, index);
+        let source = Source::in_epoch(seed, epoch, index);
         self.load_row(&row, source, bytemuck::cast_slice_mut(output), clock)
             .map_err(|error| error.in_file(row.path))
     }
@@ -68,7 +68,7 @@ impl Detection {
 
         // The plan comes before the pixels, since it decides how many of them are needed.
         let plan = match &self.program {
-            Some(program) => program.draw(&[source], 0, header.upright())?,
+            Some(program) => program.draw_image(source, header.upright())?,
             None => Plan::new(header.upright()),
         };
         let placement = self.canvas.place(plan.output());

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, mpsc};
 
-use stoker_runtime::buffer::{Part, Whole};
+use stoker_runtime::buffer::Whole;
 use stoker_runtime::cancel::{self, Interrupt};
 use stoker_runtime::process::lock;
 use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Pool, Result};
@@ -102,14 +102,14 @@ impl<T: Task> Drop for Prefetcher<T> {
 }
 
 impl<T: Task> Work<T> {
-    fn fill(&self, slot: Slot, mut part: Part) -> Outcome<T::Extra> {
+    fn fill(&self, slot: Slot, mut part: Buffer) -> Outcome<T::Extra> {
         let Schedule { seed, epoch, .. } = self.schedule;
         let mut clock = StageClock::start(T::STAGES.len());
         let mut failures: Vec<BadSample> = Vec::new();
         let mut stand_ins = self.schedule.stand_ins(slot.index).take(MAX_STAND_INS);
         let mut index = slot.index;
         let loaded = loop {
-            match self.cancel.scope(|| self.task.load(seed, epoch, index, part.bytes(), &mut clock)) {
+            match self.cancel.scope(|| self.task.load(seed, epoch, index, &mut part, &mut clock)) {
                 Err(error) if is_fault_of_sample(&error) => {
                     failures.push(BadSample { index, error: error.clone() });
                     match stand_ins.next() {

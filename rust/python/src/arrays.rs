@@ -12,8 +12,14 @@ use stoker_runtime::Buffer;
 
 /// The `base` of an array. The buffer goes back to the pool when the array's last view dies.
 #[pyclass(frozen, module = "stoker._native")]
-struct BufferOwner {
+pub struct BufferOwner {
     _buffer: Buffer,
+}
+
+impl BufferOwner {
+    pub fn new(buffer: Buffer) -> Self {
+        Self { _buffer: buffer }
+    }
 }
 
 pub fn from_buffer<'py, T: Element + bytemuck::Pod, D: Dimension>(
@@ -24,7 +30,7 @@ pub fn from_buffer<'py, T: Element + bytemuck::Pod, D: Dimension>(
     let view =
         ArrayViewMut::from_shape(shape.into_dimension(), bytemuck::cast_slice_mut::<u8, T>(&mut buffer));
     let raw = view.map_err(|cause| PyValueError::new_err(cause.to_string()))?.raw_view_mut();
-    let owner = Bound::new(py, BufferOwner { _buffer: buffer })?.into_any();
+    let owner = Bound::new(py, BufferOwner::new(buffer))?.into_any();
     // SAFETY: moving a `Buffer` does not move its bytes, and `owner`, which the array keeps alive,
     // neither frees nor touches them until it is dropped.
     Ok(unsafe { PyArray::borrow_from_array(&raw.deref_into_view_mut(), owner) })
@@ -39,7 +45,10 @@ pub fn from_rows<'py, const COLUMNS: usize>(
     py: Python<'py>,
     rows: &[[f32; COLUMNS]],
 ) -> PyResult<Bound<'py, PyArray2<f32>>> {
-    PyArray::from_slice(py, rows.as_flattened()).reshape([rows.len(), COLUMNS])
+    let array = PyArray2::zeros(py, [rows.len(), COLUMNS], false);
+    // SAFETY: nobody else has the array yet.
+    unsafe { array.as_slice_mut() }?.copy_from_slice(rows.as_flattened());
+    Ok(array)
 }
 
 /// A read-only array on memory that belongs to `owner`. `pick` can only return what lives as long as

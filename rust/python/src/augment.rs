@@ -1,127 +1,128 @@
 use std::sync::Arc;
 
-use numpy::{PyArray2, PyArray3, PyReadonlyArray2, PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::prelude::*;
-use stoker_augment::batch::{Batch, Coordinates, Labels};
-use stoker_augment::{Parameter, Source, Value};
-use stoker_image::{Shape, View};
-use stoker_runtime::{Error, catch_panic};
+use pyo3::types::PyTuple;
+use stoker_augment::call::{Call, Outcome, Pictures, Pixels, Selection};
+use stoker_augment::{Occasion, Subject};
+use stoker_image::{Dtype, Shape};
+use stoker_runtime::{Result, catch_panic, pool};
 
-use crate::arrays;
-use crate::call::{detached, exception};
-use crate::runtime::default_threads;
+use crate::call::{detached, exception, raise};
+use crate::job::{Job, Sources, to_sources};
+use crate::parameters::{Callback, draw_parameter};
+use crate::pixels::Held;
+use crate::runtime::in_dataloader_worker;
 
-/// place, seed, epoch, sample
-type SourceTuple = (u32, u64, u64, u64);
-/// row, coordinates, height, width
-type LabelsIn<'py> = (usize, PyReadonlyArray2<'py, f32>, usize, usize);
-type LabelsOut<'py> = (Bound<'py, PyArray2<f32>>, usize, usize);
-type Augmented<'py> = (Vec<Bound<'py, PyArray3<u8>>>, Vec<LabelsOut<'py>>);
+/// The numbers of a call's rows in a larger batch, and the size of that.
+type Rows = (Vec<usize>, usize);
 
 #[pyclass(frozen, module = "stoker._native")]
-pub struct Program(pub Arc<stoker_augment::Program>);
+pub struct Program {
+    pub tree: Arc<stoker_augment::Program>,
+    foreign: Py<PyAny>,
+}
 
 #[pymethods]
 impl Program {
     #[new]
-    fn new(description: &str) -> PyResult<Self> {
-        stoker_augment::Program::from_json(description)
-            .map(|program| Self(Arc::new(program)))
-            .map_err(exception)
+    fn new(description: &str, foreign: Py<PyAny>) -> PyResult<Self> {
+        Ok(Self {
+            tree: Arc::new(stoker_augment::Program::from_json(description).map_err(exception)?),
+            foreign,
+        })
     }
 
-    fn plan(
-        &self,
-        sources: Vec<SourceTuple>,
-        height: usize,
-        width: usize,
-        channels: usize,
-    ) -> PyResult<String> {
-        let plan = catch_panic(|| self.0.draw(&to_sources(sources), 0, Shape { height, width, channels }));
-        Ok(plan.map_err(exception)?.to_json())
+    fn plan(&self, sources: Sources, shape: [usize; 3], dtype: &Bound<'_, PyArrayDescr>) -> PyResult<String> {
+        let [height, width, channels] = shape;
+        let dtype = Dtype::from_numpy(dtype.kind(), dtype.itemsize()).unwrap_or(Dtype::U8);
+        self.drawing(&sources, 1, |occasion| {
+            Ok(self.tree.peek(occasion, Shape { height, width, channels }, dtype)?.to_json())
+        })
     }
 
+    fn choose(&self, sources: Sources, rows: Rows) -> PyResult<Vec<Vec<usize>>> {
+        let (numbers, total) = rows;
+        self.drawing(&sources, total, |occasion| {
+            numbers.iter().map(|&row| self.tree.choose(occasion, row)).collect()
+        })
+    }
+
+    fn run_image<'py>(&self, sources: Sources, image: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let (py, held) = (image.py(), Held::image(image)?);
+        let view = held.view(0).map_err(exception)?;
+        let pictures =
+            vec![Pictures { subject: Subject::Image, views: vec![(view, view.shape())], stacked: true }];
+        let call =
+            Call { sources: to_sources(&sources), rows: 1, selection: None, pictures, labels: Vec::new() };
+        match self.call(py, call)?.pictures.pop() {
+            Some((Pixels::Stacked(buffer, _, shape), _)) => held.array(py, buffer, None, shape),
+            _ => Err(raise("InternalError", "an image was lost".into())),
+        }
+    }
+
+    #[pyo3(signature = (sources, columns, rows=None))]
     fn run<'py>(
         &self,
+        sources: Sources,
+        columns: &Bound<'py, PyTuple>,
+        rows: Option<Rows>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let job = Job::new(sources, columns)?;
+        let call = job.call(rows.map(|(numbers, total)| Selection { numbers, total })).map_err(exception)?;
+        job.finish(columns.py(), self.call(columns.py(), call)?)
+    }
+
+    /// For each job its columns, or the exception that it met.
+    fn run_jobs<'py>(
+        &self,
         py: Python<'py>,
-        sources: Vec<SourceTuple>,
-        images: Vec<PyReadonlyArrayDyn<'py, u8>>,
-        labels: Vec<LabelsIn<'py>>,
-    ) -> PyResult<Augmented<'py>> {
-        let views = images.iter().map(to_view).collect::<PyResult<Vec<_>>>()?;
-        let mut labels = labels.into_iter().map(to_labels).collect::<PyResult<Vec<_>>>()?;
-        let batch = catch_panic(|| Batch::draw(&self.0, &to_sources(sources), &views, &mut labels))
-            .map_err(exception)?;
-        let threads = batch.wants_pool().then(|| default_threads(py)).transpose()?;
-        let images = detached(py, |interrupt| batch.run(threads, interrupt))?;
-        Ok((
-            images.into_iter().map(|image| arrays::from_image(py, image)).collect::<PyResult<_>>()?,
-            labels.into_iter().map(|labels| from_labels(py, labels)).collect::<PyResult<_>>()?,
-        ))
+        jobs: Vec<Bound<'py, Job>>,
+        threads: usize,
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let jobs: Vec<&Job> = jobs.iter().map(Bound::get).collect();
+        let outcomes = detached(py, |interrupt| {
+            Call::run_all(
+                jobs.iter().map(|job| job.call(None)).collect::<Result<_>>()?,
+                &self.tree,
+                threads,
+                interrupt,
+            )
+        })?;
+        let finish = |(job, outcome): (&Job, Result<Outcome>)| {
+            let columns = outcome.map_err(exception).and_then(|outcome| job.finish(py, outcome));
+            columns.map_or_else(|error| error.into_value(py).into_bound(py).into_any(), Bound::into_any)
+        };
+        Ok(jobs.into_iter().zip(outcomes).map(finish).collect())
     }
 }
 
-fn to_sources(sources: Vec<SourceTuple>) -> Vec<Source> {
-    sources.into_iter().map(|(place, seed, epoch, sample)| Source::new(place, seed, epoch, sample)).collect()
-}
+impl Program {
+    fn call(&self, py: Python<'_>, call: Call<'_>) -> PyResult<Outcome> {
+        let callback = Callback::new(&self.foreign);
+        let threads = || {
+            pool::default_threads(
+                Python::try_attach(in_dataloader_worker).is_some_and(|found| found.unwrap_or(false)),
+            )
+        };
+        let outcome = detached(py, |interrupt| call.run(&self.tree, &callback, &threads, interrupt));
+        callback.settle(outcome)
+    }
 
-fn to_view<'a>(image: &'a PyReadonlyArrayDyn<'_, u8>) -> PyResult<View<'a>> {
-    let shape = match *image.shape() {
-        [height, width] if image.is_c_contiguous() => Shape { height, width, channels: 1 },
-        [height, width, channels] if image.is_c_contiguous() => Shape { height, width, channels },
-        _ => {
-            return Err(exception(Error::argument(
-                "an image must be a C-contiguous array of 2 or 3 dimensions",
-            )));
-        }
-    };
-    View::new(shape, image.as_slice()?).map_err(exception)
-}
-
-fn to_labels((row, array, height, width): LabelsIn<'_>) -> PyResult<Labels> {
-    let values = array.as_slice()?;
-    let coordinates = match array.shape()[1] {
-        2 => Coordinates::Points(values.as_chunks().0.to_vec()),
-        _ => Coordinates::Boxes(values.as_chunks().0.to_vec()),
-    };
-    Ok(Labels { row, height, width, coordinates })
-}
-
-fn from_labels(py: Python<'_>, labels: Labels) -> PyResult<LabelsOut<'_>> {
-    let array = match &labels.coordinates {
-        Coordinates::Points(points) => arrays::from_rows(py, points)?,
-        Coordinates::Boxes(boxes) => arrays::from_rows(py, boxes)?,
-    };
-    Ok((array, labels.height, labels.width))
-}
-
-#[derive(IntoPyObject)]
-enum Drawn {
-    Int(i64),
-    Float(f64),
-    Text(String),
-}
-
-#[pyfunction]
-fn draw_parameter(
-    py: Python<'_>,
-    description: &str,
-    seed: u64,
-    position: u64,
-    count: usize,
-) -> PyResult<Vec<Drawn>> {
-    let owned = |value: Value<'_>| match value {
-        Value::Int(number) => Drawn::Int(number),
-        Value::Float(number) => Drawn::Float(number),
-        Value::Text(text) => Drawn::Text(text.to_owned()),
-    };
-    detached(py, |_| {
-        let mut stream = Source::new(0, seed, 0, position).stream(0, 0);
-        Ok(Parameter::from_json(description)?.draw_many(&mut stream, count)?.into_iter().map(owned).collect())
-    })
+    fn drawing<T>(
+        &self,
+        sources: &Sources,
+        rows: usize,
+        work: impl FnOnce(&Occasion<'_>) -> Result<T>,
+    ) -> PyResult<T> {
+        let callback = Callback::new(&self.foreign);
+        let result = catch_panic(|| work(&Occasion::new(&to_sources(sources), rows, &callback)));
+        callback.settle(result.map_err(exception))
+    }
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Program>()?;
+    module.add_class::<Job>()?;
     module.add_function(wrap_pyfunction!(draw_parameter, module)?)
 }

@@ -21,11 +21,19 @@ pub fn exception(error: Error) -> PyErr {
         ErrorKind::Internal => "InternalError",
         ErrorKind::Interrupted => return PyKeyboardInterrupt::new_err(()),
     };
+    raise(class, error.to_string())
+}
+
+/// An exception of `stoker.errors`.
+pub fn raise(class: &str, message: String) -> PyErr {
     Python::attach(|py| {
-        let made =
-            py.import("stoker.errors").and_then(|errors| errors.call_method1(class, (error.to_string(),)));
+        let made = py.import("stoker.errors").and_then(|errors| errors.call_method1(class, (message,)));
         made.map_or_else(|failure| failure, PyErr::from_value)
     })
+}
+
+pub fn type_name(object: &Bound<'_, PyAny>) -> String {
+    object.get_type().name().map(|name| name.to_string()).unwrap_or_default()
 }
 
 /// Runs `work` without the GIL. While it waits, it lets Python's signal handlers run through the

@@ -6,7 +6,11 @@ mod arrays;
 mod augment;
 mod call;
 mod image;
+mod job;
+mod labels;
 mod loader;
+mod parameters;
+mod pixels;
 mod runtime;
 mod sources;
 

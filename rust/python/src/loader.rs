@@ -108,7 +108,7 @@ impl DetectionTask {
     }
 
     fn start(&self, engine: &Engine, program: Option<&Program>) -> DetectionEpoch {
-        let program = program.map(|program| program.0.clone());
+        let program = program.map(|program| program.tree.clone());
         let task = Detection { table: self.table.clone(), program, canvas: self.canvas };
         DetectionEpoch { epoch: Mutex::new(engine.0.start(task)), canvas: self.canvas }
     }

@@ -7,9 +7,12 @@ use crate::call::exception;
 
 /// The number of threads to use here when the caller names none.
 #[pyfunction]
-pub fn default_threads(py: Python<'_>) -> PyResult<usize> {
-    let in_worker = !py.import("stoker._torch")?.call_method0("worker_seed")?.is_none();
-    pool::default_threads(in_worker).map_err(exception)
+fn default_threads(py: Python<'_>) -> PyResult<usize> {
+    pool::default_threads(in_dataloader_worker(py)?).map_err(exception)
+}
+
+pub fn in_dataloader_worker(py: Python<'_>) -> PyResult<bool> {
+    Ok(!py.import("stoker._torch")?.call_method0("worker_seed")?.is_none())
 }
 
 #[pyfunction]
@@ -47,6 +50,11 @@ fn derive_seed(seed: u64, number: u64) -> u64 {
     random::derive_seed(seed, number)
 }
 
+#[pyfunction]
+fn child_seed(seed: u64, index: usize) -> u64 {
+    stoker_augment::Source { seed, position: 0 }.child(index).seed
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     stoker_runtime::silence_panics();
     limits::read_environment().and_then(|()| simd::read_environment()).map_err(exception)?;
@@ -59,5 +67,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(get_limits, module)?)?;
     module.add_function(wrap_pyfunction!(set_limit, module)?)?;
     module.add_function(wrap_pyfunction!(idle_buffer_bytes, module)?)?;
+    module.add_function(wrap_pyfunction!(child_seed, module)?)?;
     module.add_function(wrap_pyfunction!(derive_seed, module)?)
 }

@@ -16,7 +16,7 @@ use crate::{Error, ErrorKind, Result};
 const POOLED_FROM: usize = 128 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 
-/// Initialised bytes of unspecified value, aligned to 16 or better.
+/// Initialised bytes of unspecified value. A new one is aligned to 16 or better.
 pub struct Buffer {
     storage: Storage,
     len: usize,
@@ -25,6 +25,7 @@ pub struct Buffer {
 enum Storage {
     Heap(Vec<u128>),
     Pooled(MmapMut),
+    Part(Part),
 }
 
 /// Mappings that nobody holds, oldest first.
@@ -91,12 +92,12 @@ impl Buffer {
     }
 
     /// Splits into `count` equal parts that different threads can fill.
-    pub fn split(mut self, count: usize) -> (Whole, Vec<Part>) {
+    pub fn split(mut self, count: usize) -> (Whole, Vec<Self>) {
         let len = self.len / count.max(1);
         let base = self.as_mut_ptr();
         let owner = Arc::new(self);
-        let part = |index| Part { _owner: owner.clone(), start: base.wrapping_add(index * len), len };
-        let parts = (0..count).map(part).collect();
+        let part = |index| Part { _owner: owner.clone(), start: base.wrapping_add(index * len) };
+        let parts = (0..count).map(|index| Self { storage: Storage::Part(part(index)), len }).collect();
         (Whole(owner), parts)
     }
 }
@@ -109,6 +110,8 @@ impl Deref for Buffer {
         match &self.storage {
             Storage::Heap(words) => &bytemuck::cast_slice(words)[..self.len],
             Storage::Pooled(mapping) => &mapping[..self.len],
+            // SAFETY: see `Part`.
+            Storage::Part(part) => unsafe { std::slice::from_raw_parts(part.start, self.len) },
         }
     }
 }
@@ -119,6 +122,8 @@ impl DerefMut for Buffer {
         match &mut self.storage {
             Storage::Heap(words) => &mut bytemuck::cast_slice_mut(words)[..self.len],
             Storage::Pooled(mapping) => &mut mapping[..self.len],
+            // SAFETY: see `Part`.
+            Storage::Part(part) => unsafe { std::slice::from_raw_parts_mut(part.start, self.len) },
         }
     }
 }
@@ -131,7 +136,7 @@ impl Drop for Buffer {
     }
 }
 
-/// A buffer whose [`Part`]s are out being filled.
+/// A buffer whose parts are out being filled.
 pub struct Whole(Arc<Buffer>);
 
 impl Whole {
@@ -141,23 +146,17 @@ impl Whole {
     }
 }
 
-/// Sole access to one stretch of a buffer.
-pub struct Part {
+/// Sole access to one stretch of a buffer. The parts of a buffer lie inside it and do not overlap,
+/// `_owner` keeps its heap block or mapping alive and in place, and `Whole` gives no access meanwhile.
+struct Part {
     _owner: Arc<Buffer>,
     start: *mut u8,
-    len: usize,
 }
 
 // SAFETY: a part is the only way to its bytes, like a `&mut [u8]`.
 unsafe impl Send for Part {}
-
-impl Part {
-    pub fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: the parts of a buffer lie inside it and do not overlap, `_owner` keeps its heap block
-        // or mapping alive and in place, and `Whole` gives no access while a part exists.
-        unsafe { std::slice::from_raw_parts_mut(self.start, self.len) }
-    }
-}
+// SAFETY: as above.
+unsafe impl Sync for Part {}
 
 #[cfg(test)]
 mod tests {
@@ -187,7 +186,7 @@ mod tests {
     fn parts_fill_the_whole() {
         let (whole, parts) = Buffer::new(6).unwrap().split(3);
         for (mut part, value) in parts.into_iter().zip(1..) {
-            part.bytes().fill(value);
+            part.fill(value);
         }
         assert_eq!(*whole.join().unwrap(), [1, 1, 2, 2, 3, 3]);
     }

@@ -3,6 +3,7 @@
 
 pub mod buffer;
 pub mod cancel;
+mod distributions;
 mod error;
 pub mod files;
 pub mod limits;

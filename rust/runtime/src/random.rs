@@ -38,9 +38,27 @@ impl Key {
         Self([low, high])
     }
 
-    /// The draws of the operation at `place` for one sample.
-    pub fn stream(self, sample: u64, place: u32) -> Stream {
-        Stream { key: self.0, counter: [0, place, sample as u32, (sample >> 32) as u32], spare: None }
+    /// The draws for one sample; `lane` keeps apart several uses of it.
+    pub fn stream(self, sample: u64, lane: u32) -> Stream {
+        Stream { key: self.0, counter: [0, lane, sample as u32, (sample >> 32) as u32], spare: None }
+    }
+}
+
+/// Random words for pixels, of which Philox gives too few a second. Word `index` is a keyed hash of the
+/// index, so it too can be drawn alone; the key comes from a [`Stream`].
+#[derive(Debug, Clone, Copy)]
+pub struct Words(pub u64);
+
+impl Words {
+    #[inline(always)]
+    pub fn at(self, index: u32) -> u32 {
+        // The constants are those of Chris Wellons' lowbias32.
+        let mix = |word: u32| {
+            let word = (word ^ word >> 16).wrapping_mul(0x7FEB_352D);
+            (word ^ word >> 15).wrapping_mul(0x846C_A68B)
+        };
+        let word = mix(mix(index.wrapping_add(self.0 as u32)) ^ (self.0 >> 32) as u32);
+        word ^ word >> 16
     }
 }
 
@@ -76,11 +94,6 @@ impl Stream {
         ((u128::from(self.next_u64()) * u128::from(count)) >> 64) as u64
     }
 
-    /// Standard normal, by Box and Muller's method.
-    pub fn normal(&mut self) -> f64 {
-        (-2.0 * (1.0 - self.unit()).ln()).sqrt() * (std::f64::consts::TAU * self.unit()).cos()
-    }
-
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..items.len()).rev() {
             items.swap(last, self.below(last as u64 + 1) as usize);
@@ -107,8 +120,8 @@ mod tests {
 
     #[test]
     fn every_part_of_the_address_matters() {
-        let draw = |seed, epoch, purpose, sample, place| {
-            Key::new(seed, epoch, purpose).stream(sample, place).next_u64()
+        let draw = |seed, epoch, purpose, sample, lane| {
+            Key::new(seed, epoch, purpose).stream(sample, lane).next_u64()
         };
         let draws = std::collections::HashSet::from([
             draw(0, 0, Purpose::Augment, 0, 0),

@@ -1,51 +1,47 @@
 """`Augmenter`: describes itself as a native program, and runs a whole call through it at once."""
 
-import copy
 import json
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Self
 
-from stoker import _native
+import numpy as np
+from numpy.typing import NDArray
+
+from stoker import _arguments
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug import _inputs, _watch, random
-from stoker.imgaug.augmentables import BoundingBoxesOnImage, KeypointsOnImage
-from stoker.imgaug.augmentables._on_image import shape_of
+from stoker.imgaug import _rng, _watch, imgaug
+from stoker.imgaug._deprecation import deprecated, warn
+from stoker.imgaug.augmentables import _forms
+from stoker.imgaug.augmentables._coordinates import shape_of
+from stoker.imgaug.augmentables._forms import NAMES, Columns
+from stoker.imgaug.augmentables.batches import Batch, UnnormalizedBatch, _BatchInAugmentation, inputs_of
+from stoker.imgaug.augmenters import _stepwise, _streams
+from stoker.imgaug.augmenters._compiled import Compiled
+from stoker.imgaug.augmenters._protocols import ByColumn
+from stoker.imgaug.augmenters._tree import Tree
+from stoker.imgaug.augmenters.base import SuspiciousMultiImageShapeWarning
+from stoker.imgaug.parameters._base import Description
+
+if TYPE_CHECKING:
+    from stoker.imgaug.multicore import Pool
 
 DEPRECATED: Any = "deprecated"
 
-_LABEL_KINDS: dict[str, _inputs.Kind] = {
-    "keypoints": KeypointsOnImage,
-    "bounding_boxes": BoundingBoxesOnImage,
-}
-# imgaug's ways to write an augmenter in Python. Ignoring one would silently skip the user's code.
-_PYTHON_METHODS = ("_augment_batch_", "_augment_images", "_augment_keypoints", "_draw_samples")
+_COLUMNS = {name: index for index, name in enumerate(NAMES)} | {"image": 0}
+_ENTRY_POINTS = ("augment_batch_", "_augment_batch_", "_draw_samples")
 
 
-class Compiled(NamedTuple):
-    edits: int
-    program: _native.Program
-    #: The augmenters that draw from a source of their own: place, source, and whether it stands still.
-    owners: list[tuple[int, random.RNG, bool]]
+class Augmenter(Tree, ByColumn):
+    """The base of all augmenters. `seed` also covers those of its children that have none.
 
-    def sources(self, samples: int) -> list[tuple[int, int, int, int]]:
-        sources = []
-        for place, rng, frozen in self.owners:
-            seed, position = rng.take(0 if frozen else samples)
-            sources.append((place, seed, 0, position))
-        return sources
-
-
-class Augmenter(_watch.Watched):
-    """The base of all augmenters. `seed` also covers those of its children that have none."""
+    To write one, override `_augment_batch_`, or `_augment_images` and its kin.
+    """
 
     _compiled: Compiled | None = None
+    _compiled_builtin: Compiled | None = None
 
     def __init__(
-        self,
-        seed: Any = None,
-        name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        self, seed: Any = None, name: str | None = None, random_state: Any = DEPRECATED, deterministic: Any = DEPRECATED
     ) -> None:
         if name is not None and not isinstance(name, str):
             raise ArgumentTypeError(f"name must be text, not {name!r}")
@@ -55,169 +51,242 @@ class Augmenter(_watch.Watched):
             seed = random_state
         self.name = f"Unnamed{type(self).__name__}" if name is None else name
         self.deterministic = not isinstance(deterministic, str) and bool(deterministic)
-        self.random_state = random.RNG(None) if self.deterministic and seed is None else random.resolve(seed)
+        self.random_state = _rng.GLOBAL.derive_rng_() if self.deterministic and seed is None else seed
         self.activated = True
 
-    def augment(self, return_batch: bool = False, hooks: Any = None, **kwargs: Any) -> Any:
-        """Augments `image` or `images`, and `keypoints` and `bounding_boxes` along with them.
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, _rng.RNG(value) if name == "random_state" else value)
+        if name in ("random_state", "deterministic"):
+            self._note_edit(rewrite=False)
+        elif name in ("name", "activated", *_ENTRY_POINTS) or type(self)._lower is not Augmenter._lower:
+            self._note_edit()
 
-        Gives one result for each argument, in the arguments' order and form.
+    def augment(self, return_batch: bool = False, hooks: Any = None, **kwargs: Any) -> Any:
+        """Augments `image` or `images`, and with them `heatmaps`, `segmentation_maps`, `keypoints`, `bounding_boxes`,
+        `polygons` and `line_strings`.
+
+        Gives one result for each argument, in the arguments' order and form; or an `UnnormalizedBatch`.
         """
+        compiled = self._compile()
+        direct = compiled.native and hooks is None and return_batch is False
         try:
-            if return_batch or hooks is not None:
-                raise ArgumentError("return_batch and hooks are not supported")
-            results = self._augment(kwargs)
+            if direct and len(kwargs) == 1 and "image" in kwargs:
+                return compiled.code.program.run_image(compiled.sources(1), kwargs["image"])
+            given = _columns_from(kwargs, return_batch)
+            columns = _forms.normalized(given) if direct else given
         except ArgumentError as error:
-            title = self._title()
-            raise (error if str(error).startswith(title) else type(error)(f"{title}: {error}")) from None
-        return results[0] if len(results) == 1 else tuple(results)
+            raise compiled.titled(error) from None
+        if direct:
+            results = _forms.restored(compiled.run(compiled.sources(_forms.count_rows(columns)), columns), given)
+        else:
+            batch = self.augment_batch_(UnnormalizedBatch(*given), hooks=hooks)
+            if return_batch:
+                return batch
+            results = tuple(getattr(batch, f"{name}_aug") for name in NAMES)
+        chosen = [results[0][0] if name == "image" else results[_COLUMNS[name]] for name in kwargs]
+        return chosen[0] if len(chosen) == 1 else tuple(chosen)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if args and not isinstance(args[0], bool):
-            raise ArgumentTypeError(f"{self._title()}: pass data by keyword, as in image=... or images=...")
         return self.augment(*args, **kwargs)
 
     def augment_image(self, image: Any, hooks: Any = None) -> Any:
-        return self.augment(image=image, hooks=hooks)
+        compiled = self._compile()
+        if hooks is None and compiled.native:
+            try:
+                return compiled.code.program.run_image(compiled.sources(1), image)
+            except ArgumentError as error:
+                raise compiled.titled(error) from None
+        return self.augment_images([image], hooks=hooks)[0]
 
     def augment_images(self, images: Any, parents: Any = None, hooks: Any = None) -> Any:
-        return self.augment(images=images, hooks=hooks)
+        _warn_if_one_image(images)
+        return self.augment_batch_(UnnormalizedBatch(images), parents=parents, hooks=hooks).images_aug
+
+    def augment_heatmaps(self, heatmaps: Any, parents: Any = None, hooks: Any = None) -> Any:
+        return self._augment_alone("heatmaps", heatmaps, parents, hooks)
+
+    def augment_segmentation_maps(self, segmaps: Any, parents: Any = None, hooks: Any = None) -> Any:
+        return self._augment_alone("segmentation_maps", segmaps, parents, hooks)
 
     def augment_keypoints(self, keypoints_on_images: Any, parents: Any = None, hooks: Any = None) -> Any:
-        return self.augment(keypoints=keypoints_on_images, hooks=hooks)
+        return self._augment_alone("keypoints", keypoints_on_images, parents, hooks)
 
     def augment_bounding_boxes(self, bounding_boxes_on_images: Any, parents: Any = None, hooks: Any = None) -> Any:
-        return self.augment(bounding_boxes=bounding_boxes_on_images, hooks=hooks)
+        return self._augment_alone("bounding_boxes", bounding_boxes_on_images, parents, hooks)
+
+    def augment_polygons(self, polygons_on_images: Any, parents: Any = None, hooks: Any = None) -> Any:
+        return self._augment_alone("polygons", polygons_on_images, parents, hooks)
+
+    def augment_line_strings(self, line_strings_on_images: Any, parents: Any = None, hooks: Any = None) -> Any:
+        return self._augment_alone("line_strings", line_strings_on_images, parents, hooks)
+
+    def _augment_alone(self, name: str, labels: Any, parents: Any, hooks: Any) -> Any:
+        return getattr(
+            self.augment_batch_(UnnormalizedBatch(**{name: labels}), parents=parents, hooks=hooks), f"{name}_aug"
+        )
+
+    def augment_batch_(self, batch: Any, parents: Any = None, hooks: Any = None) -> Any:
+        """Fills in `images_aug` and its kin, and returns the same batch."""
+        compiled = self._compile()
+        if isinstance(batch, _BatchInAugmentation):
+            return _stepwise.run(self, compiled, compiled.sources(batch._rows()[1]), batch, parents, hooks)
+        try:
+            columns = _streams.columns_of_batch(batch)
+        except ArgumentError as error:
+            raise compiled.titled(error) from None
+        if compiled.native and hooks is None:
+            results = compiled.run(compiled.sources(_forms.count_rows(columns)), columns)
+        else:
+            results = _stepwise.run_on_copy(self, columns, parents, hooks)
+        if isinstance(batch, Batch):
+            images = results[0] if compiled.native and hooks is None else _forms.images_like(results[0], columns[0])
+            return batch._fill((images, *results[1:]))
+        return batch._fill(_forms.restored(results, inputs_of(batch)))
+
+    @deprecated("augment_batch_")
+    def augment_batch(self, batch: Any, hooks: Any = None) -> Any:
+        return self.augment_batch_(batch, hooks=hooks)
+
+    def augment_batches(self, batches: Any, hooks: Any = None, background: bool = False) -> Iterator[Any]:
+        """Yields an augmented copy of each batch. With `background`, a `Pool` works ahead of the caller."""
+        return _streams.augment_batches(self, batches, hooks, background)
+
+    def pool(self, processes: int | None = None, maxtasksperchild: int | None = None, seed: Any = None) -> "Pool":
+        from stoker.imgaug.multicore import Pool
+
+        return Pool(self, processes, maxtasksperchild, seed)
+
+    def draw_grid(self, images: Any, rows: int, cols: int) -> NDArray[Any]:
+        """`rows` x `cols` versions of each image; the images get the same draws, and lie beneath one another."""
+        rows, cols = _arguments.whole_number(rows, "rows", 1), _arguments.whole_number(cols, "cols", 1)
+        frozen = self if self.deterministic else self.to_deterministic()
+        images = [images] if isinstance(images, np.ndarray) and images.ndim < 4 else images
+        versions = [frozen.augment_images([np.atleast_3d(image)] * (rows * cols)) for image in images]
+        cells = [cell for row in range(rows) for own in versions for cell in own[row * cols : (row + 1) * cols]]
+        return imgaug.draw_grid([cell.repeat(3, 2) if cell.shape[2] == 1 else cell for cell in cells], cols=cols)
+
+    def show_grid(self, images: Any, rows: int, cols: int) -> None:
+        imgaug.imshow(self.draw_grid(images, rows, cols))
 
     def peek_plan(self, shape: Any) -> dict[str, Any]:
-        """The primitives that the next call will apply to its first image, if that has this shape.
+        """The primitives that the next call will apply to its first image, if that is like this image or shape.
 
         `stoker.reference.run_plan` runs them in NumPy.
         """
         compiled = self._compile()
-        height, width, channels = (*shape_of(shape), 1)[:3]
-        plan: dict[str, Any] = json.loads(compiled.program.plan(compiled.sources(0), height, width, channels))
+        dtype = shape.dtype if isinstance(shape, np.ndarray) and shape.ndim > 1 else np.dtype(np.uint8)
+        plan: dict[str, Any] = json.loads(
+            compiled.code.program.plan(compiled.sources(0), (*shape_of(shape), 1)[:3], dtype)
+        )
         return plan
-
-    def to_deterministic(self, n: int | None = None) -> Any:
-        """A copy that draws anew once, and then the same on every call; or a list of `n` such copies."""
-        if n is not None:
-            return [self.to_deterministic() for _ in range(n)]
-        program = self._compile().program
-        frozen = self._frozen(self.random_state)
-        frozen._compile(program)
-        return frozen
-
-    def seed_(self, entropy: Any = None, deterministic_too: bool = False) -> None:
-        """Gives this augmenter and all below it new sources, derived from `entropy`."""
-        source = random.resolve(entropy)
-        for augmenter in self._walk():
-            if deterministic_too or not augmenter.deterministic:
-                augmenter.random_state = source.derive_rng_()
 
     def get_parameters(self) -> list[Any]:
         return []
 
-    def get_children_lists(self) -> list[Any]:
-        return []
-
-    def copy(self) -> Self:
-        return copy.copy(self)
-
-    def deepcopy(self) -> Self:
-        return copy.deepcopy(self)
-
     def __repr__(self) -> str:
-        parts = [f"name={self.name}", f"parameters={self.get_parameters()}"]
+        return str(self)
+
+    def __str__(self) -> str:
+        parts = [f"name={self.name}", f"parameters=[{', '.join(map(str, self.get_parameters()))}]"]
         if children := self._children():
-            parts.append(f"children={list(children)}")
+            parts.append(f"children=[{', '.join(map(str, children))}]")
         return f"{type(self).__name__}({', '.join(parts)}, deterministic={self.deterministic})"
 
-    def _lower(self) -> dict[str, Any]:
-        """This augmenter's node of the program, without its children."""
-        raise ArgumentTypeError(f"{type(self).__name__}: augmenters written in Python are not supported")
+    def _augment_batch_(
+        self, batch: _BatchInAugmentation, random_state: _rng.RNG, parents: Any, hooks: Any
+    ) -> _BatchInAugmentation:
+        if type(self)._lower is Augmenter._lower:
+            return self._augment_columns_(batch, random_state, parents, hooks)
+        if self._overrides("_draw_samples") and (edits := self._sampled_attributes(batch, random_state)) is not None:
+            for row, attributes in enumerate(edits):
+                fixed = type(self).__new__(type(self))
+                fixed.__dict__.update(self._attributes(), **attributes)
+                part = fixed._run_builtin(batch.subselect_rows_by_indices([row]), random_state, parents, hooks)
+                batch.invert_subselect_rows_by_indices_([row], part)
+            return batch
+        return self._run_builtin(batch, random_state, parents, hooks)
 
-    def _children(self) -> Sequence["Augmenter"]:
-        return ()
+    def _run_builtin(
+        self, batch: _BatchInAugmentation, random_state: _rng.RNG, parents: Any, hooks: Any
+    ) -> _BatchInAugmentation:
+        compiled = self._compiled_builtin
+        if compiled is None or compiled.edits != _watch.edits:
+            compiled = self.__dict__["_compiled_builtin"] = Compiled(self, False, compiled)
+        rows = batch._rows()[1]
+        sources = [(0, *_rng.RNG(random_state)._take(rows)), *compiled.sources(rows, root=False)]
+        return _stepwise.run_builtin(self, compiled, sources, batch, parents, hooks)
 
-    def _adopt(self, children: list["Augmenter"]) -> None:
-        """Replaces what `_children` gives."""
+    def _sampled_attributes(self, batch: _BatchInAugmentation, random_state: _rng.RNG) -> list[dict[str, Any]] | None:
+        """Where imgaug has `_draw_samples`: calls it, and gives for each row the constants that it stands for."""
+        return None
+
+    def _checked_result(self, name: str, result: Any) -> Any:
+        try:
+            if result is None:
+                raise ArgumentTypeError(f"the function for {name} must return them, not None")
+            result = result if isinstance(result, np.ndarray) else _forms.listed(result, name)
+            _forms.check_column(name, result, len(result))
+            return _forms.with_channels(result) if name == "images" else result
+        except ArgumentError as error:
+            raise self._compile().titled(error) from None
+
+    def _lower(self) -> Description | None:
+        """This augmenter's node of the program, without its children; None if it is written in Python."""
+        return None
 
     def _title(self) -> str:
         kind = type(self).__name__
         return kind if self.name == f"Unnamed{kind}" else f"{kind} {self.name!r}"
 
-    def _walk(self) -> Iterator["Augmenter"]:
-        """This augmenter and all below it, in the order of their places."""
-        yield self
-        for child in self._children():
-            if not isinstance(child, Augmenter):
-                raise ArgumentTypeError(f"{self._title()} holds {child!r}, which is not an augmenter")
-            yield from child._walk()
+    def _overrides(self, method: str) -> bool:
+        found = getattr(self, method, None)
+        return found is not None and not str(getattr(found, "__module__", "")).startswith("stoker.")
 
-    def _describe(self, places: Iterator[int]) -> dict[str, Any]:
-        in_python = any(hasattr(self, method) for method in _PYTHON_METHODS)
-        return {
-            "name": self._title(),
-            "place": next(places),
-            "activated": bool(self.activated),
-            "node": Augmenter._lower(self) if in_python else self._lower(),
-            "children": [child._describe(places) for child in self._children()],
-        }
-
-    def _compile(self, program: _native.Program | None = None) -> Compiled:
-        """The cached program, made again after any edit. A copy may bring its original's `program`."""
-        compiled, edits = self._compiled, _watch.edits
-        if compiled is None or compiled.edits != edits:
-            nodes, owners = list(self._walk()), []
-            for place, node in enumerate(nodes):
-                node._watch()
-                if place == 0 or node.deterministic or node.random_state is not random.get_global_rng():
-                    owners.append((place, random.resolve(node.random_state), node.deterministic))
-            program = program or _native.Program(json.dumps(self._describe(iter(range(len(nodes))))))
-            compiled = self.__dict__["_compiled"] = Compiled(edits, program, owners)
+    def _compile(self) -> Compiled:
+        """The cached program, made again after any edit."""
+        compiled = self._compiled
+        if compiled is None or compiled.edits != _watch.edits:
+            if "activated" not in self.__dict__:
+                raise ArgumentTypeError(f"{type(self).__name__}.__init__ must call super().__init__()")
+            in_python = type(self)._lower is Augmenter._lower or any(map(self._overrides, _ENTRY_POINTS))
+            compiled = self.__dict__["_compiled"] = Compiled(self, in_python, compiled)
         return compiled
 
-    def _frozen(self, inherited: random.RNG) -> Self:
-        source = inherited if self.random_state is random.get_global_rng() else self.random_state
-        frozen = type(self).__new__(type(self))
-        frozen.__setstate__(self.__getstate__())
-        frozen.__dict__.update(random_state=source.derive_rng_(), deterministic=True)
-        frozen._adopt([child._frozen(source) for child in self._children()])
+    def _to_deterministic(self) -> Self:
+        known = self._compile()
+        frozen = super()._to_deterministic()
+        frozen.__dict__["_compiled"] = Compiled(frozen, known.in_python, known)
         return frozen
 
-    def _augment(self, data: dict[str, Any]) -> list[Any]:
-        single = "image" in data
-        if single and "images" in data:
-            raise ArgumentError("pass image or images, not both")
-        if not data:
-            raise ArgumentError("nothing to augment; pass image, images, keypoints or bounding_boxes")
-        given = data.get("images")
-        images = [_inputs.flatten_image(data["image"])] if single else None
-        if given is not None:
-            images = _inputs.flatten_images(given)
-        labels = {}
-        for name, value in data.items():
-            if name in _LABEL_KINDS and value is not None:
-                labels[name] = _inputs.Labels(name, _LABEL_KINDS[name], value, images, single)
-            elif name not in ("image", "images") and value is not None:
-                raise ArgumentError(f"cannot augment {name}; it takes image, images, keypoints and bounding_boxes")
 
-        images = images or []
-        rows = [row for column in labels.values() for row in column.rows]
-        samples = max([len(images), *(len(column.rows) for column in labels.values())])
-        compiled = self._compile()
-        pixels, coordinates = compiled.program.run(compiled.sources(samples), images, rows)
-
-        moved = iter(coordinates)
-        results = {name: column.restore(moved) for name, column in labels.items()}
-        if single:
-            results["image"] = _inputs.restore_image(images[0], pixels[0])
-        elif given is not None:
-            results["images"] = _inputs.restore_images(given, images, pixels)
-        return [results.get(name) for name in data]
+# Pickles of users' subclasses name the public module.
+Augmenter.__module__ = "stoker.imgaug.augmenters.meta"
 
 
-def operation(name: str, **fields: Any) -> dict[str, Any]:
+def _columns_from(arguments: dict[str, Any], return_batch: Any) -> Columns:
+    if not isinstance(return_batch, bool | np.bool_):
+        raise ArgumentTypeError("pass data by keyword, as in image=... or images=...")
+    if not arguments:
+        raise ArgumentError(f"nothing to augment; pass image, {', '.join(NAMES)}")
+    if "image" in arguments and "images" in arguments:
+        raise ArgumentError("pass image or images, not both")
+    columns: list[Any] = [None] * len(NAMES)
+    for name, value in arguments.items():
+        if name not in _COLUMNS:
+            raise ArgumentError(f"cannot augment {name}; it takes image, {', '.join(NAMES)}")
+        columns[_COLUMNS[name]] = [value] if name == "image" else value
+    _warn_if_one_image(columns[0])
+    return tuple(columns)
+
+
+def _warn_if_one_image(images: Any) -> None:
+    if isinstance(images, np.ndarray) and images.ndim == 3 and images.shape[2] in (1, 3):
+        message = (
+            f"images of shape {images.shape} count as {len(images)} grey images; if it is one image, pass image=..."
+        )
+        warn(message, SuspiciousMultiImageShapeWarning, stacklevel=4)
+
+
+def operation(name: str, **fields: Any) -> Description:
     """The node of an augmenter that adds steps to a plan."""
     return {"operation": {name: fields}}

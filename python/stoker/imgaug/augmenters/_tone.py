@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters._base import Augmenter, operation
-from stoker.imgaug.parameters import StochasticParameter, lower, lower_probability
+from stoker.imgaug.parameters import StochasticParameter
+from stoker.imgaug.parameters._base import Description
+from stoker.imgaug.parameters._simple import lower_number, lower_probability
 
 
 class Tone(Augmenter):
@@ -12,7 +13,7 @@ class Tone(Augmenter):
 
     per_channel: StochasticParameter
 
-    def _tone(self, curve: str, value: Any) -> dict[str, Any]:
+    def _tone(self, curve: str, value: Any) -> Description:
         per_channel = lower_probability(self.per_channel, "per_channel")
-        value = lower(iap.handle_continuous_param(value, "the value"))
+        value = lower_number(value, "the value")
         return operation("tone", curve=curve, value=value, per_channel=per_channel)

@@ -4,7 +4,10 @@ from typing import Any
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
-from stoker.imgaug.parameters import lower
+from stoker.imgaug.parameters._base import Description
+from stoker.imgaug.parameters._simple import lower_number
+
+__all__ = ["GaussianBlur"]
 
 
 class GaussianBlur(Augmenter):
@@ -24,5 +27,5 @@ class GaussianBlur(Augmenter):
     def get_parameters(self) -> list[Any]:
         return [self.sigma]
 
-    def _lower(self) -> dict[str, Any]:
-        return operation("gaussian_blur", sigma=lower(iap.handle_continuous_param(self.sigma, "sigma", (0, None))))
+    def _lower(self) -> Description:
+        return operation("gaussian_blur", sigma=lower_number(self.sigma, "sigma", (0, None)))

@@ -2,10 +2,17 @@
 
 from typing import Any
 
+import numpy as np
+
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
+from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
-from stoker.imgaug.parameters import StochasticParameter, lower, lower_probability
+from stoker.imgaug.parameters import StochasticParameter
+from stoker.imgaug.parameters._base import Description, lower
+from stoker.imgaug.parameters._simple import lower_probability
+
+__all__ = ["CSPACE_BGR", "CSPACE_HSV", "CSPACE_RGB", "AddToHueAndSaturation"]
 
 CSPACE_RGB = "RGB"
 CSPACE_BGR = "BGR"
@@ -50,7 +57,7 @@ class AddToHueAndSaturation(Augmenter):
     def get_parameters(self) -> list[Any]:
         return [self.value, self.value_hue, self.value_saturation, self.per_channel, self.from_colorspace]
 
-    def _lower(self) -> dict[str, Any]:
+    def _lower(self) -> Description:
         if self.from_colorspace not in (CSPACE_RGB, CSPACE_BGR, CSPACE_HSV):
             raise ArgumentError(f"from_colorspace must be RGB, BGR or HSV, not {self.from_colorspace!r}")
         return operation(
@@ -61,3 +68,31 @@ class AddToHueAndSaturation(Augmenter):
             saturation=lower(_shift(self.value_saturation, "value_saturation") or 0),
             space=self.from_colorspace,
         )
+
+    def _draw_samples(self, augmentables: Any, random_state: RNG) -> tuple[Any, Any]:
+        """The shifts of hue, on a scale of 180, and of saturation."""
+        rows = len(augmentables)
+        hue: Any
+        saturation: Any
+        if self.value is None:
+            hue, saturation = (
+                (part or iap.Deterministic(0)).draw_samples(rows, random_state)
+                for part in (self.value_hue, self.value_saturation)
+            )
+        else:
+            hue, other = self.value.draw_samples((2, rows), random_state)
+            saturation = np.where(self.per_channel.draw_samples(rows, random_state) > 0.5, other, hue)
+        return (hue.astype(np.int32) / 255 * 180).astype(np.int32), saturation.astype(np.int32)
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        if batch.images is None:
+            return []
+        # Half a step more, since the way back to the scale of 180 cuts off the fraction.
+        return [
+            {
+                "value": None,
+                "value_hue": iap.Deterministic(round((hue % 180 + 0.5) * 255 / 180)),
+                "value_saturation": iap.Deterministic(saturation),
+            }
+            for hue, saturation in zip(*self._draw_samples(batch.images, random_state), strict=True)
+        ]

@@ -5,6 +5,9 @@ from typing import Any, ClassVar
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters._base import DEPRECATED
 from stoker.imgaug.augmenters._tone import Tone
+from stoker.imgaug.parameters._base import Description
+
+__all__ = ["GammaContrast", "LinearContrast"]
 
 
 class _Contrast(Tone):
@@ -17,7 +20,7 @@ class _Contrast(Tone):
     def get_parameters(self) -> list[Any]:
         return list(self.params1d)
 
-    def _lower(self) -> dict[str, Any]:
+    def _lower(self) -> Description:
         return self._tone(self._CURVE, self.params1d[0])
 
 

@@ -4,7 +4,10 @@ from typing import Any, ClassVar
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
-from stoker.imgaug.parameters import lower_probability
+from stoker.imgaug.parameters._base import Description
+from stoker.imgaug.parameters._simple import lower_probability
+
+__all__ = ["Fliplr", "Flipud"]
 
 
 class _Flip(Augmenter):
@@ -24,7 +27,7 @@ class _Flip(Augmenter):
     def get_parameters(self) -> list[Any]:
         return [self.p]
 
-    def _lower(self) -> dict[str, Any]:
+    def _lower(self) -> Description:
         return operation(self._OPERATION, p=lower_probability(self.p, "p"))
 
 

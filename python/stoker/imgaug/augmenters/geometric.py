@@ -1,14 +1,24 @@
 """Warps."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
+from stoker.imgaug._rng import RNG
+from stoker.imgaug.augmentables.polys import _ConcavePolygonRecoverer
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
 from stoker.imgaug.imgaug import ALL, is_single_number
-from stoker.imgaug.parameters import StochasticParameter, lower, lower_pair
+from stoker.imgaug.parameters import StochasticParameter
+from stoker.imgaug.parameters._base import Description, lower, lower_pair
+from stoker.imgaug.parameters._simple import lower_number
+
+__all__ = ["Affine", "PiecewiseAffine"]
 
 _MODES = ("constant", "edge", "symmetric", "reflect", "wrap")
 
@@ -22,7 +32,81 @@ def _per_axis(value: Any, name: str, neutral: int, handle: Callable[[Any, str], 
     return tuple(handle(value.get(axis, neutral), f"{name}[{axis!r}]") for axis in "xy")
 
 
-class Affine(Augmenter):
+class _Warp(Augmenter):
+    def _set_resampling(self, order: Any, cval: Any, mode: Any, all_orders: tuple[int, ...] = (0, 1, 3, 4, 5)) -> None:
+        order = list(all_orders) if isinstance(order, str) and order == ALL else order
+        self.order = iap.handle_discrete_param(order, "order", (0, 5), tuple_to_uniform=False, allow_floats=False)
+        self.cval = iap.handle_continuous_param((0, 255) if isinstance(cval, str) and cval == ALL else cval, "cval")
+        self.mode = iap.handle_categorical_string_param(mode, "mode", _MODES)
+
+    def _resampling(self) -> Description:
+        return {"order": lower(self.order), "mode": lower(self.mode), "cval": lower_number(self.cval, "cval")}
+
+    def _draw_resampling(self, fills: tuple[int, ...], random_state: RNG) -> dict[str, Any]:
+        order, mode = (part.draw_samples(fills[0], random_state) for part in (self.order, self.mode))
+        return {"order": order, "mode": mode, "cval": self.cval.draw_samples(fills, random_state)}
+
+
+def _resampling_of(samples: Any, row: int) -> dict[str, Any]:
+    return {
+        "order": samples.order[row],
+        "mode": samples.mode[row],
+        "cval": iap.DeterministicList(np.ravel(samples.cval[row])),
+    }
+
+
+@dataclass
+class _AffineSamplingResult:
+    """What `Affine._draw_samples` gives: an entry for each row, and pairs for x and y."""
+
+    scale: Any = None
+    translate: Any = None
+    translate_mode: str = "px"
+    rotate: Any = None
+    shear: Any = None
+    cval: Any = None
+    mode: Any = None
+    order: Any = None
+
+    def copy(self) -> "_AffineSamplingResult":
+        return replace(self)
+
+    def _geometry_of(self, row: int) -> dict[str, Any]:
+        scale, shift, shear = (
+            tuple(float(axis[row]) for axis in pair) for pair in (self.scale, self.translate, self.shear)
+        )
+        return {
+            "scale": scale,
+            "translate": (*shift, self.translate_mode),
+            "rotate": float(self.rotate[row]),
+            "shear": shear,
+        }
+
+    def get_affine_parameters(self, idx: int, arr_shape: Any, image_shape: Any) -> dict[str, Any]:
+        found = {"rotate_deg": self.rotate[idx]}
+        for index, axis in enumerate("xy"):
+            unit = arr_shape[1 - index] / (1 if self.translate_mode == "percent" else image_shape[1 - index])
+            found[f"scale_{axis}"], found[f"shear_{axis}_deg"] = self.scale[index][idx], self.shear[index][idx]
+            found[f"translate_{axis}_px"] = self.translate[index][idx] * unit
+        return found | {name[:-3] + "rad": np.deg2rad(value) for name, value in found.items() if name.endswith("deg")}
+
+    def to_matrix(
+        self, idx: int, arr_shape: Any, image_shape: Any, fit_output: bool, shift_add: Any = (0.5, 0.5)
+    ) -> tuple[Any, Any]:
+        """An object whose `params` is the 3 x 3 matrix, and the output's shape. The origin is at `shift_add`."""
+        found, fixed = self.get_affine_parameters(idx, arr_shape, image_shape), Affine(rotate=0, fit_output=fit_output)
+        vars(fixed).update(self._geometry_of(idx), translate=(found["translate_x_px"], found["translate_y_px"], "px"))
+        matrix, shape = np.eye(3), arr_shape
+        for step in fixed.peek_plan(arr_shape)["steps"]:
+            matrix[:2], shape = step["matrix"], (step["output"]["height"], step["output"]["width"], *arr_shape[2:])
+        matrix[:2, 2] += (matrix[:2, :2] - np.eye(2)) @ shift_add[::-1]
+        return SimpleNamespace(params=matrix), shape
+
+    def to_matrix_cba(self, idx: int, arr_shape: Any, fit_output: bool, shift_add: Any = (0.0, 0.0)) -> tuple[Any, Any]:
+        return self.to_matrix(idx, arr_shape, arr_shape, fit_output, shift_add)
+
+
+class Affine(_Warp):
     """Scales, rotates and shears about the centre, then shifts. Angles are in degrees, clockwise.
 
     `order` is 0 for the nearest pixel, 1 for bilinear, and more for bicubic interpolation. `mode` says
@@ -76,11 +160,7 @@ class Affine(Augmenter):
         shear = 0.0 if shear is None else shear
         self.shear = _per_axis({"x": shear} if is_single_number(shear) else shear, "shear", 0, continuous)
 
-        if isinstance(order, str) and order == ALL:
-            order = [0, 1, 3, 4, 5] if backend == "skimage" else [0, 1, 3]
-        self.order = iap.handle_discrete_param(order, "order", (0, 5), tuple_to_uniform=False, allow_floats=False)
-        self.cval = continuous((0, 255) if isinstance(cval, str) and cval == ALL else cval, "cval")
-        self.mode = iap.handle_categorical_string_param(mode, "mode", _MODES)
+        self._set_resampling(order, cval, mode, (0, 1, 3, 4, 5) if backend == "skimage" else (0, 1, 3))
         self.fit_output = fit_output
         self.backend = backend
 
@@ -97,16 +177,96 @@ class Affine(Augmenter):
             self.fit_output,
         ]
 
-    def _lower(self) -> dict[str, Any]:
+    def _lower(self) -> Description:
         return operation(
             "affine",
             scale=lower_pair(self.scale),
             translate=lower_pair(self.translate[:2]),
             translate_in_pixels=self.translate[2] == "px",
-            rotate=lower(iap.handle_continuous_param(self.rotate, "rotate")),
+            rotate=lower_number(self.rotate, "rotate"),
             shear=lower_pair(self.shear),
-            order=lower(self.order),
-            mode=lower(self.mode),
-            cval=lower(iap.handle_continuous_param(self.cval, "cval")),
+            resampling=self._resampling(),
             fit_output=bool(self.fit_output),
         )
+
+    def _draw_samples(self, nb_samples: int, random_state: RNG) -> _AffineSamplingResult:
+        def pair(parameters: Any) -> tuple[Any, Any]:
+            first, second = parameters if isinstance(parameters, tuple) else (parameters, None)
+            across = first.draw_samples(nb_samples, random_state)
+            return across, across if second is None else second.draw_samples(nb_samples, random_state)
+
+        geometry = pair(self.scale), pair(self.translate[:2]), self.translate[2], pair(self.rotate)[0], pair(self.shear)
+        return _AffineSamplingResult(*geometry, **self._draw_resampling((nb_samples, 3), random_state))
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        samples = self._draw_samples(batch.nb_rows, random_state)
+        return [samples._geometry_of(row) | _resampling_of(samples, row) for row in range(batch.nb_rows)]
+
+
+class PiecewiseAffine(_Warp):
+    """Lays a grid of `nb_rows` x `nb_cols` knots over the image, and moves each at random.
+
+    `scale` is the deviation of the moves: a fraction of the image's size, or pixels if `absolute_scale`. A
+    `polygon_recoverer` of "auto" mends polygons that come to cross themselves.
+    """
+
+    def __init__(
+        self,
+        scale: Any = (0.0, 0.04),
+        nb_rows: Any = (2, 4),
+        nb_cols: Any = (2, 4),
+        order: Any = 1,
+        cval: Any = 0,
+        mode: Any = "constant",
+        absolute_scale: bool = False,
+        polygon_recoverer: Any = None,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.scale = iap.handle_continuous_param(scale, "scale", (0, None))
+        self.jitter: StochasticParameter = iap.Normal(0, self.scale)
+        self.nb_rows = iap.handle_discrete_param(nb_rows, "nb_rows", (2, None), allow_floats=False)
+        self.nb_cols = iap.handle_discrete_param(nb_cols, "nb_cols", (2, None), allow_floats=False)
+        self._set_resampling(order, cval, mode)
+        self.absolute_scale = absolute_scale
+        self.polygon_recoverer = _recoverer(polygon_recoverer)
+
+    def get_parameters(self) -> list[Any]:
+        return [self.scale, self.nb_rows, self.nb_cols, self.order, self.cval, self.mode, self.absolute_scale]
+
+    def _lower(self) -> Description:
+        return operation(
+            "piecewise_affine",
+            rows=lower(self.nb_rows),
+            columns=lower(self.nb_cols),
+            jitter=lower(self.jitter),
+            in_pixels=bool(self.absolute_scale),
+            resampling=self._resampling(),
+        )
+
+    def _draw_samples(self, nb_images: int, random_state: RNG) -> SimpleNamespace:
+        rows, columns = (part.draw_samples(nb_images, random_state).clip(2) for part in (self.nb_rows, self.nb_cols))
+        jitter = [self.jitter.draw_samples((int(knots), 2), random_state) for knots in rows * columns]
+        return SimpleNamespace(
+            nb_rows=rows, nb_cols=columns, jitter=jitter, **self._draw_resampling((nb_images,), random_state)
+        )
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        samples = self._draw_samples(batch.nb_rows, random_state)
+        grids = enumerate(zip(samples.nb_rows, samples.nb_cols, samples.jitter, strict=True))
+        return [
+            {"nb_rows": rows, "nb_cols": columns, "jitter": iap.DeterministicList(jitter)}
+            | _resampling_of(samples, row)
+            for row, (rows, columns, jitter) in grids
+        ]
+
+
+def _recoverer(recoverer: Any) -> Any:
+    if recoverer == "auto":
+        return _ConcavePolygonRecoverer()
+    if recoverer is not None and not hasattr(recoverer, "recover_from"):
+        raise ArgumentError(f'polygon_recoverer must be "auto", None or have a method recover_from, not {recoverer!r}')
+    return recoverer

@@ -7,10 +7,28 @@ import numpy as np
 
 from stoker.errors import ArgumentTypeError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter
-from stoker.imgaug.parameters import lower, lower_probability
+from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter as Augmenter
+from stoker.imgaug.augmenters._lambdas import AssertLambda as AssertLambda, AssertShape as AssertShape, Lambda as Lambda
+from stoker.imgaug.parameters._base import Description, lower
+from stoker.imgaug.parameters._simple import lower_probability
 
-__all__ = ["Augmenter", "Identity", "OneOf", "Sequential", "SomeOf", "Sometimes"]
+__all__ = [
+    "AssertLambda",
+    "AssertShape",
+    "Augmenter",
+    "Identity",
+    "Lambda",
+    "Noop",
+    "OneOf",
+    "Sequential",
+    "SomeOf",
+    "Sometimes",
+    "copy_arrays",
+    "estimate_max_number_of_channels",
+    "handle_children_list",
+    "invert_reduce_to_nonempty",
+    "reduce_to_nonempty",
+]
 
 
 def _as_list(children: Any) -> list[Augmenter]:
@@ -23,15 +41,19 @@ def _as_list(children: Any) -> list[Augmenter]:
     return found
 
 
-def _some_of(count: dict[str, Any] | None = None, random_order: bool = False) -> dict[str, Any]:
+def _some_of(count: dict[str, Any] | None = None, random_order: bool = False) -> Description:
     return {"some_of": {"count": count, "random_order": bool(random_order)}}
 
 
 class Identity(Augmenter):
     """Changes nothing."""
 
-    def _lower(self) -> dict[str, Any]:
+    def _lower(self) -> Description:
         return _some_of()
+
+
+class Noop(Identity):
+    """`Identity`, by its old name."""
 
 
 class _AugmenterList(Augmenter, list[Augmenter]):
@@ -87,7 +109,7 @@ class Sequential(_AugmenterList):
     def get_parameters(self) -> list[Any]:
         return [self.random_order]
 
-    def _lower(self) -> dict[str, Any]:
+    def _lower(self) -> Description:
         return _some_of(None, self.random_order)
 
 
@@ -113,7 +135,7 @@ class SomeOf(_AugmenterList):
     def get_parameters(self) -> list[Any]:
         return [self.n]
 
-    def _lower(self) -> dict[str, Any]:
+    def _lower(self) -> Description:
         n = self.n
         if isinstance(n, tuple) and len(n) == 2 and n[1] is None:
             n = (n[0], len(self))
@@ -149,8 +171,8 @@ class Sometimes(Augmenter):
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.p = iap.handle_probability_param(p, "p")
-        self.then_list = self._branch(then_list, "then")
-        self.else_list = self._branch(else_list, "else")
+        self.then_list = handle_children_list(then_list, self.name, "then", None)
+        self.else_list = handle_children_list(else_list, self.name, "else", None)
 
     def get_parameters(self) -> list[Any]:
         return [self.p]
@@ -158,21 +180,43 @@ class Sometimes(Augmenter):
     def get_children_lists(self) -> list[Any]:
         return [branch for branch in (self.then_list, self.else_list) if branch is not None]
 
-    def _branch(self, children: Any, word: str) -> Augmenter | None:
-        if isinstance(children, _AugmenterList):
-            return children
-        found = _as_list(children)
-        return Sequential(found, name=f"{self.name}-{word}") if found else None
+    def _children(self) -> Sequence[Augmenter | None]:
+        return [self.then_list, self.else_list]
 
-    def _children(self) -> Sequence[Augmenter]:
-        return [Identity() if branch is None else branch for branch in (self.then_list, self.else_list)]
+    def _adopt(self, children: list[Augmenter | None]) -> None:
+        self.then_list, self.else_list = children
 
-    def _adopt(self, children: list[Augmenter]) -> None:
-        self.then_list = None if self.then_list is None else children[0]
-        self.else_list = None if self.else_list is None else children[1]
-
-    def _lower(self) -> dict[str, Any]:
+    def _lower(self) -> Description:
         return {"sometimes": {"p": lower_probability(self.p, "p")}}
+
+
+def handle_children_list(lst: Any, augmenter_name: str, lst_name: str, default: Any = "sequential") -> Any:
+    """`lst` as one augmenter that is a list; `default` for no children, unless it is "sequential"."""
+    if isinstance(lst, _AugmenterList):
+        return lst
+    children = _as_list(lst)
+    return Sequential(children, name=f"{augmenter_name}-{lst_name}") if children or default == "sequential" else default
+
+
+def reduce_to_nonempty(objs: Sequence[Any]) -> tuple[list[Any], list[int]]:
+    """The labels that are not empty, and their places."""
+    places = [place for place, labels in enumerate(objs) if not labels.empty]
+    return [objs[place] for place in places], places
+
+
+def invert_reduce_to_nonempty(objs: Sequence[Any], ids: Sequence[int], objs_reduced: Sequence[Any]) -> list[Any]:
+    replacements = dict(zip(ids, objs_reduced, strict=True))
+    return [replacements.get(place, labels) for place, labels in enumerate(objs)]
+
+
+def estimate_max_number_of_channels(images: Any) -> int | None:
+    if isinstance(images, np.ndarray):
+        return int((*images.shape, 1)[3])
+    return max(((*image.shape, 1)[2] for image in images), default=None)
+
+
+def copy_arrays(arrays: Any) -> Any:
+    return arrays.copy() if isinstance(arrays, np.ndarray) else [np.array(array) for array in arrays]
 
 
 def _flag(random_order: Any) -> bool:

@@ -1,16 +1,46 @@
 """Resizing, cropping and padding."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
+from stoker.imgaug._padding import (
+    compute_croppings_to_reach_aspect_ratio as compute_croppings_to_reach_aspect_ratio,
+    compute_croppings_to_reach_multiples_of as compute_croppings_to_reach_multiples_of,
+    compute_croppings_to_reach_powers_of as compute_croppings_to_reach_powers_of,
+    compute_paddings_to_reach_aspect_ratio as compute_paddings_to_reach_aspect_ratio,
+    compute_paddings_to_reach_multiples_of as compute_paddings_to_reach_multiples_of,
+    compute_paddings_to_reach_powers_of as compute_paddings_to_reach_powers_of,
+    pad as pad,
+    pad_to_aspect_ratio as pad_to_aspect_ratio,
+    pad_to_multiples_of as pad_to_multiples_of,
+)
+from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
 from stoker.imgaug.imgaug import is_single_float, is_single_integer, is_single_number
-from stoker.imgaug.parameters import StochasticParameter, lower, lower_pair
+from stoker.imgaug.parameters import StochasticParameter
+from stoker.imgaug.parameters._base import Description, lower, lower_pair
+from stoker.imgaug.parameters._simple import handle_interpolation
 
-_INTERPOLATIONS = ("nearest", "linear", "area", "cubic")
+__all__ = [
+    "Crop",
+    "CropAndPad",
+    "Pad",
+    "Resize",
+    "compute_croppings_to_reach_aspect_ratio",
+    "compute_croppings_to_reach_multiples_of",
+    "compute_croppings_to_reach_powers_of",
+    "compute_paddings_to_reach_aspect_ratio",
+    "compute_paddings_to_reach_multiples_of",
+    "compute_paddings_to_reach_powers_of",
+    "pad",
+    "pad_to_aspect_ratio",
+    "pad_to_multiples_of",
+]
+
 _PAD_MODES = (
     "constant",
     "edge",
@@ -76,20 +106,56 @@ class Resize(Augmenter):
             self.size = tuple(_size(size.get(key, "keep"), f"size[{key!r}]", words) for key in keys)
         else:
             self.size = _size(size, "size")
-        # The numbers are OpenCV's INTER_ constants.
-        known = _INTERPOLATIONS if isinstance(interpolation, str) else (*_INTERPOLATIONS, 0, 1, 2, 3)
-        self.interpolation = iap.handle_categorical_string_param(interpolation, "interpolation", known)
+        self.interpolation = handle_interpolation(interpolation, "interpolation")
 
     def get_parameters(self) -> list[Any]:
         return [self.size, self.interpolation, self.size_order]
 
-    def _lower(self) -> dict[str, Any]:
+    def _lower(self) -> Description:
         return operation(
             "resize",
             size=lower_pair(self.size),
             shorter_first=self.size_order == "SL",
             interpolation=lower(self.interpolation),
         )
+
+    def _draw_samples(self, nb_images: int, random_state: RNG) -> tuple[Any, Any, Any]:
+        sides = [
+            side.draw_samples(nb_images, random_state)
+            for side in (self.size if isinstance(self.size, tuple) else [self.size])
+        ]
+        return sides[0], sides[-1], self.interpolation.draw_samples(nb_images, random_state)
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        samples = zip(*self._draw_samples(batch.nb_rows, random_state), strict=True)
+        return [{"size": (first, second), "interpolation": interpolation} for first, second, interpolation in samples]
+
+
+_SIDES = ("top", "right", "bottom", "left")
+
+
+@dataclass
+class _CropAndPadSamplingResult:
+    """What `CropAndPad._draw_samples` gives for each row, in pixels."""
+
+    crop_top: int
+    crop_right: int
+    crop_bottom: int
+    crop_left: int
+    pad_top: int
+    pad_right: int
+    pad_bottom: int
+    pad_left: int
+    pad_mode: str
+    pad_cval: float
+
+    @property
+    def croppings(self) -> tuple[int, ...]:
+        return self.crop_top, self.crop_right, self.crop_bottom, self.crop_left
+
+    @property
+    def paddings(self) -> tuple[int, ...]:
+        return self.pad_top, self.pad_right, self.pad_bottom, self.pad_left
 
 
 class CropAndPad(Augmenter):
@@ -140,7 +206,7 @@ class CropAndPad(Augmenter):
     def get_parameters(self) -> list[Any]:
         return [self.all_sides, self.top, self.right, self.bottom, self.left, self.pad_mode, self.pad_cval]
 
-    def _lower(self) -> dict[str, Any]:
+    def _lower(self) -> Description:
         sides: dict[str, Any]
         if self.all_sides is None:
             sides = {"each": [lower(side) for side in (self.top, self.right, self.bottom, self.left)]}
@@ -154,6 +220,27 @@ class CropAndPad(Augmenter):
             pad_cval=lower(self.pad_cval),
             keep_size=bool(self.keep_size),
         )
+
+    def _draw_samples(self, random_state: RNG, shapes: Any) -> list[_CropAndPadSamplingResult]:
+        rows = len(shapes)
+        if self.all_sides is None:
+            amounts = np.stack([getattr(self, side).draw_samples(rows, random_state) for side in _SIDES], axis=1)
+        else:
+            amounts = self.all_sides.draw_samples((rows, 4 if self.sample_independently else 1), random_state)
+        units = np.array([tuple(shape[:2]) * 2 if self.mode == "percent" else (1,) * 4 for shape in shapes], np.float32)
+        pixels = np.rint(amounts * units).astype(int)
+        modes, fills = (part.draw_samples(rows, random_state) for part in (self.pad_mode, self.pad_cval))
+        return [
+            _CropAndPadSamplingResult(*(*(-own).clip(0), *own.clip(0), mode, fill))
+            for own, mode, fill in zip(pixels, modes, fills, strict=True)
+        ]
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        return [
+            {"mode": "px", "all_sides": None, "pad_mode": sample.pad_mode, "pad_cval": sample.pad_cval}
+            | dict(zip(_SIDES, np.subtract(sample.paddings, sample.croppings), strict=True))
+            for sample in self._draw_samples(random_state, batch.get_rowwise_shapes())
+        ]
 
 
 def _signed(px: Any, percent: Any, sign: int) -> tuple[Any, Any]:

@@ -3,10 +3,12 @@
 use serde::Deserialize;
 use stoker_image::hsv::ColorSpace;
 use stoker_runtime::Result;
-use stoker_runtime::random::Stream;
 
+use crate::draft::Draft;
+use crate::draws::{Draws, Size};
+use crate::field::Field;
 use crate::tone::Curve;
-use crate::{Parameter, Plan, Primitive};
+use crate::{Parameter, Primitive};
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Tone {
@@ -16,9 +18,13 @@ pub struct Tone {
 }
 
 impl Tone {
-    pub fn draw(&self, plan: &mut Plan, stream: &mut Stream) -> Result<()> {
-        let count = if self.per_channel.happens(stream)? { plan.output().channels.max(1) } else { 1 };
-        plan.push(Primitive::Tone { curve: self.curve, values: self.value.numbers(stream, count)? });
+    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+        let per_channel = self.per_channel.happens(draws)?;
+        let mut values = self.value.numbers(draws, Size::row(&[draft.shape().channels]))?;
+        if !per_channel {
+            values.truncate(1);
+        }
+        draft.plan.push(Primitive::Tone { curve: self.curve, values });
         Ok(())
     }
 }
@@ -34,18 +40,34 @@ pub struct HueSaturation {
 }
 
 impl HueSaturation {
-    pub fn draw(&self, plan: &mut Plan, stream: &mut Stream) -> Result<()> {
+    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+        draft.require_colour(&[3])?;
         let shifts = match &self.value {
             Some(value) => {
-                let count = 1 + usize::from(self.per_channel.happens(stream)?);
-                value.numbers(stream, count)?
+                let count = 1 + usize::from(self.per_channel.happens(draws)?);
+                value.numbers(draws, Size::row(&[2]))?[..count].to_vec()
             }
-            None => vec![self.hue.number(stream)?, self.saturation.number(stream)?],
+            None => vec![self.hue.number(draws)?, self.saturation.number(draws)?],
         };
         // Users give hue on a scale of 255 to the full circle.
         let hue = (shifts[0].trunc() as f32 / 255.0 * 180.0) as i32 % 180;
         let saturation = shifts[shifts.len() - 1].clamp(-255.0, 255.0) as i32;
-        plan.push(Primitive::HueSaturation { space: self.space, hue, saturation });
+        draft.plan.push(Primitive::HueSaturation { space: self.space, hue, saturation });
         Ok(())
+    }
+}
+
+/// A draw for each pixel, or for each of its channels.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Elementwise {
+    value: Parameter,
+    per_channel: Parameter,
+}
+
+impl Elementwise {
+    pub fn draw(&self, draft: &Draft, draws: &mut Draws<'_>) -> Result<Field> {
+        let shape =
+            if self.per_channel.happens(draws)? { draft.shape() } else { draft.shape().with_channels(1) };
+        Field::draw(&self.value, draws, shape)
     }
 }

@@ -2,13 +2,16 @@
 
 mod affine;
 mod colour;
+mod piecewise;
 mod size;
 
 use serde::Deserialize;
-use stoker_runtime::random::Stream;
+use stoker_image::warp::Interpolation;
 use stoker_runtime::{Error, Result};
 
-use crate::{Parameter, Plan, Primitive};
+use crate::draft::{Draft, Sampling};
+use crate::draws::{Draws, Size};
+use crate::{Parameter, Primitive};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -17,35 +20,44 @@ pub enum Operation {
     FlipUpDown { p: Parameter },
     GaussianBlur { sigma: Parameter },
     Affine(Box<affine::Affine>),
+    PiecewiseAffine(Box<piecewise::PiecewiseAffine>),
     CropAndPad(Box<size::CropAndPad>),
     Resize(size::Resize),
     Tone(colour::Tone),
     HueSaturation(colour::HueSaturation),
+    MultiplyElementwise(colour::Elementwise),
 }
 
 impl Operation {
-    pub fn draw(&self, plan: &mut Plan, stream: &mut Stream) -> Result<()> {
+    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
         match self {
-            Self::FlipLeftRight { p } => flip(p, Primitive::FlipLeftRight, plan, stream),
-            Self::FlipUpDown { p } => flip(p, Primitive::FlipUpDown, plan, stream),
-            Self::GaussianBlur { sigma } => gaussian_blur(sigma.number(stream)?, plan),
-            Self::Affine(affine) => affine.draw(plan, stream),
-            Self::CropAndPad(crop_and_pad) => crop_and_pad.draw(plan, stream),
-            Self::Resize(resize) => resize.draw(plan, stream),
-            Self::Tone(tone) => tone.draw(plan, stream),
-            Self::HueSaturation(shift) => shift.draw(plan, stream),
+            Self::FlipLeftRight { p } => flip(p, Primitive::FlipLeftRight, draft, draws),
+            Self::FlipUpDown { p } => flip(p, Primitive::FlipUpDown, draft, draws),
+            Self::Affine(affine) => affine.draw(draft, draws),
+            Self::CropAndPad(crop_and_pad) => crop_and_pad.draw(draft, draws),
+            Self::Resize(resize) => resize.draw(draft, draws),
+            Self::PiecewiseAffine(piecewise) => piecewise.draw(draft, draws),
+            _ if !draft.has_colours() => Ok(()),
+            Self::GaussianBlur { sigma } => gaussian_blur(sigma.number(draws)?, draft),
+            Self::MultiplyElementwise(factors) => {
+                let field = factors.draw(draft, draws)?;
+                draft.plan.push(Primitive::Multiply { field });
+                Ok(())
+            }
+            Self::Tone(tone) => tone.draw(draft, draws),
+            Self::HueSaturation(shift) => shift.draw(draft, draws),
         }
     }
 }
 
-fn flip(p: &Parameter, primitive: Primitive, plan: &mut Plan, stream: &mut Stream) -> Result<()> {
-    if p.number(stream)? >= 0.5 {
-        plan.push(primitive);
+fn flip(p: &Parameter, primitive: Primitive, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+    if p.number(draws)? >= 0.5 {
+        draft.plan.push(primitive);
     }
     Ok(())
 }
 
-fn gaussian_blur(sigma: f64, plan: &mut Plan) -> Result<()> {
+fn gaussian_blur(sigma: f64, draft: &mut Draft) -> Result<()> {
     const MAX_SIGMA: f64 = 2000.0;
     if sigma > MAX_SIGMA {
         return Err(Error::argument(format!("sigma must be at most {MAX_SIGMA}, not {sigma}")));
@@ -60,9 +72,36 @@ fn gaussian_blur(sigma: f64, plan: &mut Plan) -> Result<()> {
             } else {
                 2.6
             };
-        plan.push(Primitive::GaussianBlur { sigma, radius: (width as usize).max(5) / 2 });
+        draft.plan.push(Primitive::GaussianBlur { sigma, radius: (width as usize).max(5) / 2 });
     }
     Ok(())
+}
+
+/// A warp's `order`, `mode` and `cval`.
+#[derive(Debug, Clone, Deserialize)]
+struct Resampling {
+    order: Parameter,
+    mode: Parameter,
+    cval: Parameter,
+}
+
+impl Resampling {
+    /// `fills` is the shape of the draw from `cval`.
+    fn draw(&self, draft: &Draft, draws: &mut Draws<'_>, fills: &[usize]) -> Result<Sampling> {
+        let interpolation = match self.order.number(draws)? as i64 {
+            0 => Interpolation::Nearest,
+            1 => Interpolation::Linear,
+            2..=5 => Interpolation::Cubic,
+            order => return Err(Error::argument(format!("order must be from 0 to 5, not {order}"))),
+        };
+        let border = self.mode.draw(draws)?.choice("mode")?;
+        let mut levels = self.cval.numbers(draws, Size::row(fills))?;
+        // imgaug has a colour for up to three channels, and one level for more.
+        if draft.shape().channels > levels.len() {
+            levels.truncate(1);
+        }
+        Ok(draft.sampling(interpolation, border, &levels))
+    }
 }
 
 /// A value for each of two things, such as the axes: one draw for both, or one each.
@@ -70,13 +109,13 @@ fn gaussian_blur(sigma: f64, plan: &mut Plan) -> Result<()> {
 struct Pair(Parameter, Option<Parameter>);
 
 impl Pair {
-    fn draw(&self, stream: &mut Stream) -> Result<[crate::Value<'_>; 2]> {
-        let first = self.0.draw(stream)?;
-        Ok([first, self.1.as_ref().map_or(Ok(first), |second| second.draw(stream))?])
+    fn draw(&self, draws: &mut Draws<'_>) -> Result<[crate::Value<'_>; 2]> {
+        let first = self.0.draw(draws)?;
+        Ok([first, self.1.as_ref().map_or(Ok(first), |second| second.draw(draws))?])
     }
 
-    fn numbers(&self, stream: &mut Stream) -> Result<[f64; 2]> {
-        let [first, second] = self.draw(stream)?;
+    fn numbers(&self, draws: &mut Draws<'_>) -> Result<[f64; 2]> {
+        let [first, second] = self.draw(draws)?;
         Ok([first.number()?, second.number()?])
     }
 }

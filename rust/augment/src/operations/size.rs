@@ -1,13 +1,15 @@
 //! Operations that change an image's size: `Resize` and `CropAndPad`.
 
 use serde::Deserialize;
-use stoker_image::Shape;
+use stoker_image::pad::PadMode;
 use stoker_image::resize::Filter;
-use stoker_runtime::random::Stream;
+use stoker_image::{Border, Shape};
 use stoker_runtime::{Error, Result};
 
 use super::Pair;
-use crate::{Parameter, Plan, Primitive, Value};
+use crate::draft::Draft;
+use crate::draws::{Draws, Size};
+use crate::{Parameter, Primitive, Value};
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Resize {
@@ -18,9 +20,9 @@ pub struct Resize {
 }
 
 impl Resize {
-    pub fn draw(&self, plan: &mut Plan, stream: &mut Stream) -> Result<()> {
-        let Shape { height, width, .. } = plan.output();
-        let mut wanted = self.size.draw(stream)?;
+    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+        let Shape { height, width, .. } = draft.frame;
+        let mut wanted = self.size.draw(draws)?;
         if self.shorter_first && height >= width {
             wanted.reverse();
         }
@@ -33,14 +35,7 @@ impl Resize {
             (None, Some(new_width)) => (in_proportion(new_width, height, width), new_width),
             (None, None) => (height, width),
         };
-        let filter = match self.interpolation.draw(stream)? {
-            // OpenCV's INTER_ constants.
-            Value::Int(code @ 0..=3) => {
-                [Filter::Nearest, Filter::Linear, Filter::Cubic, Filter::Area][code as usize]
-            }
-            name => name.choice("interpolation")?,
-        };
-        resize(plan, filter, new_height, new_width)
+        draft.resize(self.interpolation.draw(draws)?.filter()?, [new_height, new_width])
     }
 }
 
@@ -57,13 +52,6 @@ fn side(wanted: Value<'_>, current: usize) -> Result<Option<usize>> {
 
 fn scaled(side: usize, factor: f64) -> usize {
     ((side as f64 * factor).round_ties_even() as usize).max(1)
-}
-
-fn resize(plan: &mut Plan, filter: Filter, height: usize, width: usize) -> Result<()> {
-    if (plan.output().height, plan.output().width) == (height, width) {
-        return Ok(());
-    }
-    plan.push_resizing(Primitive::Resize { filter }, height, width)
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -85,43 +73,82 @@ enum Sides {
 }
 
 impl CropAndPad {
-    pub fn draw(&self, plan: &mut Plan, stream: &mut Stream) -> Result<()> {
-        let Shape { height, width, .. } = plan.output();
+    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+        let Shape { height, width, .. } = draft.frame;
         let amounts = match &self.sides {
-            Sides::Same(amount) => vec![amount.number(stream)?; 4],
-            Sides::Independent(amount) => amount.numbers(stream, 4)?,
+            Sides::Same(amount) => vec![amount.number(draws)?; 4],
+            Sides::Independent(amount) => amount.numbers(draws, Size::row(&[4]))?,
             Sides::Each(amounts) => {
-                amounts.iter().map(|amount| amount.number(stream)).collect::<Result<_>>()?
+                amounts.iter().map(|amount| amount.number(draws)).collect::<Result<_>>()?
             }
         };
-        let [top, right, bottom, left] = [0, 1, 2, 3].map(|index| {
+        let amounts = [0, 1, 2, 3].map(|index| {
             let side = if index % 2 == 0 { height } else { width };
             let share = || (side as f32 * amounts[index] as f32).round_ties_even() as i32;
             i64::from(if self.in_pixels { amounts[index] as i32 } else { share() })
         });
-
-        let (crop_top, crop_bottom) = leave_a_pixel(height, -top, -bottom);
-        let (crop_right, crop_left) = leave_a_pixel(width, -right, -left);
-        let (kept_height, kept_width) = (height - crop_top - crop_bottom, width - crop_left - crop_right);
-        if (kept_height, kept_width) != (height, width) {
-            plan.push_resizing(Primitive::Crop { top: crop_top, left: crop_left }, kept_height, kept_width)?;
-        }
-
-        let [top, right, bottom, left] = [top, right, bottom, left].map(|amount| amount.max(0) as usize);
-        let (new_height, new_width) = (kept_height + top + bottom, kept_width + left + right);
-        if (new_height, new_width) != (kept_height, kept_width) {
-            let mode = self.pad_mode.draw(stream)?.choice("pad_mode")?;
-            let fill = self.pad_cval.number(stream)? as u8;
-            plan.push_resizing(Primitive::Pad { top, left, mode, fill }, new_height, new_width)?;
-        }
-
+        let mode = self.pad_mode.draw(draws)?.choice("pad_mode")?;
+        let own = draft.shape().size();
+        draft.crop_and_pad(amounts, mode, self.pad_cval.number(draws)?)?;
         if !self.keep_size {
             return Ok(());
         }
-        // The wrong way round by OpenCV's advice, but it is what imgaug does.
-        let filter = if height > new_height || width > new_width { Filter::Area } else { Filter::Linear };
-        resize(plan, filter, height, width)
+        let filter = match draft.is_map() {
+            true => Filter::Cubic,
+            // The wrong way round by OpenCV's advice, but it is what imgaug does.
+            false if height > draft.frame.height || width > draft.frame.width => Filter::Area,
+            false => Filter::Linear,
+        };
+        draft.resize_to(filter, [height, width], own)
     }
+}
+
+impl Draft {
+    /// Adds to the image's top, right, bottom and left; a negative amount crops.
+    pub fn crop_and_pad(&mut self, amounts: [i64; 4], mode: PadMode, fill: f64) -> Result<()> {
+        let (crops, pads) = split(self.frame, amounts);
+        let kept = inset(self.frame, crops);
+        let density = self.density();
+        self.frame = outset(kept, pads);
+
+        // A map takes its share of each amount. Halves go down at the top and left, and up opposite.
+        let share = |index: usize| {
+            let amount = (pads[index] + crops[index]) as f64 * density[index % 2];
+            (amount + if index % 3 == 0 { -1e-4 } else { 1e-4 }).round() as i64 * amounts[index].signum()
+        };
+        let (crops, pads) = split(self.shape(), std::array::from_fn(share));
+        let kept = inset(self.shape(), crops);
+        if crops != [0; 4] {
+            self.plan.push_resizing(
+                Primitive::Crop { top: crops[0], left: crops[3] },
+                kept.height,
+                kept.width,
+            )?;
+        }
+        if pads != [0; 4] {
+            let (mode, fill) =
+                if self.is_map() { (PadMode::Border(Border::Constant), 0.0) } else { (mode, fill) };
+            let pad = Primitive::Pad { top: pads[0], left: pads[3], mode, fill: self.plan.dtype.level(fill) };
+            let Shape { height, width, .. } = outset(kept, pads);
+            self.plan.push_resizing(pad, height, width)?;
+        }
+        Ok(())
+    }
+}
+
+/// What to crop and what to pad on each side.
+fn split(shape: Shape, amounts @ [top, right, bottom, left]: [i64; 4]) -> ([usize; 4], [usize; 4]) {
+    let (top, bottom) = leave_a_pixel(shape.height, -top, -bottom);
+    let (right, left) = leave_a_pixel(shape.width, -right, -left);
+    ([top, right, bottom, left], amounts.map(|amount| amount.max(0) as usize))
+}
+
+fn inset(shape: Shape, [top, right, bottom, left]: [usize; 4]) -> Shape {
+    shape.resized(shape.height - top - bottom, shape.width - left - right)
+}
+
+fn outset(shape: Shape, [top, right, bottom, left]: [usize; 4]) -> Shape {
+    shape.resized(shape.height + top + bottom, shape.width + left + right)
 }
 
 /// Shrinks two crops of one axis, evenly where it can, until a pixel is left between them.

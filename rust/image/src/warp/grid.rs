@@ -1,7 +1,9 @@
-//! Where each output pixel falls under an affine map: a term for its column plus a term for its row.
+//! Where each output pixel falls: a term for its column plus a term for its row. Under an affine map the
+//! column terms serve every row; other maps write them anew for each.
 
-use super::{LANES, SUBPIXELS};
-use crate::Matrix;
+use super::mesh::MeshRows;
+use super::{LANES, Map, SUBPIXELS};
+use crate::{Matrix, Shape};
 
 /// Keeps every term finite, so that no sum is NaN.
 const FAR: f64 = 1e30;
@@ -29,6 +31,34 @@ impl Grid {
     #[inline]
     pub fn row(&self, centre: f64) -> [f32; 2] {
         self.matrix.0.map(|[_, slope, shift]| subpixels(slope * centre + shift - 0.5, 0.5))
+    }
+}
+
+/// The positions of any map, a row at a time.
+pub struct Positions<'a> {
+    pub grid: Grid,
+    mesh: Option<MeshRows<'a>>,
+}
+
+impl<'a> Positions<'a> {
+    pub fn new(map: Map<'a>, output: Shape) -> Self {
+        let (matrix, mesh) = match map {
+            Map::Affine(matrix) => (matrix, None),
+            Map::Mesh(mesh) => (Matrix::IDENTITY, Some(MeshRows::new(mesh, output))),
+        };
+        Self { grid: Grid::new(matrix, output.width, |x| x as f64 + 0.5), mesh }
+    }
+
+    /// Readies `grid` for row `y`, and gives the row terms.
+    #[inline(always)]
+    pub fn row(&mut self, y: usize) -> [f32; 2] {
+        match &mut self.mesh {
+            None => self.grid.row(y as f64 + 0.5),
+            Some(mesh) => {
+                mesh.write(y, [self.grid.xs.as_flattened_mut(), self.grid.ys.as_flattened_mut()]);
+                [0.5; 2]
+            }
+        }
     }
 }
 

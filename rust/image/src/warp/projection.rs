@@ -10,7 +10,7 @@ use super::grid::Grid;
 use super::{LANES, LEVEL, SUBPIXELS};
 use crate::{Matrix, Shape, View};
 
-const EVERYWHERE: [f64; 4] = [f64::MIN, f64::MIN, f64::MAX, f64::MAX];
+pub(super) const EVERYWHERE: [f64; 4] = [f64::MIN, f64::MIN, f64::MAX, f64::MAX];
 
 /// All matrices start from output coordinates. Boxes are `[x1, y1, x2, y2]`.
 #[derive(Debug, Clone)]
@@ -46,6 +46,29 @@ pub(super) struct Window<'a> {
     pub high: [f32; 2],
 }
 
+impl<'a> Window<'a> {
+    pub fn new(source: View<'a>, [x1, y1, x2, y2]: [f64; 4]) -> Self {
+        let limit = |coordinate: f64, side: usize| {
+            ((coordinate - 0.5).clamp(0.0, (side - 1) as f64) * f64::from(SUBPIXELS)).round() as f32
+        };
+        let Shape { height, width, .. } = source.shape();
+        Self {
+            source,
+            low: [limit(x1, width), limit(y1, height)],
+            high: [limit(x2, width), limit(y2, height)],
+        }
+    }
+
+    #[inline(always)]
+    pub fn sample<S: Simd>(self, simd: S, grid: &Grid, origin: [f32; 2], planes: &mut Planes<'_>) {
+        #[cfg(target_arch = "x86_64")]
+        if simd.level().as_avx2().is_some_and(|avx2| super::avx2::sample(avx2, self, grid, origin, planes)) {
+            return;
+        }
+        sample(simd, self, grid, origin, planes);
+    }
+}
+
 pub(super) type Planes<'a> = [&'a mut [[f32; LANES]]; 3];
 
 pub struct Projector<'a> {
@@ -60,17 +83,8 @@ impl<'a> Projector<'a> {
     pub fn new(source: View<'a>, projection: &Projection, width: usize) -> Self {
         let [left, top, right, bottom] = projection.output_window;
         let grid = |matrix| Grid::new(matrix, width, |x| (x as f64 + 0.5).max(left).min(right));
-        let [x1, y1, x2, y2] = projection.source_window;
-        let limit = |coordinate: f64, side: usize| {
-            ((coordinate - 0.5).clamp(0.0, (side - 1) as f64) * f64::from(SUBPIXELS)).round() as f32
-        };
-        let Shape { height, width, .. } = source.shape();
         Self {
-            window: Window {
-                source,
-                low: [limit(x1, width), limit(y1, height)],
-                high: [limit(x2, width), limit(y2, height)],
-            },
+            window: Window::new(source, projection.source_window),
             grid: grid(projection.to_source),
             frames: projection.frames.iter().map(|frame| (*frame, grid(frame.to_frame))).collect(),
             vertical_limits: [top, bottom],
@@ -83,16 +97,7 @@ impl<'a> Projector<'a> {
         let centre = (y as f64 + 0.5).max(self.vertical_limits[0]).min(self.vertical_limits[1]);
         let mut planes = planes.map(|plane| &mut plane.as_chunks_mut().0[..self.grid.xs.len()]);
         let origin = self.grid.row(centre);
-        #[cfg(target_arch = "x86_64")]
-        let done = simd
-            .level()
-            .as_avx2()
-            .is_some_and(|avx2| super::avx2::sample(avx2, self.window, &self.grid, origin, &mut planes));
-        #[cfg(not(target_arch = "x86_64"))]
-        let done = false;
-        if !done {
-            sample(simd, self.window, &self.grid, origin, &mut planes);
-        }
+        self.window.sample(simd, &self.grid, origin, &mut planes);
         for (frame, grid) in &self.frames {
             // The part of a row that a frame covers fully is one stretch, so work inwards from both ends.
             let origin = grid.row(centre);

@@ -1,0 +1,276 @@
+"""`RNG`: a seed and a position. Augmenters draw from it in Rust, and users' code through NumPy."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from stoker import _arguments, _native, _torch
+from stoker.errors import ArgumentTypeError
+
+SEED_MIN_VALUE = 0
+SEED_MAX_VALUE = 2**31 - 1
+
+
+class _Scope(threading.local):
+    #: Stands in for the global source on this thread, so that a seed covers all that runs beneath it.
+    rng: "RNG | None" = None
+    #: Whether it also stands in for augmenters' own sources, as in a `Pool`.
+    overriding = False
+    generator: Any = None
+
+
+scope = _Scope()
+
+
+class RNG:
+    """Takes a whole number, a NumPy generator to draw a seed from, None for the global source, or an RNG to share.
+
+    It has the sampling methods of `numpy.random.Generator`.
+    """
+
+    _seed: int
+    _position: int
+
+    def __new__(cls, generator: Any) -> Any:
+        if generator is None or isinstance(generator, RNG):
+            return GLOBAL if generator is None else generator
+        return super().__new__(cls)
+
+    def __init__(self, generator: Any) -> None:
+        if generator is not None and generator is not self:
+            self._seed, self._position = to_seed(generator), 0
+
+    def __getnewargs__(self) -> tuple[int]:
+        return (0,)
+
+    def _take(self, count: int) -> tuple[int, int]:
+        """The seed and the position of the next `count` samples, which are then used up."""
+        position = self._position
+        self._position = position + count
+        return self._seed, position
+
+    def _move(self, seed: int, position: int) -> None:
+        self._seed, self._position = seed, position
+
+    def _numpy(self, generator: Any = None) -> Any:
+        """A NumPy generator on the next position's stream. Making one is slow, so each thread reuses its own."""
+        if generator is None:
+            generator = scope.generator = scope.generator or np.random.Generator(np.random.Philox(0))
+        seed, position = self._take(1)
+        generator.bit_generator.state = {
+            "bit_generator": "Philox",
+            "state": {"counter": [0, 0, position, 0], "key": [seed, 0]},
+            "buffer": [0] * 4,
+            "buffer_pos": 4,
+            "has_uint32": 0,
+            "uinteger": 0,
+        }
+        return generator
+
+    @property
+    def generator(self) -> Any:
+        """A new `numpy.random.Generator`, seeded from this source."""
+        return self._numpy(np.random.Generator(np.random.Philox(0)))
+
+    @property
+    def state(self) -> dict[str, int]:
+        return dict(zip(("seed", "position"), self._take(0), strict=True))
+
+    @state.setter
+    def state(self, value: dict[str, int]) -> None:
+        self.set_state_(value)
+
+    def set_state_(self, value: dict[str, int]) -> Self:
+        if not isinstance(value, dict) or value.keys() != {"seed", "position"}:
+            raise ArgumentTypeError(f"a state must come from an RNG's `state`, and cannot be {value!r}")
+        self._move(_arguments.seed(value["seed"]), _arguments.whole_number(value["position"], "position"))
+        return self
+
+    def use_state_of_(self, other: "RNG") -> Self:
+        return self.set_state_(other.state)
+
+    def is_global_rng(self) -> bool:
+        return self is GLOBAL
+
+    def equals_global_rng(self) -> bool:
+        return self.equals(GLOBAL)
+
+    def equals(self, other: "RNG") -> bool:
+        return self.state == other.state
+
+    def generate_seed_(self) -> Any:
+        return self.generate_seeds_(1)[0]
+
+    def generate_seeds_(self, n: int) -> Any:
+        return self.integers(SEED_MIN_VALUE, SEED_MAX_VALUE, n)
+
+    def reset_cache_(self) -> Self:
+        """There is no cache: every draw starts at a new position."""
+        return self
+
+    def derive_rng_(self) -> "RNG":
+        """A new source, unrelated to this one and to any other derived from it."""
+        return derived(*self._take(1))
+
+    def derive_rngs_(self, n: int) -> list["RNG"]:
+        return [self.derive_rng_() for _ in range(n)]
+
+    def advance_(self) -> Self:
+        self._take(1)
+        return self
+
+    def copy(self) -> "RNG":
+        return at(*self._take(0))
+
+    def copy_unless_global_rng(self) -> "RNG":
+        return self if self is GLOBAL else self.copy()
+
+    def duplicate(self, n: int) -> list[Self]:
+        """This same source `n` times, as in imgaug."""
+        return [self] * n
+
+    @classmethod
+    def create_fully_random(cls) -> "RNG":
+        return at(_arguments.fresh_seed(), 0)
+
+    @classmethod
+    def create_pseudo_random_(cls) -> "RNG":
+        return GLOBAL.derive_rng_()
+
+    def integers(
+        self, low: Any, high: Any = None, size: Any = None, dtype: Any = "int32", endpoint: bool = False
+    ) -> Any:
+        return self._numpy().integers(low, high, size, dtype, endpoint)
+
+    def random(self, size: Any = None, dtype: Any = "float32", out: Any = None) -> Any:
+        return self._numpy().random(size, dtype, out)
+
+    def standard_exponential(
+        self, size: Any = None, dtype: Any = "float32", method: str = "zig", out: Any = None
+    ) -> Any:
+        return self._numpy().standard_exponential(size, dtype, method, out)
+
+    def standard_gamma(self, shape: Any, size: Any = None, dtype: Any = "float32", out: Any = None) -> Any:
+        return self._numpy().standard_gamma(shape, size, dtype, out)
+
+    def standard_normal(self, size: Any = None, dtype: Any = "float32", out: Any = None) -> Any:
+        return self._numpy().standard_normal(size, dtype, out)
+
+    def rand(self, *args: int) -> Any:
+        return self.random(args)
+
+    def randn(self, *args: int) -> Any:
+        return self.standard_normal(args)
+
+    def randint(self, low: Any, high: Any = None, size: Any = None, dtype: Any = "int32") -> Any:
+        return self.integers(low, high, size, dtype)
+
+    def random_integers(self, low: Any, high: Any = None, size: Any = None) -> Any:
+        low, high = (1, low) if high is None else (low, high)
+        return self.integers(low, high, size, endpoint=True)
+
+    def random_sample(self, size: Any = None) -> Any:
+        return self.random(size, "float64")
+
+    def tomaxint(self, size: Any = None) -> Any:
+        return self.integers(0, SEED_MAX_VALUE, size, endpoint=True)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Callable[..., Any]: ...
+
+
+def _as_in_numpy(name: str) -> Callable[..., Any]:
+    def draw(self: RNG, *args: Any, **kwargs: Any) -> Any:
+        return getattr(self._numpy(), name)(*args, **kwargs)
+
+    draw.__name__, draw.__doc__ = name, f"As `numpy.random.Generator.{name}`."
+    return draw
+
+
+_UNCHANGED_METHODS = """
+    beta binomial bytes chisquare choice dirichlet exponential f gamma geometric gumbel hypergeometric laplace logistic
+    lognormal logseries multinomial multivariate_normal negative_binomial noncentral_chisquare noncentral_f normal
+    pareto permutation poisson power rayleigh shuffle standard_cauchy standard_t triangular uniform vonmises wald
+    weibull zipf
+"""
+for _name in _UNCHANGED_METHODS.split():
+    setattr(RNG, _name, _as_in_numpy(_name))
+# Pickles name the public module.
+RNG.__module__ = "stoker.imgaug.random"
+
+
+class _GlobalRNG(RNG):
+    """Picks its seed on first use in each process, so that copies in workers do not draw alike."""
+
+    _chosen = 0
+    _settled = False
+
+    def _move(self, seed: int, position: int) -> None:
+        if scope.rng is not None:
+            return scope.rng._move(seed, position)
+        self._chosen = self._seed = seed
+        self._position, self._settled = position, True
+
+    def _take(self, count: int) -> tuple[int, int]:
+        source = scope.rng or self
+        if source is self and not self._settled:
+            # torch gives each worker a new seed every epoch, and the same ones again after manual_seed.
+            worker = _torch.worker_seed()
+            fresh = _arguments.fresh_seed() if worker is None else worker % 2**64
+            self._seed, self._position, self._settled = _native.derive_seed(self._chosen, fresh), 0, True
+        position = source._position
+        source._position = position + count
+        return source._seed, position
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RNG, (None,)
+
+
+GLOBAL: RNG = object.__new__(_GlobalRNG)
+
+
+def _after_fork() -> None:
+    vars(GLOBAL)["_settled"] = False
+    scope.rng, scope.overriding = None, False
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def at(seed: int, position: int) -> RNG:
+    rng = object.__new__(RNG)
+    rng._seed, rng._position = seed, position
+    return rng
+
+
+def derived(seed: int, position: int) -> RNG:
+    return at(_native.derive_seed(seed, position), 0)
+
+
+@contextmanager
+def covering(rng: RNG, overriding: bool = False) -> Iterator[None]:
+    """Within it, what would draw from the global source on this thread draws from `rng`."""
+    before = scope.rng, scope.overriding
+    if rng is not GLOBAL:
+        scope.rng, scope.overriding = rng, overriding or scope.overriding
+    try:
+        yield
+    finally:
+        scope.rng, scope.overriding = before
+
+
+def to_seed(source: Any) -> int:
+    if isinstance(source, RNG):
+        return _native.derive_seed(*source._take(1))
+    if not isinstance(source, int | np.integer):
+        if isinstance(source, np.random.SeedSequence | np.random.BitGenerator):
+            source = np.random.default_rng(source)
+        if isinstance(source, np.random.Generator | np.random.RandomState):
+            return int.from_bytes(source.bytes(8), "little")
+    return _arguments.seed(source)

@@ -1,0 +1,105 @@
+"""How a pool's batches are run: natively on rayon, or by Python threads when users' code takes part."""
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stoker import _native
+from stoker.errors import ArgumentError
+from stoker.imgaug import _rng
+from stoker.imgaug.augmentables import _forms
+from stoker.imgaug.augmentables.batches import Batch, inputs_of
+from stoker.imgaug.augmentables.utils import deepcopy_fast
+from stoker.imgaug.augmenters._streams import columns_of_batch
+
+if TYPE_CHECKING:
+    from stoker.imgaug.multicore import Pool
+
+#: Batch `n` draws from position `n` times this.
+_STRIDE = 2**32
+
+
+class _Current(threading.local):
+    pool: "Pool | None" = None
+
+
+#: The pool that this thread works for.
+current = _Current()
+
+
+class NativeRunner:
+    """`prepare` takes what it needs from a batch, and `run` gives for each task a batch or an exception."""
+
+    #: How many tasks one call of `run` should get at most.
+    group = 64
+
+    def __init__(self, pool: "Pool", seed: int) -> None:
+        self._compiled, self._seed, self._threads = pool.augseq._compile(), seed, pool._threads
+        self._frozen = [(place, *rng._take(0)) for place, rng, frozen in self._compiled.owners if frozen]
+        self._root_is_frozen = self._compiled.owners[0][2]
+        # One can wait for the last of its group while the other's begins.
+        self.workers = min(2, self._threads)
+
+    def prepare(self, number: int, batch: Any, detach: bool) -> tuple[Any, _native.Job]:
+        """With `detach`, the caller is free to overwrite the batch's arrays afterwards."""
+        sources = self._frozen if self._root_is_frozen else [(0, self._seed, number * _STRIDE), *self._frozen]
+        try:
+            columns = columns_of_batch(batch)
+            batch = batch._shell()
+            if detach:
+                _copy_arrays(batch)
+                columns = columns_of_batch(batch)
+            return batch, _native.Job(sources, columns)
+        except ArgumentError as error:
+            raise self._compiled.titled(error) from None
+
+    def run(self, tasks: list[tuple[Any, _native.Job]]) -> list[Any]:
+        compiled, results = self._compiled, []
+        outcomes = compiled.code.program.run_jobs([job for _, job in tasks], self._threads)
+        for (batch, _), columns in zip(tasks, outcomes, strict=True):
+            if type(columns) is not tuple:
+                results.append(compiled.titled(columns))
+                continue
+            if compiled.recoverer is not None:
+                compiled.recovered(columns, columns_of_batch(batch))
+            results.append(
+                batch._fill(columns if isinstance(batch, Batch) else _forms.restored(columns, inputs_of(batch)))
+            )
+        return results
+
+
+def _copy_arrays(batch: Any) -> None:
+    images = batch.images_unaug
+    batch.images_unaug = images.copy() if type(images) is np.ndarray else deepcopy_fast(images)
+    if batch.heatmaps_unaug is not None or batch.segmentation_maps_unaug is not None:
+        batch.heatmaps_unaug = deepcopy_fast(batch.heatmaps_unaug)
+        batch.segmentation_maps_unaug = deepcopy_fast(batch.segmentation_maps_unaug)
+
+
+class PythonRunner:
+    """One batch at a time on each thread, so that callbacks which release the GIL overlap."""
+
+    group = 1
+
+    def __init__(self, pool: "Pool", seed: int, copies: bool) -> None:
+        self._pool, self._seed, self._copies, self.workers = pool, seed, copies, pool._threads
+
+    def prepare(self, number: int, batch: Any, detach: bool) -> tuple[int, Any]:
+        columns_of_batch(batch)
+        batch = batch._shell()
+        if detach or self._copies:
+            vars(batch).update(
+                {name: deepcopy_fast(value) for name, value in vars(batch).items() if name.endswith("_unaug")}
+            )
+        return number, batch
+
+    def run(self, tasks: list[tuple[int, Any]]) -> list[Any]:
+        current.pool, results = self._pool, []
+        for number, batch in tasks:
+            with _rng.covering(_rng.at(self._seed, number * _STRIDE), overriding=True):
+                results.append(self._pool._worker(number, batch))
+        return results
+
+
+Runner = NativeRunner | PythonRunner

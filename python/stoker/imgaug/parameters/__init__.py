@@ -1,0 +1,99 @@
+"""Distributions for augmenters' arguments. Each describes itself to Rust, which does the drawing."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stoker.imgaug.parameters._base import StochasticParameter
+from stoker.imgaug.parameters._derived import (
+    Absolute,
+    Add,
+    Clip,
+    Discretize,
+    Divide,
+    ForceSign,
+    IterativeNoiseAggregator,
+    Multiply,
+    Negative,
+    Positive,
+    Power,
+    RandomSign,
+    Sigmoid,
+    Subtract,
+    _rounded_quotient as _rounded_quotient,
+)
+from stoker.imgaug.parameters._distributions import Beta, ChiSquare, Laplace, Normal, Poisson, TruncatedNormal, Weibull
+from stoker.imgaug.parameters._graphs import draw_distributions_grid, show_distributions_grid
+from stoker.imgaug.parameters._noise import FrequencyNoise, FromLowerResolution, SimplexNoise
+from stoker.imgaug.parameters._simple import (
+    Binomial,
+    Choice,
+    Deterministic,
+    DeterministicList,
+    DiscreteUniform,
+    Uniform,
+    handle_categorical_string_param,
+    handle_continuous_param,
+    handle_discrete_kernel_size_param,
+    handle_discrete_param,
+    handle_probability_param,
+)
+
+__all__ = [
+    "Absolute",
+    "Add",
+    "Beta",
+    "Binomial",
+    "ChiSquare",
+    "Choice",
+    "Clip",
+    "Deterministic",
+    "DeterministicList",
+    "DiscreteUniform",
+    "Discretize",
+    "Divide",
+    "ForceSign",
+    "FrequencyNoise",
+    "FromLowerResolution",
+    "IterativeNoiseAggregator",
+    "Laplace",
+    "Multiply",
+    "Negative",
+    "Normal",
+    "Poisson",
+    "Positive",
+    "Power",
+    "RandomSign",
+    "Sigmoid",
+    "SimplexNoise",
+    "StochasticParameter",
+    "Subtract",
+    "TruncatedNormal",
+    "Uniform",
+    "Weibull",
+    "both_np_float_if_one_is_float",
+    "draw_distributions_grid",
+    "force_np_float_dtype",
+    "handle_categorical_string_param",
+    "handle_continuous_param",
+    "handle_discrete_kernel_size_param",
+    "handle_discrete_param",
+    "handle_probability_param",
+    "show_distributions_grid",
+]
+
+
+def force_np_float_dtype(val: NDArray[Any]) -> NDArray[Any]:
+    return val if val.dtype.kind == "f" else val.astype(np.float64)
+
+
+def both_np_float_if_one_is_float(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Both as floats; like imgaug's, also if neither is."""
+    return force_np_float_dtype(a), force_np_float_dtype(b)
+
+
+# Pickles name this module, so that the private ones are free to move.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__

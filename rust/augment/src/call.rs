@@ -1,0 +1,204 @@
+//! Calls of an augmenter: batches of images and labels, inline or spread over the pool.
+
+use rayon::prelude::*;
+use stoker_image::{Dtype, Image, Shape, View};
+use stoker_runtime::cancel::Interrupt;
+use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Pool, Result};
+
+use crate::draft::Draft;
+use crate::{Foreign, NoForeign, Occasion, Plan, Program, Source, Subject};
+
+/// Below this [`Plan::cost`], waking the pool takes longer than it saves.
+const WORTH_SHARING: usize = 400_000;
+/// Above this, even one image goes to the pool, so that the caller is free to hear Ctrl-C.
+const TOO_LONG_INLINE: usize = 80_000_000;
+
+/// One kind of array, with an entry for each row.
+pub struct Pictures<'a> {
+    pub subject: Subject,
+    /// Each with the shape of the image that it belongs to.
+    pub views: Vec<(View<'a>, Shape)>,
+    /// Whether the results should make one array, if they have one shape.
+    pub stacked: bool,
+}
+
+#[derive(Clone)]
+pub enum Coordinates {
+    Points(Vec<[f32; 2]>),
+    Boxes(Vec<[f32; 4]>),
+}
+
+/// The labels of one kind on one image.
+#[derive(Clone)]
+pub struct Labels {
+    /// The image's place in the batch.
+    pub row: usize,
+    pub frame: Shape,
+    pub coordinates: Coordinates,
+}
+
+/// Which rows of a larger batch a call has.
+pub struct Selection {
+    pub numbers: Vec<usize>,
+    pub total: usize,
+}
+
+pub struct Call<'a> {
+    pub sources: Vec<(u32, Source)>,
+    pub rows: usize,
+    pub selection: Option<Selection>,
+    pub pictures: Vec<Pictures<'a>>,
+    pub labels: Vec<Labels>,
+}
+
+pub enum Pixels {
+    /// This many images of this shape.
+    Stacked(Buffer, usize, Shape),
+    Separate(Vec<Image>),
+}
+
+pub struct Outcome {
+    /// For each of the call's `pictures`, with the new shapes of the images that they belong to.
+    pub pictures: Vec<(Pixels, Vec<Shape>)>,
+    pub labels: Vec<Labels>,
+}
+
+/// Gives the number of threads; asked only if they are needed.
+pub type Threads<'a> = &'a dyn Fn() -> Result<usize>;
+
+/// A call whose plans are drawn and whose labels have moved.
+struct Drawn<'a> {
+    call: Call<'a>,
+    drafts: Vec<Vec<Draft>>,
+    cost: usize,
+}
+
+impl<'a> Call<'a> {
+    pub fn run(
+        self,
+        program: &Program,
+        foreign: &dyn Foreign,
+        threads: Threads<'_>,
+        interrupt: Interrupt<'_>,
+    ) -> Result<Outcome> {
+        let drawn = self.draw(program, foreign)?;
+        if drawn.cost > TOO_LONG_INLINE || drawn.is_worth_sharing() {
+            let threads = threads()?;
+            if drawn.cost > TOO_LONG_INLINE || threads > 1 {
+                return Pool::resident(threads)?.run(interrupt, |cancel| drawn.run(Some(cancel)));
+            }
+        }
+        drawn.run(None)
+    }
+
+    /// Each call succeeds or fails on its own.
+    pub fn run_all(
+        calls: Vec<Self>,
+        program: &Program,
+        threads: usize,
+        interrupt: Interrupt<'_>,
+    ) -> Result<Vec<Result<Outcome>>> {
+        let views = calls.iter().flat_map(|call| &call.pictures).flat_map(|pictures| &pictures.views);
+        if views.map(|(view, _)| view.data().len()).sum::<usize>() < WORTH_SHARING {
+            let mut run = |call: Self| match call.run(program, &NoForeign, &|| Ok(threads), interrupt) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
+                outcome => Ok(outcome),
+            };
+            return calls.into_iter().map(&mut run).collect();
+        }
+        Pool::resident(threads)?.run(interrupt, |cancel| {
+            let run = |call: Self| {
+                let drawn = cancel.scope(|| call.draw(program, &NoForeign))?;
+                if drawn.is_worth_sharing() {
+                    drawn.run(Some(cancel))
+                } else {
+                    cancel.scope(|| drawn.run(None))
+                }
+            };
+            Ok(calls.into_par_iter().map(run).collect())
+        })
+    }
+
+    fn draw(mut self, program: &Program, foreign: &dyn Foreign) -> Result<Drawn<'a>> {
+        let selection = self.selection.as_ref();
+        let occasion = Occasion::new(&self.sources, selection.map_or(self.rows, |rows| rows.total), foreign);
+        let draw = |row: usize, draft| {
+            let number = selection.and_then(|rows| rows.numbers.get(row).copied()).unwrap_or(row);
+            program.draw(&occasion, number, draft)
+        };
+        let draw_column = |pictures: &Pictures<'_>| {
+            let drafts = pictures
+                .views
+                .iter()
+                .map(|&(view, frame)| Draft::new(pictures.subject, view.shape(), view.dtype(), frame));
+            drafts.enumerate().map(|(row, draft)| draw(row, draft)).collect()
+        };
+        let drafts: Vec<Vec<Draft>> = self.pictures.iter().map(draw_column).collect::<Result<_>>()?;
+        for labels in &mut self.labels {
+            let of_image = drafts.first().and_then(|drafts| drafts.get(labels.row));
+            let own;
+            let plan = match of_image
+                .filter(|draft| !draft.is_map() && draft.plan.input.size() == labels.frame.size())
+            {
+                Some(draft) => &draft.plan,
+                // The same draws again, for another size.
+                None => {
+                    own = draw(
+                        labels.row,
+                        Draft::new(Subject::Coordinates, labels.frame, Dtype::U8, labels.frame),
+                    )?;
+                    &own.plan
+                }
+            };
+            match &mut labels.coordinates {
+                Coordinates::Points(points) => plan.move_points(points),
+                Coordinates::Boxes(boxes) => plan.move_boxes(boxes),
+            }
+            labels.frame = plan.output();
+        }
+        let cost = drafts.iter().flatten().map(|draft| draft.plan.cost()).fold(0, usize::saturating_add);
+        Ok(Drawn { call: self, drafts, cost })
+    }
+}
+
+impl Drawn<'_> {
+    fn is_worth_sharing(&self) -> bool {
+        self.cost > WORTH_SHARING && self.call.rows > 1
+    }
+
+    /// With a token, this is on the pool, and spreads over it.
+    fn run(self, cancel: Option<&Cancel>) -> Result<Outcome> {
+        let columns = self.call.pictures.iter().zip(&self.drafts).map(|(pictures, drafts)| {
+            Ok((run_column(pictures, drafts, cancel)?, drafts.iter().map(|draft| draft.frame).collect()))
+        });
+        Ok(Outcome { pictures: columns.collect::<Result<_>>()?, labels: self.call.labels })
+    }
+}
+
+fn run_column(pictures: &Pictures<'_>, drafts: &[Draft], cancel: Option<&Cancel>) -> Result<Pixels> {
+    let fill = |targets: &mut [Image]| {
+        let run =
+            |(row, target): (usize, &mut Image)| drafts[row].plan.run_into(pictures.views[row].0, target);
+        match cancel {
+            None => targets.iter_mut().enumerate().try_for_each(run),
+            Some(cancel) => {
+                targets.par_iter_mut().enumerate().try_for_each(|entry| cancel.scope(|| run(entry)))
+            }
+        }
+    };
+    let plans = || drafts.iter().map(|draft| &draft.plan);
+    let shares_shape =
+        |first: &&Plan| pictures.stacked && plans().all(|plan| plan.output() == first.output());
+    if let Some(first) = plans().next().filter(shares_shape) {
+        let (whole, mut targets) = Image::stack(drafts.len(), first.output(), first.dtype)?;
+        fill(&mut targets)?;
+        drop(targets);
+        let buffer =
+            whole.join().ok_or_else(|| Error::new(ErrorKind::Internal, "an image outlived its batch"))?;
+        return Ok(Pixels::Stacked(buffer, drafts.len(), first.output()));
+    }
+    let mut targets =
+        plans().map(|plan| Image::typed(plan.output(), plan.dtype)).collect::<Result<Vec<_>>>()?;
+    fill(&mut targets)?;
+    Ok(Pixels::Separate(targets))
+}

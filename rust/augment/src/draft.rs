@@ -1,0 +1,118 @@
+//! A plan that is being drawn, for one of the things that belong to a sample.
+
+use stoker_image::resize::Filter;
+use stoker_image::warp::Interpolation;
+use stoker_image::{Border, Dtype, Shape};
+use stoker_runtime::{Error, Result};
+
+use crate::{Plan, Primitive};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Image,
+    Heatmap,
+    SegmentationMap,
+    Coordinates,
+}
+
+pub struct Draft {
+    pub plan: Plan,
+    pub subject: Subject,
+    /// The image's shape by now. Draws refer to it, also for a map of another size.
+    pub frame: Shape,
+}
+
+/// How a warp finds colours.
+pub struct Sampling {
+    pub interpolation: Interpolation,
+    pub border: Border,
+    pub fill: Vec<f64>,
+}
+
+impl Draft {
+    pub fn new(subject: Subject, shape: Shape, dtype: Dtype, frame: Shape) -> Self {
+        Self { plan: Plan { dtype, ..Plan::new(shape) }, subject, frame }
+    }
+
+    pub fn image(shape: Shape, dtype: Dtype) -> Self {
+        Self::new(Subject::Image, shape, dtype, shape)
+    }
+
+    /// The shape of the array by now.
+    pub fn shape(&self) -> Shape {
+        self.plan.output()
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.subject, Subject::Heatmap | Subject::SegmentationMap)
+    }
+
+    pub fn has_colours(&self) -> bool {
+        self.subject == Subject::Image && !self.shape().is_empty()
+    }
+
+    /// The array's pixels for each of the image's, down and across.
+    pub fn density(&self) -> [f64; 2] {
+        let (own, frame) = (self.shape().size(), self.frame.size());
+        [0, 1].map(
+            |axis| if own[axis] == frame[axis] { 1.0 } else { own[axis] as f64 / frame[axis].max(1) as f64 },
+        )
+    }
+
+    /// Refuses other images than uint8 of one of these numbers of channels.
+    pub fn require_colour(&self, channels: &[usize]) -> Result<()> {
+        let (dtype, found) = (self.plan.dtype, self.shape().channels);
+        if dtype != Dtype::U8 {
+            return Err(Error::argument(format!("takes images of dtype uint8, not {}", dtype.name())));
+        }
+        if !channels.contains(&found) {
+            let counts: Vec<String> = channels.iter().map(usize::to_string).collect();
+            return Err(Error::argument(format!(
+                "takes images of {} channels, not {found}",
+                counts.join(" or ")
+            )));
+        }
+        Ok(())
+    }
+
+    /// `levels` repeats over the channels. Maps have imgaug's fixed rules instead.
+    pub fn sampling(&self, interpolation: Interpolation, border: Border, levels: &[f64]) -> Sampling {
+        let (interpolation, border, levels) = match self.subject {
+            Subject::Heatmap => (Interpolation::Cubic, Border::Constant, &[0.0][..]),
+            Subject::SegmentationMap => (Interpolation::Nearest, Border::Constant, &[0.0][..]),
+            _ => (interpolation, border, levels),
+        };
+        let fill =
+            levels.iter().cycle().take(self.shape().channels).map(|&level| self.plan.dtype.level(level));
+        Sampling { interpolation, border, fill: fill.collect() }
+    }
+
+    /// Adds a step that blends pixels, after which a heatmap must still lie within 0 to 1.
+    pub fn resample(&mut self, primitive: Primitive, [height, width]: [usize; 2]) -> Result<()> {
+        self.plan.push_resizing(primitive, height, width)?;
+        if self.subject == Subject::Heatmap {
+            self.plan.push(Primitive::ClipToUnit);
+        }
+        Ok(())
+    }
+
+    /// Brings the image to `size`, and a map along in proportion.
+    pub fn resize(&mut self, filter: Filter, size: [usize; 2]) -> Result<()> {
+        let density = self.density();
+        let in_proportion =
+            [0, 1].map(|axis| ((size[axis] as f64 * density[axis]).round_ties_even() as usize).max(1));
+        self.resize_to(filter, size, if self.is_map() { in_proportion } else { size })
+    }
+
+    pub fn resize_to(&mut self, filter: Filter, [height, width]: [usize; 2], own: [usize; 2]) -> Result<()> {
+        self.frame = self.frame.resized(height, width);
+        if self.shape().size() == own {
+            return Ok(());
+        }
+        if self.subject != Subject::Coordinates && self.shape().size().contains(&0) && !own.contains(&0) {
+            return Err(Error::argument("cannot enlarge an image that has no pixels"));
+        }
+        let filter = if self.subject == Subject::SegmentationMap { Filter::Nearest } else { filter };
+        self.resample(Primitive::Resize { filter }, own)
+    }
+}

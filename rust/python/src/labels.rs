@@ -1,0 +1,172 @@
+//! Python's coordinate labels, in and out. `augmentables/_on_image.py` describes how they are stored; for
+//! stoker's own classes this does the same as their `_pack` and `_unpack`, several times faster.
+
+use numpy::{PyArray2, PyArrayMethods};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyList, PyTuple, PyType};
+use stoker_augment::call::{Coordinates, Labels};
+use stoker_image::Shape;
+
+use crate::arrays;
+use crate::call::{raise, type_name};
+
+/// The columns of a batch after its images, with the class of each one's entries.
+pub const KINDS: [(&str, &str); 6] = [
+    ("heatmaps", "HeatmapsOnImage"),
+    ("segmentation_maps", "SegmentationMapsOnImage"),
+    ("keypoints", "KeypointsOnImage"),
+    ("bounding_boxes", "BoundingBoxesOnImage"),
+    ("polygons", "PolygonsOnImage"),
+    ("line_strings", "LineStringsOnImage"),
+];
+const KEYPOINTS: usize = 2;
+const BOXES: usize = 3;
+
+struct Classes {
+    containers: Vec<Py<PyType>>,
+    keypoint: Py<PyType>,
+    bounding_box: Py<PyType>,
+    /// `object.__new__`
+    allocate: Py<PyAny>,
+}
+
+fn classes(py: Python<'_>) -> PyResult<&Classes> {
+    static CLASSES: PyOnceLock<Classes> = PyOnceLock::new();
+    CLASSES.get_or_try_init(py, || {
+        let module = py.import("stoker.imgaug.augmentables")?;
+        let class = |name: &str| Ok::<_, PyErr>(module.getattr(name)?.cast_into::<PyType>()?.unbind());
+        Ok(Classes {
+            containers: KINDS.iter().map(|(_, name)| class(name)).collect::<PyResult<_>>()?,
+            keypoint: class("Keypoint")?,
+            bounding_box: class("BoundingBox")?,
+            allocate: py.get_type::<PyAny>().getattr("__new__")?.unbind(),
+        })
+    })
+}
+
+/// An entry of a column of labels, and the shape of the image that it is on.
+pub struct OnImage {
+    pub object: Py<PyAny>,
+    shape: Py<PyAny>,
+    pub frame: Shape,
+    /// Whether its class is stoker's, and not a user's subclass.
+    plain: bool,
+    tags: Option<Py<PyAny>>,
+}
+
+impl OnImage {
+    pub fn new(object: Bound<'_, PyAny>, kind: usize) -> PyResult<Self> {
+        let (py, (column, class_name)) = (object.py(), KINDS[kind]);
+        let class = classes(py)?.containers[kind].bind(py);
+        let plain = object.is_exact_instance(class);
+        if !plain && !object.is_instance(class)? {
+            return Err(raise(
+                "ArgumentTypeError",
+                format!("{column} takes {class_name}, not {}", type_name(&object)),
+            ));
+        }
+        let shape = object.getattr(intern!(py, "shape"))?;
+        let wrong =
+            || raise("ArgumentError", format!("the shape of a {class_name} must be an image's, not {shape}"));
+        let frame = to_frame(&shape).ok_or_else(wrong)?;
+        Ok(Self { object: object.unbind(), shape: shape.unbind(), frame, plain, tags: None })
+    }
+
+    pub fn read(&mut self, py: Python<'_>, kind: usize, row: usize) -> PyResult<Labels> {
+        let (coordinates, tags) = match self.read_items(py, kind) {
+            Some(read) => read,
+            None => self.read_array(py, kind)?,
+        };
+        self.tags = tags.filter(|tags| !tags.is_none()).map(Bound::unbind);
+        Ok(Labels { row, frame: self.frame, coordinates })
+    }
+
+    /// `None` for anything unusual, which is left to Python.
+    fn read_items<'py>(
+        &self,
+        py: Python<'py>,
+        kind: usize,
+    ) -> Option<(Coordinates, Option<Bound<'py, PyAny>>)> {
+        let classes = classes(py).ok().filter(|_| self.plain)?;
+        let items = self.object.bind(py).getattr(intern!(py, "_items")).ok()?.cast_into::<PyList>().ok()?;
+        let number = |item: &Bound<'_, PyAny>, name| item.getattr(name).ok()?.extract::<f32>().ok();
+        match kind {
+            KEYPOINTS => {
+                let point = |item: Bound<'_, PyAny>| {
+                    item.is_exact_instance(classes.keypoint.bind(py)).then_some(())?;
+                    Some([number(&item, intern!(py, "x"))?, number(&item, intern!(py, "y"))?])
+                };
+                Some((Coordinates::Points(items.iter().map(point).collect::<Option<_>>()?), None))
+            }
+            BOXES => {
+                let tags = PyList::empty(py);
+                let edges = |item: Bound<'_, PyAny>| {
+                    item.is_exact_instance(classes.bounding_box.bind(py)).then_some(())?;
+                    tags.append(item.getattr(intern!(py, "label")).ok()?).ok()?;
+                    let names = [intern!(py, "x1"), intern!(py, "y1"), intern!(py, "x2"), intern!(py, "y2")];
+                    let [x1, y1, x2, y2] = names.map(|name| number(&item, name));
+                    Some([x1?, y1?, x2?, y2?])
+                };
+                let boxes = items.iter().map(edges).collect::<Option<_>>()?;
+                Some((Coordinates::Boxes(boxes), Some(tags.into_any())))
+            }
+            _ => None,
+        }
+    }
+
+    fn read_array<'py>(
+        &self,
+        py: Python<'py>,
+        kind: usize,
+    ) -> PyResult<(Coordinates, Option<Bound<'py, PyAny>>)> {
+        let packed = self.object.bind(py).call_method0(intern!(py, "_pack"))?;
+        let (array, tags): (Bound<'_, PyArray2<f32>>, _) = packed.extract()?;
+        let values = array.to_vec()?;
+        let coordinates = match kind {
+            BOXES => Coordinates::Boxes(values.as_chunks().0.to_vec()),
+            _ => Coordinates::Points(values.as_chunks().0.to_vec()),
+        };
+        Ok((coordinates, Some(tags)))
+    }
+
+    /// The same labels at their new places.
+    pub fn moved<'py>(&self, py: Python<'py>, labels: &Labels) -> PyResult<Bound<'py, PyAny>> {
+        let array = match &labels.coordinates {
+            Coordinates::Points(points) => arrays::from_rows(py, points)?,
+            Coordinates::Boxes(boxes) => arrays::from_rows(py, boxes)?,
+        };
+        let (object, shape) = (self.object.bind(py), self.shape_of(py, labels.frame)?);
+        if !self.plain {
+            return object.call_method1(intern!(py, "_unpack"), (array, &self.tags, shape));
+        }
+        let moved = classes(py)?.allocate.bind(py).call1((object.get_type(),))?;
+        moved.setattr(intern!(py, "_array"), array)?;
+        moved.setattr(intern!(py, "shape"), shape)?;
+        self.tags.iter().try_for_each(|tags| moved.setattr(intern!(py, "_tags"), tags))?;
+        Ok(moved)
+    }
+
+    /// `frame` as a tuple, with as many axes as the shape that came in.
+    pub fn shape_of<'py>(&self, py: Python<'py>, frame: Shape) -> PyResult<Bound<'py, PyAny>> {
+        let shape = self.shape.bind(py);
+        if frame == self.frame && shape.is_instance_of::<PyTuple>() {
+            return Ok(shape.clone());
+        }
+        Ok(PyTuple::new(py, &[frame.height, frame.width, frame.channels][..shape.len()?])?.into_any())
+    }
+}
+
+fn to_frame(shape: &Bound<'_, PyAny>) -> Option<Shape> {
+    let side = |axis: usize| match shape.cast::<PyTuple>() {
+        Ok(tuple) => tuple.get_borrowed_item(axis).ok()?.extract::<u32>().ok(),
+        Err(_) => shape.get_item(axis).ok()?.extract().ok(),
+    };
+    let channels = match shape.len().ok()? {
+        2 => 1,
+        3 => side(2)?,
+        _ => return None,
+    };
+    Some(Shape { height: side(0)? as usize, width: side(1)? as usize, channels: channels as usize })
+}

@@ -1,0 +1,84 @@
+//! Drawing stoker's parameters for Python, and users' parameters for Rust.
+
+use std::sync::OnceLock;
+
+use numpy::{PyArray1, PyArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString, PyTuple};
+use stoker_augment::{Foreign, Occasion, Parameter, Source, Value};
+use stoker_runtime::{Error, Result};
+
+use crate::call::{detached, exception};
+
+/// Calls `draw(index, seed, shape)`, which gives a flat array of int64 or float64, or a list.
+pub struct Callback<'a> {
+    draw: &'a Py<PyAny>,
+    raised: OnceLock<PyErr>,
+}
+
+impl<'a> Callback<'a> {
+    pub fn new(draw: &'a Py<PyAny>) -> Self {
+        Self { draw, raised: OnceLock::new() }
+    }
+
+    /// What the user's code raised comes before the error that stood in for it.
+    pub fn settle<T>(self, result: PyResult<T>) -> PyResult<T> {
+        self.raised.into_inner().map_or(result, Err)
+    }
+
+    fn call(&self, py: Python<'_>, index: usize, seed: u64, dims: &[usize]) -> PyResult<Vec<Value<'static>>> {
+        let drawn = self.draw.bind(py).call1((index, seed, PyTuple::new(py, dims)?))?;
+        if let Ok(numbers) = drawn.cast::<PyArray1<i64>>() {
+            return Ok(numbers.to_vec()?.into_iter().map(Value::Int).collect());
+        }
+        if let Ok(numbers) = drawn.cast::<PyArray1<f64>>() {
+            return Ok(numbers.to_vec()?.into_iter().map(Value::Float).collect());
+        }
+        let value = |item: Bound<'_, PyAny>| match item.cast::<PyString>() {
+            Ok(text) => Ok(Value::word(text.to_str()?)),
+            Err(_) => item.extract().map(Value::Int).or_else(|_| item.extract().map(Value::Float)),
+        };
+        drawn.try_iter()?.map(|item| value(item?)).collect()
+    }
+}
+
+impl Foreign for Callback<'_> {
+    fn draw(&self, index: usize, seed: u64, dims: &[usize]) -> Result<Vec<Value<'static>>> {
+        let drawn = Python::try_attach(|py| {
+            self.call(py, index, seed, dims).map_err(|error| self.raised.set(error)).ok()
+        });
+        drawn.flatten().ok_or_else(Error::interrupted)
+    }
+}
+
+/// Flat: an array of int64 or float64, or a list if there is text among the draws.
+#[pyfunction]
+pub fn draw_parameter<'py>(
+    py: Python<'py>,
+    description: &str,
+    foreign: Py<PyAny>,
+    source: (u64, u64),
+    dims: Vec<usize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (parameter, callback) =
+        (Parameter::from_json(description).map_err(exception)?, Callback::new(&foreign));
+    let sources = [(0, Source { seed: source.0, position: source.1 })];
+    let values = detached(py, |_| parameter.sample(&Occasion::new(&sources, 1, &callback), &dims));
+    let values = callback.settle(values)?;
+    let whole = |value: &Value<'_>| if let Value::Int(number) = value { Some(*number) } else { None };
+    if let Some(numbers) = values.iter().map(whole).collect() {
+        return Ok(PyArray1::from_vec(py, numbers).into_any());
+    }
+    if let Ok(numbers) = values.iter().map(|value| value.any_number()).collect() {
+        return Ok(PyArray1::from_vec(py, numbers).into_any());
+    }
+    let list = PyList::empty(py);
+    for value in values {
+        match value {
+            Value::Int(number) => list.append(number),
+            Value::Float(number) => list.append(number),
+            Value::Text(text) => list.append(text),
+        }?;
+    }
+    Ok(list.into_any())
+}

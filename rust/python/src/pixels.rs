@@ -1,0 +1,139 @@
+//! NumPy images of any dtype, in and out, without a copy where their layout allows.
+#![allow(unsafe_code)]
+
+use std::ptr::null_mut;
+
+use numpy::npyffi::{
+    self, NPY_ARRAY_ALIGNED, NPY_ARRAY_C_CONTIGUOUS, NPY_ARRAY_WRITEABLE, NpyTypes, npy_intp,
+};
+use numpy::{PY_ARRAY_API, PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use stoker_image::{Dtype, Image, Shape, View};
+use stoker_runtime::{Buffer, Result};
+
+use crate::arrays::BufferOwner;
+use crate::call::{raise, type_name};
+
+/// One image, or a stack of them, that threads can read without the GIL.
+pub struct Held {
+    array: Py<PyUntypedArray>,
+    descriptor: Py<PyArrayDescr>,
+    address: usize,
+    pub count: usize,
+    shape: Shape,
+    dtype: Dtype,
+    /// Whether it came without an axis for channels.
+    flat: bool,
+}
+
+impl Held {
+    pub fn image(object: &Bound<'_, PyAny>) -> PyResult<Self> {
+        Self::new(object, false)
+    }
+
+    pub fn stack(object: &Bound<'_, PyAny>) -> PyResult<Self> {
+        Self::new(object, true)
+    }
+
+    fn new(object: &Bound<'_, PyAny>, stacked: bool) -> PyResult<Self> {
+        let wrong_type = |message| raise("ArgumentTypeError", message);
+        let array = object.cast::<PyUntypedArray>();
+        let array = array
+            .map_err(|_| wrong_type(format!("an image must be a NumPy array, not {}", type_name(object))))?;
+        let descriptor = array.dtype();
+        let dtype = Dtype::from_numpy(descriptor.kind(), descriptor.itemsize());
+        let dtype = dtype.ok_or_else(|| {
+            wrong_type(format!("images must hold bools, integers or floats, not {descriptor}"))
+        })?;
+        let (count, sides) = match array.shape().split_first() {
+            Some((&count, sides)) if stacked => (count, sides),
+            _ => (1, array.shape()),
+        };
+        let shape = match *sides {
+            [height, width] => Shape { height, width, channels: 1 },
+            [height, width, channels] => Shape { height, width, channels },
+            _ => {
+                let takes = match stacked {
+                    true => {
+                        "an array of images must be (count, height, width) or (count, height, width, channels)"
+                    }
+                    false => "an image must be (height, width) or (height, width, channels)",
+                };
+                return Err(raise("ArgumentError", format!("{takes}, not {}", object.getattr("shape")?)));
+            }
+        };
+        // SAFETY: `array` is an ndarray, and we hold the GIL.
+        let fields = unsafe { &*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
+        let (address, flags) = (fields.data as usize, fields.flags);
+        let plain = NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_ALIGNED;
+        if flags & plain != plain || descriptor.is_native_byteorder() == Some(false) {
+            let native = descriptor.call_method1("newbyteorder", ("=",))?;
+            let copy = object.py().import("numpy")?.call_method1("require", (object, native, "CAE"))?;
+            return Self::new(&copy, stacked);
+        }
+        let flat = sides.len() == 2;
+        Ok(Self {
+            array: array.clone().unbind(),
+            descriptor: descriptor.unbind(),
+            address,
+            count,
+            shape,
+            dtype,
+            flat,
+        })
+    }
+
+    pub fn view(&self, index: usize) -> Result<View<'_>> {
+        let len = self.shape.len() * self.dtype.size();
+        let bytes = match len * self.count {
+            0 => bytemuck::cast_slice::<u128, u8>(&[]),
+            // SAFETY: `array` keeps these contiguous bytes alive, and NumPy will not resize what others refer to.
+            total => unsafe { std::slice::from_raw_parts(self.address as *const u8, total) },
+        };
+        View::typed(self.shape, self.dtype, &bytes[index * len..][..len])
+    }
+
+    pub fn copy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.array.bind(py).call_method0("copy")
+    }
+
+    /// `image` in the form that this one came in.
+    pub fn like<'py>(&self, py: Python<'py>, image: Image) -> PyResult<Bound<'py, PyAny>> {
+        let shape = image.shape();
+        self.array(py, image.into_buffer(), None, shape)
+    }
+
+    /// `buffer` holds `count` images of `shape` and of this one's dtype.
+    pub fn array<'py>(
+        &self,
+        py: Python<'py>,
+        mut buffer: Buffer,
+        count: Option<usize>,
+        shape: Shape,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        assert_eq!(buffer.len(), count.unwrap_or(1) * shape.len() * self.dtype.size());
+        let mut dims =
+            [count.unwrap_or(1), shape.height, shape.width, shape.channels].map(|side| side as npy_intp);
+        let dims = &mut dims[usize::from(count.is_none())..4 - usize::from(self.flat && shape.channels == 1)];
+        let data = buffer.as_mut_ptr();
+        let owner = Bound::new(py, BufferOwner::new(buffer))?;
+        // SAFETY: the buffer has the size that `dims` and the descriptor say, moving it does not move its
+        // bytes, and `owner` becomes the array's base. Both calls take over the references that they are given.
+        unsafe {
+            let array = PY_ARRAY_API.PyArray_NewFromDescr(
+                py,
+                npyffi::get_type_object(py, NpyTypes::PyArray_Type),
+                self.descriptor.bind(py).clone().into_dtype_ptr(),
+                dims.len() as _,
+                dims.as_mut_ptr(),
+                null_mut(),
+                data.cast(),
+                NPY_ARRAY_WRITEABLE,
+                null_mut(),
+            );
+            let array = Bound::from_owned_ptr_or_err(py, array)?;
+            PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_ptr().cast(), owner.into_ptr());
+            Ok(array)
+        }
+    }
+}
