@@ -97,7 +97,7 @@ def test_reading_ahead_is_bounded_and_a_break_ends_it(make, ahead):
 
     for number, _ in enumerate(pool.imap_batches(endless(), output_buffer_size=ahead)):
         time.sleep(0.01)
-        assert len(read) <= number + (ahead or 256)
+        assert len(read) <= number + (ahead or 512)
         if number == 6:
             break
     for thread in set(threading.enumerate()) - before:

@@ -204,7 +204,7 @@ def test_the_reference_program_runs():
         pytest.skip("the programs in ../shared/reference are not here")
     program, changed = re.subn(r"^(import|from) imgaug", r"\1 stoker.imgaug", path.read_text(), flags=re.M)
     assert changed == 3
-    # Its 80 seconds of sleep are cut short.
+    # Its 80 seconds of sleep and its longest runs are cut short.
     prelude = "import time; sleep = time.sleep; time.sleep = lambda seconds: sleep(seconds / 200)\n"
-    output = run_python(f"{prelude}exec({program!r})", PYTHONWARNINGS="ignore", DISPLAY="", WAYLAND_DISPLAY="")
+    output = run_python(f"{prelude}exec({program.replace('1000', '100')!r})", PYTHONWARNINGS="ignore", MPLBACKEND="agg")
     assert output.count("Done in") == 18

@@ -1,8 +1,10 @@
 //! Calls of an augmenter: batches of images and labels, inline or spread over the pool.
 
+use std::time::Instant;
+
 use rayon::prelude::*;
 use stoker_image::{Dtype, Image, Shape, View};
-use stoker_runtime::cancel::Interrupt;
+use stoker_runtime::cancel::{Interrupt, POLL_INTERVAL};
 use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Pool, Result};
 
 use crate::draft::Draft;
@@ -99,12 +101,21 @@ impl<'a> Call<'a> {
         interrupt: Interrupt<'_>,
     ) -> Result<Vec<Result<Outcome>>> {
         let views = calls.iter().flat_map(|call| &call.pictures).flat_map(|pictures| &pictures.views);
-        if views.map(|(view, _)| view.data().len()).sum::<usize>() < WORTH_SHARING {
-            let mut run = |call: Self| match call.run(program, &NoForeign, &|| Ok(threads), interrupt) {
-                Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
-                outcome => Ok(outcome),
+        if threads == 1 || views.map(|(view, _)| view.data().len()).sum::<usize>() < WORTH_SHARING {
+            let mut asked = Instant::now();
+            let run = |call: Self| {
+                if asked.elapsed() > POLL_INTERVAL {
+                    asked = Instant::now();
+                    if interrupt() {
+                        return Err(Error::interrupted());
+                    }
+                }
+                match call.run(program, &NoForeign, &|| Ok(threads), interrupt) {
+                    Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
+                    outcome => Ok(outcome),
+                }
             };
-            return calls.into_iter().map(&mut run).collect();
+            return calls.into_iter().map(run).collect();
         }
         Pool::resident(threads)?.run(interrupt, |cancel| {
             let run = |call: Self| {

@@ -1,6 +1,6 @@
 //! A random number for each pixel. The common kinds are only a seed in the plan, and are made as they are used.
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, mask16x16, prelude::*};
 use serde::Serialize;
 use stoker_image::{Image, Shape, mask, real};
 use stoker_runtime::random::Words;
@@ -74,9 +74,22 @@ impl Field {
 }
 
 fn toss(words: Words, threshold: u32, first: usize, mask: &mut [u8]) {
-    dispatch!(simd::level(), _simd => {
-        for (index, keep) in mask.iter_mut().enumerate() {
-            *keep = if words.at((first as u32).wrapping_add(index as u32)) < threshold { u8::MAX } else { 0 };
+    let mut index = first as u32;
+    dispatch!(simd::level(), simd => {
+        let (blocks, rest) = mask.as_chunks_mut::<32>();
+        for block in blocks {
+            let coins = sixteen(simd, words, threshold, index).narrow(sixteen(simd, words, threshold, index.wrapping_add(16)));
+            coins.to_vector().cast_unsigned().store_array(block);
+            index = index.wrapping_add(32);
+        }
+        for (keep, step) in rest.iter_mut().zip(0..) {
+            *keep = if words.at(index.wrapping_add(step)) < threshold { u8::MAX } else { 0 };
         }
     });
+}
+
+#[inline(always)]
+fn sixteen<S: Simd>(simd: S, words: Words, threshold: u32, first: u32) -> mask16x16<S> {
+    let (low, high) = (words.eight(simd, first), words.eight(simd, first.wrapping_add(8)));
+    low.simd_lt(threshold).narrow(high.simd_lt(threshold))
 }

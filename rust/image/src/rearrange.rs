@@ -1,17 +1,17 @@
 //! Kernels that only move pixels: flips, crops and gathers.
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, prelude::*, u8x16};
 use stoker_runtime::simd;
 
 use crate::{Image, View};
 
 pub fn flip_left_right(source: View<'_>, target: &mut Image) {
     let size = source.pixel_size();
-    for (y, row) in target.rows_mut().enumerate() {
-        let from = source.row(y);
-        dispatch!(simd::level(), _simd => match size {
+    let rows = source.data().chunks_exact((source.shape().width * size).max(1)).zip(target.rows_mut());
+    dispatch!(simd::level(), simd => for (from, row) in rows {
+        match size {
             1 => mirror::<1>(from, row),
-            3 => mirror::<3>(from, row),
+            3 => mirror_triples(simd, from, row),
             4 => mirror::<4>(from, row),
             12 => mirror::<12>(from, row),
             _ => {
@@ -19,8 +19,8 @@ pub fn flip_left_right(source: View<'_>, target: &mut Image) {
                     to.copy_from_slice(pixel);
                 }
             }
-        });
-    }
+        }
+    });
 }
 
 #[inline(always)]
@@ -28,6 +28,17 @@ fn mirror<const SIZE: usize>(from: &[u8], to: &mut [u8]) {
     for (to, pixel) in to.as_chunks_mut::<SIZE>().0.iter_mut().zip(from.as_chunks().0.iter().rev()) {
         *to = *pixel;
     }
+}
+
+/// Five pixels a shuffle; the next store overwrites the sixteenth byte.
+#[inline(always)]
+fn mirror_triples<S: Simd>(simd: S, mut from: &[u8], mut to: &mut [u8]) {
+    let order = u8x16::load_array(simd, [13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0]);
+    while let (Some(last), Some(first)) = (from.last_chunk(), to.first_chunk_mut()) {
+        u8x16::load_array_ref(simd, last).swizzle_dyn_within_blocks(order).store_array(first);
+        (from, to) = (&from[..from.len() - 15], &mut to[15..]);
+    }
+    mirror::<3>(from, to);
 }
 
 pub fn flip_up_down(source: View<'_>, target: &mut Image) {

@@ -121,8 +121,15 @@ impl Program {
     }
 }
 
+/// Into a recycled buffer, which is quicker than NumPy's own copy of a small batch.
+#[pyfunction]
+fn copy_images<'py>(images: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    Held::stack(images)?.copy(images.py())
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Program>()?;
     module.add_class::<Job>()?;
+    module.add_function(wrap_pyfunction!(copy_images, module)?)?;
     module.add_function(wrap_pyfunction!(draw_parameter, module)?)
 }

@@ -12,11 +12,11 @@ use stoker_image::{Dtype, Image, Shape, View};
 use stoker_runtime::{Buffer, Result};
 
 use crate::arrays::BufferOwner;
-use crate::call::{raise, type_name};
+use crate::call::{exception, raise, type_name};
 
 /// One image, or a stack of them, that threads can read without the GIL.
 pub struct Held {
-    array: Py<PyUntypedArray>,
+    _array: Py<PyUntypedArray>,
     descriptor: Py<PyArrayDescr>,
     address: usize,
     pub count: usize,
@@ -73,7 +73,7 @@ impl Held {
         }
         let flat = sides.len() == 2;
         Ok(Self {
-            array: array.clone().unbind(),
+            _array: array.clone().unbind(),
             descriptor: descriptor.unbind(),
             address,
             count,
@@ -83,18 +83,24 @@ impl Held {
         })
     }
 
-    pub fn view(&self, index: usize) -> Result<View<'_>> {
-        let len = self.shape.len() * self.dtype.size();
-        let bytes = match len * self.count {
+    fn bytes(&self) -> &[u8] {
+        match self.count * self.shape.len() * self.dtype.size() {
             0 => bytemuck::cast_slice::<u128, u8>(&[]),
-            // SAFETY: `array` keeps these contiguous bytes alive, and NumPy will not resize what others refer to.
-            total => unsafe { std::slice::from_raw_parts(self.address as *const u8, total) },
-        };
-        View::typed(self.shape, self.dtype, &bytes[index * len..][..len])
+            // SAFETY: `_array` keeps these contiguous bytes alive, and NumPy will not resize what others refer to.
+            len => unsafe { std::slice::from_raw_parts(self.address as *const u8, len) },
+        }
     }
 
+    pub fn view(&self, index: usize) -> Result<View<'_>> {
+        let len = self.shape.len() * self.dtype.size();
+        View::typed(self.shape, self.dtype, &self.bytes()[index * len..][..len])
+    }
+
+    /// Of a stack.
     pub fn copy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        self.array.bind(py).call_method0("copy")
+        let mut buffer = Buffer::new(self.bytes().len()).map_err(exception)?;
+        buffer.copy_from_slice(self.bytes());
+        self.array(py, buffer, Some(self.count), self.shape)
     }
 
     /// `image` in the form that this one came in.

@@ -12,8 +12,10 @@ use crate::limits::POOL_BYTES;
 use crate::process::{PerProcess, lock};
 use crate::{Error, ErrorKind, Result};
 
-/// Below this size the system allocator recycles memory well by itself.
-const POOLED_FROM: usize = 128 << 10;
+/// Below this size the system allocator does well by itself.
+const POOLED_FROM: usize = 16 << 10;
+/// A buffer up to the last of these sizes is a block of a huge page, which it shares with others of its size.
+const BLOCKS: [usize; 6] = [24 << 10, 32 << 10, 48 << 10, 64 << 10, 96 << 10, 128 << 10];
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Initialised bytes of unspecified value. A new one is aligned to 16 or better.
@@ -26,12 +28,15 @@ enum Storage {
     Heap(Vec<u128>),
     Pooled(MmapMut),
     Part(Part),
+    /// With the index of its size.
+    Block(Part, usize),
 }
 
-/// Mappings that nobody holds, oldest first.
+/// What nobody holds, oldest first.
 #[derive(Default)]
 struct Idle {
     mappings: VecDeque<MmapMut>,
+    blocks: [Vec<Part>; BLOCKS.len()],
     bytes: usize,
 }
 
@@ -43,6 +48,21 @@ impl Idle {
         let fitting = len..=2 * capacity_for(len);
         let position = self.mappings.iter().rposition(|mapping| fitting.contains(&mapping.len()))?;
         self.mappings.remove(position).inspect(|mapping| self.bytes -= mapping.len())
+    }
+
+    fn take_block(&mut self, size: usize) -> Option<Part> {
+        self.blocks[size].pop().inspect(|_| self.bytes -= BLOCKS[size])
+    }
+
+    /// Gives the block back if there is no room. Blocks may take half of it, so that they do not crowd out mappings.
+    fn put_block(&mut self, block: Part, size: usize, cap: usize) -> Option<Part> {
+        let held: usize = self.blocks.iter().zip(BLOCKS).map(|(blocks, len)| blocks.len() * len).sum();
+        if held + BLOCKS[size] > cap / 2 || self.bytes + BLOCKS[size] > cap {
+            return Some(block);
+        }
+        self.bytes += BLOCKS[size];
+        self.blocks[size].push(block);
+        None
     }
 
     fn put(&mut self, mapping: MmapMut, cap: usize) {
@@ -73,6 +93,9 @@ impl Buffer {
         if len < POOLED_FROM {
             return Ok(Self { storage: Storage::Heap(vec![0; len.div_ceil(16)]), len });
         }
+        if let Some(size) = BLOCKS.iter().position(|&block| len <= block) {
+            return Ok(Self { storage: Storage::Block(new_block(size)?, size), len });
+        }
         let refused = || Error::new(ErrorKind::Memory, format!("cannot allocate {len} bytes"));
         if len > usize::MAX / 4 {
             return Err(refused());
@@ -92,14 +115,35 @@ impl Buffer {
     }
 
     /// Splits into `count` equal parts that different threads can fill.
-    pub fn split(mut self, count: usize) -> (Whole, Vec<Self>) {
+    pub fn split(self, count: usize) -> (Whole, Vec<Self>) {
         let len = self.len / count.max(1);
-        let base = self.as_mut_ptr();
-        let owner = Arc::new(self);
-        let part = |index| Part { _owner: owner.clone(), start: base.wrapping_add(index * len) };
-        let parts = (0..count).map(|index| Self { storage: Storage::Part(part(index)), len }).collect();
-        (Whole(owner), parts)
+        let (owner, parts) = self.parts(count, len);
+        (Whole(owner), parts.map(|part| Self { storage: Storage::Part(part), len }).collect())
     }
+
+    fn parts(mut self, count: usize, len: usize) -> (Arc<Self>, impl Iterator<Item = Part>) {
+        assert!(count * len <= self.len);
+        let (base, owner) = (self.as_mut_ptr(), Arc::new(self));
+        (
+            owner.clone(),
+            (0..count)
+                .map(move |index| Part { _owner: owner.clone(), start: base.wrapping_add(index * len) }),
+        )
+    }
+}
+
+fn new_block(size: usize) -> Result<Part> {
+    let recycled = lock(IDLE.get()).take_block(size);
+    if let Some(block) = recycled {
+        return Ok(block);
+    }
+    let mut blocks: Vec<Part> =
+        Buffer::new(HUGE_PAGE)?.parts(HUGE_PAGE / BLOCKS[size], BLOCKS[size]).1.collect();
+    let first = blocks.pop().ok_or_else(|| Error::new(ErrorKind::Internal, "a page holds no block"))?;
+    // `first` keeps the page, so no mapping is dropped under the lock.
+    let mut idle = lock(IDLE.get());
+    blocks.into_iter().for_each(|block| drop(idle.put_block(block, size, POOL_BYTES.get() as usize)));
+    Ok(first)
 }
 
 impl Deref for Buffer {
@@ -111,7 +155,9 @@ impl Deref for Buffer {
             Storage::Heap(words) => &bytemuck::cast_slice(words)[..self.len],
             Storage::Pooled(mapping) => &mapping[..self.len],
             // SAFETY: see `Part`.
-            Storage::Part(part) => unsafe { std::slice::from_raw_parts(part.start, self.len) },
+            Storage::Part(part) | Storage::Block(part, _) => unsafe {
+                std::slice::from_raw_parts(part.start, self.len)
+            },
         }
     }
 }
@@ -123,15 +169,23 @@ impl DerefMut for Buffer {
             Storage::Heap(words) => &mut bytemuck::cast_slice_mut(words)[..self.len],
             Storage::Pooled(mapping) => &mut mapping[..self.len],
             // SAFETY: see `Part`.
-            Storage::Part(part) => unsafe { std::slice::from_raw_parts_mut(part.start, self.len) },
+            Storage::Part(part) | Storage::Block(part, _) => unsafe {
+                std::slice::from_raw_parts_mut(part.start, self.len)
+            },
         }
     }
 }
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if let Storage::Pooled(mapping) = std::mem::replace(&mut self.storage, Storage::Heap(Vec::new())) {
-            lock(IDLE.get()).put(mapping, POOL_BYTES.get() as usize);
+        let cap = POOL_BYTES.get() as usize;
+        match std::mem::replace(&mut self.storage, Storage::Heap(Vec::new())) {
+            Storage::Pooled(mapping) => lock(IDLE.get()).put(mapping, cap),
+            Storage::Block(block, size) => {
+                // Dropped after the lock, since the last block of a page returns that to the pool.
+                let _refused = lock(IDLE.get()).put_block(block, size, cap);
+            }
+            Storage::Heap(_) | Storage::Part(_) => {}
         }
     }
 }
@@ -180,6 +234,17 @@ mod tests {
         }
         assert_eq!(idle.mappings.iter().map(|m| m.len() >> 20).collect::<Vec<_>>(), [2, 1]);
         assert_eq!(idle.bytes, 3 << 20);
+    }
+
+    #[test]
+    fn blocks_do_not_overlap() {
+        let filled = |level: u8| {
+            let mut block = Buffer::new(40_000).unwrap();
+            block.fill(level);
+            block
+        };
+        let blocks: Vec<Buffer> = (0..100).map(filled).collect();
+        assert!(blocks.iter().zip(0..).all(|(block, level)| block.iter().all(|&byte| byte == level)));
     }
 
     #[test]

@@ -11,7 +11,7 @@ use crate::{Error, ErrorKind, Result};
 /// Asked by a waiting thread, several times a second, whether the user wants to stop.
 pub type Interrupt<'a> = &'a mut dyn FnMut() -> bool;
 
-const POLL_INTERVAL: Duration = Duration::from_millis(25);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 #[derive(Debug, Clone, Default)]
 pub struct Cancel(Arc<AtomicBool>);

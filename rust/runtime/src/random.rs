@@ -1,6 +1,8 @@
 //! Counter-based randomness (Philox4x32-10, by Salmon, Moraes, Dror and Shaw). Any draw can be made
 //! alone, so results cannot depend on which thread makes it, or when.
 
+use fearless_simd::{prelude::*, u32x8};
+
 pub fn philox(mut counter: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
     for _ in 0..10 {
         let first = u64::from(counter[0]) * 0xD251_1F53;
@@ -49,15 +51,28 @@ impl Key {
 #[derive(Debug, Clone, Copy)]
 pub struct Words(pub u64);
 
+/// Those of Chris Wellons' lowbias32.
+const MULTIPLIERS: [u32; 2] = [0x7FEB_352D, 0x846C_A68B];
+
 impl Words {
     #[inline(always)]
     pub fn at(self, index: u32) -> u32 {
-        // The constants are those of Chris Wellons' lowbias32.
-        let mix = |word: u32| {
-            let word = (word ^ word >> 16).wrapping_mul(0x7FEB_352D);
-            (word ^ word >> 15).wrapping_mul(0x846C_A68B)
-        };
-        let word = mix(mix(index.wrapping_add(self.0 as u32)) ^ (self.0 >> 32) as u32);
+        let mut word = index.wrapping_add(self.0 as u32);
+        for key in [(self.0 >> 32) as u32, 0] {
+            word = (word ^ word >> 16).wrapping_mul(MULTIPLIERS[0]);
+            word = (word ^ word >> 15).wrapping_mul(MULTIPLIERS[1]) ^ key;
+        }
+        word ^ word >> 16
+    }
+
+    /// The words from `first` on.
+    #[inline(always)]
+    pub fn eight<S: Simd>(self, simd: S, first: u32) -> u32x8<S> {
+        let mut word = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + first.wrapping_add(self.0 as u32);
+        for key in [(self.0 >> 32) as u32, 0] {
+            word = (word ^ word >> 16) * MULTIPLIERS[0];
+            word = ((word ^ word >> 15) * MULTIPLIERS[1]) ^ key;
+        }
         word ^ word >> 16
     }
 }

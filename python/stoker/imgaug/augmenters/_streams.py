@@ -22,7 +22,17 @@ def columns_of_batch(batch: Any) -> _forms.Columns:
         return columns
     if isinstance(batch, UnnormalizedBatch):
         return _forms.normalized(inputs_of(batch))
-    raise ArgumentTypeError(f"a batch must be a Batch or an UnnormalizedBatch, not {type(batch).__name__}")
+    raise _not_a_batch(batch)
+
+
+def shell_of(batch: Any) -> Any:
+    if not isinstance(batch, (Batch, UnnormalizedBatch)):
+        raise _not_a_batch(batch)
+    return batch._shell()
+
+
+def _not_a_batch(value: Any) -> Exception:
+    return ArgumentTypeError(f"a batch must be a Batch or an UnnormalizedBatch, not {type(value).__name__}")
 
 
 def augment_batches(augmenter: "Augmenter", batches: Any, hooks: Any, background: bool) -> Iterator[Any]:
@@ -54,6 +64,6 @@ def _bare_column(batch: Any) -> str | None:
     if isinstance(batch, Batch | UnnormalizedBatch):
         return None
     if not isinstance(batch, list | np.ndarray):
-        raise ArgumentTypeError(f"a batch must be a Batch or an UnnormalizedBatch, not {type(batch).__name__}")
+        raise _not_a_batch(batch)
     warn_deprecated("Arrays and lists as batches are deprecated. Wrap each in a `Batch`, or use `augment()`.")
     return next((name for name, kind in _forms.KINDS.items() if len(batch) and isinstance(batch[0], kind)), "images")

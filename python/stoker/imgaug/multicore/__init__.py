@@ -148,7 +148,9 @@ class Pool:
             if owner and owner.cancelled:
                 raise StateError("the pool was terminated")
             numbered = enumerate(batches[start : start + _SLICE], first + start)
-            for result in runner.run([runner.prepare(number, batch, False) for number, batch in numbered]):
+            for result in runner.run(
+                [runner.prepare(number, batch, False) for number, batch in numbered], self._threads
+            ):
                 if isinstance(result, BaseException):
                     raise result
                 results.append(result)

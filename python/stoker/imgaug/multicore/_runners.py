@@ -11,7 +11,7 @@ from stoker.imgaug import _rng
 from stoker.imgaug.augmentables import _forms
 from stoker.imgaug.augmentables.batches import Batch, inputs_of
 from stoker.imgaug.augmentables.utils import deepcopy_fast
-from stoker.imgaug.augmenters._streams import columns_of_batch
+from stoker.imgaug.augmenters._streams import columns_of_batch, shell_of
 
 if TYPE_CHECKING:
     from stoker.imgaug.multicore import Pool
@@ -35,28 +35,24 @@ class NativeRunner:
     group = 64
 
     def __init__(self, pool: "Pool", seed: int) -> None:
-        self._compiled, self._seed, self._threads = pool.augseq._compile(), seed, pool._threads
+        self._compiled, self._seed = pool.augseq._compile(), seed
         self._frozen = [(place, *rng._take(0)) for place, rng, frozen in self._compiled.owners if frozen]
         self._root_is_frozen = self._compiled.owners[0][2]
-        # One can wait for the last of its group while the other's begins.
-        self.workers = min(2, self._threads)
 
     def prepare(self, number: int, batch: Any, detach: bool) -> tuple[Any, _native.Job]:
         """With `detach`, the caller is free to overwrite the batch's arrays afterwards."""
         sources = self._frozen if self._root_is_frozen else [(0, self._seed, number * _STRIDE), *self._frozen]
         try:
-            columns = columns_of_batch(batch)
-            batch = batch._shell()
+            batch = shell_of(batch)
             if detach:
                 _copy_arrays(batch)
-                columns = columns_of_batch(batch)
-            return batch, _native.Job(sources, columns)
+            return batch, _native.Job(sources, columns_of_batch(batch))
         except ArgumentError as error:
             raise self._compiled.titled(error) from None
 
-    def run(self, tasks: list[tuple[Any, _native.Job]]) -> list[Any]:
+    def run(self, tasks: list[tuple[Any, _native.Job]], threads: int) -> list[Any]:
         compiled, results = self._compiled, []
-        outcomes = compiled.code.program.run_jobs([job for _, job in tasks], self._threads)
+        outcomes = compiled.code.program.run_jobs([job for _, job in tasks], threads)
         for (batch, _), columns in zip(tasks, outcomes, strict=True):
             if type(columns) is not tuple:
                 results.append(compiled.titled(columns))
@@ -71,7 +67,9 @@ class NativeRunner:
 
 def _copy_arrays(batch: Any) -> None:
     images = batch.images_unaug
-    batch.images_unaug = images.copy() if type(images) is np.ndarray else deepcopy_fast(images)
+    batch.images_unaug = (
+        _native.copy_images(images) if type(images) is np.ndarray and images.ndim == 4 else deepcopy_fast(images)
+    )
     if batch.heatmaps_unaug is not None or batch.segmentation_maps_unaug is not None:
         batch.heatmaps_unaug = deepcopy_fast(batch.heatmaps_unaug)
         batch.segmentation_maps_unaug = deepcopy_fast(batch.segmentation_maps_unaug)
@@ -83,18 +81,17 @@ class PythonRunner:
     group = 1
 
     def __init__(self, pool: "Pool", seed: int, copies: bool) -> None:
-        self._pool, self._seed, self._copies, self.workers = pool, seed, copies, pool._threads
+        self._pool, self._seed, self._copies = pool, seed, copies
 
     def prepare(self, number: int, batch: Any, detach: bool) -> tuple[int, Any]:
-        columns_of_batch(batch)
-        batch = batch._shell()
+        batch = shell_of(batch)
         if detach or self._copies:
             vars(batch).update(
                 {name: deepcopy_fast(value) for name, value in vars(batch).items() if name.endswith("_unaug")}
             )
         return number, batch
 
-    def run(self, tasks: list[tuple[int, Any]]) -> list[Any]:
+    def run(self, tasks: list[tuple[int, Any]], threads: int) -> list[Any]:
         current.pool, results = self._pool, []
         for number, batch in tasks:
             with _rng.covering(_rng.at(self._seed, number * _STRIDE), overriding=True):

@@ -9,8 +9,8 @@ from stoker.errors import StateError
 from stoker.imgaug.multicore._runners import Runner
 
 # By default this many bytes of images are read ahead, within these bounds on the batches.
-_AHEAD_BYTES = 8 << 20
-_AHEAD_FOR_EACH_THREAD, _AHEAD_AT_MOST = 4, 256
+_AHEAD_BYTES = 32 << 20
+_AHEAD_FOR_EACH_THREAD, _AHEAD_AT_MOST = 4, 512
 # The reader may be stuck in the user's generator, so it is not awaited for longer than this.
 _PATIENCE = 0.25
 
@@ -37,9 +37,7 @@ class Stream:
     def results(self, ordered: bool) -> Iterator[Any]:
         """Errors come in their batch's place; that of the generator, after all that it gave."""
         reader = threading.Thread(target=self._read, name="stoker-reader", daemon=True)
-        workers = [
-            threading.Thread(target=self._work, name="stoker-worker", daemon=True) for _ in range(self._runner.workers)
-        ]
+        workers = [threading.Thread(target=self._work, name="stoker-worker", daemon=True) for _ in range(self._threads)]
         ready: dict[int, Any] = {}
         handed, freed, total, failure = 0, 0, None, None
         try:
@@ -97,14 +95,15 @@ class Stream:
 
     def _work(self) -> None:
         while (task := self._tasks.get()) is not None and not self._stopped:
-            group, most = [task], min(self._runner.group, (self._ahead or 0) // (2 * self._runner.workers))
+            group, most = [task], min(self._runner.group, (self._ahead or 0) // (2 * self._threads))
             try:
                 while len(group) < most and (task := self._tasks.get_nowait()) is not None:
                     group.append(task)
             except Empty:
                 pass
             try:
-                results = self._runner.run([prepared for _, prepared in group])
+                # Many small batches are best left on this thread; a lone one may be large, and spread over rayon.
+                results = self._runner.run([prepared for _, prepared in group], self._threads if len(group) == 1 else 1)
             except BaseException as error:
                 results = [error] * len(group)
             self._done.put([(index, result) for (index, _), result in zip(group, results, strict=True)])
