@@ -91,6 +91,15 @@ def test_plain_maps_keep_their_form(augmenter):
         np.testing.assert_array_equal(new_heat, form(heat[:, ::-1]), strict=True)
 
 
+def test_whole_coordinates_stay_whole():
+    _, (box,), (plain,) = FLIP(
+        image=IMAGE, bounding_boxes=[ia.BoundingBox(1, 2, 3, np.int64(4), "a")], keypoints=[(1, 2)]
+    )
+    assert repr((box.x1, box.y2, box.label, plain)) == "(17, 4, 'a', (19, 2))"
+    assert iaa.Resize(0.5)(image=IMAGE, keypoints=[ia.Keypoint(1, 2)])[1][0].x == 0.5
+    assert repr(FLIP(image=IMAGE, keypoints=(np.nan, 2))[1]) == "(nan, 2.0)"
+
+
 def test_odd_layouts_are_read_right():
     wide = IMAGE.astype(np.int32) << 20
     unaligned = np.frombuffer(b"." + wide.tobytes(), np.int32, offset=1).reshape(wide.shape)
@@ -203,7 +212,7 @@ def test_empty_images_give_a_result_or_a_clear_error(augmenter, shape):
         (lambda: iaa.AddToHueAndSaturation()(image=IMAGE / 2), ValueError, "Saturation: .* dtype uint8, not float64"),
         (lambda: FLIP(image=IMAGE, keypoints=ia.BoundingBoxesOnImage([], IMAGE)), TypeError, "Fliplr: keypoints takes"),
         (lambda: FLIP(image=IMAGE, heatmaps=IMAGE), TypeError, "Fliplr: .*uint8"),
-        (lambda: FLIP(image=IMAGE, segmentation_maps=IMAGE * 1j), TypeError, "Fliplr: .*complex"),
+        (lambda: FLIP(image=IMAGE, segmentation_maps=IMAGE / 2), TypeError, "Fliplr: .*float64"),
         (lambda: FLIP(images=[IMAGE] * 2, polygons=[ia.PolygonsOnImage([], IMAGE)]), ValueError, "for 1 images, but"),
         (lambda: FLIP.augment_batch_([IMAGE]), TypeError, "Fliplr: a batch must be"),
         (lambda: FLIP(image=IMAGE[None]), ValueError, r"Fliplr: .* not \(1, 10, 20, 3\)"),
@@ -214,7 +223,10 @@ def test_empty_images_give_a_result_or_a_clear_error(augmenter, shape):
         (lambda: FLIP(images=[IMAGE] * 2, keypoints=[[(1, 2)]]), ValueError, "for 1 images, but 2"),
         (lambda: FLIP(image=IMAGE, bounding_boxes=np.ones((2, 5))), ValueError, r"shape \(n, 4\)"),
         (lambda: FLIP(keypoints=[(1, 2)]), ValueError, "must be KeypointsOnImage"),
-        (lambda: iaa.Fliplr(1.5), ValueError, "p must be 1 or less, not 1.5"),
+        (lambda: iaa.Fliplr(1.5), ValueError, "^Fliplr: p must be 1 or less, not 1.5"),
+        (lambda: iaa.Dropout(2), ValueError, "^Dropout: p must"),
+        (lambda: iaa.SomeOf([FLIP]), TypeError, "n comes first"),
+        (lambda: FLIP(image=IMAGE, hooks=print), TypeError, "Fliplr: hooks must be"),
         (lambda: iaa.Add(float("nan")), ValueError, "finite"),
         (lambda: iaa.Add("3"), TypeError, "value takes numbers"),
         (lambda: iaa.Affine(scale=0), ValueError, "scale must be 0.0001 or more"),

@@ -122,6 +122,19 @@ def test_a_blocked_generator_holds_up_neither_a_result_nor_a_break(make):
     release.set()
 
 
+@pytest.mark.parametrize("frozen", [False, True])
+def test_code_that_draws_from_its_own_attribute(frozen):
+    class Own(iaa.Augmenter):
+        def _augment_images(self, images, random_state, parents, hooks):
+            time.sleep(0.001)
+            return images * 0 + self.random_state.integers(0, 200, dtype="uint8")
+
+    augmenter, same = Own(seed=3).to_deterministic() if frozen else Own(seed=3), [next(batches(1))] * 12
+    first, second = (digest(augmenter.pool(count, seed=1).map_batches(same)) for count in (1, 4))
+    assert first == second
+    assert (len(set(first)) == 1) == frozen
+
+
 def test_callbacks_overlap():
     barrier = threading.Barrier(3, timeout=30)
     meeting = iaa.Lambda(lambda images, *_: barrier.wait() * 0 + images)

@@ -194,6 +194,7 @@ class Short(iap.StochasticParameter):
         (iaa.Affine(rotate=Short()), ValueError, r"Short drew shape \(1,\) when asked for \(6,\)"),
         (iaa.Lambda(lambda *_: None), TypeError, "Lambda: the function for images must return them"),
         (iaa.Lambda(func_keypoints=lambda *_: [1]), TypeError, "Lambda: keypoints takes KeypointsOnImage, not int"),
+        (iaa.Lambda(lambda images, *_: images[:1]), ValueError, "Lambda: got a batch of 6, but"),
         (iaa.AssertLambda(func_keypoints=lambda *_: False), AssertionError, "keypoints did not pass"),
         (iaa.AssertShape((None, 10, (1, 20), [1, 3])), AssertionError, r"\(6, 10, 20, 3\)"),
     ],

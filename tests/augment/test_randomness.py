@@ -134,6 +134,8 @@ def test_edits_after_first_use_take_effect():
         (lambda: setattr(add, "value", iap.Deterministic(20)), 22),
         (lambda: sequence.__setitem__(1, iaa.Multiply(2)), 40),
         (sequence.reverse, 20),
+        (lambda: setattr(add, "value", iap.Choice([7])), 7),
+        (lambda: add.value.a.__setitem__(0, 8), 8),
         (lambda: setattr(add, "activated", False), 0),
     ]
     for edit, expected in edits:

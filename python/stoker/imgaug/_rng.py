@@ -20,6 +20,8 @@ class _Scope(threading.local):
     rng: "RNG | None" = None
     #: Whether it also stands in for augmenters' own sources, as in a `Pool`.
     overriding = False
+    #: While an augmenter's Python code runs: its own source, and the one that this call draws from instead.
+    lent: "tuple[RNG, RNG] | None" = None
     generator: Any = None
 
 
@@ -49,12 +51,15 @@ class RNG:
 
     def _take(self, count: int) -> tuple[int, int]:
         """The seed and the position of the next `count` samples, which are then used up."""
-        position = self._position
-        self._position = position + count
-        return self._seed, position
+        lent = scope.lent
+        source = lent[1] if lent is not None and lent[0] is self else self
+        position = source._position
+        source._position = position + count
+        return source._seed, position
 
     def _move(self, seed: int, position: int) -> None:
-        self._seed, self._position = seed, position
+        source = scope.lent[1] if scope.lent is not None and scope.lent[0] is self else self
+        source._seed, source._position = seed, position
 
     def _numpy(self, generator: Any = None) -> Any:
         """A NumPy generator on the next position's stream. Making one is slow, so each thread reuses its own."""
@@ -236,7 +241,7 @@ GLOBAL: RNG = object.__new__(_GlobalRNG)
 
 def _after_fork() -> None:
     vars(GLOBAL)["_settled"] = False
-    scope.rng, scope.overriding = None, False
+    scope.rng, scope.overriding, scope.lent = None, False, None
 
 
 if hasattr(os, "register_at_fork"):
@@ -254,15 +259,17 @@ def derived(seed: int, position: int) -> RNG:
 
 
 @contextmanager
-def covering(rng: RNG, overriding: bool = False) -> Iterator[None]:
-    """Within it, what would draw from the global source on this thread draws from `rng`."""
-    before = scope.rng, scope.overriding
+def covering(rng: RNG, overriding: bool = False, own: RNG | None = None) -> Iterator[None]:
+    """Within it, what would draw from the global source or from `own` on this thread draws from `rng`."""
+    before = scope.rng, scope.overriding, scope.lent
     if rng is not GLOBAL:
         scope.rng, scope.overriding = rng, overriding or scope.overriding
+    if own is not None:
+        scope.lent = own, rng
     try:
         yield
     finally:
-        scope.rng, scope.overriding = before
+        scope.rng, scope.overriding, scope.lent = before
 
 
 def to_seed(source: Any) -> int:

@@ -1,6 +1,7 @@
 """Noticing edits to augmenters and parameters, so that a cached program is never stale."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from stoker.errors import StateError
 
@@ -49,6 +50,28 @@ class Watched:
         self.__dict__.update(state)
         for name in (*_CACHES, "_pickle_version"):
             self.__dict__.pop(name, None)
+
+
+Item = TypeVar("Item")
+
+
+class WatchedList(Watched, list[Item]):
+    pass
+
+
+def _noting_edit(method: Callable[..., Any]) -> Callable[..., Any]:
+    def edit(self: Watched, *args: Any, **kwargs: Any) -> Any:
+        result = method(self, *args, **kwargs)
+        self._note_edit()
+        return result
+
+    return edit
+
+
+for _name in ("append", "extend", "insert", "pop", "remove", "clear", "reverse", "sort"):
+    setattr(WatchedList, _name, _noting_edit(getattr(list, _name)))
+for _name in ("__setitem__", "__delitem__", "__iadd__", "__imul__"):
+    setattr(WatchedList, _name, _noting_edit(getattr(list, _name)))
 
 
 class Uncopied:

@@ -25,6 +25,8 @@ impl Motion<'_> {
 
     fn point(self, point: [f64; 2]) -> [f64; 2] {
         match self {
+            // Apart, so that NaN on one axis leaves the other alone.
+            Self::Affine(Matrix([[a, 0.0, c], [0.0, e, f]])) => [a * point[0] + c, e * point[1] + f],
             Self::Affine(matrix) => matrix.apply(point),
             _ if !point.iter().all(|value| value.is_finite()) => [f64::NAN; 2],
             Self::Mesh(mesh, shape) => mesh.forward(shape, point),

@@ -1,11 +1,13 @@
 //! Python's coordinate labels, in and out. `augmentables/_on_image.py` describes how they are stored; for
 //! stoker's own classes this does the same as their `_pack` and `_unpack`, several times faster.
 
+use std::cell::Cell;
+
 use numpy::{PyArray2, PyArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyList, PyTuple, PyType};
+use pyo3::types::{PyFloat, PyList, PyTuple, PyType};
 use stoker_augment::call::{Coordinates, Labels};
 use stoker_image::Shape;
 
@@ -53,6 +55,8 @@ pub struct OnImage {
     pub frame: Shape,
     /// Whether its class is stoker's, and not a user's subclass.
     plain: bool,
+    /// Whether every coordinate was an `int`, which users then slice with.
+    whole: bool,
     tags: Option<Py<PyAny>>,
 }
 
@@ -71,12 +75,16 @@ impl OnImage {
         let wrong =
             || raise("ArgumentError", format!("the shape of a {class_name} must be an image's, not {shape}"));
         let frame = to_frame(&shape).ok_or_else(wrong)?;
-        Ok(Self { object: object.unbind(), shape: shape.unbind(), frame, plain, tags: None })
+        Ok(Self { object: object.unbind(), shape: shape.unbind(), frame, plain, whole: false, tags: None })
     }
 
     pub fn read(&mut self, py: Python<'_>, kind: usize, row: usize) -> PyResult<Labels> {
-        let (coordinates, tags) = match self.read_items(py, kind) {
-            Some(read) => read,
+        let whole = Cell::new(true);
+        let (coordinates, tags) = match self.read_items(py, kind, &whole) {
+            Some(read) => {
+                self.whole = whole.get();
+                read
+            }
             None => self.read_array(py, kind)?,
         };
         self.tags = tags.filter(|tags| !tags.is_none()).map(Bound::unbind);
@@ -88,10 +96,15 @@ impl OnImage {
         &self,
         py: Python<'py>,
         kind: usize,
+        whole: &Cell<bool>,
     ) -> Option<(Coordinates, Option<Bound<'py, PyAny>>)> {
         let classes = classes(py).ok().filter(|_| self.plain)?;
         let items = self.object.bind(py).getattr(intern!(py, "_items")).ok()?.cast_into::<PyList>().ok()?;
-        let number = |item: &Bound<'_, PyAny>, name| item.getattr(name).ok()?.extract::<f32>().ok();
+        let number = |item: &Bound<'_, PyAny>, name| {
+            let value = item.getattr(name).ok()?;
+            whole.set(whole.get() && !value.is_instance_of::<PyFloat>() && value.extract::<i32>().is_ok());
+            value.extract::<f32>().ok()
+        };
         match kind {
             KEYPOINTS => {
                 let point = |item: Bound<'_, PyAny>| {
@@ -133,19 +146,55 @@ impl OnImage {
 
     /// The same labels at their new places.
     pub fn moved<'py>(&self, py: Python<'py>, labels: &Labels) -> PyResult<Bound<'py, PyAny>> {
-        let array = match &labels.coordinates {
-            Coordinates::Points(points) => arrays::from_rows(py, points)?,
-            Coordinates::Boxes(boxes) => arrays::from_rows(py, boxes)?,
+        let array = || match &labels.coordinates {
+            Coordinates::Points(points) => arrays::from_rows(py, points),
+            Coordinates::Boxes(boxes) => arrays::from_rows(py, boxes),
         };
         let (object, shape) = (self.object.bind(py), self.shape_of(py, labels.frame)?);
         if !self.plain {
-            return object.call_method1(intern!(py, "_unpack"), (array, &self.tags, shape));
+            return object.call_method1(intern!(py, "_unpack"), (array()?, &self.tags, shape));
         }
         let moved = classes(py)?.allocate.bind(py).call1((object.get_type(),))?;
-        moved.setattr(intern!(py, "_array"), array)?;
         moved.setattr(intern!(py, "shape"), shape)?;
-        self.tags.iter().try_for_each(|tags| moved.setattr(intern!(py, "_tags"), tags))?;
+        if let Some(items) = self.whole_items(py, &labels.coordinates)? {
+            moved.setattr(intern!(py, "_items"), items)?;
+        } else {
+            moved.setattr(intern!(py, "_array"), array()?)?;
+            self.tags.iter().try_for_each(|tags| moved.setattr(intern!(py, "_tags"), tags))?;
+        }
         Ok(moved)
+    }
+
+    /// Objects with `int` coordinates, if they came so and are still whole.
+    fn whole_items<'py>(
+        &self,
+        py: Python<'py>,
+        coordinates: &Coordinates,
+    ) -> PyResult<Option<Bound<'py, PyList>>> {
+        let classes = classes(py)?;
+        let (class, values, names): (_, _, &[_]) = match coordinates {
+            Coordinates::Points(points) => {
+                (&classes.keypoint, points.as_flattened(), &[intern!(py, "x"), intern!(py, "y")])
+            }
+            Coordinates::Boxes(boxes) => (
+                &classes.bounding_box,
+                boxes.as_flattened(),
+                &[intern!(py, "x1"), intern!(py, "y1"), intern!(py, "x2"), intern!(py, "y2")],
+            ),
+        };
+        if !self.whole || values.iter().any(|&value| value as i32 as f32 != value) {
+            return Ok(None);
+        }
+        let items = PyList::empty(py);
+        for (index, row) in values.chunks(names.len()).enumerate() {
+            let item = classes.allocate.bind(py).call1((class,))?;
+            names.iter().zip(row).try_for_each(|(&name, &value)| item.setattr(name, value as i32))?;
+            self.tags
+                .iter()
+                .try_for_each(|tags| item.setattr(intern!(py, "label"), tags.bind(py).get_item(index)?))?;
+            items.append(item)?;
+        }
+        Ok(Some(items))
     }
 
     /// `frame` as a tuple, with as many axes as the shape that came in.

@@ -197,6 +197,8 @@ def _on_image(name: str, entry: Any, shape: Any) -> Any:
     kind = KINDS[name]
     if isinstance(entry, IAugmentable):
         return entry
+    if name == "segmentation_maps" and np.asarray(entry).dtype.kind not in "biu":
+        raise ArgumentTypeError(f"segmentation_maps must hold integers or bools, not {np.asarray(entry).dtype}")
     if name in _MAPS:
         return kind(entry, shape)
     if not isinstance(entry, list | tuple | np.ndarray):
@@ -236,7 +238,9 @@ def _item_like(item: Any, given: Any) -> Any:
     if isinstance(given, np.ndarray):
         return _cast(values, given)
     if values.ndim == 1:
-        return tuple(values.tolist())
+        numbers = values.tolist()
+        whole = all(type(number) is int for number in given) and all(number.is_integer() for number in numbers)
+        return tuple(map(int, numbers) if whole else numbers)
     return [Keypoint(x, y) if isinstance(given[0], Keypoint) else (x, y) for x, y in values.tolist()]
 
 

@@ -1,7 +1,8 @@
 """`Augmenter`: describes itself as a native program, and runs a whole call through it at once."""
 
+import functools
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -53,6 +54,11 @@ class Augmenter(Tree, ByColumn):
         self.deterministic = not isinstance(deterministic, str) and bool(deterministic)
         self.random_state = _rng.GLOBAL.derive_rng_() if self.deterministic and seed is None else seed
         self.activated = True
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "__init__" in vars(cls) and cls.__module__.startswith("stoker."):
+            setattr(cls, "__init__", _naming_errors(cls.__init__))  # noqa: B010
 
     def __setattr__(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, _rng.RNG(value) if name == "random_state" else value)
@@ -261,6 +267,18 @@ class Augmenter(Tree, ByColumn):
 
 # Pickles of users' subclasses name the public module.
 Augmenter.__module__ = "stoker.imgaug.augmenters.meta"
+
+
+def _naming_errors(constructor: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(constructor)
+    def construct(self: Augmenter, *args: Any, **kwargs: Any) -> None:
+        try:
+            constructor(self, *args, **kwargs)
+        except ArgumentError as error:
+            title = f"{type(self).__name__}:"
+            raise (error if str(error).startswith(title) else type(error)(f"{title} {error}")) from None
+
+    return construct
 
 
 def _columns_from(arguments: dict[str, Any], return_batch: Any) -> Columns:

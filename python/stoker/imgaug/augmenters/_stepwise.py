@@ -25,6 +25,8 @@ def run_on_copy(augmenter: "Augmenter", columns: _forms.Columns, parents: Any, h
     """Users' code may change what it is given, so it gets copies, and images with an axis for channels."""
     compiled = augmenter._compile()
     try:
+        if hooks is not None and not hasattr(hooks, "is_activated"):
+            raise ArgumentTypeError(f"hooks must be a HooksImages, not {type(hooks).__name__}")
         batch = Rows(*(_forms.with_channels(columns[0]), *columns[1:]))
         for name, entries, _ in batch.columns:
             _forms.check_column(name, entries, batch.nb_rows)
@@ -72,20 +74,18 @@ def _process(batch: Rows, hook: Any, augmenter: "Augmenter", parents: Any) -> No
 def _run_in_python(augmenter: "Augmenter", sources: Sources, batch: Rows, parents: Any, hooks: Any) -> Rows:
     # A source of its own, since the code may draw any number of times.
     _, seed, position = sources[0]
+    rows, names, whole = batch.nb_rows, batch.get_column_names(), batch._part is None
     rng = _rng.derived(seed, position + batch._rows()[0][0])
-    # The code may also draw from `self.random_state`, which must stand still in a deterministic augmenter.
-    own = augmenter.random_state
-    before = own._take(0) if augmenter.deterministic else None
-    try:
-        with _rng.covering(rng):
-            result = augmenter._augment_batch_(batch, random_state=rng, parents=parents, hooks=hooks)
-    finally:
-        if before is not None:
-            own._move(*before)
+    with _rng.covering(rng, own=augmenter.random_state):
+        result = augmenter._augment_batch_(batch, random_state=rng, parents=parents, hooks=hooks)
     if not isinstance(result, Rows):
         raise ArgumentTypeError(
             f"{augmenter._title()}: _augment_batch_ must return the batch, not {type(result).__name__}"
         )
+    # It may change the size of a whole batch, if it does so for every column.
+    counts = {name: len(getattr(result, name)) for name in names if getattr(result, name) is not None}
+    if len(set(counts.values()) | (set() if whole and all(counts.values()) else {rows})) > 1:
+        raise ArgumentError(f"{augmenter._title()}: got a batch of {rows}, but returned {counts}")
     return result
 
 

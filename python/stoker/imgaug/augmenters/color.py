@@ -14,6 +14,7 @@ from stoker.imgaug.parameters._simple import lower_probability
 
 __all__ = ["CSPACE_BGR", "CSPACE_HSV", "CSPACE_RGB", "AddToHueAndSaturation"]
 
+
 CSPACE_RGB = "RGB"
 CSPACE_BGR = "BGR"
 CSPACE_HSV = "HSV"

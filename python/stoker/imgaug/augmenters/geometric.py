@@ -20,6 +20,7 @@ from stoker.imgaug.parameters._simple import lower_number
 
 __all__ = ["Affine", "PiecewiseAffine"]
 
+
 _MODES = ("constant", "edge", "symmetric", "reflect", "wrap")
 
 

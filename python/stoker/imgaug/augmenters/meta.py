@@ -1,12 +1,13 @@
 """Augmenters that choose and order other augmenters."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from stoker.errors import ArgumentTypeError
 from stoker.imgaug import parameters as iap
+from stoker.imgaug._watch import WatchedList
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter as Augmenter
 from stoker.imgaug.augmenters._lambdas import AssertLambda as AssertLambda, AssertShape as AssertShape, Lambda as Lambda
 from stoker.imgaug.parameters._base import Description, lower
@@ -56,7 +57,7 @@ class Noop(Identity):
     """`Identity`, by its old name."""
 
 
-class _AugmenterList(Augmenter, list[Augmenter]):
+class _AugmenterList(Augmenter, WatchedList[Augmenter]):
     """An augmenter that is also the list of its children."""
 
     def add(self, augmenter: Augmenter) -> None:
@@ -73,21 +74,6 @@ class _AugmenterList(Augmenter, list[Augmenter]):
 
     def _adopt(self, children: list[Augmenter]) -> None:
         self[:] = children
-
-
-def _noting_edit(method: Callable[..., Any]) -> Callable[..., Any]:
-    def edit(self: _AugmenterList, *args: Any, **kwargs: Any) -> Any:
-        result = method(self, *args, **kwargs)
-        self._note_edit()
-        return result
-
-    return edit
-
-
-for _name in ("append", "extend", "insert", "pop", "remove", "clear", "reverse", "sort"):
-    setattr(_AugmenterList, _name, _noting_edit(getattr(list, _name)))
-for _name in ("__setitem__", "__delitem__", "__iadd__", "__imul__"):
-    setattr(_AugmenterList, _name, _noting_edit(getattr(list, _name)))
 
 
 class Sequential(_AugmenterList):
@@ -128,6 +114,8 @@ class SomeOf(_AugmenterList):
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.extend(_as_list(children))
+        if isinstance(n, list) and any(isinstance(part, Augmenter) for part in n):
+            raise ArgumentTypeError("the count n comes first, and then the children")
         self.n = tuple(n) if isinstance(n, list) else n
         self.random_order = _flag(random_order)
         self._lower()

@@ -7,6 +7,7 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
+from stoker.imgaug._deprecation import deprecated
 from stoker.imgaug._padding import (
     compute_croppings_to_reach_aspect_ratio as compute_croppings_to_reach_aspect_ratio,
     compute_croppings_to_reach_multiples_of as compute_croppings_to_reach_multiples_of,
@@ -30,6 +31,7 @@ __all__ = [
     "CropAndPad",
     "Pad",
     "Resize",
+    "Scale",
     "compute_croppings_to_reach_aspect_ratio",
     "compute_croppings_to_reach_multiples_of",
     "compute_croppings_to_reach_powers_of",
@@ -40,6 +42,7 @@ __all__ = [
     "pad_to_aspect_ratio",
     "pad_to_multiples_of",
 ]
+
 
 _PAD_MODES = (
     "constant",
@@ -129,6 +132,11 @@ class Resize(Augmenter):
     def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
         samples = zip(*self._draw_samples(batch.nb_rows, random_state), strict=True)
         return [{"size": (first, second), "interpolation": interpolation} for first, second, interpolation in samples]
+
+
+@deprecated("Resize")
+def Scale(*args: Any, **kwargs: Any) -> Resize:
+    return Resize(*args, **kwargs)
 
 
 _SIDES = ("top", "right", "bottom", "left")

@@ -66,13 +66,16 @@ class NativeRunner:
 
 
 def _copy_arrays(batch: Any) -> None:
-    images = batch.images_unaug
-    batch.images_unaug = (
-        _native.copy_images(images) if type(images) is np.ndarray and images.ndim == 4 else deepcopy_fast(images)
-    )
-    if batch.heatmaps_unaug is not None or batch.segmentation_maps_unaug is not None:
-        batch.heatmaps_unaug = deepcopy_fast(batch.heatmaps_unaug)
-        batch.segmentation_maps_unaug = deepcopy_fast(batch.segmentation_maps_unaug)
+    images, heatmaps, segmentation_maps = inputs_of(batch)[:3]
+    plain = isinstance(batch, Batch) and heatmaps is None and segmentation_maps is None
+    if plain and type(images) is np.ndarray and images.ndim == 4:
+        batch.images_unaug = _native.copy_images(images)
+    else:
+        _copy_inputs(batch)
+
+
+def _copy_inputs(batch: Any) -> None:
+    vars(batch).update({name: deepcopy_fast(value) for name, value in vars(batch).items() if name.endswith("_unaug")})
 
 
 class PythonRunner:
@@ -86,9 +89,7 @@ class PythonRunner:
     def prepare(self, number: int, batch: Any, detach: bool) -> tuple[int, Any]:
         batch = shell_of(batch)
         if detach or self._copies:
-            vars(batch).update(
-                {name: deepcopy_fast(value) for name, value in vars(batch).items() if name.endswith("_unaug")}
-            )
+            _copy_inputs(batch)
         return number, batch
 
     def run(self, tasks: list[tuple[int, Any]], threads: int) -> list[Any]:

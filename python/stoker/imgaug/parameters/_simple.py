@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug._checks import flatten, is_single_integer, is_single_number
 from stoker.imgaug._rng import RNG
+from stoker.imgaug._watch import WatchedList
 from stoker.imgaug.imgaug import ALL
 from stoker.imgaug.parameters._base import Description, StochasticParameter, checked, lower
 
@@ -58,10 +59,9 @@ class Choice(StochasticParameter):
     def __init__(self, a: Iterable[Any], replace: bool = True, p: Iterable[float] | None = None) -> None:
         if not isinstance(a, Iterable):
             raise ArgumentTypeError(f"Choice takes a list of options, not {a!r}")
-        # Tuples, since an edit in place would go unnoticed.
-        self.a = tuple(a)
+        self.a = WatchedList(a)
         self.replace = replace
-        self.p = None if p is None else tuple(p)
+        self.p = None if p is None else WatchedList(p)
         self._weights()
 
     def _weights(self) -> list[float] | None:
@@ -80,6 +80,9 @@ class Choice(StochasticParameter):
         return options
 
     def _lower(self) -> Description:
+        for edited in (self.a, self.p):
+            if isinstance(edited, WatchedList):
+                edited._watch()
         options = [lower(option) for option in self.a]
         return {"choice": {"options": options, "weights": self._weights(), "replace": bool(self.replace)}}
 

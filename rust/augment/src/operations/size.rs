@@ -114,7 +114,8 @@ impl Draft {
         // A map takes its share of each amount. Halves go down at the top and left, and up opposite.
         let share = |index: usize| {
             let amount = (pads[index] + crops[index]) as f64 * density[index % 2];
-            (amount + if index % 3 == 0 { -1e-4 } else { 1e-4 }).round() as i64 * amounts[index].signum()
+            (amount + if index.is_multiple_of(3) { -1e-4 } else { 1e-4 }).round() as i64
+                * amounts[index].signum()
         };
         let (crops, pads) = split(self.shape(), std::array::from_fn(share));
         let kept = inset(self.shape(), crops);
