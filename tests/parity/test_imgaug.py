@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from scipy import stats
 
 import stoker
 import stoker.imgaug
-from strategies import BORDERS, FILTERS, PAD_MODES
+from catalogue import WARP, build, cases, title
 from support import SHARED, noise, smooth
 
 vars(np).update(bool=bool, complex=complex)
@@ -17,41 +18,8 @@ import imgaug  # noqa: E402
 import imgaug.augmenters  # noqa: E402
 
 LIBRARIES = (stoker.imgaug, imgaug)
-# The mean and the 99th percentile of the difference, in grey levels.
-EXACT, TABLE, BLUR, WARP, COLOUR = (0, 0), (0.55, 1), (0.6, 2), (0.7, 5), (1.3, 6)
 
-FIXED = [
-    (EXACT, "Fliplr", {}),
-    (EXACT, "Flipud", {}),
-    (EXACT, "Affine", {"translate_px": {"x": 7, "y": -30}, "cval": 99}),
-    *[(EXACT, "Add", {"value": value}) for value in (-40, 10.5, 11.5, 300)],
-    (EXACT, "Crop", {"px": (1, 20, 3, 40), "keep_size": False}),
-    (EXACT, "Crop", {"px": (400, 700, 31, 0), "keep_size": False}),
-    (EXACT, "Crop", {"percent": 0.1, "keep_size": False}),
-    (EXACT, "CropAndPad", {"px": (-5, 9, 14, -2), "keep_size": False}),
-    *[(EXACT, "Pad", {"px": (9, 0, 31, 5), "pad_mode": m, "pad_cval": 77, "keep_size": False}) for m in PAD_MODES],
-    *[(TABLE, "Multiply", {"mul": value}) for value in (0.3, 1.17)],
-    *[(TABLE, "LinearContrast", {"alpha": value}) for value in (0.5, 1.3, -1)],
-    *[(TABLE, "GammaContrast", {"gamma": value}) for value in (0.5, 1, 2.2)],
-    *[(BLUR, "GaussianBlur", {"sigma": sigma}) for sigma in (0, 0.4, 1, 2, 2.9, 4, 9)],
-    *[(COLOUR, "AddToHueAndSaturation", {"value": value}) for value in (0, 20, -100, 255)],
-    (COLOUR, "AddToHueAndSaturation", {"value_hue": 50, "from_colorspace": "BGR"}),
-    (COLOUR, "AddToHueAndSaturation", {"value_saturation": -60}),
-    *[(WARP, "Affine", {"rotate": 17, "scale": 0.6, "order": o, "mode": m}) for o in (0, 1, 3) for m in BORDERS],
-    (WARP, "Affine", {"scale": {"x": 1.3, "y": 0.7}, "rotate": -40, "shear": 15, "translate_percent": 0.071}),
-    (WARP, "Affine", {"shear": {"x": -12, "y": 25}, "scale": {"x": 0.8}, "cval": 200}),
-    (WARP, "Affine", {"shear": [10]}),
-    (WARP, "Affine", {"rotate": 5, "backend": "skimage"}),
-    (WARP, "Crop", {"percent": (0.1, 0.05, 0.2, 0)}),
-    (WARP, "Pad", {"px": 23}),
-    (WARP, "CropAndPad", {"px": (-40, 50, 0, 9)}),
-    *[(WARP, "Resize", {"size": s, "interpolation": f}) for s in (0.5, 0.37, 1.7, 224, 640) for f in FILTERS],
-    (WARP, "Resize", {"size": {"height": 100, "width": "keep-aspect-ratio"}}),
-    (WARP, "Resize", {"size": {"shorter-side": 0.5, "longer-side": 600}, "interpolation": 3}),
-    (WARP, "Resize", {"size": {"width": 90}}),
-    (TABLE, "MultiplyElementwise", {"mul": 1.3}),
-    *[(EXACT, name, {"p": p}) for name in ("Dropout", "CoarseDropout") for p in (0, 1)],
-]
+FIXED = cases("FIXED")
 FITTED = [{"rotate": 30}, {"rotate": -100}, {"scale": 1.5}, {"shear": 20, "translate_px": 9}]
 
 
@@ -68,13 +36,15 @@ def assert_close(ours, theirs, tolerance):
     assert np.percentile(difference, 99) <= tolerance[1]
 
 
-@pytest.mark.parametrize(("tolerance", "name", "arguments"), FIXED, ids=str)
+@pytest.mark.parametrize(("tolerance", "name", "arguments"), FIXED, ids=title)
 def test_fixed_parameters(pictures, tolerance, name, arguments):
     boxes = np.array([[10, 20, 200.5, 130], [-5, 100, 90, 400]], np.float32)
     for picture in pictures:
         ours, theirs = (
-            getattr(library.augmenters, name)(**arguments)(
-                image=picture, bounding_boxes=boxes.reshape(1, 2, 4).copy(), keypoints=boxes.reshape(1, 4, 2).copy()
+            build(library, name, arguments)(
+                image=picture.copy(),
+                bounding_boxes=boxes.reshape(1, 2, 4).copy(),
+                keypoints=boxes.reshape(1, 4, 2).copy(),
             )
             for library in LIBRARIES
         )
@@ -88,13 +58,13 @@ def is_geometric(case):
 
 
 @pytest.mark.parametrize("shrink", [1, 2])
-@pytest.mark.parametrize(("_", "name", "arguments"), list(filter(is_geometric, FIXED)), ids=str)
+@pytest.mark.parametrize(("_", "name", "arguments"), list(filter(is_geometric, FIXED)), ids=title)
 def test_maps_and_outlines(shrink, _, name, arguments):
     shape, ring = (300, 420, 3), [(10, 20), (200.5, 30), (90, 400)]
     heat = smooth(300 // shrink, 420 // shrink, grain=30).astype(np.float32) / 255
     ids = (heat[..., :1] * 3).astype(np.int32) * (2**28 + 1)
     ours, theirs = (
-        getattr(ia.augmenters, name)(**arguments)(
+        build(ia, name, arguments)(
             heatmaps=ia.HeatmapsOnImage(heat.copy(), shape),
             segmentation_maps=ia.SegmentationMapsOnImage(ids.copy(), shape),
             polygons=ia.PolygonsOnImage([ia.Polygon(ring)], shape),
@@ -128,7 +98,7 @@ def test_maps_and_outlines(shrink, _, name, arguments):
         ("Pad", {"px": 4, "pad_mode": "maximum", "keep_size": False}),
         ("Dropout", {"p": 0}),
     ],
-    ids=str,
+    ids=title,
 )
 def test_other_dtypes(dtype, name, arguments):
     top = 1 if dtype == "bool" else 100 if "float" in dtype else min(np.iinfo(dtype).max, 30_000)
@@ -157,7 +127,7 @@ def test_piecewise_affine(pictures, order, absolute):
         np.testing.assert_allclose(results[0][1], results[1][1], atol=1.1)
 
 
-@pytest.mark.parametrize("arguments", FITTED, ids=str)
+@pytest.mark.parametrize("arguments", FITTED, ids=title)
 def test_fitted_output(pictures, arguments):
     """Pixels only: here imgaug's labels miss its own pixels."""
     for picture in pictures:
@@ -165,20 +135,13 @@ def test_fitted_output(pictures, arguments):
         assert_close(*results, WARP)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        name
-        for name, value in vars(stoker.imgaug.augmenters).items()
-        if isinstance(value, type) and issubclass(value, stoker.imgaug.augmenters.Augmenter)
-    ],
-)
+@pytest.mark.parametrize("name", sorted({case[-2] for case in FIXED + cases("RANDOM")}))
 def test_signatures(name):
-    ours, theirs = (inspect.signature(getattr(library.augmenters, name)).parameters for library in LIBRARIES)
+    ours, theirs = (inspect.signature(attrgetter(name)(library.augmenters)).parameters for library in LIBRARIES)
     assert [(p.name, p.default) for p in ours.values()] == [(p.name, p.default) for p in theirs.values()]
 
 
-RANDOM = [
+BASIC = [
     ("Fliplr", {"p": 0.3}),
     ("Affine", {}),
     ("Affine", {"scale": (0.5, 2), "translate_px": (-5, 5)}),
@@ -202,7 +165,7 @@ RANDOM = [
 ]
 
 
-@pytest.mark.parametrize(("name", "arguments"), RANDOM, ids=str)
+@pytest.mark.parametrize(("name", "arguments"), BASIC, ids=title)
 def test_random_parameters(name, arguments):
     """Differences between features show which draws are shared between axes or channels."""
     images = [noise(20, 20, 3)] * 1500
@@ -219,3 +182,26 @@ def test_random_parameters(name, arguments):
     for spread, ours, theirs in zip((0.01, 1), *map(features, LIBRARIES), strict=True):
         for own, other in zip(ours, theirs, strict=True):
             assert stats.ks_2samp(jitter(own, spread), jitter(other, spread)).pvalue > 1e-4
+
+
+def summaries(library, name, arguments, count=200):
+    """For each draw: the mean and deviation of the change, its roughness, its mean by channel, and the size."""
+    picture = smooth(48, 64, grain=8)
+    found = []
+    for image in build(library, name, arguments, seed=0)(images=[picture.copy() for _ in range(count)]):
+        change = image - (picture * 1.0 if image.shape == picture.shape else 0.0)
+        rough = [np.abs(np.diff(change, axis=axis)).mean() for axis in (0, 1)]
+        found.append([change.mean(), change.std(), *rough, (change[..., 0] - change[..., -1]).mean(), *image.shape[:2]])
+    return np.transpose(found)
+
+
+def agreement(name, arguments):
+    """The least p-value among the summaries, which are blurred by half a grey level."""
+    jitter = np.random.default_rng(0).normal
+    pairs = zip(*(summaries(library, name, arguments) for library in LIBRARIES), strict=True)
+    return min(stats.ks_2samp(jitter(own, 0.5), jitter(other, 0.5)).pvalue for own, other in pairs)
+
+
+@pytest.mark.parametrize(("name", "arguments"), cases("RANDOM"), ids=title)
+def test_distributions_of_pictures(name, arguments):
+    assert agreement(name, arguments) > 1e-4

@@ -6,23 +6,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stoker.reference import colour, fields, filters, geometry
+from stoker.reference._steps import TWINS, Step
 from stoker.reference._types import Array, Image
 
 Plan = dict[str, Any]
-Step = dict[str, Any]
 
 
 def run_plan(plan: Plan, image: Image) -> Image:
     result = image if image.ndim == 3 else image[..., None]
     for step in plan["steps"]:
         result = run_step(step, result)
-    return (result if image.ndim == 3 else result[..., 0]).copy()
+    return (result if image.ndim == 3 or result.shape[2] != 1 else result[..., 0]).copy()
 
 
 def run_step(step: Step, image: Image) -> Image:
     height, width = step["output"]["height"], step["output"]["width"]
-    if height * width * image.shape[2] == 0:
-        return np.zeros((height, width, image.shape[2]), image.dtype)
+    if height * width * step["output"]["channels"] == 0:
+        return np.zeros((height, width, step["output"]["channels"]), step["dtype"])
     match step:
         case {"primitive": "tone", "curve": curve, "values": values}:
             return colour.tone(image, curve, values)
@@ -52,7 +52,7 @@ def run_step(step: Step, image: Image) -> Image:
             return fields.multiply(image, field)
         case {"primitive": "gaussian_blur", "sigma": sigma, "radius": radius}:
             return filters.gaussian_blur(image, sigma, radius)
-    raise ValueError(f"unknown step {step}")
+    return TWINS[step["primitive"]](image, step)
 
 
 def motion(step: Step) -> Array:

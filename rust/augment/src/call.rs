@@ -55,7 +55,7 @@ pub struct Call<'a> {
 
 pub enum Pixels {
     /// This many images of this shape.
-    Stacked(Buffer, usize, Shape),
+    Stacked(Buffer, usize, Shape, Dtype),
     Separate(Vec<Image>),
 }
 
@@ -198,18 +198,21 @@ fn run_column(pictures: &Pictures<'_>, drafts: &[Draft], cancel: Option<&Cancel>
         }
     };
     let plans = || drafts.iter().map(|draft| &draft.plan);
-    let shares_shape =
-        |first: &&Plan| pictures.stacked && plans().all(|plan| plan.output() == first.output());
+    let shares_shape = |first: &&Plan| {
+        pictures.stacked
+            && plans()
+                .all(|plan| (plan.output(), plan.output_dtype()) == (first.output(), first.output_dtype()))
+    };
     if let Some(first) = plans().next().filter(shares_shape) {
-        let (whole, mut targets) = Image::stack(drafts.len(), first.output(), first.dtype)?;
+        let (whole, mut targets) = Image::stack(drafts.len(), first.output(), first.output_dtype())?;
         fill(&mut targets)?;
         drop(targets);
         let buffer =
             whole.join().ok_or_else(|| Error::new(ErrorKind::Internal, "an image outlived its batch"))?;
-        return Ok(Pixels::Stacked(buffer, drafts.len(), first.output()));
+        return Ok(Pixels::Stacked(buffer, drafts.len(), first.output(), first.output_dtype()));
     }
     let mut targets =
-        plans().map(|plan| Image::typed(plan.output(), plan.dtype)).collect::<Result<Vec<_>>>()?;
+        plans().map(|plan| Image::typed(plan.output(), plan.output_dtype())).collect::<Result<Vec<_>>>()?;
     fill(&mut targets)?;
     Ok(Pixels::Separate(targets))
 }

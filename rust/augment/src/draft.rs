@@ -1,10 +1,13 @@
 //! A plan that is being drawn, for one of the things that belong to a sample.
 
+use std::sync::Arc;
+
 use stoker_image::resize::Filter;
 use stoker_image::warp::Interpolation;
 use stoker_image::{Border, Dtype, Shape};
 use stoker_runtime::{Error, Result};
 
+use crate::plan::Kernel;
 use crate::{Plan, Primitive};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,6 +46,21 @@ impl Draft {
         self.plan.output()
     }
 
+    /// The dtype of the array by now.
+    pub fn dtype(&self) -> Dtype {
+        self.plan.output_dtype()
+    }
+
+    /// Adds a step that keeps the shape and the dtype.
+    pub fn apply(&mut self, kernel: impl Kernel + 'static) {
+        self.plan.push(Primitive::Other(Arc::new(kernel)));
+    }
+
+    /// Adds a step that changes them, but not where things are in the image.
+    pub fn convert(&mut self, kernel: impl Kernel + 'static, shape: Shape, dtype: Dtype) -> Result<()> {
+        self.plan.push_changing(Primitive::Other(Arc::new(kernel)), shape, dtype)
+    }
+
     pub fn is_map(&self) -> bool {
         matches!(self.subject, Subject::Heatmap | Subject::SegmentationMap)
     }
@@ -59,13 +77,13 @@ impl Draft {
         )
     }
 
-    /// Refuses other images than uint8 of one of these numbers of channels.
+    /// Refuses other images than uint8 of one of these numbers of channels; none stands for any.
     pub fn require_colour(&self, channels: &[usize]) -> Result<()> {
-        let (dtype, found) = (self.plan.dtype, self.shape().channels);
+        let (dtype, found) = (self.dtype(), self.shape().channels);
         if dtype != Dtype::U8 {
             return Err(Error::argument(format!("takes images of dtype uint8, not {}", dtype.name())));
         }
-        if !channels.contains(&found) {
+        if !channels.is_empty() && !channels.contains(&found) {
             let counts: Vec<String> = channels.iter().map(usize::to_string).collect();
             return Err(Error::argument(format!(
                 "takes images of {} channels, not {found}",
@@ -82,8 +100,7 @@ impl Draft {
             Subject::SegmentationMap => (Interpolation::Nearest, Border::Constant, &[0.0][..]),
             _ => (interpolation, border, levels),
         };
-        let fill =
-            levels.iter().cycle().take(self.shape().channels).map(|&level| self.plan.dtype.level(level));
+        let fill = levels.iter().cycle().take(self.shape().channels).map(|&level| self.dtype().level(level));
         Sampling { interpolation, border, fill: fill.collect() }
     }
 

@@ -1,11 +1,14 @@
 //! A plan: what happens to one sample, as a flat list of primitives with concrete numbers.
 
-use serde::Serialize;
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
 use stoker_image::hsv::ColorSpace;
 use stoker_image::pad::PadMode;
 use stoker_image::resize::Filter;
 use stoker_image::warp::{Interpolation, Mesh};
-use stoker_image::{Border, Dtype, Matrix, Shape};
+use stoker_image::{Border, Dtype, Image, Matrix, Shape, View};
 use stoker_runtime::Result;
 
 use crate::field::Field;
@@ -62,6 +65,35 @@ pub enum Primitive {
         sigma: f64,
         radius: usize,
     },
+    /// One that moves no label, and that the loader does not fold.
+    #[serde(untagged, serialize_with = "describe")]
+    Other(Arc<dyn Kernel>),
+}
+
+/// A primitive that lives beside the operation that draws it. It serialises with the tag `primitive`,
+/// which names its twin in `stoker.reference`.
+pub trait Kernel: Described + Debug + Send + Sync {
+    /// `target` has the step's output shape and dtype, and at least one value.
+    fn write(&self, source: View<'_>, target: &mut Image) -> Result<()>;
+
+    /// Roughly the nanoseconds that it takes for a byte, times four.
+    fn cost(&self) -> usize {
+        4
+    }
+}
+
+pub trait Described {
+    fn described(&self) -> serde_json::Value;
+}
+
+impl<T: Serialize> Described for T {
+    fn described(&self) -> serde_json::Value {
+        serde_json::json!(self)
+    }
+}
+
+fn describe<S: Serializer>(kernel: &Arc<dyn Kernel>, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    kernel.as_ref().described().serialize(serializer)
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -70,6 +102,8 @@ pub struct Step {
     pub primitive: Primitive,
     pub input: Shape,
     pub output: Shape,
+    /// Of the output.
+    pub dtype: Dtype,
 }
 
 impl Step {
@@ -108,15 +142,28 @@ impl Plan {
         self.steps.last().map_or(self.input, |step| step.output)
     }
 
+    /// The dtype after the steps so far.
+    pub fn output_dtype(&self) -> Dtype {
+        self.steps.last().map_or(self.dtype, |step| step.dtype)
+    }
+
     /// Adds a step that keeps the size.
     pub fn push(&mut self, primitive: Primitive) {
-        self.steps.push(Step { primitive, input: self.output(), output: self.output() });
+        self.steps.push(Step {
+            primitive,
+            input: self.output(),
+            output: self.output(),
+            dtype: self.output_dtype(),
+        });
     }
 
     pub fn push_resizing(&mut self, primitive: Primitive, height: usize, width: usize) -> Result<()> {
-        let (input, output) = (self.output(), self.output().resized(height, width));
+        self.push_changing(primitive, self.output().resized(height, width), self.output_dtype())
+    }
+
+    pub fn push_changing(&mut self, primitive: Primitive, output: Shape, dtype: Dtype) -> Result<()> {
         output.check_limit()?;
-        self.steps.push(Step { primitive, input, output });
+        self.steps.push(Step { primitive, input: self.output(), output, dtype });
         Ok(())
     }
 
@@ -127,9 +174,10 @@ impl Plan {
                 Primitive::GaussianBlur { radius, .. } => 2 * radius,
                 Primitive::Warp { .. } | Primitive::Mesh { .. } => 8,
                 Primitive::HueSaturation { .. } | Primitive::Resize { .. } | Primitive::Pad { .. } => 3,
+                Primitive::Other(ref kernel) => kernel.cost(),
                 _ => 1,
             };
-            step.input.len().max(step.output.len()).saturating_mul(per_byte * self.dtype.size())
+            step.input.len().max(step.output.len()).saturating_mul(per_byte.saturating_mul(step.dtype.size()))
         };
         self.steps.iter().map(of_step).fold(self.input.len(), usize::saturating_add)
     }

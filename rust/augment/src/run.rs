@@ -7,6 +7,12 @@ use stoker_runtime::Result;
 use crate::{Plan, Primitive, Step};
 
 impl Plan {
+    pub fn run(&self, source: View<'_>) -> Result<Image> {
+        let mut target = Image::typed(self.output(), self.output_dtype())?;
+        self.run_into(source, &mut target)?;
+        Ok(target)
+    }
+
     /// `target` has the plan's output shape and dtype.
     pub fn run_into(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         let Some(last) = self.steps.iter().rposition(|step| !step.is_in_place()) else {
@@ -84,7 +90,7 @@ impl Step {
     }
 
     fn make(&self, source: View<'_>) -> Result<Image> {
-        let mut image = Image::typed(self.output, source.dtype())?;
+        let mut image = Image::typed(self.output, self.dtype)?;
         self.write(source, &mut image)?;
         Ok(image)
     }
@@ -104,6 +110,7 @@ impl Step {
                 warp::warp(source, Map::Mesh(mesh), interpolation, border, fill, target)?;
             }
             Primitive::GaussianBlur { sigma, radius } => blur::gaussian(source, sigma, radius, target)?,
+            Primitive::Other(ref kernel) => kernel.write(source, target)?,
             ref other => unreachable!("{other:?} works in place"),
         }
         Ok(())

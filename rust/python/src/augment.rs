@@ -56,7 +56,7 @@ impl Program {
         let call =
             Call { sources: to_sources(&sources), rows: 1, selection: None, pictures, labels: Vec::new() };
         match self.call(py, call)?.pictures.pop() {
-            Some((Pixels::Stacked(buffer, _, shape), _)) => held.array(py, buffer, None, shape),
+            Some((Pixels::Stacked(buffer, _, shape, dtype), _)) => held.array(py, buffer, None, shape, dtype),
             _ => Err(raise("InternalError", "an image was lost".into())),
         }
     }

@@ -86,8 +86,8 @@ impl Job {
                     entries.iter().zip(&mut labels).map(|(entry, labels)| entry.moved(py, labels)).collect()
                 }
                 _ => match (column, pictures.next()) {
-                    (Column::Stack(held), Some((Pixels::Stacked(buffer, count, shape), _))) => {
-                        return held.array(py, buffer, Some(count), shape);
+                    (Column::Stack(held), Some((Pixels::Stacked(buffer, count, shape, dtype), _))) => {
+                        return held.array(py, buffer, Some(count), shape, dtype);
                     }
                     (Column::Stack(held), _) if held.count == 0 => return held.copy(py),
                     (Column::Stack(held), Some((Pixels::Separate(images), _))) => {

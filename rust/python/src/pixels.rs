@@ -100,24 +100,30 @@ impl Held {
     pub fn copy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let mut buffer = Buffer::new(self.bytes().len()).map_err(exception)?;
         buffer.copy_from_slice(self.bytes());
-        self.array(py, buffer, Some(self.count), self.shape)
+        self.array(py, buffer, Some(self.count), self.shape, self.dtype)
     }
 
     /// `image` in the form that this one came in.
     pub fn like<'py>(&self, py: Python<'py>, image: Image) -> PyResult<Bound<'py, PyAny>> {
-        let shape = image.shape();
-        self.array(py, image.into_buffer(), None, shape)
+        let (shape, dtype) = (image.shape(), image.dtype());
+        self.array(py, image.into_buffer(), None, shape, dtype)
     }
 
-    /// `buffer` holds `count` images of `shape` and of this one's dtype.
+    /// `buffer` holds `count` images of `shape`.
     pub fn array<'py>(
         &self,
         py: Python<'py>,
         mut buffer: Buffer,
         count: Option<usize>,
         shape: Shape,
+        dtype: Dtype,
     ) -> PyResult<Bound<'py, PyAny>> {
-        assert_eq!(buffer.len(), count.unwrap_or(1) * shape.len() * self.dtype.size());
+        assert_eq!(buffer.len(), count.unwrap_or(1) * shape.len() * dtype.size());
+        let descriptor = if dtype == self.dtype {
+            self.descriptor.bind(py).clone()
+        } else {
+            PyArrayDescr::new(py, dtype.name())?
+        };
         let mut dims =
             [count.unwrap_or(1), shape.height, shape.width, shape.channels].map(|side| side as npy_intp);
         let dims = &mut dims[usize::from(count.is_none())..4 - usize::from(self.flat && shape.channels == 1)];
@@ -129,7 +135,7 @@ impl Held {
             let array = PY_ARRAY_API.PyArray_NewFromDescr(
                 py,
                 npyffi::get_type_object(py, NpyTypes::PyArray_Type),
-                self.descriptor.bind(py).clone().into_dtype_ptr(),
+                descriptor.into_dtype_ptr(),
                 dims.len() as _,
                 dims.as_mut_ptr(),
                 null_mut(),

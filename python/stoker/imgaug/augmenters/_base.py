@@ -17,7 +17,7 @@ from stoker.imgaug.augmentables._coordinates import shape_of
 from stoker.imgaug.augmentables._forms import NAMES, Columns
 from stoker.imgaug.augmentables.batches import Batch, UnnormalizedBatch, _BatchInAugmentation, inputs_of
 from stoker.imgaug.augmenters import _stepwise, _streams
-from stoker.imgaug.augmenters._compiled import Compiled
+from stoker.imgaug.augmenters._compiled import Code, Compiled
 from stoker.imgaug.augmenters._protocols import ByColumn
 from stoker.imgaug.augmenters._tree import Tree
 from stoker.imgaug.augmenters.base import SuspiciousMultiImageShapeWarning
@@ -201,7 +201,7 @@ class Augmenter(Tree, ByColumn):
     def _augment_batch_(
         self, batch: _BatchInAugmentation, random_state: _rng.RNG, parents: Any, hooks: Any
     ) -> _BatchInAugmentation:
-        if type(self)._lower is Augmenter._lower:
+        if self._needs_python():
             return self._augment_columns_(batch, random_state, parents, hooks)
         if self._overrides("_draw_samples") and (edits := self._sampled_attributes(batch, random_state)) is not None:
             for row, attributes in enumerate(edits):
@@ -240,6 +240,10 @@ class Augmenter(Tree, ByColumn):
         """This augmenter's node of the program, without its children; None if it is written in Python."""
         return None
 
+    def _needs_python(self) -> bool:
+        """Whether it runs through `_augment_images` and its kin; a built-in does if it was given a user's function."""
+        return type(self)._lower is Augmenter._lower
+
     def _title(self) -> str:
         kind = type(self).__name__
         return kind if self.name == f"Unnamed{kind}" else f"{kind} {self.name!r}"
@@ -254,7 +258,7 @@ class Augmenter(Tree, ByColumn):
         if compiled is None or compiled.edits != _watch.edits:
             if "activated" not in self.__dict__:
                 raise ArgumentTypeError(f"{type(self).__name__}.__init__ must call super().__init__()")
-            in_python = type(self)._lower is Augmenter._lower or any(map(self._overrides, _ENTRY_POINTS))
+            in_python = self._needs_python() or any(map(self._overrides, _ENTRY_POINTS))
             compiled = self.__dict__["_compiled"] = Compiled(self, in_python, compiled)
         return compiled
 
@@ -308,3 +312,12 @@ def _warn_if_one_image(images: Any) -> None:
 def operation(name: str, **fields: Any) -> Description:
     """The node of an augmenter that adds steps to a plan."""
     return {"operation": {name: fields}}
+
+
+def run_operation(node: Description, image: Any, title: str, seed: Any = 0) -> NDArray[Any]:
+    """One node on one image, for imgaug's helper functions. `title` names the function in errors."""
+    code = Code(title, True, node, [])
+    try:
+        return code.program.run_image([(0, *_rng.RNG(seed)._take(1))], image)
+    except ArgumentError as error:
+        raise (error if str(error).startswith(title) else type(error)(f"{title}: {error}")) from None

@@ -1,7 +1,9 @@
 //! The augmenters that add steps to a plan. Each turns draws into primitives, by imgaug's rules.
 
 mod affine;
-mod colour;
+pub(crate) mod colours;
+mod elementwise;
+pub(crate) mod filters;
 mod piecewise;
 mod size;
 
@@ -16,16 +18,21 @@ use crate::{Parameter, Primitive};
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Operation {
-    FlipLeftRight { p: Parameter },
-    FlipUpDown { p: Parameter },
-    GaussianBlur { sigma: Parameter },
+    FlipLeftRight {
+        p: Parameter,
+    },
+    FlipUpDown {
+        p: Parameter,
+    },
     Affine(Box<affine::Affine>),
     PiecewiseAffine(Box<piecewise::PiecewiseAffine>),
     CropAndPad(Box<size::CropAndPad>),
     Resize(size::Resize),
-    Tone(colour::Tone),
-    HueSaturation(colour::HueSaturation),
-    MultiplyElementwise(colour::Elementwise),
+    MultiplyElementwise(elementwise::Elementwise),
+    #[serde(untagged)]
+    Colours(Box<colours::Operation>),
+    #[serde(untagged)]
+    Filters(Box<filters::Operation>),
 }
 
 impl Operation {
@@ -37,15 +44,14 @@ impl Operation {
             Self::CropAndPad(crop_and_pad) => crop_and_pad.draw(draft, draws),
             Self::Resize(resize) => resize.draw(draft, draws),
             Self::PiecewiseAffine(piecewise) => piecewise.draw(draft, draws),
+            Self::Filters(operation) => operation.draw(draft, draws),
             _ if !draft.has_colours() => Ok(()),
-            Self::GaussianBlur { sigma } => gaussian_blur(sigma.number(draws)?, draft),
+            Self::Colours(operation) => operation.draw(draft, draws),
             Self::MultiplyElementwise(factors) => {
                 let field = factors.draw(draft, draws)?;
                 draft.plan.push(Primitive::Multiply { field });
                 Ok(())
             }
-            Self::Tone(tone) => tone.draw(draft, draws),
-            Self::HueSaturation(shift) => shift.draw(draft, draws),
         }
     }
 }
@@ -53,26 +59,6 @@ impl Operation {
 fn flip(p: &Parameter, primitive: Primitive, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
     if p.number(draws)? >= 0.5 {
         draft.plan.push(primitive);
-    }
-    Ok(())
-}
-
-fn gaussian_blur(sigma: f64, draft: &mut Draft) -> Result<()> {
-    const MAX_SIGMA: f64 = 2000.0;
-    if sigma > MAX_SIGMA {
-        return Err(Error::argument(format!("sigma must be at most {MAX_SIGMA}, not {sigma}")));
-    }
-    if sigma > 1e-3 {
-        // imgaug cuts its kernel off much earlier than the usual three deviations a side.
-        let width = sigma
-            * if sigma < 3.0 {
-                3.3
-            } else if sigma < 5.0 {
-                2.9
-            } else {
-                2.6
-            };
-        draft.plan.push(Primitive::GaussianBlur { sigma, radius: (width as usize).max(5) / 2 });
     }
     Ok(())
 }
@@ -106,15 +92,15 @@ impl Resampling {
 
 /// A value for each of two things, such as the axes: one draw for both, or one each.
 #[derive(Debug, Clone, Deserialize)]
-struct Pair(Parameter, Option<Parameter>);
+pub(crate) struct Pair(Parameter, Option<Parameter>);
 
 impl Pair {
-    fn draw(&self, draws: &mut Draws<'_>) -> Result<[crate::Value<'_>; 2]> {
+    pub fn draw(&self, draws: &mut Draws<'_>) -> Result<[crate::Value<'_>; 2]> {
         let first = self.0.draw(draws)?;
         Ok([first, self.1.as_ref().map_or(Ok(first), |second| second.draw(draws))?])
     }
 
-    fn numbers(&self, draws: &mut Draws<'_>) -> Result<[f64; 2]> {
+    pub fn numbers(&self, draws: &mut Draws<'_>) -> Result<[f64; 2]> {
         let [first, second] = self.draw(draws)?;
         Ok([first.number()?, second.number()?])
     }

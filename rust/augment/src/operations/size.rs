@@ -129,7 +129,7 @@ impl Draft {
         if pads != [0; 4] {
             let (mode, fill) =
                 if self.is_map() { (PadMode::Border(Border::Constant), 0.0) } else { (mode, fill) };
-            let pad = Primitive::Pad { top: pads[0], left: pads[3], mode, fill: self.plan.dtype.level(fill) };
+            let pad = Primitive::Pad { top: pads[0], left: pads[3], mode, fill: self.dtype().level(fill) };
             let Shape { height, width, .. } = outset(kept, pads);
             self.plan.push_resizing(pad, height, width)?;
         }

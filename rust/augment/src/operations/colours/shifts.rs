@@ -6,7 +6,6 @@ use stoker_runtime::Result;
 
 use crate::draft::Draft;
 use crate::draws::{Draws, Size};
-use crate::field::Field;
 use crate::tone::Curve;
 use crate::{Parameter, Primitive};
 
@@ -54,20 +53,5 @@ impl HueSaturation {
         let saturation = shifts[shifts.len() - 1].clamp(-255.0, 255.0) as i32;
         draft.plan.push(Primitive::HueSaturation { space: self.space, hue, saturation });
         Ok(())
-    }
-}
-
-/// A draw for each pixel, or for each of its channels.
-#[derive(Debug, Clone, Deserialize)]
-pub struct Elementwise {
-    value: Parameter,
-    per_channel: Parameter,
-}
-
-impl Elementwise {
-    pub fn draw(&self, draft: &Draft, draws: &mut Draws<'_>) -> Result<Field> {
-        let shape =
-            if self.per_channel.happens(draws)? { draft.shape() } else { draft.shape().with_channels(1) };
-        Field::draw(&self.value, draws, shape)
     }
 }

@@ -1,0 +1,25 @@
+"""Calls of every augmenter, one module for each family, which several tests and the table in the manual go through.
+
+`FIXED` holds (tolerance, name, arguments) with parameters that leave nothing to chance, and `RANDOM` (name, arguments).
+A name is a path below `augmenters`, such as "pillike.Equalize". Arguments are a dict, or a function from the library to one.
+"""
+
+import importlib
+import pkgutil
+from operator import attrgetter
+
+# The mean and the 99th percentile of the difference from imgaug, in grey levels.
+EXACT, TABLE, BLUR, WARP, COLOUR, JPEG = (0, 0), (0.55, 1), (0.6, 2), (0.7, 5), (1.3, 6), (2, 12)
+
+
+def cases(kind):
+    modules = (importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__))
+    return [case for module in modules for case in getattr(module, kind, [])]
+
+
+def build(library, name, arguments, **more):
+    return attrgetter(name)(library.augmenters)(**(arguments(library) if callable(arguments) else arguments), **more)
+
+
+def title(value):
+    return "..." if callable(value) else str(value)
