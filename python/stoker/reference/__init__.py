@@ -1,6 +1,6 @@
 """Plain NumPy twins of the native kernels: slow, short, and free of native code."""
 
-from stoker.reference import colour, fields, filters, geometry, jpeg, random
+from stoker.reference import colour, fields, filters, geometry, jpeg, random, spaces
 from stoker.reference.letterbox import letterbox, placement, render
 from stoker.reference.plan import move_boxes, move_points, run_plan
 
@@ -17,4 +17,5 @@ __all__ = [
     "random",
     "render",
     "run_plan",
+    "spaces",
 ]

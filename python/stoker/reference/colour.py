@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stoker.reference._types import Array, Image, to_image
+from stoker.reference.spaces import convert
 
 _F = np.float32
 
@@ -42,27 +43,7 @@ def _tone_of_any_dtype(image: Image, curve: str, value: Array) -> Image:
 
 
 def hue_saturation(image: Image, space: str, hue: int, saturation: int) -> Image:
-    """Adds to 8-bit HSV, whose hue counts to 180. `space` is "RGB", "BGR" or "HSV"."""
-    if space == "BGR":
-        return np.ascontiguousarray(hue_saturation(image[..., ::-1], "RGB", hue, saturation)[..., ::-1])
-    hsv = image.astype(_F) if space == "HSV" else _to_hsv(image.astype(_F))
-    hsv[..., 0] = (hsv[..., 0] + hue) % 180
-    hsv[..., 1] = (hsv[..., 1] + saturation).clip(0, 255)
-    return to_image(hsv if space == "HSV" else _to_rgb(hsv))
-
-
-def _to_hsv(rgb: Array) -> Array:
-    r, g, b = np.moveaxis(rgb, -1, 0)
-    value = rgb.max(axis=-1)
-    spread = value - rgb.min(axis=-1)
-    turn = np.select([value == r, value == g], [g - b, b - r + 2 * spread], r - g + 4 * spread)
-    hue = np.rint(turn * 30 / np.maximum(spread, 1))
-    return np.stack([hue, np.rint(spread * 255 / np.maximum(value, 1)), value], axis=-1)
-
-
-def _to_rgb(hsv: Array) -> Array:
-    hue, saturation, value = np.split(hsv, 3, axis=-1)
-    # A channel is at full value within 30 of its own hue, and at its lowest from 60 away.
-    away = np.abs((hue - np.array([0, 60, 120], _F) + 90) % 180 - 90)
-    rgb: Array = value - value * saturation * (_F(1) / _F(255 * 30)) * (away - 30).clip(0, 30)
-    return rgb
+    """Adds to 8-bit HSV, whose hue counts to 180."""
+    hsv = convert(image, space, "HSV").astype(int) + np.array([hue, saturation, 0])
+    hsv[..., 0] %= 180
+    return convert(to_image(hsv), "HSV", space)

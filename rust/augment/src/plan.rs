@@ -4,9 +4,9 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
-use stoker_image::hsv::ColorSpace;
 use stoker_image::pad::PadMode;
 use stoker_image::resize::Filter;
+use stoker_image::spaces::Space;
 use stoker_image::warp::{Interpolation, Mesh};
 use stoker_image::{Border, Dtype, Image, Matrix, Shape, View};
 use stoker_runtime::Result;
@@ -23,7 +23,7 @@ pub enum Primitive {
         values: Vec<f64>,
     },
     HueSaturation {
-        space: ColorSpace,
+        space: Space,
         hue: i32,
         saturation: i32,
     },

@@ -71,7 +71,7 @@ pub fn recolour(steps: &[Step], pixels: &mut [u8]) -> Result<()> {
             Primitive::Tone { curve, values } => curve.append_to(&mut tables, values),
             Primitive::HueSaturation { space, hue, saturation } => {
                 lookup::apply(&std::mem::take(&mut tables), pixels);
-                hsv::shift(pixels, *space, *hue, *saturation)?;
+                hsv::shift(None, pixels, *space, *hue, *saturation)?;
             }
             _ => {}
         }

@@ -2,10 +2,10 @@
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
-use stoker_image::hsv::ColorSpace;
 use stoker_image::letterbox::Canvas;
 use stoker_image::pad::PadMode;
 use stoker_image::resize::Filter;
+use stoker_image::spaces::Space;
 use stoker_image::warp::{Frame, Interpolation, Projection};
 use stoker_image::{Border, Image, Matrix, Shape, blur, codec, hsv, lookup, pad, rearrange, resize, warp};
 use stoker_runtime::random::{Key, Purpose};
@@ -64,7 +64,7 @@ fn kernels(criterion: &mut Criterion) {
             *target = codec::decode(&progressive, None, &mut || false).unwrap()
         });
         time("lookup", SHAPE, &mut |target| lookup::apply(&table, target.data_mut()));
-        time("hue", SHAPE, &mut |target| hsv::shift(target.data_mut(), ColorSpace::Rgb, 9, 9).unwrap());
+        time("hue", SHAPE, &mut |target| hsv::shift(None, target.data_mut(), Space::Rgb, 9, 9).unwrap());
         time("flip", SHAPE, &mut |target| rearrange::flip_left_right(source, target));
         time("crop", Shape::rgb(300, 400), &mut |target| rearrange::crop(source, 9, 9, target));
         time("pad", canvas.shape(), &mut |target| {

@@ -1,68 +1,81 @@
-//! Shifting hue and saturation in place, through 8-bit HSV as OpenCV has it: hue counts to 180.
+//! HSV and HLS in eight bits, as OpenCV has them: hue counts to 180.
 
 use fearless_simd::dispatch;
-use serde::{Deserialize, Serialize};
-use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
+use crate::planes;
 use crate::rows::{greater, lesser, round, to_u8};
+use crate::spaces::Space;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum ColorSpace {
-    Rgb,
-    Bgr,
-    Hsv,
+/// Adds to hue and saturation. Pixels have three channels, and are read from `target` if there is no `source`.
+pub fn shift(
+    source: Option<&[u8]>,
+    target: &mut [u8],
+    space: Space,
+    hue: i32,
+    saturation: i32,
+) -> Result<()> {
+    let (hue, saturation) = (hue.rem_euclid(180) as u16, saturation.clamp(-255, 255) as i16);
+    planes::change(source, target, |planes| {
+        space.change(Space::Hsv, planes);
+        dispatch!(simd::level(), _simd => planes::each(planes, #[inline(always)] |[h, s, v]| {
+            [((u16::from(h) + hue) % 180) as u8, (i16::from(s) + saturation).clamp(0, 255) as u8, v]
+        }));
+        Space::Hsv.change(space, planes);
+    })
 }
 
-const BLOCK: usize = 256;
-
-/// `pixels` has three channels.
-pub fn shift(pixels: &mut [u8], space: ColorSpace, hue: i32, saturation: i32) -> Result<()> {
-    let pixels = pixels.as_chunks_mut::<3>().0;
-    if space == ColorSpace::Hsv {
-        for [h, s, _] in pixels {
-            *h = (i32::from(*h) + hue).rem_euclid(180) as u8;
-            *s = (i32::from(*s) + saturation).clamp(0, 255) as u8;
-        }
-        return Ok(());
-    }
-    let (hue, saturation) = (hue.rem_euclid(180) as f32, saturation as f32);
-    let (red, blue) = if space == ColorSpace::Rgb { (0, 2) } else { (2, 0) };
-    // The arithmetic vectorises over planes, not over interleaved pixels.
-    let mut planes = [[0u8; BLOCK]; 3];
-    for block in pixels.chunks_mut(BLOCK) {
-        checkpoint()?;
-        dispatch!(simd::level(), _simd => {
-            for (x, pixel) in block.iter().enumerate().take(BLOCK) {
-                [planes[0][x], planes[1][x], planes[2][x]] = *pixel;
-            }
-            if let Ok([reds, greens, blues]) = planes.get_disjoint_mut([red, 1, blue]) {
-                for ((r, g), b) in reds.iter_mut().zip(greens).zip(blues) {
-                    [*r, *g, *b] = shift_pixel(f32::from(*r), f32::from(*g), f32::from(*b), hue, saturation);
-                }
-            }
-            for (x, pixel) in block.iter_mut().enumerate().take(BLOCK) {
-                *pixel = [planes[0][x], planes[1][x], planes[2][x]];
-            }
-        });
-    }
-    Ok(())
-}
-
+/// The highest level, its distance from the lowest, and the hue from -30 to 150.
 #[inline(always)]
-fn shift_pixel(r: f32, g: f32, b: f32, hue_shift: f32, saturation_shift: f32) -> [u8; 3] {
+fn hexagon([r, g, b]: [u8; 3]) -> [f32; 3] {
+    let (r, g, b) = (f32::from(r), f32::from(g), f32::from(b));
     let value = greater(r, greater(g, b));
     let spread = value - lesser(r, lesser(g, b));
     let turn = if value == g { b - r + 2.0 * spread } else { r - g + 4.0 * spread };
     let turn = if value == r { g - b } else { turn };
-    let hue = round(turn * 30.0 / greater(spread, 1.0)) + hue_shift;
-    let saturation = round(spread * 255.0 / greater(value, 1.0)) + saturation_shift;
-    let depth = value * lesser(greater(saturation, 0.0), 255.0) * (1.0 / (255.0 * 30.0));
-    let channel = |own_hue: f32| {
-        let away = hue - own_hue;
-        let away = (away - 180.0 * round(away * (1.0 / 180.0))).abs();
-        to_u8(value - depth * lesser(greater(away - 30.0, 0.0), 30.0))
-    };
-    [channel(0.0), channel(60.0), channel(120.0)]
+    [value, spread, turn * 30.0 / greater(spread, 1.0)]
+}
+
+#[inline(always)]
+fn from_hexagon(hue: u8, value: f32, spread: f32) -> [u8; 3] {
+    let (hue, slope) = (f32::from(hue), spread * (1.0 / 30.0));
+    let hue = if hue >= 180.0 { hue - 180.0 } else { hue };
+    let (red, green, blue) =
+        (60.0 - (hue - 90.0).abs(), (hue - 60.0).abs() - 30.0, (hue - 120.0).abs() - 30.0);
+    [fade(value, slope, red), fade(value, slope, green), fade(value, slope, blue)]
+}
+
+#[inline(always)]
+fn fade(value: f32, slope: f32, away: f32) -> u8 {
+    to_u8(value - slope * lesser(greater(away, 0.0), 30.0))
+}
+
+#[inline(always)]
+fn positive(hue: f32) -> u8 {
+    to_u8(if hue < 0.0 { hue + 180.0 } else { hue })
+}
+
+#[inline(always)]
+pub(crate) fn to_hsv(rgb: [u8; 3]) -> [u8; 3] {
+    let [value, spread, hue] = hexagon(rgb);
+    [positive(round(hue)), to_u8(spread * 255.0 / greater(value, 1.0)), to_u8(value)]
+}
+
+#[inline(always)]
+pub(crate) fn from_hsv([hue, saturation, value]: [u8; 3]) -> [u8; 3] {
+    from_hexagon(hue, f32::from(value), f32::from(value) * f32::from(saturation) * (1.0 / 255.0))
+}
+
+#[inline(always)]
+pub(crate) fn to_hls(rgb: [u8; 3]) -> [u8; 3] {
+    let [value, spread, hue] = hexagon(rgb);
+    let sum = 2.0 * value - spread;
+    [positive(hue), to_u8(sum * 0.5), to_u8(spread * 255.0 / greater(lesser(sum, 510.0 - sum), 1.0))]
+}
+
+#[inline(always)]
+pub(crate) fn from_hls([hue, lightness, saturation]: [u8; 3]) -> [u8; 3] {
+    let lightness = f32::from(lightness);
+    let reach = lesser(lightness, 255.0 - lightness) * f32::from(saturation) * (1.0 / 255.0);
+    from_hexagon(hue, lightness + reach, 2.0 * reach)
 }

@@ -15,10 +15,12 @@ pub mod mask;
 mod matrix;
 pub mod pad;
 mod pixels;
+pub mod planes;
 pub mod real;
 pub mod rearrange;
 pub mod resize;
 mod rows;
+pub mod spaces;
 mod streaming;
 pub mod warp;
 

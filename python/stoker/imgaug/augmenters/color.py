@@ -8,16 +8,46 @@ from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
+from stoker.imgaug.augmenters._spaces import (
+    CSPACE_ALL as CSPACE_ALL,
+    CSPACE_BGR as CSPACE_BGR,
+    CSPACE_CIE as CSPACE_CIE,
+    CSPACE_GRAY as CSPACE_GRAY,
+    CSPACE_HLS as CSPACE_HLS,
+    CSPACE_HSV as CSPACE_HSV,
+    CSPACE_RGB as CSPACE_RGB,
+    CSPACE_YUV as CSPACE_YUV,
+    ChangeColorspace as ChangeColorspace,
+    CSPACE_Lab as CSPACE_Lab,
+    CSPACE_Luv as CSPACE_Luv,
+    CSPACE_YCrCb as CSPACE_YCrCb,
+    Grayscale as Grayscale,
+    change_colorspace_ as change_colorspace_,
+    change_colorspaces_ as change_colorspaces_,
+    checked_space,
+)
 from stoker.imgaug.parameters import StochasticParameter
 from stoker.imgaug.parameters._base import Description, lower
 from stoker.imgaug.parameters._simple import lower_probability
 
-__all__ = ["CSPACE_BGR", "CSPACE_HSV", "CSPACE_RGB", "AddToHueAndSaturation"]
-
-
-CSPACE_RGB = "RGB"
-CSPACE_BGR = "BGR"
-CSPACE_HSV = "HSV"
+__all__ = [
+    "CSPACE_ALL",
+    "CSPACE_BGR",
+    "CSPACE_CIE",
+    "CSPACE_GRAY",
+    "CSPACE_HLS",
+    "CSPACE_HSV",
+    "CSPACE_RGB",
+    "CSPACE_YUV",
+    "AddToHueAndSaturation",
+    "CSPACE_Lab",
+    "CSPACE_Luv",
+    "CSPACE_YCrCb",
+    "ChangeColorspace",
+    "Grayscale",
+    "change_colorspace_",
+    "change_colorspaces_",
+]
 
 
 def _shift(value: Any, name: str) -> StochasticParameter | None:
@@ -59,15 +89,13 @@ class AddToHueAndSaturation(Augmenter):
         return [self.value, self.value_hue, self.value_saturation, self.per_channel, self.from_colorspace]
 
     def _lower(self) -> Description:
-        if self.from_colorspace not in (CSPACE_RGB, CSPACE_BGR, CSPACE_HSV):
-            raise ArgumentError(f"from_colorspace must be RGB, BGR or HSV, not {self.from_colorspace!r}")
         return operation(
             "hue_saturation",
             value=None if self.value is None else lower(_shift(self.value, "value")),
             per_channel=lower_probability(self.per_channel, "per_channel"),
             hue=lower(_shift(self.value_hue, "value_hue") or 0),
             saturation=lower(_shift(self.value_saturation, "value_saturation") or 0),
-            space=self.from_colorspace,
+            space=checked_space(self.from_colorspace),
         )
 
     def _draw_samples(self, augmentables: Any, random_state: RNG) -> tuple[Any, Any]:

@@ -1,7 +1,7 @@
 //! Operations that change each pixel's colour on its own.
 
 use serde::Deserialize;
-use stoker_image::hsv::ColorSpace;
+use stoker_image::spaces::Space;
 use stoker_runtime::Result;
 
 use crate::draft::Draft;
@@ -35,7 +35,7 @@ pub struct HueSaturation {
     per_channel: Parameter,
     hue: Parameter,
     saturation: Parameter,
-    space: ColorSpace,
+    space: Space,
 }
 
 impl HueSaturation {

@@ -1,0 +1,120 @@
+"""Colour spaces, and conversion between them."""
+
+from typing import Any
+
+from stoker.errors import ArgumentError
+from stoker.imgaug import parameters as iap
+from stoker.imgaug._arrays import Array
+from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters._tone import for_each, written_back
+from stoker.imgaug.parameters._base import Description, lower
+from stoker.imgaug.parameters._simple import lower_number
+
+CSPACE_RGB = "RGB"
+CSPACE_BGR = "BGR"
+CSPACE_GRAY = "GRAY"
+CSPACE_YCrCb = "YCrCb"
+CSPACE_HSV = "HSV"
+CSPACE_HLS = "HLS"
+CSPACE_Lab = "Lab"
+CSPACE_Luv = "Luv"
+CSPACE_YUV = "YUV"
+CSPACE_CIE = "CIE"
+CSPACE_ALL = {
+    CSPACE_RGB,
+    CSPACE_BGR,
+    CSPACE_GRAY,
+    CSPACE_YCrCb,
+    CSPACE_HSV,
+    CSPACE_HLS,
+    CSPACE_Lab,
+    CSPACE_Luv,
+    CSPACE_YUV,
+    CSPACE_CIE,
+}
+
+
+def checked_space(space: Any, name: str = "from_colorspace", among: Any = None) -> str:
+    """One of `among`; by default any space but grey, from which there is no way back."""
+    among = sorted(among or CSPACE_ALL - {CSPACE_GRAY})
+    if not isinstance(space, str) or space not in among:
+        raise ArgumentError(f"{name} must be one of {', '.join(among)}, not {space!r}")
+    return str(space)
+
+
+def handle_spaces(spaces: Any) -> iap.StochasticParameter:
+    spaces = sorted(spaces, key=str) if isinstance(spaces, set | frozenset) else spaces
+    return iap.handle_categorical_string_param(spaces, "to_colorspace", sorted(CSPACE_ALL))
+
+
+def _conversion(to: Any, source: Any, alpha: Any) -> Description:
+    return operation(
+        "change_space", to=lower(to), alpha=lower_number(alpha, "alpha"), **{"from": checked_space(source)}
+    )
+
+
+def change_colorspace_(image: Array, to_colorspace: str, from_colorspace: str = CSPACE_RGB) -> Array:
+    """Converts a uint8 image of three channels, in place where it can. Grey has three equal channels."""
+    node = _conversion(checked_space(to_colorspace, "to_colorspace", CSPACE_ALL), from_colorspace, 1)
+    result = run_operation(node, image, "change_colorspace_")
+    return result if to_colorspace == CSPACE_GRAY else written_back(result, image)
+
+
+def change_colorspaces_(images: Any, to_colorspaces: Any, from_colorspaces: Any = CSPACE_RGB) -> Any:
+    """`change_colorspace_` on each image. The spaces are one name, or one for each image."""
+    pairs = zip(
+        for_each(to_colorspaces, images, "to_colorspaces"),
+        for_each(from_colorspaces, images, "from_colorspaces"),
+        strict=True,
+    )
+    for index, pair in enumerate(pairs):
+        images[index] = change_colorspace_(images[index], *pair)
+    return images
+
+
+class ChangeColorspace(Augmenter):
+    """Converts to another colour space, and keeps a share `1 - alpha` of the values as they were."""
+
+    RGB, BGR, GRAY, CIE, YCrCb = CSPACE_RGB, CSPACE_BGR, CSPACE_GRAY, CSPACE_CIE, CSPACE_YCrCb
+    HSV, HLS, Lab, Luv = CSPACE_HSV, CSPACE_HLS, CSPACE_Lab, CSPACE_Luv
+    COLORSPACES = CSPACE_ALL - {CSPACE_YUV}
+
+    def __init__(
+        self,
+        to_colorspace: Any,
+        from_colorspace: str = CSPACE_RGB,
+        alpha: Any = 1.0,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.alpha = iap.handle_continuous_param(alpha, "alpha", (0, 1))
+        self.to_colorspace = handle_spaces(to_colorspace)
+        self.from_colorspace = checked_space(from_colorspace)
+
+    def get_parameters(self) -> list[Any]:
+        return [self.to_colorspace, self.alpha]
+
+    def _lower(self) -> Description:
+        return _conversion(handle_spaces(self.to_colorspace), self.from_colorspace, self.alpha)
+
+
+class Grayscale(ChangeColorspace):
+    """Takes away a share `alpha` of the colour. The image keeps its three channels."""
+
+    def __init__(
+        self,
+        alpha: Any = 1,
+        from_colorspace: str = CSPACE_RGB,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(CSPACE_GRAY, from_colorspace, alpha, seed, name, random_state, deterministic)
+
+
+# Pickles name the public module.
+ChangeColorspace.__module__ = Grayscale.__module__ = "stoker.imgaug.augmenters.color"
