@@ -1,21 +1,71 @@
-"""Separable filters. Sums run down the columns first, as in the native kernels."""
+"""Filters that weigh pixels. Sums run in the order of the native kernels, and for uint8 in their fixed point."""
 
 import math
+from typing import Any
 
 import numpy as np
 
+from stoker.reference._steps import Step, twin
 from stoker.reference._types import Array, Image, real, to_image
 
 
-def gaussian_blur(image: Image, sigma: float, radius: int) -> Image:
+def shifted(image: Image, rows: int, columns: int, border: Any) -> list[Image]:
+    """What each place of a window sees as it moves over the image, row by row."""
+    padded = image
+    for axis, size in enumerate((rows, columns)):
+        side = image.shape[axis]
+        # The last pixel is a zero, for a constant border. NumPy 1 wraps wrongly when it pads by more than the length.
+        places = np.arange(side + size - 1) - size // 2
+        if border == "constant":
+            places = np.where((places >= 0) & (places < side), places, -1)
+        elif border == "edge":
+            places = places.clip(0, side - 1)
+        else:
+            back = {"wrap": slice(0), "symmetric": slice(None, None, -1), "reflect": slice(-2, 0, -1)}[border]
+            places = np.concatenate([np.arange(side), np.arange(side)[back]]).take(places, mode="wrap")
+        padded = np.concatenate([padded, np.zeros_like(padded.take([0], axis))], axis).take(places, axis)
+    return [padded[y : y + image.shape[0], x : x + image.shape[1]] for y, x in np.ndindex(rows, columns)]
+
+
+def gaussian_blur(image: Image, sigma: float, radius: int, border: str = "reflect") -> Image:
     bell = [math.exp(-0.5 * (offset / sigma) * (offset / sigma)) for offset in range(-radius, radius + 1)]
     weights = np.array(bell) / np.cumsum(bell)[-1]
-    values: Array = image.astype(real(image))
-    for axis, side in enumerate(image.shape[:2]):
-        mirrored = np.pad(np.arange(side), radius, "reflect")
-        pixels = np.lib.stride_tricks.sliding_window_view(mirrored, len(bell))
-        values = _weigh(values, axis, pixels, np.broadcast_to(weights, pixels.shape))
-    return to_image(values, image.dtype)
+    fixed = image.dtype == np.uint8 and len(bell) <= 63
+    values: Array = image.astype(int) << 7 if fixed else image.astype(real(image))
+    for window in ((len(bell), 1), (1, len(bell))):
+        terms = shifted(values, *window, border)
+        values = _fixed_sum(terms, _quantised(weights, 15)) if fixed else _float_sum(terms, weights, values)
+    return to_image((values + 64) >> 7 if fixed else values, image.dtype)
+
+
+@twin
+def convolve(image: Image, step: Step) -> Image:
+    weights, columns, offset = np.array(step["weights"]), step["columns"], step["offset"]
+    places = shifted(image, len(weights) // columns, columns, step["border"])
+    terms, weights = [places[index] for index in np.flatnonzero(weights)], weights[weights != 0]
+    reach = 255 * max(weights.clip(0).sum(), (-weights).clip(0).sum()) + abs(offset)
+    bits = sum(int(reach * 2**bits <= 32000) for bits in range(1, 7))
+    if image.dtype == np.uint8 and bits and 0 < len(terms) <= 2**bits:
+        total = _fixed_sum([term.astype(int) << 7 for term in terms], _quantised(weights, bits + 8))
+        return to_image((total + round((offset + 0.5) * 2**bits)) >> bits)
+    return to_image(_float_sum(terms, weights, image) + real(image)(offset), image.dtype)
+
+
+def _quantised(weights: Array, bits: int) -> Array:
+    """In units of 2 ** -bits, and with the same sum along the last axis."""
+    units: Array = np.diff(np.rint(np.cumsum(weights, axis=-1) * 2**bits), prepend=0).astype(int).clip(None, 32767)
+    return units
+
+
+def _fixed_sum(terms: Any, weights: Any) -> Any:
+    return sum((term * weight + 2**14) >> 15 for term, weight in zip(terms, weights, strict=True))
+
+
+def _float_sum(terms: list[Array], weights: Array, like: Array) -> Array:
+    total = np.zeros(like.shape, real(like))
+    for term, weight in zip(terms, weights.astype(total.dtype), strict=True):
+        total += weight * term.astype(total.dtype)
+    return total
 
 
 def resize(image: Image, height: int, width: int, filter: str) -> Image:

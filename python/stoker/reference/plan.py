@@ -50,8 +50,8 @@ def run_step(step: Step, image: Image) -> Image:
             return geometry.sample(image, geometry.mesh_positions(mesh, height, width), order, border, fill)
         case {"primitive": "multiply", "field": field}:
             return fields.multiply(image, field)
-        case {"primitive": "gaussian_blur", "sigma": sigma, "radius": radius}:
-            return filters.gaussian_blur(image, sigma, radius)
+        case {"primitive": "gaussian_blur", "sigma": sigma, "radius": radius, "border": border}:
+            return filters.gaussian_blur(image, sigma, radius, border)
     return TWINS[step["primitive"]](image, step)
 
 

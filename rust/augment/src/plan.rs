@@ -64,6 +64,7 @@ pub enum Primitive {
     GaussianBlur {
         sigma: f64,
         radius: usize,
+        border: Border,
     },
     /// One that moves no label, and that the loader does not fold.
     #[serde(untagged, serialize_with = "describe")]

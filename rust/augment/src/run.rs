@@ -109,7 +109,9 @@ impl Step {
             Primitive::Mesh { ref mesh, interpolation, border, ref fill } => {
                 warp::warp(source, Map::Mesh(mesh), interpolation, border, fill, target)?;
             }
-            Primitive::GaussianBlur { sigma, radius } => blur::gaussian(source, sigma, radius, target)?,
+            Primitive::GaussianBlur { sigma, radius, border } => {
+                blur::gaussian(source, sigma, radius, border, target)?
+            }
             Primitive::Other(ref kernel) => kernel.write(source, target)?,
             ref other => unreachable!("{other:?} works in place"),
         }

@@ -70,7 +70,9 @@ fn kernels(criterion: &mut Criterion) {
         time("pad", canvas.shape(), &mut |target| {
             pad::pad(source, 9, 9, PadMode::Border(Border::Constant), 0.0, target).unwrap()
         });
-        time("blur", SHAPE, &mut |target| blur::gaussian(source, 2.0, 3, target).unwrap());
+        time("blur", SHAPE, &mut |target| {
+            blur::gaussian(source, 2.0, 3, stoker_image::Border::Reflect, target).unwrap()
+        });
         for filter in [Filter::Nearest, Filter::Linear, Filter::Area, Filter::Cubic] {
             time(&format!("resize {filter:?}"), Shape::rgb(224, 224), &mut |target| {
                 resize::resize(source, filter, target).unwrap()

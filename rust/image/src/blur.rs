@@ -1,40 +1,75 @@
-//! Gaussian blur, as two passes of one dimension. The image is mirrored at its edges.
+//! Gaussian blur, as two passes of one dimension.
 
 use fearless_simd::dispatch;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
+use crate::band::{Aligned, Band, Margins};
 use crate::real::{Level, Real, with_levels};
 use crate::rows::weighted_sum;
-use crate::{Border, Image, Shape, View};
+use crate::{Border, Dtype, Image, Shape, View, fixed};
 
-pub fn gaussian(source: View<'_>, sigma: f64, radius: usize, target: &mut Image) -> Result<()> {
+/// With more, the roundings of fixed point could add up to half a level.
+const MAX_FIXED_TAPS: usize = 63;
+
+/// A constant border is zero.
+pub fn gaussian(
+    source: View<'_>,
+    sigma: f64,
+    radius: usize,
+    border: Border,
+    target: &mut Image,
+) -> Result<()> {
     let bell: Vec<f64> = (0..=2 * radius)
         .map(|tap| (tap as f64 - radius as f64) / sigma)
         .map(|z| (-0.5 * z * z).exp())
         .collect();
     let total: f64 = bell.iter().sum();
     let weights: Vec<f64> = bell.iter().map(|value| value / total).collect();
-    with_levels!(source, |levels| separable(levels, source.shape(), &weights, target))
+    if source.dtype() == Dtype::U8 && weights.len() <= MAX_FIXED_TAPS {
+        return in_fixed_point(source, &weights, border, target);
+    }
+    with_levels!(source, |levels| in_floats(levels, source.shape(), &weights, border, target))
 }
 
-fn separable<T: Level>(levels: &[T], shape: Shape, weights: &[f64], target: &mut Image) -> Result<()> {
-    let (Shape { height, width, channels }, radius, dtype) = (shape, weights.len() / 2, target.dtype());
+fn in_fixed_point(source: View<'_>, weights: &[f64], border: Border, target: &mut Image) -> Result<()> {
+    let (shape, count) = (source.shape(), weights.len());
+    let (mut band, margins) = (Band::new(shape, [count, 1], border)?, Margins::new(shape, count, border));
+    let mut blurred = Aligned::new(margins.len)?;
+    let places = (0..).map(|tap| margins.window + tap * shape.channels);
+    let across: Vec<fixed::Tap> = places.zip(fixed::quantised(weights.iter().copied(), 15)).collect();
+    let mut down = across.clone();
+    for (y, row) in target.rows_mut().enumerate() {
+        checkpoint()?;
+        band.advance(y, |y, values| dispatch!(simd::level(), _simd => fixed::widen(source.row(y), values)));
+        down.iter_mut().zip(&band.starts).for_each(|(tap, &start)| tap.0 = start);
+        fixed::sum(&band.values, &down, &mut blurred[margins.first..margins.len - margins.first]);
+        margins.fill(&mut blurred);
+        fixed::sum_to_levels(&blurred, &across, 1 << (fixed::FRACTION - 1), fixed::FRACTION, row);
+    }
+    Ok(())
+}
+
+fn in_floats<T: Level>(
+    levels: &[T],
+    shape: Shape,
+    weights: &[f64],
+    border: Border,
+    target: &mut Image,
+) -> Result<()> {
+    let (len, radius, dtype) = (shape.row_len(), weights.len() / 2, target.dtype());
     let weights: Vec<T::Real> = weights.iter().map(|&weight| Real::of(weight)).collect();
-    let mirrored =
-        |padded: usize, len| Border::Reflect.resolve(padded as i64 - radius as i64, len).unwrap_or(0);
-    let mut padded = vec![Real::of(0.0); (width + 2 * radius) * channels];
-    let mut blurred = vec![Real::of(0.0); shape.row_len()];
+    let margins = Margins::new(shape, weights.len(), border);
+    let (mut padded, mut blurred) = (vec![Real::of(0.0); margins.len], vec![Real::of(0.0); len]);
+    let zeros = vec![T::from_fill(0.0); len];
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
         dispatch!(simd::level(), _simd => {
-            let rows = (y..).map(|y| &levels[mirrored(y, height) * shape.row_len()..][..shape.row_len()]);
-            weighted_sum(weights.iter().copied().zip(rows), &mut padded[radius * channels..]);
-            for x in (0..radius).chain(radius + width..2 * radius + width) {
-                let from = (radius + mirrored(x, width)) * channels;
-                padded.copy_within(from..from + channels, x * channels);
-            }
-            let shifts = (0..).map(|tap| &padded[tap * channels..]);
+            let rows = (y as i64 - radius as i64..).map(|y| border.resolve(y, shape.height));
+            let rows = rows.map(|y| y.map_or(&zeros[..], |y| &levels[y * len..][..len]));
+            weighted_sum(weights.iter().copied().zip(rows), &mut padded[margins.first..]);
+            margins.fill(&mut padded);
+            let shifts = (0..).map(|tap| &padded[margins.window + tap * shape.channels..]);
             weighted_sum::<T::Real, T::Real>(weights.iter().copied().zip(shifts), &mut blurred);
             T::store(&blurred, dtype, row);
         });

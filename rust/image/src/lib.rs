@@ -4,10 +4,13 @@
 //! SIMD level, so floats are never fused or reordered. Kernels that only move pixels treat them as bytes,
 //! and so are exact for every dtype; those that compute have a path for `u8` and one through [`real`].
 
+mod band;
 pub mod blur;
 mod border;
 pub mod codec;
+pub mod convolve;
 mod dtype;
+mod fixed;
 pub mod hsv;
 pub mod letterbox;
 pub mod lookup;

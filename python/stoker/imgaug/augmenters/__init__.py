@@ -5,6 +5,7 @@ from stoker.imgaug.augmenters.base import *
 from stoker.imgaug.augmenters.blur import *
 from stoker.imgaug.augmenters.color import *
 from stoker.imgaug.augmenters.contrast import *
+from stoker.imgaug.augmenters.convolutional import *
 from stoker.imgaug.augmenters.flip import *
 from stoker.imgaug.augmenters.geometric import *
 from stoker.imgaug.augmenters.meta import *

@@ -1,0 +1,119 @@
+//! Weighted sums of uint8 rows in 16-bit fixed point, which is twice as wide as floats and needs no conversion.
+
+/// Rows are summed this many values at a time.
+pub const BLOCK: usize = 128;
+/// A widened level has this many bits after the point.
+pub const FRACTION: u32 = 7;
+
+/// Where a row starts in the values, and its weight in units of 2^-15.
+pub type Tap = (usize, i16);
+
+/// `weights` in units of `2^-bits`. Rounding their running total keeps their sum.
+pub fn quantised(weights: impl Iterator<Item = f64>, bits: u32) -> impl Iterator<Item = i16> {
+    let (mut total, mut before) = (0.0, 0.0);
+    weights.map(move |weight| {
+        total += weight;
+        let after = (total * f64::from(1 << bits)).round_ties_even();
+        (after - std::mem::replace(&mut before, after)) as i16
+    })
+}
+
+#[inline(always)]
+pub fn widen(row: &[u8], values: &mut [i16]) {
+    values.iter_mut().zip(row).for_each(|(value, &level)| *value = i16::from(level) << FRACTION);
+}
+
+#[inline(always)]
+pub fn product(value: i16, weight: i16) -> i16 {
+    ((i32::from(value) * i32::from(weight) + (1 << 14)) >> 15) as i16
+}
+
+/// Fills whole blocks of `sums`. Here and below, each tap's row must reach to the end of a block.
+pub fn sum(values: &[i16], taps: &[Tap], sums: &mut [i16]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = stoker_runtime::simd::level().as_avx2() {
+        return avx2::sum(avx2, values, taps, sums);
+    }
+    for (index, block) in sums.as_chunks_mut().0.iter_mut().enumerate() {
+        *block = sum_block(&values[index * BLOCK..], taps, 0);
+    }
+}
+
+/// Writes `(start + sum) >> shift`, clipped.
+pub fn sum_to_levels(values: &[i16], taps: &[Tap], start: i16, shift: u32, row: &mut [u8]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = stoker_runtime::simd::level().as_avx2() {
+        return avx2::sum_to_levels(avx2, values, taps, start, shift, row);
+    }
+    for (index, block) in row.chunks_mut(BLOCK).enumerate() {
+        let sums = sum_block(&values[index * BLOCK..], taps, start);
+        block.iter_mut().zip(sums).for_each(|(level, sum)| *level = (sum >> shift).clamp(0, 255) as u8);
+    }
+}
+
+fn sum_block(values: &[i16], taps: &[Tap], start: i16) -> [i16; BLOCK] {
+    let mut sums = [start; BLOCK];
+    for &(first, weight) in taps {
+        for (sum, &value) in sums.iter_mut().zip(&values[first..][..BLOCK]) {
+            *sum = sum.wrapping_add(product(value, weight));
+        }
+    }
+    sums
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use super::{BLOCK, Tap};
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn sum_block(values: &[i16], at: usize, taps: &[Tap], start: i16) -> [__m256i; BLOCK / 16] {
+        let mut sums = [_mm256_set1_epi16(start); BLOCK / 16];
+        for &(first, weight) in taps {
+            let (row, weight) =
+                (values[at + first..][..BLOCK].as_chunks::<16>().0, _mm256_set1_epi16(weight));
+            for (sum, &part) in sums.iter_mut().zip(row) {
+                *sum = _mm256_add_epi16(*sum, _mm256_mulhrs_epi16(bytemuck::cast(part), weight));
+            }
+        }
+        sums
+    }
+
+    fearless_simd::kernel!(
+        pub fn sum(avx2: Avx2, values: &[i16], taps: &[Tap], sums: &mut [i16]) {
+            for (index, block) in sums.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
+                let found = sum_block(values, index * BLOCK, taps, 0);
+                for (part, sum) in block.as_chunks_mut::<16>().0.iter_mut().zip(found) {
+                    *part = bytemuck::cast(sum);
+                }
+            }
+        }
+    );
+
+    fearless_simd::kernel!(
+        pub fn sum_to_levels(
+            avx2: Avx2,
+            values: &[i16],
+            taps: &[Tap],
+            start: i16,
+            shift: u32,
+            row: &mut [u8],
+        ) {
+            let shift = _mm_cvtsi32_si128(shift as i32);
+            let (blocks, tail) = row.as_chunks_mut::<BLOCK>();
+            let mut last = [0; BLOCK];
+            for (index, block) in blocks.iter_mut().chain((!tail.is_empty()).then_some(&mut last)).enumerate()
+            {
+                let sums = sum_block(values, index * BLOCK, taps, start);
+                for (part, &[low, high]) in block.as_chunks_mut::<32>().0.iter_mut().zip(sums.as_chunks().0) {
+                    let packed =
+                        _mm256_packus_epi16(_mm256_sra_epi16(low, shift), _mm256_sra_epi16(high, shift));
+                    *part = bytemuck::cast(_mm256_permute4x64_epi64::<0b11_01_10_00>(packed));
+                }
+            }
+            tail.copy_from_slice(&last[..tail.len()]);
+        }
+    );
+}
