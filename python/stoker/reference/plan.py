@@ -68,7 +68,7 @@ def motion(step: Step) -> Array:
             rows = [[1, 0, -step["left"]], [0, 1, -step["top"]]]
         case "pad":
             rows = [[1, 0, step["left"]], [0, 1, step["top"]]]
-        case "resize":
+        case "resize" | "pool":
             rows = [[step["output"]["width"] / width, 0, 0], [0, step["output"]["height"] / height, 0]]
         case "warp":
             rows = step["matrix"]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use stoker_image::hsv::ColorSpace;
 use stoker_image::pad::PadMode;
+use stoker_image::pool::Statistic;
 use stoker_image::resize::Filter;
 use stoker_image::warp::{Interpolation, Mesh};
 use stoker_image::{Border, Dtype, Image, Matrix, Shape, View};
@@ -42,6 +43,8 @@ pub enum Primitive {
     Resize {
         filter: Filter,
     },
+    /// `block` is a height and a width.
+    Pool { block: [usize; 2], statistic: Statistic },
     /// `matrix` maps input to output, and `inverse` back. `fill` has one value for each channel.
     Warp {
         matrix: Matrix,
@@ -116,7 +119,7 @@ impl Step {
             Primitive::FlipUpDown => Matrix([[1.0, 0.0, 0.0], [0.0, -1.0, height]]),
             Primitive::Crop { top, left } => Matrix::translation(-(left as f64), -(top as f64)),
             Primitive::Pad { top, left, .. } => Matrix::translation(left as f64, top as f64),
-            Primitive::Resize { .. } => Matrix::scaling(
+            Primitive::Resize { .. } | Primitive::Pool { .. } => Matrix::scaling(
                 self.output.width as f64 / width.max(1.0),
                 self.output.height as f64 / height.max(1.0),
             ),

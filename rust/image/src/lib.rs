@@ -5,23 +5,29 @@
 //! and so are exact for every dtype; those that compute have a path for `u8` and one through [`real`].
 
 mod band;
+pub mod bilateral;
 pub mod blur;
 mod border;
 pub mod codec;
 pub mod convolve;
 mod dtype;
+pub mod edges;
 mod fixed;
 pub mod hsv;
 pub mod letterbox;
 pub mod lookup;
 pub mod mask;
 mod matrix;
+pub mod mean_shift;
+pub mod median;
 pub mod pad;
 mod pixels;
+pub mod pool;
 pub mod real;
 pub mod rearrange;
 pub mod resize;
 mod rows;
+pub mod segments;
 mod streaming;
 pub mod warp;
 

@@ -1,23 +1,36 @@
 //! Operations on each pixel's neighbourhood.
 
+mod blurs;
 mod convolution;
+mod outlines;
+mod segmentation;
 
 use serde::Deserialize;
-use stoker_image::Border;
+use stoker_image::pool::Statistic;
+use stoker_image::resize::Filter;
+use stoker_image::{Border, Dtype};
 use stoker_runtime::{Error, Result};
 
+use super::Pair;
 use crate::draft::Draft;
 use crate::draws::Draws;
-use crate::{Parameter, Primitive};
+use crate::{Parameter, Primitive, Subject};
 pub use convolution::convolve;
 use convolution::{directed_edges, mix};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Operation {
-    GaussianBlur {
-        sigma: Parameter,
-    },
+    GaussianBlur { sigma: Parameter, radius: Option<usize> },
+AverageBlur { size: Pair },
+MedianBlur { size: Parameter },
+BilateralBlur { diameter: Parameter, sigmas: Pair },
+MotionBlur { k: Parameter, angle: Parameter, direction: Parameter, order: Parameter },
+MeanShiftBlur { radii: Pair },
+Pooling { block: Pair, statistic: Statistic, keep_size: bool },
+Canny(outlines::Canny),
+Cartoon(outlines::Cartoon),
+Segmentation(segmentation::Segmentation),
     /// No rows stand for no change.
     Convolve {
         matrix: Vec<Vec<f64>>,
@@ -42,8 +55,22 @@ pub enum Operation {
 impl Operation {
     pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
         match self {
-            _ if !draft.has_colours() => Ok(()),
-            Self::GaussianBlur { sigma } => gaussian_blur(sigma.number(draws)?, draft),
+            Self::Pooling { block, statistic, keep_size } => pool(draft, block.numbers(draws)?, *statistic, *keep_size),
+_ if !draft.has_colours() => Ok(()),
+Self::GaussianBlur { sigma, radius: None } => gaussian_blur(sigma.number(draws)?, draft),
+Self::GaussianBlur { sigma, radius: Some(radius) } => gaussian(draft, sigma.number(draws)?, *radius, Border::Reflect),
+Self::AverageBlur { size } => blurs::average(draft, size.numbers(draws)?),
+Self::MedianBlur { size } => blurs::median(draft, size.number(draws)?),
+Self::BilateralBlur { diameter, sigmas } => blurs::bilateral(draft, diameter.number(draws)?, sigmas.numbers(draws)?),
+Self::MotionBlur { k, angle, direction, order } => blurs::motion(draft, k.number(draws)?, angle.number(draws)?, direction.number(draws)?, order.number(draws)?),
+Self::MeanShiftBlur { radii } => {
+let [radius, colour_radius] = radii.numbers(draws)?;
+// imgaug lets OpenCV write over its source.
+blurs::mean_shift(draft, radius, colour_radius, true)
+}
+Self::Canny(canny) => canny.draw(draft, draws),
+Self::Cartoon(cartoon) => cartoon.draw(draft, draws),
+Self::Segmentation(segmentation) => segmentation.draw(draft, draws),
             Self::Convolve { matrix } => matrix.first().map_or(Ok(()), |row| {
                 convolve(draft, &matrix.concat(), matrix.len(), row.len(), Border::Reflect, 0.0)
             }),
@@ -66,6 +93,31 @@ impl Operation {
     }
 }
 
+/// A drawn size in whole pixels; none if it is negative.
+fn window(size: f64, what: &str) -> Result<usize> {
+    const MAX_WINDOW: f64 = 1023.0;
+    if size > MAX_WINDOW {
+        return Err(Error::argument(format!("{what} must be at most {MAX_WINDOW}, not {size}")));
+    }
+    Ok(size as usize)
+}
+
+fn pool(draft: &mut Draft, [rows, columns]: [f64; 2], statistic: Statistic, keep_size: bool) -> Result<()> {
+    let block = [window(rows, "kernel_size")?.max(1), window(columns, "kernel_size")?.max(1)];
+    let pooled = |size: [usize; 2]| [0, 1].map(|axis| size[axis].div_ceil(block[axis]));
+    let (size, frame) = (draft.shape().size(), draft.frame);
+    if block == [1, 1] || frame.is_empty() || (keep_size && draft.subject != Subject::Image) {
+        return Ok(());
+    }
+    if draft.subject == Subject::Image {
+        draft.resample(Primitive::Pool { block, statistic }, pooled(size))?;
+    }
+    match keep_size {
+        true => draft.resize_to(Filter::Area, size, size),
+        false => draft.resize_to(Filter::Cubic, pooled(frame.size()), pooled(size)),
+    }
+}
+
 /// Blurs over `radius` pixels to each side. A constant border is zero, and a `sigma` of 0.001 or less does nothing.
 pub fn gaussian(draft: &mut Draft, sigma: f64, radius: usize, border: Border) -> Result<()> {
     const MAX_SIGMA: f64 = 2000.0;
@@ -84,6 +136,10 @@ pub fn gaussian(draft: &mut Draft, sigma: f64, radius: usize, border: Border) ->
 
 /// imgaug cuts its kernel off much earlier than the usual three deviations a side.
 pub fn gaussian_blur(sigma: f64, draft: &mut Draft) -> Result<()> {
+    // Except for the dtypes that it leaves to SciPy.
+    if matches!(draft.dtype(), Dtype::U32 | Dtype::U64 | Dtype::I64 | Dtype::F128) {
+        return gaussian(draft, sigma, (4.0 * sigma + 0.5) as usize, Border::Reflect);
+    }
     let deviations = match sigma {
         ..3.0 => 3.3,
         3.0..5.0 => 2.9,

@@ -1,0 +1,75 @@
+//! One value for each block of pixels. The image is first padded evenly to whole blocks.
+
+use serde::{Deserialize, Serialize};
+use stoker_runtime::Result;
+use stoker_runtime::cancel::checkpoint;
+
+use crate::real::{Level, Real, with_levels};
+use crate::{Border, Dtype, Image, Shape, View};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Statistic {
+    Mean,
+    Max,
+    Min,
+    Median,
+}
+
+/// `block` is a height and a width. An integer loses its fraction.
+pub fn pool(source: View<'_>, block: [usize; 2], statistic: Statistic, target: &mut Image) -> Result<()> {
+    with_levels!(source, |levels| match statistic {
+        Statistic::Mean => reduce(levels, source.shape(), block, Border::Reflect, target, |values| values.iter().sum::<f64>() / values.len() as f64),
+        Statistic::Max => reduce(levels, source.shape(), block, Border::Edge, target, |values| extreme(values, |a, b| a > b)),
+        Statistic::Min => reduce(levels, source.shape(), block, Border::Edge, target, |values| extreme(values, |a, b| a < b)),
+        Statistic::Median => reduce(levels, source.shape(), block, Border::Reflect, target, median),
+    })
+}
+
+fn extreme(values: &[f64], beats: impl Fn(f64, f64) -> bool) -> f64 {
+    values.iter().fold(values[0], |best, &value| if beats(value, best) { value } else { best })
+}
+
+fn median(values: &mut [f64]) -> f64 {
+    let count = values.len();
+    let (below, &mut middle, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
+    if count % 2 == 1 { middle } else { (extreme(below, |a, b| a > b) + middle) / 2.0 }
+}
+
+fn reduce<T: Level>(levels: &[T], from: Shape, [rows, columns]: [usize; 2], border: Border, target: &mut Image, statistic: impl Fn(&mut [f64]) -> f64) -> Result<()> {
+    let (to, dtype) = (target.shape(), target.dtype());
+    let starts = |padded: usize, len: usize, stride: usize| -> Vec<usize> {
+        let places = (0..padded).map(|at| border.resolve(at as i64 - ((padded - len) / 2) as i64, len));
+        places.map(|place| place.unwrap_or(0) * stride).collect()
+    };
+    let (down, across) = (starts(to.height * rows, from.height, from.row_len()), starts(to.width * columns, from.width, from.channels));
+    let (mut block, mut results) = (vec![0.0; rows * columns], vec![0.0; to.row_len()]);
+    for (row, down) in target.rows_mut().zip(down.chunks_exact(rows)) {
+        checkpoint()?;
+        for (pixel, across) in results.chunks_exact_mut(to.channels).zip(across.chunks_exact(columns)) {
+            for (channel, result) in pixel.iter_mut().enumerate() {
+                let mut at = 0;
+                for y in down {
+                    for x in across {
+                        block[at] = levels[y + x + channel].into().wide();
+                        at += 1;
+                    }
+                }
+                *result = statistic(&mut block);
+            }
+        }
+        match dtype {
+            Dtype::U8 | Dtype::Bool => {
+                let level = |value: f64| if dtype == Dtype::Bool { u8::from(value != 0.0) } else { value as u8 };
+                row.iter_mut().zip(&results).for_each(|(to, &value)| *to = level(value));
+            }
+            _ => {
+                if !dtype.is_float() {
+                    results.iter_mut().for_each(|value| *value = value.trunc());
+                }
+                dtype.store(&results, row);
+            }
+        }
+    }
+    Ok(())
+}
