@@ -27,6 +27,10 @@ pub struct Pictures<'a> {
 #[derive(Clone)]
 pub enum Coordinates {
     Points(Vec<[f32; 2]>),
+    /// The corners of polygons or line strings, which a blend does not part.
+    Corners(Vec<[f32; 2]>),
+    /// What is left after an augmenter has dropped them all.
+    Erased,
     Boxes(Vec<[f32; 4]>),
 }
 
@@ -148,9 +152,9 @@ impl<'a> Call<'a> {
         for labels in &mut self.labels {
             let of_image = drafts.first().and_then(|drafts| drafts.get(labels.row));
             let own;
-            let plan = match of_image
-                .filter(|draft| !draft.is_map() && draft.plan.input.size() == labels.frame.size())
-            {
+            let plan = match of_image.filter(|draft| {
+                !draft.is_map() && !draft.labels_apart && draft.plan.input.size() == labels.frame.size()
+            }) {
                 Some(draft) => &draft.plan,
                 // The same draws again, for another size.
                 None => {
@@ -161,11 +165,8 @@ impl<'a> Call<'a> {
                     &own.plan
                 }
             };
-            match &mut labels.coordinates {
-                Coordinates::Points(points) => plan.move_points(points),
-                Coordinates::Boxes(boxes) => plan.move_boxes(boxes),
-            }
-            labels.frame = plan.output();
+            plan.move_labels(&mut labels.coordinates)?;
+            labels.frame = labels.frame.resized(plan.output().height, plan.output().width);
         }
         let cost = drafts.iter().flatten().map(|draft| draft.plan.cost()).fold(0, usize::saturating_add);
         Ok(Drawn { call: self, drafts, cost })

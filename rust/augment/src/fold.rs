@@ -87,7 +87,7 @@ impl Chain {
         };
         for (number, step) in steps.iter().enumerate() {
             match &step.primitive {
-                Primitive::Tone { .. } | Primitive::HueSaturation { .. } => {}
+                Primitive::Tone { .. } | Primitive::HueSaturation { .. } | Primitive::DropBoxes { .. } => {}
                 Primitive::FlipLeftRight | Primitive::FlipUpDown | Primitive::Crop { .. } => {
                     chain.reframe(step.matrix()?, step.output)?
                 }

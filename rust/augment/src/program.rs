@@ -7,7 +7,8 @@ use stoker_runtime::{Error, Result};
 use crate::draft::Draft;
 use crate::draws::Draws;
 use crate::operations::Operation;
-use crate::{NoForeign, Occasion, Parameter, Plan, Source};
+use crate::operations::wrappers::Wrapper;
+use crate::{NoForeign, Occasion, Parameter, Plan, Source, Subject};
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Program {
@@ -34,6 +35,7 @@ enum Node {
         p: Parameter,
     },
     Operation(Operation),
+    Around(Box<Wrapper>),
     /// Written in Python, which runs it between its native siblings.
     Foreign,
 }
@@ -52,9 +54,14 @@ impl Program {
         self.children.iter_mut().for_each(|child| child.number(count));
     }
 
-    /// The plan for a uint8 image on its own.
-    pub fn draw_image(&self, source: Source, shape: Shape) -> Result<Plan> {
-        self.peek(&Occasion::new(&[(0, source)], 1, &NoForeign), shape, Dtype::U8)
+    /// The plan for a uint8 image on its own, and that for its boxes if they need another.
+    pub fn draw_image(&self, source: Source, shape: Shape) -> Result<(Plan, Option<Plan>)> {
+        let sources = [(0, source)];
+        let occasion = Occasion::new(&sources, 1, &NoForeign);
+        let image = self.draw(&occasion, 0, Draft::image(shape, Dtype::U8))?;
+        let for_boxes = || self.draw(&occasion, 0, Draft::new(Subject::Coordinates, shape, Dtype::U8, shape));
+        let boxes = image.labels_apart.then(for_boxes).transpose()?;
+        Ok((image.plan, boxes.map(|draft| draft.plan)))
     }
 
     /// The plan for the first image of a call.
@@ -82,17 +89,17 @@ impl Program {
                 .draw(draft, &mut occasion.draws(source, row))
                 .map_err(|error| error.about(&self.name));
         }
-        for index in self.choose_from(occasion, source, row)? {
-            let child = &self.children[index];
+        let draw_child = |index: usize, draft: &mut Draft| {
+            let Some(child) = self.children.get(index) else { return Ok(()) };
             let own = occasion.sources.iter().find(|(place, _)| *place == child.place);
-            child.draw_into(
-                draft,
-                occasion,
-                own.map_or_else(|| source.child(index), |&(_, own)| own),
-                row,
-            )?;
+            child.draw_into(draft, occasion, own.map_or_else(|| source.child(index), |&(_, own)| own), row)
+        };
+        if let Node::Around(wrapper) = &self.node {
+            return wrapper
+                .draw(draft, &mut occasion.draws(source, row), &draw_child)
+                .map_err(|error| error.about(&self.name));
         }
-        Ok(())
+        self.choose_from(occasion, source, row)?.into_iter().try_for_each(|index| draw_child(index, draft))
     }
 
     /// The children that run for `row`, in their order.
@@ -127,7 +134,7 @@ impl Node {
                     chosen.sort_unstable();
                 }
             }
-            Self::Operation(_) => {}
+            Self::Operation(_) | Self::Around(_) => {}
             Self::Foreign => return Err(Error::argument("is written in Python, and cannot run here")),
         }
         Ok(chosen)

@@ -160,6 +160,15 @@ impl Image {
         self.data.chunks_exact_mut((self.shape.row_len() * self.dtype.size()).max(1))
     }
 
+    /// Lets `work` see the same pixels as a single row.
+    pub(crate) fn as_one_row<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let shape = self.shape;
+        self.shape = shape.resized(1, shape.height * shape.width);
+        let result = work(self);
+        self.shape = shape;
+        result
+    }
+
     pub fn into_buffer(self) -> Buffer {
         self.data
     }

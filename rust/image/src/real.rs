@@ -6,6 +6,7 @@ use stoker_runtime::Result;
 use stoker_runtime::cancel::checkpoint;
 
 use crate::rows::store_u8;
+pub use crate::rows::to_u8;
 use crate::{Dtype, Image, View};
 
 pub trait Real:

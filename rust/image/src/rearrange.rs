@@ -1,7 +1,8 @@
 //! Kernels that only move pixels: flips, crops and gathers.
 
 use fearless_simd::{dispatch, prelude::*, u8x16};
-use stoker_runtime::simd;
+use stoker_runtime::cancel::checkpoint;
+use stoker_runtime::{Result, simd};
 
 use crate::{Image, View};
 
@@ -70,4 +71,29 @@ pub(crate) fn gather<'a>(size: usize, row: &mut [u8], mut pick: impl FnMut(usize
         4 => sized::<4>(row, &mut pick),
         _ => row.chunks_exact_mut(size).enumerate().for_each(|(x, to)| to.copy_from_slice(&pick(x)[..size])),
     }
+}
+
+/// For each pair, copies that channel of `source` to that of `target`.
+pub fn copy_channels(
+    source: View<'_>,
+    pairs: impl Iterator<Item = (usize, usize)> + Clone,
+    target: &mut Image,
+) -> Result<()> {
+    let (size, from_stride, to_stride) =
+        (source.dtype().size(), source.pixel_size(), target.view().pixel_size());
+    for (y, row) in target.rows_mut().enumerate() {
+        checkpoint()?;
+        for (from, to) in pairs.clone() {
+            for (to_pixel, from_pixel) in
+                row.chunks_exact_mut(to_stride).zip(source.row(y).chunks_exact(from_stride))
+            {
+                match size {
+                    1 => to_pixel[to] = from_pixel[from],
+                    2 => to_pixel[2 * to..][..2].copy_from_slice(&from_pixel[2 * from..][..2]),
+                    _ => to_pixel[size * to..][..size].copy_from_slice(&from_pixel[size * from..][..size]),
+                }
+            }
+        }
+    }
+    Ok(())
 }

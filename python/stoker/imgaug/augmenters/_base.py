@@ -244,6 +244,10 @@ class Augmenter(Tree, ByColumn):
         """Whether it runs through `_augment_images` and its kin; a built-in does if it was given a user's function."""
         return type(self)._lower is Augmenter._lower
 
+    def _runs_natively(self) -> bool:
+        """False if Python must do its part in `_around`, between or in place of its children."""
+        return True
+
     def _title(self) -> str:
         kind = type(self).__name__
         return kind if self.name == f"Unnamed{kind}" else f"{kind} {self.name!r}"
@@ -321,3 +325,10 @@ def run_operation(node: Description, image: Any, title: str, seed: Any = 0) -> N
         return code.program.run_image([(0, *_rng.RNG(seed)._take(1))], image)
     except ArgumentError as error:
         raise (error if str(error).startswith(title) else type(error)(f"{title}: {error}")) from None
+
+
+def publish(members: dict[str, Any], module: str, names: list[str] | None = None) -> None:
+    """Says that a private module's classes belong to a public one, so that pickles outlive their moving."""
+    for name, value in members.items():
+        if isinstance(value, type) and value.__module__ == members["__name__"] and (names is None or name in names):
+            value.__module__ = f"{__package__}.{module}"

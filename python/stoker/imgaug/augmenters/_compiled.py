@@ -50,7 +50,9 @@ class Compiled(_watch.Uncopied):
         #: Place, source, and whether it stands still.
         self.owners = [(0, augmenter.random_state, bool(augmenter.deterministic))]
         #: Whether one native call does it all.
-        self.native = not in_python
+        self.native = not in_python and augmenter._runs_natively()
+        #: Whether the loader, which has only boxes, needs no Python.
+        self.loadable: bool = self.native or getattr(augmenter, "_LOADABLE", False)
         self.recoverer: Any = None if in_python else getattr(augmenter, "polygon_recoverer", None)
         self.size = 1
         for child in () if in_python else augmenter._children():
@@ -79,6 +81,7 @@ class Compiled(_watch.Uncopied):
         self.children.append((child, place, compiled))
         self.size += compiled.size
         self.native &= compiled.native
+        self.loadable &= compiled.loadable
         self.recoverer = self.recoverer or compiled.recoverer
         # One that is written in Python takes from its own source when it is called.
         for offset, rng, frozen in () if compiled.in_python else compiled.owners:

@@ -9,7 +9,7 @@ from stoker.imgaug._checks import is_single_integer
 from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmentables._forms import NAMES
 from stoker.imgaug.augmentables.polys import _ConcavePolygonRecoverer
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter
+from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, publish
 
 Function = Callable[[Any, RNG, Any, Any], Any]
 
@@ -168,6 +168,4 @@ def _check_shape(rules: Any, name: str, entries: Any, *context: Any) -> Any:
     return entries
 
 
-# Pickles name the public module.
-for _public in (Lambda, AssertLambda, AssertShape):
-    _public.__module__ = "stoker.imgaug.augmenters.meta"
+publish(globals(), "meta")

@@ -26,6 +26,18 @@ from stoker.imgaug.augmenters._spaces import (
     change_colorspaces_ as change_colorspaces_,
     checked_space,
 )
+from stoker.imgaug.augmenters._within_colours import (
+    AddToBrightness as AddToBrightness,
+    MultiplyAndAddToBrightness as MultiplyAndAddToBrightness,
+    MultiplyBrightness as MultiplyBrightness,
+    MultiplyHue as MultiplyHue,
+    MultiplyHueAndSaturation as MultiplyHueAndSaturation,
+    MultiplySaturation as MultiplySaturation,
+    RemoveSaturation as RemoveSaturation,
+    WithBrightnessChannels as WithBrightnessChannels,
+    WithColorspace as WithColorspace,
+    WithHueAndSaturation as WithHueAndSaturation,
+)
 from stoker.imgaug.parameters import StochasticParameter
 from stoker.imgaug.parameters._base import Description, lower
 from stoker.imgaug.parameters._simple import lower_probability
@@ -39,12 +51,22 @@ __all__ = [
     "CSPACE_HSV",
     "CSPACE_RGB",
     "CSPACE_YUV",
+    "AddToBrightness",
     "AddToHueAndSaturation",
     "CSPACE_Lab",
     "CSPACE_Luv",
     "CSPACE_YCrCb",
     "ChangeColorspace",
     "Grayscale",
+    "MultiplyAndAddToBrightness",
+    "MultiplyBrightness",
+    "MultiplyHue",
+    "MultiplyHueAndSaturation",
+    "MultiplySaturation",
+    "RemoveSaturation",
+    "WithBrightnessChannels",
+    "WithColorspace",
+    "WithHueAndSaturation",
     "change_colorspace_",
     "change_colorspaces_",
 ]

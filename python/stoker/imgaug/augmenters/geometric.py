@@ -10,18 +10,47 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
+from stoker.imgaug._deprecation import warn_deprecated
 from stoker.imgaug._rng import RNG
-from stoker.imgaug.augmentables.polys import _ConcavePolygonRecoverer
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
-from stoker.imgaug.imgaug import ALL, is_single_number
+from stoker.imgaug.augmenters._base import DEPRECATED, operation
+from stoker.imgaug.augmenters._warps import (
+    ElasticTransformation as ElasticTransformation,
+    Jigsaw as Jigsaw,
+    PerspectiveTransform as PerspectiveTransform,
+    PiecewiseAffine as PiecewiseAffine,
+    Rot90 as Rot90,
+    Warp,
+    apply_jigsaw as apply_jigsaw,
+    apply_jigsaw_to_coords as apply_jigsaw_to_coords,
+    generate_jigsaw_destinations as generate_jigsaw_destinations,
+    resampling_of,
+)
+from stoker.imgaug.augmenters._wrappers import WithPolarWarping as WithPolarWarping
+from stoker.imgaug.imgaug import is_single_number
 from stoker.imgaug.parameters import StochasticParameter
-from stoker.imgaug.parameters._base import Description, lower, lower_pair
+from stoker.imgaug.parameters._base import Description, lower_pair
 from stoker.imgaug.parameters._simple import lower_number
 
-__all__ = ["Affine", "PiecewiseAffine"]
-
-
-_MODES = ("constant", "edge", "symmetric", "reflect", "wrap")
+__all__ = [
+    "Affine",
+    "AffineCv2",
+    "ElasticTransformation",
+    "Jigsaw",
+    "PerspectiveTransform",
+    "PiecewiseAffine",
+    "Rot90",
+    "Rotate",
+    "ScaleX",
+    "ScaleY",
+    "ShearX",
+    "ShearY",
+    "TranslateX",
+    "TranslateY",
+    "WithPolarWarping",
+    "apply_jigsaw",
+    "apply_jigsaw_to_coords",
+    "generate_jigsaw_destinations",
+]
 
 
 def _per_axis(value: Any, name: str, neutral: int, handle: Callable[[Any, str], StochasticParameter]) -> Any:
@@ -31,29 +60,6 @@ def _per_axis(value: Any, name: str, neutral: int, handle: Callable[[Any, str], 
     if not value or not value.keys() <= {"x", "y"}:
         raise ArgumentError(f'{name} as a dict takes the keys "x" and "y", not {list(value)}')
     return tuple(handle(value.get(axis, neutral), f"{name}[{axis!r}]") for axis in "xy")
-
-
-class _Warp(Augmenter):
-    def _set_resampling(self, order: Any, cval: Any, mode: Any, all_orders: tuple[int, ...] = (0, 1, 3, 4, 5)) -> None:
-        order = list(all_orders) if isinstance(order, str) and order == ALL else order
-        self.order = iap.handle_discrete_param(order, "order", (0, 5), tuple_to_uniform=False, allow_floats=False)
-        self.cval = iap.handle_continuous_param((0, 255) if isinstance(cval, str) and cval == ALL else cval, "cval")
-        self.mode = iap.handle_categorical_string_param(mode, "mode", _MODES)
-
-    def _resampling(self) -> Description:
-        return {"order": lower(self.order), "mode": lower(self.mode), "cval": lower_number(self.cval, "cval")}
-
-    def _draw_resampling(self, fills: tuple[int, ...], random_state: RNG) -> dict[str, Any]:
-        order, mode = (part.draw_samples(fills[0], random_state) for part in (self.order, self.mode))
-        return {"order": order, "mode": mode, "cval": self.cval.draw_samples(fills, random_state)}
-
-
-def _resampling_of(samples: Any, row: int) -> dict[str, Any]:
-    return {
-        "order": samples.order[row],
-        "mode": samples.mode[row],
-        "cval": iap.DeterministicList(np.ravel(samples.cval[row])),
-    }
 
 
 @dataclass
@@ -107,7 +113,7 @@ class _AffineSamplingResult:
         return self.to_matrix(idx, arr_shape, arr_shape, fit_output, shift_add)
 
 
-class Affine(_Warp):
+class Affine(Warp):
     """Scales, rotates and shears about the centre, then shifts. Angles are in degrees, clockwise.
 
     `order` is 0 for the nearest pixel, 1 for bilinear, and more for bicubic interpolation. `mode` says
@@ -201,73 +207,293 @@ class Affine(_Warp):
 
     def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
         samples = self._draw_samples(batch.nb_rows, random_state)
-        return [samples._geometry_of(row) | _resampling_of(samples, row) for row in range(batch.nb_rows)]
+        return [samples._geometry_of(row) | resampling_of(samples, row) for row in range(batch.nb_rows)]
 
 
-class PiecewiseAffine(_Warp):
-    """Lays a grid of `nb_rows` x `nb_cols` knots over the image, and moves each at random.
-
-    `scale` is the deviation of the moves: a fraction of the image's size, or pixels if `absolute_scale`. A
-    `polygon_recoverer` of "auto" mends polygons that come to cross themselves.
-    """
+class ScaleX(Affine):
+    """`Affine` that only scales along x."""
 
     def __init__(
         self,
-        scale: Any = (0.0, 0.04),
-        nb_rows: Any = (2, 4),
-        nb_cols: Any = (2, 4),
+        scale: Any = (0.5, 1.5),
         order: Any = 1,
         cval: Any = 0,
         mode: Any = "constant",
-        absolute_scale: bool = False,
-        polygon_recoverer: Any = None,
+        fit_output: bool = False,
+        backend: str = "auto",
         seed: Any = None,
         name: str | None = None,
         random_state: Any = DEPRECATED,
         deterministic: Any = DEPRECATED,
     ) -> None:
-        super().__init__(seed, name, random_state, deterministic)
-        self.scale = iap.handle_continuous_param(scale, "scale", (0, None))
-        self.jitter: StochasticParameter = iap.Normal(0, self.scale)
-        self.nb_rows = iap.handle_discrete_param(nb_rows, "nb_rows", (2, None), allow_floats=False)
-        self.nb_cols = iap.handle_discrete_param(nb_cols, "nb_cols", (2, None), allow_floats=False)
-        self._set_resampling(order, cval, mode)
-        self.absolute_scale = absolute_scale
-        self.polygon_recoverer = _recoverer(polygon_recoverer)
-
-    def get_parameters(self) -> list[Any]:
-        return [self.scale, self.nb_rows, self.nb_cols, self.order, self.cval, self.mode, self.absolute_scale]
-
-    def _lower(self) -> Description:
-        return operation(
-            "piecewise_affine",
-            rows=lower(self.nb_rows),
-            columns=lower(self.nb_cols),
-            jitter=lower(self.jitter),
-            in_pixels=bool(self.absolute_scale),
-            resampling=self._resampling(),
+        super().__init__(
+            {"x": scale},
+            None,
+            None,
+            None,
+            None,
+            order,
+            cval,
+            mode,
+            fit_output,
+            backend,
+            seed,
+            name,
+            random_state,
+            deterministic,
         )
 
-    def _draw_samples(self, nb_images: int, random_state: RNG) -> SimpleNamespace:
-        rows, columns = (part.draw_samples(nb_images, random_state).clip(2) for part in (self.nb_rows, self.nb_cols))
-        jitter = [self.jitter.draw_samples((int(knots), 2), random_state) for knots in rows * columns]
-        return SimpleNamespace(
-            nb_rows=rows, nb_cols=columns, jitter=jitter, **self._draw_resampling((nb_images,), random_state)
+
+class TranslateX(Affine):
+    """`Affine` that only shifts across: by the fraction `percent`, or by `px` pixels."""
+
+    def __init__(
+        self,
+        percent: Any = None,
+        px: Any = None,
+        order: Any = 1,
+        cval: Any = 0,
+        mode: Any = "constant",
+        fit_output: bool = False,
+        backend: str = "auto",
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            None,
+            *_shift("x", percent, px),
+            None,
+            None,
+            order,
+            cval,
+            mode,
+            fit_output,
+            backend,
+            seed,
+            name,
+            random_state,
+            deterministic,
         )
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
-        samples = self._draw_samples(batch.nb_rows, random_state)
-        grids = enumerate(zip(samples.nb_rows, samples.nb_cols, samples.jitter, strict=True))
-        return [
-            {"nb_rows": rows, "nb_cols": columns, "jitter": iap.DeterministicList(jitter)}
-            | _resampling_of(samples, row)
-            for row, (rows, columns, jitter) in grids
-        ]
+
+class ShearX(Affine):
+    """`Affine` that only shears along x."""
+
+    def __init__(
+        self,
+        shear: Any = (-30, 30),
+        order: Any = 1,
+        cval: Any = 0,
+        mode: Any = "constant",
+        fit_output: bool = False,
+        backend: str = "auto",
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            None,
+            None,
+            None,
+            None,
+            {"x": shear},
+            order,
+            cval,
+            mode,
+            fit_output,
+            backend,
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
 
 
-def _recoverer(recoverer: Any) -> Any:
-    if recoverer == "auto":
-        return _ConcavePolygonRecoverer()
-    if recoverer is not None and not hasattr(recoverer, "recover_from"):
-        raise ArgumentError(f'polygon_recoverer must be "auto", None or have a method recover_from, not {recoverer!r}')
-    return recoverer
+class ScaleY(Affine):
+    """`Affine` that only scales along y."""
+
+    def __init__(
+        self,
+        scale: Any = (0.5, 1.5),
+        order: Any = 1,
+        cval: Any = 0,
+        mode: Any = "constant",
+        fit_output: bool = False,
+        backend: str = "auto",
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            {"y": scale},
+            None,
+            None,
+            None,
+            None,
+            order,
+            cval,
+            mode,
+            fit_output,
+            backend,
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
+
+
+class TranslateY(Affine):
+    """`Affine` that only shifts down: by the fraction `percent`, or by `px` pixels."""
+
+    def __init__(
+        self,
+        percent: Any = None,
+        px: Any = None,
+        order: Any = 1,
+        cval: Any = 0,
+        mode: Any = "constant",
+        fit_output: bool = False,
+        backend: str = "auto",
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            None,
+            *_shift("y", percent, px),
+            None,
+            None,
+            order,
+            cval,
+            mode,
+            fit_output,
+            backend,
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
+
+
+class ShearY(Affine):
+    """`Affine` that only shears along y."""
+
+    def __init__(
+        self,
+        shear: Any = (-30, 30),
+        order: Any = 1,
+        cval: Any = 0,
+        mode: Any = "constant",
+        fit_output: bool = False,
+        backend: str = "auto",
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            None,
+            None,
+            None,
+            None,
+            {"y": shear},
+            order,
+            cval,
+            mode,
+            fit_output,
+            backend,
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
+
+
+class Rotate(Affine):
+    """`Affine` that only rotates."""
+
+    def __init__(
+        self,
+        rotate: Any = (-30, 30),
+        order: Any = 1,
+        cval: Any = 0,
+        mode: Any = "constant",
+        fit_output: bool = False,
+        backend: str = "auto",
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            None,
+            None,
+            None,
+            rotate,
+            None,
+            order,
+            cval,
+            mode,
+            fit_output,
+            backend,
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
+
+
+def _shift(axis: str, percent: Any, px: Any) -> tuple[Any, Any]:
+    percent = (-0.25, 0.25) if percent is None and px is None else percent
+    return None if percent is None else {axis: percent}, None if px is None else {axis: px}
+
+
+class AffineCv2(Affine):
+    """An old `Affine` that takes OpenCV's names and constants for `order` and `mode`, and shears along x."""
+
+    def __init__(
+        self,
+        scale: Any = 1.0,
+        translate_percent: Any = None,
+        translate_px: Any = None,
+        rotate: Any = 0.0,
+        shear: Any = 0.0,
+        order: Any = 1,
+        cval: Any = 0,
+        mode: Any = 0,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        warn_deprecated("`AffineCv2` is deprecated. Use `Affine` instead.", stacklevel=4)
+        super().__init__(
+            scale,
+            translate_percent,
+            translate_px,
+            rotate,
+            {"x": shear},
+            1,
+            0,
+            "constant",
+            False,
+            "auto",
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
+        orders = _renamed(order, {"nearest": 0, "linear": 1, "cubic": 3, "lanczos4": 4})
+        modes = _renamed(mode, {"constant": 0, "replicate": 1, "reflect": 2, "wrap": 3, "reflect_101": 4})
+        self._set_resampling(orders, cval, modes, (0, 1, 2, 4), range(5))
+
+
+def _renamed(value: Any, numbers: dict[str, int]) -> Any:
+    if isinstance(value, list):
+        return [_renamed(option, numbers) for option in value]
+    return numbers.get(value, value) if isinstance(value, str) else value

@@ -4,16 +4,20 @@ mod affine;
 pub(crate) mod colours;
 mod elementwise;
 pub(crate) mod filters;
-mod piecewise;
+mod fixed_size;
+mod masks;
 mod size;
+mod warps;
+pub(crate) mod wrappers;
 
 use serde::Deserialize;
+use stoker_image::Border;
 use stoker_image::warp::Interpolation;
 use stoker_runtime::{Error, Result};
 
 use crate::draft::{Draft, Sampling};
 use crate::draws::{Draws, Size};
-use crate::{Parameter, Primitive};
+use crate::{Parameter, Primitive, Value};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,10 +29,29 @@ pub enum Operation {
         p: Parameter,
     },
     Affine(Box<affine::Affine>),
-    PiecewiseAffine(Box<piecewise::PiecewiseAffine>),
+    ToSize(Box<fixed_size::ToSize>),
+    DropBoxes {
+        fraction: f64,
+    },
+    Mask(Box<masks::Mask>),
+    /// The next four are the halves of wrappers, for when Python runs their children.
+    RescaleHue {},
+    ToPolar {},
+    FromPolar {
+        frame: [usize; 2],
+        size: [usize; 2],
+    },
+    ResizeTo {
+        frame: [usize; 2],
+        size: [usize; 2],
+        interpolation: Parameter,
+    },
     CropAndPad(Box<size::CropAndPad>),
     Resize(size::Resize),
-    MultiplyElementwise(elementwise::Elementwise),
+    #[serde(untagged)]
+    Elementwise(Box<elementwise::Operation>),
+    #[serde(untagged)]
+    Warps(Box<warps::Operation>),
     #[serde(untagged)]
     Colours(Box<colours::Operation>),
     #[serde(untagged)]
@@ -43,15 +66,23 @@ impl Operation {
             Self::Affine(affine) => affine.draw(draft, draws),
             Self::CropAndPad(crop_and_pad) => crop_and_pad.draw(draft, draws),
             Self::Resize(resize) => resize.draw(draft, draws),
-            Self::PiecewiseAffine(piecewise) => piecewise.draw(draft, draws),
+            Self::ToSize(to_size) => to_size.draw(draft, draws),
+            Self::Warps(operation) => operation.draw(draft, draws),
+            Self::Elementwise(operation) => operation.draw(draft, draws),
+            Self::Mask(mask) => masks::show(mask, draft, draws),
+            Self::DropBoxes { fraction } => {
+                draft.plan.push(Primitive::DropBoxes { fraction: *fraction });
+                Ok(())
+            }
+            Self::ToPolar {} => wrappers::to_polar(draft),
+            Self::FromPolar { frame, size } => wrappers::from_polar(draft, *frame, *size),
+            Self::ResizeTo { frame, size, interpolation } => {
+                draft.resize_to(interpolation.draw(draws)?.filter()?, *frame, *size)
+            }
             Self::Filters(operation) => operation.draw(draft, draws),
             _ if !draft.has_colours() => Ok(()),
             Self::Colours(operation) => operation.draw(draft, draws),
-            Self::MultiplyElementwise(factors) => {
-                let field = factors.draw(draft, draws)?;
-                draft.plan.push(Primitive::Multiply { field });
-                Ok(())
-            }
+            Self::RescaleHue {} => wrappers::rescale_hue(draft),
         }
     }
 }
@@ -65,7 +96,7 @@ fn flip(p: &Parameter, primitive: Primitive, draft: &mut Draft, draws: &mut Draw
 
 /// A warp's `order`, `mode` and `cval`.
 #[derive(Debug, Clone, Deserialize)]
-struct Resampling {
+pub struct Resampling {
     order: Parameter,
     mode: Parameter,
     cval: Parameter,
@@ -80,7 +111,16 @@ impl Resampling {
             2..=5 => Interpolation::Cubic,
             order => return Err(Error::argument(format!("order must be from 0 to 5, not {order}"))),
         };
-        let border = self.mode.draw(draws)?.choice("mode")?;
+        let border = match self.mode.draw(draws)? {
+            // OpenCV's BORDER_ constants.
+            Value::Int(code @ 0..=4) => {
+                [Border::Constant, Border::Edge, Border::Symmetric, Border::Wrap, Border::Reflect]
+                    [code as usize]
+            }
+            Value::Text("nearest" | "replicate") => Border::Edge,
+            Value::Text("reflect_101") => Border::Reflect,
+            name => name.choice("mode")?,
+        };
         let mut levels = self.cval.numbers(draws, Size::row(fills))?;
         // imgaug has a colour for up to three channels, and one level for more.
         if draft.shape().channels > levels.len() {
@@ -103,5 +143,18 @@ impl Pair {
     pub fn numbers(&self, draws: &mut Draws<'_>) -> Result<[f64; 2]> {
         let [first, second] = self.draw(draws)?;
         Ok([first.number()?, second.number()?])
+    }
+}
+
+/// x and y as shares of a side: a parameter for each, or one that is drawn twice.
+#[derive(Debug, Clone, Deserialize)]
+struct Position(Parameter, Option<Parameter>);
+
+impl Position {
+    fn draw(&self, draws: &mut Draws<'_>) -> Result<[f64; 2]> {
+        match &self.1 {
+            Some(second) => Ok([self.0.number(draws)?, second.number(draws)?]),
+            None => self.0.numbers(draws, Size::row(&[2])).map(|both| [both[0], both[1]]),
+        }
     }
 }

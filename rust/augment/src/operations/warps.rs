@@ -1,0 +1,231 @@
+//! Quarter turns, and the warps that are not affine.
+
+use serde::Deserialize;
+use stoker_image::resize::Filter;
+use stoker_image::warp::{Flow, Homography, Interpolation, Jigsaw, Mesh, Remap};
+use stoker_image::{Border, Shape, pad::PadMode};
+use stoker_runtime::{Error, Result};
+
+use super::Resampling;
+use crate::draft::{Draft, Sampling};
+use crate::draws::{Draws, Size};
+use crate::{Parameter, Primitive, Subject};
+
+const MAX_CELLS_PER_SIDE: f64 = 1000.0;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    QuarterTurns {
+        k: Parameter,
+        keep_size: bool,
+    },
+    /// `jitter` is down, then across, for each knot.
+    PiecewiseAffine {
+        rows: Parameter,
+        columns: Parameter,
+        jitter: Parameter,
+        in_pixels: bool,
+        resampling: Resampling,
+    },
+    Perspective {
+        jitter: Parameter,
+        keep_size: bool,
+        fit_output: bool,
+        resampling: Resampling,
+    },
+    Elastic {
+        alpha: Parameter,
+        sigma: Parameter,
+        resampling: Resampling,
+    },
+    Jigsaw {
+        rows: Parameter,
+        columns: Parameter,
+        steps: Parameter,
+        diagonal: bool,
+        allow_pad: bool,
+    },
+}
+
+impl Operation {
+    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+        let (frame, own) = (draft.frame, draft.shape().size());
+        match self {
+            Self::QuarterTurns { k, keep_size } => {
+                let turns = k.number(draws)?.rem_euclid(4.0) as usize % 4;
+                if turns % 2 == 1 {
+                    draft.frame = frame.resized(frame.width, frame.height);
+                }
+                if turns > 0 {
+                    draft.plan.push_resizing(
+                        Primitive::Turn { turns },
+                        own[turns % 2],
+                        own[1 - turns % 2],
+                    )?;
+                }
+                if *keep_size { draft.restore_size(frame, own) } else { Ok(()) }
+            }
+            _ if own.contains(&0) || frame.size().contains(&0) => Ok(()),
+            Self::PiecewiseAffine { rows, columns, jitter, in_pixels, resampling } => {
+                let (rows, columns) = (cells(rows, draws)?.max(2), cells(columns, draws)?.max(2));
+                let jitter = jitter.numbers(draws, Size::whole(&[rows * columns, 2]))?;
+                let sampling = resampling.draw(draft, draws, &[])?;
+                if own.contains(&1) || jitter.iter().all(|&amount| amount == 0.0) {
+                    return Ok(());
+                }
+                let sides = own.map(|side| side as f64);
+                let units = if *in_pixels { draft.density() } else { sides };
+                let place = |(index, amounts): (usize, &[f64; 2])| {
+                    let share = [
+                        (index / columns) as f64 / (rows - 1) as f64,
+                        (index % columns) as f64 / (columns - 1) as f64,
+                    ];
+                    [1, 0].map(|axis| {
+                        (share[axis] * sides[axis] + amounts[axis] * units[axis])
+                            .clamp(0.0, sides[axis] - 1.0)
+                    })
+                };
+                let places = jitter.as_chunks().0.iter().enumerate().map(place).collect();
+                draft.remap(Remap::Mesh(Mesh { rows, columns, places }), sampling, own)
+            }
+            Self::Perspective { jitter, keep_size, fit_output, resampling } => {
+                let jitter = jitter.numbers(draws, Size::row(&[4, 2]))?;
+                let mut sampling = resampling.draw(draft, draws, &[3])?;
+                if draft.subject == Subject::Heatmap {
+                    sampling.interpolation = Interpolation::Linear;
+                }
+                let [height, width] = perspective(&jitter, frame.size(), *fit_output)?.1;
+                let (homography, size) = perspective(&jitter, own, *fit_output)?;
+                draft.remap(Remap::Perspective(homography), sampling, size)?;
+                draft.frame = frame.resized(height, width);
+                if *keep_size { draft.restore_size(frame, own) } else { Ok(()) }
+            }
+            Self::Elastic { alpha, sigma, resampling } => {
+                let (alpha, sigma) = (alpha.number(draws)?, sigma.number(draws)?);
+                let sampling = resampling.draw(draft, draws, &[])?;
+                let flow = Flow::new(frame.size(), draws.next_u64(), alpha, sigma)?;
+                at_full_size(draft, |draft| draft.remap(Remap::Flow(flow), sampling, frame.size()))
+            }
+            Self::Jigsaw { rows, columns, steps, diagonal, allow_pad } => {
+                let (rows, columns) = (cells(rows, draws)?.max(1), cells(columns, draws)?.max(1));
+                let destinations = shuffled_cells(rows, columns, cells(steps, draws)?, *diagonal, draws)?;
+                let [down, across] = [(frame.height, rows), (frame.width, columns)]
+                    .map(|(side, count)| (side.next_multiple_of(count) - side) as i64);
+                if !allow_pad && down + across > 0 {
+                    let Shape { height, width, .. } = frame;
+                    return Err(Error::argument(format!(
+                        "{rows} x {columns} cells do not divide {height} x {width} pixels; pass allow_pad=True"
+                    )));
+                }
+                at_full_size(draft, |draft| {
+                    let amounts = [down / 2, across - across / 2, down - down / 2, across / 2];
+                    draft.crop_and_pad(amounts, PadMode::Border(Border::Constant), 0.0)?;
+                    let sampling = draft.unblended();
+                    draft.remap(
+                        Remap::Jigsaw(Jigsaw { rows, columns, destinations }),
+                        sampling,
+                        draft.frame.size(),
+                    )
+                })
+            }
+        }
+    }
+}
+
+impl Draft {
+    pub fn remap(
+        &mut self,
+        map: Remap,
+        Sampling { interpolation, border, fill }: Sampling,
+        size: [usize; 2],
+    ) -> Result<()> {
+        self.resample(Primitive::Remap { map, interpolation, border, fill }, size)
+    }
+
+    pub fn unblended(&self) -> Sampling {
+        Sampling {
+            interpolation: Interpolation::Nearest,
+            ..self.sampling(Interpolation::Nearest, Border::Constant, &[0.0])
+        }
+    }
+}
+
+/// Lets `work` see a map at its image's size.
+fn at_full_size(draft: &mut Draft, work: impl FnOnce(&mut Draft) -> Result<()>) -> Result<()> {
+    let own = draft.shape().size();
+    draft.resize_to(Filter::Cubic, draft.frame.size(), draft.frame.size())?;
+    work(draft)?;
+    if draft.is_map() { draft.resize_to(Filter::Cubic, draft.frame.size(), own) } else { Ok(()) }
+}
+
+fn cells(parameter: &Parameter, draws: &mut Draws<'_>) -> Result<usize> {
+    match parameter.number(draws)? {
+        count @ ..=MAX_CELLS_PER_SIDE => Ok(count as usize),
+        count => Err(Error::argument(format!(
+            "takes at most {MAX_CELLS_PER_SIDE} rows, columns or steps, not {count}"
+        ))),
+    }
+}
+
+/// Each cell has a budget of steps, and swaps with a neighbour while both have some left.
+fn shuffled_cells(
+    rows: usize,
+    columns: usize,
+    steps: usize,
+    diagonal: bool,
+    draws: &mut Draws<'_>,
+) -> Result<Vec<usize>> {
+    let mut destinations: Vec<usize> = (0..rows * columns).collect();
+    let mut budgets: Vec<u64> = destinations.iter().map(|_| draws.below(steps as u64 + 1)).collect();
+    for _ in 0..steps {
+        stoker_runtime::cancel::checkpoint()?;
+        for cell in 0..rows * columns {
+            let (down, across) = [(-1, 0), (0, 1), (1, 0), (0, -1), (-1, -1), (-1, 1), (1, 1), (1, -1)]
+                [draws.below(4 << u8::from(diagonal)) as usize];
+            let row = (cell / columns).saturating_add_signed(down).min(rows - 1);
+            let other = row * columns + (cell % columns).saturating_add_signed(across).min(columns - 1);
+            if other != cell && budgets[cell] > 0 && budgets[other] > 0 {
+                destinations.swap(cell, other);
+                budgets[cell] -= 1;
+                budgets[other] -= 1;
+            }
+        }
+    }
+    Ok(destinations)
+}
+
+/// Stretches the quadrilateral whose corners lie `jitter` inside the image's over an output of about its size.
+fn perspective(
+    jitter: &[f64],
+    [height, width]: [usize; 2],
+    fit_output: bool,
+) -> Result<(Homography, [usize; 2])> {
+    let rectangle = |height: f64, width: f64| [[0.0, 0.0], [width, 0.0], [width, height], [0.0, height]];
+    let (sides, unit) = ([width as f64, height as f64], rectangle(1.0, 1.0));
+    let mut corners: [[f64; 2]; 4] = std::array::from_fn(|corner| {
+        [0, 1].map(|axis| (unit[corner][axis] - jitter[2 * corner + axis].abs() % 1.0).abs() * sides[axis])
+    });
+    // Large jitter can carry corners past one another; going round the centre keeps the outline from crossing.
+    let centre = [0, 1].map(|axis| corners.iter().map(|corner| corner[axis]).sum::<f64>() / 4.0);
+    let angle = |[x, y]: &[f64; 2]| ((y - centre[1]) / sides[1]).atan2((x - centre[0]) / sides[0]);
+    corners.sort_by(|a, b| angle(a).total_cmp(&angle(b)));
+
+    let longer = |pairs: [(usize, usize); 2]| {
+        let lengths =
+            pairs.map(|(a, b)| (corners[a][0] - corners[b][0]).hypot(corners[a][1] - corners[b][1]));
+        f64::from(lengths[0].max(lengths[1]) as f32).floor().max(2.0)
+    };
+    let mut size = [longer([(1, 2), (0, 3)]), longer([(0, 1), (3, 2)])];
+    let flat = || Error::argument("drew corners that lie on a line; lower the scale");
+    let mut homography = Homography::between(corners, rectangle(size[0], size[1])).ok_or_else(flat)?;
+    if fit_output {
+        let whole = rectangle(sides[1], sides[0]);
+        let moved = whole.map(|corner| homography.forward(corner));
+        let least = [0, 1].map(|axis| moved.iter().map(|corner| corner[axis]).fold(f64::INFINITY, f64::min));
+        let moved = moved.map(|corner| [0, 1].map(|axis| (corner[axis] - least[axis]).round_ties_even()));
+        size = [1, 0].map(|axis| moved.iter().map(|corner| corner[axis]).fold(1.0, f64::max));
+        homography = Homography::between(whole, moved).ok_or_else(flat)?;
+    }
+    Ok((homography, size.map(|side| side as usize)))
+}

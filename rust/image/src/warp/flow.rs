@@ -1,0 +1,214 @@
+//! An elastic warp: each pixel moves by blurred uniform noise.
+
+use std::sync::{Arc, OnceLock};
+
+use fearless_simd::{dispatch, f32x8, prelude::*};
+use serde::Serialize;
+use stoker_runtime::cancel::checkpoint;
+use stoker_runtime::random::Words;
+use stoker_runtime::{Buffer, Error, Result, simd};
+
+use super::SUBPIXELS;
+use super::remap::Writer;
+use crate::Shape;
+
+const MAX_SIGMA: f64 = 500.0;
+/// A point's new place is sought this many pixels around it at most.
+const MAX_SEARCH: f32 = 64.0;
+const BLOCK: usize = 32;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Flow {
+    height: usize,
+    width: usize,
+    seed: u64,
+    alpha: f32,
+    /// From the middle tap outwards.
+    weights: Vec<f32>,
+    #[serde(skip)]
+    shifts: Arc<OnceLock<Shifts>>,
+}
+
+/// For each row, how far its pixels have moved across and then how far down; each half is `stride` long.
+struct Shifts {
+    values: Buffer,
+    stride: usize,
+    longest: OnceLock<f32>,
+}
+
+impl std::fmt::Debug for Shifts {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Shifts")
+    }
+}
+
+impl Shifts {
+    fn row(&self, y: usize, axis: usize) -> &[f32] {
+        &bytemuck::cast_slice(&self.values)[(2 * y + axis) * self.stride..][..self.stride]
+    }
+}
+
+impl Flow {
+    pub fn new([height, width]: [usize; 2], seed: u64, alpha: f64, sigma: f64) -> Result<Self> {
+        if sigma > MAX_SIGMA {
+            return Err(Error::argument(format!("sigma must be at most {MAX_SIGMA}, not {sigma}")));
+        }
+        // The taps of imgaug's blur.
+        let span = sigma
+            * if sigma < 3.0 {
+                3.3
+            } else if sigma < 5.0 {
+                2.9
+            } else {
+                2.6
+            };
+        let radius = if sigma > 1e-3 { (span as usize).max(5) / 2 } else { 0 };
+        let bell: Vec<f64> =
+            (0..=radius).map(|tap| (-0.5 * (tap as f64 / sigma.max(1e-3)).powi(2)).exp()).collect();
+        let total = 2.0 * bell.iter().sum::<f64>() - 1.0;
+        let weights = bell.iter().map(|weight| (weight / total) as f32).collect();
+        Shape { height: height + 2 * radius, width, channels: 1 }.check_limit()?;
+        Ok(Self {
+            height,
+            width,
+            seed,
+            alpha: alpha.clamp(-1e6, 1e6) as f32,
+            weights,
+            shifts: Arc::default(),
+        })
+    }
+
+    fn shifts(&self) -> Result<&Shifts> {
+        if let Some(shifts) = self.shifts.get() {
+            return Ok(shifts);
+        }
+        let made = self.make()?;
+        Ok(self.shifts.get_or_init(|| made))
+    }
+
+    /// The noise reaches past the edges. A word's low half is for the shift across, and its high half for that down.
+    fn make(&self) -> Result<Shifts> {
+        let (radius, stride) = (self.weights.len() - 1, self.width.next_multiple_of(BLOCK));
+        let (taps, padded) = (2 * radius + 1, (stride + 2 * radius).next_multiple_of(8));
+        let mut values = Buffer::new(2 * self.height * stride * size_of::<f32>())?;
+        let (mut noise, mut ring) = (vec![0.0; 2 * padded], vec![0.0; taps * 2 * stride]);
+        let (mut starts, shifted) = (vec![0; taps], (0..taps).collect::<Vec<_>>());
+        let scaled: Vec<f32> = self.weights.iter().map(|weight| weight * self.alpha / 32768.0).collect();
+        for y in 0..self.height + 2 * radius {
+            checkpoint()?;
+            dispatch!(simd::level(), simd => {
+                let (across, down) = noise.split_at_mut(padded);
+                for (block, (across, down)) in across.as_chunks_mut().0.iter_mut().zip(down.as_chunks_mut().0).enumerate() {
+                    let words = Words(self.seed).eight(simd, (y * (self.width + 2 * radius) + 8 * block) as u32).cast_signed();
+                    (((words << 16) >> 16).to_float::<f32x8<_>>() + 0.5).store_array(across);
+                    ((words >> 16).to_float::<f32x8<_>>() + 0.5).store_array(down);
+                }
+                for (axis, blurred) in ring[y % taps * 2 * stride..][..2 * stride].chunks_mut(stride).enumerate() {
+                    symmetric_sum(simd, &noise[axis * padded..], &shifted, &self.weights, blurred);
+                }
+                if let Some(row) = y.checked_sub(2 * radius) {
+                    starts.iter_mut().zip(row..).for_each(|(start, y)| *start = y % taps * 2 * stride);
+                    let target = &mut bytemuck::cast_slice_mut(&mut values)[row * 2 * stride..][..2 * stride];
+                    symmetric_sum(simd, &ring, &starts, &scaled, target);
+                }
+            });
+        }
+        Ok(Shifts { values, stride, longest: OnceLock::new() })
+    }
+
+    pub(super) fn writer(&self) -> Result<Writer<'_>> {
+        let shifts = self.shifts()?;
+        Ok(Box::new(|y, [xs, ys]| {
+            dispatch!(simd::level(), _simd => {
+                for (column, (x, shift)) in xs.iter_mut().zip(shifts.row(y, 0)).enumerate() {
+                    *x = (column as i32 as f32 - shift) * SUBPIXELS as f32;
+                }
+                for (position, shift) in ys.iter_mut().zip(shifts.row(y, 1)) {
+                    *position = (y as f32 - shift) * SUBPIXELS as f32;
+                }
+            })
+        }))
+    }
+
+    /// Finds the pixel that shows the place nearest to `point`, and refines that by Newton's method.
+    pub(super) fn forward(&self, point: [f64; 2]) -> Result<[f64; 2]> {
+        let (shifts, point) = (self.shifts()?, point.map(|value| value - 0.5));
+        let last = [self.width - 1, self.height - 1];
+        let shift_at = |place: [f64; 2]| {
+            let [x, y] = [0, 1].map(|axis| place[axis].clamp(0.0, last[axis] as f64));
+            let (left, top) = (x as usize, y as usize);
+            [0, 1].map(|axis| {
+                let along = |row: usize| {
+                    let [a, b] = [left, (left + 1).min(last[0])]
+                        .map(|column| f64::from(shifts.row(row, axis)[column]));
+                    a + (b - a) * x.fract()
+                };
+                along(top) + (along((top + 1).min(last[1])) - along(top)) * y.fract()
+            })
+        };
+        let miss = |place: [f64; 2]| {
+            let shift = shift_at(place);
+            [0, 1].map(|axis| place[axis] - shift[axis] - point[axis])
+        };
+        let length = |[x, y]: [f64; 2]| x * x + y * y;
+        let refine = |mut place: [f64; 2]| {
+            for _ in 0..8 {
+                let off = miss(place);
+                let [[a, c], [b, d]] = [[1e-3, 0.0], [0.0, 1e-3]].map(|[dx, dy]| {
+                    let moved = miss([place[0] + dx, place[1] + dy]);
+                    [0, 1].map(|axis| (moved[axis] - off[axis]) * 1e3)
+                });
+                let step =
+                    [d * off[0] - b * off[1], a * off[1] - c * off[0]].map(|term| term / (a * d - b * c));
+                let tries = [1.0, 0.5, 0.2].map(|share| [0, 1].map(|axis| place[axis] - share * step[axis]));
+                match tries.into_iter().find(|&next| length(miss(next)) < length(off)) {
+                    Some(next) if length(off) > 1e-10 => place = next,
+                    _ => break,
+                }
+            }
+            place
+        };
+        let start = shift_at(point);
+        let mut place = refine([0, 1].map(|axis| point[axis] + start[axis]));
+        if length(miss(place)) > 1e-4 {
+            let all: &[f32] = bytemuck::cast_slice(&shifts.values);
+            let reach =
+                f64::from(*shifts.longest.get_or_init(|| {
+                    all.iter().fold(0.0, |most, shift| shift.abs().max(most)).min(MAX_SEARCH)
+                })) + 1.0;
+            let [columns, rows] = [0, 1].map(|axis| {
+                (point[axis] - reach) as usize..=((point[axis] + reach) as usize).min(last[axis])
+            });
+            let pixels = rows.flat_map(|y| columns.clone().map(move |x| [x as f64, y as f64]));
+            let nearer = |a: &[f64; 2], b: &[f64; 2]| length(miss(*a)).total_cmp(&length(miss(*b)));
+            place =
+                pixels.min_by(nearer).map(refine).into_iter().chain([place]).min_by(nearer).unwrap_or(place);
+        }
+        Ok(place.map(|value| value + 0.5))
+    }
+}
+
+/// Weighs the runs of `values` at `starts`, of which those equally far from the middle share a weight.
+#[inline(always)]
+fn symmetric_sum<S: Simd>(simd: S, values: &[f32], starts: &[usize], weights: &[f32], sums: &mut [f32]) {
+    let middle = weights.len() - 1;
+    for (block, sums) in sums.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
+        let centre = &values[starts[middle] + block * BLOCK..][..BLOCK];
+        let mut totals = [f32x8::splat(simd, 0.0); BLOCK / 8];
+        for (part, total) in totals.iter_mut().enumerate() {
+            *total = f32x8::from_slice(simd, &centre[8 * part..][..8]) * weights[0];
+        }
+        for (step, &weight) in weights.iter().enumerate().skip(1) {
+            let before = &values[starts[middle - step] + block * BLOCK..][..BLOCK];
+            let after = &values[starts[middle + step] + block * BLOCK..][..BLOCK];
+            for (part, total) in totals.iter_mut().enumerate() {
+                *total += (f32x8::from_slice(simd, &before[8 * part..][..8])
+                    + f32x8::from_slice(simd, &after[8 * part..][..8]))
+                    * weight;
+            }
+        }
+        for (total, sums) in totals.iter().zip(sums.as_chunks_mut().0) {
+            total.store_array(sums);
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! The maps that are not affine. Each leads back from the output's pixels, and forth from any point of the source.
+
+use std::f64::consts::{PI, TAU};
+
+use fearless_simd::dispatch;
+use serde::Serialize;
+use stoker_runtime::{Result, simd};
+
+use super::mesh::MeshRows;
+use super::{Flow, Mesh, SUBPIXELS};
+use crate::Shape;
+use crate::rows::{greater, lesser};
+
+type Point = [f64; 2];
+/// Writes the x and the y of an output row, in subpixels from the centre of the source's first pixel.
+pub(super) type Writer<'a> = Box<dyn FnMut(usize, [&mut [f32]; 2]) + 'a>;
+
+const STEPS: f64 = SUBPIXELS as f64;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Remap {
+    Mesh(Mesh),
+    Perspective(Homography),
+    Flow(Flow),
+    Polar(Polar),
+    Jigsaw(Jigsaw),
+}
+
+impl Remap {
+    pub fn forward(&self, input: Shape, output: Shape, point: Point) -> Result<Point> {
+        Ok(match self {
+            Self::Mesh(mesh) => mesh.forward(output, point),
+            Self::Perspective(homography) => homography.forward(point),
+            Self::Flow(flow) => flow.forward(point)?,
+            Self::Polar(polar) => {
+                polar.across(input, output, point.map(|value| value - 0.5)).map(|value| value + 0.5)
+            }
+            Self::Jigsaw(jigsaw) => jigsaw.forward(input, point),
+        })
+    }
+
+    pub(super) fn writer(&self, input: Shape, output: Shape) -> Result<Writer<'_>> {
+        fn by_pixel<'a>(width: usize, place: impl Fn(usize, usize) -> Point + 'a) -> Writer<'a> {
+            Box::new(move |y, [xs, ys]| {
+                (0..width).for_each(|x| [xs[x], ys[x]] = place(y, x).map(|value| (value * STEPS) as f32))
+            })
+        }
+        Ok(match self {
+            Self::Mesh(mesh) => {
+                let mut rows = MeshRows::new(mesh, output);
+                Box::new(move |y, positions| dispatch!(simd::level(), _simd => rows.write(y, positions)))
+            }
+            Self::Perspective(homography) => Box::new(|y, positions| homography.write(y, positions)),
+            Self::Flow(flow) => flow.writer()?,
+            Self::Polar(Polar { back }) => by_pixel(output.width, move |y, x| {
+                let [x, y] = Polar { back: !back }.across(output, input, [x as f64, y as f64]);
+                // The last half row of angles is nearest to the first.
+                [x, if *back && y >= input.height as f64 - 0.5 - 0.5 / STEPS { 0.0 } else { y }]
+            }),
+            Self::Jigsaw(jigsaw) => {
+                let mut origins = jigsaw.clone();
+                jigsaw
+                    .destinations
+                    .iter()
+                    .enumerate()
+                    .for_each(|(cell, &to)| origins.destinations[to] = cell);
+                by_pixel(output.width, move |y, x| origins.forward(input, [x as f64, y as f64]))
+            }
+        })
+    }
+}
+
+/// Pixels go by their indices and points by their coordinates, through the same matrix, as in imgaug.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Homography {
+    matrix: [[f64; 3]; 3],
+    inverse: [[f64; 3]; 3],
+}
+
+impl Homography {
+    /// `None` if three corners of either lie on a line.
+    pub fn between(from: [Point; 4], to: [Point; 4]) -> Option<Self> {
+        let (from, to) = (from_square(from), from_square(to));
+        let [matrix, inverse] = [product(to, adjugate(from)), product(from, adjugate(to))].map(|matrix| {
+            let largest = matrix.as_flattened().iter().fold(0.0, |largest, value| value.abs().max(largest));
+            matrix.map(|row| row.map(|value| value / largest))
+        });
+        let is_sound = product(matrix, inverse)[0][0].abs() > 1e-30;
+        is_sound.then_some(Self { matrix, inverse })
+    }
+
+    pub fn forward(&self, [x, y]: Point) -> Point {
+        let [across, down, depth] = self.matrix.map(|[a, b, c]| a * x + b * y + c);
+        [across / depth, down / depth]
+    }
+
+    fn write(&self, y: usize, [xs, ys]: [&mut [f32]; 2]) {
+        let scaled = |row: usize, unit: f64| {
+            let [a, b, c] = self.inverse[row];
+            [a * unit, (b * y as f64 + c) * unit].map(|term| term as f32)
+        };
+        let (across, down, depth) = (scaled(0, STEPS), scaled(1, STEPS), scaled(2, 1.0));
+        dispatch!(simd::level(), _simd => for (column, (x, y)) in xs.iter_mut().zip(ys).enumerate() {
+            let column = column as i32 as f32;
+            let nearness = 1.0 / (depth[0] * column + depth[1]);
+            // The horizon gives infinity or NaN.
+            *x = lesser(greater((across[0] * column + across[1]) * nearness, -1e9), 1e9);
+            *y = lesser(greater((down[0] * column + down[1]) * nearness, -1e9), 1e9);
+        });
+    }
+}
+
+/// From the unit square to these corners (Heckbert, 1989).
+fn from_square([p0, p1, p2, p3]: [Point; 4]) -> [[f64; 3]; 3] {
+    let less = |a: Point, b: Point| [a[0] - b[0], a[1] - b[1]];
+    let (first, second, sum) = (less(p1, p2), less(p3, p2), less(less(p0, p1), less(p3, p2)));
+    let cross = |a: Point, b: Point| a[0] * b[1] - a[1] * b[0];
+    let (g, h) = (cross(sum, second) / cross(first, second), cross(first, sum) / cross(first, second));
+    let row = |axis: usize| [p1[axis] * (1.0 + g) - p0[axis], p3[axis] * (1.0 + h) - p0[axis], p0[axis]];
+    [row(0), row(1), [g, h, 1.0]]
+}
+
+fn adjugate(m: [[f64; 3]; 3]) -> [[f64; 3]; 3] {
+    let at = |row: usize, column: usize| m[row % 3][column % 3];
+    [0, 1, 2]
+        .map(|i| [0, 1, 2].map(|j| at(j + 1, i + 1) * at(j + 2, i + 2) - at(j + 1, i + 2) * at(j + 2, i + 1)))
+}
+
+fn product(a: [[f64; 3]; 3], b: [[f64; 3]; 3]) -> [[f64; 3]; 3] {
+    a.map(|row| [0, 1, 2].map(|column| (0..3).map(|inner| row[inner] * b[inner][column]).sum()))
+}
+
+/// In a polar image x is the distance from the centre, and y the angle.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Polar {
+    /// Whether the source is the polar one.
+    pub back: bool,
+}
+
+impl Polar {
+    pub fn size_for([height, width]: [usize; 2]) -> [usize; 2] {
+        let radius = (height as f64).hypot(width as f64) / 2.0;
+        [radius * PI, radius].map(|side| (side.round_ties_even() as usize).max(1))
+    }
+
+    /// By pixel indices.
+    fn across(self, input: Shape, output: Shape, [x, y]: Point) -> Point {
+        let (plain, polar) = if self.back { (output, input) } else { (input, output) };
+        let centre = [plain.width as f64 / 2.0, plain.height as f64 / 2.0];
+        let (per_column, per_row) =
+            (centre[0].hypot(centre[1]) / polar.width as f64, TAU / polar.height as f64);
+        if self.back {
+            let (sin, cos) = (y * per_row).sin_cos();
+            return [centre[0] + x * per_column * cos, centre[1] + x * per_column * sin];
+        }
+        let (x, y) = (x - centre[0], y - centre[1]);
+        [(x * x + y * y).sqrt() / per_column, y.atan2(x).rem_euclid(TAU) / per_row]
+    }
+}
+
+/// The cells divide the image evenly.
+#[derive(Debug, Clone, Serialize)]
+pub struct Jigsaw {
+    pub rows: usize,
+    pub columns: usize,
+    pub destinations: Vec<usize>,
+}
+
+impl Jigsaw {
+    fn forward(&self, shape: Shape, point @ [x, y]: Point) -> Point {
+        if !((0.0..shape.width as f64).contains(&x) && (0.0..shape.height as f64).contains(&y)) {
+            return point;
+        }
+        let (tall, wide) = (shape.height / self.rows, shape.width / self.columns);
+        let (row, column) = (y as usize / tall, x as usize / wide);
+        let to = self.destinations[row * self.columns + column];
+        [
+            x + (to % self.columns * wide) as f64 - (column * wide) as f64,
+            y + (to / self.columns * tall) as f64 - (row * tall) as f64,
+        ]
+    }
+}
