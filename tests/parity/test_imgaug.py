@@ -17,6 +17,7 @@ vars(np).update(bool=bool, complex=complex)
 import imgaug  # noqa: E402
 import imgaug.augmenters  # noqa: E402
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")
 LIBRARIES = (stoker.imgaug, imgaug)
 
 FIXED = cases("FIXED")
@@ -187,8 +188,9 @@ def test_random_parameters(name, arguments):
 def summaries(library, name, arguments, count=200):
     """For each draw: the mean and deviation of the change, its roughness, its mean by channel, and the size."""
     picture = smooth(48, 64, grain=8)
-    found = []
-    for image in build(library, name, arguments, seed=0)(images=[picture.copy() for _ in range(count)]):
+    augmenter, found = build(library, name, arguments, seed=0), []
+    # One at a time, since imgaug shares some draws among a batch.
+    for image in (augmenter(image=picture.copy()) for _ in range(count)):
         change = image - (picture * 1.0 if image.shape == picture.shape else 0.0)
         rough = [np.abs(np.diff(change, axis=axis)).mean() for axis in (0, 1)]
         found.append([change.mean(), change.std(), *rough, (change[..., 0] - change[..., -1]).mean(), *image.shape[:2]])

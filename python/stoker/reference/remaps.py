@@ -57,7 +57,11 @@ def _polar(polar: dict[str, Any], x: Array, y: Array, size: tuple[int, ...]) -> 
             plain[0] / 2 + x * per_column * np.sin(y * per_row),
         ]
     x, y = x - plain[1] / 2, y - plain[0] / 2
-    rows = np.arctan2(y, x) % (2 * np.pi) / per_row
+    slope = np.minimum(abs(x), abs(y)) / (np.maximum(abs(x), abs(y)) + np.finfo(float).eps)
+    angle = np.polyval([-0.044326555, 0.155578652, -0.325808397, 0.999787841], slope**2) * slope
+    for mirrored, around in ((abs(x) < abs(y), np.pi / 2), (x < 0, np.pi), (y < 0, 2 * np.pi)):
+        angle = np.where(mirrored, around - angle, angle)
+    rows = angle / per_row
     return [np.sqrt(x * x + y * y) / per_column, np.where(rows >= angles - 0.5 - 0.5 / SUBPIXELS, 0, rows)]
 
 

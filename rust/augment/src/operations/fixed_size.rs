@@ -81,7 +81,10 @@ impl ToSize {
         draft.frame.resized(size[0], size[1]).check_limit()?;
         let [down, across] = [0, 1].map(|axis| size[axis] as i64 - sides[axis] as i64);
         let before = |change: i64, position: f64| {
-            (f64::from(1.0 - position.clamp(0.0, 1.0) as f32) * change as f64) as i64
+            // imgaug subtracts in double precision to pad, and in single to crop.
+let position = position.clamp(0.0, 1.0) as f32;
+let share = if change > 0 { 1.0 - f64::from(position) } else { f64::from(1.0 - position) };
+(share * change as f64) as i64
         };
         let (top, left) = (before(down, y), before(across, x));
         draft.crop_and_pad([top, across - left, down - top, left], mode, fill)

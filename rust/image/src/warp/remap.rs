@@ -155,8 +155,18 @@ impl Polar {
             return [centre[0] + x * per_column * cos, centre[1] + x * per_column * sin];
         }
         let (x, y) = (x - centre[0], y - centre[1]);
-        [(x * x + y * y).sqrt() / per_column, y.atan2(x).rem_euclid(TAU) / per_row]
+        [(x * x + y * y).sqrt() / per_column, bearing(x, y) / per_row]
     }
+}
+
+/// `atan2` from 0 to a full turn, by the polynomial that OpenCV uses, which is good to a hundredth of a degree.
+fn bearing(x: f64, y: f64) -> f64 {
+    let slope = x.abs().min(y.abs()) / (x.abs().max(y.abs()) + f64::EPSILON);
+    let terms = [-0.044_326_555, 0.155_578_652, -0.325_808_397, 0.999_787_841];
+    let angle = terms.iter().fold(0.0, |sum, term| sum * slope * slope + term) * slope;
+    let angle = if x.abs() < y.abs() { PI / 2.0 - angle } else { angle };
+    let angle = if x < 0.0 { PI - angle } else { angle };
+    if y < 0.0 { TAU - angle } else { angle }
 }
 
 /// The cells divide the image evenly.
