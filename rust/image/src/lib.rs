@@ -23,11 +23,13 @@ pub mod median;
 pub mod pad;
 mod pixels;
 pub mod pool;
+pub mod planes;
 pub mod real;
 pub mod rearrange;
 pub mod resize;
 mod rows;
 pub mod segments;
+pub mod spaces;
 mod streaming;
 pub mod warp;
 
