@@ -1,6 +1,17 @@
 """Plain NumPy twins of the native kernels: slow, short, and free of native code."""
 
-from stoker.reference import colour, fields, filters, geometry, jpeg, random, spaces
+from stoker.reference import (
+    blurs as blurs,
+    colour,
+    edges as edges,
+    fields,
+    filters,
+    geometry,
+    jpeg,
+    random,
+    segments as segments,
+    spaces,
+)
 from stoker.reference.letterbox import letterbox, placement, render
 from stoker.reference.plan import move_boxes, move_points, run_plan
 

@@ -9,13 +9,12 @@ from stoker.reference._steps import Step, twin
 from stoker.reference._types import Array, Image, real, to_image
 
 
-def shifted(image: Image, rows: int, columns: int, border: Any) -> list[Image]:
-    """What each place of a window sees as it moves over the image, row by row."""
+def extended(image: Image, margins: list[tuple[int, int]], border: str) -> Image:
+    """As `numpy.pad`, which in NumPy 1 goes wrong when a margin is wider than the image."""
     padded = image
-    for axis, size in enumerate((rows, columns)):
+    for axis, (before, after) in enumerate(margins):
         side = image.shape[axis]
-        # The last pixel is a zero, for a constant border. NumPy 1 wraps wrongly when it pads by more than the length.
-        places = np.arange(side + size - 1) - size // 2
+        places = np.arange(-before, side + after)
         if border == "constant":
             places = np.where((places >= 0) & (places < side), places, -1)
         elif border == "edge":
@@ -23,7 +22,14 @@ def shifted(image: Image, rows: int, columns: int, border: Any) -> list[Image]:
         else:
             back = {"wrap": slice(0), "symmetric": slice(None, None, -1), "reflect": slice(-2, 0, -1)}[border]
             places = np.concatenate([np.arange(side), np.arange(side)[back]]).take(places, mode="wrap")
+        # The last pixel is a zero, for a constant border.
         padded = np.concatenate([padded, np.zeros_like(padded.take([0], axis))], axis).take(places, axis)
+    return padded
+
+
+def shifted(image: Image, rows: int, columns: int, border: str) -> list[Image]:
+    """What each place of a window sees as it moves over the image, row by row."""
+    padded = extended(image, [(size // 2, (size - 1) // 2) for size in (rows, columns)], border)
     return [padded[y : y + image.shape[0], x : x + image.shape[1]] for y, x in np.ndindex(rows, columns)]
 
 

@@ -44,7 +44,10 @@ pub enum Primitive {
         filter: Filter,
     },
     /// `block` is a height and a width.
-    Pool { block: [usize; 2], statistic: Statistic },
+    Pool {
+        block: [usize; 2],
+        statistic: Statistic,
+    },
     /// `matrix` maps input to output, and `inverse` back. `fill` has one value for each channel.
     Warp {
         matrix: Matrix,

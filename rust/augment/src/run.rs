@@ -112,7 +112,9 @@ impl Step {
             Primitive::GaussianBlur { sigma, radius, border } => {
                 blur::gaussian(source, sigma, radius, border, target)?
             }
-            Primitive::Pool { block, statistic } => stoker_image::pool::pool(source, block, statistic, target)?,
+            Primitive::Pool { block, statistic } => {
+                stoker_image::pool::pool(source, block, statistic, target)?
+            }
             Primitive::Other(ref kernel) => kernel.write(source, target)?,
             ref other => unreachable!("{other:?} works in place"),
         }

@@ -12,7 +12,13 @@ use crate::{Border, Dtype, Image, View};
 const POWER: f64 = 32.0;
 
 /// Over a disc of `radius`, on three channels. As in OpenCV, colours are apart by the sum of their differences.
-pub fn bilateral(source: View<'_>, radius: usize, sigma_colour: f64, sigma_space: f64, target: &mut Image) -> Result<()> {
+pub fn bilateral(
+    source: View<'_>,
+    radius: usize,
+    sigma_colour: f64,
+    sigma_space: f64,
+    target: &mut Image,
+) -> Result<()> {
     let (shape, dtype, side) = (source.shape(), source.dtype(), 2 * radius + 1);
     let exponent = |square: usize, sigma: f64| (square as f64 / (2.0 * POWER * sigma * sigma)) as f32;
     let places = (0..side * side).map(|at| (at / side, at % side));
@@ -22,7 +28,8 @@ pub fn bilateral(source: View<'_>, radius: usize, sigma_colour: f64, sigma_space
         .map(|(y, x, square)| (y, x, exponent(square, sigma_space)))
         .collect();
     let band = || Band::<f32>::new(shape.with_channels(1), [side, side], Border::Reflect);
-    let (mut bands, mut values) = ([band()?, band()?, band()?], vec![0.0; shape.width.next_multiple_of(8) * 3]);
+    let (mut bands, mut values) =
+        ([band()?, band()?, band()?], vec![0.0; shape.width.next_multiple_of(8) * 3]);
     for (y, row) in target.rows_mut().enumerate() {
         for (channel, band) in bands.iter_mut().enumerate() {
             band.advance(y, |y, plane| {
@@ -52,11 +59,22 @@ pub fn bilateral(source: View<'_>, radius: usize, sigma_colour: f64, sigma_space
 
 #[inline(always)]
 fn eight<S: Simd>(simd: S, [a, b, c]: [&[f32]; 3], at: usize) -> [f32x8<S>; 3] {
-    [f32x8::from_slice(simd, &a[at..at + 8]), f32x8::from_slice(simd, &b[at..at + 8]), f32x8::from_slice(simd, &c[at..at + 8])]
+    [
+        f32x8::from_slice(simd, &a[at..at + 8]),
+        f32x8::from_slice(simd, &b[at..at + 8]),
+        f32x8::from_slice(simd, &c[at..at + 8]),
+    ]
 }
 
 #[inline(always)]
-fn blend<S: Simd>(simd: S, planes: [&[f32]; 3], centre: usize, taps: &[(usize, f32)], falloff: f32, pixels: &mut [f32; 24]) {
+fn blend<S: Simd>(
+    simd: S,
+    planes: [&[f32]; 3],
+    centre: usize,
+    taps: &[(usize, f32)],
+    falloff: f32,
+    pixels: &mut [f32; 24],
+) {
     let (own, zero, one) = (eight(simd, planes, centre), f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
     let (mut sums, mut total) = ([zero; 3], zero);
     for &(at, far) in taps {

@@ -38,7 +38,13 @@ pub fn average(source: View<'_>, rows: usize, columns: usize, target: &mut Image
         return by_running_sums(source, rows, columns, target);
     }
     let [down, across] = [rows, columns].map(|count| vec![1.0 / count as f64; count]);
-    with_levels!(source, |levels| in_floats(levels, source.shape(), [&down, &across], Border::Reflect, target))
+    with_levels!(source, |levels| in_floats(
+        levels,
+        source.shape(),
+        [&down, &across],
+        Border::Reflect,
+        target
+    ))
 }
 
 fn by_running_sums(source: View<'_>, rows: usize, columns: usize, target: &mut Image) -> Result<()> {
@@ -46,11 +52,17 @@ fn by_running_sums(source: View<'_>, rows: usize, columns: usize, target: &mut I
     // The sums of columns are scaled to fill their 15 bits.
     let shift = (128 / rows).ilog2();
     let weights = std::iter::repeat_n(64.0 / ((rows << shift) * columns) as f64, columns);
-    let taps: Vec<fixed::Tap> = (0..).map(|x| margins.window + x * shape.channels).zip(fixed::quantised(weights, 15)).collect();
-    let line = |y: usize| source.row(Border::Reflect.resolve(y as i64 - 1 - (rows / 2) as i64, shape.height).unwrap_or(0));
+    let taps: Vec<fixed::Tap> =
+        (0..).map(|x| margins.window + x * shape.channels).zip(fixed::quantised(weights, 15)).collect();
+    let line = |y: usize| {
+        source.row(Border::Reflect.resolve(y as i64 - 1 - (rows / 2) as i64, shape.height).unwrap_or(0))
+    };
     let mut sums = Aligned::<i16>::new(margins.len)?;
     for y in 0..rows {
-        sums[margins.first..].iter_mut().zip(line(y)).for_each(|(sum, &level)| *sum += i16::from(level) << shift);
+        sums[margins.first..]
+            .iter_mut()
+            .zip(line(y))
+            .for_each(|(sum, &level)| *sum += i16::from(level) << shift);
     }
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
@@ -83,9 +95,16 @@ fn in_fixed_point(source: View<'_>, weights: &[f64], border: Border, target: &mu
 }
 
 /// `weights` are those down and those across.
-fn in_floats<T: Level>(levels: &[T], shape: Shape, weights: [&[f64]; 2], border: Border, target: &mut Image) -> Result<()> {
+fn in_floats<T: Level>(
+    levels: &[T],
+    shape: Shape,
+    weights: [&[f64]; 2],
+    border: Border,
+    target: &mut Image,
+) -> Result<()> {
     let (len, dtype) = (shape.row_len(), target.dtype());
-    let [down, across]: [Vec<T::Real>; 2] = weights.map(|weights| weights.iter().map(|&weight| Real::of(weight)).collect());
+    let [down, across]: [Vec<T::Real>; 2] =
+        weights.map(|weights| weights.iter().map(|&weight| Real::of(weight)).collect());
     let margins = Margins::new(shape, across.len(), border);
     let (mut padded, mut blurred) = (vec![Real::of(0.0); margins.len], vec![Real::of(0.0); len]);
     let zeros = vec![T::from_fill(0.0); len];

@@ -35,9 +35,13 @@ struct Gradients {
 pub fn canny(source: View<'_>, thresholds: [f64; 2], aperture: usize, euclidean: bool) -> Result<Image> {
     let (shape, [smooth, differ]) = (source.shape(), SOBEL[aperture / 2 - 1]);
     let (width, scale) = (shape.width, if aperture == 7 { 1.0 / 16.0 } else { 1.0 });
-    let [low, high] = thresholds.map(|level| (level * f64::from(scale)).min(32767.0)).map(|level| (if euclidean && level > 0.0 { level * level } else { level }).floor() as i32);
+    let [low, high] = thresholds
+        .map(|level| (level * f64::from(scale)).min(32767.0))
+        .map(|level| (if euclidean && level > 0.0 { level * level } else { level }).floor() as i32);
     let plane = shape.with_channels(1);
-    let mut bands = (0..shape.channels.min(3)).map(|_| Band::<f32>::new(plane, [aperture, 1], Border::Edge)).collect::<Result<Vec<_>>>()?;
+    let mut bands = (0..shape.channels.min(3))
+        .map(|_| Band::<f32>::new(plane, [aperture, 1], Border::Edge))
+        .collect::<Result<Vec<_>>>()?;
     let margins = Margins::new(plane, aperture, Border::Edge);
     let (mut padded, mut slopes) = (vec![0.0; margins.len], [vec![0.0; width], vec![0.0; width]]);
     let blank = Gradients { strengths: vec![0; width + 2], across: vec![0; width], down: vec![0; width] };
@@ -81,7 +85,8 @@ impl Gradients {
         for ((best, (best_x, best_y)), (&x, &y)) in kept.zip(across.iter().zip(down)) {
             let (x, y) = (round(x) as i32, round(y) as i32);
             let strength = if euclidean { x * x + y * y } else { x.abs() + y.abs() };
-            (*best, *best_x, *best_y) = if strength > *best { (strength, x, y) } else { (*best, *best_x, *best_y) };
+            (*best, *best_x, *best_y) =
+                if strength > *best { (strength, x, y) } else { (*best, *best_x, *best_y) };
         }
     }
 }
@@ -91,7 +96,8 @@ impl Gradients {
 fn mark_ridges([above, row, below]: &[Gradients; 3], low: i32, high: i32, marks: &mut [u8]) {
     let width = marks.len();
     let (across, down) = (&row.across[..width], &row.down[..width]);
-    let (above, row, below) = (&above.strengths[..width + 2], &row.strengths[..width + 2], &below.strengths[..width + 2]);
+    let (above, row, below) =
+        (&above.strengths[..width + 2], &row.strengths[..width + 2], &below.strengths[..width + 2]);
     for x in 0..width {
         let (own, run, rise) = (row[x + 1], across[x].abs(), down[x].abs() << 15);
         let (flat, steep) = (rise < run * TANGENT, rise > run * (TANGENT + (1 << 16)));
@@ -113,7 +119,16 @@ fn follow(marks: &mut [u8], stride: usize) {
             waiting.push(seed);
         }
         while let Some(at) = waiting.pop() {
-            for next in [at - stride - 1, at - stride, at - stride + 1, at - 1, at + 1, at + stride - 1, at + stride, at + stride + 1] {
+            for next in [
+                at - stride - 1,
+                at - stride,
+                at - stride + 1,
+                at - 1,
+                at + 1,
+                at + stride - 1,
+                at + stride,
+                at + stride + 1,
+            ] {
                 if marks[next] == WEAK {
                     marks[next] = EDGE;
                     waiting.push(next);
@@ -132,7 +147,8 @@ pub fn laplacian(grey: View<'_>, percentile: usize) -> Result<Image> {
         checkpoint()?;
         band.advance(y, |y, values| values.copy_from_slice(grey.row(y)));
         let [above, row, below] = [0, 1, 2].map(|y| band.row(y));
-        let around = |x: usize| [above[x + 1], row[x], row[x + 2], below[x + 1]].map(u16::from).iter().sum::<u16>();
+        let around =
+            |x: usize| [above[x + 1], row[x], row[x + 2], below[x + 1]].map(u16::from).iter().sum::<u16>();
         bends.extend((0..shape.width).map(|x| around(x).abs_diff(4 * u16::from(row[x + 1]))));
     }
     bends.iter().for_each(|&bend| counts[usize::from(bend)] += 1);
@@ -154,7 +170,10 @@ pub fn keep_lines(mask: &mut Image) -> Result<()> {
     let mut counts = Image::new(mask.shape())?;
     for (side, kept) in [(3, 0..=7), (5, 3..=25)] {
         convolve(mask.view(), &vec![1.0; side * side], side, Border::Reflect, 0.0, &mut counts)?;
-        mask.data_mut().iter_mut().zip(counts.view().data()).for_each(|(edge, count)| *edge &= u8::from(kept.contains(count)));
+        mask.data_mut()
+            .iter_mut()
+            .zip(counts.view().data())
+            .for_each(|(edge, count)| *edge &= u8::from(kept.contains(count)));
     }
     Ok(())
 }

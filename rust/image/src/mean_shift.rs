@@ -20,15 +20,23 @@ struct Planes {
 /// Each pixel moves to the mean of those within `radius` whose colour is within `colour_radius`, and takes the colour
 /// where it settles. With `feedback`, the second round reads what was written before it, and not the source.
 /// The image has one channel or three.
-pub fn mean_shift(source: View<'_>, radius: f64, colour_radius: f64, feedback: bool, target: &mut Image) -> Result<()> {
+pub fn mean_shift(
+    source: View<'_>,
+    radius: f64,
+    colour_radius: f64,
+    feedback: bool,
+    target: &mut Image,
+) -> Result<()> {
     let (shape, reach) = (source.shape(), (colour_radius * colour_radius).round_ties_even() as u16);
-    let full = Planes::new(shape.height, shape.width, |y, x, c| source.pixel(y, x)[c % shape.channels].into())?;
+    let full =
+        Planes::new(shape.height, shape.width, |y, x, c| source.pixel(y, x)[c % shape.channels].into())?;
     let half = full.halved()?;
     let mut coarse = half.clone();
     for (y, x) in places(half.height, half.width) {
         coarse.set(y, x, half.settle(y, x, radius / 2.0, reach)?);
     }
-    let (mut fine, mut again) = (coarse.doubled(shape.height, shape.width)?, vec![false; shape.height * shape.width]);
+    let (mut fine, mut again) =
+        (coarse.doubled(shape.height, shape.width)?, vec![false; shape.height * shape.width]);
     for (y, x) in places(half.height.saturating_sub(2), half.width.saturating_sub(2)) {
         let own = coarse.get(y + 1, x + 1);
         if places(3, 3).any(|(dy, dx)| apart(own, coarse.get(y + dy, x + dx)) >= reach.max(16).into()) {
@@ -74,18 +82,30 @@ impl Planes {
     }
 
     /// `taps` gives the places and weights for a position on an axis of some length. The weights add up to 16.
-    fn resampled<const TAPS: usize>(&self, height: usize, width: usize, taps: impl Fn(usize, usize) -> [(usize, u16); TAPS]) -> Result<Self> {
+    fn resampled<const TAPS: usize>(
+        &self,
+        height: usize,
+        width: usize,
+        taps: impl Fn(usize, usize) -> [(usize, u16); TAPS],
+    ) -> Result<Self> {
         let down: Vec<_> = (0..height).map(|y| taps(y, self.height)).collect();
         let across: Vec<_> = (0..width).map(|x| taps(x, self.width)).collect();
         Self::new(height, width, |y, x, channel| {
-            let line = |y: usize| across[x].iter().map(|&(x, weight)| weight * self.levels[channel][y * self.width + x]).sum::<u16>();
+            let line = |y: usize| {
+                across[x]
+                    .iter()
+                    .map(|&(x, weight)| weight * self.levels[channel][y * self.width + x])
+                    .sum::<u16>()
+            };
             (down[y].iter().map(|&(y, weight)| weight * line(y)).sum::<u16>() + 128) >> 8
         })
     }
 
     fn halved(&self) -> Result<Self> {
         self.resampled(self.height.div_ceil(2), self.width.div_ceil(2), |at, len| {
-            [(-2, 1), (-1, 4), (0, 6), (1, 4), (2, 1)].map(|(offset, weight)| (Border::Reflect.resolve(2 * at as i64 + offset, len).unwrap_or(0), weight))
+            [(-2, 1), (-1, 4), (0, 6), (1, 4), (2, 1)].map(|(offset, weight)| {
+                (Border::Reflect.resolve(2 * at as i64 + offset, len).unwrap_or(0), weight)
+            })
         })
     }
 
@@ -121,28 +141,49 @@ impl Planes {
 
     /// Of the pixels whose squared distance from `colour` is within `reach`: the count, and the sums of y, x and the levels.
     #[inline(always)]
-    fn sums<S: Simd>(&self, simd: S, [top, bottom]: [usize; 2], [left, right]: [usize; 2], colour: [u16; 3], reach: u16) -> [usize; 6] {
+    fn sums<S: Simd>(
+        &self,
+        simd: S,
+        [top, bottom]: [usize; 2],
+        [left, right]: [usize; 2],
+        colour: [u16; 3],
+        reach: u16,
+    ) -> [usize; 6] {
         let lanes = u16x16::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
         let (zero, mut totals) = (u16x16::splat(simd, 0), [0; 6]);
         for x in (left..right).step_by(LANES) {
-            let inside = lanes.simd_lt(u16x16::splat(simd, (right - x).min(LANES) as u16)).select(u16x16::splat(simd, !0), zero);
+            let inside = lanes
+                .simd_lt(u16x16::splat(simd, (right - x).min(LANES) as u16))
+                .select(u16x16::splat(simd, !0), zero);
             // Few enough rows for the sums to fit their lanes.
             for first in (top..bottom).step_by(256) {
                 let (end, mut counts, mut rises, mut sums) = (bottom.min(first + 256), zero, zero, [zero; 3]);
                 for y in first..end {
                     let (mut levels, mut distance) = ([zero; 3], zero);
                     for channel in 0..3 {
-                        levels[channel] = u16x16::from_slice(simd, &self.levels[channel][y * self.width + x..][..LANES]);
+                        levels[channel] =
+                            u16x16::from_slice(simd, &self.levels[channel][y * self.width + x..][..LANES]);
                         let difference = levels[channel] - colour[channel];
                         distance = distance.saturating_add(difference * difference);
                     }
                     let near = distance.simd_le(u16x16::splat(simd, reach)).select(inside, zero);
                     counts -= near;
                     rises += counts;
-                    sums = [sums[0] + (levels[0] & near), sums[1] + (levels[1] & near), sums[2] + (levels[2] & near)];
+                    sums = [
+                        sums[0] + (levels[0] & near),
+                        sums[1] + (levels[1] & near),
+                        sums[2] + (levels[2] & near),
+                    ];
                 }
                 let count = total(counts);
-                let parts = [count, count * end - total(rises), count * x + total(counts * lanes), total(sums[0]), total(sums[1]), total(sums[2])];
+                let parts = [
+                    count,
+                    count * end - total(rises),
+                    count * x + total(counts * lanes),
+                    total(sums[0]),
+                    total(sums[1]),
+                    total(sums[2]),
+                ];
                 totals.iter_mut().zip(parts).for_each(|(total, part)| *total += part);
             }
         }

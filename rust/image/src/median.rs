@@ -113,9 +113,14 @@ fn middle<S: Simd, const SIDE: usize>(shared: &[u8x32<S>], own: &[u8x32<S>; SIDE
 /// Each row of a window is sorted once, and each pair of rows merged once, for all the windows that hold them.
 /// Two windows above one another then share all but their last merge. `PAIR` is twice `SIDE`.
 #[inline(always)]
-fn by_network<S: Simd, const SIDE: usize, const PAIR: usize>(simd: S, source: View<'_>, target: &mut Image) -> Result<()> {
+fn by_network<S: Simd, const SIDE: usize, const PAIR: usize>(
+    simd: S,
+    source: View<'_>,
+    target: &mut Image,
+) -> Result<()> {
     let (shape, radius) = (source.shape(), SIDE / 2);
-    let (margins, len, blocks) = (Margins::new(shape, SIDE, Border::Edge), shape.row_len(), shape.row_len().div_ceil(LANES));
+    let (margins, len, blocks) =
+        (Margins::new(shape, SIDE, Border::Edge), shape.row_len(), shape.row_len().div_ceil(LANES));
     // For each block of columns: the newest row, the rows that will be topmost, and the pairs still in the window.
     let (tops, pairs) = (SIDE, SIDE + radius * SIDE);
     let kept_len = pairs + (radius - 1) * PAIR;
@@ -131,7 +136,9 @@ fn by_network<S: Simd, const SIDE: usize, const PAIR: usize>(simd: S, source: Vi
             margins.fill(line);
         }
         let (top_at, pair_at) = (tops + step % radius * SIDE, pairs + step % (radius - 1).max(1) * PAIR);
-        for (block, ((kept, upper), lower)) in kept.chunks_exact_mut(kept_len).zip(&mut *upper).zip(&mut *lower).enumerate() {
+        for (block, ((kept, upper), lower)) in
+            kept.chunks_exact_mut(kept_len).zip(&mut *upper).zip(&mut *lower).enumerate()
+        {
             let line = &lines[margins.window + block * LANES..];
             let mut shared = [u8x32::splat(simd, 0); 42];
             let mut top = [u8x32::splat(simd, 0); SIDE];
@@ -179,7 +186,9 @@ fn by_histogram(source: View<'_>, side: usize, target: &mut Image) -> Result<()>
                     counts[usize::from(value)] += 1;
                     below += usize::from(value < level);
                 }
-                let Some(first) = (x + 1).checked_sub(side).map(|x| x * shape.channels + channel) else { continue };
+                let Some(first) = (x + 1).checked_sub(side).map(|x| x * shape.channels + channel) else {
+                    continue;
+                };
                 while below > rank {
                     level -= 1;
                     below -= counts[usize::from(level)];
@@ -208,7 +217,8 @@ fn by_selection(source: View<'_>, side: usize, target: &mut Image) -> Result<()>
         for (at, median) in medians.iter_mut().enumerate() {
             checkpoint()?;
             window.clear();
-            (0..side).for_each(|y| window.extend(band.row(y)[at..].iter().step_by(shape.channels).take(side)));
+            (0..side)
+                .for_each(|y| window.extend(band.row(y)[at..].iter().step_by(shape.channels).take(side)));
             *median = *window.select_nth_unstable_by(side * side / 2, f64::total_cmp).1;
         }
         dtype.store(&medians, row);

@@ -19,9 +19,16 @@ pub enum Statistic {
 /// `block` is a height and a width. An integer loses its fraction.
 pub fn pool(source: View<'_>, block: [usize; 2], statistic: Statistic, target: &mut Image) -> Result<()> {
     with_levels!(source, |levels| match statistic {
-        Statistic::Mean => reduce(levels, source.shape(), block, Border::Reflect, target, |values| values.iter().sum::<f64>() / values.len() as f64),
-        Statistic::Max => reduce(levels, source.shape(), block, Border::Edge, target, |values| extreme(values, |a, b| a > b)),
-        Statistic::Min => reduce(levels, source.shape(), block, Border::Edge, target, |values| extreme(values, |a, b| a < b)),
+        Statistic::Mean => reduce(levels, source.shape(), block, Border::Reflect, target, |values| values
+            .iter()
+            .sum::<f64>()
+            / values.len() as f64),
+        Statistic::Max =>
+            reduce(levels, source.shape(), block, Border::Edge, target, |values| extreme(values, |a, b| a
+                > b)),
+        Statistic::Min =>
+            reduce(levels, source.shape(), block, Border::Edge, target, |values| extreme(values, |a, b| a
+                < b)),
         Statistic::Median => reduce(levels, source.shape(), block, Border::Reflect, target, median),
     })
 }
@@ -36,13 +43,23 @@ fn median(values: &mut [f64]) -> f64 {
     if count % 2 == 1 { middle } else { (extreme(below, |a, b| a > b) + middle) / 2.0 }
 }
 
-fn reduce<T: Level>(levels: &[T], from: Shape, [rows, columns]: [usize; 2], border: Border, target: &mut Image, statistic: impl Fn(&mut [f64]) -> f64) -> Result<()> {
+fn reduce<T: Level>(
+    levels: &[T],
+    from: Shape,
+    [rows, columns]: [usize; 2],
+    border: Border,
+    target: &mut Image,
+    statistic: impl Fn(&mut [f64]) -> f64,
+) -> Result<()> {
     let (to, dtype) = (target.shape(), target.dtype());
     let starts = |padded: usize, len: usize, stride: usize| -> Vec<usize> {
         let places = (0..padded).map(|at| border.resolve(at as i64 - ((padded - len) / 2) as i64, len));
         places.map(|place| place.unwrap_or(0) * stride).collect()
     };
-    let (down, across) = (starts(to.height * rows, from.height, from.row_len()), starts(to.width * columns, from.width, from.channels));
+    let (down, across) = (
+        starts(to.height * rows, from.height, from.row_len()),
+        starts(to.width * columns, from.width, from.channels),
+    );
     let (mut block, mut results) = (vec![0.0; rows * columns], vec![0.0; to.row_len()]);
     for (row, down) in target.rows_mut().zip(down.chunks_exact(rows)) {
         checkpoint()?;
@@ -60,7 +77,8 @@ fn reduce<T: Level>(levels: &[T], from: Shape, [rows, columns]: [usize; 2], bord
         }
         match dtype {
             Dtype::U8 | Dtype::Bool => {
-                let level = |value: f64| if dtype == Dtype::Bool { u8::from(value != 0.0) } else { value as u8 };
+                let level =
+                    |value: f64| if dtype == Dtype::Bool { u8::from(value != 0.0) } else { value as u8 };
                 row.iter_mut().zip(&results).for_each(|(to, &value)| *to = level(value));
             }
             _ => {

@@ -10,7 +10,13 @@ use crate::real::{Level, Real, change_rows, with_levels};
 use crate::{Dtype, Image, Shape, View};
 
 /// Paints the segments for which `chosen`, repeated as needed, holds. `finish` is applied to an integer's mean.
-pub fn paint(source: View<'_>, labels: &[u32], chosen: &[bool], finish: fn(f64) -> f64, target: &mut Image) -> Result<()> {
+pub fn paint(
+    source: View<'_>,
+    labels: &[u32],
+    chosen: &[bool],
+    finish: fn(f64) -> f64,
+    target: &mut Image,
+) -> Result<()> {
     let Shape { width, channels, .. } = source.shape();
     let mut means = with_levels!(source, |levels| means(levels, channels, labels));
     if !source.dtype().is_float() {
@@ -35,7 +41,10 @@ fn means<T: Level>(levels: &[T], channels: usize, labels: &[u32]) -> Vec<f64> {
     let (mut sums, mut sizes) = (vec![0.0; count * channels], vec![0usize; count]);
     for (pixel, &label) in levels.chunks_exact(channels).zip(labels) {
         sizes[label as usize] += 1;
-        sums[label as usize * channels..].iter_mut().zip(pixel).for_each(|(sum, &level)| *sum += level.into().wide());
+        sums[label as usize * channels..]
+            .iter_mut()
+            .zip(pixel)
+            .for_each(|(sum, &level)| *sum += level.into().wide());
     }
     sums.iter().enumerate().map(|(at, sum)| sum / sizes[at / channels] as f64).collect()
 }
@@ -49,19 +58,31 @@ pub fn voronoi(shape: Shape, points: &[[f64; 2]]) -> Result<Vec<u32>> {
 }
 
 /// Drops the candidates that cannot be nearest anywhere in `area`, and halves that until it is small.
-fn label_nearest(points: &[[f64; 2]], candidates: &[u32], area: [Range<usize>; 2], width: usize, labels: &mut [u32]) -> Result<()> {
+fn label_nearest(
+    points: &[[f64; 2]],
+    candidates: &[u32],
+    area: [Range<usize>; 2],
+    width: usize,
+    labels: &mut [u32],
+) -> Result<()> {
     checkpoint()?;
     let square = |label: u32, gap: fn(f64, f64) -> f64| -> f64 {
         let sides = points[label as usize].iter().zip(&area);
         sides.map(|(at, side)| gap(side.start as f64 + 0.5 - at, at - (side.end as f64 - 0.5)).powi(2)).sum()
     };
     let enough = candidates.iter().map(|&label| square(label, f64::min)).fold(f64::INFINITY, f64::min);
-    let near: Vec<u32> = candidates.iter().copied().filter(|&label| square(label, |a, b| a.max(b).max(0.0)) <= enough).collect();
+    let near: Vec<u32> = candidates
+        .iter()
+        .copied()
+        .filter(|&label| square(label, |a, b| a.max(b).max(0.0)) <= enough)
+        .collect();
     if near.len() > 1 && area[0].len() * area[1].len() > 32 {
         let axis = usize::from(area[1].len() > area[0].len());
         let (middle, mut first, mut second) = (area[axis].start.midpoint(area[axis].end), area.clone(), area);
         (first[axis].end, second[axis].start) = (middle, middle);
-        return [first, second].into_iter().try_for_each(|half| label_nearest(points, &near, half, width, labels));
+        return [first, second]
+            .into_iter()
+            .try_for_each(|half| label_nearest(points, &near, half, width, labels));
     }
     for y in area[1].clone() {
         for x in area[0].clone() {
@@ -82,19 +103,27 @@ pub fn superpixels(source: View<'_>, count: usize) -> Result<Vec<u32>> {
     const ROUNDS: usize = 10;
     let (Shape { height, width, channels }, features) = (source.shape(), features(source)?);
     let (pixels, depth) = (height * width, channels + 2);
-    let planes: Vec<f32> = (0..channels).flat_map(|channel| features[channel + 2..].iter().step_by(depth)).copied().collect();
+    let planes: Vec<f32> =
+        (0..channels).flat_map(|channel| features[channel + 2..].iter().step_by(depth)).copied().collect();
     let [(top, down), (left, across)] = grid(height, width, count);
-    let starts = (top..height).step_by(down).flat_map(|y| (left..width).step_by(across).map(move |x| [y as f32, x as f32]));
-    let mut centres: Vec<f32> = starts.flat_map(|start| start.into_iter().chain(std::iter::repeat_n(0.0, channels))).collect();
+    let starts = (top..height)
+        .step_by(down)
+        .flat_map(|y| (left..width).step_by(across).map(move |x| [y as f32, x as f32]));
+    let mut centres: Vec<f32> =
+        starts.flat_map(|start| start.into_iter().chain(std::iter::repeat_n(0.0, channels))).collect();
     let (count, nearness) = (centres.len() / depth, 1.0 / down.max(across).pow(2) as f32);
     let reach = grid(height, width, count).map(|(_, step)| 2.0 * step as f32);
     let (mut labels, mut least, mut distances) = (vec![0; pixels], vec![0.0; pixels], vec![0.0; width]);
     let columns: Vec<f32> = (0..width).map(|x| x as f32).collect();
     for _ in 0..ROUNDS {
         least.fill(f32::INFINITY);
-        for (label, centre) in centres.chunks_exact(depth).enumerate().filter(|(_, centre)| !centre[0].is_nan()) {
+        for (label, centre) in
+            centres.chunks_exact(depth).enumerate().filter(|(_, centre)| !centre[0].is_nan())
+        {
             checkpoint()?;
-            let span = |axis: usize, len: usize| (centre[axis] - reach[axis]) as usize..len.min((centre[axis] + reach[axis] + 1.0) as usize);
+            let span = |axis: usize, len: usize| {
+                (centre[axis] - reach[axis]) as usize..len.min((centre[axis] + reach[axis] + 1.0) as usize)
+            };
             let (rows, within) = (span(0, height), span(1, width));
             dispatch!(simd::level(), _simd => for y in rows {
                 let (first, rise) = (y * width + within.start, (y as f32 - centre[0]).powi(2));
@@ -128,8 +157,11 @@ fn grid(height: usize, width: usize, count: usize) -> [(usize, usize); 2] {
 fn features(source: View<'_>) -> Result<Vec<f32>> {
     let (channels, mut range) = (source.shape().channels, [f64::INFINITY, f64::NEG_INFINITY]);
     let mut copy = source.to_image()?;
-    change_rows(&mut copy, |_, row| row.iter().for_each(|&value| range = [range[0].min(value), range[1].max(value)]))?;
-    let stretched = |value: f64| if range[1] > range[0] { (value - range[0]) / (range[1] - range[0]) } else { 0.0 };
+    change_rows(&mut copy, |_, row| {
+        row.iter().for_each(|&value| range = [range[0].min(value), range[1].max(value)])
+    })?;
+    let stretched =
+        |value: f64| if range[1] > range[0] { (value - range[0]) / (range[1] - range[0]) } else { 0.0 };
     let linear = |value: f64| match stretched(value) {
         value if value > 0.04045 => ((value + 0.055) / 1.055).powf(2.4),
         value => value / 12.92,
@@ -141,7 +173,9 @@ fn features(source: View<'_>) -> Result<Vec<f32>> {
             features.extend([y as f32, x as f32]);
             let tenth = |value: f64| (value * 0.1) as f32;
             match *pixel {
-                [r, g, b] if source.dtype() == Dtype::U8 => features.extend(lab([r, g, b].map(|level| table[level as usize])).map(tenth)),
+                [r, g, b] if source.dtype() == Dtype::U8 => {
+                    features.extend(lab([r, g, b].map(|level| table[level as usize])).map(tenth))
+                }
                 [r, g, b] => features.extend(lab([r, g, b].map(linear)).map(tenth)),
                 _ => features.extend(pixel.iter().map(|&value| tenth(stretched(value)))),
             }
@@ -151,7 +185,11 @@ fn features(source: View<'_>) -> Result<Vec<f32>> {
 }
 
 fn lab([r, g, b]: [f64; 3]) -> [f64; 3] {
-    const XYZ_AND_WHITE: [[f64; 4]; 3] = [[0.412453, 0.357580, 0.180423, 0.95047], [0.212671, 0.715160, 0.072169, 1.0], [0.019334, 0.119193, 0.950227, 1.08883]];
+    const XYZ_AND_WHITE: [[f64; 4]; 3] = [
+        [0.412453, 0.357580, 0.180423, 0.95047],
+        [0.212671, 0.715160, 0.072169, 1.0],
+        [0.019334, 0.119193, 0.950227, 1.08883],
+    ];
     let [x, y, z] = XYZ_AND_WHITE.map(|row| match (row[0] * r + row[1] * g + row[2] * b) / row[3] {
         share if share > 0.008856 => share.cbrt(),
         share => 7.787 * share + 16.0 / 116.0,
@@ -172,7 +210,12 @@ fn connected(labels: &[u32], width: usize, smallest: usize, largest: usize) -> V
         piece.push(seed);
         pieces[seed] = number;
         while let Some(&at) = piece.get(visited) {
-            let around = [(at % width + 1 < width).then_some(at + 1), (at % width > 0).then(|| at - 1), Some(at + width).filter(|&below| below < labels.len()), at.checked_sub(width)];
+            let around = [
+                (at % width + 1 < width).then_some(at + 1),
+                (at % width > 0).then(|| at - 1),
+                Some(at + width).filter(|&below| below < labels.len()),
+                at.checked_sub(width),
+            ];
             for next in around.into_iter().flatten() {
                 if pieces[next] == UNSEEN && labels[next] == labels[seed] && piece.len() < largest {
                     pieces[next] = number;

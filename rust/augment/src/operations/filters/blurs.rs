@@ -23,8 +23,12 @@ impl Kernel for Blur {
         match *self {
             Self::Average { rows, columns } => blur::average(source, rows, columns, target),
             Self::Median { side } => median::median(source, side, target),
-            Self::Bilateral { radius, sigma_colour, sigma_space } => bilateral::bilateral(source, radius, sigma_colour, sigma_space, target),
-            Self::MeanShift { radius, colour_radius, feedback } => mean_shift::mean_shift(source, radius, colour_radius, feedback, target),
+            Self::Bilateral { radius, sigma_colour, sigma_space } => {
+                bilateral::bilateral(source, radius, sigma_colour, sigma_space, target)
+            }
+            Self::MeanShift { radius, colour_radius, feedback } => {
+                mean_shift::mean_shift(source, radius, colour_radius, feedback, target)
+            }
         }
     }
 
@@ -77,14 +81,19 @@ pub fn bilateral(draft: &mut Draft, diameter: f64, sigmas: [f64; 2]) -> Result<(
 pub fn mean_shift(draft: &mut Draft, radius: f64, colour_radius: f64, feedback: bool) -> Result<()> {
     draft.require_colour(&[1, 3])?;
     window(radius, "the spatial radius")?;
-    draft.apply(Blur::MeanShift { radius: radius.max(0.0), colour_radius: colour_radius.clamp(0.0, 256.0), feedback });
+    draft.apply(Blur::MeanShift {
+        radius: radius.max(0.0),
+        colour_radius: colour_radius.clamp(0.0, 256.0),
+        feedback,
+    });
     Ok(())
 }
 
 /// Smears along a line, which is drawn upright in uint8 and then turned by `degrees`.
 pub fn motion(draft: &mut Draft, length: f64, degrees: f64, direction: f64, order: f64) -> Result<()> {
     let side = window(length, "k")? | 1;
-    let (shape, first) = (Shape { height: side, width: side, channels: 1 }, direction.clamp(-1.0, 1.0).midpoint(1.0));
+    let (shape, first) =
+        (Shape { height: side, width: side, channels: 1 }, direction.clamp(-1.0, 1.0).midpoint(1.0));
     let (mut upright, mut turned) = (Image::new(shape)?, Image::new(shape)?);
     for (y, row) in upright.rows_mut().enumerate() {
         let share = if side == 1 { 1.0 } else { first + (1.0 - 2.0 * first) * y as f64 / (side - 1) as f64 };

@@ -21,16 +21,37 @@ use convolution::{directed_edges, mix};
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Operation {
-    GaussianBlur { sigma: Parameter, radius: Option<usize> },
-AverageBlur { size: Pair },
-MedianBlur { size: Parameter },
-BilateralBlur { diameter: Parameter, sigmas: Pair },
-MotionBlur { k: Parameter, angle: Parameter, direction: Parameter, order: Parameter },
-MeanShiftBlur { radii: Pair },
-Pooling { block: Pair, statistic: Statistic, keep_size: bool },
-Canny(outlines::Canny),
-Cartoon(outlines::Cartoon),
-Segmentation(segmentation::Segmentation),
+    GaussianBlur {
+        sigma: Parameter,
+        radius: Option<usize>,
+    },
+    AverageBlur {
+        size: Pair,
+    },
+    MedianBlur {
+        size: Parameter,
+    },
+    BilateralBlur {
+        diameter: Parameter,
+        sigmas: Pair,
+    },
+    MotionBlur {
+        k: Parameter,
+        angle: Parameter,
+        direction: Parameter,
+        order: Parameter,
+    },
+    MeanShiftBlur {
+        radii: Pair,
+    },
+    Pooling {
+        block: Pair,
+        statistic: Statistic,
+        keep_size: bool,
+    },
+    Canny(outlines::Canny),
+    Cartoon(outlines::Cartoon),
+    Segmentation(segmentation::Segmentation),
     /// No rows stand for no change.
     Convolve {
         matrix: Vec<Vec<f64>>,
@@ -55,22 +76,34 @@ Segmentation(segmentation::Segmentation),
 impl Operation {
     pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
         match self {
-            Self::Pooling { block, statistic, keep_size } => pool(draft, block.numbers(draws)?, *statistic, *keep_size),
-_ if !draft.has_colours() => Ok(()),
-Self::GaussianBlur { sigma, radius: None } => gaussian_blur(sigma.number(draws)?, draft),
-Self::GaussianBlur { sigma, radius: Some(radius) } => gaussian(draft, sigma.number(draws)?, *radius, Border::Reflect),
-Self::AverageBlur { size } => blurs::average(draft, size.numbers(draws)?),
-Self::MedianBlur { size } => blurs::median(draft, size.number(draws)?),
-Self::BilateralBlur { diameter, sigmas } => blurs::bilateral(draft, diameter.number(draws)?, sigmas.numbers(draws)?),
-Self::MotionBlur { k, angle, direction, order } => blurs::motion(draft, k.number(draws)?, angle.number(draws)?, direction.number(draws)?, order.number(draws)?),
-Self::MeanShiftBlur { radii } => {
-let [radius, colour_radius] = radii.numbers(draws)?;
-// imgaug lets OpenCV write over its source.
-blurs::mean_shift(draft, radius, colour_radius, true)
-}
-Self::Canny(canny) => canny.draw(draft, draws),
-Self::Cartoon(cartoon) => cartoon.draw(draft, draws),
-Self::Segmentation(segmentation) => segmentation.draw(draft, draws),
+            Self::Pooling { block, statistic, keep_size } => {
+                pool(draft, block.numbers(draws)?, *statistic, *keep_size)
+            }
+            _ if !draft.has_colours() => Ok(()),
+            Self::GaussianBlur { sigma, radius: None } => gaussian_blur(sigma.number(draws)?, draft),
+            Self::GaussianBlur { sigma, radius: Some(radius) } => {
+                gaussian(draft, sigma.number(draws)?, *radius, Border::Reflect)
+            }
+            Self::AverageBlur { size } => blurs::average(draft, size.numbers(draws)?),
+            Self::MedianBlur { size } => blurs::median(draft, size.number(draws)?),
+            Self::BilateralBlur { diameter, sigmas } => {
+                blurs::bilateral(draft, diameter.number(draws)?, sigmas.numbers(draws)?)
+            }
+            Self::MotionBlur { k, angle, direction, order } => blurs::motion(
+                draft,
+                k.number(draws)?,
+                angle.number(draws)?,
+                direction.number(draws)?,
+                order.number(draws)?,
+            ),
+            Self::MeanShiftBlur { radii } => {
+                let [radius, colour_radius] = radii.numbers(draws)?;
+                // imgaug lets OpenCV write over its source.
+                blurs::mean_shift(draft, radius, colour_radius, true)
+            }
+            Self::Canny(canny) => canny.draw(draft, draws),
+            Self::Cartoon(cartoon) => cartoon.draw(draft, draws),
+            Self::Segmentation(segmentation) => segmentation.draw(draft, draws),
             Self::Convolve { matrix } => matrix.first().map_or(Ok(()), |row| {
                 convolve(draft, &matrix.concat(), matrix.len(), row.len(), Border::Reflect, 0.0)
             }),

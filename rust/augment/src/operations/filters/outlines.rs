@@ -7,7 +7,8 @@ use stoker_runtime::{Error, Result};
 use super::blurs;
 use crate::draft::Draft;
 use crate::draws::{Draws, Size};
-use crate::operations::{Pair, colours};
+use crate::operations::Pair;
+use crate::operations::colours::{self, Space};
 use crate::plan::Kernel;
 use crate::tone::Curve;
 use crate::{Parameter, Primitive};
@@ -55,13 +56,19 @@ impl Canny {
 
 impl Kernel for PaintEdges {
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
-        let (mask, channels) = (edges::canny(source, self.thresholds, self.aperture, true)?, source.shape().channels);
-        let blend = |colour: u8, level: usize| (level as f64 + self.alpha * (f64::from(colour) - level as f64)).round_ties_even() as u8;
+        let (mask, channels) =
+            (edges::canny(source, self.thresholds, self.aperture, true)?, source.shape().channels);
+        let blend = |colour: u8, level: usize| {
+            (level as f64 + self.alpha * (f64::from(colour) - level as f64)).round_ties_even() as u8
+        };
         for channel in 0..channels {
             let tables: [[u8; 256]; 2] = self.colours.each_ref().map(|colour| {
-                std::array::from_fn(|level| colour.get(channel).map_or(level as u8, |&colour| blend(colour, level)))
+                std::array::from_fn(|level| {
+                    colour.get(channel).map_or(level as u8, |&colour| blend(colour, level))
+                })
             });
-            let pixels = target.data_mut().chunks_exact_mut(channels).zip(source.data().chunks_exact(channels));
+            let pixels =
+                target.data_mut().chunks_exact_mut(channels).zip(source.data().chunks_exact(channels));
             for ((to, from), &edge) in pixels.zip(mask.view().data()) {
                 to[channel] = tables[usize::from(edge & 1)][usize::from(from[channel])];
             }
@@ -76,12 +83,12 @@ impl Kernel for PaintEdges {
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Cartoon {
-    blur: Parameter,
-    segmentation: Parameter,
+    blur_ksize: Parameter,
+    segmentation_size: Parameter,
     saturation: Parameter,
-    prevalence: Parameter,
+    edge_prevalence: Parameter,
     only_lines: bool,
-    space: SPACE,
+    space: Space,
 }
 
 /// Blackens the edges of an RGB image.
@@ -98,27 +105,32 @@ impl Cartoon {
     pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
         draft.require_colour(&[3])?;
         let is_small = draft.shape().size().iter().all(|&side| side < 400);
-        let ([radius, colour_radius], [usual, highest]) = if is_small { ([10.0, 20.0], [200, 254]) } else { ([15.0, 40.0], [90, 99]) };
-        blurs::median(draft, self.blur.number(draws)?.round_ties_even())?;
-        let (size, saturation) = (self.segmentation.number(draws)?, self.saturation.number(draws)?);
+        let ([radius, colour_radius], [usual, highest]) =
+            if is_small { ([10.0, 20.0], [200, 254]) } else { ([15.0, 40.0], [90, 99]) };
+        blurs::median(draft, self.blur_ksize.number(draws)?.round_ties_even())?;
+        let (size, saturation) = (self.segmentation_size.number(draws)?, self.saturation.number(draws)?);
         if size > 0.0 {
             blurs::mean_shift(draft, (radius * size).trunc(), (colour_radius * size).trunc(), false)?;
         }
-        let threshold = highest.min((usual as f64 * self.prevalence.number(draws)?.max(0.0).recip()) as usize);
-        colours::convert(draft, self.space, SPACE::Rgb)?;
+        let threshold =
+            highest.min((usual as f64 * self.edge_prevalence.number(draws)?.max(0.0).recip()) as usize);
+        colours::convert(draft, self.space, Space::Rgb)?;
         draft.apply(Ink { by_canny: is_small, threshold, only_lines: self.only_lines });
         if (saturation - 1.0).abs() <= 0.01 {
-            return colours::convert(draft, SPACE::Rgb, self.space);
+            return colours::convert(draft, Space::Rgb, self.space);
         }
-        colours::convert(draft, SPACE::Rgb, SPACE::Hsv)?;
-        draft.plan.push(Primitive::Tone { curve: Curve::Multiply, values: vec![1.0, saturation.max(0.0), 1.0] });
-        colours::convert(draft, SPACE::Hsv, self.space)
+        colours::convert(draft, Space::Rgb, Space::Hsv)?;
+        draft
+            .plan
+            .push(Primitive::Tone { curve: Curve::Multiply, values: vec![1.0, saturation.max(0.0), 1.0] });
+        colours::convert(draft, Space::Hsv, self.space)
     }
 }
 
 impl Kernel for Ink {
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
-        let (pixels, mut grey) = (source.data().as_chunks::<3>().0, Image::new(source.shape().with_channels(1))?);
+        let (pixels, mut grey) =
+            (source.data().as_chunks::<3>().0, Image::new(source.shape().with_channels(1))?);
         for (level, pixel) in grey.data_mut().iter_mut().zip(pixels) {
             let [r, g, b] = pixel.map(u32::from);
             *level = ((9798 * r + 19235 * g + 3735 * b + (1 << 14)) >> 15) as u8;
@@ -130,7 +142,9 @@ impl Kernel for Ink {
         if self.only_lines {
             edges::keep_lines(&mut mask)?;
         }
-        for ((to, &from), &edge) in target.data_mut().as_chunks_mut().0.iter_mut().zip(pixels).zip(mask.view().data()) {
+        for ((to, &from), &edge) in
+            target.data_mut().as_chunks_mut().0.iter_mut().zip(pixels).zip(mask.view().data())
+        {
             *to = if edge == 0 { from } else { [0; 3] };
         }
         Ok(())

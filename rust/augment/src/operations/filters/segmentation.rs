@@ -1,6 +1,7 @@
 //! `Superpixels` and `Voronoi`: segments of a reduced image take on their mean colour.
 
 use serde::{Deserialize, Serialize};
+use stoker_image::resize::Filter;
 use stoker_image::{Image, Shape, View, segments};
 use stoker_runtime::{Error, Result};
 
@@ -14,7 +15,7 @@ pub struct Segmentation {
     cells: Cells,
     replace: Parameter,
     max_size: Option<usize>,
-    interpolation: Parameter,
+    interpolation: Option<Parameter>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -39,15 +40,32 @@ enum Points {
 #[serde(tag = "primitive", rename_all = "snake_case")]
 enum Paint {
     /// About as many as `chosen` is long.
-    Superpixels { chosen: Vec<bool> },
-    Voronoi { points: Vec<[f64; 2]>, chosen: Vec<bool> },
+    Superpixels {
+        chosen: Vec<bool>,
+    },
+    Voronoi {
+        points: Vec<[f64; 2]>,
+        chosen: Vec<bool>,
+    },
 }
 
 impl Kernel for Paint {
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         match self {
-            Self::Superpixels { chosen } => segments::paint(source, &segments::superpixels(source, chosen.len())?, chosen, f64::round_ties_even, target),
-            Self::Voronoi { points, chosen } => segments::paint(source, &segments::voronoi(source.shape(), points)?, chosen, f64::trunc, target),
+            Self::Superpixels { chosen } => segments::paint(
+                source,
+                &segments::superpixels(source, chosen.len())?,
+                chosen,
+                f64::round_ties_even,
+                target,
+            ),
+            Self::Voronoi { points, chosen } => segments::paint(
+                source,
+                &segments::voronoi(source.shape(), points)?,
+                chosen,
+                f64::trunc,
+                target,
+            ),
         }
     }
 
@@ -59,7 +77,8 @@ impl Kernel for Paint {
 impl Segmentation {
     pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
         let shape = draft.shape();
-        let factor = self.max_size.map_or(1.0, |most| (most as f64 / shape.height.max(shape.width) as f64).min(1.0));
+        let factor =
+            self.max_size.map_or(1.0, |most| (most as f64 / shape.height.max(shape.width) as f64).min(1.0));
         let [height, width] = shape.size().map(|side| ((side as f64 * factor) as usize).max(1));
         let paint = match &self.cells {
             Cells::Superpixels(count) => {
@@ -76,12 +95,12 @@ impl Segmentation {
                 chosen.contains(&true).then_some(Paint::Voronoi { points, chosen })
             }
         };
-        let filter = self.interpolation.draw(draws)?.filter()?;
-        draft.resize(filter, [height, width])?;
+        let filter = self.interpolation.as_ref().map(|name| name.draw(draws)?.filter()).transpose()?;
+        draft.resize(filter.unwrap_or(Filter::Linear), [height, width])?;
         if let Some(paint) = paint {
             draft.apply(paint);
         }
-        draft.resize(filter, shape.size())
+        draft.resize(filter.unwrap_or(Filter::Area), shape.size())
     }
 }
 
@@ -96,14 +115,26 @@ impl Points {
         Ok(match self {
             Self::Given(points) => points.clone(),
             Self::Uniform(count) => match count.number(draws)? {
-                count if count > MAX_POINTS => return Err(Error::argument(format!("n_points must be at most {MAX_POINTS}, not {count}"))),
-                count => (0..(count as usize).max(1)).map(|_| [width, height].map(|side| (draws.unit() * side).round())).collect(),
+                count if count > MAX_POINTS => {
+                    return Err(Error::argument(format!(
+                        "n_points must be at most {MAX_POINTS}, not {count}"
+                    )));
+                }
+                count => (0..(count as usize).max(1))
+                    .map(|_| [width, height].map(|side| (draws.unit() * side).round()))
+                    .collect(),
             },
             Self::Grid { rows, columns, relative } => {
-                let count = |number: f64, side: f64| (if *relative { (number * side).round_ties_even() } else { number }).clamp(1.0, side) as usize;
-                let (rows, columns) = (count(rows.number(draws)?, height), count(columns.number(draws)?, width));
+                let count = |number: f64, side: f64| {
+                    (if *relative { (number * side).round_ties_even() } else { number }).clamp(1.0, side)
+                        as usize
+                };
+                let (rows, columns) =
+                    (count(rows.number(draws)?, height), count(columns.number(draws)?, width));
                 let centre = |at: usize, count: usize, side: f64| (at as f64 + 0.5) * side / count as f64;
-                (0..rows * columns).map(|at| [centre(at % columns, columns, width), centre(at / columns, rows, height)]).collect()
+                (0..rows * columns)
+                    .map(|at| [centre(at % columns, columns, width), centre(at / columns, rows, height)])
+                    .collect()
             }
             Self::Dropout { points, keep } => {
                 let points = points.draw(shape, draws)?;
