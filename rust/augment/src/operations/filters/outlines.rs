@@ -7,7 +7,8 @@ use stoker_runtime::{Error, Result};
 use super::blurs;
 use crate::draft::Draft;
 use crate::draws::{Draws, Size};
-use crate::operations::{Pair, colours};
+use crate::operations::Pair;
+use crate::operations::colours::{self, Space};
 use crate::plan::Kernel;
 use crate::tone::Curve;
 use crate::{Parameter, Primitive};
@@ -82,12 +83,12 @@ impl Kernel for PaintEdges {
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Cartoon {
-    blur: Parameter,
-    segmentation: Parameter,
+    blur_ksize: Parameter,
+    segmentation_size: Parameter,
     saturation: Parameter,
-    prevalence: Parameter,
+    edge_prevalence: Parameter,
     only_lines: bool,
-    space: stoker_image::spaces::Space,
+    space: Space,
 }
 
 /// Blackens the edges of an RGB image.
@@ -106,23 +107,23 @@ impl Cartoon {
         let is_small = draft.shape().size().iter().all(|&side| side < 400);
         let ([radius, colour_radius], [usual, highest]) =
             if is_small { ([10.0, 20.0], [200, 254]) } else { ([15.0, 40.0], [90, 99]) };
-        blurs::median(draft, self.blur.number(draws)?.round_ties_even())?;
-        let (size, saturation) = (self.segmentation.number(draws)?, self.saturation.number(draws)?);
+        blurs::median(draft, self.blur_ksize.number(draws)?.round_ties_even())?;
+        let (size, saturation) = (self.segmentation_size.number(draws)?, self.saturation.number(draws)?);
         if size > 0.0 {
             blurs::mean_shift(draft, (radius * size).trunc(), (colour_radius * size).trunc(), false)?;
         }
         let threshold =
-            highest.min((usual as f64 * self.prevalence.number(draws)?.max(0.0).recip()) as usize);
-        colours::convert(draft, self.space, stoker_image::spaces::Space::Rgb)?;
+            highest.min((usual as f64 * self.edge_prevalence.number(draws)?.max(0.0).recip()) as usize);
+        colours::convert(draft, self.space, Space::Rgb)?;
         draft.apply(Ink { by_canny: is_small, threshold, only_lines: self.only_lines });
         if (saturation - 1.0).abs() <= 0.01 {
-            return colours::convert(draft, stoker_image::spaces::Space::Rgb, self.space);
+            return colours::convert(draft, Space::Rgb, self.space);
         }
-        colours::convert(draft, stoker_image::spaces::Space::Rgb, stoker_image::spaces::Space::Hsv)?;
+        colours::convert(draft, Space::Rgb, Space::Hsv)?;
         draft
             .plan
             .push(Primitive::Tone { curve: Curve::Multiply, values: vec![1.0, saturation.max(0.0), 1.0] });
-        colours::convert(draft, stoker_image::spaces::Space::Hsv, self.space)
+        colours::convert(draft, Space::Hsv, self.space)
     }
 }
 
