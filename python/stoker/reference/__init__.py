@@ -1,11 +1,12 @@
 """Plain NumPy twins of the native kernels: slow, short, and free of native code."""
 
-from stoker.reference import colour, fields, filters, geometry, jpeg, random, spaces
+from stoker.reference import colour, contrast, fields, filters, geometry, jpeg, quantisers, random, spaces
 from stoker.reference.letterbox import letterbox, placement, render
 from stoker.reference.plan import move_boxes, move_points, run_plan
 
 __all__ = [
     "colour",
+    "contrast",
     "fields",
     "filters",
     "geometry",
@@ -14,6 +15,7 @@ __all__ = [
     "move_boxes",
     "move_points",
     "placement",
+    "quantisers",
     "random",
     "render",
     "run_plan",

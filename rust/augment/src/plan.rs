@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 use stoker_image::pad::PadMode;
+use stoker_image::pool::Statistic;
 use stoker_image::resize::Filter;
 use stoker_image::spaces::Space;
 use stoker_image::warp::{Interpolation, Mesh};
@@ -42,6 +43,11 @@ pub enum Primitive {
     Resize {
         filter: Filter,
     },
+    /// `block` is a height and a width.
+    Pool {
+        block: [usize; 2],
+        statistic: Statistic,
+    },
     /// `matrix` maps input to output, and `inverse` back. `fill` has one value for each channel.
     Warp {
         matrix: Matrix,
@@ -64,6 +70,7 @@ pub enum Primitive {
     GaussianBlur {
         sigma: f64,
         radius: usize,
+        border: Border,
     },
     /// One that moves no label, and that the loader does not fold.
     #[serde(untagged, serialize_with = "describe")]
@@ -115,7 +122,7 @@ impl Step {
             Primitive::FlipUpDown => Matrix([[1.0, 0.0, 0.0], [0.0, -1.0, height]]),
             Primitive::Crop { top, left } => Matrix::translation(-(left as f64), -(top as f64)),
             Primitive::Pad { top, left, .. } => Matrix::translation(left as f64, top as f64),
-            Primitive::Resize { .. } => Matrix::scaling(
+            Primitive::Resize { .. } | Primitive::Pool { .. } => Matrix::scaling(
                 self.output.width as f64 / width.max(1.0),
                 self.output.height as f64 / height.max(1.0),
             ),

@@ -16,14 +16,18 @@ impl Plan {
     /// `target` has the plan's output shape and dtype.
     pub fn run_into(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         let Some(last) = self.steps.iter().rposition(|step| !step.is_in_place()) else {
-            target.data_mut().copy_from_slice(source.data());
-            return change(&self.steps, target);
+            return change_from(source, &self.steps, target);
         };
         match self.steps[..last].split_first() {
             None => self.steps[last].write(source, target)?,
             Some((first, rest)) => {
                 let image = match first.is_in_place() {
-                    true => run(&self.steps[..last], source.to_image()?)?,
+                    true => {
+                        let count = self.steps.iter().take_while(|step| step.is_in_place()).count();
+                        let mut image = Image::typed(source.shape(), source.dtype())?;
+                        change_from(source, &self.steps[..count], &mut image)?;
+                        run(&self.steps[count..last], image)?
+                    }
                     false => run(rest, first.make(source)?)?,
                 };
                 self.steps[last].write(image.view(), target)?;
@@ -42,6 +46,13 @@ pub fn run(steps: &[Step], mut image: Image) -> Result<Image> {
         }
     }
     Ok(image)
+}
+
+/// Applies steps that work in place to a copy of `source`, which the first of them makes on its way if it can.
+fn change_from(source: View<'_>, steps: &[Step], target: &mut Image) -> Result<()> {
+    let count = steps.iter().take_while(|step| step.is_recolouring() && source.dtype() == Dtype::U8).count();
+    recolour_from(Some(source.data()), &steps[..count], target.data_mut())?;
+    change(&steps[count..], target)
 }
 
 /// Applies steps that work in place.
@@ -65,19 +76,24 @@ fn change(steps: &[Step], image: &mut Image) -> Result<()> {
 
 /// Applies those of `steps` that change each uint8 colour on its own, and passes over the others.
 pub fn recolour(steps: &[Step], pixels: &mut [u8]) -> Result<()> {
+    recolour_from(None, steps, pixels)
+}
+
+fn recolour_from(mut source: Option<&[u8]>, steps: &[Step], pixels: &mut [u8]) -> Result<()> {
     let mut tables = Vec::new();
     for step in steps {
         match &step.primitive {
             Primitive::Tone { curve, values } => curve.append_to(&mut tables, values),
             Primitive::HueSaturation { space, hue, saturation } => {
-                lookup::apply(&std::mem::take(&mut tables), pixels);
-                hsv::shift(None, pixels, *space, *hue, *saturation)?;
+                if !tables.is_empty() {
+                    lookup::apply(&std::mem::take(&mut tables), source.take(), pixels)?;
+                }
+                hsv::shift(source.take(), pixels, *space, *hue, *saturation)?;
             }
             _ => {}
         }
     }
-    lookup::apply(&tables, pixels);
-    Ok(())
+    lookup::apply(&tables, source, pixels)
 }
 
 impl Step {
@@ -109,7 +125,12 @@ impl Step {
             Primitive::Mesh { ref mesh, interpolation, border, ref fill } => {
                 warp::warp(source, Map::Mesh(mesh), interpolation, border, fill, target)?;
             }
-            Primitive::GaussianBlur { sigma, radius } => blur::gaussian(source, sigma, radius, target)?,
+            Primitive::GaussianBlur { sigma, radius, border } => {
+                blur::gaussian(source, sigma, radius, border, target)?
+            }
+            Primitive::Pool { block, statistic } => {
+                stoker_image::pool::pool(source, block, statistic, target)?
+            }
             Primitive::Other(ref kernel) => kernel.write(source, target)?,
             ref other => unreachable!("{other:?} works in place"),
         }

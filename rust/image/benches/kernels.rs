@@ -63,14 +63,16 @@ fn kernels(criterion: &mut Criterion) {
         time("jpeg progressive", SHAPE, &mut |target| {
             *target = codec::decode(&progressive, None, &mut || false).unwrap()
         });
-        time("lookup", SHAPE, &mut |target| lookup::apply(&table, target.data_mut()));
+        time("lookup", SHAPE, &mut |target| lookup::apply(&table, None, target.data_mut()).unwrap());
         time("hue", SHAPE, &mut |target| hsv::shift(None, target.data_mut(), Space::Rgb, 9, 9).unwrap());
         time("flip", SHAPE, &mut |target| rearrange::flip_left_right(source, target));
         time("crop", Shape::rgb(300, 400), &mut |target| rearrange::crop(source, 9, 9, target));
         time("pad", canvas.shape(), &mut |target| {
             pad::pad(source, 9, 9, PadMode::Border(Border::Constant), 0.0, target).unwrap()
         });
-        time("blur", SHAPE, &mut |target| blur::gaussian(source, 2.0, 3, target).unwrap());
+        time("blur", SHAPE, &mut |target| {
+            blur::gaussian(source, 2.0, 3, stoker_image::Border::Reflect, target).unwrap()
+        });
         for filter in [Filter::Nearest, Filter::Linear, Filter::Area, Filter::Cubic] {
             time(&format!("resize {filter:?}"), Shape::rgb(224, 224), &mut |target| {
                 resize::resize(source, filter, target).unwrap()

@@ -4,7 +4,7 @@ use crate::real::Real;
 
 /// Adding 1.5 * 2^23 leaves no room for a fraction, so it rounds (ties to even) and leaves the integer
 /// in the low bits. Unlike `round` and `as`, this vectorises at every level.
-const ROUNDER: f32 = 12_582_912.0;
+pub const ROUNDER: f32 = 12_582_912.0;
 
 /// For values within 2^22 of zero.
 #[inline(always)]

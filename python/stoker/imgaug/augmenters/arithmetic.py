@@ -4,11 +4,41 @@ from typing import Any
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
+from stoker.imgaug.augmenters._levels import (
+    ContrastNormalization as ContrastNormalization,
+    Invert as Invert,
+    JpegCompression as JpegCompression,
+    Solarize as Solarize,
+    add_scalar as add_scalar,
+    compress_jpeg as compress_jpeg,
+    invert as invert,
+    invert_ as invert_,
+    multiply_scalar as multiply_scalar,
+    solarize as solarize,
+    solarize_ as solarize_,
+)
 from stoker.imgaug.augmenters._tone import Tone
 from stoker.imgaug.parameters._base import Description
 from stoker.imgaug.parameters._simple import lower_number, lower_probability
 
-__all__ = ["Add", "CoarseDropout", "Dropout", "Multiply", "MultiplyElementwise"]
+__all__ = [
+    "Add",
+    "CoarseDropout",
+    "ContrastNormalization",
+    "Dropout",
+    "Invert",
+    "JpegCompression",
+    "Multiply",
+    "MultiplyElementwise",
+    "Solarize",
+    "add_scalar",
+    "compress_jpeg",
+    "invert",
+    "invert_",
+    "multiply_scalar",
+    "solarize",
+    "solarize_",
+]
 
 
 class Add(Tone):

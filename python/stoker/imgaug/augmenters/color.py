@@ -6,8 +6,23 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
+from stoker.imgaug._arrays import Array, checked_number
 from stoker.imgaug._rng import RNG
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
+from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters._quantising import (
+    KMeansColorQuantization as KMeansColorQuantization,
+    Posterize as Posterize,
+    UniformColorQuantization as UniformColorQuantization,
+    UniformColorQuantizationToNBits as UniformColorQuantizationToNBits,
+    posterize as posterize,
+    quantize_colors_kmeans as quantize_colors_kmeans,
+    quantize_colors_uniform as quantize_colors_uniform,
+    quantize_kmeans as quantize_kmeans,
+    quantize_uniform as quantize_uniform,
+    quantize_uniform_ as quantize_uniform_,
+    quantize_uniform_to_n_bits as quantize_uniform_to_n_bits,
+    quantize_uniform_to_n_bits_ as quantize_uniform_to_n_bits_,
+)
 from stoker.imgaug.augmenters._spaces import (
     CSPACE_ALL as CSPACE_ALL,
     CSPACE_BGR as CSPACE_BGR,
@@ -26,9 +41,10 @@ from stoker.imgaug.augmenters._spaces import (
     change_colorspaces_ as change_colorspaces_,
     checked_space,
 )
+from stoker.imgaug.augmenters._tone import for_each
 from stoker.imgaug.parameters import StochasticParameter
 from stoker.imgaug.parameters._base import Description, lower
-from stoker.imgaug.parameters._simple import lower_probability
+from stoker.imgaug.parameters._simple import lower_number, lower_probability
 
 __all__ = [
     "CSPACE_ALL",
@@ -39,14 +55,31 @@ __all__ = [
     "CSPACE_HSV",
     "CSPACE_RGB",
     "CSPACE_YUV",
+    "AddToHue",
     "AddToHueAndSaturation",
+    "AddToSaturation",
     "CSPACE_Lab",
     "CSPACE_Luv",
     "CSPACE_YCrCb",
+    "ChangeColorTemperature",
     "ChangeColorspace",
     "Grayscale",
+    "KMeansColorQuantization",
+    "Posterize",
+    "UniformColorQuantization",
+    "UniformColorQuantizationToNBits",
+    "change_color_temperature",
+    "change_color_temperatures_",
     "change_colorspace_",
     "change_colorspaces_",
+    "posterize",
+    "quantize_colors_kmeans",
+    "quantize_colors_uniform",
+    "quantize_kmeans",
+    "quantize_uniform",
+    "quantize_uniform_",
+    "quantize_uniform_to_n_bits",
+    "quantize_uniform_to_n_bits_",
 ]
 
 
@@ -125,3 +158,76 @@ class AddToHueAndSaturation(Augmenter):
             }
             for hue, saturation in zip(*self._draw_samples(batch.images, random_state), strict=True)
         ]
+
+
+class AddToHue(AddToHueAndSaturation):
+    """Adds to the hue, whose full circle is 255."""
+
+    def __init__(
+        self,
+        value: Any = (-255, 255),
+        from_colorspace: str = CSPACE_RGB,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(None, value, None, False, from_colorspace, seed, name, random_state, deterministic)
+
+
+class AddToSaturation(AddToHueAndSaturation):
+    """Adds to the saturation, on a scale of 255."""
+
+    def __init__(
+        self,
+        value: Any = (-75, 75),
+        from_colorspace: str = CSPACE_RGB,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(None, None, value, False, from_colorspace, seed, name, random_state, deterministic)
+
+
+def _temperature(kelvin: Any, space: Any) -> Description:
+    return operation("temperature", kelvin=lower_number(kelvin, "kelvin", (1000, 40000)), space=checked_space(space))
+
+
+def change_color_temperature(image: Array, kelvin: float, from_colorspace: str = CSPACE_RGB) -> Array:
+    """Tints the image as the light of a black body at `kelvin` would, from 1000 (red) to 40000 (blue)."""
+    node = _temperature(checked_number(kelvin, "kelvin"), from_colorspace)
+    return run_operation(node, image, "change_color_temperature")
+
+
+def change_color_temperatures_(images: Any, kelvins: Any, from_colorspaces: Any = CSPACE_RGB) -> Any:
+    """Replaces each of `images`. The other arguments are one value, or one for each image."""
+    pairs = zip(
+        for_each(kelvins, images, "kelvins"), for_each(from_colorspaces, images, "from_colorspaces"), strict=True
+    )
+    for index, pair in enumerate(pairs):
+        images[index] = change_color_temperature(images[index], *pair)
+    return images
+
+
+class ChangeColorTemperature(Augmenter):
+    """Tints the image as the light of a black body at `kelvin` would, from 1000 (red) to 40000 (blue)."""
+
+    def __init__(
+        self,
+        kelvin: Any = (1000, 11000),
+        from_colorspace: str = CSPACE_RGB,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.kelvin = iap.handle_continuous_param(kelvin, "kelvin", (1000, 40000))
+        self.from_colorspace = checked_space(from_colorspace)
+
+    def get_parameters(self) -> list[Any]:
+        return [self.kelvin, self.from_colorspace]
+
+    def _lower(self) -> Description:
+        return _temperature(self.kelvin, self.from_colorspace)

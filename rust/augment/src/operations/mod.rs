@@ -5,6 +5,7 @@ pub(crate) mod colours;
 mod elementwise;
 pub(crate) mod filters;
 mod piecewise;
+mod pillow_affine;
 mod size;
 
 use serde::Deserialize;
@@ -28,6 +29,7 @@ pub enum Operation {
     PiecewiseAffine(Box<piecewise::PiecewiseAffine>),
     CropAndPad(Box<size::CropAndPad>),
     Resize(size::Resize),
+    PillowAffine(Box<pillow_affine::PillowAffine>),
     MultiplyElementwise(elementwise::Elementwise),
     #[serde(untagged)]
     Colours(Box<colours::Operation>),
@@ -44,6 +46,7 @@ impl Operation {
             Self::CropAndPad(crop_and_pad) => crop_and_pad.draw(draft, draws),
             Self::Resize(resize) => resize.draw(draft, draws),
             Self::PiecewiseAffine(piecewise) => piecewise.draw(draft, draws),
+            Self::PillowAffine(affine) => affine.draw(draft, draws),
             Self::Filters(operation) => operation.draw(draft, draws),
             _ if !draft.has_colours() => Ok(()),
             Self::Colours(operation) => operation.draw(draft, draws),

@@ -1,5 +1,7 @@
 //! Colour spaces in eight bits, scaled as OpenCV scales them.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod linear;
 mod perceptual;
 
@@ -55,6 +57,10 @@ impl Space {
     }
 
     fn encode(self, planes: &mut Planes) {
+        #[cfg(target_arch = "x86_64")]
+        if let (Self::Hsv, Some(token)) = (self, simd::level().as_avx2()) {
+            return avx2::to_hsv(token, planes);
+        }
         match self {
             Self::Rgb => {}
             Self::Bgr => planes.swap(0, 2),
@@ -70,6 +76,10 @@ impl Space {
     }
 
     fn decode(self, planes: &mut Planes) {
+        #[cfg(target_arch = "x86_64")]
+        if let (Self::Hsv, Some(token)) = (self, simd::level().as_avx2()) {
+            return avx2::from_hsv(token, planes);
+        }
         match self {
             Self::Rgb | Self::Gray => {}
             Self::Bgr => planes.swap(0, 2),
@@ -87,6 +97,15 @@ impl Space {
 /// Pixels have three channels. The result has a share `alpha`, from 0 to 1, of the converted ones.
 pub fn convert(source: &[u8], from: Space, to: Space, alpha: f64, target: &mut [u8]) -> Result<()> {
     if alpha >= 1.0 {
+        #[cfg(target_arch = "x86_64")]
+        let (source, target) = match (from, to, simd::level().as_avx2()) {
+            (Space::Rgb | Space::Bgr, Space::Gray, Some(token)) => {
+                let (source, target) = (source.as_chunks(), target.as_chunks_mut());
+                avx2::grey(token, source.0, from == Space::Bgr, target.0);
+                (source.1, target.1)
+            }
+            _ => (source, target),
+        };
         return planes::change(Some(source), target, |planes| from.change(to, planes));
     }
     let weight = (alpha * 256.0).round_ties_even() as u16;
@@ -94,6 +113,7 @@ pub fn convert(source: &[u8], from: Space, to: Space, alpha: f64, target: &mut [
         let before = *planes;
         from.change(to, planes);
         dispatch!(simd::level(), _simd => {
+            let weight = weight.min(256);
             for (new, &old) in planes.as_flattened_mut().iter_mut().zip(before.as_flattened()) {
                 *new = ((u16::from(*new) * weight + u16::from(old) * (256 - weight) + 128) >> 8) as u8;
             }

@@ -30,6 +30,11 @@ impl Model {
 
 pub fn to_rgb(frame: &Frame, model: Model) -> Result<Image> {
     let mut image = Image::new(frame.output)?;
+    write_rgb(frame, model, &mut image)?;
+    Ok(image)
+}
+
+pub fn write_rgb(frame: &Frame, model: Model, image: &mut Image) -> Result<()> {
     let mut upsamplers: Vec<_> =
         frame.components.iter().map(|component| Upsampler::new(frame, component)).collect();
     for (y, row) in image.rows_mut().enumerate() {
@@ -67,7 +72,7 @@ pub fn to_rgb(frame: &Frame, model: Model) -> Result<Image> {
             }
         });
     }
-    Ok(image)
+    Ok(())
 }
 
 /// JFIF's formulas, with 16 bits of fraction.
