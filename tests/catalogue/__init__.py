@@ -1,7 +1,7 @@
 """Calls of every augmenter, one module for each family, which several tests and the table in the manual go through.
 
 `FIXED` holds (tolerance, name, arguments) with parameters that leave nothing to chance, and `RANDOM` (name, arguments).
-A name is a path below `augmenters`, such as "pillike.Equalize". Arguments are a dict, or a function from the library to one.
+A name is a path below `augmenters`, such as "pillike.Equalize". Arguments are a dict, or a function of the library.
 """
 
 import importlib

@@ -60,6 +60,8 @@ RANDOM = [
     ("JpegCompression", {}),
     ("pillike.Autocontrast", {"per_channel": 0.5}),
     ("pillike.EnhanceColor", {}),
+    ("RandAugment", {}),
+    ("RandAugment", {"n": 1, "m": (20, 30), "cval": (0, 255)}),
     ("pillike.Affine", {"rotate": (-30, 30), "shear": (-9, 9), "fillcolor": (0, 255), "center": "uniform"}),
     ("ChangeColorspace", {"to_colorspace": ["HSV", "BGR", "GRAY"]}),
     ("Grayscale", {"alpha": (0.0, 1.0)}),

@@ -116,7 +116,7 @@ class DetectionLoader(Loader[DetectionBatch]):
         if self.augment is None:
             return None
         compiled = self.augment._compile()
-        if not compiled.native or compiled.code.encoded[1]:
+        if not compiled.loadable or compiled.code.encoded[1]:
             raise ArgumentTypeError(
                 "the loader's threads run no Python, so augment cannot hold a Lambda, nor an augmenter or a parameter "
                 "written in Python; to use those, call the augmenter in a torch DataLoader or an imgaug Pool"

@@ -1,6 +1,17 @@
 """Plain NumPy twins of the native kernels: slow, short, and free of native code."""
 
-from stoker.reference import colour, contrast, fields, filters, geometry, jpeg, quantisers, random, spaces
+from stoker.reference import (
+    colour,
+    contrast,
+    fields,
+    filters,
+    geometry,
+    jpeg,
+    nesting as nesting,
+    quantisers,
+    random,
+    spaces,
+)
 from stoker.reference.letterbox import letterbox, placement, render
 from stoker.reference.plan import move_boxes, move_points, run_plan
 

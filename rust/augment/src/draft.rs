@@ -23,6 +23,8 @@ pub struct Draft {
     pub subject: Subject,
     /// The image's shape by now. Draws refer to it, also for a map of another size.
     pub frame: Shape,
+    /// Whether coordinates need a plan of their own, since they do not simply follow these steps.
+    pub labels_apart: bool,
 }
 
 /// How a warp finds colours.
@@ -34,11 +36,16 @@ pub struct Sampling {
 
 impl Draft {
     pub fn new(subject: Subject, shape: Shape, dtype: Dtype, frame: Shape) -> Self {
-        Self { plan: Plan { dtype, ..Plan::new(shape) }, subject, frame }
+        Self { plan: Plan { dtype, ..Plan::new(shape) }, subject, frame, labels_apart: false }
     }
 
     pub fn image(shape: Shape, dtype: Dtype) -> Self {
         Self::new(Subject::Image, shape, dtype, shape)
+    }
+
+    /// An empty draft that starts where this one stands.
+    pub fn branch(&self) -> Self {
+        Self::new(self.subject, self.shape(), self.dtype(), self.frame)
     }
 
     /// The shape of the array by now.
@@ -119,6 +126,17 @@ impl Draft {
         let in_proportion =
             [0, 1].map(|axis| ((size[axis] as f64 * density[axis]).round_ties_even() as usize).max(1));
         self.resize_to(filter, size, if self.is_map() { in_proportion } else { size })
+    }
+
+    /// Back to an earlier frame and size of the array, with imgaug's default filters.
+    pub fn restore_size(&mut self, frame: Shape, own: [usize; 2]) -> Result<()> {
+        let filter = match self.is_map() {
+            true => Filter::Cubic,
+            // The wrong way round by OpenCV's advice, but it is what imgaug does.
+            false if frame.height > self.frame.height || frame.width > self.frame.width => Filter::Area,
+            false => Filter::Linear,
+        };
+        self.resize_to(filter, frame.size(), own)
     }
 
     pub fn resize_to(&mut self, filter: Filter, [height, width]: [usize; 2], own: [usize; 2]) -> Result<()> {

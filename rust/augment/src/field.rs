@@ -1,23 +1,36 @@
-//! A random number for each pixel. The common kinds are only a seed in the plan, and are made as they are used.
+//! A number for each pixel. The common random kinds are only a seed in the plan, and are made as they are used.
+
+use std::sync::LazyLock;
 
 use fearless_simd::{dispatch, mask16x16, prelude::*};
 use serde::Serialize;
-use stoker_image::{Image, Shape, mask, real};
+use stoker_image::resize::nearest_pixels;
+use stoker_image::{Image, Shape, mask};
+use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::random::Words;
-use stoker_runtime::{Result, simd};
+use stoker_runtime::{Result, quantiles, simd};
 
 use crate::Parameter;
 use crate::draws::{Draws, Size};
+use crate::parameter::centre_and_scale;
 
-/// It has one channel or the image's.
+/// It has one channel or the image's, and is stretched over the image without blending.
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Field {
-    /// 1 where a word is below `threshold`, else 0; stretched over the image without blending.
+    /// 1 where a word is below `threshold`, else 0.
     Coins {
         shape: Shape,
         seed: u64,
         threshold: u64,
+    },
+    /// Each half of a word picks one of the law's 65,536 quantiles. Every row starts a new word.
+    Noise {
+        shape: Shape,
+        seed: u64,
+        law: Law,
+        centre: f32,
+        scale: f32,
     },
     Values {
         shape: Shape,
@@ -25,15 +38,46 @@ pub enum Field {
     },
 }
 
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Law {
+    Uniform,
+    Normal,
+    Laplace,
+}
+
+const QUANTILES: usize = 1 << 16;
+
+impl Law {
+    fn table(self) -> &'static [f32; QUANTILES] {
+        fn tabulate(quantile: fn(f64) -> f64) -> Vec<f32> {
+            (0..QUANTILES).map(|index| quantile((index as f64 + 0.5) / QUANTILES as f64) as f32).collect()
+        }
+        static TABLES: [LazyLock<Vec<f32>>; 3] = [
+            LazyLock::new(|| tabulate(|share| share)),
+            LazyLock::new(|| tabulate(quantiles::normal)),
+            LazyLock::new(|| tabulate(quantiles::laplace)),
+        ];
+        &TABLES[self as usize].as_chunks().0[0]
+    }
+}
+
 impl Field {
     pub fn draw(parameter: &Parameter, draws: &mut Draws<'_>, shape: Shape) -> Result<Self> {
+        Self::draw_as(parameter, draws, shape, &[shape.height, shape.width, shape.channels])
+    }
+
+    /// `dims` is the shape that `parameter` is asked for.
+    pub fn draw_as(
+        parameter: &Parameter,
+        draws: &mut Draws<'_>,
+        shape: Shape,
+        dims: &[usize],
+    ) -> Result<Self> {
         let coins = |probability: &Parameter, draws: &mut Draws<'_>, shape| {
             let threshold = (probability.probability(draws)? * 2f64.powi(32)) as u64;
             Ok(Self::Coins { shape, seed: draws.next_u64(), threshold })
         };
-        if let Parameter::Binomial(probability) = parameter {
-            return coins(probability, draws, shape);
-        }
         if let Parameter::Coarse(coarse) = parameter
             && let Parameter::Binomial(probability) = &coarse.inner
             && coarse.is_blocky()
@@ -41,33 +85,123 @@ impl Field {
             let (small, _) = coarse.draw_grid(draws, shape)?;
             return coins(probability, draws, small);
         }
-        let values = parameter.numbers(draws, Size::whole(&[shape.height, shape.width, shape.channels]))?;
-        Ok(Self::Values { shape, values: values.into_iter().map(|value| value as f32).collect() })
+        let (law, [centre, scale]) = match parameter {
+            Parameter::Binomial(probability) => return coins(probability, draws, shape),
+            Parameter::Int(_) | Parameter::Float(_) => {
+                return Ok(Self::constant(&[parameter.argument(draws)?]));
+            }
+            Parameter::Normal(moments) => (Law::Normal, centre_and_scale(moments, draws)?),
+            Parameter::Laplace(moments) => (Law::Laplace, centre_and_scale(moments, draws)?),
+            Parameter::Uniform(ends) => {
+                let (a, b) = (ends[0].argument(draws)?, ends[1].argument(draws)?);
+                (Law::Uniform, [a, b - a])
+            }
+            _ => return Ok(Self::of(shape, parameter.numbers(draws, Size::whole(dims))?)),
+        };
+        Ok(Self::noise(law, centre, scale, draws, shape))
     }
 
-    pub fn multiply(&self, image: &mut Image) -> Result<()> {
+    pub fn noise(law: Law, centre: f64, scale: f64, draws: &mut Draws<'_>, shape: Shape) -> Self {
+        Self::Noise { shape, seed: draws.next_u64(), law, centre: centre as f32, scale: scale as f32 }
+    }
+
+    pub fn of(shape: Shape, values: impl IntoIterator<Item = f64>) -> Self {
+        Self::Values { shape, values: values.into_iter().map(|value| value as f32).collect() }
+    }
+
+    /// One value for all channels, or one for each.
+    pub fn constant(values: &[f64]) -> Self {
+        Self::of(Shape { height: 1, width: 1, channels: values.len() }, values.iter().copied())
+    }
+
+    pub fn shape(&self) -> Shape {
+        let (Self::Coins { shape, .. } | Self::Noise { shape, .. } | Self::Values { shape, .. }) = self;
+        *shape
+    }
+
+    /// The values when stretched to `shape`, a row at a time.
+    pub fn rows(&self, shape: Shape) -> Rows<'_> {
+        let own = self.shape();
+        let spread = (own.width, own.channels) != (shape.width, shape.channels);
+        let of_pixel =
+            |x: usize| (0..shape.channels).map(move |channel| x * own.channels + channel % own.channels);
+        Rows {
+            field: self,
+            source_rows: nearest_pixels(own.height, shape.height).collect(),
+            places: spread.then(|| nearest_pixels(own.width, shape.width).flat_map(of_pixel).collect()),
+            current: None,
+            words: vec![0; own.row_len().div_ceil(16) * 8],
+            own: vec![0.0; own.row_len()],
+            spread: vec![0.0; if spread { shape.row_len() } else { 0 }],
+        }
+    }
+
+    /// All values, when stretched to `shape`.
+    pub fn values(&self, shape: Shape) -> Result<Vec<f32>> {
+        let (mut rows, mut values) = (self.rows(shape), Vec::with_capacity(shape.len()));
+        for y in 0..shape.height {
+            checkpoint()?;
+            values.extend_from_slice(rows.get(y));
+        }
+        Ok(values)
+    }
+
+    /// Zeroes the pixels of `image` where a field of coins is 0.
+    pub fn keep(&self, image: &mut Image) -> Result<()> {
         match *self {
-            Self::Coins { shape, seed, threshold } => match u32::try_from(threshold) {
-                Ok(threshold) => {
-                    mask::keep(image, shape, |first, mask| toss(Words(seed), threshold, first, mask))
+            Self::Coins { shape, seed, threshold } if threshold >> 32 == 0 => {
+                mask::keep(image, shape, |first, mask| toss(Words(seed), threshold as u32, first, mask))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub struct Rows<'a> {
+    field: &'a Field,
+    source_rows: Vec<usize>,
+    /// For each value of a stretched row, its place in the field's own.
+    places: Option<Vec<usize>>,
+    current: Option<usize>,
+    words: Vec<u32>,
+    own: Vec<f32>,
+    spread: Vec<f32>,
+}
+
+impl Rows<'_> {
+    pub fn get(&mut self, y: usize) -> &[f32] {
+        let y = self.source_rows[y];
+        if self.current.replace(y) != Some(y) {
+            self.make(y);
+            for (value, &place) in self.spread.iter_mut().zip(self.places.iter().flatten()) {
+                *value = self.own[place];
+            }
+        }
+        if self.places.is_some() { &self.spread } else { &self.own }
+    }
+
+    fn make(&mut self, y: usize) {
+        let (own, len) = (&mut self.own[..], self.field.shape().row_len());
+        match *self.field {
+            Field::Values { ref values, .. } => own.copy_from_slice(&values[y * len..][..len]),
+            Field::Coins { seed, threshold, .. } => dispatch!(simd::level(), _simd => {
+                for (x, value) in own.iter_mut().enumerate() {
+                    *value = f32::from(u64::from(Words(seed).at((y * len + x) as u32)) < threshold);
                 }
-                Err(_) => Ok(()),
-            },
-            Self::Values { shape, ref values } => {
-                let repeats = image.shape().channels / shape.channels;
-                // imgaug rounds down for uint8 alone.
-                let floors = image.dtype() == stoker_image::Dtype::U8;
-                real::change_rows(image, |y, row| {
-                    for (levels, &factor) in row.chunks_mut(repeats).zip(&values[y * shape.row_len()..]) {
-                        for level in levels {
-                            *level = if floors {
-                                f64::from((*level as f32 * factor) as u8)
-                            } else {
-                                *level * f64::from(factor)
-                            };
-                        }
+            }),
+            Field::Noise { seed, law, centre, scale, .. } => {
+                let (table, words) = (law.table(), &mut self.words[..]);
+                dispatch!(simd::level(), simd => {
+                    for (block, words) in words.as_chunks_mut().0.iter_mut().enumerate() {
+                        Words(seed).eight(simd, (y * len.div_ceil(2) + 8 * block) as u32).store_array(words);
                     }
-                })
+                    let halves = own.iter_mut().zip(bytemuck::cast_slice::<u32, u16>(words));
+                    match law {
+                        Law::Uniform => halves.for_each(|(value, &half)| *value = (f32::from(half) + 0.5) / QUANTILES as f32),
+                        _ => halves.for_each(|(value, &half)| *value = table[usize::from(half)]),
+                    }
+                    own.iter_mut().for_each(|value| *value = centre + scale * *value);
+                });
             }
         }
     }

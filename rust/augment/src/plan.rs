@@ -8,7 +8,7 @@ use stoker_image::pad::PadMode;
 use stoker_image::pool::Statistic;
 use stoker_image::resize::Filter;
 use stoker_image::spaces::Space;
-use stoker_image::warp::{Interpolation, Mesh};
+use stoker_image::warp::{Interpolation, Remap};
 use stoker_image::{Border, Dtype, Image, Matrix, Shape, View};
 use stoker_runtime::Result;
 
@@ -56,14 +56,30 @@ pub enum Primitive {
         border: Border,
         fill: Vec<f64>,
     },
-    Mesh {
-        mesh: Mesh,
+    Remap {
+        map: Remap,
         interpolation: Interpolation,
         border: Border,
         fill: Vec<f64>,
     },
-    Multiply {
+    /// Clockwise, from 1 to 3.
+    Turn {
+        turns: usize,
+    },
+    /// Zeroes pixels by a field of coins.
+    Keep {
         field: Field,
+    },
+    /// Zeroes all pixels, and drops all labels.
+    Erase,
+    /// For the loader: drops the boxes of which `fraction` or more lies outside.
+    DropBoxes {
+        fraction: f64,
+    },
+    /// For coordinates: the first branch where `alpha` is above a half, else the second.
+    Fork {
+        alpha: Field,
+        branches: Box<[Plan; 2]>,
     },
     /// For heatmaps, which hold `f32`.
     ClipToUnit,
@@ -120,6 +136,9 @@ impl Step {
         Some(match self.primitive {
             Primitive::FlipLeftRight => Matrix([[-1.0, 0.0, width], [0.0, 1.0, 0.0]]),
             Primitive::FlipUpDown => Matrix([[1.0, 0.0, 0.0], [0.0, -1.0, height]]),
+            Primitive::Turn { turns: 1 } => Matrix([[0.0, -1.0, height], [1.0, 0.0, 0.0]]),
+            Primitive::Turn { turns: 2 } => Matrix([[-1.0, 0.0, width], [0.0, -1.0, height]]),
+            Primitive::Turn { .. } => Matrix([[0.0, 1.0, 0.0], [-1.0, 0.0, width]]),
             Primitive::Crop { top, left } => Matrix::translation(-(left as f64), -(top as f64)),
             Primitive::Pad { top, left, .. } => Matrix::translation(left as f64, top as f64),
             Primitive::Resize { .. } | Primitive::Pool { .. } => Matrix::scaling(
@@ -179,7 +198,7 @@ impl Plan {
         let of_step = |step: &Step| {
             let per_byte = match step.primitive {
                 Primitive::GaussianBlur { radius, .. } => 2 * radius,
-                Primitive::Warp { .. } | Primitive::Mesh { .. } => 8,
+                Primitive::Warp { .. } | Primitive::Remap { .. } => 8,
                 Primitive::HueSaturation { .. } | Primitive::Resize { .. } | Primitive::Pad { .. } => 3,
                 Primitive::Other(ref kernel) => kernel.cost(),
                 _ => 1,

@@ -89,5 +89,9 @@ pub(crate) fn from_hls([hue, lightness, saturation]: [u8; 3]) -> [u8; 3] {
     let lightness = f32::from(lightness);
     let reach = lesser(lightness, 255.0 - lightness) * f32::from(saturation) * (1.0 / 255.0);
     let ([r, g, b], value, slope) = (falls(hue), lightness + reach, 2.0 * reach * (1.0 / 30.0));
-    [to_u8(value - slope * f32::from(r)), to_u8(value - slope * f32::from(g)), to_u8(value - slope * f32::from(b))]
+    [
+        to_u8(value - slope * f32::from(r)),
+        to_u8(value - slope * f32::from(g)),
+        to_u8(value - slope * f32::from(b)),
+    ]
 }

@@ -34,6 +34,7 @@ mod rows;
 pub mod segments;
 pub mod spaces;
 mod streaming;
+pub mod turn;
 pub mod warp;
 
 pub use border::Border;

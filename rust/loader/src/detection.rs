@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use stoker_annotations::{Row, Table};
 use stoker_augment::{Folded, Plan, Program, Source};
-use stoker_image::Matrix;
 use stoker_image::codec::Header;
 use stoker_image::letterbox::{Canvas, Placement};
+use stoker_image::{Dtype, Matrix};
 use stoker_runtime::limits::MAX_IMAGE_BYTES;
-use stoker_runtime::{Result, files};
+use stoker_runtime::{Error, Result, files};
 
 use crate::{StageClock, Task};
 
@@ -67,13 +67,18 @@ impl Detection {
         clock.lap(READ);
 
         // The plan comes before the pixels, since it decides how many of them are needed.
-        let plan = match &self.program {
+        let (plan, for_boxes) = match &self.program {
             Some(program) => program.draw_image(source, header.upright())?,
-            None => Plan::new(header.upright()),
+            None => (Plan::new(header.upright()), None),
         };
+        if (plan.output().channels, plan.output_dtype()) != (3, Dtype::U8) {
+            return Err(Error::argument(
+                "the augmenter must leave the loader's images uint8 with three channels",
+            ));
+        }
         let placement = self.canvas.place(plan.output());
         let folded = Folded::new(&plan, placement);
-        let targets = targets(row, &header, &plan, placement);
+        let targets = targets(row, &header, for_boxes.as_ref().unwrap_or(&plan), placement)?;
         clock.lap(AUGMENT);
 
         let decoded = header.decode(&bytes, folded.shrink())?;
@@ -86,7 +91,7 @@ impl Detection {
     }
 }
 
-fn targets(row: &Row<'_>, header: &Header, plan: &Plan, placement: Placement) -> Targets {
+fn targets(row: &Row<'_>, header: &Header, plan: &Plan, placement: Placement) -> Result<Targets> {
     let to_upright = row.to_upright(header);
     let to_canvas = placement
         .stretch(plan.output())
@@ -94,7 +99,7 @@ fn targets(row: &Row<'_>, header: &Header, plan: &Plan, placement: Placement) ->
 
     let mut targets = Targets::default();
     for (edges, &label) in row.boxes.iter().zip(row.labels) {
-        let visible = plan.visible_box(to_upright.bounds(edges.map(f64::from)));
+        let visible = plan.visible_box(to_upright.bounds(edges.map(f64::from)))?;
         let placed = visible.map(|edges| to_canvas.bounds(edges).map(|value| value as f32));
         // A sliver can lose its last width in single precision.
         if let Some(edges) = placed.filter(|[x1, y1, x2, y2]| x1 < x2 && y1 < y2) {
@@ -102,5 +107,5 @@ fn targets(row: &Row<'_>, header: &Header, plan: &Plan, placement: Placement) ->
             targets.labels.push(label);
         }
     }
-    targets
+    Ok(targets)
 }

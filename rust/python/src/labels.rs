@@ -139,18 +139,23 @@ impl OnImage {
         let values = array.to_vec()?;
         let coordinates = match kind {
             BOXES => Coordinates::Boxes(values.as_chunks().0.to_vec()),
-            _ => Coordinates::Points(values.as_chunks().0.to_vec()),
+            KEYPOINTS => Coordinates::Points(values.as_chunks().0.to_vec()),
+            _ => Coordinates::Corners(values.as_chunks().0.to_vec()),
         };
         Ok((coordinates, Some(tags)))
     }
 
     /// The same labels at their new places.
     pub fn moved<'py>(&self, py: Python<'py>, labels: &Labels) -> PyResult<Bound<'py, PyAny>> {
-        let array = || match &labels.coordinates {
-            Coordinates::Points(points) => arrays::from_rows(py, points),
-            Coordinates::Boxes(boxes) => arrays::from_rows(py, boxes),
-        };
         let (object, shape) = (self.object.bind(py), self.shape_of(py, labels.frame)?);
+        let array = || match &labels.coordinates {
+            Coordinates::Points(points) | Coordinates::Corners(points) => arrays::from_rows(py, points),
+            Coordinates::Boxes(boxes) => arrays::from_rows(py, boxes),
+            Coordinates::Erased => arrays::from_rows::<2>(py, &[]),
+        };
+        if matches!(labels.coordinates, Coordinates::Erased) {
+            return object.call_method1(intern!(py, "deepcopy"), (PyList::empty(py), shape));
+        }
         if !self.plain {
             return object.call_method1(intern!(py, "_unpack"), (array()?, &self.tags, shape));
         }
@@ -181,6 +186,7 @@ impl OnImage {
                 boxes.as_flattened(),
                 &[intern!(py, "x1"), intern!(py, "y1"), intern!(py, "x2"), intern!(py, "y2")],
             ),
+            _ => return Ok(None),
         };
         if !self.whole || values.iter().any(|&value| value as i32 as f32 != value) {
             return Ok(None);

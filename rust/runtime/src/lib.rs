@@ -10,6 +10,7 @@ pub mod limits;
 pub mod pool;
 pub mod process;
 mod progress;
+pub mod quantiles;
 pub mod random;
 pub mod simd;
 

@@ -7,6 +7,7 @@ import numpy as np
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug._arrays import Array, checked_number
+from stoker.imgaug._deprecation import deprecated
 from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
 from stoker.imgaug.augmenters._quantising import (
@@ -42,6 +43,18 @@ from stoker.imgaug.augmenters._spaces import (
     checked_space,
 )
 from stoker.imgaug.augmenters._tone import for_each
+from stoker.imgaug.augmenters._within_colours import (
+    AddToBrightness as AddToBrightness,
+    MultiplyAndAddToBrightness as MultiplyAndAddToBrightness,
+    MultiplyBrightness as MultiplyBrightness,
+    MultiplyHue as MultiplyHue,
+    MultiplyHueAndSaturation as MultiplyHueAndSaturation,
+    MultiplySaturation as MultiplySaturation,
+    RemoveSaturation as RemoveSaturation,
+    WithBrightnessChannels as WithBrightnessChannels,
+    WithColorspace as WithColorspace,
+    WithHueAndSaturation as WithHueAndSaturation,
+)
 from stoker.imgaug.parameters import StochasticParameter
 from stoker.imgaug.parameters._base import Description, lower
 from stoker.imgaug.parameters._simple import lower_number, lower_probability
@@ -55,6 +68,7 @@ __all__ = [
     "CSPACE_HSV",
     "CSPACE_RGB",
     "CSPACE_YUV",
+    "AddToBrightness",
     "AddToHue",
     "AddToHueAndSaturation",
     "AddToSaturation",
@@ -64,10 +78,20 @@ __all__ = [
     "ChangeColorTemperature",
     "ChangeColorspace",
     "Grayscale",
+    "InColorspace",
     "KMeansColorQuantization",
+    "MultiplyAndAddToBrightness",
+    "MultiplyBrightness",
+    "MultiplyHue",
+    "MultiplyHueAndSaturation",
+    "MultiplySaturation",
     "Posterize",
+    "RemoveSaturation",
     "UniformColorQuantization",
     "UniformColorQuantizationToNBits",
+    "WithBrightnessChannels",
+    "WithColorspace",
+    "WithHueAndSaturation",
     "change_color_temperature",
     "change_color_temperatures_",
     "change_colorspace_",
@@ -231,3 +255,16 @@ class ChangeColorTemperature(Augmenter):
 
     def _lower(self) -> Description:
         return _temperature(self.kelvin, self.from_colorspace)
+
+
+@deprecated("WithColorspace")
+def InColorspace(
+    to_colorspace: str,
+    from_colorspace: str = CSPACE_RGB,
+    children: Any = None,
+    seed: Any = None,
+    name: str | None = None,
+    random_state: Any = DEPRECATED,
+    deterministic: Any = DEPRECATED,
+) -> WithColorspace:
+    return WithColorspace(to_colorspace, from_colorspace, children, seed, name, random_state, deterministic)

@@ -1,189 +1,56 @@
-"""Augmenters that choose and order other augmenters."""
+"""The base of all augmenters, those that choose among others, and those that touch no level."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from stoker.errors import ArgumentTypeError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._watch import WatchedList
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter as Augmenter
+from stoker.imgaug._deprecation import deprecated
+from stoker.imgaug.augmentables._forms import NAMES
+from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter as Augmenter, operation, run_operation
+from stoker.imgaug.augmenters._compiled import NOTHING
 from stoker.imgaug.augmenters._lambdas import AssertLambda as AssertLambda, AssertShape as AssertShape, Lambda as Lambda
-from stoker.imgaug.parameters._base import Description, lower
+from stoker.imgaug.augmenters._lists import (
+    Identity as Identity,
+    Noop as Noop,
+    OneOf as OneOf,
+    Sequential as Sequential,
+    SomeOf as SomeOf,
+    Sometimes as Sometimes,
+    handle_children_list as handle_children_list,
+)
+from stoker.imgaug.augmenters._wrappers import WithChannels as WithChannels, channel_list
+from stoker.imgaug.imgaug import ALL
+from stoker.imgaug.parameters._base import Description, checked
 from stoker.imgaug.parameters._simple import lower_probability
 
 __all__ = [
     "AssertLambda",
     "AssertShape",
     "Augmenter",
+    "ChannelShuffle",
+    "ClipCBAsToImagePlanes",
     "Identity",
     "Lambda",
     "Noop",
     "OneOf",
+    "RemoveCBAsByOutOfImageFraction",
     "Sequential",
     "SomeOf",
     "Sometimes",
+    "WithChannels",
+    "clip_augmented_image",
+    "clip_augmented_image_",
+    "clip_augmented_images",
+    "clip_augmented_images_",
     "copy_arrays",
     "estimate_max_number_of_channels",
     "handle_children_list",
     "invert_reduce_to_nonempty",
     "reduce_to_nonempty",
+    "shuffle_channels",
 ]
-
-
-def _as_list(children: Any) -> list[Augmenter]:
-    if children is None:
-        return []
-    found = [children] if isinstance(children, Augmenter) or not isinstance(children, Iterable) else list(children)
-    for child in found:
-        if not isinstance(child, Augmenter):
-            raise ArgumentTypeError(f"children must be stoker's augmenters, not {child!r}")
-    return found
-
-
-def _some_of(count: dict[str, Any] | None = None, random_order: bool = False) -> Description:
-    return {"some_of": {"count": count, "random_order": bool(random_order)}}
-
-
-class Identity(Augmenter):
-    """Changes nothing."""
-
-    def _lower(self) -> Description:
-        return _some_of()
-
-
-class Noop(Identity):
-    """`Identity`, by its old name."""
-
-
-class _AugmenterList(Augmenter, WatchedList[Augmenter]):
-    """An augmenter that is also the list of its children."""
-
-    def add(self, augmenter: Augmenter) -> None:
-        self.append(augmenter)
-
-    def copy(self) -> Self:
-        return Augmenter.copy(self)
-
-    def get_children_lists(self) -> list[Any]:
-        return [self]
-
-    def _children(self) -> Sequence[Augmenter]:
-        return self
-
-    def _adopt(self, children: list[Augmenter]) -> None:
-        self[:] = children
-
-
-class Sequential(_AugmenterList):
-    """Applies all of `children`, in their order or in a random one for each image."""
-
-    def __init__(
-        self,
-        children: Any = None,
-        random_order: bool = False,
-        seed: Any = None,
-        name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
-    ) -> None:
-        super().__init__(seed, name, random_state, deterministic)
-        self.extend(_as_list(children))
-        self.random_order = _flag(random_order)
-
-    def get_parameters(self) -> list[Any]:
-        return [self.random_order]
-
-    def _lower(self) -> Description:
-        return _some_of(None, self.random_order)
-
-
-class SomeOf(_AugmenterList):
-    """Applies `n` of `children`: a count, a range `(low, high)` or `(low, None)`, or None for all."""
-
-    def __init__(
-        self,
-        n: Any = None,
-        children: Any = None,
-        random_order: bool = False,
-        seed: Any = None,
-        name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
-    ) -> None:
-        super().__init__(seed, name, random_state, deterministic)
-        self.extend(_as_list(children))
-        if isinstance(n, list) and any(isinstance(part, Augmenter) for part in n):
-            raise ArgumentTypeError("the count n comes first, and then the children")
-        self.n = tuple(n) if isinstance(n, list) else n
-        self.random_order = _flag(random_order)
-        self._lower()
-
-    def get_parameters(self) -> list[Any]:
-        return [self.n]
-
-    def _lower(self) -> Description:
-        n = self.n
-        if isinstance(n, tuple) and len(n) == 2 and n[1] is None:
-            n = (n[0], len(self))
-        return _some_of(None if n is None else lower(iap.handle_discrete_param(n, "n")), self.random_order)
-
-
-class OneOf(SomeOf):
-    """Applies one of `children`."""
-
-    def __init__(
-        self,
-        children: Any,
-        seed: Any = None,
-        name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
-    ) -> None:
-        super().__init__(1, children, False, seed, name, random_state, deterministic)
-
-
-class Sometimes(Augmenter):
-    """Applies `then_list` to a share `p` of the images, and `else_list` to the others."""
-
-    def __init__(
-        self,
-        p: Any = 0.5,
-        then_list: Any = None,
-        else_list: Any = None,
-        seed: Any = None,
-        name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
-    ) -> None:
-        super().__init__(seed, name, random_state, deterministic)
-        self.p = iap.handle_probability_param(p, "p")
-        self.then_list = handle_children_list(then_list, self.name, "then", None)
-        self.else_list = handle_children_list(else_list, self.name, "else", None)
-
-    def get_parameters(self) -> list[Any]:
-        return [self.p]
-
-    def get_children_lists(self) -> list[Any]:
-        return [branch for branch in (self.then_list, self.else_list) if branch is not None]
-
-    def _children(self) -> Sequence[Augmenter | None]:
-        return [self.then_list, self.else_list]
-
-    def _adopt(self, children: list[Augmenter | None]) -> None:
-        self.then_list, self.else_list = children
-
-    def _lower(self) -> Description:
-        return {"sometimes": {"p": lower_probability(self.p, "p")}}
-
-
-def handle_children_list(lst: Any, augmenter_name: str, lst_name: str, default: Any = "sequential") -> Any:
-    """`lst` as one augmenter that is a list; `default` for no children, unless it is "sequential"."""
-    if isinstance(lst, _AugmenterList):
-        return lst
-    children = _as_list(lst)
-    return Sequential(children, name=f"{augmenter_name}-{lst_name}") if children or default == "sequential" else default
 
 
 def reduce_to_nonempty(objs: Sequence[Any]) -> tuple[list[Any], list[int]]:
@@ -207,8 +74,105 @@ def copy_arrays(arrays: Any) -> Any:
     return arrays.copy() if isinstance(arrays, np.ndarray) else [np.array(array) for array in arrays]
 
 
-def _flag(random_order: Any) -> bool:
-    # A second augmenter lands here when the list's brackets are forgotten.
-    if not isinstance(random_order, bool | np.bool_):
-        raise ArgumentTypeError(f"random_order must be True or False, not {random_order!r}")
-    return bool(random_order)
+@deprecated("dtypes.clip_")
+def clip_augmented_images_(images: Any, min_value: Any, max_value: Any) -> Any:
+    for image in images:
+        np.clip(image, min_value, max_value, out=image)
+    return images
+
+
+@deprecated("dtypes.clip_")
+def clip_augmented_images(images: Any, min_value: Any, max_value: Any) -> Any:
+    return (
+        images.clip(min_value, max_value)
+        if isinstance(images, np.ndarray)
+        else [np.clip(image, min_value, max_value) for image in images]
+    )
+
+
+clip_augmented_image_, clip_augmented_image = clip_augmented_images_, clip_augmented_images
+
+
+def _shuffling(p: Any, channels: Any) -> Description:
+    chosen = channel_list(None if isinstance(channels, str) and channels == ALL else channels)
+    return operation("shuffle_channels", p=lower_probability(p, "p"), channels=chosen)
+
+
+def shuffle_channels(image: Any, random_state: Any, channels: Any = None) -> Any:
+    return run_operation(_shuffling(1, channels), image, "shuffle_channels", random_state)
+
+
+class ChannelShuffle(Augmenter):
+    """Puts `channels`, or all of them, in a random order in a share `p` of the images."""
+
+    def __init__(
+        self,
+        p: Any = 1.0,
+        channels: Any = None,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.p = iap.handle_probability_param(p, "p")
+        self.channels = channels
+        self._lower()
+
+    def get_parameters(self) -> list[Any]:
+        return [self.p, self.channels]
+
+    def _lower(self) -> Description:
+        return _shuffling(self.p, self.channels)
+
+
+class _LabelEdit(Augmenter):
+    """Changes how many labels there are, which their own methods do; the loader does the same to its boxes."""
+
+    _LOADABLE = True
+
+    def _runs_natively(self) -> bool:
+        return False
+
+    def _edited(self, labels: Any) -> Any:
+        raise NotImplementedError
+
+    def _around(self, batch: Any, source: Any, run_child: Any) -> Any:
+        for name, entries, _ in batch.columns:
+            if name in NAMES[3:]:
+                setattr(batch, name, list(map(self._edited, entries)))
+        return batch
+
+
+class RemoveCBAsByOutOfImageFraction(_LabelEdit):
+    """Drops the keypoints, boxes, polygons and line strings of which `fraction` or more lies outside the image."""
+
+    def __init__(
+        self,
+        fraction: float,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.fraction = checked(fraction, "fraction")
+
+    def get_parameters(self) -> list[Any]:
+        return [self.fraction]
+
+    def _lower(self) -> Description:
+        return operation("drop_boxes", fraction=checked(self.fraction, "fraction"))
+
+    def _edited(self, labels: Any) -> Any:
+        return labels.remove_out_of_image_fraction_(self.fraction)
+
+
+class ClipCBAsToImagePlanes(_LabelEdit):
+    """Cuts off the parts of keypoints, boxes, polygons and line strings that lie outside the image."""
+
+    def _lower(self) -> Description:
+        return NOTHING
+
+    def _edited(self, labels: Any) -> Any:
+        return labels.clip_out_of_image_()

@@ -10,20 +10,19 @@ use super::{BLOCK, Planes};
 /// The channels of 32 pixels.
 pub type Channels = [__m256i; 3];
 
-    /// Masks of every third place, then for each channel the places of its pixels, then the reverse.
-    const PATTERNS: [[[u8; 32]; 3]; 3] = {
-        let (mut patterns, mut index) = ([[[0; 32]; 3]; 3], 0);
-        while index < 96 {
-            let (channel, lane, pixel) = (index / 32, index & 16, index % 16);
-            let place = (3 * pixel + channel) % 16;
-            patterns[0][channel][lane + pixel] = if pixel % 3 == channel { 255 } else { 0 };
-            patterns[1][channel][lane + pixel] = place as u8;
-            patterns[2][channel][lane + place] = pixel as u8;
-            index += 1;
-        }
-        patterns
-    };
-
+/// Masks of every third place, then for each channel the places of its pixels, then the reverse.
+const PATTERNS: [[[u8; 32]; 3]; 3] = {
+    let (mut patterns, mut index) = ([[[0; 32]; 3]; 3], 0);
+    while index < 96 {
+        let (channel, lane, pixel) = (index / 32, index & 16, index % 16);
+        let place = (3 * pixel + channel) % 16;
+        patterns[0][channel][lane + pixel] = if pixel % 3 == channel { 255 } else { 0 };
+        patterns[1][channel][lane + pixel] = place as u8;
+        patterns[2][channel][lane + place] = pixel as u8;
+        index += 1;
+    }
+    patterns
+};
 
 #[inline]
 #[target_feature(enable = "avx2")]
@@ -45,7 +44,9 @@ pub fn pixels(channels: Channels) -> [u8; 96] {
     let [thirds, _, order]: [Channels; 3] = cast(PATTERNS);
     let placed = |channel: usize| _mm256_shuffle_epi8(channels[channel], order[channel]);
     let (r, g, b) = (placed(0), placed(1), placed(2));
-    let lane = |lane: usize| _mm256_blendv_epi8(_mm256_blendv_epi8(r, g, thirds[(4 - lane) % 3]), b, thirds[2 - lane]);
+    let lane = |lane: usize| {
+        _mm256_blendv_epi8(_mm256_blendv_epi8(r, g, thirds[(4 - lane) % 3]), b, thirds[2 - lane])
+    };
     in_order([lane(0), lane(1), lane(2)])
 }
 
@@ -53,7 +54,11 @@ pub fn pixels(channels: Channels) -> [u8; 96] {
 #[inline]
 #[target_feature(enable = "avx2")]
 pub fn in_order([a, b, c]: [__m256i; 3]) -> [u8; 96] {
-    cast([_mm256_permute2x128_si256::<0x20>(a, b), _mm256_blend_epi32::<0x0F>(a, c), _mm256_permute2x128_si256::<0x31>(b, c)])
+    cast([
+        _mm256_permute2x128_si256::<0x20>(a, b),
+        _mm256_blend_epi32::<0x0F>(a, c),
+        _mm256_permute2x128_si256::<0x31>(b, c),
+    ])
 }
 
 #[inline]

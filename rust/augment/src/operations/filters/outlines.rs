@@ -87,7 +87,7 @@ pub struct Cartoon {
     saturation: Parameter,
     prevalence: Parameter,
     only_lines: bool,
-    space: SPACE,
+    space: stoker_image::spaces::Space,
 }
 
 /// Blackens the edges of an RGB image.
@@ -113,16 +113,16 @@ impl Cartoon {
         }
         let threshold =
             highest.min((usual as f64 * self.prevalence.number(draws)?.max(0.0).recip()) as usize);
-        colours::convert(draft, self.space, SPACE::Rgb)?;
+        colours::convert(draft, self.space, stoker_image::spaces::Space::Rgb)?;
         draft.apply(Ink { by_canny: is_small, threshold, only_lines: self.only_lines });
         if (saturation - 1.0).abs() <= 0.01 {
-            return colours::convert(draft, SPACE::Rgb, self.space);
+            return colours::convert(draft, stoker_image::spaces::Space::Rgb, self.space);
         }
-        colours::convert(draft, SPACE::Rgb, SPACE::Hsv)?;
+        colours::convert(draft, stoker_image::spaces::Space::Rgb, stoker_image::spaces::Space::Hsv)?;
         draft
             .plan
             .push(Primitive::Tone { curve: Curve::Multiply, values: vec![1.0, saturation.max(0.0), 1.0] });
-        colours::convert(draft, SPACE::Hsv, self.space)
+        colours::convert(draft, stoker_image::spaces::Space::Hsv, self.space)
     }
 }
 

@@ -1,0 +1,211 @@
+//! The masks that say how much of a blend's foreground shows.
+
+use serde::{Deserialize, Serialize};
+use stoker_image::{Border, Dtype, Image, Shape, View};
+use stoker_runtime::{Error, Result};
+
+use super::colours::{self, Space};
+use super::elementwise::Select;
+use crate::draft::Draft;
+use crate::draws::{Draws, Size};
+use crate::field::Field;
+use crate::plan::Kernel;
+use crate::{Parameter, Plan};
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mask {
+    /// One factor for the image, or for each channel.
+    Factor {
+        value: Parameter,
+        per_channel: Parameter,
+    },
+    Elementwise {
+        value: Parameter,
+        per_channel: Parameter,
+    },
+    /// `ends` are the values before and after, and the shares of the side between which it changes.
+    Gradient {
+        vertical: bool,
+        ends: [Parameter; 4],
+    },
+    /// Without `alpha`, a checkerboard.
+    Grid {
+        rows: Parameter,
+        columns: Parameter,
+        alpha: Option<Parameter>,
+    },
+    Hues {
+        bins: Parameter,
+        smoothness: Parameter,
+        alpha: Parameter,
+        rotation: Parameter,
+        space: Space,
+    },
+    Inverted {
+        p: Parameter,
+        mask: Box<Mask>,
+    },
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Alpha {
+    Field(Field),
+    /// `plan` gives a level for each pixel, and `table` the alpha for each level.
+    Table {
+        plan: Plan,
+        table: Vec<f32>,
+    },
+}
+
+impl Mask {
+    pub fn draw(&self, draft: &Draft, draws: &mut Draws<'_>) -> Result<Alpha> {
+        let frame @ Shape { height, width, channels } = draft.frame;
+        let plane = frame.with_channels(1);
+        Ok(Alpha::Field(match self {
+            _ if frame.is_empty() => Field::constant(&[0.0]),
+            Self::Factor { value, per_channel } => {
+                let count = if per_channel.happens(draws)? { channels } else { 1 };
+                Field::constant(&value.numbers(draws, Size::row(&[channels]))?[..count])
+            }
+            Self::Elementwise { value, per_channel } => match per_channel.happens(draws)? {
+                true => Field::draw(value, draws, frame)?,
+                false if matches!(value, Parameter::Coarse(_)) => Field::draw(value, draws, plane)?,
+                false => Field::draw_as(value, draws, plane, &[height, width])?,
+            },
+            Self::Gradient { vertical, ends } => {
+                let [low, high, start, end] =
+                    [0, 1, 2, 3].map(|index| ends[index].number(draws).map(|value| value.clamp(0.0, 1.0)));
+                let (low, high, shape) =
+                    (low?, high?, if *vertical { plane.resized(height, 1) } else { plane.resized(1, width) });
+                let [start, end] = [start?, end?].map(|share| (share * shape.len() as f64) as usize);
+                let (first, last) = (start.min(end), start.max(end));
+                Field::of(
+                    shape,
+                    (0..shape.len()).map(|place| {
+                        let share = if place >= last {
+                            1.0
+                        } else {
+                            place.saturating_sub(first) as f64
+                                / (last - first).saturating_sub(1).max(1) as f64
+                        };
+                        let value = low + (high - low) * share;
+                        if end < start { 1.0 - value } else { value }
+                    }),
+                )
+            }
+            Self::Grid { rows, columns, alpha } => {
+                let (rows, columns) = (
+                    (rows.number(draws)? as usize).clamp(1, height),
+                    (columns.number(draws)? as usize).clamp(1, width),
+                );
+                let cells = match alpha {
+                    Some(alpha) => alpha.numbers(draws, Size::whole(&[rows * columns]))?,
+                    None => (0..rows * columns)
+                        .map(|cell| f64::from((cell / columns + cell % columns) % 2 == 0))
+                        .collect(),
+                };
+                let (down, across) = (cells_along(height, rows), cells_along(width, columns));
+                Field::of(
+                    plane,
+                    down.iter().flat_map(|row| across.iter().map(|column| cells[*row * columns + column])),
+                )
+            }
+            Self::Hues { bins, smoothness, alpha, rotation, space } => {
+                let bins = (bins.number(draws)? as usize).clamp(1, 256);
+                let sigma = smoothness.number(draws)?.clamp(0.0, 1.0) * 10.0;
+                let turn =
+                    (rotation.number(draws)? * 256.0 / 360.0).round_ties_even().rem_euclid(256.0) as usize;
+                let table = hue_table(&alpha.numbers(draws, Size::whole(&[bins]))?, sigma, turn);
+                if !draft.has_colours() {
+                    // Labels have no pixels to go by, and follow the mean.
+                    return Ok(Alpha::Field(Field::constant(&[
+                        f64::from(table[..180].iter().sum::<f32>()) / 180.0
+                    ])));
+                }
+                let mut hue = draft.branch();
+                colours::convert(&mut hue, *space, Space::Hsv)?;
+                hue.convert(Select { channels: vec![0] }, plane, Dtype::U8)?;
+                return Ok(Alpha::Table { plan: hue.plan, table });
+            }
+            Self::Inverted { p, mask } => {
+                let (inverts, opposite) = (p.happens(draws)?, |values: Vec<f32>| {
+                    values.into_iter().map(|value| 1.0 - value).collect()
+                });
+                return Ok(match mask.draw(draft, draws)? {
+                    alpha if !inverts => alpha,
+                    Alpha::Table { plan, table } => Alpha::Table { plan, table: opposite(table) },
+                    Alpha::Field(field) => Alpha::Field(Field::Values {
+                        shape: field.shape(),
+                        values: opposite(field.values(field.shape())?),
+                    }),
+                });
+            }
+        }))
+        .and_then(Alpha::checked)
+    }
+}
+
+/// The cell of each pixel. Cells are whole pixels, and the rest is mirrored onto both ends.
+fn cells_along(side: usize, count: usize) -> Vec<usize> {
+    let (cell, margin) = (side / count, (side % count / 2) as i64);
+    (0..side as i64)
+        .map(|place| Border::Reflect.resolve(place - margin, cell * count).unwrap_or(0) / cell)
+        .collect()
+}
+
+fn hue_table(bins: &[f64], sigma: f64, turn: usize) -> Vec<f32> {
+    let level = |hue: usize| bins[(hue + turn) % 256 / 256usize.div_ceil(bins.len())].clamp(0.0, 1.0);
+    let radius = if sigma > 0.01 { ((sigma * 2.5) as usize).max(3) / 2 } else { 0 };
+    let weights: Vec<f64> = (0..=2 * radius)
+        .map(|tap| (-0.5 * ((tap as f64 - radius as f64) / sigma.max(0.01)).powi(2)).exp())
+        .collect();
+    let smooth = |hue: usize| {
+        weights.iter().zip(hue + 256 - radius..).map(|(weight, hue)| weight * level(hue)).sum::<f64>()
+    };
+    (0..256).map(|hue| (smooth(hue) / weights.iter().sum::<f64>() * 255.0).round() as f32 / 255.0).collect()
+}
+
+impl Alpha {
+    fn checked(self) -> Result<Self> {
+        if let Self::Field(Field::Values { values, .. }) = &self
+            && let Some(value) = values.iter().find(|value| !(-1e-4..=1.0001).contains(*value))
+        {
+            return Err(Error::argument(format!("a blend's factor must be from 0 to 1, not {value}")));
+        }
+        Ok(self)
+    }
+
+    pub fn field_for(&self, source: View<'_>) -> Result<std::borrow::Cow<'_, Field>> {
+        Ok(match self {
+            Self::Field(field) => std::borrow::Cow::Borrowed(field),
+            Self::Table { plan, table } => {
+                let levels = plan.run(source)?;
+                let values = levels.view().data().iter().map(|&level| table[usize::from(level)]).collect();
+                std::borrow::Cow::Owned(Field::Values { shape: levels.shape(), values })
+            }
+        })
+    }
+}
+
+/// Turns an image into its mask, for `draw_masks`.
+#[derive(Debug, Serialize)]
+#[serde(tag = "primitive", rename = "mask")]
+struct ShowMask {
+    alpha: Alpha,
+}
+
+impl Kernel for ShowMask {
+    fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
+        let values = self.alpha.field_for(source)?.values(target.shape())?;
+        target.data_mut().copy_from_slice(bytemuck::cast_slice(&values));
+        Ok(())
+    }
+}
+
+pub fn show(mask: &Mask, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+    let alpha = mask.draw(draft, draws)?;
+    let channels = if let Alpha::Field(field) = &alpha { field.shape().channels } else { 1 };
+    draft.convert(ShowMask { alpha }, draft.shape().with_channels(channels), Dtype::F32)
+}
