@@ -57,11 +57,16 @@ def decode(data: bytes, divisor: int = 1) -> Image:
     planes = [_plane(component, quantisers[component.table], size, most, divisor) for component in components]
     colours = np.dstack(planes[:3] * (3 if len(planes) == 1 else 1))
     if transform or (transform is None and len(planes) == 3):
-        chroma = (colours[..., 1:] - 128) @ np.array([[0, -22554, 116130], [91881, -46802, 0]])
-        colours = (colours[..., :1] + ((chroma + 32768) >> 16)).clip(0, 255)
+        colours = from_luma_chroma(colours)
     if len(planes) == 4:
         colours = ((255 - colours if transform else colours) * planes[3][..., None] + 127) // 255
     return colours.astype(np.uint8)
+
+
+def from_luma_chroma(colours: Array) -> Array:
+    chroma = (colours[..., 1:] - 128) @ np.array([[0, -22554, 116130], [91881, -46802, 0]])
+    rgb: Array = (colours[..., :1] + ((chroma + 32768) >> 16)).clip(0, 255)
+    return rgb
 
 
 def _huffman_tables(segment: bytes) -> dict[int, Codes]:

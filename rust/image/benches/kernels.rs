@@ -63,7 +63,7 @@ fn kernels(criterion: &mut Criterion) {
         time("jpeg progressive", SHAPE, &mut |target| {
             *target = codec::decode(&progressive, None, &mut || false).unwrap()
         });
-        time("lookup", SHAPE, &mut |target| lookup::apply(&table, target.data_mut()));
+        time("lookup", SHAPE, &mut |target| lookup::apply(&table, None, target.data_mut()).unwrap());
         time("hue", SHAPE, &mut |target| hsv::shift(None, target.data_mut(), Space::Rgb, 9, 9).unwrap());
         time("flip", SHAPE, &mut |target| rearrange::flip_left_right(source, target));
         time("crop", Shape::rgb(300, 400), &mut |target| rearrange::crop(source, 9, 9, target));

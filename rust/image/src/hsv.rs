@@ -15,11 +15,13 @@ pub fn shift(
     hue: i32,
     saturation: i32,
 ) -> Result<()> {
-    let (hue, saturation) = (hue.rem_euclid(180) as u16, saturation.clamp(-255, 255) as i16);
+    let hue = hue.rem_euclid(180) as u8;
+    let [up, down] = [saturation, saturation.saturating_neg()].map(|step| step.clamp(0, 255) as u8);
     planes::change(source, target, |planes| {
         space.change(Space::Hsv, planes);
-        dispatch!(simd::level(), _simd => planes::each(planes, #[inline(always)] |[h, s, v]| {
-            [((u16::from(h) + hue) % 180) as u8, (i16::from(s) + saturation).clamp(0, 255) as u8, v]
+        dispatch!(simd::level(), _simd => planes::each(planes, #[inline(always)] move |[h, s, v]| {
+            let h = within_circle(h);
+            [h.wrapping_add(if h >= 180 - hue { hue.wrapping_sub(180) } else { hue }), s.saturating_add(up).saturating_sub(down), v]
         }));
         Space::Hsv.change(space, planes);
     })
@@ -37,17 +39,25 @@ fn hexagon([r, g, b]: [u8; 3]) -> [f32; 3] {
 }
 
 #[inline(always)]
-fn from_hexagon(hue: u8, value: f32, spread: f32) -> [u8; 3] {
-    let (hue, slope) = (f32::from(hue), spread * (1.0 / 30.0));
-    let hue = if hue >= 180.0 { hue - 180.0 } else { hue };
-    let (red, green, blue) =
-        (60.0 - (hue - 90.0).abs(), (hue - 60.0).abs() - 30.0, (hue - 120.0).abs() - 30.0);
-    [fade(value, slope, red), fade(value, slope, green), fade(value, slope, blue)]
+fn within_circle(hue: u8) -> u8 {
+    hue.min(hue.wrapping_sub(180))
 }
 
+/// How far red, green and blue have fallen from the highest level to the lowest, from 0 to 30.
 #[inline(always)]
-fn fade(value: f32, slope: f32, away: f32) -> u8 {
-    to_u8(value - slope * lesser(greater(away, 0.0), 30.0))
+fn falls(hue: u8) -> [u8; 3] {
+    let hue = within_circle(hue);
+    [
+        hue.saturating_sub(30).min(150u8.saturating_sub(hue)).min(30),
+        (hue.saturating_sub(90) | 30u8.saturating_sub(hue)).min(30),
+        (hue.saturating_sub(150) | 90u8.saturating_sub(hue)).min(30),
+    ]
+}
+
+/// `slope` has 11 bits of fraction.
+#[inline(always)]
+fn fade(value: u8, slope: u32, fall: u8) -> u8 {
+    value.wrapping_sub(((slope * u32::from(fall) + 1024) >> 11) as u8)
 }
 
 #[inline(always)]
@@ -63,7 +73,8 @@ pub(crate) fn to_hsv(rgb: [u8; 3]) -> [u8; 3] {
 
 #[inline(always)]
 pub(crate) fn from_hsv([hue, saturation, value]: [u8; 3]) -> [u8; 3] {
-    from_hexagon(hue, f32::from(value), f32::from(value) * f32::from(saturation) * (1.0 / 255.0))
+    let ([r, g, b], slope) = (falls(hue), (u32::from(value) * u32::from(saturation) * 17545) >> 16);
+    [fade(value, slope, r), fade(value, slope, g), fade(value, slope, b)]
 }
 
 #[inline(always)]
@@ -77,5 +88,10 @@ pub(crate) fn to_hls(rgb: [u8; 3]) -> [u8; 3] {
 pub(crate) fn from_hls([hue, lightness, saturation]: [u8; 3]) -> [u8; 3] {
     let lightness = f32::from(lightness);
     let reach = lesser(lightness, 255.0 - lightness) * f32::from(saturation) * (1.0 / 255.0);
-    from_hexagon(hue, lightness + reach, 2.0 * reach)
+    let ([r, g, b], value, slope) = (falls(hue), lightness + reach, 2.0 * reach * (1.0 / 30.0));
+    [
+        to_u8(value - slope * f32::from(r)),
+        to_u8(value - slope * f32::from(g)),
+        to_u8(value - slope * f32::from(b)),
+    ]
 }

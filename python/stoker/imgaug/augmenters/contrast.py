@@ -1,20 +1,41 @@
-"""Contrast curves."""
+"""Contrast curves, and histogram equalisation."""
 
 from typing import Any, ClassVar
 
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters._base import DEPRECATED
-from stoker.imgaug.augmenters._tone import Tone
-from stoker.imgaug.parameters._base import Description
+from stoker.imgaug._arrays import Array, checked_number
+from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
+from stoker.imgaug.augmenters._spaces import checked_space
+from stoker.imgaug.augmenters._tone import Tone, run_tone
+from stoker.imgaug.parameters._base import Description, lower_pair
+from stoker.imgaug.parameters._simple import lower_number, lower_probability
 
-__all__ = ["GammaContrast", "LinearContrast"]
+__all__ = [
+    "CLAHE",
+    "AllChannelsCLAHE",
+    "AllChannelsHistogramEqualization",
+    "GammaContrast",
+    "HistogramEqualization",
+    "LinearContrast",
+    "LogContrast",
+    "SigmoidContrast",
+    "adjust_contrast_gamma",
+    "adjust_contrast_linear",
+    "adjust_contrast_log",
+    "adjust_contrast_sigmoid",
+]
+
+
+# The cutoffs are filled in by the draw.
+_SIGMOID: Description = {"sigmoid": {"cutoffs": []}}
 
 
 class _Contrast(Tone):
+    params1d: tuple[iap.StochasticParameter, ...]
     _CURVE: ClassVar[str]
 
-    def _set(self, value: Any, name: str, per_channel: Any) -> None:
-        self.params1d = (iap.handle_continuous_param(value, name),)
+    def _set(self, value: Any, name: str, per_channel: Any, value_range: Any = None) -> None:
+        self.params1d = (iap.handle_continuous_param(value, name, value_range),)
         self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
 
     def get_parameters(self) -> list[Any]:
@@ -58,3 +79,171 @@ class LinearContrast(_Contrast):
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(alpha, "alpha", per_channel)
+
+
+class SigmoidContrast(_Contrast):
+    """Maps `v` to `255 / (1 + exp(gain * (cutoff - v / 255)))`."""
+
+    def __init__(
+        self,
+        gain: Any = (5, 6),
+        cutoff: Any = (0.3, 0.6),
+        per_channel: Any = False,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self._set(gain, "gain", per_channel, (0, None))
+        self.params1d += (iap.handle_continuous_param(cutoff, "cutoff", (0, 1)),)
+
+    def _lower(self) -> Description:
+        return self._tone(_SIGMOID, self.params1d[0], cutoff=lower_number(self.params1d[1], "cutoff"))
+
+
+class LogContrast(_Contrast):
+    """Maps `v` to `255 * gain * log2(1 + v / 255)`."""
+
+    _CURVE = "log"
+
+    def __init__(
+        self,
+        gain: Any = (0.4, 1.6),
+        per_channel: Any = False,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self._set(gain, "gain", per_channel, (0, None))
+
+
+def adjust_contrast_gamma(arr: Array, gamma: Any) -> Array:
+    return run_tone("adjust_contrast_gamma", arr, "gamma", gamma=gamma)
+
+
+def adjust_contrast_sigmoid(arr: Array, gain: Any, cutoff: Any) -> Array:
+    return run_tone("adjust_contrast_sigmoid", arr, _SIGMOID, gain=gain, cutoff=cutoff)
+
+
+def adjust_contrast_log(arr: Array, gain: Any) -> Array:
+    return run_tone("adjust_contrast_log", arr, "log", gain=gain)
+
+
+def adjust_contrast_linear(arr: Array, alpha: Any) -> Array:
+    return run_tone("adjust_contrast_linear", arr, "linear_contrast", alpha=alpha)
+
+
+class AllChannelsCLAHE(Augmenter):
+    """Equalises each channel tile by tile, counting no level more than `clip_limit` times the mean.
+
+    Despite its name, `tile_grid_size_px` is the number of tiles along a side.
+    """
+
+    def __init__(
+        self,
+        clip_limit: Any = (0.1, 8),
+        tile_grid_size_px: Any = (3, 12),
+        tile_grid_size_px_min: int = 3,
+        per_channel: Any = False,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.clip_limit = iap.handle_continuous_param(clip_limit, "clip_limit", (1e-4, None))
+        self.tile_grid_size_px = iap.handle_discrete_kernel_size_param(
+            tile_grid_size_px, "tile_grid_size_px", (0, None), allow_floats=False
+        )
+        self.tile_grid_size_px_min = tile_grid_size_px_min
+        self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
+        self._kind()
+
+    def get_parameters(self) -> list[Any]:
+        return [self.clip_limit, self.tile_grid_size_px, self.tile_grid_size_px_min, self.per_channel]
+
+    def _kind(self) -> Description:
+        self._watch()
+        return {
+            "clahe": {
+                "limit": lower_number(self.clip_limit, "clip_limit"),
+                "grid": lower_pair(self.tile_grid_size_px),
+                "least": checked_number(self.tile_grid_size_px_min, "tile_grid_size_px_min"),
+                "per_channel": lower_probability(self.per_channel, "per_channel"),
+            }
+        }
+
+    def _lower(self) -> Description:
+        return operation("histogram", kind=self._kind())
+
+
+class AllChannelsHistogramEqualization(Augmenter):
+    """Spreads each channel's levels evenly."""
+
+    def _lower(self) -> Description:
+        return operation("histogram", kind="equalise")
+
+
+class _OnBrightness(Augmenter):
+    """Changes the brightness channel of `to_colorspace`; in images of other than 3 or 4 channels, every channel."""
+
+    RGB, BGR, HSV, HLS, Lab = "RGB", "BGR", "HSV", "HLS", "Lab"
+
+    def _set_spaces(self, source: str, to: str) -> None:
+        self.from_colorspace, self.to_colorspace = source, to
+        self._lower()
+
+    def get_parameters(self) -> list[Any]:
+        return [self.from_colorspace, self.to_colorspace]
+
+    def _histogram(self, kind: Any) -> Description:
+        to = checked_space(self.to_colorspace, "to_colorspace", (self.HSV, self.HLS, self.Lab))
+        return operation("histogram", kind=kind, through=[checked_space(self.from_colorspace), to])
+
+
+class CLAHE(_OnBrightness):
+    """`AllChannelsCLAHE` on the brightness channel of `to_colorspace`."""
+
+    def __init__(
+        self,
+        clip_limit: Any = (0.1, 8),
+        tile_grid_size_px: Any = (3, 12),
+        tile_grid_size_px_min: int = 3,
+        from_colorspace: str = "RGB",
+        to_colorspace: str = "Lab",
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.all_channel_clahe = AllChannelsCLAHE(clip_limit, tile_grid_size_px, tile_grid_size_px_min)
+        self._set_spaces(from_colorspace, to_colorspace)
+
+    def get_parameters(self) -> list[Any]:
+        return self.all_channel_clahe.get_parameters()[:3] + super().get_parameters()
+
+    def _lower(self) -> Description:
+        return self._histogram(self.all_channel_clahe._kind())
+
+
+class HistogramEqualization(_OnBrightness):
+    """Spreads the levels of the brightness channel of `to_colorspace` evenly."""
+
+    def __init__(
+        self,
+        from_colorspace: str = "RGB",
+        to_colorspace: str = "Lab",
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self._set_spaces(from_colorspace, to_colorspace)
+
+    def _lower(self) -> Description:
+        return self._histogram("equalise")

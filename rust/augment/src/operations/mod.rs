@@ -6,6 +6,7 @@ mod elementwise;
 pub(crate) mod filters;
 mod fixed_size;
 mod masks;
+mod pillow_affine;
 mod size;
 mod warps;
 pub(crate) mod wrappers;
@@ -48,6 +49,7 @@ pub enum Operation {
     },
     CropAndPad(Box<size::CropAndPad>),
     Resize(size::Resize),
+    PillowAffine(Box<pillow_affine::PillowAffine>),
     #[serde(untagged)]
     Elementwise(Box<elementwise::Operation>),
     #[serde(untagged)]
@@ -66,6 +68,7 @@ impl Operation {
             Self::Affine(affine) => affine.draw(draft, draws),
             Self::CropAndPad(crop_and_pad) => crop_and_pad.draw(draft, draws),
             Self::Resize(resize) => resize.draw(draft, draws),
+            Self::PillowAffine(affine) => affine.draw(draft, draws),
             Self::ToSize(to_size) => to_size.draw(draft, draws),
             Self::Warps(operation) => operation.draw(draft, draws),
             Self::Elementwise(operation) => operation.draw(draft, draws),

@@ -11,6 +11,7 @@ mod huffman;
 mod idct;
 mod markers;
 mod progressive;
+mod round_trip;
 mod scan;
 mod sequential;
 mod tables;
@@ -22,6 +23,7 @@ use crate::Image;
 use colour::Model;
 use frame::Frame;
 pub use markers::header;
+pub use round_trip::round_trip;
 use scan::Scan;
 use tables::Tables;
 

@@ -1,0 +1,66 @@
+//! Pillow's enhancers and filters.
+
+use serde::{Deserialize, Serialize};
+use stoker_image::{Image, View, enhance};
+use stoker_runtime::{Error, Result};
+
+use super::alpha::beside_alpha;
+use crate::Parameter;
+use crate::draft::Draft;
+use crate::draws::Draws;
+use crate::plan::Kernel;
+use crate::tone::Curve;
+
+/// The version of the image that a factor of 0 gives.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Dull {
+    Black,
+    Grey,
+    Mean,
+    Filtered { weights: Vec<f64>, offset: f64 },
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Enhance {
+    dull: Dull,
+    /// Without one it is a filter, which also acts on alpha.
+    factor: Option<Parameter>,
+}
+
+impl Enhance {
+    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+        draft.require_colour(&[1, 3, 4])?;
+        if matches!(&self.dull, Dull::Filtered { weights, .. } if ![9, 25].contains(&weights.len())) {
+            return Err(Error::argument("a filter's matrix must be 3 x 3 or 5 x 5"));
+        }
+        let factor = self.factor.as_ref().map_or(Ok(0.0), |factor| factor.number(draws))?.clamp(-1e6, 1e6);
+        let add = |draft: &mut Draft| {
+            match self.dull {
+                Dull::Black => super::tone(draft, Curve::Multiply, vec![factor]),
+                Dull::Grey if draft.shape().channels == 1 => {}
+                _ => draft.apply(Enhancement { dull: self.dull.clone(), factor }),
+            }
+            Ok(())
+        };
+        if self.factor.is_some() { beside_alpha(draft, add) } else { add(draft) }
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "primitive", rename = "enhance")]
+struct Enhancement {
+    dull: Dull,
+    factor: f64,
+}
+
+impl Kernel for Enhancement {
+    fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
+        let factor = self.factor as f32;
+        match &self.dull {
+            Dull::Filtered { weights, offset } => enhance::filter(source, weights, *offset, factor, target),
+            Dull::Grey => enhance::colour(source, factor, target),
+            _ => enhance::contrast(source, factor, target),
+        }
+    }
+}
