@@ -68,5 +68,5 @@ clean:
 
 .venv-parity/.ready: .venv-parity/.created pyproject.toml
 	$(PARITY)/pip install --quiet --no-compile --group parity
-	$(PARITY)/pip install --quiet --no-deps imgaug==0.4.0
+	$(PARITY)/pip install --quiet --no-deps imgaug==0.4.0 imagecorruptions==1.1.2
 	touch $@

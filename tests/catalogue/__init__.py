@@ -11,6 +11,17 @@ from operator import attrgetter
 # The mean and the 99th percentile of the difference from imgaug, in grey levels.
 EXACT, TABLE, BLUR, WARP, COLOUR, JPEG = (0, 0), (0.55, 1), (0.6, 2), (0.7, 5), (1.3, 6), (2, 12)
 
+# The classes that a call on one picture cannot show, and where they are tested.
+TESTED_APART = {
+    "Augmenter": "The base class",
+    "Lambda": "Runs your function",
+    "AssertLambda": "Runs your function",
+    "AssertShape": "Changes nothing",
+    "SaveDebugImageEveryNBatches": "Changes nothing; its picture has another layout",
+    "BlendAlphaBoundingBoxes": "Within 1 grey level, given boxes",
+    "BlendAlphaSegMapClassIds": "Within 1 grey level, given a segmentation map",
+}
+
 
 def cases(kind):
     modules = (importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__))

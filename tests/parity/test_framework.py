@@ -9,12 +9,8 @@ import pytest
 from scipy import stats
 
 import stoker.imgaug
+from peer import LIBRARIES, imgaug
 from support import SHARED, noise, run_python
-
-vars(np).update(bool=bool, complex=complex)
-import imgaug  # noqa: E402
-
-LIBRARIES = (stoker.imgaug, imgaug)
 
 DISTRIBUTIONS = [
     "Poisson(0.3)",

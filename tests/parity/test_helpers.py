@@ -7,9 +7,9 @@ import inspect
 import numpy as np
 import pytest
 
+import peer  # noqa: F401 (it lets imgaug be imported)
 from support import noise, smooth
 
-vars(np).update(bool=bool, complex=complex)
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated", "ignore:Starting with ImageIO")
 
 RGB, GREY, ODD = smooth(37, 50, grain=8), noise(11, 14), noise(7, 9, 5)

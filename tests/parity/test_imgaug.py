@@ -1,65 +1,41 @@
 """stoker beside the real imgaug 0.4.0. That needs NumPy 1, so `make test` runs these in an environment of their own."""
 
 import contextlib
+import importlib
 import inspect
-from operator import attrgetter
 
 import numpy as np
 import pytest
 from scipy import stats
 
-import stoker
+import peer
 import stoker.imgaug
-from catalogue import WARP, build, cases, title
-from support import SHARED, noise, smooth
-
-vars(np).update(bool=bool, complex=complex)
-import imgaug  # noqa: E402
-import imgaug.augmenters  # noqa: E402
+from catalogue import TESTED_APART, WARP, build, cases, title
+from peer import LIBRARIES, imgaug
+from support import noise, smooth
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")
-LIBRARIES = (stoker.imgaug, imgaug)
-
 FIXED = cases("FIXED")
 FITTED = [{"rotate": 30}, {"rotate": -100}, {"scale": 1.5}, {"shear": 20, "translate_px": 9}]
 
 
 @pytest.fixture(scope="module")
 def pictures():
-    photos = sorted(SHARED.glob("voc100/JPEGImages/*"))[:3]
-    return [smooth(301, 420, grain=9), *map(stoker.read_image, photos)]
+    return peer.pictures()
 
 
 def assert_close(ours, theirs, tolerance):
-    assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-    difference = np.abs(ours.astype(int) - theirs)
-    assert difference.mean() <= tolerance[0]
-    assert np.percentile(difference, 99) <= tolerance[1]
+    assert np.less_equal(peer.difference(ours, theirs), tolerance).all(), peer.difference(ours, theirs)
 
 
 @pytest.mark.parametrize(("tolerance", "name", "arguments"), FIXED, ids=title)
-def test_fixed_parameters(pictures, tolerance, name, arguments):
-    boxes = np.array([[10, 20, 200.5, 130], [-5, 100, 90, 400]], np.float32)
-    for picture in pictures:
-        ours, theirs = (
-            build(library, name, arguments)(
-                image=picture.copy(),
-                bounding_boxes=boxes.reshape(1, 2, 4).copy(),
-                keypoints=boxes.reshape(1, 4, 2).copy(),
-            )
-            for library in LIBRARIES
-        )
-        assert_close(ours[0], theirs[0], tolerance)
-        np.testing.assert_allclose(ours[1], theirs[1], atol=0.01)
-        np.testing.assert_allclose(ours[2], theirs[2], atol=0.01)
-
-
-def is_geometric(case):
-    return case[1] in ("Fliplr", "Flipud", "Affine", "Crop", "Pad", "CropAndPad", "Resize")
+def test_fixed_parameters(tolerance, name, arguments):
+    distance = peer.distance(name, arguments)
+    assert (distance <= [*tolerance, 0.01]).all(), distance
 
 
 @pytest.mark.parametrize("shrink", [1, 2])
-@pytest.mark.parametrize(("_", "name", "arguments"), list(filter(is_geometric, FIXED)), ids=title)
+@pytest.mark.parametrize(("_", "name", "arguments"), FIXED, ids=title)
 def test_maps_and_outlines(shrink, _, name, arguments):
     shape, ring = (300, 420, 3), [(10, 20), (200.5, 30), (90, 400)]
     heat = smooth(300 // shrink, 420 // shrink, grain=30).astype(np.float32) / 255
@@ -74,12 +50,17 @@ def test_maps_and_outlines(shrink, _, name, arguments):
         for ia in LIBRARIES
     )
     assert [labels.shape for labels in ours] == [labels.shape for labels in theirs]
-    assert np.percentile(np.abs(ours[0].get_arr() - theirs[0].get_arr()), 98 if "backend" in arguments else 99) <= 0.006
+    assert (
+        np.percentile(np.abs(ours[0].get_arr() - theirs[0].get_arr()), 98 if "backend" in str(arguments) else 99)
+        <= 0.006
+    )
     assert set(np.unique(ours[1].arr)) <= {0, *np.unique(ids)}
     # imgaug's skimage backend loses the low bits of large ids.
     assert (ours[1].arr >> 20 == (theirs[1].arr + 999) >> 20).mean() >= 0.99
     for own, other in zip(ours[2:], theirs[2:], strict=True):
-        np.testing.assert_allclose(own.to_xy_array(), other.to_xy_array(), atol=0.01)
+        # A polygon that was clipped may run the other way round.
+        arrange = (lambda points: np.sort(points, axis=0)) if "Clip" in name else np.asarray
+        np.testing.assert_allclose(arrange(own.to_xy_array()), arrange(other.to_xy_array()), atol=0.01)
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint16", "int8", "int16", "int32", "float16", "float32", "float64"])
@@ -136,10 +117,32 @@ def test_fitted_output(pictures, arguments):
         assert_close(*results, WARP)
 
 
-@pytest.mark.parametrize("name", sorted({case[-2] for case in FIXED + cases("RANDOM")}))
-def test_signatures(name):
-    ours, theirs = (inspect.signature(attrgetter(name)(library.augmenters)).parameters for library in LIBRARIES)
-    assert [(p.name, p.default) for p in ours.values()] == [(p.name, p.default) for p in theirs.values()]
+def signature(function):
+    return [(p.name, repr(p.default)) for p in inspect.signature(function).parameters.values()]
+
+
+@pytest.mark.parametrize("module", [*peer.MODULES, "base", "overlay"])
+def test_every_name_and_signature_is_there(module):
+    ours, theirs = (importlib.import_module(f"{library.__name__}.augmenters.{module}") for library in LIBRARIES)
+    faults = [name for name in vars(theirs) if name.isupper() and name[0] != "_" and not hasattr(ours, name)]
+    for name, value in peer.own_names(theirs).items():
+        if not hasattr(ours, name) or signature(getattr(ours, name)) != signature(value):
+            faults.append(name)
+        elif isinstance(value, type):
+            faults += [f"{name}.{key}" for key in dir(value) if key[0] != "_" and not hasattr(getattr(ours, name), key)]
+        if getattr(imgaug.augmenters, name, None) is value and getattr(
+            stoker.imgaug.augmenters, name, None
+        ) is not getattr(ours, name, 0):
+            faults.append(f"augmenters.{name}")
+    assert not faults
+
+
+def test_the_catalogue_calls_every_class():
+    called = {type(build(imgaug, *case[-2:])) for case in FIXED + cases("RANDOM")}
+    classes = peer.augmenter_classes()
+    assert len(classes) == 188
+    left = {name for module, name in classes if getattr(getattr(imgaug.augmenters, module), name) not in called}
+    assert left == set(TESTED_APART)
 
 
 BASIC = [
@@ -185,25 +188,6 @@ def test_random_parameters(name, arguments):
             assert stats.ks_2samp(jitter(own, spread), jitter(other, spread)).pvalue > 1e-4
 
 
-def summaries(library, name, arguments, count=200):
-    """For each draw: the mean and deviation of the change, its roughness, its mean by channel, and the size."""
-    picture = smooth(48, 64, grain=8)
-    augmenter, found = build(library, name, arguments, seed=0), []
-    # One at a time, since imgaug shares some draws among a batch.
-    for image in (augmenter(image=picture.copy()) for _ in range(count)):
-        change = image - (picture * 1.0 if image.shape == picture.shape else 0.0)
-        rough = [np.abs(np.diff(change, axis=axis)).mean() for axis in (0, 1)]
-        found.append([change.mean(), change.std(), *rough, (change[..., 0] - change[..., -1]).mean(), *image.shape[:2]])
-    return np.transpose(found)
-
-
-def agreement(name, arguments):
-    """The least p-value among the summaries, which are blurred by half a grey level."""
-    jitter = np.random.default_rng(0).normal
-    pairs = zip(*(summaries(library, name, arguments) for library in LIBRARIES), strict=True)
-    return min(stats.ks_2samp(jitter(own, 0.5), jitter(other, 0.5)).pvalue for own, other in pairs)
-
-
 @pytest.mark.parametrize(("name", "arguments"), cases("RANDOM"), ids=title)
 def test_distributions_of_pictures(name, arguments):
-    assert agreement(name, arguments) > 1e-4
+    assert peer.agreement(name, arguments) > 1e-4

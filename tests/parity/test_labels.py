@@ -9,10 +9,10 @@ import pytest
 import shapely
 from hypothesis import example, given, strategies as st
 
+import peer  # noqa: F401 (it lets imgaug be imported)
 from stoker.imgaug.augmentables.lines import LineString
 from stoker.imgaug.augmentables.polys import Polygon, _ConcavePolygonRecoverer
 
-vars(np).update(bool=bool, complex=complex)  # imgaug needs these old aliases.
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")
 
 MODULES = ("kps", "bbs", "polys", "lines", "utils")

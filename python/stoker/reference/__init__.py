@@ -7,6 +7,7 @@ from stoker.reference import (
     edges as edges,
     fields,
     filters,
+    formulas as formulas,
     geometry,
     jpeg,
     nesting as nesting,

@@ -37,10 +37,11 @@ def remap(image: Image, step: Step) -> Image:
 
 
 def _flow(flow: dict[str, Any], x: Array, y: Array, size: tuple[int, ...]) -> list[Array]:
-    weights, radius = np.array(flow["weights"], _F), len(flow["weights"]) - 1
-    rows, columns = size[0] + 2 * radius, size[1] + 2 * radius
+    down, across = (np.array(weights, _F) for weights in flow["weights"])
+    rows, columns = size[0] + 2 * len(down) - 2, size[1] + 2 * len(across) - 2
     noise = random.words(flow["seed"], rows * columns).astype("<u4").view("<i2").reshape(rows, columns, 2) + _F(0.5)
-    for axis, scaled in ((1, weights), (0, weights * _F(flow["alpha"]) / _F(32768))):
+    for axis, scaled in ((1, across), (0, down * _F(flow["alpha"]) / _F(32768))):
+        radius = len(scaled) - 1
         runs = [noise.take(np.arange(size[axis]) + tap, axis) for tap in range(2 * radius + 1)]
         noise = runs[radius] * scaled[0]
         for step in range(1, radius + 1):

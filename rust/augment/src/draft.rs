@@ -25,7 +25,12 @@ pub struct Draft {
     pub frame: Shape,
     /// Whether coordinates need a plan of their own, since they do not simply follow these steps.
     pub labels_apart: bool,
+    /// In the loader: the sample's boxes where the plan starts.
+    pub boxes: Vec<NamedBox>,
 }
+
+/// x1, y1, x2, y2, and the name of the class.
+pub type NamedBox = ([f64; 4], String);
 
 /// How a warp finds colours.
 pub struct Sampling {
@@ -36,7 +41,13 @@ pub struct Sampling {
 
 impl Draft {
     pub fn new(subject: Subject, shape: Shape, dtype: Dtype, frame: Shape) -> Self {
-        Self { plan: Plan { dtype, ..Plan::new(shape) }, subject, frame, labels_apart: false }
+        Self {
+            plan: Plan { dtype, ..Plan::new(shape) },
+            subject,
+            frame,
+            labels_apart: false,
+            boxes: Vec::new(),
+        }
     }
 
     pub fn image(shape: Shape, dtype: Dtype) -> Self {
@@ -45,7 +56,12 @@ impl Draft {
 
     /// An empty draft that starts where this one stands.
     pub fn branch(&self) -> Self {
-        Self::new(self.subject, self.shape(), self.dtype(), self.frame)
+        Self { boxes: self.boxes_by_now(), ..Self::new(self.subject, self.shape(), self.dtype(), self.frame) }
+    }
+
+    pub fn boxes_by_now(&self) -> Vec<NamedBox> {
+        let moved = |(edges, name): &NamedBox| Some((self.plan.visible_box(*edges).ok()??, name.clone()));
+        self.boxes.iter().filter_map(moved).collect()
     }
 
     /// The shape of the array by now.

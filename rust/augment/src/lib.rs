@@ -6,6 +6,7 @@ mod draft;
 mod draws;
 mod field;
 mod fold;
+mod formula;
 mod labels;
 mod operations;
 mod parameter;

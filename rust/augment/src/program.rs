@@ -4,7 +4,7 @@ use serde::Deserialize;
 use stoker_image::{Dtype, Shape};
 use stoker_runtime::{Error, Result};
 
-use crate::draft::Draft;
+use crate::draft::{Draft, NamedBox};
 use crate::draws::Draws;
 use crate::operations::Operation;
 use crate::operations::wrappers::Wrapper;
@@ -54,14 +54,30 @@ impl Program {
         self.children.iter_mut().for_each(|child| child.number(count));
     }
 
-    /// The plan for a uint8 image on its own, and that for its boxes if they need another.
-    pub fn draw_image(&self, source: Source, shape: Shape) -> Result<(Plan, Option<Plan>)> {
-        let sources = [(0, source)];
+    /// The plan for a uint8 image, and that for its boxes if they need another. `boxes` is called if a mask is made of them.
+    pub fn draw_image(
+        &self,
+        source: Source,
+        shape: Shape,
+        boxes: impl FnOnce() -> Vec<NamedBox>,
+    ) -> Result<(Plan, Option<Plan>)> {
+        let (sources, boxes) = ([(0, source)], if self.needs_boxes() { boxes() } else { Vec::new() });
         let occasion = Occasion::new(&sources, 1, &NoForeign);
-        let image = self.draw(&occasion, 0, Draft::image(shape, Dtype::U8))?;
-        let for_boxes = || self.draw(&occasion, 0, Draft::new(Subject::Coordinates, shape, Dtype::U8, shape));
-        let boxes = image.labels_apart.then(for_boxes).transpose()?;
-        Ok((image.plan, boxes.map(|draft| draft.plan)))
+        let draw = |subject| {
+            self.draw(
+                &occasion,
+                0,
+                Draft { boxes: boxes.clone(), ..Draft::new(subject, shape, Dtype::U8, shape) },
+            )
+        };
+        let image = draw(Subject::Image)?;
+        let for_boxes = image.labels_apart.then(|| draw(Subject::Coordinates)).transpose()?;
+        Ok((image.plan, for_boxes.map(|draft| draft.plan)))
+    }
+
+    fn needs_boxes(&self) -> bool {
+        matches!(&self.node, Node::Around(wrapper) if matches!(&**wrapper, Wrapper::Blend { mask } if mask.needs_boxes()))
+            || self.children.iter().any(Self::needs_boxes)
     }
 
     /// The plan for the first image of a call.

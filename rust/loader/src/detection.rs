@@ -68,7 +68,15 @@ impl Detection {
 
         // The plan comes before the pixels, since it decides how many of them are needed.
         let (plan, for_boxes) = match &self.program {
-            Some(program) => program.draw_image(source, header.upright())?,
+            Some(program) => program.draw_image(source, header.upright(), || {
+                let (to_upright, classes) = (row.to_upright(&header), self.table.classes());
+                let name = |&label: &i64| classes.get(label as usize).cloned().unwrap_or_default();
+                row.boxes
+                    .iter()
+                    .map(|edges| to_upright.bounds(edges.map(f64::from)))
+                    .zip(row.labels.iter().map(name))
+                    .collect()
+            })?,
             None => (Plan::new(header.upright()), None),
         };
         if (plan.output().channels, plan.output_dtype()) != (3, Dtype::U8) {

@@ -248,6 +248,9 @@ class Augmenter(Tree, ByColumn):
         """False if Python must do its part in `_around`, between or in place of its children."""
         return True
 
+    def _runs_in_loader(self) -> bool:
+        return self._runs_natively()
+
     def _title(self) -> str:
         kind = type(self).__name__
         return kind if self.name == f"Unnamed{kind}" else f"{kind} {self.name!r}"

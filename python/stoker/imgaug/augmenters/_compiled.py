@@ -52,7 +52,7 @@ class Compiled(_watch.Uncopied):
         #: Whether one native call does it all.
         self.native = not in_python and augmenter._runs_natively()
         #: Whether the loader, which has only boxes, needs no Python.
-        self.loadable: bool = self.native or getattr(augmenter, "_LOADABLE", False)
+        self.loadable: bool = not in_python and augmenter._runs_in_loader()
         self.recoverer: Any = None if in_python else getattr(augmenter, "polygon_recoverer", None)
         self.size = 1
         for child in () if in_python else augmenter._children():

@@ -268,4 +268,18 @@ class InvertMaskGen(IBatchwiseMaskGenerator):
         return mask and {"inverted": {"p": lower_probability(self.p, "p"), "mask": mask}}
 
 
+def lower_for_loader(generator: Any) -> Description | None:
+    """The loader also makes the masks of boxes, whose labels are the names of their classes there."""
+    if mask := lower_mask(generator):
+        return mask
+    if type(generator) is InvertMaskGen and (mask := lower_for_loader(generator.child)):
+        return {"inverted": {"p": lower_probability(generator.p, "p"), "mask": mask}}
+    if type(generator) is not BoundingBoxesMaskGen:
+        return None
+    if generator.nb_sample_labels is not None:
+        return {"boxes": {"names": lower(generator.labels), "count": lower(generator.nb_sample_labels)}}
+    names = None if generator.labels is None else {"cycle": [lower(str(label)) for label in generator.labels]}
+    return {"boxes": {"names": names, "count": None}}
+
+
 publish(globals(), "blend")

@@ -23,6 +23,7 @@ from stoker.imgaug.augmenters._masks import (
     SomeColorsMaskGen as SomeColorsMaskGen,
     StochasticParameterMaskGen as StochasticParameterMaskGen,
     VerticalLinearGradientMaskGen as VerticalLinearGradientMaskGen,
+    lower_for_loader,
     lower_mask,
     native_masks,
 )
@@ -102,8 +103,14 @@ class _Blend(Augmenter):
         raise NotImplementedError
 
     def _lower(self) -> Description:
-        mask = self._mask()
+        mask = self._loader_mask()
         return around("blend", mask=mask) if mask else {"foreign": None}
+
+    def _loader_mask(self) -> Description | None:
+        return self._mask()
+
+    def _runs_in_loader(self) -> bool:
+        return self._loader_mask() is not None
 
     def _runs_natively(self) -> bool:
         return self._mask() is not None
@@ -189,6 +196,9 @@ class BlendAlphaMask(_Blend):
 
     def _mask(self) -> Description | None:
         return lower_mask(self.mask_generator)
+
+    def _loader_mask(self) -> Description | None:
+        return lower_for_loader(self.mask_generator)
 
     def _masks(self, batch: Rows, source: tuple[int, int]) -> list[Array]:
         if self._mask() is not None:

@@ -129,7 +129,8 @@ class ChannelShuffle(Augmenter):
 class _LabelEdit(Augmenter):
     """Changes how many labels there are, which their own methods do; the loader does the same to its boxes."""
 
-    _LOADABLE = True
+    def _runs_in_loader(self) -> bool:
+        return True
 
     def _runs_natively(self) -> bool:
         return False

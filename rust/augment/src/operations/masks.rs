@@ -10,7 +10,7 @@ use crate::draft::Draft;
 use crate::draws::{Draws, Size};
 use crate::field::Field;
 use crate::plan::Kernel;
-use crate::{Parameter, Plan};
+use crate::{Parameter, Plan, Value};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -42,6 +42,11 @@ pub enum Mask {
         rotation: Parameter,
         space: Space,
     },
+    /// Only in the loader. With `count`, that many of `names` are drawn; without, they are all of a list.
+    Boxes {
+        names: Option<Parameter>,
+        count: Option<Parameter>,
+    },
     Inverted {
         p: Parameter,
         mask: Box<Mask>,
@@ -60,6 +65,13 @@ pub enum Alpha {
 }
 
 impl Mask {
+    pub fn needs_boxes(&self) -> bool {
+        match self {
+            Self::Inverted { mask, .. } => mask.needs_boxes(),
+            other => matches!(other, Self::Boxes { .. }),
+        }
+    }
+
     pub fn draw(&self, draft: &Draft, draws: &mut Draws<'_>) -> Result<Alpha> {
         let frame @ Shape { height, width, channels } = draft.frame;
         let plane = frame.with_channels(1);
@@ -128,6 +140,26 @@ impl Mask {
                 colours::convert(&mut hue, *space, Space::Hsv)?;
                 hue.convert(Select { channels: vec![0] }, plane, Dtype::U8)?;
                 return Ok(Alpha::Table { plan: hue.plan, table });
+            }
+            Self::Boxes { names, count } => {
+                let wanted = match (names, count) {
+                    (Some(names), Some(count)) => {
+                        let count = count.number(draws)? as usize;
+                        Some(names.array(draws, Size::whole(&[count]))?)
+                    }
+                    (Some(names @ Parameter::Cycle(all)), None) => {
+                        Some(names.array(draws, Size::whole(&[all.len()]))?)
+                    }
+                    _ => None,
+                };
+                let mut values = vec![0.0; plane.len()];
+                for (edges, name) in draft.boxes_by_now() {
+                    if wanted.as_ref().is_none_or(|wanted| wanted.contains(&Value::Text(&name))) {
+                        let [x1, y1, x2, y2] = edges.map(|edge| edge as usize);
+                        values.chunks_mut(width).take(y2).skip(y1).for_each(|row| row[x1..x2].fill(1.0));
+                    }
+                }
+                Field::Values { shape: plane, values }
             }
             Self::Inverted { p, mask } => {
                 let (inverts, opposite) = (p.happens(draws)?, |values: Vec<f32>| {

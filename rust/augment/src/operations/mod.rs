@@ -2,6 +2,7 @@
 
 mod affine;
 pub(crate) mod colours;
+mod corruptions;
 mod elementwise;
 pub(crate) mod filters;
 mod fixed_size;
@@ -9,6 +10,7 @@ mod masks;
 mod pillow_affine;
 mod size;
 mod warps;
+mod weather;
 pub(crate) mod wrappers;
 
 use serde::Deserialize;
@@ -49,6 +51,7 @@ pub enum Operation {
     },
     CropAndPad(Box<size::CropAndPad>),
     Resize(size::Resize),
+    Corruption(corruptions::Corruption),
     PillowAffine(Box<pillow_affine::PillowAffine>),
     #[serde(untagged)]
     Elementwise(Box<elementwise::Operation>),
@@ -58,6 +61,8 @@ pub enum Operation {
     Colours(Box<colours::Operation>),
     #[serde(untagged)]
     Filters(Box<filters::Operation>),
+    #[serde(untagged)]
+    Weather(Box<weather::Operation>),
 }
 
 impl Operation {
@@ -83,7 +88,9 @@ impl Operation {
                 draft.resize_to(interpolation.draw(draws)?.filter()?, *frame, *size)
             }
             Self::Filters(operation) => operation.draw(draft, draws),
+            Self::Corruption(corruption) => corruption.draw(draft, draws),
             _ if !draft.has_colours() => Ok(()),
+            Self::Weather(operation) => operation.draw(draft, draws),
             Self::Colours(operation) => operation.draw(draft, draws),
             Self::RescaleHue {} => wrappers::rescale_hue(draft),
         }

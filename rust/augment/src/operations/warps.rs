@@ -152,7 +152,7 @@ impl Draft {
 }
 
 /// Lets `work` see a map at its image's size.
-fn at_full_size(draft: &mut Draft, work: impl FnOnce(&mut Draft) -> Result<()>) -> Result<()> {
+pub fn at_full_size(draft: &mut Draft, work: impl FnOnce(&mut Draft) -> Result<()>) -> Result<()> {
     let own = draft.shape().size();
     draft.resize_to(Filter::Cubic, draft.frame.size(), draft.frame.size())?;
     work(draft)?;

@@ -166,6 +166,7 @@ fn keeping_shape(branch: Draft, what: &str) -> Result<Plan> {
 
 fn on_channels(draft: &mut Draft, channels: Vec<usize>, child: Child<'_>) -> Result<()> {
     let mut inner = Draft::image(draft.shape().with_channels(channels.len()), draft.dtype());
+    inner.boxes = draft.boxes_by_now();
     child(0, &mut inner)?;
     draft.labels_apart = true;
     draft.apply(OnChannels { channels, plan: keeping_shape(inner, "its children")? });

@@ -12,6 +12,7 @@ use stoker_runtime::{Error, ErrorKind, Result};
 
 use crate::Occasion;
 use crate::draws::{Draws, Size};
+pub use noise::Texture;
 pub use value::Value;
 
 #[derive(Debug, Clone, Deserialize)]

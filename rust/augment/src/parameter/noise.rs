@@ -1,7 +1,10 @@
 //! Parameters that draw pictures: a small one, enlarged to the size that was asked for.
 
 use std::f64::consts::TAU;
+use std::sync::LazyLock;
 
+use rustfft::FftPlannerScalar;
+use rustfft::num_complex::Complex;
 use serde::Deserialize;
 use stoker_image::resize::{Filter, resize};
 use stoker_image::{Dtype, Image, Shape, View};
@@ -133,34 +136,40 @@ fn simplex_noise(shape: Shape, words: Words) -> Vec<f64> {
 /// Waves of random phase whose amplitude goes with frequency to the power of `exponent`, stretched to 0 to 1.
 fn frequency_noise(shape: Shape, exponent: f64, draws: &mut Draws<'_>) -> Result<Vec<f64>> {
     let Shape { height, width, .. } = shape;
-    let mut wave = |index: usize| {
-        let (y, x) = (index / width, index % width);
-        let frequency = (y.min(height - y) as f64).hypot(x.min(width - x) as f64);
-        let amplitude = if index == 0 { 0.0 } else { frequency.powf(exponent.clamp(-50.0, 50.0)) };
-        let (strength, (sin, cos)) = (draws.unit() * amplitude, (draws.unit() * TAU).sin_cos());
-        // imgaug's imaginary part carries the cosine too.
-        [strength * cos, strength * cos * sin]
+    let (columns, power) = (width / 2 + 1, exponent.clamp(-50.0, 50.0) / 2.0);
+    let amplitude = |index: usize| match index {
+        0 => 0.0,
+        _ => (((index / columns).pow(2) + (index % columns).pow(2)) as f64).powf(power),
     };
-    let spectrum: Vec<[f64; 2]> = (0..shape.len()).map(&mut wave).collect();
-    let picture = transform_and_transpose(&transform_and_transpose(&spectrum, width)?, height)?;
-    let [low, high] =
-        [f64::min, f64::max].map(|pick| picture.iter().map(|value| value[0]).fold(f64::NAN, pick));
-    Ok(picture.iter().map(|value| (value[0] - low) / (high - low)).collect())
-}
-
-/// The inverse Fourier transform of each row. The pictures are a few dozen pixels wide, so sums will do.
-fn transform_and_transpose(values: &[[f64; 2]], width: usize) -> Result<Vec<[f64; 2]>> {
-    let turns: Vec<(f64, f64)> =
-        (0..width).map(|step| (TAU * step as f64 / width as f64).sin_cos()).collect();
-    let mut result = Vec::with_capacity(values.len());
+    let amplitudes: Vec<f64> = (0..(height / 2 + 1) * columns).map(amplitude).collect();
+    let (mut planner, mut waves) = (FftPlannerScalar::new(), Vec::with_capacity(shape.len()));
+    let (across, down) = (planner.plan_fft_inverse(width), planner.plan_fft_inverse(height));
+    for y in 0..height {
+        checkpoint()?;
+        let amplitudes = &amplitudes[y.min(height - y) * columns..];
+        waves.extend((0..width).map(|x| {
+            let word = draws.next_u64();
+            PHASES[word as usize % PHASES.len()] * ((word >> 32) as f64 * amplitudes[x.min(width - x)])
+        }));
+        across.process(&mut waves[y * width..]);
+    }
+    let (mut picture, mut column) = (vec![0.0; shape.len()], Vec::new());
     for x in 0..width {
         checkpoint()?;
-        result.extend(values.chunks(width).map(|row| {
-            row.iter().enumerate().fold([0.0; 2], |[real, imaginary], (frequency, [a, b])| {
-                let (sin, cos) = turns[frequency * x % width];
-                [real + a * cos - b * sin, imaginary + a * sin + b * cos]
-            })
-        }));
+        column.clear();
+        column.extend(waves[x..].iter().step_by(width));
+        down.process(&mut column);
+        picture[x..].iter_mut().step_by(width).zip(&column).for_each(|(level, value)| *level = value.re);
     }
-    Ok(result)
+    let [low, high] = [f64::min, f64::max].map(|pick| picture.iter().copied().fold(f64::NAN, pick));
+    picture.iter_mut().for_each(|level| *level = (*level - low) / (high - low));
+    Ok(picture)
 }
+
+/// imgaug's imaginary part carries the cosine too.
+static PHASES: LazyLock<[Complex<f64>; 1024]> = LazyLock::new(|| {
+    std::array::from_fn(|step| {
+        let (sin, cos) = (TAU * (step as f64 + 0.5) / 1024.0).sin_cos();
+        Complex::new(cos, cos * sin)
+    })
+});

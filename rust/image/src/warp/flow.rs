@@ -23,8 +23,8 @@ pub struct Flow {
     width: usize,
     seed: u64,
     alpha: f32,
-    /// From the middle tap outwards.
-    weights: Vec<f32>,
+    /// Down and across, from the middle tap outwards.
+    weights: [Vec<f32>; 2],
     #[serde(skip)]
     shifts: Arc<OnceLock<Shifts>>,
 }
@@ -49,7 +49,7 @@ impl Shifts {
 }
 
 impl Flow {
-    pub fn new([height, width]: [usize; 2], seed: u64, alpha: f64, sigma: f64) -> Result<Self> {
+    pub fn new(size: [usize; 2], seed: u64, alpha: f64, sigma: f64) -> Result<Self> {
         if sigma > MAX_SIGMA {
             return Err(Error::argument(format!("sigma must be at most {MAX_SIGMA}, not {sigma}")));
         }
@@ -63,11 +63,22 @@ impl Flow {
                 2.6
             };
         let radius = if sigma > 1e-3 { (span as usize).max(5) / 2 } else { 0 };
-        let bell: Vec<f64> =
-            (0..=radius).map(|tap| (-0.5 * (tap as f64 / sigma.max(1e-3)).powi(2)).exp()).collect();
-        let total = 2.0 * bell.iter().sum::<f64>() - 1.0;
-        let weights = bell.iter().map(|weight| (weight / total) as f32).collect();
-        Shape { height: height + 2 * radius, width, channels: 1 }.check_limit()?;
+        Self::with_bells(size, seed, alpha, [(sigma, radius); 2])
+    }
+
+    /// `bells` are the deviation and the radius of the blur, down and across.
+    pub fn with_bells(
+        [height, width]: [usize; 2],
+        seed: u64,
+        alpha: f64,
+        bells: [(f64, usize); 2],
+    ) -> Result<Self> {
+        let weights = bells.map(|(sigma, radius)| {
+            let bell = (0..=radius).map(|tap| (-0.5 * (tap as f64 / sigma.max(1e-3)).powi(2)).exp());
+            let total = 2.0 * bell.clone().sum::<f64>() - 1.0;
+            bell.map(|weight| (weight / total) as f32).collect()
+        });
+        Shape { height: height + 2 * bells[0].1, width, channels: 1 }.check_limit()?;
         Ok(Self {
             height,
             width,
@@ -88,23 +99,24 @@ impl Flow {
 
     /// The noise reaches past the edges. A word's low half is for the shift across, and its high half for that down.
     fn make(&self) -> Result<Shifts> {
-        let (radius, stride) = (self.weights.len() - 1, self.width.next_multiple_of(BLOCK));
-        let (taps, padded) = (2 * radius + 1, (stride + 2 * radius).next_multiple_of(8));
+        let [radius, margin] = self.weights.each_ref().map(|weights| weights.len() - 1);
+        let stride = self.width.next_multiple_of(BLOCK);
+        let (taps, padded) = (2 * radius + 1, (stride + 2 * margin).next_multiple_of(8));
         let mut values = Buffer::new(2 * self.height * stride * size_of::<f32>())?;
         let (mut noise, mut ring) = (vec![0.0; 2 * padded], vec![0.0; taps * 2 * stride]);
-        let (mut starts, shifted) = (vec![0; taps], (0..taps).collect::<Vec<_>>());
-        let scaled: Vec<f32> = self.weights.iter().map(|weight| weight * self.alpha / 32768.0).collect();
+        let (mut starts, shifted) = (vec![0; taps], (0..=2 * margin).collect::<Vec<_>>());
+        let scaled: Vec<f32> = self.weights[0].iter().map(|weight| weight * self.alpha / 32768.0).collect();
         for y in 0..self.height + 2 * radius {
             checkpoint()?;
             dispatch!(simd::level(), simd => {
                 let (across, down) = noise.split_at_mut(padded);
                 for (block, (across, down)) in across.as_chunks_mut().0.iter_mut().zip(down.as_chunks_mut().0).enumerate() {
-                    let words = Words(self.seed).eight(simd, (y * (self.width + 2 * radius) + 8 * block) as u32).cast_signed();
+                    let words = Words(self.seed).eight(simd, (y * (self.width + 2 * margin) + 8 * block) as u32).cast_signed();
                     (((words << 16) >> 16).to_float::<f32x8<_>>() + 0.5).store_array(across);
                     ((words >> 16).to_float::<f32x8<_>>() + 0.5).store_array(down);
                 }
                 for (axis, blurred) in ring[y % taps * 2 * stride..][..2 * stride].chunks_mut(stride).enumerate() {
-                    symmetric_sum(simd, &noise[axis * padded..], &shifted, &self.weights, blurred);
+                    symmetric_sum(simd, &noise[axis * padded..], &shifted, &self.weights[1], blurred);
                 }
                 if let Some(row) = y.checked_sub(2 * radius) {
                     starts.iter_mut().zip(row..).for_each(|(start, y)| *start = y % taps * 2 * stride);

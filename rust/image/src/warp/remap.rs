@@ -33,9 +33,9 @@ impl Remap {
             Self::Mesh(mesh) => mesh.forward(output, point),
             Self::Perspective(homography) => homography.forward(point),
             Self::Flow(flow) => flow.forward(point)?,
-            Self::Polar(polar) => {
-                polar.across(input, output, point.map(|value| value - 0.5)).map(|value| value + 0.5)
-            }
+            Self::Polar(polar) => polar
+                .across(input, output, point.map(|value| value - 0.5), |x, y| y.atan2(x).rem_euclid(TAU))
+                .map(|value| value + 0.5),
             Self::Jigsaw(jigsaw) => jigsaw.forward(input, point),
         })
     }
@@ -54,7 +54,7 @@ impl Remap {
             Self::Perspective(homography) => Box::new(|y, positions| homography.write(y, positions)),
             Self::Flow(flow) => flow.writer()?,
             Self::Polar(Polar { back }) => by_pixel(output.width, move |y, x| {
-                let [x, y] = Polar { back: !back }.across(output, input, [x as f64, y as f64]);
+                let [x, y] = Polar { back: !back }.across(output, input, [x as f64, y as f64], rough_bearing);
                 // The last half row of angles is nearest to the first.
                 [x, if *back && y >= input.height as f64 - 0.5 - 0.5 / STEPS { 0.0 } else { y }]
             }),
@@ -145,7 +145,7 @@ impl Polar {
     }
 
     /// By pixel indices.
-    fn across(self, input: Shape, output: Shape, [x, y]: Point) -> Point {
+    fn across(self, input: Shape, output: Shape, [x, y]: Point, bearing: impl Fn(f64, f64) -> f64) -> Point {
         let (plain, polar) = if self.back { (output, input) } else { (input, output) };
         let centre = [plain.width as f64 / 2.0, plain.height as f64 / 2.0];
         let (per_column, per_row) =
@@ -160,7 +160,7 @@ impl Polar {
 }
 
 /// `atan2` from 0 to a full turn, by the polynomial that OpenCV uses, which is good to a hundredth of a degree.
-fn bearing(x: f64, y: f64) -> f64 {
+fn rough_bearing(x: f64, y: f64) -> f64 {
     let slope = x.abs().min(y.abs()) / (x.abs().max(y.abs()) + f64::EPSILON);
     let terms = [-0.044_326_555, 0.155_578_652, -0.325_808_397, 0.999_787_841];
     let angle = terms.iter().fold(0.0, |sum, term| sum * slope * slope + term) * slope;

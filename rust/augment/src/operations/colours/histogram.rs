@@ -89,6 +89,11 @@ impl Histogram {
     }
 }
 
+/// Each channel of a uint8 image.
+pub fn equalise(draft: &mut Draft) {
+    draft.apply(Spread { methods: vec![Method::Equalise], through: None });
+}
+
 fn clahe(limit: f64, grid @ [rows, columns]: [f64; 2], dtype: Dtype) -> Result<Method> {
     // Each tile has a table of all levels.
     let most = if dtype == Dtype::U8 { 65_536.0 } else { 1024.0 };

@@ -13,6 +13,7 @@ use stoker_runtime::Result;
 use crate::Parameter;
 use crate::draft::Draft;
 use crate::draws::Draws;
+pub use histogram::equalise;
 pub use quantise::jpeg;
 pub use shifts::tone;
 pub use spaces::convert;

@@ -15,8 +15,11 @@ use super::Pair;
 use crate::draft::Draft;
 use crate::draws::Draws;
 use crate::{Parameter, Primitive, Subject};
+pub use blurs::{average, motion};
 pub use convolution::convolve;
 use convolution::{directed_edges, mix};
+
+pub const MAX_WINDOW: f64 = 1023.0;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -128,7 +131,6 @@ impl Operation {
 
 /// A drawn size in whole pixels; none if it is negative.
 fn window(size: f64, what: &str) -> Result<usize> {
-    const MAX_WINDOW: f64 = 1023.0;
     if size > MAX_WINDOW {
         return Err(Error::argument(format!("{what} must be at most {MAX_WINDOW}, not {size}")));
     }
