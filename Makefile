@@ -35,6 +35,7 @@ bench: wheel .venv/.bench .venv-parity/.ready
 	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
 	$(PARITY)/python benches/imgaug_pool.py
 	$(BIN)/python benches/detection_pipeline.py $(DATA)
+	$(BIN)/python benches/augmenters.py
 	$(BIN)/python benches/scan.py
 	cargo bench --locked --package stoker-image --bench kernels -- --warm-up-time 0.3 --measurement-time 1
 

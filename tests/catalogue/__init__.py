@@ -13,7 +13,6 @@ EXACT, TABLE, BLUR, WARP, COLOUR, JPEG = (0, 0), (0.55, 1), (0.6, 2), (0.7, 5), 
 
 # The classes that a call on one picture cannot show, and where they are tested.
 TESTED_APART = {
-    "Augmenter": "The base class",
     "Lambda": "Runs your function",
     "AssertLambda": "Runs your function",
     "AssertShape": "Changes nothing",

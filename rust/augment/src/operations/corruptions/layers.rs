@@ -77,7 +77,7 @@ pub fn frost(grade: usize, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<(
         ice = ice
             + seeds.through(plane, Dtype::F32, |needles| {
                 streak(10, 12.0, first + 60.0 * f64::from(direction), needles)
-            })? * 22.0;
+            })? * 14.0;
     }
     draft.evaluate(Term::Pixels * kept + (ice * contrast + Term::colour(&colour)).clip(0.0, 255.0) * added);
     Ok(())

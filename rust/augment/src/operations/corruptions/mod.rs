@@ -162,5 +162,11 @@ fn elastic(strength: f64, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()
     let bells = size.map(|side| (side as f64 * 0.01, (side as f64 * 0.03 + 0.5) as usize));
     let flow = Flow::with_bells(size, draws.next_u64(), strength * size[0] as f64 * 0.005, bells)?;
     let sampling = draft.sampling(Interpolation::Linear, Border::Symmetric, &[0.0]);
-    at_full_size(draft, |draft| draft.remap(Remap::Flow(flow), sampling, size))
+    let warp = |draft: &mut Draft| draft.remap(Remap::Flow(flow), sampling, size);
+    if !draft.has_colours() {
+        return at_full_size(draft, warp);
+    }
+    draft.labels_apart = true;
+    draft.evaluate(Term::Pixels.through(draft.shape(), Dtype::F32, warp)?);
+    Ok(())
 }
