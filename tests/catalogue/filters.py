@@ -5,6 +5,8 @@ import numpy as np
 from catalogue import BLUR, COLOUR, EXACT, TABLE, WARP
 
 MATRIX = np.float32([[0.1, -0.3, 0, 0.2], [0.5, 0.25, 0.3, -0.1]])
+# imgaug's Voronoi is slow, and OpenCV's linear resize darkens by an eighth of a level.
+REDUCED = {"max_size": 24, "interpolation": "nearest"}
 POOLINGS = ["AveragePooling", "MaxPooling", "MinPooling", "MedianPooling"]
 
 
@@ -32,7 +34,7 @@ def canny(size):
 
 def thinned_grid(library):
     iaa = library.augmenters
-    return {"points_sampler": iaa.SubsamplingPointsSampler(iaa.RegularGridPointsSampler(5, 7), 9), "max_size": 20}
+    return {"points_sampler": iaa.SubsamplingPointsSampler(iaa.RegularGridPointsSampler(5, 7), 9), **REDUCED}
 
 
 FIXED = [
@@ -54,7 +56,8 @@ FIXED = [
     *[(TABLE, "Canny", canny(size)) for size in (3, 6, 7)],
     (COLOUR, "Cartoon", {"blur_ksize": 3, "segmentation_size": 0.5, "saturation": 1.7, "edge_prevalence": 1}),
     (BLUR, "Superpixels", superpixels(p_replace=1, n_segments=30, max_size=None)),
-    (WARP, "RegularGridVoronoi", {"n_rows": 5, "n_cols": 8, "p_drop_points": 0, "p_replace": 1, "max_size": 64}),
+    # No pixel is equally far from two points, between which imgaug chooses by chance.
+    (WARP, "RegularGridVoronoi", {"n_rows": 3, "n_cols": 7, "p_drop_points": 0, "p_replace": 1, "max_size": 63}),
 ]
 
 RANDOM = [
@@ -64,7 +67,7 @@ RANDOM = [
     ("MeanShiftBlur", {"spatial_radius": (2, 6)}),
     ("Superpixels", superpixels(n_segments=(4, 12), max_size=32)),
     ("Voronoi", thinned_grid),
-    ("UniformVoronoi", {"n_points": (5, 50), "max_size": 24}),
-    ("RegularGridVoronoi", {"n_rows": (2, 9), "max_size": 24}),
-    ("RelativeRegularGridVoronoi", {"n_rows_frac": (0.1, 0.4), "max_size": 24}),
+    ("UniformVoronoi", {"n_points": (5, 50), **REDUCED}),
+    ("RegularGridVoronoi", {"n_rows": (2, 9), **REDUCED}),
+    ("RelativeRegularGridVoronoi", {"n_rows_frac": (0.1, 0.4), **REDUCED}),
 ]

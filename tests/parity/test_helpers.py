@@ -86,13 +86,15 @@ def test_predicates():
 
 @pytest.mark.parametrize("interpolation", [None, "nearest", "linear", "area", "cubic", 0, 1, 2, 3])
 def test_resizing(interpolation):
+    # Weights for uint8 are whole 128ths, which a cubic's four taps can show on noise.
+    levels = 2 if interpolation in ("cubic", 2) else 1
     images = [RGB, GREY, ODD[:, :, :4], RGB[::-1, :, :1], GREY.astype(np.int8), GREY * np.uint16(200), DEPTH]
     for image in images:
         for sizes in (0.5, 1.0, 20, (1.7, 9), [60, 0.3], (0, 4)):
-            tolerance = 1e-4 if image.dtype.kind == "f" else 1
+            tolerance = 1e-4 if image.dtype.kind == "f" else levels if image.dtype == np.uint8 else 1
             compare("imgaug", "imresize_single_image", image, sizes, interpolation, tolerance=tolerance)
     for batch in ([], [RGB, GREY], [RGB, RGB], np.stack([RGB, RGB[::-1]]), np.stack([GREY] * 3)):
-        compare("imgaug", "imresize_many_images", batch, (0.6, 31), interpolation, tolerance=1)
+        compare("imgaug", "imresize_many_images", batch, (0.6, 31), interpolation, tolerance=levels)
 
 
 def test_text_has_the_same_pixels():

@@ -5,24 +5,18 @@ from typing import Any
 import numpy as np
 
 from stoker.reference._steps import Step, twin
-from stoker.reference._types import Array, Image, real, to_image
-from stoker.reference.filters import _fixed_sum, _float_sum, _quantised, extended, shifted
+from stoker.reference._types import Array, Image, to_image
+from stoker.reference.filters import extended, separable, shifted
 
 
 @twin
 def average(image: Image, step: Step) -> Image:
     rows, columns = step["rows"], step["columns"]
     if image.dtype == np.uint8 and max(rows, columns) <= 63:
-        scale = 2 ** ((128 // rows).bit_length() - 1)
-        sums = np.sum(shifted(image, rows, 1, "reflect"), axis=0, dtype=int) * scale
-        weights = _quantised(np.full(columns, 64 / (rows * scale * columns)), 15)
-        return to_image((_fixed_sum(shifted(sums, 1, columns, "reflect"), weights) + 32) >> 6)
-    values = image.astype(real(image))
-    for down, across in ((rows, 1), (1, columns)):
-        values = _float_sum(
-            shifted(values, down, across, "reflect"), np.full(down * across, 1 / (down * across)), values
+        return separable(
+            image, [np.ones(rows, int), np.ones(columns, int)], "reflect", [32767 // rows, -(-32768 // columns)]
         )
-    return to_image(values, image.dtype)
+    return separable(image, [np.full(count, 1 / count) for count in (rows, columns)], "reflect")
 
 
 @twin

@@ -36,12 +36,18 @@ def shifted(image: Image, rows: int, columns: int, border: str) -> list[Image]:
 def gaussian_blur(image: Image, sigma: float, radius: int, border: str = "reflect") -> Image:
     bell = [math.exp(-0.5 * (offset / sigma) * (offset / sigma)) for offset in range(-radius, radius + 1)]
     weights = np.array(bell) / np.cumsum(bell)[-1]
-    fixed = image.dtype == np.uint8 and len(bell) <= 63
-    values: Array = image.astype(int) << 7 if fixed else image.astype(real(image))
-    for window in ((len(bell), 1), (1, len(bell))):
-        terms = shifted(values, *window, border)
-        values = _fixed_sum(terms, _quantised(weights, 15)) if fixed else _float_sum(terms, weights, values)
-    return to_image((values + 64) >> 7 if fixed else values, image.dtype)
+    if image.dtype == np.uint8 and len(bell) <= 31:
+        return separable(image, [_quantised(weights, 7)] * 2, border, [256, 256])
+    return separable(image, [weights] * 2, border)
+
+
+def separable(image: Image, weights: list[Array], border: str, scales: list[int] | None = None) -> Image:
+    """Down, then across. With `scales`, weights are whole, and each sum is multiplied by scale / 2 ** 15 and rounded."""
+    values: Array = image if scales else image.astype(real(image))
+    for axis, own in enumerate(weights):
+        terms = shifted(values, 1 if axis else len(own), len(own) if axis else 1, border)
+        values = _fixed_sum([np.tensordot(own, terms, 1)], [scales[axis]]) if scales else _float_sum(terms, own, values)
+    return to_image(values, image.dtype)
 
 
 @twin
@@ -79,12 +85,19 @@ def resize(image: Image, height: int, width: int, filter: str) -> Image:
     shrinking = height <= image.shape[0] and width <= image.shape[1]
     if filter == "nearest":
         return image[nearest_pixels(image.shape[0], height)][:, nearest_pixels(image.shape[1], width)]
-    values: Array = image.astype(real(image))
-    for axis, side in enumerate((height, width)):
-        first, weights = _taps(filter, image.shape[axis], side, shrinking)
-        pixels = (first[:, None] + np.arange(weights.shape[1])).clip(0, image.shape[axis] - 1)
-        values = _weigh(values, axis, pixels.astype(int), weights)
-    return to_image(values, image.dtype)
+
+    def terms(values: Array, axis: int) -> tuple[list[Array], Array]:
+        first, weights = _taps(filter, image.shape[axis], (height, width)[axis], shrinking)
+        return [values.take(first.astype(int) + tap, axis, mode="clip") for tap in range(weights.shape[1])], weights
+
+    if image.dtype == np.uint8 and not (filter == "area" and shrinking):
+        # Negated and centred, as in the native kernel, which matters to the rounding.
+        columns, weights = terms(image.astype(int), 1)
+        rows, weights = terms(2**14 + (columns * _quantised(-weights, 7).T[:, None, :, None]).sum(axis=0), 0)
+        return to_image((_fixed_sum(rows, _quantised(-weights, 14).T[..., None, None]) + 2**13 + 32) >> 6)
+    rows, weights = terms(image, 0)
+    columns, across = terms(_float_sum(rows, weights.T[..., None, None], rows[0]), 1)
+    return to_image(_float_sum(columns, across.T[..., None], columns[0]), image.dtype)
 
 
 def nearest_pixels(before: int, after: int) -> Array:
@@ -116,11 +129,3 @@ def _taps(filter: str, before: int, after: int, shrinking: bool) -> tuple[Array,
     else:
         first, fraction = np.floor(centre), centre - np.floor(centre)
     return first, np.stack([1 - fraction, fraction], axis=-1)
-
-
-def _weigh(values: Array, axis: int, pixels: Array, weights: Array) -> Array:
-    lines = np.moveaxis(values, axis, 0)
-    total = np.zeros((len(pixels), *lines.shape[1:]), values.dtype)
-    for pixel, weight in zip(pixels.T, weights.T.astype(values.dtype), strict=True):
-        total += weight[:, None, None] * lines[pixel]
-    return np.moveaxis(total, 0, axis)

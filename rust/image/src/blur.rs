@@ -4,13 +4,20 @@ use fearless_simd::dispatch;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
-use crate::band::{Aligned, Band, Margins};
+use crate::band::{Aligned, Margins};
 use crate::real::{Level, Real, with_levels};
 use crate::rows::weighted_sum;
-use crate::{Border, Dtype, Image, Shape, View, fixed};
+use crate::{Border, Dtype, Image, Shape, View, fixed, short_sums};
 
-/// With more, the roundings of fixed point could add up to half a level.
-const MAX_FIXED_TAPS: usize = 63;
+/// Beyond these, whole numbers are too coarse for the weights of a bell, and for the scale of a box.
+const MAX_BELL: usize = 31;
+const MAX_BOX: usize = 63;
+
+/// One axis of a blur of uint8, in the negated form of [`short_sums`].
+struct Pass {
+    weights: Vec<i8>,
+    scale: i16,
+}
 
 /// A constant border is zero.
 pub fn gaussian(
@@ -26,16 +33,21 @@ pub fn gaussian(
         .collect();
     let total: f64 = bell.iter().sum();
     let weights: Vec<f64> = bell.iter().map(|value| value / total).collect();
-    if source.dtype() == Dtype::U8 && weights.len() <= MAX_FIXED_TAPS {
-        return in_fixed_point(source, &weights, border, target);
+    if source.dtype() == Dtype::U8 && weights.len() <= MAX_BELL {
+let weights = fixed::quantised(weights.iter().map(|weight| -weight), 7).map(|weight| weight as i8).collect();
+let pass = Pass { weights, scale: -256 };
+return in_bytes(source, &pass, &pass, border, target);
     }
     with_levels!(source, |levels| in_floats(levels, source.shape(), [&weights; 2], border, target))
 }
 
 /// The mean of a window whose pixel (`rows / 2`, `columns / 2`) is the centre. The image is mirrored at its edges.
 pub fn average(source: View<'_>, rows: usize, columns: usize, target: &mut Image) -> Result<()> {
-    if source.dtype() == Dtype::U8 && rows.max(columns) <= MAX_FIXED_TAPS {
-        return by_running_sums(source, rows, columns, target);
+    if source.dtype() == Dtype::U8 && rows.max(columns) <= MAX_BOX {
+// The first pass rounds halves down and the second up, so that the image gets no lighter.
+let down = Pass { weights: vec![-1; rows], scale: -((32767 / rows) as i16) };
+let across = Pass { weights: vec![-1; columns], scale: (-32768i32).div_euclid(columns as i32) as i16 };
+return in_bytes(source, &down, &across, Border::Reflect, target);
     }
     let [down, across] = [rows, columns].map(|count| vec![1.0 / count as f64; count]);
     with_levels!(source, |levels| in_floats(
@@ -47,49 +59,23 @@ pub fn average(source: View<'_>, rows: usize, columns: usize, target: &mut Image
     ))
 }
 
-fn by_running_sums(source: View<'_>, rows: usize, columns: usize, target: &mut Image) -> Result<()> {
-    let (shape, margins) = (source.shape(), Margins::new(source.shape(), columns, Border::Reflect));
-    // The sums of columns are scaled to fill their 15 bits.
-    let shift = (128 / rows).ilog2();
-    let weights = std::iter::repeat_n(64.0 / ((rows << shift) * columns) as f64, columns);
-    let taps: Vec<fixed::Tap> =
-        (0..).map(|x| margins.window + x * shape.channels).zip(fixed::quantised(weights, 15)).collect();
-    let line = |y: usize| {
-        source.row(Border::Reflect.resolve(y as i64 - 1 - (rows / 2) as i64, shape.height).unwrap_or(0))
-    };
-    let mut sums = Aligned::<i16>::new(margins.len)?;
-    for y in 0..rows {
-        sums[margins.first..]
-            .iter_mut()
-            .zip(line(y))
-            .for_each(|(sum, &level)| *sum += i16::from(level) << shift);
+fn in_bytes(source: View<'_>, down: &Pass, across: &Pass, border: Border, target: &mut Image) -> Result<()> {
+    let (shape, margins) = (source.shape(), Margins::new(source.shape(), across.weights.len(), border));
+    let [mut rows, mut columns] = [down, across].map(|pass| vec![[(0, 0); 2]; pass.weights.len().div_ceil(2)]);
+    for (x, (tap, &weight)) in columns.as_flattened_mut().iter_mut().zip(&across.weights).enumerate() {
+        *tap = (margins.window + x * shape.channels, weight);
     }
-    for (y, row) in target.rows_mut().enumerate() {
-        checkpoint()?;
-        let changes = line(y + rows).iter().zip(line(y));
-        dispatch!(simd::level(), _simd => for (sum, (&new, &old)) in sums[margins.first..].iter_mut().zip(changes) {
-            *sum += (i16::from(new) - i16::from(old)) * (1 << shift);
-        });
-        margins.fill(&mut sums);
-        fixed::sum_to_levels(&sums, &taps, 32, 6, row);
-    }
-    Ok(())
-}
-
-fn in_fixed_point(source: View<'_>, weights: &[f64], border: Border, target: &mut Image) -> Result<()> {
-    let (shape, count) = (source.shape(), weights.len());
-    let (mut band, margins) = (Band::new(shape, [count, 1], border)?, Margins::new(shape, count, border));
     let mut blurred = Aligned::new(margins.len)?;
-    let places = (0..).map(|tap| margins.window + tap * shape.channels);
-    let across: Vec<fixed::Tap> = places.zip(fixed::quantised(weights.iter().copied(), 15)).collect();
-    let mut down = across.clone();
+    let blurred = &mut *blurred;
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
-        band.advance(y, |y, values| dispatch!(simd::level(), _simd => fixed::widen(source.row(y), values)));
-        down.iter_mut().zip(&band.starts).for_each(|(tap, &start)| tap.0 = start);
-        fixed::sum(&band.values, &down, &mut blurred[margins.first..margins.len - margins.first]);
-        margins.fill(&mut blurred);
-        fixed::sum_to_levels(&blurred, &across, 1 << (fixed::FRACTION - 1), fixed::FRACTION, row);
+        let places = (y as i64 - down.weights.len() as i64 / 2..).map(|y| border.resolve(y, shape.height));
+        for ((tap, &weight), y) in rows.as_flattened_mut().iter_mut().zip(&down.weights).zip(places) {
+            *tap = y.map_or((0, 0), |y| (y * row.len(), weight));
+        }
+        short_sums::mean(source.data(), &rows, down.scale, &mut blurred[margins.first..][..row.len()]);
+        margins.fill(blurred);
+        short_sums::mean(blurred, &columns, across.scale, row);
     }
     Ok(())
 }

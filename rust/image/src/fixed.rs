@@ -10,10 +10,12 @@ pub type Tap = (usize, i16);
 
 /// `weights` in units of `2^-bits`. Rounding their running total keeps their sum.
 pub fn quantised(weights: impl Iterator<Item = f64>, bits: u32) -> impl Iterator<Item = i16> {
-    let (mut total, mut before) = (0.0, 0.0);
+    // Adding this leaves no room for a fraction, and is quicker than a call of `round_ties_even`.
+    const ROUNDER: f64 = (3u64 << 51) as f64;
+    let (mut total, mut before) = (0.0, ROUNDER);
     weights.map(move |weight| {
         total += weight;
-        let after = (total * f64::from(1 << bits)).round_ties_even();
+        let after = total * f64::from(1 << bits) + ROUNDER;
         (after - std::mem::replace(&mut before, after)) as i16
     })
 }
@@ -28,18 +30,7 @@ pub fn product(value: i16, weight: i16) -> i16 {
     ((i32::from(value) * i32::from(weight) + (1 << 14)) >> 15) as i16
 }
 
-/// Fills whole blocks of `sums`. Here and below, each tap's row must reach to the end of a block.
-pub fn sum(values: &[i16], taps: &[Tap], sums: &mut [i16]) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(avx2) = stoker_runtime::simd::level().as_avx2() {
-        return avx2::sum(avx2, values, taps, sums);
-    }
-    for (index, block) in sums.as_chunks_mut().0.iter_mut().enumerate() {
-        *block = sum_block(&values[index * BLOCK..], taps, 0);
-    }
-}
-
-/// Writes `(start + sum) >> shift`, clipped.
+/// Writes `(start + sum) >> shift`, clipped. Each tap's row must reach to the end of a block.
 pub fn sum_to_levels(values: &[i16], taps: &[Tap], start: i16, shift: u32, row: &mut [u8]) {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = stoker_runtime::simd::level().as_avx2() {
@@ -80,17 +71,6 @@ mod avx2 {
         }
         sums
     }
-
-    fearless_simd::kernel!(
-        pub fn sum(avx2: Avx2, values: &[i16], taps: &[Tap], sums: &mut [i16]) {
-            for (index, block) in sums.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
-                let found = sum_block(values, index * BLOCK, taps, 0);
-                for (part, sum) in block.as_chunks_mut::<16>().0.iter_mut().zip(found) {
-                    *part = bytemuck::cast(sum);
-                }
-            }
-        }
-    );
 
     fearless_simd::kernel!(
         pub fn sum_to_levels(

@@ -29,6 +29,7 @@ pub mod rearrange;
 pub mod resize;
 mod rows;
 pub mod segments;
+mod short_sums;
 pub mod spaces;
 mod streaming;
 pub mod warp;

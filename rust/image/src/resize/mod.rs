@@ -1,5 +1,7 @@
 //! Resizing with OpenCV's four rules for placing and weighing pixels.
 
+mod bytes;
+
 use fearless_simd::dispatch;
 use serde::{Deserialize, Serialize};
 use stoker_runtime::cancel::checkpoint;
@@ -8,7 +10,7 @@ use stoker_runtime::{Error, Result, simd};
 use crate::real::{Level, Real, with_levels};
 use crate::rearrange::gather;
 use crate::rows::{cubic_weights, weighted_sum};
-use crate::{Image, Shape, View};
+use crate::{Dtype, Image, Shape, View};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,6 +30,12 @@ struct Taps<R> {
 impl<R: Real> Taps<R> {
     /// `Area` averages only when neither axis grows; otherwise it is a sharper kind of `Linear`.
     fn new(filter: Filter, from: usize, to: usize, shrinking: bool) -> Self {
+        // So that `floor` is an instruction, not a call.
+        dispatch!(simd::level(), _simd => Self::weigh(filter, from, to, shrinking))
+    }
+
+    #[inline(always)]
+    fn weigh(filter: Filter, from: usize, to: usize, shrinking: bool) -> Self {
         let growth = to as f64 / from as f64;
         // OpenCV's own expression: `from / to` would round some positions the other way.
         let step = 1.0 / growth;
@@ -79,9 +87,13 @@ pub fn resize(source: View<'_>, filter: Filter, target: &mut Image) -> Result<()
     if source.shape().is_empty() {
         return Err(Error::argument("cannot enlarge an image that has no pixels"));
     }
+    let (from, to) = (source.shape(), target.shape());
+    let shrinking = to.height <= from.height && to.width <= from.width;
     match filter {
         Filter::Nearest => nearest(source, target),
-        _ => with_levels!(source, |levels| weighted(levels, source.shape(), filter, target)),
+        // A mean of many pixels needs finer weights than fixed point has.
+        _ if source.dtype() == Dtype::U8 && !(filter == Filter::Area && shrinking) => bytes::resize(source, filter, target),
+        _ => with_levels!(source, |levels| weighted(levels, from, filter, shrinking, target)),
     }
 }
 
@@ -96,9 +108,14 @@ fn nearest(source: View<'_>, target: &mut Image) -> Result<()> {
     Ok(())
 }
 
-fn weighted<T: Level>(levels: &[T], from: Shape, filter: Filter, target: &mut Image) -> Result<()> {
+fn weighted<T: Level>(
+    levels: &[T],
+    from: Shape,
+    filter: Filter,
+    shrinking: bool,
+    target: &mut Image,
+) -> Result<()> {
     let (to, dtype) = (target.shape(), target.dtype());
-    let shrinking = to.height <= from.height && to.width <= from.width;
     let down = Taps::<T::Real>::new(filter, from.height, to.height, shrinking);
     let across = Taps::new(filter, from.width, to.width, shrinking);
     // Channels move four at a time, so both rows have slack at their end.
