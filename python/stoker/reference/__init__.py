@@ -8,6 +8,7 @@ from stoker.reference import (
     filters,
     geometry,
     jpeg,
+    nesting as nesting,
     random,
     segments as segments,
     spaces,

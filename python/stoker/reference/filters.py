@@ -42,7 +42,7 @@ def gaussian_blur(image: Image, sigma: float, radius: int, border: str = "reflec
 
 
 def separable(image: Image, weights: list[Array], border: str, scales: list[int] | None = None) -> Image:
-    """Down, then across. With `scales`, weights are whole, and each sum is multiplied by scale / 2 ** 15 and rounded."""
+    """Down, then across. With `scales`, weights are whole, and each sum is scaled by scale / 2 ** 15 and rounded."""
     values: Array = image if scales else image.astype(real(image))
     for axis, own in enumerate(weights):
         terms = shifted(values, 1 if axis else len(own), len(own) if axis else 1, border)
@@ -90,10 +90,11 @@ def resize(image: Image, height: int, width: int, filter: str) -> Image:
         first, weights = _taps(filter, image.shape[axis], (height, width)[axis], shrinking)
         return [values.take(first.astype(int) + tap, axis, mode="clip") for tap in range(weights.shape[1])], weights
 
-    if image.dtype == np.uint8 and not (filter == "area" and shrinking):
+    many_taps = filter == "area" and shrinking and (image.shape[0] > 2.9 * height or image.shape[1] > 2.9 * width)
+    if image.dtype == np.uint8 and not many_taps:
         # Negated and centred, as in the native kernel, which matters to the rounding.
         columns, weights = terms(image.astype(int), 1)
-        rows, weights = terms(2**14 + (columns * _quantised(-weights, 7).T[:, None, :, None]).sum(axis=0), 0)
+        rows, weights = terms(2**14 + np.sum(_quantised(-weights, 7).T[:, None, :, None] * columns, axis=0), 0)
         return to_image((_fixed_sum(rows, _quantised(-weights, 14).T[..., None, None]) + 2**13 + 32) >> 6)
     rows, weights = terms(image, 0)
     columns, across = terms(_float_sum(rows, weights.T[..., None, None], rows[0]), 1)

@@ -46,46 +46,6 @@ def warp(
     return sample(image, positions, interpolation, border, fill)
 
 
-def mesh_positions(mesh: dict[str, Any], height: int, width: int) -> list[Array]:
-    """Where a piecewise affine map sends each output pixel, for `sample`."""
-    places = (np.reshape(mesh["places"], (mesh["rows"], mesh["columns"], 2)) * SUBPIXELS).astype(np.float32)
-    y, x = (
-        np.arange(height)[:, None] * ((mesh["rows"] - 1) / height),
-        np.arange(width) * ((mesh["columns"] - 1) / width),
-    )
-    row, column = y.astype(int), x.astype(int)
-    down, across = (y % 1).astype(np.float32)[..., None], (x % 1).astype(np.float32)[..., None]
-    a, b, c, d = places[row, column], places[row, column + 1], places[row + 1, column], places[row + 1, column + 1]
-    positions = a + across * (b - a) + down * (c - a) + np.minimum(across, down) * ((d - c) - (b - a))
-    return list(np.moveaxis(positions + np.float32(0.5), -1, 0))
-
-
-def through_mesh(mesh: dict[str, Any], shape: dict[str, int], point: Array) -> Array:
-    """Where `point` appears: the copy that moved least, or else beside the nearest point that appears."""
-    rows, columns, point = mesh["rows"], mesh["columns"], point - 0.5
-    if not np.isfinite(point).all():
-        return np.full(2, np.nan)
-    knots = np.stack(np.meshgrid(np.linspace(0, shape["width"], columns), np.linspace(0, shape["height"], rows)), -1)
-    first = np.arange(rows * columns).reshape(rows, columns)[:-1, :-1].reshape(-1, 1, 1)
-    triangles = (first + np.array([[0, 1, columns + 1], [0, columns, columns + 1]])).reshape(-1, 3)
-    sources, targets = np.array(mesh["places"])[triangles] - point, knots.reshape(-1, 2)[triangles] - point
-    after, last = np.roll(sources, -1, axis=1), np.roll(sources, -2, axis=1)
-    areas = after[..., 0] * last[..., 1] - after[..., 1] * last[..., 0]
-    totals = areas.sum(axis=1, keepdims=True)
-    inside = (areas * totals >= 0).all(axis=1) & (totals[:, 0] != 0)
-    if inside.any():
-        shifts = (targets[inside] * (areas[inside] / totals[inside])[..., None]).sum(axis=1)
-        moved = shifts[np.argmin((shifts**2).sum(axis=1))]
-    else:
-        edges = after - sources
-        along = (-(sources * edges).sum(axis=2) / (edges**2).sum(axis=2).clip(1e-300)).clip(0, 1)[..., None]
-        offsets = (sources + along * edges).reshape(-1, 2)
-        shifts = (targets + along * (np.roll(targets, -1, axis=1) - targets)).reshape(-1, 2)
-        best = np.lexsort([(shifts**2).sum(axis=1), np.round((offsets**2).sum(axis=1) * 2**20)])[0]
-        moved = shifts[best] - offsets[best]
-    return np.asarray(moved + point + 0.5)
-
-
 def sample(image: Image, positions: Sequence[Array], interpolation: str, border: str, fill: Sequence[float]) -> Image:
     """`positions` holds x and y in 128ths of a pixel from the first pixel's centre, which are rounded down."""
     columns, rows = (

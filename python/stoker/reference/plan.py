@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stoker.reference import colour, fields, filters, geometry
+from stoker.reference import colour, filters, geometry, remaps
 from stoker.reference._steps import TWINS, Step
 from stoker.reference._types import Array, Image
 
@@ -46,10 +46,6 @@ def run_step(step: Step, image: Image) -> Image:
             "fill": fill,
         }:
             return geometry.warp(image, inverse, height, width, order, border, fill)
-        case {"primitive": "mesh", "mesh": mesh, "interpolation": order, "border": border, "fill": fill}:
-            return geometry.sample(image, geometry.mesh_positions(mesh, height, width), order, border, fill)
-        case {"primitive": "multiply", "field": field}:
-            return fields.multiply(image, field)
         case {"primitive": "gaussian_blur", "sigma": sigma, "radius": radius, "border": border}:
             return filters.gaussian_blur(image, sigma, radius, border)
     return TWINS[step["primitive"]](image, step)
@@ -64,6 +60,10 @@ def motion(step: Step) -> Array:
             rows = [[-1, 0, width], [0, 1, 0]]
         case "flip_up_down":
             rows = [[1, 0, 0], [0, -1, height]]
+        case "turn":
+            rows = [[[0, -1, height], [1, 0, 0]], [[-1, 0, width], [0, -1, height]], [[0, 1, 0], [-1, 0, width]]][
+                step["turns"] - 1
+            ]
         case "crop":
             rows = [[1, 0, -step["left"]], [0, 1, -step["top"]]]
         case "pad":
@@ -76,9 +76,10 @@ def motion(step: Step) -> Array:
 
 
 def move(step: Step, points: Array) -> Array:
-    if step["primitive"] != "mesh":
+    """For affine steps and meshes."""
+    if step["primitive"] != "remap":
         return transform(motion(step), points)
-    moved = [geometry.through_mesh(step["mesh"], step["output"], point) for point in points.reshape(-1, 2)]
+    moved = [remaps.through_mesh(step["map"], step["output"], point) for point in points.reshape(-1, 2)]
     return np.reshape(moved, points.shape)
 
 

@@ -1,7 +1,7 @@
 //! Running a plan's steps on pixels. Only neighbouring tone curves are fused, which changes no pixel.
 
 use stoker_image::warp::Map;
-use stoker_image::{Dtype, Image, View, blur, hsv, lookup, pad, rearrange, resize, warp};
+use stoker_image::{Dtype, Image, View, blur, hsv, lookup, pad, rearrange, resize, turn, warp};
 use stoker_runtime::Result;
 
 use crate::{Plan, Primitive, Step};
@@ -52,7 +52,9 @@ fn change(steps: &[Step], image: &mut Image) -> Result<()> {
         match &group[0].primitive {
             _ if by_table(&group[0], dtype) => recolour(group, image.data_mut())?,
             Primitive::Tone { curve, values } => curve.apply(values, image)?,
-            Primitive::Multiply { field } => field.multiply(image)?,
+            Primitive::Keep { field } => field.keep(image)?,
+            Primitive::Erase => image.data_mut().fill(0),
+            Primitive::DropBoxes { .. } => {}
             Primitive::ClipToUnit => {
                 let values: &mut [f32] = bytemuck::cast_slice_mut(image.data_mut());
                 values.iter_mut().for_each(|value| *value = value.clamp(0.0, 1.0));
@@ -86,7 +88,14 @@ impl Step {
     }
 
     fn is_in_place(&self) -> bool {
-        self.is_recolouring() || matches!(self.primitive, Primitive::Multiply { .. } | Primitive::ClipToUnit)
+        self.is_recolouring()
+            || matches!(
+                self.primitive,
+                Primitive::Keep { .. }
+                    | Primitive::Erase
+                    | Primitive::DropBoxes { .. }
+                    | Primitive::ClipToUnit
+            )
     }
 
     fn make(&self, source: View<'_>) -> Result<Image> {
@@ -106,8 +115,9 @@ impl Step {
             Primitive::Warp { inverse, interpolation, border, ref fill, .. } => {
                 warp::warp(source, Map::Affine(inverse), interpolation, border, fill, target)?;
             }
-            Primitive::Mesh { ref mesh, interpolation, border, ref fill } => {
-                warp::warp(source, Map::Mesh(mesh), interpolation, border, fill, target)?;
+            Primitive::Turn { turns } => turn::turn(source, turns, target)?,
+            Primitive::Remap { ref map, interpolation, border, ref fill } => {
+                warp::warp(source, Map::Other(map), interpolation, border, fill, target)?;
             }
             Primitive::GaussianBlur { sigma, radius, border } => {
                 blur::gaussian(source, sigma, radius, border, target)?

@@ -32,6 +32,7 @@ pub mod segments;
 mod short_sums;
 pub mod spaces;
 mod streaming;
+pub mod turn;
 pub mod warp;
 
 pub use border::Border;

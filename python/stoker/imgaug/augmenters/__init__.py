@@ -3,6 +3,7 @@
 from stoker.imgaug.augmenters.arithmetic import *
 from stoker.imgaug.augmenters.artistic import *
 from stoker.imgaug.augmenters.base import *
+from stoker.imgaug.augmenters.blend import *
 from stoker.imgaug.augmenters.blur import *
 from stoker.imgaug.augmenters.color import *
 from stoker.imgaug.augmenters.contrast import *

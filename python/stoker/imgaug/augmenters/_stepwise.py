@@ -92,9 +92,16 @@ def _run_in_python(augmenter: "Augmenter", sources: Sources, batch: Rows, parent
 def run_builtin(
     augmenter: "Augmenter", compiled: Compiled, sources: Sources, batch: Rows, parents: Any, hooks: Any
 ) -> Rows:
-    if not compiled.children or (compiled.native and hooks is None):
+    if compiled.native and (hooks is None or not compiled.children):
         return batch._fill(compiled.run(sources, columns_of(batch), batch._rows()))
-    withheld = batch.apply_propagation_hooks_(augmenter, hooks, parents)
+    withheld = batch.apply_propagation_hooks_(augmenter, hooks if compiled.children else None, parents)
+    if hasattr(augmenter, "_around"):
+
+        def run_child(index: int, rows: Rows) -> Rows:
+            return _run_child(compiled, index, sources, rows, [*parents, augmenter], hooks)
+
+        batch = batch if batch.empty else augmenter._around(batch, sources[0][1:], run_child)
+        return batch.invert_apply_propagation_hooks_(withheld or [])
     orders = [iter(order) for order in compiled.code.program.choose(sources, batch._rows())]
     waiting: dict[int | None, list[int]] = defaultdict(list)
     rows = list(range(len(orders)))

@@ -3,11 +3,12 @@
 from typing import Any, ClassVar
 
 from stoker.imgaug import parameters as iap
+from stoker.imgaug._arrays import Array
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
 from stoker.imgaug.parameters._base import Description
 from stoker.imgaug.parameters._simple import lower_probability
 
-__all__ = ["Fliplr", "Flipud"]
+__all__ = ["Fliplr", "Flipud", "HorizontalFlip", "VerticalFlip", "fliplr", "flipud"]
 
 
 class _Flip(Augmenter):
@@ -41,3 +42,14 @@ class Flipud(_Flip):
     """Swaps top and bottom in a share `p` of the images."""
 
     _OPERATION = "flip_up_down"
+
+
+HorizontalFlip, VerticalFlip = Fliplr, Flipud
+
+
+def fliplr(arr: Array) -> Array:
+    return arr[:, ::-1].copy()
+
+
+def flipud(arr: Array) -> Array:
+    return arr[::-1].copy()

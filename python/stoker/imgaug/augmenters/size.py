@@ -21,15 +21,60 @@ from stoker.imgaug._padding import (
 )
 from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
+from stoker.imgaug.augmenters._fixed_size import (
+    CenterCropToAspectRatio as CenterCropToAspectRatio,
+    CenterCropToFixedSize as CenterCropToFixedSize,
+    CenterCropToMultiplesOf as CenterCropToMultiplesOf,
+    CenterCropToPowersOf as CenterCropToPowersOf,
+    CenterCropToSquare as CenterCropToSquare,
+    CenterPadToAspectRatio as CenterPadToAspectRatio,
+    CenterPadToFixedSize as CenterPadToFixedSize,
+    CenterPadToMultiplesOf as CenterPadToMultiplesOf,
+    CenterPadToPowersOf as CenterPadToPowersOf,
+    CenterPadToSquare as CenterPadToSquare,
+    CropToAspectRatio as CropToAspectRatio,
+    CropToFixedSize as CropToFixedSize,
+    CropToMultiplesOf as CropToMultiplesOf,
+    CropToPowersOf as CropToPowersOf,
+    CropToSquare as CropToSquare,
+    PadToAspectRatio as PadToAspectRatio,
+    PadToFixedSize as PadToFixedSize,
+    PadToMultiplesOf as PadToMultiplesOf,
+    PadToPowersOf as PadToPowersOf,
+    PadToSquare as PadToSquare,
+)
+from stoker.imgaug.augmenters._shared import handle_pad_mode
+from stoker.imgaug.augmenters._wrappers import KeepSizeByResize as KeepSizeByResize
 from stoker.imgaug.imgaug import is_single_float, is_single_integer, is_single_number
 from stoker.imgaug.parameters import StochasticParameter
 from stoker.imgaug.parameters._base import Description, lower, lower_pair
 from stoker.imgaug.parameters._simple import handle_interpolation
 
 __all__ = [
+    "CenterCropToAspectRatio",
+    "CenterCropToFixedSize",
+    "CenterCropToMultiplesOf",
+    "CenterCropToPowersOf",
+    "CenterCropToSquare",
+    "CenterPadToAspectRatio",
+    "CenterPadToFixedSize",
+    "CenterPadToMultiplesOf",
+    "CenterPadToPowersOf",
+    "CenterPadToSquare",
     "Crop",
     "CropAndPad",
+    "CropToAspectRatio",
+    "CropToFixedSize",
+    "CropToMultiplesOf",
+    "CropToPowersOf",
+    "CropToSquare",
+    "KeepSizeByResize",
     "Pad",
+    "PadToAspectRatio",
+    "PadToFixedSize",
+    "PadToMultiplesOf",
+    "PadToPowersOf",
+    "PadToSquare",
     "Resize",
     "Scale",
     "compute_croppings_to_reach_aspect_ratio",
@@ -44,18 +89,6 @@ __all__ = [
 ]
 
 
-_PAD_MODES = (
-    "constant",
-    "edge",
-    "linear_ramp",
-    "maximum",
-    "mean",
-    "median",
-    "minimum",
-    "reflect",
-    "symmetric",
-    "wrap",
-)
 _SIZE_KEYS = {"HW": ("height", "width"), "SL": ("shorter-side", "longer-side")}
 
 
@@ -198,7 +231,7 @@ class CropAndPad(Augmenter):
             self.top, self.right, self.bottom, self.left = map(self._amount, amounts)
         else:
             self.all_sides = self._amount(amounts)
-        self.pad_mode = iap.handle_categorical_string_param(pad_mode, "pad_mode", _PAD_MODES)
+        self.pad_mode = handle_pad_mode(pad_mode)
         self.pad_cval = iap.handle_discrete_param(pad_cval, "pad_cval")
         self.keep_size = keep_size
         self.sample_independently = sample_independently

@@ -2,7 +2,6 @@
 
 use serde::Deserialize;
 use stoker_image::pad::PadMode;
-use stoker_image::resize::Filter;
 use stoker_image::{Border, Shape};
 use stoker_runtime::{Error, Result};
 
@@ -90,16 +89,7 @@ impl CropAndPad {
         let mode = self.pad_mode.draw(draws)?.choice("pad_mode")?;
         let own = draft.shape().size();
         draft.crop_and_pad(amounts, mode, self.pad_cval.number(draws)?)?;
-        if !self.keep_size {
-            return Ok(());
-        }
-        let filter = match draft.is_map() {
-            true => Filter::Cubic,
-            // The wrong way round by OpenCV's advice, but it is what imgaug does.
-            false if height > draft.frame.height || width > draft.frame.width => Filter::Area,
-            false => Filter::Linear,
-        };
-        draft.resize_to(filter, [height, width], own)
+        if self.keep_size { draft.restore_size(draft.frame.resized(height, width), own) } else { Ok(()) }
     }
 }
 

@@ -15,8 +15,8 @@ const GROUP: usize = 4;
 const RING: usize = 2 * GROUP;
 const CENTRE: i16 = 128 << 7;
 
-/// The filter, the widths before and after, and the channels.
-type Task = (Filter, usize, usize, usize);
+/// The filter, the widths before and after, the channels, and whether neither axis grows.
+type Task = (Filter, usize, usize, usize, bool);
 
 /// For each pixel of a resized row, `count` places in the source's row with their weights.
 struct Across {
@@ -25,10 +25,9 @@ struct Across {
     channels: usize,
 }
 
-/// `Area` is here the kind that enlarges.
-pub fn resize(source: View<'_>, filter: Filter, target: &mut Image) -> Result<()> {
+pub fn resize(source: View<'_>, filter: Filter, shrinking: bool, target: &mut Image) -> Result<()> {
     let (from, to) = (source.shape(), target.shape());
-    let (down, task) = (&Taps::new(filter, from.height, to.height, false), (filter, from.width, to.width, from.channels));
+    let (down, task) = (&Taps::new(filter, from.height, to.height, shrinking), (filter, from.width, to.width, from.channels, shrinking));
     #[cfg(target_arch = "x86_64")]
     if let Some(token) = stoker_runtime::simd::level().as_avx2().filter(|_| from.row_len() >= avx2::WINDOW) {
         let shuffles = avx2::Shuffles::of(task);
@@ -43,8 +42,8 @@ pub fn resize(source: View<'_>, filter: Filter, target: &mut Image) -> Result<()
 }
 
 impl Across {
-    fn new((filter, from, to, channels): Task) -> Self {
-        let exact = Taps::<f64>::new(filter, from, to, false);
+    fn new((filter, from, to, channels, shrinking): Task) -> Self {
+        let exact = Taps::<f64>::new(filter, from, to, shrinking);
         let mut taps = Vec::with_capacity(exact.taps.len());
         for own in exact.taps.chunks_exact(exact.per_target) {
             let weights = fixed::quantised(own.iter().map(|tap| -tap.1), 7);
@@ -141,7 +140,7 @@ mod avx2 {
         fn new(Across { taps, count, channels }: &Across, row_len: usize) -> Self {
             let mut values = taps
                 .chunks_exact(*count)
-                .flat_map(|taps| (0..*channels).map(move |channel| (taps, channel)))
+                .map(|taps| &taps[..taps.iter().rposition(|tap| tap.1 != 0).map_or(0, |last| last + 1)]).flat_map(|taps| (0..*channels).map(move |channel| (taps, channel)))
                 .peekable();
             let mut shuffles = Vec::with_capacity((taps.len() * channels).div_ceil(16));
             while values.peek().is_some() {

@@ -1,9 +1,10 @@
 //! Where each output pixel falls: a term for its column plus a term for its row. Under an affine map the
 //! column terms serve every row; other maps write them anew for each.
 
-use super::mesh::MeshRows;
+use super::remap::Writer;
 use super::{LANES, Map, SUBPIXELS};
 use crate::{Matrix, Shape};
+use stoker_runtime::Result;
 
 /// Keeps every term finite, so that no sum is NaN.
 const FAR: f64 = 1e30;
@@ -37,28 +38,24 @@ impl Grid {
 /// The positions of any map, a row at a time.
 pub struct Positions<'a> {
     pub grid: Grid,
-    mesh: Option<MeshRows<'a>>,
+    writer: Option<Writer<'a>>,
 }
 
 impl<'a> Positions<'a> {
-    pub fn new(map: Map<'a>, output: Shape) -> Self {
-        let (matrix, mesh) = match map {
+    pub fn new(map: Map<'a>, input: Shape, output: Shape) -> Result<Self> {
+        let (matrix, writer) = match map {
             Map::Affine(matrix) => (matrix, None),
-            Map::Mesh(mesh) => (Matrix::IDENTITY, Some(MeshRows::new(mesh, output))),
+            Map::Other(remap) => (Matrix::IDENTITY, Some(remap.writer(input, output)?)),
         };
-        Self { grid: Grid::new(matrix, output.width, |x| x as f64 + 0.5), mesh }
+        Ok(Self { grid: Grid::new(matrix, output.width, |x| x as f64 + 0.5), writer })
     }
 
     /// Readies `grid` for row `y`, and gives the row terms.
     #[inline(always)]
     pub fn row(&mut self, y: usize) -> [f32; 2] {
-        match &mut self.mesh {
-            None => self.grid.row(y as f64 + 0.5),
-            Some(mesh) => {
-                mesh.write(y, [self.grid.xs.as_flattened_mut(), self.grid.ys.as_flattened_mut()]);
-                [0.5; 2]
-            }
-        }
+        let Some(write) = &mut self.writer else { return self.grid.row(y as f64 + 0.5) };
+        write(y, [self.grid.xs.as_flattened_mut(), self.grid.ys.as_flattened_mut()]);
+        [0.5; 2]
     }
 }
 

@@ -120,7 +120,7 @@ impl<'a> Projector<'a> {
 
 /// Blends one block with the frame's fill, and tells whether any of its pixels is fully covered.
 #[inline(always)]
-fn blend<S: Simd>(
+pub(super) fn blend<S: Simd>(
     simd: S,
     frame: &Frame,
     grid: &Grid,
