@@ -40,7 +40,10 @@ KERNELS = {
     "canny": (seeded(iaa.Canny), make.images([1, 3, 4]) | small),
     "mean shift": (seeded(iaa.MeanShiftBlur, (0.5, 20), (1, 300)), small),
     "cartoon": (seeded(iaa.Cartoon, segmentation_size=[0, 0.3]), small),
-    "large cartoon": (seeded(iaa.Cartoon, segmentation_size=0), st.builds(smooth, sides, st.just(400), grain=st.just(9))),
+    "large cartoon": (
+        seeded(iaa.Cartoon, segmentation_size=0),
+        st.builds(smooth, sides, st.just(400), grain=st.just(9)),
+    ),
     "superpixels": (seeded(iaa.Superpixels, n_segments=(1, 20)), small),
 }
 
@@ -118,7 +121,8 @@ class Grid(iaa.RegularGridPointsSampler):
 def test_a_users_sampler_also_within_a_built_in_one():
     image = smooth(30, 40, grain=5)
     python, native = (
-        iaa.Voronoi(iaa.DropoutPointsSampler(kind(3, 4), 0), max_size=20) for kind in (Grid, iaa.RegularGridPointsSampler)
+        iaa.Voronoi(iaa.DropoutPointsSampler(kind(3, 4), 0), max_size=20)
+        for kind in (Grid, iaa.RegularGridPointsSampler)
     )
     assert python._needs_python()
     np.testing.assert_array_equal(python(image=image), native(image=image))

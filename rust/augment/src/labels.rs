@@ -86,7 +86,9 @@ impl Plan {
                     *edges = self
                         .steps
                         .iter()
-                        .try_fold(edges.map(f64::from), |edges, step| step.move_box(edges).map(|moved| moved.map(as_stored)))?
+                        .try_fold(edges.map(f64::from), |edges, step| {
+                            step.move_box(edges).map(|moved| moved.map(as_stored))
+                        })?
                         .map(|value| value as f32);
                 }
             }

@@ -34,9 +34,10 @@ pub fn gaussian(
     let total: f64 = bell.iter().sum();
     let weights: Vec<f64> = bell.iter().map(|value| value / total).collect();
     if source.dtype() == Dtype::U8 && weights.len() <= MAX_BELL {
-let weights = fixed::quantised(weights.iter().map(|weight| -weight), 7).map(|weight| weight as i8).collect();
-let pass = Pass { weights, scale: -256 };
-return in_bytes(source, &pass, &pass, border, target);
+        let weights =
+            fixed::quantised(weights.iter().map(|weight| -weight), 7).map(|weight| weight as i8).collect();
+        let pass = Pass { weights, scale: -256 };
+        return in_bytes(source, &pass, &pass, border, target);
     }
     with_levels!(source, |levels| in_floats(levels, source.shape(), [&weights; 2], border, target))
 }
@@ -44,10 +45,11 @@ return in_bytes(source, &pass, &pass, border, target);
 /// The mean of a window whose pixel (`rows / 2`, `columns / 2`) is the centre. The image is mirrored at its edges.
 pub fn average(source: View<'_>, rows: usize, columns: usize, target: &mut Image) -> Result<()> {
     if source.dtype() == Dtype::U8 && rows.max(columns) <= MAX_BOX {
-// The first pass rounds halves down and the second up, so that the image gets no lighter.
-let down = Pass { weights: vec![-1; rows], scale: -((32767 / rows) as i16) };
-let across = Pass { weights: vec![-1; columns], scale: (-32768i32).div_euclid(columns as i32) as i16 };
-return in_bytes(source, &down, &across, Border::Reflect, target);
+        // The first pass rounds halves down and the second up, so that the image gets no lighter.
+        let down = Pass { weights: vec![-1; rows], scale: -((32767 / rows) as i16) };
+        let across =
+            Pass { weights: vec![-1; columns], scale: (-32768i32).div_euclid(columns as i32) as i16 };
+        return in_bytes(source, &down, &across, Border::Reflect, target);
     }
     let [down, across] = [rows, columns].map(|count| vec![1.0 / count as f64; count]);
     with_levels!(source, |levels| in_floats(
@@ -61,7 +63,8 @@ return in_bytes(source, &down, &across, Border::Reflect, target);
 
 fn in_bytes(source: View<'_>, down: &Pass, across: &Pass, border: Border, target: &mut Image) -> Result<()> {
     let (shape, margins) = (source.shape(), Margins::new(source.shape(), across.weights.len(), border));
-    let [mut rows, mut columns] = [down, across].map(|pass| vec![[(0, 0); 2]; pass.weights.len().div_ceil(2)]);
+    let [mut rows, mut columns] =
+        [down, across].map(|pass| vec![[(0, 0); 2]; pass.weights.len().div_ceil(2)]);
     for (x, (tap, &weight)) in columns.as_flattened_mut().iter_mut().zip(&across.weights).enumerate() {
         *tap = (margins.window + x * shape.channels, weight);
     }

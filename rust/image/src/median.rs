@@ -175,7 +175,8 @@ fn by_network<S: Simd, const SIDE: usize, const PAIR: usize>(
 #[inline(always)]
 fn by_counting<S: Simd>(simd: S, source: View<'_>, side: usize, target: &mut Image) -> Result<()> {
     let shape = source.shape();
-    let (mut band, mut window) = (Band::<u8>::new(shape, [side, side], Border::Edge)?, vec![u8x32::splat(simd, 0); side * side]);
+    let (mut band, mut window) =
+        (Band::<u8>::new(shape, [side, side], Border::Edge)?, vec![u8x32::splat(simd, 0); side * side]);
     let (zero, enough) = (u8x32::splat(simd, 0), u8x32::splat(simd, (side * side / 2) as u8));
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;

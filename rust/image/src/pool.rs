@@ -44,11 +44,18 @@ fn median(values: &mut [f64]) -> f64 {
         for end in 1..count {
             let mut carried = values[end];
             for value in &mut values[..end] {
-                (*value, carried) = (if *value < carried { *value } else { carried }, if carried > *value { carried } else { *value });
+                (*value, carried) = (
+                    if *value < carried { *value } else { carried },
+                    if carried > *value { carried } else { *value },
+                );
             }
             values[end] = carried;
         }
-        return if count % 2 == 1 { values[count / 2] } else { (values[count / 2 - 1] + values[count / 2]) / 2.0 };
+        return if count % 2 == 1 {
+            values[count / 2]
+        } else {
+            (values[count / 2 - 1] + values[count / 2]) / 2.0
+        };
     }
     let (below, &mut middle, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
     if count % 2 == 1 { middle } else { (extreme(below, |a, b| a > b) + middle) / 2.0 }

@@ -45,12 +45,19 @@ mod avx2 {
                     let second = levels[second..][..len][at..][..BLOCK].as_chunks::<32>().0;
                     for (([low, high], &a), &b) in sums.iter_mut().zip(first).zip(second) {
                         let (a, b) = (bytemuck::cast(a), bytemuck::cast(b));
-                        *low = _mm256_add_epi16(*low, _mm256_maddubs_epi16(_mm256_unpacklo_epi8(a, b), weights));
-                        *high = _mm256_add_epi16(*high, _mm256_maddubs_epi16(_mm256_unpackhi_epi8(a, b), weights));
+                        *low =
+                            _mm256_add_epi16(*low, _mm256_maddubs_epi16(_mm256_unpacklo_epi8(a, b), weights));
+                        *high = _mm256_add_epi16(
+                            *high,
+                            _mm256_maddubs_epi16(_mm256_unpackhi_epi8(a, b), weights),
+                        );
                     }
                 }
                 for (part, [low, high]) in row[at..][..BLOCK].as_chunks_mut::<32>().0.iter_mut().zip(sums) {
-                    *part = bytemuck::cast(_mm256_packus_epi16(_mm256_mulhrs_epi16(low, scale), _mm256_mulhrs_epi16(high, scale)));
+                    *part = bytemuck::cast(_mm256_packus_epi16(
+                        _mm256_mulhrs_epi16(low, scale),
+                        _mm256_mulhrs_epi16(high, scale),
+                    ));
                 }
             }
         }

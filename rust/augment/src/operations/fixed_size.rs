@@ -82,9 +82,9 @@ impl ToSize {
         let [down, across] = [0, 1].map(|axis| size[axis] as i64 - sides[axis] as i64);
         let before = |change: i64, position: f64| {
             // imgaug subtracts in double precision to pad, and in single to crop.
-let position = position.clamp(0.0, 1.0) as f32;
-let share = if change > 0 { 1.0 - f64::from(position) } else { f64::from(1.0 - position) };
-(share * change as f64) as i64
+            let position = position.clamp(0.0, 1.0) as f32;
+            let share = if change > 0 { 1.0 - f64::from(position) } else { f64::from(1.0 - position) };
+            (share * change as f64) as i64
         };
         let (top, left) = (before(down, y), before(across, x));
         draft.crop_and_pad([top, across - left, down - top, left], mode, fill)

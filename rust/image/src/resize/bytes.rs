@@ -27,7 +27,10 @@ struct Across {
 
 pub fn resize(source: View<'_>, filter: Filter, shrinking: bool, target: &mut Image) -> Result<()> {
     let (from, to) = (source.shape(), target.shape());
-    let (down, task) = (&Taps::new(filter, from.height, to.height, shrinking), (filter, from.width, to.width, from.channels, shrinking));
+    let (down, task) = (
+        &Taps::new(filter, from.height, to.height, shrinking),
+        (filter, from.width, to.width, from.channels, shrinking),
+    );
     #[cfg(target_arch = "x86_64")]
     if let Some(token) = stoker_runtime::simd::level().as_avx2().filter(|_| from.row_len() >= avx2::WINDOW) {
         let shuffles = avx2::Shuffles::of(task);
@@ -47,7 +50,9 @@ impl Across {
         let mut taps = Vec::with_capacity(exact.taps.len());
         for own in exact.taps.chunks_exact(exact.per_target) {
             let weights = fixed::quantised(own.iter().map(|tap| -tap.1), 7);
-            taps.extend(own.iter().zip(weights).map(|(tap, weight)| (tap.0 as usize * channels, weight as i8)));
+            taps.extend(
+                own.iter().zip(weights).map(|(tap, weight)| (tap.0 as usize * channels, weight as i8)),
+            );
         }
         Self { taps, count: exact.per_target, channels }
     }
@@ -140,7 +145,8 @@ mod avx2 {
         fn new(Across { taps, count, channels }: &Across, row_len: usize) -> Self {
             let mut values = taps
                 .chunks_exact(*count)
-                .map(|taps| &taps[..taps.iter().rposition(|tap| tap.1 != 0).map_or(0, |last| last + 1)]).flat_map(|taps| (0..*channels).map(move |channel| (taps, channel)))
+                .map(|taps| &taps[..taps.iter().rposition(|tap| tap.1 != 0).map_or(0, |last| last + 1)])
+                .flat_map(|taps| (0..*channels).map(move |channel| (taps, channel)))
                 .peekable();
             let mut shuffles = Vec::with_capacity((taps.len() * channels).div_ceil(16));
             while values.peek().is_some() {

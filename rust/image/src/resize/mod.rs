@@ -91,7 +91,9 @@ pub fn resize(source: View<'_>, filter: Filter, target: &mut Image) -> Result<()
     let shrinking = to.height <= from.height && to.width <= from.width;
     // A mean of more than four pixels an axis needs finer weights than fixed point has.
     let is_far = |from: usize, to: usize| from as f64 > 2.9 * to as f64;
-    let many_taps = filter == Filter::Area && shrinking && (is_far(from.height, to.height) || is_far(from.width, to.width));
+    let many_taps = filter == Filter::Area
+        && shrinking
+        && (is_far(from.height, to.height) || is_far(from.width, to.width));
     match filter {
         Filter::Nearest => nearest(source, target),
         _ if source.dtype() == Dtype::U8 && !many_taps => bytes::resize(source, filter, shrinking, target),
