@@ -72,9 +72,14 @@ fn in_bytes(source: View<'_>, down: &Pass, across: &Pass, border: Border, target
     let blurred = &mut *blurred;
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
-        let places = (y as i64 - down.weights.len() as i64 / 2..).map(|y| border.resolve(y, shape.height));
-        for ((tap, &weight), y) in rows.as_flattened_mut().iter_mut().zip(&down.weights).zip(places) {
-            *tap = y.map_or((0, 0), |y| (y * row.len(), weight));
+        let (count, taps) = (down.weights.len(), rows.as_flattened_mut());
+        if y > count / 2 && y + count < shape.height {
+            taps[..count].iter_mut().for_each(|tap| tap.0 += row.len());
+        } else {
+            let places = (y as i64 - count as i64 / 2..).map(|y| border.resolve(y, shape.height));
+            for ((tap, &weight), y) in taps.iter_mut().zip(&down.weights).zip(places) {
+                *tap = y.map_or((0, 0), |y| (y * row.len(), weight));
+            }
         }
         short_sums::mean(source.data(), &rows, down.scale, &mut blurred[margins.first..][..row.len()]);
         margins.fill(blurred);

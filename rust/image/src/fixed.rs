@@ -64,7 +64,7 @@ mod avx2 {
         let mut sums = [_mm256_set1_epi16(start); BLOCK / 16];
         for &(first, weight) in taps {
             let (row, weight) =
-                (values[at + first..][..BLOCK].as_chunks::<16>().0, _mm256_set1_epi16(weight));
+                (values[at + first..at + first + BLOCK].as_chunks::<16>().0, _mm256_set1_epi16(weight));
             for (sum, &part) in sums.iter_mut().zip(row) {
                 *sum = _mm256_add_epi16(*sum, _mm256_mulhrs_epi16(bytemuck::cast(part), weight));
             }
