@@ -3,12 +3,14 @@
 from stoker.reference import (
     blurs as blurs,
     colour,
+    contrast,
     edges as edges,
     fields,
     filters,
     geometry,
     jpeg,
     nesting as nesting,
+    quantisers,
     random,
     segments as segments,
     spaces,
@@ -18,6 +20,7 @@ from stoker.reference.plan import move_boxes, move_points, run_plan
 
 __all__ = [
     "colour",
+    "contrast",
     "fields",
     "filters",
     "geometry",
@@ -26,6 +29,7 @@ __all__ = [
     "move_boxes",
     "move_points",
     "placement",
+    "quantisers",
     "random",
     "render",
     "run_plan",

@@ -87,11 +87,13 @@ def _to_hexagon(rgb: Array, space: str) -> list[Array]:
 
 def _from_hexagon(pixels: Array, space: str) -> Array:
     hue, second, third = np.split(pixels, 3, axis=-1)
-    reach = np.minimum(second, 255 - second) * third * _ratio(1, 255)
-    value, spread = (third, third * second * _ratio(1, 255)) if space == "HSV" else (second + reach, 2 * reach)
     # A channel is at full value within 30 of its own hue, and at its lowest from 60 away.
-    away = np.abs((hue - np.array([0, 60, 120], _F) + 90) % 180 - 90)
-    rgb: Array = value - spread * _ratio(1, 30) * (away - 30).clip(0, 30)
+    falls = (np.abs((hue - np.array([0, 60, 120], _F) + 90) % 180 - 90) - 30).clip(0, 30)
+    if space == "HSV":
+        slope = (second * third).astype(int) * 17545 >> 16
+        return np.asarray(third - _scaled(slope * falls.astype(int), 11))
+    reach = np.minimum(second, 255 - second) * third * _ratio(1, 255)
+    rgb: Array = second + reach - 2 * reach * _ratio(1, 30) * falls
     return rgb
 
 

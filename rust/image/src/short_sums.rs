@@ -36,7 +36,11 @@ mod avx2 {
     /// Two rows of `len` levels, and their weights.
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn pair<'a>(levels: &'a [u8], &[(first, a), (second, b)]: &[Tap; 2], len: usize) -> ([&'a [u8]; 2], __m256i) {
+    fn pair<'a>(
+        levels: &'a [u8],
+        &[(first, a), (second, b)]: &[Tap; 2],
+        len: usize,
+    ) -> ([&'a [u8]; 2], __m256i) {
         ([&levels[first..][..len], &levels[second..][..len]], _mm256_set1_epi16(bytemuck::cast([a, b])))
     }
 
@@ -48,15 +52,20 @@ mod avx2 {
         for at in (0..len.div_ceil(BLOCK)).map(|block| (block * BLOCK).min(len - BLOCK)) {
             let mut sums = [[_mm256_setzero_si256(); 2]; BLOCK / 32];
             for ([first, second], weights) in pairs.clone() {
-                let (first, second) = (first[at..at + BLOCK].as_chunks::<32>().0, second[at..at + BLOCK].as_chunks::<32>().0);
+                let (first, second) =
+                    (first[at..at + BLOCK].as_chunks::<32>().0, second[at..at + BLOCK].as_chunks::<32>().0);
                 for (([low, high], &a), &b) in sums.iter_mut().zip(first).zip(second) {
                     let (a, b) = (bytemuck::cast(a), bytemuck::cast(b));
                     *low = _mm256_add_epi16(*low, _mm256_maddubs_epi16(_mm256_unpacklo_epi8(a, b), weights));
-                    *high = _mm256_add_epi16(*high, _mm256_maddubs_epi16(_mm256_unpackhi_epi8(a, b), weights));
+                    *high =
+                        _mm256_add_epi16(*high, _mm256_maddubs_epi16(_mm256_unpackhi_epi8(a, b), weights));
                 }
             }
             for (part, [low, high]) in row[at..at + BLOCK].as_chunks_mut::<32>().0.iter_mut().zip(sums) {
-                *part = bytemuck::cast(_mm256_packus_epi16(_mm256_mulhrs_epi16(low, scale), _mm256_mulhrs_epi16(high, scale)));
+                *part = bytemuck::cast(_mm256_packus_epi16(
+                    _mm256_mulhrs_epi16(low, scale),
+                    _mm256_mulhrs_epi16(high, scale),
+                ));
             }
         }
     }
@@ -70,7 +79,13 @@ mod avx2 {
 
     fearless_simd::kernel!(
         /// A known count keeps the weights in registers, and lets one check of bounds serve all rows.
-        pub fn mean_of_few<const PAIRS: usize>(avx2: Avx2, levels: &[u8], taps: &[[Tap; 2]], scale: i16, row: &mut [u8]) {
+        pub fn mean_of_few<const PAIRS: usize>(
+            avx2: Avx2,
+            levels: &[u8],
+            taps: &[[Tap; 2]],
+            scale: i16,
+            row: &mut [u8],
+        ) {
             let mut pairs = [pair(levels, &taps[0], row.len()); PAIRS];
             for index in 1..PAIRS {
                 pairs[index] = pair(levels, &taps[index], row.len());

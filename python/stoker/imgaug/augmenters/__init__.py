@@ -1,10 +1,12 @@
 """The augmenters: `import stoker.imgaug.augmenters as iaa`."""
 
+from stoker.imgaug.augmenters import pillike as pillike
 from stoker.imgaug.augmenters.arithmetic import *
 from stoker.imgaug.augmenters.artistic import *
 from stoker.imgaug.augmenters.base import *
 from stoker.imgaug.augmenters.blend import *
 from stoker.imgaug.augmenters.blur import *
+from stoker.imgaug.augmenters.collections import *
 from stoker.imgaug.augmenters.color import *
 from stoker.imgaug.augmenters.contrast import *
 from stoker.imgaug.augmenters.convolutional import *

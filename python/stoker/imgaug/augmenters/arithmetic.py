@@ -29,6 +29,19 @@ from stoker.imgaug.augmenters._elementwise import (
     multiply_elementwise as multiply_elementwise,
     replace_elementwise_ as replace_elementwise_,
 )
+from stoker.imgaug.augmenters._levels import (
+    ContrastNormalization as ContrastNormalization,
+    Invert as Invert,
+    JpegCompression as JpegCompression,
+    Solarize as Solarize,
+    add_scalar as add_scalar,
+    compress_jpeg as compress_jpeg,
+    invert as invert,
+    invert_ as invert_,
+    multiply_scalar as multiply_scalar,
+    solarize as solarize,
+    solarize_ as solarize_,
+)
 from stoker.imgaug.augmenters._tone import Tone
 from stoker.imgaug.parameters._base import Description
 
@@ -42,22 +55,33 @@ __all__ = [
     "CoarsePepper",
     "CoarseSalt",
     "CoarseSaltAndPepper",
+    "ContrastNormalization",
     "Cutout",
     "Dropout",
     "Dropout2d",
     "ImpulseNoise",
+    "Invert",
+    "JpegCompression",
     "Multiply",
     "MultiplyElementwise",
     "Pepper",
     "ReplaceElementwise",
     "Salt",
     "SaltAndPepper",
+    "Solarize",
     "TotalDropout",
     "add_elementwise",
+    "add_scalar",
+    "compress_jpeg",
     "cutout",
     "cutout_",
+    "invert",
+    "invert_",
     "multiply_elementwise",
+    "multiply_scalar",
     "replace_elementwise_",
+    "solarize",
+    "solarize_",
 ]
 
 

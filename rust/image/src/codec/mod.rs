@@ -5,6 +5,8 @@ mod jpeg;
 mod orientation;
 mod raster;
 
+pub use jpeg::round_trip as jpeg_round_trip;
+
 use std::io::{BufRead, BufReader, Cursor, Seek};
 use std::path::Path;
 

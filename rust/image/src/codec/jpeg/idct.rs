@@ -159,14 +159,14 @@ fn pass<S: Simd, const SIDE: usize>(simd: S, lines: [i16x8<S>; 8], shift: u32, o
 }
 
 #[inline(always)]
-fn narrow<S: Simd>(values: i32x8<S>) -> i16x8<S> {
+pub fn narrow<S: Simd>(values: i32x8<S>) -> i16x8<S> {
     let (low, high) = values.split();
     low.saturating_narrow(high)
 }
 
 /// Three perfect shuffles.
 #[inline(always)]
-fn transpose<S: Simd>(mut lines: [i16x8<S>; 8]) -> [i16x8<S>; 8] {
+pub fn transpose<S: Simd>(mut lines: [i16x8<S>; 8]) -> [i16x8<S>; 8] {
     for _ in 0..3 {
         let before = lines;
         for index in 0..4 {

@@ -1,0 +1,112 @@
+//! Operations that leave fewer colours, or less detail.
+
+use serde::{Deserialize, Serialize};
+use stoker_image::{Image, View, codec, kmeans};
+use stoker_runtime::Result;
+
+use super::alpha::beside_alpha;
+use super::{Space, convert, tone};
+use crate::Parameter;
+use crate::draft::Draft;
+use crate::draws::Draws;
+use crate::plan::Kernel;
+use crate::tone::Curve;
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Method {
+    Bins { centred: bool },
+    Bits,
+    Kmeans { rounds: usize, rest: f64 },
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Quantise {
+    method: Method,
+    count: Parameter,
+    /// From a colour image's space to the one to work in.
+    through: Option<(Space, Parameter)>,
+    /// A larger image is shrunk to this for the while.
+    max_size: Option<usize>,
+    interpolation: Parameter,
+    keep_alpha: bool,
+}
+
+impl Quantise {
+    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+        draft.require_colour(if self.through.is_some() { &[1, 3, 4] } else { &[] })?;
+        let (count, filter) =
+            (self.count.number(draws)?.round_ties_even(), self.interpolation.draw(draws)?.filter()?);
+        let [from, to] = match &self.through {
+            Some((from, to)) if draft.shape().channels > 1 => {
+                [*from, to.draw(draws)?.choice("colour space")?]
+            }
+            _ => [Space::Rgb; 2],
+        };
+        let (size, frame) = (draft.shape().size(), draft.frame.size());
+        let share = self.max_size.map_or(1.0, |most| (most as f64 / size[0].max(size[1]) as f64).min(1.0));
+        draft.resize_to(filter, frame, size.map(|side| ((side as f64 * share) as usize).max(1)))?;
+        let add = |draft: &mut Draft| {
+            convert(draft, from, to)?;
+            self.method.add(count, draft);
+            convert(draft, to, from)
+        };
+        if self.keep_alpha { beside_alpha(draft, add) } else { add(draft) }?;
+        draft.resize_to(filter, frame, size)
+    }
+}
+
+impl Method {
+    fn add(self, count: f64, draft: &mut Draft) {
+        let [height, width] = draft.shape().size();
+        match self {
+            Self::Bins { centred } => tone(draft, Curve::Quantise { centred }, vec![count.clamp(2.0, 256.0)]),
+            Self::Bits => tone(draft, Curve::Quantise { centred: false }, vec![count.clamp(1.0, 8.0).exp2()]),
+            Self::Kmeans { rounds, rest } => {
+                let count = count.max(2.0) as usize;
+                if count < height * width {
+                    draft.apply(Kmeans { count, rounds: rounds.clamp(2, 100), rest });
+                }
+            }
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "primitive", rename = "kmeans")]
+struct Kmeans {
+    count: usize,
+    rounds: usize,
+    rest: f64,
+}
+
+impl Kernel for Kmeans {
+    fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
+        kmeans::quantise(source, self.count, self.rounds, self.rest, target)
+    }
+
+    fn cost(&self) -> usize {
+        self.rounds * (8 + self.count / 4)
+    }
+}
+
+/// Saves a uint8 image of one or three channels as a JPEG, and reads it again. `quality` is from 1 to 100.
+pub fn jpeg(draft: &mut Draft, quality: u8) -> Result<()> {
+    if draft.has_colours() {
+        draft.require_colour(&[1, 3])?;
+        draft.apply(Jpeg { quality: quality.clamp(1, 100) });
+    }
+    Ok(())
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "primitive", rename = "jpeg_round_trip")]
+struct Jpeg {
+    quality: u8,
+}
+
+impl Kernel for Jpeg {
+    fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
+        codec::jpeg_round_trip(source, self.quality, target)
+    }
+}
