@@ -56,7 +56,7 @@ def test_many_colours_in_every_space(simd, space):
     if space != "GRAY":
         augmenters += [iaa.ChangeColorspace("RGB", space), iaa.AddToHueAndSaturation(-50, from_colorspace=space)]
     for augmenter in augmenters:
-        np.testing.assert_array_equal(augmenter(image=image), expected(augmenter, image))
+        np.testing.assert_array_equal(expected(augmenter, image), augmenter(image=image))
 
 
 @pytest.mark.parametrize("dtype", make.DTYPES)
@@ -68,9 +68,15 @@ def test_curves_on_other_dtypes(dtype, augmenter, image):
     np.testing.assert_allclose(result.astype(np.longdouble), wanted.astype(np.longdouble), rtol=1e-13, atol=1e-13)
 
 
+@given(st.lists(make.tones | curves, min_size=1, max_size=2).map(iaa.Sequential))
+def test_tables_on_an_image_large_enough_for_every_shortcut(simd, augmenter):
+    image = noise(129, 131, 1)
+    np.testing.assert_array_equal(expected(augmenter, image), augmenter(image=image))
+
+
 def test_clahe_on_uint16(simd):
     image, augmenter = noise(20, 31, 4).view(np.uint16), iaa.AllChannelsCLAHE(900, 3)
-    np.testing.assert_array_equal(augmenter(image=image), expected(augmenter, image), strict=True)
+    np.testing.assert_array_equal(expected(augmenter, image), augmenter(image=image), strict=True)
 
 
 def test_alpha_mixes_the_old_values_into_any_space():

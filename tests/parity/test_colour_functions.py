@@ -1,5 +1,6 @@
 """The functions for colours and levels, and what the catalogue's calls cannot show, beside imgaug."""
 
+import importlib
 import inspect
 from operator import attrgetter
 
@@ -33,7 +34,7 @@ CALLS = [
     *[(TABLE, f"adjust_contrast_{curve}", [1.3], [RGBA, GREY]) for curve in ("gamma", "log", "linear")],
     (TABLE, "adjust_contrast_sigmoid", [6, 0.3], [PICTURE, PICTURE / 255, PICTURE * np.uint16(200)]),
     (TABLE, "adjust_contrast_log", [0.7], [PICTURE / 255, PICTURE.astype(np.uint16) * 200]),
-    (EXACT, "add_scalar", [np.array([-9, 0, 70])], [PICTURE, PICTURE.astype(np.int16)]),
+    (EXACT, "add_scalar", [np.int16([-9, 0, 70])], [PICTURE, PICTURE.astype(np.int16)]),
     (EXACT, "multiply_scalar", [1.3], [PICTURE, GREY]),
     (EXACT, "invert", [], [GREY > 99, *(GREY.astype(dtype) for dtype in ("u2", "u8", "i1", "i4", "i8", "f2", "f8"))]),
     (EXACT, "invert_", [10, 120, 50, False], [GREY.astype(dtype) for dtype in ("u1", "u2", "i2", "f4")]),
@@ -89,7 +90,7 @@ def test_classes_on_other_images(tolerance, name, arguments, image):
 
 @pytest.mark.parametrize("module", ["color", "contrast", "pillike", "collections"])
 def test_every_name_exists_with_its_signature(module):
-    own, other = getattr(ours, module), getattr(theirs, module)
+    own, other = (importlib.import_module(f"{library.__name__}.{module}") for library in (ours, theirs))
     for name, value in vars(other).items():
         if name.startswith("CSPACE_"):
             assert getattr(own, name) == value

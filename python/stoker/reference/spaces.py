@@ -1,7 +1,5 @@
 """Colour spaces in eight bits, scaled as OpenCV scales them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from stoker.reference._steps import Step, twin
@@ -13,7 +11,7 @@ _DIFFERENCES = {
     "YCrCb": ([11682, 9241], [[22987, -11698, 0], [0, -5636, 29049]]),
     "YUV": ([14369, 8061], [[18678, -9519, 0], [0, -6472, 33292]]),
 }
-_TO_XYZ = [[0.433953, 0.376219, 0.189828], [0.212671, 0.71516, 0.072169], [0.017758, 0.109477, 0.872765]]
+_TO_XYZ = [[1777, 1541, 778], [871, 2929, 296], [73, 448, 3575]]
 _TO_RGB = [[3.079933, -1.53715, -0.542782], [-0.921235, 1.875991, 0.045244], [0.052891, -0.204043, 1.151152]]
 _WHITE_X, _WHITE_Z, _WHITE_U, _WHITE_V = 0.950456, 1.088754, 0.19783943, 0.4683422
 
@@ -49,7 +47,7 @@ def _encode(rgb: Image, space: str) -> Array:
         case "HSV" | "HLS":
             return np.stack(_to_hexagon(rgb.astype(_F), space), -1)
         case "Lab" | "Luv":
-            return np.stack(_to_perceptual(rgb.astype(_F), space), -1)
+            return np.stack(_to_perceptual(rgb, space), -1)
     return rgb
 
 
@@ -82,7 +80,8 @@ def _to_hexagon(rgb: Array, space: str) -> list[Array]:
     hue, total = turn * 30 / np.maximum(spread, 1), 2 * value - spread
     if space == "HSV":
         return [np.rint(hue) % 180, spread * 255 / np.maximum(value, 1), value]
-    return [hue % 180, total / 2, spread * 255 / np.minimum(total, 510 - total).clip(1)]
+    lightness = (value * _ratio(1, 255) + (value - spread) * _ratio(1, 255)) / 2
+    return [hue % 180, lightness * 255, spread * 255 / np.minimum(total, 510 - total).clip(1)]
 
 
 def _from_hexagon(pixels: Array, space: str) -> Array:
@@ -101,32 +100,22 @@ def _ratio(a: float, b: float) -> np.float32:
     return _F(a) / _F(b)
 
 
-def _polynomial(x: Array, *terms: float) -> Array:
-    return np.polyval(np.array(terms, _F), x)
-
-
-def _product(rows: list[list[float]], planes: Sequence[Array]) -> list[Array]:
-    return [a * planes[0] + b * planes[1] + c * planes[2] for a, b, c in rows]
-
-
-def _root(x: Array) -> Array:
-    curved = _polynomial(np.sqrt(x), 0.7818875, -2.5671175, 3.396098, -2.4721558, 1.804998, 0.056646504)
-    return np.where(x > 0.008856, curved, x * 7.787 + _ratio(16, 116))
-
-
 def _cube(x: Array) -> Array:
     return np.where(x > 0.206893, x * x * x, (x - _ratio(16, 116)) * _ratio(1, 7.787))
 
 
-def _to_perceptual(rgb: Array, space: str) -> list[Array]:
-    unit = np.moveaxis(rgb, -1, 0) * _ratio(1, 255)
-    curved = _polynomial(unit, -0.11709325, 0.5263241, 0.5611061, 0.028093686, 0.0010700634)
-    x, y, z = _product(_TO_XYZ, list(np.where(unit > 0.04045, curved, unit * _ratio(1, 12.92))))
-    lightness = _root(y) * 295.8 - 40.8
+def _to_perceptual(rgb: Image, space: str) -> list[Array]:
+    """Light has 2040 steps, as in OpenCV."""
+    light = np.rint(2040 * np.where(rgb > 10, ((rgb / 255 + 0.055) / 1.055) ** 2.4, rgb / 255 / 12.92)).astype(int)
+    xyz = np.moveaxis(_scaled(light[..., None, :] * _TO_XYZ, 2).sum(axis=-1), -1, 0)
+    unit = _scaled(xyz, 10) / 2040
+    x, y, z = np.rint(32768 * np.where(unit > 0.008856, np.cbrt(unit), unit * 7.787 + 16 / 116)).astype(int)
     if space == "Lab":
-        return [lightness, (_root(x) - _root(y)) * 500 + 128, (_root(y) - _root(z)) * 200 + 128]
+        return [_scaled(296 * y - 1336934, 15), _scaled(500 * (x - y), 15) + 128, _scaled(200 * (y - z), 15) + 128]
+    lightness = y.astype(_F) * _ratio(295.8, 32768) - 40.8
+    x, y, z = xyz.astype(_F)
     x, z, scale = x * _WHITE_X, z * _WHITE_Z, lightness * _ratio(13, 2.55)
-    share = 1 / np.maximum(x + 15 * y + 3 * z, 1e-7)
+    share = 1 / np.maximum(x + 15 * y + 3 * z, 1)
     u, v = scale * (4 * x * share - _WHITE_U), scale * (9 * y * share - _WHITE_V)
     return [lightness, (u + 134) * _ratio(255, 354), (v + 140) * _ratio(255, 262)]
 
@@ -143,6 +132,6 @@ def _from_perceptual(pixels: Array, space: str) -> Array:
         share = (0.25 / (b * _ratio(262, 255) - 140 + scale * _WHITE_V)).clip(-0.25, 0.25)
         x = (3 * y * u * share).clip(0, 2) * _ratio(1, _WHITE_X)
         z = (y * ((12 * scale - u) * share - 5)).clip(0, 2) * _ratio(1, _WHITE_Z)
-    light = np.stack(_product(_TO_RGB, [x, y, z]), -1).clip(0, 1)
-    curved = _polynomial(np.sqrt(light), -78.94795, 214.93369, -240.9605, 369.22156, -9.436888)
-    return np.where(light > 0.0031308, curved, light * 3294.6)
+    steps = np.stack([4096 * p * x + 4096 * q * y + 4096 * r * z for p, q, r in _TO_RGB], -1)
+    light = np.rint(steps).clip(0, 4095).astype(np.float64) / 4096
+    return np.where(light > 0.0031308, 1.055 * light ** (1 / 2.4) - 0.055, light * 12.92) * 255

@@ -81,7 +81,9 @@ pub(crate) fn from_hsv([hue, saturation, value]: [u8; 3]) -> [u8; 3] {
 pub(crate) fn to_hls(rgb: [u8; 3]) -> [u8; 3] {
     let [value, spread, hue] = hexagon(rgb);
     let sum = 2.0 * value - spread;
-    [positive(hue), to_u8(sum * 0.5), to_u8(spread * 255.0 / greater(lesser(sum, 510.0 - sum), 1.0))]
+    // Half of all sums are ties, which this way round fall as they do in OpenCV.
+    let lightness = (value * (1.0 / 255.0) + (value - spread) * (1.0 / 255.0)) * 0.5;
+    [positive(hue), to_u8(lightness * 255.0), to_u8(spread * 255.0 / greater(lesser(sum, 510.0 - sum), 1.0))]
 }
 
 #[inline(always)]

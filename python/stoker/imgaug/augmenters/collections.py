@@ -9,6 +9,7 @@ from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter
 
 __all__ = ["RandAugment"]
 
+
 _FULL_MAGNITUDE = 30
 
 

@@ -64,7 +64,9 @@ pub fn in_order([a, b, c]: [__m256i; 3]) -> [u8; 96] {
 #[inline]
 #[target_feature(enable = "avx2")]
 pub fn each(planes: &mut Planes, change: impl Fn(Channels) -> Channels) {
-    let [first, second, third] = planes.each_mut().map(|plane| plane.as_chunks_mut::<32>().0);
+    let [first, second, third] = planes;
+    let (first, second, third) =
+        (first.as_chunks_mut::<32>().0, second.as_chunks_mut::<32>().0, third.as_chunks_mut::<32>().0);
     for ((a, b), c) in first.iter_mut().zip(second).zip(third) {
         [*a, *b, *c] = cast(change([cast(*a), cast(*b), cast(*c)]));
     }
