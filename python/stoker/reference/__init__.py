@@ -1,8 +1,10 @@
 """Plain NumPy twins of the native kernels: slow, short, and free of native code."""
 
 from stoker.reference import (
+    blurs as blurs,
     colour,
     contrast,
+    edges as edges,
     fields,
     filters,
     geometry,
@@ -10,6 +12,7 @@ from stoker.reference import (
     nesting as nesting,
     quantisers,
     random,
+    segments as segments,
     spaces,
 )
 from stoker.reference.letterbox import letterbox, placement, render

@@ -1,6 +1,7 @@
 //! `Superpixels` and `Voronoi`: segments of a reduced image take on their mean colour.
 
 use serde::{Deserialize, Serialize};
+use stoker_image::resize::Filter;
 use stoker_image::{Image, Shape, View, segments};
 use stoker_runtime::{Error, Result};
 
@@ -14,7 +15,7 @@ pub struct Segmentation {
     cells: Cells,
     replace: Parameter,
     max_size: Option<usize>,
-    interpolation: Parameter,
+    interpolation: Option<Parameter>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -94,12 +95,12 @@ impl Segmentation {
                 chosen.contains(&true).then_some(Paint::Voronoi { points, chosen })
             }
         };
-        let filter = self.interpolation.draw(draws)?.filter()?;
-        draft.resize(filter, [height, width])?;
+        let filter = self.interpolation.as_ref().map(|name| name.draw(draws)?.filter()).transpose()?;
+        draft.resize(filter.unwrap_or(Filter::Linear), [height, width])?;
         if let Some(paint) = paint {
             draft.apply(paint);
         }
-        draft.resize(filter, shape.size())
+        draft.resize(filter.unwrap_or(Filter::Area), shape.size())
     }
 }
 
