@@ -89,8 +89,8 @@ def _from_hexagon(pixels: Array, space: str) -> Array:
     # A channel is at full value within 30 of its own hue, and at its lowest from 60 away.
     falls = (np.abs((hue - np.array([0, 60, 120], _F) + 90) % 180 - 90) - 30).clip(0, 30)
     if space == "HSV":
-        slope = (second * third).astype(int) * 17545 >> 16
-        return np.asarray(third - _scaled(slope * falls.astype(int), 11))
+        slope = (second * third).astype(int) * 17544 >> 16
+        return np.asarray(third + (-slope * falls.astype(int) >> 11))
     reach = np.minimum(second, 255 - second) * third * _ratio(1, 255)
     rgb: Array = second + reach - 2 * reach * _ratio(1, 30) * falls
     return rgb
@@ -117,7 +117,7 @@ def _to_perceptual(rgb: Image, space: str) -> list[Array]:
     x, z, scale = x * _WHITE_X, z * _WHITE_Z, lightness * _ratio(13, 2.55)
     share = 1 / np.maximum(x + 15 * y + 3 * z, 1)
     u, v = scale * (4 * x * share - _WHITE_U), scale * (9 * y * share - _WHITE_V)
-    return [lightness, (u + 134) * _ratio(255, 354), (v + 140) * _ratio(255, 262)]
+    return [lightness - 0.43, (u + 134) * _ratio(255, 354), (v + 140) * _ratio(255, 262)]
 
 
 def _from_perceptual(pixels: Array, space: str) -> Array:

@@ -54,10 +54,10 @@ fn falls(hue: u8) -> [u8; 3] {
     ]
 }
 
-/// `slope` has 11 bits of fraction.
+/// `slope` has 11 bits of fraction. The result is rounded down, as in OpenCV.
 #[inline(always)]
 fn fade(value: u8, slope: u32, fall: u8) -> u8 {
-    value.wrapping_sub(((slope * u32::from(fall) + 1024) >> 11) as u8)
+    value.wrapping_sub(((slope * u32::from(fall) + 2047) >> 11) as u8)
 }
 
 #[inline(always)]
@@ -73,7 +73,7 @@ pub(crate) fn to_hsv(rgb: [u8; 3]) -> [u8; 3] {
 
 #[inline(always)]
 pub(crate) fn from_hsv([hue, saturation, value]: [u8; 3]) -> [u8; 3] {
-    let ([r, g, b], slope) = (falls(hue), (u32::from(value) * u32::from(saturation) * 17545) >> 16);
+    let ([r, g, b], slope) = (falls(hue), (u32::from(value) * u32::from(saturation) * 17544) >> 16);
     [fade(value, slope, r), fade(value, slope, g), fade(value, slope, b)]
 }
 

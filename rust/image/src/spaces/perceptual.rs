@@ -132,7 +132,8 @@ pub fn to_luv(planes: &mut Planes) {
             let field = |axis: usize| ((sums[i] >> (FIELD * axis)) as i32 & ((1 << FIELD) - 1)) as f32 - 512.0;
             let (x, y, z) = (field(0) * WHITE_X, field(1), field(2) * WHITE_Z);
             let (level, share) = (f32::from(roots[i]) * (295.8 / 32768.0) - 40.8, 1.0 / greater(x + 15.0 * y + 3.0 * z, 1.0));
-            lightness[i] = to_u8(level);
+            // OpenCV rounds this one down, after an interpolation that lies a little high.
+            lightness[i] = to_u8(level - 0.43);
             u[i] = to_u8((level * (13.0 / 2.55) * (4.0 * x * share - WHITE_U) + 134.0) * (255.0 / 354.0));
             v[i] = to_u8((level * (13.0 / 2.55) * (9.0 * y * share - WHITE_V) + 140.0) * (255.0 / 262.0));
         }
