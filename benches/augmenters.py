@@ -87,9 +87,8 @@ def main(names: list[str]) -> None:
     for side in sides:
         side.communicate()
     if single := [min(ratio, 10) for name, ratio in ratios.items() if name != PIPELINE]:
-        print(
-            f"\nGeometric mean, each at most 10: {statistics.geometric_mean(single):.2f} (goal 3); lowest {min(single):.2f} (goal 0.9)"
-        )
+        print(f"\nGeometric mean (10 at most each) {statistics.geometric_mean(single):.2f} (goal 3)")
+        print(f"Lowest: {min(single):.2f} (goal 0.9)")
     if PIPELINE in ratios:
         print(f"Pipeline: {ratios[PIPELINE]:.2f} (goal 4)")
 

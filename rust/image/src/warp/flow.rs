@@ -15,6 +15,7 @@ use crate::Shape;
 const MAX_SIGMA: f64 = 500.0;
 /// A point's new place is sought this many pixels around it at most.
 const MAX_SEARCH: f32 = 64.0;
+const MAX_STARTS: usize = 48;
 const BLOCK: usize = 32;
 
 #[derive(Debug, Clone, Serialize)]
@@ -142,7 +143,7 @@ impl Flow {
         }))
     }
 
-    /// Finds the pixel that shows the place nearest to `point`, and refines that by Newton's method.
+    /// Newton's method from a guess, and failing that from the pixels that show the places nearest to `point`.
     pub(super) fn forward(&self, point: [f64; 2]) -> Result<[f64; 2]> {
         let (shifts, point) = (self.shifts()?, point.map(|value| value - 0.5));
         let last = [self.width - 1, self.height - 1];
@@ -192,9 +193,18 @@ impl Flow {
                 (point[axis] - reach) as usize..=((point[axis] + reach) as usize).min(last[axis])
             });
             let pixels = rows.flat_map(|y| columns.clone().map(move |x| [x as f64, y as f64]));
-            let nearer = |a: &[f64; 2], b: &[f64; 2]| length(miss(*a)).total_cmp(&length(miss(*b)));
-            place =
-                pixels.min_by(nearer).map(refine).into_iter().chain([place]).min_by(nearer).unwrap_or(place);
+            let mut starts: Vec<_> = pixels.map(|pixel| (length(miss(pixel)), pixel)).collect();
+            starts.sort_by(|a, b| a.0.total_cmp(&b.0));
+            // Where the flow folds, the nearest pixel may lie in a hollow that does not reach the point.
+            for (_, start) in starts.into_iter().take(MAX_STARTS) {
+                let found = refine(start);
+                if length(miss(found)) < length(miss(place)) {
+                    place = found;
+                }
+                if length(miss(place)) <= 1e-4 {
+                    break;
+                }
+            }
         }
         Ok(place.map(|value| value + 0.5))
     }
