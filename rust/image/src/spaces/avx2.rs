@@ -109,12 +109,16 @@ fearless_simd::kernel!(
         each(planes, |[hue, saturation, value]| {
             let hue = _mm256_min_epu8(hue, _mm256_sub_epi8(hue, bytes(180)));
             // Negated, so that the loss is rounded up.
-            let slope = |s, v| _mm256_sub_epi16(zero, _mm256_mulhi_epu16(_mm256_mullo_epi16(s, v), _mm256_set1_epi16(17544)));
+            let slope = |s, v| {
+                _mm256_sub_epi16(zero, _mm256_mulhi_epu16(_mm256_mullo_epi16(s, v), _mm256_set1_epi16(17544)))
+            };
             let low = slope(_mm256_unpacklo_epi8(saturation, zero), _mm256_unpacklo_epi8(value, zero));
             let high = slope(_mm256_unpackhi_epi8(saturation, zero), _mm256_unpackhi_epi8(value, zero));
             let fade = |away| {
                 let away = _mm256_min_epu8(away, bytes(30));
-                let loss = |slope, away| _mm256_sub_epi16(zero, _mm256_mulhi_epi16(slope, _mm256_slli_epi16::<5>(away)));
+                let loss = |slope, away| {
+                    _mm256_sub_epi16(zero, _mm256_mulhi_epi16(slope, _mm256_slli_epi16::<5>(away)))
+                };
                 let (low, high) = (
                     loss(low, _mm256_unpacklo_epi8(away, zero)),
                     loss(high, _mm256_unpackhi_epi8(away, zero)),
