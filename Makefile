@@ -35,6 +35,7 @@ bench: wheel .venv/.bench .venv-parity/.ready
 	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
 	$(PARITY)/python benches/imgaug_pool.py
 	$(BIN)/python benches/detection_pipeline.py $(DATA)
+	$(BIN)/python benches/augmenters.py
 	$(BIN)/python benches/scan.py
 	cargo bench --locked --package stoker-image --bench kernels -- --warm-up-time 0.3 --measurement-time 1
 
@@ -68,5 +69,5 @@ clean:
 
 .venv-parity/.ready: .venv-parity/.created pyproject.toml
 	$(PARITY)/pip install --quiet --no-compile --group parity
-	$(PARITY)/pip install --quiet --no-deps imgaug==0.4.0
+	$(PARITY)/pip install --quiet --no-deps imgaug==0.4.0 imagecorruptions==1.1.2
 	touch $@

@@ -32,6 +32,7 @@ pub mod rearrange;
 pub mod resize;
 mod rows;
 pub mod segments;
+mod short_sums;
 pub mod spaces;
 mod streaming;
 pub mod turn;

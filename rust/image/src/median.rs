@@ -13,6 +13,7 @@ pub fn median(source: View<'_>, side: usize, target: &mut Image) -> Result<()> {
         (Dtype::U8, 3) => dispatch!(simd::level(), simd => by_network::<_, 3, 6>(simd, source, target)),
         (Dtype::U8, 5) => dispatch!(simd::level(), simd => by_network::<_, 5, 10>(simd, source, target)),
         (Dtype::U8, 7) => dispatch!(simd::level(), simd => by_network::<_, 7, 14>(simd, source, target)),
+        (Dtype::U8, ..=15) => dispatch!(simd::level(), simd => by_counting(simd, source, side, target)),
         (Dtype::U8, _) => by_histogram(source, side, target),
         _ => by_selection(source, side, target),
     }
@@ -165,6 +166,41 @@ fn by_network<S: Simd, const SIDE: usize, const PAIR: usize>(
             for (result, row) in [&*upper, &*lower].into_iter().zip(&mut rows) {
                 row.copy_from_slice(&result.as_flattened()[..len]);
             }
+        }
+    }
+    Ok(())
+}
+
+/// Finds the median bit by bit, by counting the values below each guess. A count must fit a byte.
+#[inline(always)]
+fn by_counting<S: Simd>(simd: S, source: View<'_>, side: usize, target: &mut Image) -> Result<()> {
+    let shape = source.shape();
+    let (mut band, mut window) =
+        (Band::<u8>::new(shape, [side, side], Border::Edge)?, vec![u8x32::splat(simd, 0); side * side]);
+    let (zero, enough) = (u8x32::splat(simd, 0), u8x32::splat(simd, (side * side / 2) as u8));
+    for (y, row) in target.rows_mut().enumerate() {
+        checkpoint()?;
+        band.advance(y, |y, values| values.copy_from_slice(source.row(y)));
+        for (block, levels) in row.chunks_mut(LANES).enumerate() {
+            for (y, values) in window.chunks_exact_mut(side).enumerate() {
+                let line = &band.row(y)[block * LANES..];
+                for (x, value) in values.iter_mut().enumerate() {
+                    *value = u8x32::from_slice(simd, &line[x * shape.channels..][..LANES]);
+                }
+            }
+            let mut median = zero;
+            for bit in (0..8).rev() {
+                let (guess, (first, rest)) = (median | (1 << bit), window.as_rchunks::<8>());
+                // An odd square is one more than a multiple of eight.
+                let mut counts = [zero - guess.simd_le(first[0]).select(!zero, zero), zero];
+                for values in rest {
+                    for (index, &value) in values.iter().enumerate() {
+                        counts[index % 2] -= guess.simd_le(value).select(!zero, zero);
+                    }
+                }
+                median = (counts[0] + counts[1]).simd_gt(enough).select(guess, median);
+            }
+            levels.copy_from_slice(&Lanes::from(median)[..levels.len()]);
         }
     }
     Ok(())
