@@ -64,7 +64,6 @@ pub fn filter(source: View<'_>, weights: &[f64], offset: f64, factor: f32, targe
         row[own.len() - edge..].copy_from_slice(&own[own.len() - edge..]);
         if factor != 0.0 {
             dispatch!(simd::level(), _simd => {
-                let factor = factor;
                 for (dull, &level) in row.iter_mut().zip(own) {
                     *dull = away(*dull, level, factor);
                 }
