@@ -11,7 +11,7 @@ export ALBUMENTATIONS_OFFLINE := 1
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
 .NOTPARALLEL:
-.PHONY: demo test lint bench wheel develop format clean
+.PHONY: demo test lint bench docs wheel develop format clean
 
 demo: wheel
 	$(BIN)/stoker bench
@@ -38,6 +38,11 @@ bench: wheel .venv/.bench .venv-parity/.ready
 	$(BIN)/python benches/augmenters.py
 	$(BIN)/python benches/scan.py
 	cargo bench --locked --package stoker-image --bench kernels -- --warm-up-time 0.3 --measurement-time 1
+
+docs: wheel .venv-parity/.ready
+	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
+	$(PARITY)/python tools/parity.py
+	$(BIN)/python tools/gallery.py
 
 wheel: .venv/.build
 	rm -rf dist

@@ -31,7 +31,7 @@ pub enum Operation {
         replacement: Parameter,
         per_channel: Parameter,
     },
-    Cutout(Cutout),
+    Cutout(Box<Cutout>),
     /// `keep` is drawn for each channel, of which `least` stay; or without `least`, once for all.
     DropChannels {
         keep: Parameter,
