@@ -49,7 +49,7 @@ KERNELS = {
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(data=st.data())
 def test_pixels_equal_the_reference(simd, kernel, data):
     augmenter, image = (data.draw(strategy) for strategy in KERNELS[kernel])

@@ -13,12 +13,6 @@ use crate::{Border, Dtype, Image, Shape, View, fixed, short_sums};
 const MAX_BELL: usize = 31;
 const MAX_BOX: usize = 63;
 
-/// One axis of a blur of uint8, in the negated form of [`short_sums`].
-struct Pass {
-    weights: Vec<i8>,
-    scale: i16,
-}
-
 /// A constant border is zero.
 pub fn gaussian(
     source: View<'_>,
@@ -34,10 +28,7 @@ pub fn gaussian(
     let total: f64 = bell.iter().sum();
     let weights: Vec<f64> = bell.iter().map(|value| value / total).collect();
     if source.dtype() == Dtype::U8 && weights.len() <= MAX_BELL {
-        let weights =
-            fixed::quantised(weights.iter().map(|weight| -weight), 7).map(|weight| weight as i8).collect();
-        let pass = Pass { weights, scale: -256 };
-        return in_bytes(source, &pass, &pass, border, target);
+        return bell_in_bytes(source, &weights, border, target);
     }
     with_levels!(source, |levels| in_floats(levels, source.shape(), [&weights; 2], border, target))
 }
@@ -45,11 +36,7 @@ pub fn gaussian(
 /// The mean of a window whose pixel (`rows / 2`, `columns / 2`) is the centre. The image is mirrored at its edges.
 pub fn average(source: View<'_>, rows: usize, columns: usize, target: &mut Image) -> Result<()> {
     if source.dtype() == Dtype::U8 && rows.max(columns) <= MAX_BOX {
-        // The first pass rounds halves down and the second up, so that the image gets no lighter.
-        let down = Pass { weights: vec![-1; rows], scale: -((32767 / rows) as i16) };
-        let across =
-            Pass { weights: vec![-1; columns], scale: (-32768i32).div_euclid(columns as i32) as i16 };
-        return in_bytes(source, &down, &across, Border::Reflect, target);
+        return box_in_bytes(source, rows, columns, target);
     }
     let [down, across] = [rows, columns].map(|count| vec![1.0 / count as f64; count]);
     with_levels!(source, |levels| in_floats(
@@ -61,29 +48,59 @@ pub fn average(source: View<'_>, rows: usize, columns: usize, target: &mut Image
     ))
 }
 
-fn in_bytes(source: View<'_>, down: &Pass, across: &Pass, border: Border, target: &mut Image) -> Result<()> {
-    let (shape, margins) = (source.shape(), Margins::new(source.shape(), across.weights.len(), border));
-    let [mut rows, mut columns] =
-        [down, across].map(|pass| vec![[(0, 0); 2]; pass.weights.len().div_ceil(2)]);
-    for (x, (tap, &weight)) in columns.as_flattened_mut().iter_mut().zip(&across.weights).enumerate() {
+fn bell_in_bytes(source: View<'_>, weights: &[f64], border: Border, target: &mut Image) -> Result<()> {
+    const SCALE: i16 = -256;
+    let weights: Vec<i8> =
+        fixed::quantised(weights.iter().map(|weight| -weight), 7).map(|weight| weight as i8).collect();
+    let (shape, count) = (source.shape(), weights.len());
+    let mut pairs = vec![[(0, 0); 2]; count.div_ceil(2)];
+    across_in_bytes(&weights, SCALE, border, target, |y, row| {
+        let taps = &mut pairs.as_flattened_mut()[..count];
+        if y > count / 2 && y + count < shape.height {
+            taps.iter_mut().for_each(|tap| tap.0 += row.len());
+        } else {
+            let places = (y as i64 - count as i64 / 2..).map(|y| border.resolve(y, shape.height));
+            for ((tap, &weight), y) in taps.iter_mut().zip(&weights).zip(places) {
+                *tap = y.map_or((0, 0), |y| (y * row.len(), weight));
+            }
+        }
+        short_sums::mean(source.data(), &pairs, SCALE, row);
+    })
+}
+
+fn box_in_bytes(source: View<'_>, rows: usize, columns: usize, target: &mut Image) -> Result<()> {
+    // The first pass rounds halves down and the second up, so that the image gets no lighter.
+    let (down, across) = (-((32767 / rows) as i16), (-32768i32).div_euclid(columns as i32) as i16);
+    let (shape, mut sums) = (source.shape(), short_sums::Running::new(source.shape().row_len()));
+    let start = |y: usize| {
+        Border::Reflect.resolve(y as i64 - (rows / 2) as i64, shape.height).unwrap_or(0) * shape.row_len()
+    };
+    across_in_bytes(&vec![-1; columns], across, Border::Reflect, target, |y, row| match y {
+        0 => (0..rows).for_each(|y| sums.mean(source.data(), &[(start(y), -1), (0, 0)], down, row)),
+        _ => sums.mean(source.data(), &[(start(y + rows - 1), -1), (start(y - 1), 1)], down, row),
+    })
+}
+
+/// Blurs across each row that `down` writes. Weights and scales have the negated form of [`short_sums`].
+fn across_in_bytes(
+    weights: &[i8],
+    scale: i16,
+    border: Border,
+    target: &mut Image,
+    mut down: impl FnMut(usize, &mut [u8]),
+) -> Result<()> {
+    let (shape, mut pairs) = (target.shape(), vec![[(0, 0); 2]; weights.len().div_ceil(2)]);
+    let margins = Margins::new(shape, weights.len(), border);
+    for (x, (tap, &weight)) in pairs.as_flattened_mut().iter_mut().zip(weights).enumerate() {
         *tap = (margins.window + x * shape.channels, weight);
     }
     let mut blurred = Aligned::new(margins.len)?;
     let blurred = &mut *blurred;
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
-        let (count, taps) = (down.weights.len(), rows.as_flattened_mut());
-        if y > count / 2 && y + count < shape.height {
-            taps[..count].iter_mut().for_each(|tap| tap.0 += row.len());
-        } else {
-            let places = (y as i64 - count as i64 / 2..).map(|y| border.resolve(y, shape.height));
-            for ((tap, &weight), y) in taps.iter_mut().zip(&down.weights).zip(places) {
-                *tap = y.map_or((0, 0), |y| (y * row.len(), weight));
-            }
-        }
-        short_sums::mean(source.data(), &rows, down.scale, &mut blurred[margins.first..][..row.len()]);
+        down(y, &mut blurred[margins.first..][..row.len()]);
         margins.fill(blurred);
-        short_sums::mean(blurred, &columns, across.scale, row);
+        short_sums::mean(blurred, &pairs, scale, row);
     }
     Ok(())
 }

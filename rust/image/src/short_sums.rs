@@ -17,14 +17,45 @@ pub fn mean(levels: &[u8], taps: &[[Tap; 2]], scale: i16, row: &mut [u8]) {
             _ => avx2::mean(avx2, levels, taps, scale, row),
         };
     }
-    for (index, block) in row.chunks_mut(BLOCK).enumerate() {
-        let mut sums = [0; BLOCK];
-        for &(first, weight) in taps.as_flattened() {
-            let terms = &levels[index * BLOCK + first..][..block.len()];
-            sums.iter_mut().zip(terms).for_each(|(sum, &level)| *sum += i16::from(level) * i16::from(weight));
+    row.chunks_mut(BLOCK)
+        .enumerate()
+        .for_each(|(index, block)| add(&levels[index * BLOCK..], taps, &mut [0; BLOCK], scale, block));
+}
+
+/// The sums of a row's blocks, in an order of the kernel's own.
+pub struct Running {
+    sums: Vec<[i16; BLOCK]>,
+    #[cfg(target_arch = "x86_64")]
+    avx2: Option<fearless_simd::Avx2>,
+}
+
+impl Running {
+    pub fn new(len: usize) -> Self {
+        Self {
+            sums: vec![[0; BLOCK]; len.div_ceil(BLOCK)],
+            #[cfg(target_arch = "x86_64")]
+            avx2: stoker_runtime::simd::level().as_avx2().filter(|_| len >= BLOCK),
         }
-        block.iter_mut().zip(sums).for_each(|(level, sum)| *level = crate::fixed::product(sum, scale) as u8);
     }
+
+    /// Like [`mean`], but adds to the sums so far.
+    pub fn mean(&mut self, levels: &[u8], taps: &[Tap; 2], scale: i16, row: &mut [u8]) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = self.avx2 {
+            return avx2::running_mean(avx2, levels, taps, &mut self.sums, scale, row);
+        }
+        for (index, (block, sums)) in row.chunks_mut(BLOCK).zip(&mut self.sums).enumerate() {
+            add(&levels[index * BLOCK..], &[*taps], sums, scale, block);
+        }
+    }
+}
+
+fn add(levels: &[u8], taps: &[[Tap; 2]], sums: &mut [i16; BLOCK], scale: i16, block: &mut [u8]) {
+    for &(first, weight) in taps.as_flattened() {
+        let terms = &levels[first..][..block.len()];
+        sums.iter_mut().zip(terms).for_each(|(sum, &level)| *sum += i16::from(level) * i16::from(weight));
+    }
+    block.iter_mut().zip(sums).for_each(|(level, sum)| *level = crate::fixed::product(*sum, scale) as u8);
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -46,11 +77,18 @@ mod avx2 {
 
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn write<'a>(pairs: impl Iterator<Item = ([&'a [u8]; 2], __m256i)> + Clone, scale: i16, row: &mut [u8]) {
+    fn write<'a>(
+        pairs: impl Iterator<Item = ([&'a [u8]; 2], __m256i)> + Clone,
+        kept: &mut [[i16; BLOCK]],
+        scale: i16,
+        row: &mut [u8],
+    ) {
         let (scale, len) = (_mm256_set1_epi16(scale), row.len());
         // The last block overlaps the one before.
-        for at in (0..len.div_ceil(BLOCK)).map(|block| (block * BLOCK).min(len - BLOCK)) {
-            let mut sums = [[_mm256_setzero_si256(); 2]; BLOCK / 32];
+        for block in 0..len.div_ceil(BLOCK) {
+            let at = (block * BLOCK).min(len - BLOCK);
+            let mut sums: [[__m256i; 2]; BLOCK / 32] =
+                bytemuck::cast(*kept.get(block).unwrap_or(&[0; BLOCK]));
             for ([first, second], weights) in pairs.clone() {
                 let (first, second) =
                     (first[at..at + BLOCK].as_chunks::<32>().0, second[at..at + BLOCK].as_chunks::<32>().0);
@@ -60,6 +98,9 @@ mod avx2 {
                     *high =
                         _mm256_add_epi16(*high, _mm256_maddubs_epi16(_mm256_unpackhi_epi8(a, b), weights));
                 }
+            }
+            if let Some(kept) = kept.get_mut(block) {
+                *kept = bytemuck::cast(sums);
             }
             for (part, [low, high]) in row[at..at + BLOCK].as_chunks_mut::<32>().0.iter_mut().zip(sums) {
                 *part = bytemuck::cast(_mm256_packus_epi16(
@@ -73,7 +114,20 @@ mod avx2 {
     fearless_simd::kernel!(
         pub fn mean(avx2: Avx2, levels: &[u8], taps: &[[Tap; 2]], scale: i16, row: &mut [u8]) {
             let len = row.len();
-            write(taps.iter().map(|taps| pair(levels, taps, len)), scale, row);
+            write(taps.iter().map(|taps| pair(levels, taps, len)), &mut [], scale, row);
+        }
+    );
+
+    fearless_simd::kernel!(
+        pub fn running_mean(
+            avx2: Avx2,
+            levels: &[u8],
+            taps: &[Tap; 2],
+            kept: &mut [[i16; BLOCK]],
+            scale: i16,
+            row: &mut [u8],
+        ) {
+            write(std::iter::once(pair(levels, taps, row.len())), kept, scale, row);
         }
     );
 
@@ -90,7 +144,7 @@ mod avx2 {
             for index in 1..PAIRS {
                 pairs[index] = pair(levels, &taps[index], row.len());
             }
-            write(pairs.iter().copied(), scale, row);
+            write(pairs.iter().copied(), &mut [], scale, row);
         }
     );
 }

@@ -88,8 +88,8 @@ fn blend_rows(
     for ((row, own), places) in
         target.rows_mut().zip(down.taps.chunks_exact(count)).zip(places.chunks_exact(count))
     {
+        checkpoint()?;
         while ready <= places[count - 1] {
-            checkpoint()?;
             let rows =
                 std::array::from_fn(|row| source.row(needed[(ready + row).min(needed.len() - 1)] as usize));
             across(rows, &mut ring[ready % RING * stride..][..GROUP * stride]);
