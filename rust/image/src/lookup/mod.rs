@@ -1,5 +1,8 @@
 //! Table look-up. Each function reads `source`, or `target` itself if there is none.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+
 use fearless_simd::dispatch;
 use stoker_runtime::{Result, simd};
 
@@ -56,7 +59,8 @@ impl<'a> Method<'a> {
         };
         let least_factor =
             || (1..256).map(|level| (u32::from(table[level]) << 16).div_ceil(level as u32)).fold(0, u32::max);
-        let scale = |factor: u32| Self::Scale { whole: (factor >> 16) as u8, fraction: factor as u16 };
+        let scale =
+            |factor: u32| Self::Scale { whole: (factor >> 16).min(127) as u8, fraction: factor as u16 };
         [
             Self::Shift { up: table[0], down: !table[255] },
             Self::Bits { keep: table[0] ^ table[255], flip: table[0] },
@@ -68,6 +72,15 @@ impl<'a> Method<'a> {
     }
 
     fn apply(self, source: Option<&[u8]>, target: &mut [u8]) {
+        #[cfg(target_arch = "x86_64")]
+        let (source, target) = match (self, simd::level().as_avx2()) {
+            (Self::Scale { .. } | Self::Look(_), Some(token)) => {
+                let ((blocks, tail), source) = (target.as_chunks_mut(), source.map(<[u8]>::as_chunks));
+                avx2::apply(token, self, source.map(|parts| parts.0), blocks);
+                (source.map(|parts| parts.1), tail)
+            }
+            _ => (source, target),
+        };
         macro_rules! each {
             (|$level:ident| $result:expr) => {
                 dispatch!(simd::level(), _simd => map(source, target, #[inline(always)] move |$level: u8| $result))
@@ -80,7 +93,7 @@ impl<'a> Method<'a> {
                 let part = ((u32::from(level) * u32::from(fraction)) >> 16) as u16;
                 (u16::from(level) * u16::from(whole) + part).min(255) as u8
             }),
-            Self::Look(table) => look(table, source, target),
+            Self::Look(table) => map(source, target, |level| table[usize::from(level)]),
         }
     }
 }
@@ -92,44 +105,3 @@ fn map(source: Option<&[u8]>, target: &mut [u8], change: impl Fn(u8) -> u8) {
         None => target.iter_mut().for_each(|level| *level = change(*level)),
     }
 }
-
-fn look(table: &Table, source: Option<&[u8]>, target: &mut [u8]) {
-    #[cfg(target_arch = "x86_64")]
-    let (source, target) = match simd::level().as_avx2() {
-        Some(avx2) => {
-            let ((blocks, tail), source) = (target.as_chunks_mut(), source.map(<[u8]>::as_chunks));
-            look_avx2(avx2, table, source.map(|parts| parts.0), blocks);
-            (source.map(|parts| parts.1), tail)
-        }
-        None => (source, target),
-    };
-    map(source, target, |level| table[usize::from(level)]);
-}
-
-#[cfg(target_arch = "x86_64")]
-fearless_simd::kernel!(
-    /// A byte shuffle looks up 16 entries and gives 0 for a negative index. Lowering the index by 16
-    /// at each step makes a value collect every row up to its own, so rows are stored as XOR differences.
-    fn look_avx2(avx2: Avx2, table: &Table, source: Option<&[[u8; 32]]>, blocks: &mut [[u8; 32]]) {
-        use std::arch::x86_64::*;
-
-        let rows: [__m128i; 16] = bytemuck::cast(*table);
-        let mut steps = [_mm256_setzero_si256(); 16];
-        for (index, step) in steps.iter_mut().enumerate() {
-            let row = if index % 8 == 0 { rows[index] } else { _mm_xor_si128(rows[index], rows[index - 1]) };
-            *step = _mm256_broadcastsi128_si256(row);
-        }
-        for (number, block) in blocks.iter_mut().enumerate() {
-            let mut low: __m256i = bytemuck::cast(*source.map_or(&*block, |source| &source[number]));
-            let mut high = _mm256_xor_si256(low, _mm256_set1_epi8(i8::MIN));
-            let mut found = _mm256_setzero_si256();
-            for index in 0..8 {
-                found = _mm256_xor_si256(found, _mm256_shuffle_epi8(steps[index], low));
-                found = _mm256_xor_si256(found, _mm256_shuffle_epi8(steps[index + 8], high));
-                low = _mm256_subs_epi8(low, _mm256_set1_epi8(16));
-                high = _mm256_subs_epi8(high, _mm256_set1_epi8(16));
-            }
-            *block = bytemuck::cast(found);
-        }
-    }
-);
