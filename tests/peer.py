@@ -61,9 +61,9 @@ def own_names(module):
 
 
 def augmenter_classes():
-    """(module, name) of each of imgaug's."""
+    """(module, name, class) of each of imgaug's."""
     return [
-        (module, name)
+        (module, name, value)
         for module in MODULES
         for name, value in own_names(sys.modules[f"imgaug.augmenters.{module}"]).items()
         if isinstance(value, type) and imgaug.augmenters.Augmenter in value.__mro__[1:]

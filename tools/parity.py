@@ -13,12 +13,15 @@ from catalogue import TESTED_APART, build, cases
 
 HEAD = """# How close each augmenter is to imgaug's
 
-`make docs` writes this page from the calls in `tests/catalogue`, beside imgaug 0.4.0. Deliberate [differences](differences.md) are listed apart.
+`make docs` writes this page from the calls in `tests/catalogue`, beside imgaug 0.4.0. The
+[deliberate differences](differences.md) are listed apart.
 
-With **fixed** parameters both libraries get the same {count} pictures. The figures are the worst among a class's calls: the mean and the
-99th percentile of the difference in grey levels, and how many pixels apart keypoints and boxes land. With **random** parameters, 200 or
-more results of each are summarised by the change's mean, deviation, roughness and tint, and by their size. The figure is the least p-value of a
-Kolmogorov-Smirnov test on any of those; the tests ask for 0.0001. `imgcorruptlike.Frost` is compared by brightness and tint alone.
+With **fixed** parameters both libraries get the same {count} pictures. The figures are the worst among a class's calls:
+the mean and the 99th percentile of the difference in grey levels, and how many pixels apart keypoints and boxes land.
+
+With **random** parameters, 200 or more results of each are summarised by their size and by the change's mean,
+deviation, roughness and tint. The figure is the least p-value of a Kolmogorov-Smirnov test on any of those; the tests
+ask for 0.0001. `imgcorruptlike.Frost` is compared by brightness and tint alone.
 
 | Module | Class | Fixed: mean | 99th | Coordinates | Random: p | Note |
 |---|---|---|---|---|---|---|"""
@@ -32,8 +35,7 @@ def main() -> None:
     for name, arguments in cases("RANDOM"):
         random[type(build(peer.imgaug, name, arguments))].append(peer.agreement(name, arguments))
     lines = [HEAD.format(count=len(peer.pictures()))]
-    for module, name in peer.augmenter_classes():
-        kind = getattr(getattr(peer.imgaug.augmenters, module), name)
+    for module, name, kind in peer.augmenter_classes():
         worst = ["", "", ""]
         if kind in fixed:
             worst = [

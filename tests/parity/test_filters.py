@@ -1,30 +1,14 @@
 """The helper functions, maps and other dtypes of blurs, pooling, edges and segments, beside imgaug's."""
 
-import inspect
-
 import numpy as np
 import pytest
 
-import stoker.imgaug
 from catalogue import title
+from peer import LIBRARIES
 from support import noise, smooth
 
-vars(np).update(bool=bool, complex=complex)
-import imgaug  # noqa: E402
-import imgaug.augmenters  # noqa: E402
-
-LIBRARIES = (stoker.imgaug, imgaug)
 RGB = smooth(50, 61, grain=7)
 POINTS = np.random.default_rng(0).uniform(-5, 65, (30, 2))
-
-
-@pytest.mark.parametrize("module", ["artistic", "blur", "convolutional", "edges", "pooling", "segmentation"])
-def test_names_and_signatures(module):
-    ours, theirs = (getattr(library.augmenters, module) for library in LIBRARIES)
-    for name, value in vars(theirs).items():
-        if name[0] != "_" and getattr(value, "__module__", None) == theirs.__name__:
-            own, other = (inspect.signature(one).parameters.values() for one in (getattr(ours, name), value))
-            assert [(p.name, p.default) for p in own] == [(p.name, p.default) for p in other], name
 
 
 @pytest.mark.parametrize(

@@ -154,7 +154,7 @@ def test_the_catalogue_calls_every_class():
     called = {type(build(imgaug, *case[-2:])) for case in FIXED + cases("RANDOM")}
     classes = peer.augmenter_classes()
     assert len(classes) == 188
-    left = {name for module, name in classes if getattr(getattr(imgaug.augmenters, module), name) not in called}
+    left = {name for _, name, kind in classes if kind not in called}
     assert left == set(TESTED_APART)
 
 

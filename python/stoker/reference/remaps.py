@@ -40,6 +40,9 @@ def _flow(flow: dict[str, Any], x: Array, y: Array, size: tuple[int, ...]) -> li
     down, across = (np.array(weights, _F) for weights in flow["weights"])
     rows, columns = size[0] + 2 * len(down) - 2, size[1] + 2 * len(across) - 2
     noise = random.words(flow["seed"], rows * columns).astype("<u4").view("<i2").reshape(rows, columns, 2) + _F(0.5)
+    if flow["mirrored"]:
+        top, left = len(down) - 1, len(across) - 1
+        noise = np.pad(noise[top : rows - top, left : columns - left], [(top, top), (left, left), (0, 0)], "symmetric")
     for axis, scaled in ((1, across), (0, down * _F(flow["alpha"]) / _F(32768))):
         radius = len(scaled) - 1
         runs = [noise.take(np.arange(size[axis]) + tap, axis) for tap in range(2 * radius + 1)]

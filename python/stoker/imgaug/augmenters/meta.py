@@ -90,7 +90,14 @@ def clip_augmented_images(images: Any, min_value: Any, max_value: Any) -> Any:
     )
 
 
-clip_augmented_image_, clip_augmented_image = clip_augmented_images_, clip_augmented_images
+@deprecated("dtypes.clip_")
+def clip_augmented_image_(image: Any, min_value: Any, max_value: Any) -> Any:
+    return np.clip(image, min_value, max_value, out=image)
+
+
+@deprecated("dtypes.clip_")
+def clip_augmented_image(image: Any, min_value: Any, max_value: Any) -> Any:
+    return np.clip(image, min_value, max_value)
 
 
 def _shuffling(p: Any, channels: Any) -> Description:

@@ -10,7 +10,7 @@ use stoker_runtime::{Buffer, Error, Result, simd};
 
 use super::SUBPIXELS;
 use super::remap::Writer;
-use crate::Shape;
+use crate::{Border, Shape};
 
 const MAX_SIGMA: f64 = 500.0;
 /// A point's new place is sought this many pixels around it at most.
@@ -26,6 +26,8 @@ pub struct Flow {
     alpha: f32,
     /// Down and across, from the middle tap outwards.
     weights: [Vec<f32>; 2],
+    /// Whether the noise beyond the edges mirrors that within.
+    pub mirrored: bool,
     #[serde(skip)]
     shifts: Arc<OnceLock<Shifts>>,
 }
@@ -86,6 +88,7 @@ impl Flow {
             seed,
             alpha: alpha.clamp(-1e6, 1e6) as f32,
             weights,
+            mirrored: false,
             shifts: Arc::default(),
         })
     }
@@ -96,6 +99,12 @@ impl Flow {
         }
         let made = self.make()?;
         Ok(self.shifts.get_or_init(|| made))
+    }
+
+    /// Whose noise `place` shows, on a side with a `margin` at both ends.
+    fn origin(&self, place: usize, margin: usize, side: usize) -> usize {
+        let within = Border::Symmetric.resolve(place as i64 - margin as i64, side).filter(|_| self.mirrored);
+        within.map_or(place, |within| within + margin)
     }
 
     /// The noise reaches past the edges. A word's low half is for the shift across, and its high half for that down.
@@ -109,12 +118,17 @@ impl Flow {
         let scaled: Vec<f32> = self.weights[0].iter().map(|weight| weight * self.alpha / 32768.0).collect();
         for y in 0..self.height + 2 * radius {
             checkpoint()?;
+            let line = self.origin(y, radius, self.height);
             dispatch!(simd::level(), simd => {
                 let (across, down) = noise.split_at_mut(padded);
                 for (block, (across, down)) in across.as_chunks_mut().0.iter_mut().zip(down.as_chunks_mut().0).enumerate() {
-                    let words = Words(self.seed).eight(simd, (y * (self.width + 2 * margin) + 8 * block) as u32).cast_signed();
+                    let words = Words(self.seed).eight(simd, (line * (self.width + 2 * margin) + 8 * block) as u32).cast_signed();
                     (((words << 16) >> 16).to_float::<f32x8<_>>() + 0.5).store_array(across);
                     ((words >> 16).to_float::<f32x8<_>>() + 0.5).store_array(down);
+                }
+                for x in (0..margin).chain(margin + self.width..2 * margin + self.width).take_while(|_| self.mirrored) {
+                    let from = self.origin(x, margin, self.width);
+                    (across[x], down[x]) = (across[from], down[from]);
                 }
                 for (axis, blurred) in ring[y % taps * 2 * stride..][..2 * stride].chunks_mut(stride).enumerate() {
                     symmetric_sum(simd, &noise[axis * padded..], &shifted, &self.weights[1], blurred);

@@ -160,7 +160,8 @@ fn elastic(strength: f64, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()
         return Ok(());
     }
     let bells = size.map(|side| (side as f64 * 0.01, (side as f64 * 0.03 + 0.5) as usize));
-    let flow = Flow::with_bells(size, draws.next_u64(), strength * size[0] as f64 * 0.005, bells)?;
+    let mut flow = Flow::with_bells(size, draws.next_u64(), strength * size[0] as f64 * 0.005, bells)?;
+    flow.mirrored = true;
     let sampling = draft.sampling(Interpolation::Linear, Border::Symmetric, &[0.0]);
     let warp = |draft: &mut Draft| draft.remap(Remap::Flow(flow), sampling, size);
     if !draft.has_colours() {
