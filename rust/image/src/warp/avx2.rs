@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
+use std::ops::Range;
 
 use super::grid::Grid;
 use super::projection::{Planes, Window};
@@ -16,6 +17,7 @@ fearless_simd::kernel!(
         avx2: Avx2,
         window: Window<'_>,
         grid: &Grid,
+        blocks: Range<usize>,
         origin: [f32; 2],
         planes: &mut Planes<'_>,
     ) -> bool {
@@ -31,6 +33,9 @@ fearless_simd::kernel!(
         let above = window.source.data().as_ptr();
         // The lower load starts two bytes early, so that it ends inside the image at the last pixel too.
         let below = above.wrapping_add(shape.row_len() - 2);
+
+        let [aside, down] = grid.heading().map(|pixels| (pixels * 3.0).round().clamp(-99.0, 99.0) as isize);
+        let ahead = above.wrapping_offset(down * shape.row_len() as isize + aside * 3);
 
         // Each half holds two loads. These bring their red and green pairs to the front and the blue
         // pairs behind, the lower row's in the places that the upper row leaves for them.
@@ -80,14 +85,20 @@ fearless_simd::kernel!(
         };
 
         let [reds, greens, blues] = planes;
-        let mut outputs = reds.iter_mut().zip(greens.iter_mut()).zip(blues.iter_mut());
+        let mut outputs = reds.iter_mut().zip(greens.iter_mut()).zip(blues.iter_mut()).skip(blocks.start);
         // Two loops, since one would wait on its own long chain from position to address to pixel.
         let mut located = [([0u32; LANES], _mm256_setzero_si256(), _mm256_setzero_si256()); 16];
-        for (xs, ys) in grid.xs.chunks(located.len()).zip(grid.ys.chunks(located.len())) {
+        for (xs, ys) in
+            grid.xs[blocks.clone()].chunks(located.len()).zip(grid.ys[blocks].chunks(located.len()))
+        {
             for ((&x, &y), slot) in xs.iter().zip(ys).zip(&mut located) {
                 let ((column, right), (row, lower)) = (locate(x, 0, width), locate(y, 1, height));
                 let offsets =
                     _mm256_add_epi32(_mm256_mullo_epi32(row, row_len), _mm256_mullo_epi32(column, strides));
+                // A turned row crosses the source's rows, which the processor does not foresee.
+                _mm_prefetch::<_MM_HINT_T0>(
+                    ahead.wrapping_add(_mm256_cvtsi256_si32(offsets) as usize).cast(),
+                );
                 // (f ^ 255) + 129 is 128 - f in a byte.
                 let across =
                     _mm256_xor_si256(_mm256_shuffle_epi8(right, both_bytes), _mm256_set1_epi16(0x00FF));

@@ -16,7 +16,7 @@ const MAX_SIGMA: f64 = 500.0;
 /// A point's new place is sought this many pixels around it at most.
 const MAX_SEARCH: f32 = 64.0;
 const MAX_STARTS: usize = 48;
-const BLOCK: usize = 32;
+const BLOCK: usize = 64;
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Flow {
@@ -107,50 +107,27 @@ impl Flow {
         within.map_or(place, |within| within + margin)
     }
 
-    /// The noise reaches past the edges. A word's low half is for the shift across, and its high half for that down.
     fn make(&self) -> Result<Shifts> {
-        let [radius, margin] = self.weights.each_ref().map(|weights| weights.len() - 1);
-        let stride = self.width.next_multiple_of(BLOCK);
-        let (taps, padded) = (2 * radius + 1, (stride + 2 * margin).next_multiple_of(8));
-        let mut values = Buffer::new(2 * self.height * stride * size_of::<f32>())?;
-        let (mut noise, mut ring) = (vec![0.0; 2 * padded], vec![0.0; taps * 2 * stride]);
-        let (mut starts, shifted) = (vec![0; taps], (0..=2 * margin).collect::<Vec<_>>());
-        let scaled: Vec<f32> = self.weights[0].iter().map(|weight| weight * self.alpha / 32768.0).collect();
-        for y in 0..self.height + 2 * radius {
+        let mut rows = Rows::new(self)?;
+        let mut values = Buffer::new(2 * self.height * rows.stride * size_of::<f32>())?;
+        for row in bytemuck::cast_slice_mut(&mut values).chunks_mut(2 * rows.stride) {
             checkpoint()?;
-            let line = self.origin(y, radius, self.height);
-            dispatch!(simd::level(), simd => {
-                let (across, down) = noise.split_at_mut(padded);
-                for (block, (across, down)) in across.as_chunks_mut().0.iter_mut().zip(down.as_chunks_mut().0).enumerate() {
-                    let words = Words(self.seed).eight(simd, (line * (self.width + 2 * margin) + 8 * block) as u32).cast_signed();
-                    (((words << 16) >> 16).to_float::<f32x8<_>>() + 0.5).store_array(across);
-                    ((words >> 16).to_float::<f32x8<_>>() + 0.5).store_array(down);
-                }
-                for x in (0..margin).chain(margin + self.width..2 * margin + self.width).take_while(|_| self.mirrored) {
-                    let from = self.origin(x, margin, self.width);
-                    (across[x], down[x]) = (across[from], down[from]);
-                }
-                for (axis, blurred) in ring[y % taps * 2 * stride..][..2 * stride].chunks_mut(stride).enumerate() {
-                    symmetric_sum(simd, &noise[axis * padded..], &shifted, &self.weights[1], blurred);
-                }
-                if let Some(row) = y.checked_sub(2 * radius) {
-                    starts.iter_mut().zip(row..).for_each(|(start, y)| *start = y % taps * 2 * stride);
-                    let target = &mut bytemuck::cast_slice_mut(&mut values)[row * 2 * stride..][..2 * stride];
-                    symmetric_sum(simd, &ring, &starts, &scaled, target);
-                }
-            });
+            rows.next(row);
         }
-        Ok(Shifts { values, stride, longest: OnceLock::new() })
+        Ok(Shifts { values, stride: rows.stride, longest: OnceLock::new() })
     }
 
+    /// Rows must be asked for in order.
     pub(super) fn writer(&self) -> Result<Writer<'_>> {
-        let shifts = self.shifts()?;
-        Ok(Box::new(|y, [xs, ys]| {
+        let mut rows = Rows::new(self)?;
+        let mut shifts = vec![0.0; 2 * rows.stride];
+        Ok(Box::new(move |y, [xs, ys]| {
+            rows.next(&mut shifts);
             dispatch!(simd::level(), _simd => {
-                for (column, (x, shift)) in xs.iter_mut().zip(shifts.row(y, 0)).enumerate() {
+                for (column, (x, shift)) in xs.iter_mut().zip(&shifts).enumerate() {
                     *x = (column as i32 as f32 - shift) * SUBPIXELS as f32;
                 }
-                for (position, shift) in ys.iter_mut().zip(shifts.row(y, 1)) {
+                for (position, shift) in ys.iter_mut().zip(&shifts[rows.stride..]) {
                     *position = (y as f32 - shift) * SUBPIXELS as f32;
                 }
             })
@@ -221,6 +198,81 @@ impl Flow {
             }
         }
         Ok(place.map(|value| value + 0.5))
+    }
+}
+
+/// Makes the shifts row by row. The noise reaches past the edges; a word's low half is for the shift across, and its
+/// high half for that down.
+struct Rows<'a> {
+    flow: &'a Flow,
+    stride: usize,
+    noise: Vec<f32>,
+    /// The last rows of noise, blurred across.
+    ring: Buffer,
+    count: usize,
+    starts: Vec<usize>,
+    shifted: Vec<usize>,
+    /// The weights down, times alpha.
+    scaled: Vec<f32>,
+}
+
+impl<'a> Rows<'a> {
+    fn new(flow: &'a Flow) -> Result<Self> {
+        let ([down, across], stride) = (
+            flow.weights.each_ref().map(|weights| 2 * weights.len() - 1),
+            flow.width.next_multiple_of(BLOCK),
+        );
+        let mut rows = Self {
+            flow,
+            stride,
+            noise: vec![0.0; 2 * (stride + across - 1).next_multiple_of(8)],
+            ring: Buffer::new(down * Self::pitch(stride) * size_of::<f32>())?,
+            count: 0,
+            starts: vec![0; down],
+            shifted: (0..across).collect(),
+            scaled: flow.weights[0].iter().map(|weight| weight * flow.alpha / 32768.0).collect(),
+        };
+        for _ in 1..down {
+            checkpoint()?;
+            rows.add_noise();
+        }
+        Ok(rows)
+    }
+
+    /// With a gap, since rows that lie a multiple of 4 KiB apart push each other out of the cache.
+    fn pitch(stride: usize) -> usize {
+        2 * stride + 48
+    }
+
+    fn add_noise(&mut self) {
+        let (flow, stride, taps) = (self.flow, self.stride, self.starts.len());
+        let (margin, padded) = (self.shifted.len() / 2, self.noise.len() / 2);
+        let first = flow.origin(self.count, taps / 2, flow.height) * (flow.width + 2 * margin);
+        let blurred = &mut bytemuck::cast_slice_mut(&mut self.ring)
+            [self.count % taps * Self::pitch(stride)..][..2 * stride];
+        dispatch!(simd::level(), simd => {
+            let (across, down) = self.noise.split_at_mut(padded);
+            for (block, (across, down)) in across.as_chunks_mut().0.iter_mut().zip(down.as_chunks_mut().0).enumerate() {
+                let words = Words(flow.seed).eight(simd, (first + 8 * block) as u32).cast_signed();
+                (((words << 16) >> 16).to_float::<f32x8<_>>() + 0.5).store_array(across);
+                ((words >> 16).to_float::<f32x8<_>>() + 0.5).store_array(down);
+            }
+            for x in (0..margin).chain(margin + flow.width..2 * margin + flow.width).take_while(|_| flow.mirrored) {
+                let from = flow.origin(x, margin, flow.width);
+                (across[x], down[x]) = (across[from], down[from]);
+            }
+            for (noise, blurred) in self.noise.chunks(padded).zip(blurred.chunks_mut(stride)) {
+                symmetric_sum(simd, noise, &self.shifted, &flow.weights[1], blurred);
+            }
+        });
+        self.count += 1;
+    }
+
+    fn next(&mut self, shifts: &mut [f32]) {
+        self.add_noise();
+        let (taps, pitch) = (self.starts.len(), Self::pitch(self.stride));
+        self.starts.iter_mut().zip(self.count..).for_each(|(start, row)| *start = row % taps * pitch);
+        dispatch!(simd::level(), simd => symmetric_sum(simd, bytemuck::cast_slice(&self.ring), &self.starts, &self.scaled, shifts));
     }
 }
 

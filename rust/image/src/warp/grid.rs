@@ -28,6 +28,11 @@ impl Grid {
         Self { matrix, xs, ys }
     }
 
+    /// How far x and y move from one row to the next, in pixels.
+    pub fn heading(&self) -> [f64; 2] {
+        self.matrix.0.map(|[_, slope, _]| slope)
+    }
+
     /// The row terms of x and y for the row that is sampled at the vertical coordinate `centre`.
     #[inline]
     pub fn row(&self, centre: f64) -> [f32; 2] {
@@ -48,6 +53,10 @@ impl<'a> Positions<'a> {
             Map::Other(remap) => (Matrix::IDENTITY, Some(remap.writer(input, output)?)),
         };
         Ok(Self { grid: Grid::new(matrix, output.width, |x| x as f64 + 0.5), writer })
+    }
+
+    pub fn is_affine(&self) -> bool {
+        self.writer.is_none()
     }
 
     /// Readies `grid` for row `y`, and gives the row terms.

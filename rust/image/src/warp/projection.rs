@@ -4,6 +4,8 @@
 //! colour by how far the position hangs over the edge. So a chain needs one sample, and then one blend
 //! for each frame that the picture passed through.
 
+use std::ops::Range;
+
 use fearless_simd::{f32x8, i32x8, prelude::*, u32x8};
 
 use super::grid::Grid;
@@ -60,12 +62,23 @@ impl<'a> Window<'a> {
     }
 
     #[inline(always)]
-    pub fn sample<S: Simd>(self, simd: S, grid: &Grid, origin: [f32; 2], planes: &mut Planes<'_>) {
+    pub fn sample<S: Simd>(
+        self,
+        simd: S,
+        grid: &Grid,
+        blocks: Range<usize>,
+        origin: [f32; 2],
+        planes: &mut Planes<'_>,
+    ) {
         #[cfg(target_arch = "x86_64")]
-        if simd.level().as_avx2().is_some_and(|avx2| super::avx2::sample(avx2, self, grid, origin, planes)) {
+        if simd
+            .level()
+            .as_avx2()
+            .is_some_and(|avx2| super::avx2::sample(avx2, self, grid, blocks.clone(), origin, planes))
+        {
             return;
         }
-        sample(simd, self, grid, origin, planes);
+        sample(simd, self, grid, blocks, origin, planes);
     }
 }
 
@@ -97,7 +110,7 @@ impl<'a> Projector<'a> {
         let centre = (y as f64 + 0.5).max(self.vertical_limits[0]).min(self.vertical_limits[1]);
         let mut planes = planes.map(|plane| &mut plane.as_chunks_mut().0[..self.grid.xs.len()]);
         let origin = self.grid.row(centre);
-        self.window.sample(simd, &self.grid, origin, &mut planes);
+        self.window.sample(simd, &self.grid, 0..self.grid.xs.len(), origin, &mut planes);
         for (frame, grid) in &self.frames {
             // The part of a row that a frame covers fully is one stretch, so work inwards from both ends.
             let origin = grid.row(centre);
@@ -146,10 +159,17 @@ fn coverage<S: Simd>(position: f32x8<S>, side: usize) -> f32x8<S> {
 }
 
 #[inline(always)]
-fn sample<S: Simd>(simd: S, window: Window<'_>, grid: &Grid, [x0, y0]: [f32; 2], planes: &mut Planes<'_>) {
+fn sample<S: Simd>(
+    simd: S,
+    window: Window<'_>,
+    grid: &Grid,
+    blocks: Range<usize>,
+    [x0, y0]: [f32; 2],
+    planes: &mut Planes<'_>,
+) {
     let Shape { height, width, .. } = window.source.shape();
     let data = window.source.data();
-    for (block, (&x, &y)) in grid.xs.iter().zip(&grid.ys).enumerate() {
+    for (block, (&x, &y)) in grid.xs.iter().zip(&grid.ys).enumerate().take(blocks.end).skip(blocks.start) {
         let x: i32x8<S> = (f32x8::load_array(simd, x) + x0).max(window.low[0]).min(window.high[0]).to_int();
         let y: i32x8<S> = (f32x8::load_array(simd, y) + y0).max(window.low[1]).min(window.high[1]).to_int();
         let (columns, rows) = ((x >> SUBPIXELS.ilog2()).to_array(), (y >> SUBPIXELS.ilog2()).to_array());

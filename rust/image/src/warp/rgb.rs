@@ -1,10 +1,10 @@
 //! The bilinear warp of uint8 RGB, with a constant or a repeated edge.
 
-use fearless_simd::{dispatch, f32x8, i32x8, prelude::*, u8x32};
+use fearless_simd::{dispatch, f32x8, i32x8, mask32x8, prelude::*, u8x32};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
-use super::grid::Positions;
+use super::grid::{Grid, Positions};
 use super::projection::{EVERYWHERE, Window, blend};
 use super::{Frame, LANES, LEVEL, SUBPIXELS};
 use crate::{Image, Matrix, View};
@@ -17,30 +17,71 @@ pub fn warp(
 ) -> Result<()> {
     let (shape, window) = (source.shape(), Window::new(source, EVERYWHERE));
     let frame = fill.map(|fill| Frame { to_frame: Matrix::IDENTITY, shape, fill });
-    let [right, bottom] = [shape.width, shape.height].map(|side| ((side - 1) * SUBPIXELS as usize) as f32);
-    let blocks = positions.grid.xs.len();
+    let last = [shape.width, shape.height].map(|side| ((side - 1) * SUBPIXELS as usize) as f32);
+    let count = positions.grid.xs.len();
     let (mut planes, mut bytes) =
-        ([(); 3].map(|()| vec![[0.0; LANES]; blocks]), vec![0; 3 * LANES * blocks + 8]);
+        ([(); 3].map(|()| vec![[0.0; LANES]; count]), vec![0; 3 * LANES * count + 8]);
+    let (filled, is_straight) = (fill.unwrap_or_default().repeat(LANES * count), positions.is_affine());
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
         let mut planes = planes.each_mut().map(|plane| &mut plane[..]);
-        dispatch!(simd::level(), simd => {
+        let shown = dispatch!(simd::level(), simd => {
             let origin = positions.row(y);
-            let grid = &positions.grid;
-            window.sample(simd, grid, origin, &mut planes);
-            for (block, (&x, &y)) in grid.xs.iter().zip(&grid.ys).enumerate() {
-                let (x, y) = (f32x8::load_array(simd, x) + origin[0], f32x8::load_array(simd, y) + origin[1]);
-                if let Some(frame) = &frame
-                    && (x.min(y).simd_lt(0.0) | x.simd_gt(right) | y.simd_gt(bottom)).any_true()
-                {
+            let (grid, mut shown) = (&positions.grid, 0..count);
+            let beyond = Beyond { simd, grid, origin, last };
+            while frame.is_some() && !shown.is_empty() && beyond.by(shown.start, SUBPIXELS as f32).all_true() {
+                shown.start += 1;
+            }
+            while frame.is_some() && !shown.is_empty() && beyond.by(shown.end - 1, SUBPIXELS as f32).all_true() {
+                shown.end -= 1;
+            }
+            window.sample(simd, grid, shown.clone(), origin, &mut planes);
+            if let Some(frame) = &frame {
+                // A straight row crosses the border only at its ends.
+                let mut left = shown.clone();
+                for block in left.by_ref() {
+                    if beyond.by(block, 0.0).any_true() {
+                        blend(simd, frame, grid, origin, block, &mut planes);
+                    } else if is_straight {
+                        break;
+                    }
+                }
+                for block in left.rev() {
+                    if !beyond.by(block, 0.0).any_true() {
+                        break;
+                    }
                     blend(simd, frame, grid, origin, block, &mut planes);
                 }
+            }
+            for block in shown.clone() {
                 store(simd, [planes[0][block], planes[1][block], planes[2][block]], &mut bytes[3 * LANES * block..][..32]);
             }
+            shown
         });
-        row.copy_from_slice(&bytes[..row.len()]);
+        let [start, end] = [shown.start, shown.end].map(|block| (3 * LANES * block).min(row.len()));
+        let length = row.len();
+        row[..start].copy_from_slice(&filled[..start]);
+        row[start..end].copy_from_slice(&bytes[start..end]);
+        row[end..].copy_from_slice(&filled[end..length]);
     }
     Ok(())
+}
+
+/// Tells which pixels of a row lie outside the centres of the source's.
+struct Beyond<'a, S> {
+    simd: S,
+    grid: &'a Grid,
+    origin: [f32; 2],
+    last: [f32; 2],
+}
+
+impl<S: Simd> Beyond<'_, S> {
+    #[inline(always)]
+    fn by(&self, block: usize, margin: f32) -> mask32x8<S> {
+        let x = f32x8::load_array(self.simd, self.grid.xs[block]) + self.origin[0];
+        let y = f32x8::load_array(self.simd, self.grid.ys[block]) + self.origin[1];
+        x.min(y).simd_lt(-margin) | x.simd_gt(self.last[0] + margin) | y.simd_gt(self.last[1] + margin)
+    }
 }
 
 /// Rounds eight pixels into the first 24 of `bytes`, and spills into four more.
