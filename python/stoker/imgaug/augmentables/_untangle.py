@@ -13,7 +13,7 @@ _ATTEMPTS = 40
 _CHOOSY_ATTEMPTS = 12
 
 
-def untangle(ring: Points, noise: float, neck: float, random: np.random.Generator) -> Points:
+def untangle(ring: Points, noise: float, neck: float, random: "np.random.Generator") -> Points:
     """Reconnects edges where they cross, and shakes the points for as long as some touch or overlap.
 
     `neck` is the share of the way from a crossing to the next points that is given up to open it.
