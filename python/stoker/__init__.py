@@ -11,14 +11,16 @@ from stoker._runtime import get_limits, set_limits, set_simd_level, simd_level, 
 from stoker.errors import StokerError, StokerWarning
 
 if TYPE_CHECKING:
-    from stoker import detection, imgaug, loader, reference
-    from stoker.loader import DetectionLoader
+    from stoker import audio, detection, imgaug, loader, reference
+    from stoker.loader import DetectionLoader, SpeechLoader
 
 __version__ = _native.VERSION
 __all__ = [
     "DetectionLoader",
+    "SpeechLoader",
     "StokerError",
     "StokerWarning",
+    "audio",
     "detection",
     "errors",
     "get_limits",
@@ -39,8 +41,8 @@ if not _native.OPTIMISED:
 
 def __getattr__(name: str) -> Any:
     """Imports the parts on first use."""
-    if name == "DetectionLoader":
-        return importlib.import_module("stoker.loader").DetectionLoader
+    if name in ("DetectionLoader", "SpeechLoader"):
+        return getattr(importlib.import_module("stoker.loader"), name)
     if name in __all__:
         return importlib.import_module(f"stoker.{name}")
     raise AttributeError(f"module 'stoker' has no attribute {name!r}")

@@ -2,6 +2,7 @@
 
 import operator
 import os
+import sys
 from typing import Any
 
 from stoker import _native
@@ -19,6 +20,15 @@ def whole_number(value: Any, name: str, low: int = 0, high: int = 2**63 - 1) -> 
     if number > high:
         raise ArgumentError(f"{name} must be {high} or less, not {number}")
     return number
+
+
+def real_number(value: Any, name: str, low: float, high: float = sys.float_info.max) -> float:
+    if isinstance(value, bool) or not hasattr(value, "__float__") or getattr(value, "ndim", False):
+        raise ArgumentTypeError(f"{name} must be a number, not {value!r}")
+    if not low <= value <= high:
+        wanted = f"from {low:g} to {high:g}" if high < sys.float_info.max else f"{low:g} or more"
+        raise ArgumentError(f"{name} must be {wanted}, not {value}")
+    return float(value)
 
 
 def seed(value: Any, name: str = "seed") -> int:
@@ -50,9 +60,9 @@ def fresh_seed() -> int:
     return int.from_bytes(os.urandom(8), "little") >> 11
 
 
-def index(value: Any, count: int) -> int:
+def index(value: Any, count: int, items: str = "images") -> int:
     """A place among `count` items; a negative one counts from the end."""
     number = whole_number(value, "an index", -(2**200), 2**200)
     if not -count <= number < count:
-        raise OutOfRangeError(f"index {number} is out of range for {count} images")
+        raise OutOfRangeError(f"index {number} is out of range for {count} {items}")
     return number % count

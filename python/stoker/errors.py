@@ -57,6 +57,10 @@ class CheckError(StokerError, AssertionError):
     """Data did not pass a check that the user set up, such as `AssertShape`."""
 
 
+class MissingExtraError(StokerError, ImportError):
+    """An optional package is needed, and is not installed."""
+
+
 class InternalError(StokerError, RuntimeError):
     """A bug in stoker."""
 

@@ -3,7 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from stoker.detection._annotations import Annotations, Problem, Sample
+from stoker._problems import Problem
+from stoker.detection._annotations import Annotations, Sample
 from stoker.detection._scan import scan
 
 if TYPE_CHECKING:

@@ -2,35 +2,16 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple, SupportsIndex, TypedDict
+from typing import Any, SupportsIndex, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _arguments, _native
+from stoker._problems import Problem
 from stoker._progress import Progress
 
 PROBLEMS_SHOWN = 3
-
-
-class Problem(NamedTuple):
-    """Something that a scan left out (severity "error") or had to guess (severity "warning")."""
-
-    file: str
-    line: int | None
-    message: str
-    severity: str
-
-    def __str__(self) -> str:
-        place = self.file if self.line is None else f"{self.file}:{self.line}"
-        return f"{place}: {self.message}"
-
-
-def summarise(first: list[Problem], count: int) -> list[str]:
-    """The lines of a warning about `count` problems, of which `first` are shown."""
-    heading = f"{count} problem{'' if count == 1 else 's'}, listed in the result's .problems:"
-    more = [f"  and {count - len(first)} more"] if count > len(first) else []
-    return [heading, *(f"  {problem}" for problem in first), *more] if count else []
 
 
 class Sample(TypedDict):

@@ -4,8 +4,9 @@ import warnings
 from collections.abc import Iterable, Mapping, Set
 
 from stoker import _arguments, _native
+from stoker._problems import Problem, summarise
 from stoker._progress import Progress
-from stoker.detection._annotations import PROBLEMS_SHOWN, Annotations, Problem, summarise
+from stoker.detection._annotations import PROBLEMS_SHOWN, Annotations
 from stoker.errors import ArgumentError, ArgumentTypeError, DataWarning
 
 

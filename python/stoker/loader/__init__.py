@@ -2,5 +2,6 @@
 
 from stoker.loader.detection import DetectionBatch, DetectionLoader
 from stoker.loader.engine import BadSample, Loader, Stats
+from stoker.loader.speech import SpeechBatch, SpeechLoader
 
-__all__ = ["BadSample", "DetectionBatch", "DetectionLoader", "Loader", "Stats"]
+__all__ = ["BadSample", "DetectionBatch", "DetectionLoader", "Loader", "SpeechBatch", "SpeechLoader", "Stats"]

@@ -1,6 +1,5 @@
 """Batches for training and evaluating object detectors."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Protocol, TypedDict, runtime_checkable
 
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from stoker import _arguments, _native
 from stoker.detection import Annotations
-from stoker.errors import ArgumentError, ArgumentTypeError, StokerWarning
+from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.augmenters import Augmenter
 from stoker.loader import options
 from stoker.loader.engine import Loader
@@ -95,9 +94,7 @@ class DetectionLoader(Loader[DetectionBatch]):
             batch_size, shuffle, seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples
         )
         self._build()
-        if len(self) == 0:
-            message = f"drop_last leaves no batch: {len(annotations)} samples do not fill one step"
-            warnings.warn(message, StokerWarning, stacklevel=2)
+        self._warn_if_empty(len(annotations))
 
     @property
     def annotations(self) -> Annotations:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypedDict, Type
 
 from stoker import _native
 from stoker._arguments import whole_number
-from stoker.errors import DataWarning, StateError
+from stoker.errors import DataWarning, StateError, StokerWarning
 from stoker.loader.options import Options
 
 Batch = TypeVar("Batch", covariant=True)
@@ -41,8 +41,8 @@ class _NativeEpoch(Protocol[Batch]):
 class _Epoch(Iterator[Batch]):
     """Starts on the first `next`, since some trainers call `iter` once just to see that it works."""
 
-    def __init__(self, start: Callable[[], _NativeEpoch[Batch]]) -> None:
-        self._start = start
+    def __init__(self, start: Callable[[], _NativeEpoch[Batch]], finish: Callable[[Any], Batch]) -> None:
+        self._start, self._finish = start, finish
         self._native: _NativeEpoch[Batch] | None = None
 
     def __next__(self) -> Batch:
@@ -54,7 +54,7 @@ class _Epoch(Iterator[Batch]):
         batch, bad_samples = delivered
         for index, file, message in bad_samples:
             warnings.warn(f"{file}: {message} (sample {index} is replaced)", DataWarning, stacklevel=2)
-        return batch
+        return self._finish(batch)
 
 
 class Loader(Generic[Batch]):
@@ -69,6 +69,15 @@ class Loader(Generic[Batch]):
     def _start(self) -> _NativeEpoch[Batch]:
         raise NotImplementedError
 
+    def _finish(self, batch: Any) -> Any:
+        """Whatever Python has to do to a batch."""
+        return batch
+
+    def _warn_if_empty(self, samples: int) -> None:
+        if len(self) == 0:
+            message = f"drop_last leaves no batch: {samples} samples do not fill one step"
+            warnings.warn(message, StokerWarning, stacklevel=3)
+
     def _build(self) -> None:
         """Makes the native objects from the other attributes."""
         raise NotImplementedError
@@ -79,7 +88,7 @@ class Loader(Generic[Batch]):
         super().__setattr__(name, value)
 
     def __iter__(self) -> Iterator[Batch]:
-        return _Epoch(self._start)
+        return _Epoch(self._start, self._finish)
 
     def __len__(self) -> int:
         """The batches in a whole epoch; the same on every rank."""

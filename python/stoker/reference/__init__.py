@@ -1,6 +1,7 @@
 """Plain NumPy twins of the native kernels: slow, short, and free of native code."""
 
 from stoker.reference import (
+    audio,
     blurs as blurs,
     colour,
     contrast,
@@ -20,6 +21,7 @@ from stoker.reference.letterbox import letterbox, placement, render
 from stoker.reference.plan import move_boxes, move_points, run_plan
 
 __all__ = [
+    "audio",
     "colour",
     "contrast",
     "fields",

@@ -14,7 +14,7 @@ Field = dict[str, Any]
 
 
 @cache
-def _quantiles(law: str) -> Array:
+def quantiles(law: str) -> Array:
     shares = (np.arange(2**16) + 0.5) / 2**16
     if law == "normal":
         return np.array(list(map(NormalDist().inv_cdf, shares.tolist())), np.float32)
@@ -37,7 +37,7 @@ def values_of(field: Field, height: int, width: int) -> Array:
         )
         values = (
             np.float32(field["centre"])
-            + np.float32(field["scale"]) * _quantiles(field["law"])[halves[:, : columns * channels]]
+            + np.float32(field["scale"]) * quantiles(field["law"])[halves[:, : columns * channels]]
         )
     return filters.resize(values.reshape(rows, columns, channels), height, width, "nearest")
 

@@ -19,6 +19,7 @@ mod saved;
 mod scan;
 mod small_files;
 mod source;
+pub mod speech;
 mod splits;
 mod strings;
 mod table;

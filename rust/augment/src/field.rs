@@ -1,7 +1,5 @@
 //! A number for each pixel. The common random kinds are only a seed in the plan, and are made as they are used.
 
-use std::sync::LazyLock;
-
 use fearless_simd::{dispatch, mask16x16, prelude::*};
 use serde::Serialize;
 use stoker_image::resize::nearest_pixels;
@@ -44,22 +42,6 @@ pub enum Law {
     Uniform,
     Normal,
     Laplace,
-}
-
-const QUANTILES: usize = 1 << 16;
-
-impl Law {
-    fn table(self) -> &'static [f32; QUANTILES] {
-        fn tabulate(quantile: fn(f64) -> f64) -> Vec<f32> {
-            (0..QUANTILES).map(|index| quantile((index as f64 + 0.5) / QUANTILES as f64) as f32).collect()
-        }
-        static TABLES: [LazyLock<Vec<f32>>; 3] = [
-            LazyLock::new(|| tabulate(|share| share)),
-            LazyLock::new(|| tabulate(quantiles::normal)),
-            LazyLock::new(|| tabulate(quantiles::laplace)),
-        ];
-        &TABLES[self as usize].as_chunks().0[0]
-    }
 }
 
 impl Field {
@@ -190,15 +172,20 @@ impl Rows<'_> {
                 }
             }),
             Field::Noise { seed, law, centre, scale, .. } => {
-                let (table, words) = (law.table(), &mut self.words[..]);
+                let table = match law {
+                    Law::Uniform => None,
+                    Law::Normal => Some(quantiles::normal_table()),
+                    Law::Laplace => Some(quantiles::laplace_table()),
+                };
+                let words = &mut self.words[..];
                 dispatch!(simd::level(), simd => {
                     for (block, words) in words.as_chunks_mut().0.iter_mut().enumerate() {
                         Words(seed).eight(simd, (y * len.div_ceil(2) + 8 * block) as u32).store_array(words);
                     }
                     let halves = own.iter_mut().zip(bytemuck::cast_slice::<u32, u16>(words));
-                    match law {
-                        Law::Uniform => halves.for_each(|(value, &half)| *value = (f32::from(half) + 0.5) / QUANTILES as f32),
-                        _ => halves.for_each(|(value, &half)| *value = table[usize::from(half)]),
+                    match table {
+                        None => halves.for_each(|(value, &half)| *value = (f32::from(half) + 0.5) / quantiles::TABLE_LEN as f32),
+                        Some(table) => halves.for_each(|(value, &half)| *value = table[usize::from(half)]),
                     }
                     own.iter_mut().for_each(|value| *value = centre + scale * *value);
                 });

@@ -28,6 +28,8 @@ pub struct Settings {
 
 pub struct Loader {
     settings: Settings,
+    /// Of each sample, if steps are to hold samples of like length.
+    lengths: Option<Arc<[f64]>>,
     /// Never held while waiting, so a signal handler can save the state.
     progress: Mutex<Progress>,
 }
@@ -58,7 +60,12 @@ pub struct Batch<E> {
 }
 
 impl Loader {
-    pub fn new(settings: Settings, seed: u64, stages: &[&'static str]) -> Result<Arc<Self>> {
+    pub fn new(
+        settings: Settings,
+        lengths: Option<Arc<[f64]>>,
+        seed: u64,
+        stages: &[&'static str],
+    ) -> Result<Arc<Self>> {
         settings.sharding.check()?;
         let (start, stats) = (Position::default(), Stats::new(stages));
         let progress = Progress {
@@ -70,7 +77,7 @@ impl Loader {
             bad: BTreeMap::new(),
             pool: None,
         };
-        Ok(Arc::new(Self { settings, progress: Mutex::new(progress) }))
+        Ok(Arc::new(Self { settings, lengths, progress: Mutex::new(progress) }))
     }
 
     pub fn batches_per_epoch(&self) -> u64 {
@@ -91,7 +98,12 @@ impl Loader {
     fn state(&self) -> State {
         let Settings { sharding, shuffle, fingerprint, .. } = self.settings;
         let progress = lock(&self.progress);
-        State::new(progress.seed, progress.latest, shuffle, sharding.samples, fingerprint)
+        State::new(progress.seed, self.with_bucket(progress.latest), shuffle, sharding.samples, fingerprint)
+    }
+
+    fn with_bucket(&self, position: Position) -> Position {
+        let bucket = position.bucket.unwrap_or(self.settings.sharding.stride());
+        Position { bucket: self.lengths.is_some().then_some(bucket), ..position }
     }
 
     pub fn save(&self) -> String {
@@ -121,7 +133,7 @@ impl Loader {
     /// Starts the upcoming epoch, or the rest of it, and moves on to the next.
     pub fn start<T: Task>(self: &Arc<Self>, task: T) -> Epoch<T> {
         let mut progress = lock(&self.progress);
-        let position = progress.upcoming;
+        let position = self.with_bucket(progress.upcoming);
         progress.jump(position);
         progress.upcoming = Position::start_of(position.epoch.wrapping_add(1));
         Epoch {
@@ -130,11 +142,13 @@ impl Loader {
             schedule: Schedule::new(
                 self.settings.sharding,
                 self.settings.shuffle,
+                self.lengths.as_deref().zip(position.bucket),
                 progress.seed,
                 position.epoch,
             ),
             turn: progress.turn,
             consumed: position.consumed,
+            bucket: position.bucket,
             bad: BTreeSet::new(),
             last_delivery: None,
             prefetcher: None,
@@ -162,6 +176,7 @@ pub struct Epoch<T: Task> {
     schedule: Schedule,
     turn: u64,
     consumed: u64,
+    bucket: Option<u64>,
     bad: BTreeSet<u64>,
     last_delivery: Option<Instant>,
     prefetcher: Option<Unforked<Prefetcher<T>>>,
@@ -200,7 +215,7 @@ impl<T: Task> Epoch<T> {
         let since_previous = self.last_delivery.replace(now).map(|previous| now - previous);
         lock(&self.loader.progress).stats.add_batch(now - asked, since_previous);
         self.consumed = self.schedule.sharding.after_step(self.consumed);
-        self.record(Position { epoch: self.schedule.epoch, consumed: self.consumed });
+        self.record(Position { epoch: self.schedule.epoch, consumed: self.consumed, bucket: self.bucket });
         Ok(batch)
     }
 

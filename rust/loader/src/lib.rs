@@ -2,11 +2,13 @@
 //! an epoch's order is a keyed permutation, so a loader's whole state is a position.
 
 mod bad_samples;
+mod buckets;
 pub mod detection;
 mod engine;
 mod order;
 mod prefetch;
 mod schedule;
+pub mod speech;
 mod state;
 mod stats;
 mod task;

@@ -111,7 +111,7 @@ impl<T: Task> Work<T> {
         let loaded = loop {
             match self.cancel.scope(|| self.task.load(seed, epoch, index, &mut part, &mut clock)) {
                 Err(error) if is_fault_of_sample(&error) => {
-                    failures.push(BadSample { index, error: error.clone() });
+                    failures.push(BadSample { index: self.task.public_index(index), error: error.clone() });
                     match stand_ins.next() {
                         Some(other) => index = other,
                         None => {
@@ -122,7 +122,7 @@ impl<T: Task> Work<T> {
                         }
                     }
                 }
-                result => break result.map(|extra| (index, extra)),
+                result => break result.map(|extra| (self.task.public_index(index), extra)),
             }
         };
         Outcome { slot, failures, loaded, clock }

@@ -1,9 +1,12 @@
 //! Which samples a rank takes at each step. All ranks walk one order, dealt out like cards, so the
 //! samples consumed are always its first so many, whatever the world size.
 
+use std::sync::Arc;
+
 use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::{Error, Result};
 
+use crate::buckets;
 use crate::order::Permutation;
 
 #[derive(Debug, Clone, Copy)]
@@ -33,7 +36,7 @@ impl Sharding {
     }
 
     /// The samples that all ranks together take in a full step.
-    fn stride(self) -> u64 {
+    pub(crate) fn stride(self) -> u64 {
         self.batch_size.saturating_mul(self.world_size)
     }
 
@@ -60,21 +63,45 @@ pub struct Schedule {
     pub sharding: Sharding,
     pub seed: u64,
     pub epoch: u64,
-    order: Option<Permutation>,
+    order: Order,
+}
+
+#[derive(Debug, Clone)]
+enum Order {
+    AsListed,
+    Shuffled(Permutation),
+    Bucketed(Arc<[u64]>),
 }
 
 impl Schedule {
-    pub fn new(sharding: Sharding, shuffle: bool, seed: u64, epoch: u64) -> Self {
-        let shuffled =
-            || Permutation::new(sharding.samples, Key::new(seed, epoch, Purpose::Order).stream(0, 0));
-        Self { sharding, seed, epoch, order: shuffle.then(shuffled) }
+    /// `buckets` are the samples' lengths, and how many of like length go together.
+    pub fn new(
+        sharding: Sharding,
+        shuffle: bool,
+        buckets: Option<(&[f64], u64)>,
+        seed: u64,
+        epoch: u64,
+    ) -> Self {
+        let stream = shuffle.then(|| Key::new(seed, epoch, Purpose::Order).stream(0, 0));
+        let order = match (buckets, stream) {
+            (Some((lengths, size)), stream) => {
+                Order::Bucketed(buckets::order(lengths, size as usize, stream).into())
+            }
+            (None, Some(stream)) => Order::Shuffled(Permutation::new(sharding.samples, stream)),
+            (None, None) => Order::AsListed,
+        };
+        Self { sharding, seed, epoch, order }
     }
 
     /// This rank's part of the step that follows `consumed` samples. A rank that the tail does not reach
     /// gets one sample of padding, so that it takes the step too.
     pub fn slots(&self, consumed: u64) -> Vec<Slot> {
         let Sharding { samples, rank, world_size, .. } = self.sharding;
-        let index = |position| self.order.as_ref().map_or(position, |order| order.at(position));
+        let index = |position| match &self.order {
+            Order::AsListed => position,
+            Order::Shuffled(order) => order.at(position),
+            Order::Bucketed(order) => order[position as usize],
+        };
         let positions = consumed + rank..self.sharding.after_step(consumed);
         if positions.is_empty() {
             return vec![Slot { index: index(positions.start % samples), valid: false }];

@@ -11,11 +11,13 @@ pub struct Position {
     pub epoch: u64,
     /// By all ranks together.
     pub consumed: u64,
+    /// How many samples of like length go together in an epoch that has begun. It holds on another world size too.
+    pub bucket: Option<u64>,
 }
 
 impl Position {
     pub fn start_of(epoch: u64) -> Self {
-        Self { epoch, consumed: 0 }
+        Self { epoch, consumed: 0, bucket: None }
     }
 }
 
@@ -25,6 +27,8 @@ pub struct State {
     pub seed: u64,
     epoch: u64,
     consumed: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bucket: Option<u64>,
     shuffle: bool,
     samples: u64,
     fingerprint: String,
@@ -33,7 +37,7 @@ pub struct State {
 impl State {
     pub fn new(
         seed: u64,
-        Position { epoch, consumed }: Position,
+        Position { epoch, consumed, bucket }: Position,
         shuffle: bool,
         samples: u64,
         fingerprint: u64,
@@ -43,6 +47,7 @@ impl State {
             seed,
             epoch,
             consumed,
+            bucket,
             shuffle,
             samples,
             fingerprint: format!("{fingerprint:016x}"),
@@ -50,7 +55,11 @@ impl State {
     }
 
     pub fn position(&self) -> Position {
-        Position { epoch: self.epoch, consumed: self.consumed }
+        Position {
+            epoch: self.epoch,
+            consumed: self.consumed,
+            bucket: self.bucket.filter(|_| self.consumed > 0),
+        }
     }
 
     pub fn to_json(&self) -> String {
@@ -81,6 +90,9 @@ impl State {
             return Err(refuse(format!(
                 "it was saved with shuffle={then}, and this loader has shuffle={now}"
             )));
+        }
+        if saved.bucket.is_some() != own.bucket.is_some() || saved.bucket == Some(0) {
+            return Err(refuse("it was saved with another setting of bucket than this loader's".into()));
         }
         if saved.consumed > saved.samples {
             return Err(refuse(format!("it has consumed {} of {} samples", saved.consumed, saved.samples)));

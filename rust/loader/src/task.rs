@@ -23,4 +23,9 @@ pub trait Task: Send + Sync + 'static {
         output: &mut [u8],
         clock: &mut StageClock,
     ) -> Result<Self::Extra>;
+
+    /// The number by which users know the sample, where a task takes only some of a data set.
+    fn public_index(&self, index: u64) -> u64 {
+        index
+    }
 }

@@ -3,6 +3,7 @@
 
 mod annotations;
 mod arrays;
+mod audio;
 mod augment;
 mod call;
 mod image;
@@ -13,6 +14,7 @@ mod parameters;
 mod pixels;
 mod runtime;
 mod sources;
+mod speech;
 
 use pyo3::prelude::*;
 
@@ -24,6 +26,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     sources::register(module)?;
     augment::register(module)?;
     loader::register(module)?;
+    audio::register(module)?;
+    speech::register(module)?;
     // PyO3 lists every name there, which the stub would have to repeat.
     module.delattr("__all__")
 }

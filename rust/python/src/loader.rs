@@ -15,9 +15,9 @@ use crate::augment::Program;
 use crate::call::{detached, exception};
 
 /// index, file, cause
-type BadSampleTuple = (u64, Option<OsString>, String);
+pub type BadSampleTuple = (u64, Option<OsString>, String);
 
-fn from_bad_samples(samples: Vec<BadSample>) -> Vec<BadSampleTuple> {
+pub fn from_bad_samples(samples: Vec<BadSample>) -> Vec<BadSampleTuple> {
     let to_tuple =
         |BadSample { index, error }| (index, error.file().map(OsString::from), error.message().to_owned());
     samples.into_iter().map(to_tuple).collect()
@@ -25,7 +25,7 @@ fn from_bad_samples(samples: Vec<BadSample>) -> Vec<BadSampleTuple> {
 
 /// What every kind of loader takes; read from the attributes of `stoker.loader.engine.Options`.
 #[derive(FromPyObject)]
-struct Options {
+pub struct Options {
     batch_size: u64,
     shuffle: bool,
     seed: u64,
@@ -38,16 +38,21 @@ struct Options {
 }
 
 #[pyclass(frozen, module = "stoker._native")]
-struct Engine(Arc<Loader>);
+pub struct Engine(pub Arc<Loader>);
 
 impl Engine {
-    fn new<T: Task>(options: Options, samples: usize, fingerprint: u64) -> PyResult<Self> {
+    pub fn new<T: Task>(
+        options: Options,
+        samples: usize,
+        fingerprint: u64,
+        lengths: Option<Arc<[f64]>>,
+    ) -> PyResult<Self> {
         let Options { batch_size, shuffle, seed, threads, drop_last, rank, world_size, prefetch, .. } =
             options;
         let sharding = Sharding { samples: samples as u64, batch_size, rank, world_size, drop_last };
         let budget = options.max_bad_samples.map_or(Budget::Default, Budget::Count);
         let settings = Settings { sharding, shuffle, threads, prefetch, budget, fingerprint };
-        Loader::new(settings, seed, T::STAGES).map(Self).map_err(exception)
+        Loader::new(settings, lengths, seed, T::STAGES).map(Self).map_err(exception)
     }
 }
 
@@ -104,7 +109,7 @@ impl DetectionTask {
     }
 
     fn engine(&self, py: Python<'_>, options: Options) -> PyResult<Engine> {
-        Engine::new::<Detection>(options, self.table.len(), py.detach(|| self.table.fingerprint()))
+        Engine::new::<Detection>(options, self.table.len(), py.detach(|| self.table.fingerprint()), None)
     }
 
     fn start(&self, engine: &Engine, program: Option<&Program>) -> DetectionEpoch {

@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _arguments
+from stoker._problems import Problem, summarise
 from stoker._progress import Progress
 from stoker._ranks import ranks
-from stoker.detection._annotations import PROBLEMS_SHOWN, Annotations, Problem, summarise
+from stoker.detection._annotations import PROBLEMS_SHOWN, Annotations
 from stoker.detection.easycv import _images, _native_tables, _problems
 from stoker.detection.easycv._parallel import map_in_order
 from stoker.detection.easycv._samples import Columnar, Pickled, Record, Samples

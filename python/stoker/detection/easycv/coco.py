@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from stoker import _arguments, _native
 from stoker._arguments import StrPath
+from stoker._problems import Problem
 from stoker._ranks import ranks
-from stoker.detection._annotations import Annotations, Problem
+from stoker.detection._annotations import Annotations
 from stoker.detection._scan import scan
 from stoker.detection.easycv import _images, _native_tables
 from stoker.detection.easycv._problems import MALFORMED, explain

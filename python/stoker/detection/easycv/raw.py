@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker._arguments import StrPath
-from stoker.detection._annotations import Problem, Sample
+from stoker._problems import Problem
+from stoker.detection._annotations import Sample
 from stoker.detection.easycv import _images
 from stoker.detection.easycv._native_tables import read_pairs
 from stoker.detection.easycv._problems import report_all

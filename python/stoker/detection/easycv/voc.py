@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from stoker import _arguments
 from stoker._arguments import StrPath
-from stoker.detection._annotations import Problem, Sample
+from stoker._problems import Problem
+from stoker.detection._annotations import Sample
 from stoker.detection.easycv._native_tables import read_pairs
 from stoker.detection.easycv._problems import (
     lines_of,

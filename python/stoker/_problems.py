@@ -1,0 +1,23 @@
+"""What is wrong with a data set, record by record."""
+
+from typing import NamedTuple
+
+
+class Problem(NamedTuple):
+    """Something that a scan left out (severity "error") or had to guess (severity "warning")."""
+
+    file: str
+    line: int | None
+    message: str
+    severity: str
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        return f"{place}: {self.message}"
+
+
+def summarise(first: list[Problem], count: int) -> list[str]:
+    """The lines of a warning about `count` problems, of which `first` are shown."""
+    heading = f"{count} problem{'' if count == 1 else 's'}, listed in the result's .problems:"
+    more = [f"  and {count - len(first)} more"] if count > len(first) else []
+    return [heading, *(f"  {problem}" for problem in first), *more] if count else []

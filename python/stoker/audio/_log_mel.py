@@ -1,0 +1,168 @@
+"""Log-mel features, by any of the backends."""
+
+import importlib
+import importlib.util
+import json
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stoker import _arguments, _native
+from stoker.audio._samples import as_samples
+from stoker.audio._settings import Job, Settings, settings
+from stoker.errors import ArgumentError, DataError, MissingExtraError
+
+Features = NDArray[np.float32]
+Padded = tuple[Features, NDArray[np.int64]]
+
+#: Each module has `log_mels(settings, jobs)`, which gives features that are not padded.
+_IN_PYTHON = {"dali": "stoker.audio._dali", "reference": "stoker.reference.audio"}
+
+
+def backends() -> dict[str, str | None]:
+    """For each backend, why it cannot run here; None if it can. The first is what "auto" picks."""
+    has_dali = importlib.util.find_spec("nvidia") and importlib.util.find_spec("nvidia.dali")
+    missing = "NVIDIA DALI is not installed; install stoker's extra dali-cuda12 or dali-cuda13, which need no GPU"
+    return {"rust": None, "dali": None if has_dali else missing, "reference": None}
+
+
+def choose_backend(name: Any) -> str:
+    if name in ("auto", "rust"):
+        return "rust"
+    if not isinstance(name, str) or name not in (known := backends()):
+        raise ArgumentError(f"backend must be auto, {', '.join(backends())}, not {name!r}")
+    if known[name]:
+        raise MissingExtraError(f"the backend {name} cannot run: {known[name]}")
+    return name
+
+
+@lru_cache(16)
+def kernel(own: Settings) -> _native.LogMel:
+    return _native.LogMel(json.dumps(own._asdict()))
+
+
+def run_in_python(backend: str, own: Settings, jobs: Sequence[Job]) -> Padded:
+    clips = importlib.import_module(_IN_PYTHON[backend]).log_mels(own, jobs)
+    lengths = np.array([clip.shape[1] for clip in clips], np.int64)
+    columns = -(-max(*lengths, own.least_columns) // own.pad_align) * own.pad_align
+    padded = np.zeros((len(clips), own.n_filt * own.frame_splicing, columns), np.float32)
+    for target, clip in zip(padded, clips, strict=True):
+        target[:, : clip.shape[1]] = clip
+    return padded, lengths
+
+
+class LogMel:
+    """Trims, dithers and pre-emphasises a clip, and gives its log-mel spectrogram with each row normalised.
+
+    Args:
+        window_size, window_stride: In seconds.
+        dither: The deviation of the noise that is added.
+        silence_threshold: In decibels from the loudest part, such as -60. Quieter ends are cut off.
+        pad_align, pad_to_duration: A batch has a multiple of so many columns, and at least those of so many seconds.
+        backend: "rust", which "auto" picks, "dali" or "reference".
+        frame_splicing: Stacks this many frames in each column.
+        seed: With it, a clip's dither depends on that clip alone. A loader uses its own.
+        threads: For a list of clips; by default this process's share of the cores.
+    """
+
+    def __init__(
+        self,
+        sample_rate: int = 16000,
+        window_size: float = 0.02,
+        window_stride: float = 0.01,
+        n_fft: int = 512,
+        n_filt: int = 64,
+        preemph: float = 0.97,
+        dither: float = 0.0,
+        silence_threshold: float | None = None,
+        pad_align: int = 1,
+        backend: str = "auto",
+        frame_splicing: int = 1,
+        pad_to_duration: float | None = None,
+        seed: int | None = None,
+        *,
+        threads: int | None = None,
+    ) -> None:
+        arguments = {
+            "sample_rate": sample_rate,
+            "window_size": window_size,
+            "window_stride": window_stride,
+            "n_fft": n_fft,
+            "n_filt": n_filt,
+            "preemph": preemph,
+            "dither": dither,
+            "silence_threshold": silence_threshold,
+            "pad_align": pad_align,
+            "frame_splicing": frame_splicing,
+            "pad_to_duration": pad_to_duration,
+        }
+        self._arguments = arguments | {
+            "backend": choose_backend(backend),
+            "seed": None if seed is None else _arguments.seed(seed),
+            "threads": None if threads is None else _arguments.threads(threads),
+        }
+        self._settings = settings(**arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        """The arguments can be read."""
+        if name.startswith("_") or name not in self._arguments:
+            raise AttributeError(f"LogMel has no attribute {name!r}")
+        return self._arguments[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self).get("_arguments", ()):
+            raise AttributeError(f"a LogMel's {name} is fixed; make a new one")
+        super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        return f"LogMel({', '.join(f'{name}={value!r}' for name, value in self._arguments.items())})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Only the public arguments, which every later version takes."""
+        return self._arguments
+
+    def __setstate__(self, arguments: dict[str, Any]) -> None:
+        LogMel.__init__(self, **arguments)
+
+    @overload
+    def __call__(self, clips: NDArray[Any]) -> Features: ...
+    @overload
+    def __call__(self, clips: Sequence[ArrayLike]) -> Padded: ...
+
+    def __call__(self, clips: Any) -> Features | Padded:
+        """One clip gives (rows, frames). A list of clips gives a padded (clips, rows, frames), and their lengths."""
+        is_list = isinstance(clips, list | tuple) or (
+            isinstance(clips, np.ndarray) and clips.dtype == object and clips.ndim
+        )
+        if is_list and len(clips) == 0:
+            raise ArgumentError("there are no clips in the list")
+        if is_list and not np.isscalar(clips[0]):
+            return self._run([as_samples(clip, f"clip {index}") for index, clip in enumerate(clips)], self._settings)
+        features: Features = self._run(
+            [as_samples(clips, "a clip")], self._settings._replace(least_columns=1, pad_align=1)
+        )[0][0]
+        return features
+
+    def _run(self, clips: list[NDArray[np.float32]], own: Settings) -> Padded:
+        seeds = [self._dither_seed(clip) if own.dither else 0 for clip in clips]
+        if self.backend == "rust":
+            return kernel(self._settings).run(
+                clips, seeds, (own.least_columns, own.pad_align), _arguments.threads(self.threads)
+            )
+        for index, clip in enumerate(clips):
+            try:
+                _native.check_clip(clip)
+            except DataError as error:
+                raise DataError(f"clip {index}: {error}" if len(clips) > 1 else str(error)) from None
+        return run_in_python(self.backend, own, list(map(Job, clips, seeds)))
+
+    def _dither_seed(self, clip: NDArray[np.float32]) -> int:
+        return (
+            _native.derive_seed(_arguments.fresh_seed(), 0)
+            if self.seed is None
+            else _native.derive_seed(self.seed, zlib.crc32(clip.data))
+        )

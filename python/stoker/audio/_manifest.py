@@ -1,0 +1,79 @@
+"""Lists of speech clips."""
+
+import os
+import warnings
+from functools import cached_property
+from typing import NamedTuple
+
+from stoker import _arguments, _native
+from stoker._arguments import StrPath
+from stoker._problems import Problem, summarise
+from stoker.errors import DataWarning
+
+
+class Entry(NamedTuple):
+    #: Where it starts in the manifest.
+    line: int
+    path: str
+    label: int
+    #: In seconds, as the manifest states it.
+    duration: float | None
+    #: With these two, `load` gives the clip: its start, and its length unless it runs to the end of the file.
+    offset: float
+    segment_duration: float | None
+
+
+class Manifest:
+    """DALI's `path label` lines, Jasper's JSON or NeMo's JSON lines, told by the content.
+
+    Relative paths start at `file_root`, by default the list's own folder. An entry that cannot be read keeps its
+    place as None; it is listed in `problems`, and one `DataWarning` sums those up.
+    """
+
+    def __init__(self, file_list: StrPath, file_root: StrPath | None = None) -> None:
+        self.file_list = os.path.abspath(_arguments.path(file_list, "file_list"))
+        self.file_root = (
+            os.path.dirname(self.file_list)
+            if file_root is None
+            else os.path.abspath(_arguments.path(file_root, "file_root"))
+        )
+        self._entries = _native.Manifest(self.file_list, self.file_root, _arguments.threads(None))
+        #: "dali", "jasper" or "nemo".
+        self.format = self._entries.format()
+        self.problems = [Problem(*fields) for fields in self._entries.problems()]
+        if self.problems:
+            warnings.warn("\n".join(summarise(self.problems[:5], len(self.problems))), DataWarning, stacklevel=2)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __getitem__(self, index: int) -> Entry | None:
+        fields = self._entries.clip(_arguments.index(index, len(self), "entries"))
+        return fields and Entry(*fields)
+
+    @cached_property
+    def transcripts(self) -> list[str]:
+        """By label. A DALI list has none."""
+        return [] if self.format == "dali" else self._entries.transcripts()
+
+    def check_files(self, *, deep: bool = False, threads: int | None = None) -> tuple[dict[int, float], list[Problem]]:
+        """Each readable entry's duration by its file, and the problems. With `deep`, every clip is decoded."""
+        durations, problems = {}, []
+        for index, seconds, problem in self._entries.inspect(deep, _arguments.threads(threads)):
+            entry = self[index]
+            assert entry is not None
+            if problem is not None:
+                problems.append(Problem(self.file_list, entry.line, str(Problem(*problem)), "error"))
+            elif seconds is not None:
+                durations[index] = seconds
+                # Jasper's last file may be a copy at another speed.
+                if (
+                    entry.duration is not None
+                    and abs(seconds - entry.duration) > 0.1 + 0.15 * (self.format == "jasper") * seconds
+                ):
+                    message = f"{entry.path}: it lasts {seconds:.2f} s, and not {entry.duration:.2f}"
+                    problems.append(Problem(self.file_list, entry.line, message, "warning"))
+        return durations, problems
+
+    def __reduce__(self) -> tuple[type["Manifest"], tuple[str, str]]:
+        return type(self), (self.file_list, self.file_root)

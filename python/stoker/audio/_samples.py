@@ -1,0 +1,64 @@
+"""Mono float32 samples: from files, from users' arrays, and at another rate."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stoker import _arguments, _native
+from stoker._arguments import StrPath, real_number, whole_number
+from stoker.errors import ArgumentError, ArgumentTypeError
+
+Samples = NDArray[np.float32]
+
+MAX_RATE = 50_000_000
+
+
+def load(
+    path: StrPath, sample_rate: int | None = None, *, offset: float = 0.0, duration: float | None = None
+) -> tuple[Samples, int]:
+    """The mean of a file's channels, and its rate. WAV, FLAC, MP3, Ogg Vorbis, AIFF and SPHERE are told by content.
+
+    Args:
+        sample_rate: Resamples to this, with `antialias`.
+        offset, duration: Decodes only this segment, in seconds.
+    """
+    return _native.load_audio(
+        _arguments.path(path, "path"),
+        None if sample_rate is None else rate(sample_rate),
+        real_number(offset, "offset", 0),
+        None if duration is None else real_number(duration, "duration", 0),
+        _arguments.threads(None),
+    )
+
+
+def resample(samples: ArrayLike, rate_in: float, rate_out: float, antialias: bool = True) -> Samples:
+    """Gives ceil(n * rate_out / rate_in) samples. Without `antialias` it is DALI's filter, which aliases going down."""
+    rates = real_number(rate_in, "rate_in", 1e-100, 1e100), real_number(rate_out, "rate_out", 1e-100, 1e100)
+    return _native.resample(as_samples(samples, "samples"), *rates, bool(antialias), _arguments.threads(None))
+
+
+def rate(value: Any) -> int:
+    """Manifests and configs often hold a rate as 16000.0."""
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return whole_number(int(value) if is_whole else value, "sample_rate", 1, MAX_RATE)
+
+
+def as_samples(value: Any, name: str) -> Samples:
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as cause:
+        raise ArgumentTypeError(f"{name} must be an array of samples: {cause}") from None
+    if array.dtype.kind != "f" and array.dtype != np.int16:
+        found = type(value).__name__ if array.ndim == 0 else array.dtype
+        raise ArgumentTypeError(
+            f"{name} must be an array of floats or of int16, not {found}; stoker.audio.load reads a file"
+        )
+    if array.ndim != 1:
+        raise ArgumentError(
+            f"{name} must have one axis, not the shape {array.shape}; average the channels, or pass a list of clips"
+        )
+    if array.dtype == np.int16:
+        array = array * np.float32(2**-15)
+    with np.errstate(over="ignore"):
+        return np.require(array, np.float32, ["C", "A"])

@@ -1,0 +1,215 @@
+//! Lists of speech clips: DALI's `path label` lines, Jasper's JSON and NeMo's JSON lines, told by their content.
+
+use std::hash::Hasher;
+use std::path::{Path, PathBuf};
+
+use jiter::{Jiter, JiterError, JsonValue};
+use stoker_audio::Segment;
+use stoker_runtime::cancel::checkpoint;
+use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
+use stoker_runtime::{Error, Result, files};
+use twox_hash::XxHash3_64;
+
+use crate::problem::quoted;
+use crate::strings::Strings;
+use crate::{Problem, paths, text};
+
+/// Entries are numbered by their place in the file. One that cannot be read keeps its number, and has no clip.
+#[derive(Default)]
+pub struct Manifest {
+    pub format: &'static str,
+    root: PathBuf,
+    names: Strings,
+    transcripts: Strings,
+    clips: Vec<Option<Clip>>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Clip {
+    /// Where the entry starts in the manifest.
+    pub line: u64,
+    pub label: i64,
+    /// As the manifest states it.
+    pub duration: Option<f64>,
+    pub segment: Segment,
+}
+
+/// A clip, its file and its transcript; or what is wrong.
+type Entry<'a> = std::result::Result<(Clip, &'a str, &'a str), String>;
+
+impl Manifest {
+    /// Relative paths start at `root`. It fails if no entry can be used.
+    pub fn read(file: &Path, root: &Path) -> Result<Self> {
+        let read = || {
+            let bytes = files::read(file, &MAX_ANNOTATION_BYTES)?;
+            let text = text::decode(&bytes)?;
+            let mut manifest = Self {
+                root: paths::absolute(root)?,
+                problems: text.doubt(file).into_iter().collect(),
+                ..Self::default()
+            };
+            manifest.fill(&text.content, file)?;
+            match manifest.problems.iter().find(|problem| problem.severity == crate::Severity::Error) {
+                _ if manifest.clips.iter().any(Option::is_some) => Ok(manifest),
+                Some(first) => {
+                    Err(Error::malformed(format!("no entry can be used; the first: {}", first.message))
+                        .at_line(first.line.unwrap_or(1)))
+                }
+                None => Err(Error::malformed("it lists no clips")),
+            }
+        };
+        read().map_err(|error| error.in_file(file))
+    }
+
+    fn fill(&mut self, content: &str, file: &Path) -> Result<()> {
+        // A file's name may start with a bracket too.
+        let mut marks = text::trim(content).chars().filter(|mark| !mark.is_whitespace());
+        self.format = match (marks.next(), marks.next()) {
+            (Some('['), Some('{' | ']')) => "jasper",
+            (Some('{'), Some('"' | '\'' | '}')) => "nemo",
+            _ => "dali",
+        };
+        if self.format == "jasper" {
+            return self.fill_from_array(content, file);
+        }
+        for (line, content) in text::lines(content) {
+            checkpoint()?;
+            match (self.format == "nemo").then(|| JsonValue::parse(content.as_bytes(), true)) {
+                None => self.push(file, line, from_line(content)),
+                Some(Ok(value)) => self.push(file, line, from_json(&value, self.len())),
+                Some(Err(cause)) => {
+                    self.push(file, line, Err(format!("the line is not JSON: {}", cause.error_type)))
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn fill_from_array(&mut self, content: &str, file: &Path) -> Result<()> {
+        let (all, body) = (content.as_bytes(), text::trim(content).as_bytes());
+        let shift = body.as_ptr().addr() - all.as_ptr().addr();
+        let broken = |cause: JiterError| {
+            Error::malformed(format!("the JSON is broken: {}", cause.error_type))
+                .at_line(text::line_at(all, shift + cause.index))
+        };
+        let (mut parser, mut line, mut counted) = (Jiter::new(body).with_allow_inf_nan(), 1, 0);
+        let mut next = parser.next_array().map_err(broken)?;
+        while let Some(peek) = next {
+            checkpoint()?;
+            let start = shift + parser.current_index();
+            (line, counted) = (line + text::line_ends(all, counted..start), start);
+            self.push(file, line, from_json(&parser.known_value(peek).map_err(broken)?, self.len()));
+            next = parser.array_step().map_err(broken)?;
+        }
+        parser.finish().map_err(broken)
+    }
+
+    fn push(&mut self, file: &Path, line: u64, entry: Entry<'_>) {
+        let (clip, name, transcript) = match entry {
+            Ok((clip, name, transcript)) => (Some(Clip { line, ..clip }), name, transcript),
+            Err(cause) => {
+                self.problems.push(Problem::error(
+                    file,
+                    Some(line),
+                    format!("entry {}: {cause}", self.len()),
+                ));
+                (None, "", "")
+            }
+        };
+        // Lists that were made on Windows.
+        let is_foreign = cfg!(unix) && name.contains('\\') && !self.root.join(name).exists();
+        self.names.push(if is_foreign { name.replace('\\', "/") } else { name.to_owned() }.as_bytes());
+        self.transcripts.push(transcript.as_bytes());
+        self.clips.push(clip);
+    }
+
+    #[allow(clippy::len_without_is_empty, reason = "it never is")]
+    pub fn len(&self) -> usize {
+        self.clips.len()
+    }
+
+    pub fn clips(&self) -> &[Option<Clip>] {
+        &self.clips
+    }
+
+    pub fn path(&self, entry: usize) -> PathBuf {
+        self.root.join(paths::from_bytes(self.names.get(entry)))
+    }
+
+    pub fn transcripts(&self) -> impl Iterator<Item = &str> {
+        self.transcripts.iter().map(|bytes| str::from_utf8(bytes).unwrap_or_default())
+    }
+
+    /// Of these entries, wherever their files lie.
+    pub fn fingerprint(&self, entries: &[usize]) -> u64 {
+        let mut hasher = XxHash3_64::new();
+        for (entry, clip) in entries.iter().filter_map(|&entry| Some((entry, self.clips[entry]?))) {
+            let numbers =
+                [clip.label as u64, clip.segment.offset.to_bits(), clip.duration.unwrap_or(0.0).to_bits()];
+            numbers.iter().for_each(|number| hasher.write(&number.to_le_bytes()));
+            for part in [paths::file_name(self.names.get(entry)), b"\0", self.transcripts.get(entry), b"\0"] {
+                hasher.write(part);
+            }
+        }
+        hasher.finish()
+    }
+}
+
+fn from_line(content: &str) -> Entry<'_> {
+    let parts = content
+        .rsplit_once(char::is_whitespace)
+        .and_then(|(name, label)| Some((name.trim_end(), label.parse().ok()?)));
+    let (name, label) =
+        parts.ok_or_else(|| format!("{} is not a path and then a whole number", quoted(content)))?;
+    let name = name.strip_prefix('"').and_then(|name| name.strip_suffix('"')).unwrap_or(name);
+    Ok((Clip { line: 0, label, duration: None, segment: Segment::default() }, name, ""))
+}
+
+/// The last of a repeated key counts, as in Python, and null is as good as absent.
+fn field<'a, 'j>(object: &'a JsonValue<'j>, key: &str) -> Option<&'a JsonValue<'j>> {
+    let JsonValue::Object(fields) = object else { return None };
+    fields
+        .iter()
+        .rfind(|(name, _)| name == key)
+        .map(|(_, value)| value)
+        .filter(|value| !matches!(value, JsonValue::Null))
+}
+
+fn seconds(object: &JsonValue<'_>, key: &str) -> std::result::Result<Option<f64>, String> {
+    let seconds = match field(object, key) {
+        None => return Ok(None),
+        Some(&JsonValue::Int(number)) => number as f64,
+        Some(&JsonValue::Float(number)) => number,
+        Some(JsonValue::Str(number)) => text::number(text::trim(number)).unwrap_or(f64::NAN),
+        Some(_) => f64::NAN,
+    };
+    (0.0..f64::INFINITY)
+        .contains(&seconds)
+        .then_some(Some(seconds))
+        .ok_or_else(|| format!("{key:?} must be a number of seconds, 0 or more"))
+}
+
+fn from_json<'a>(object: &'a JsonValue<'_>, position: usize) -> Entry<'a> {
+    let last_file = match field(object, "files") {
+        Some(JsonValue::Array(files)) => files.last().and_then(|file| field(file, "fname")),
+        _ => None,
+    };
+    let name = match last_file.or_else(|| field(object, "audio_filepath")) {
+        Some(JsonValue::Str(name)) if !name.is_empty() && !name.contains('\0') => name,
+        _ => {
+            return Err(
+                "it names no file, by \"audio_filepath\" or by the \"fname\" of its last \"files\"".into()
+            );
+        }
+    };
+    let transcript = match field(object, "transcript").or_else(|| field(object, "text")) {
+        Some(JsonValue::Str(transcript)) => transcript,
+        None => "",
+        Some(_) => return Err("its transcript is not text".into()),
+    };
+    let duration = seconds(object, "original_duration")?.or(seconds(object, "duration")?);
+    let segment =
+        seconds(object, "offset")?.map_or_else(Segment::default, |offset| Segment { offset, duration });
+    Ok((Clip { line: 0, label: position as i64, duration, segment }, name, transcript))
+}

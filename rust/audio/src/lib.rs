@@ -1,0 +1,22 @@
+//! Audio: from files to mono samples, and from samples to the features that Jasper's DALI graph gives.
+//!
+//! Results are the same at every SIMD level, so floats are never fused or reordered.
+#![forbid(unsafe_code)]
+
+mod augmentation;
+mod decode;
+mod features;
+mod fft;
+mod lanes;
+mod log_mel;
+mod mel;
+mod resample;
+mod samples;
+mod trim;
+
+pub use augmentation::{Augmentation, Draw, Mask};
+pub use decode::{Audio, Segment, load, probe};
+pub use features::{Features, Padding, stack};
+pub use log_mel::{LogMel, Settings};
+pub use resample::resample;
+pub use samples::{Samples, check_clip};

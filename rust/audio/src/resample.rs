@@ -1,0 +1,224 @@
+//! Changing the sample rate by any ratio, with a sinc under a Hann window. Input arrives in blocks, and only
+//! what later output needs is kept.
+
+use std::f64::consts::PI;
+use std::sync::{Arc, LazyLock};
+
+use fearless_simd::{dispatch, f32x4, f32x8, prelude::*};
+use stoker_runtime::cancel::checkpoint;
+use stoker_runtime::{Error, Result, simd};
+
+use crate::lanes::{LANES, Lanes, transpose};
+use crate::samples::{Samples, check_length, check_values};
+
+/// Zero crossings of the sinc on each side.
+const LOBES: f64 = 16.0;
+/// Weights are tabulated this often between two crossings, and interpolated.
+const PHASES: f64 = 64.0;
+/// Wider filters are computed weight by weight, since their table would outgrow the clip.
+const WIDEST_TABULATED: f64 = 4096.0;
+const BLOCK: usize = 4096;
+
+pub fn resample(samples: &[f32], rate_in: f64, rate_out: f64, antialias: bool) -> Result<Samples> {
+    check_values(samples, 0)?;
+    let mut resampler = Resampler::new(rate_in, rate_out, antialias, samples.len())?;
+    samples.chunks(BLOCK).try_for_each(|block| resampler.push(block))?;
+    resampler.finish()
+}
+
+fn weight(distance: f64, widening: f64) -> f64 {
+    match (distance / widening).abs() {
+        0.0 => widening.recip(),
+        lobes @ ..LOBES => {
+            (PI * lobes).sin() / (PI * lobes) * (0.5 + 0.5 * (PI * lobes / LOBES).cos()) / widening
+        }
+        _ => 0.0,
+    }
+}
+
+struct Table {
+    phases: usize,
+    /// For each phase and each eight taps: their weights, and how those change up to the next phase.
+    weights: Vec<[Lanes; 2]>,
+}
+
+impl Table {
+    /// Tap `reach - 1` is the sample at or before the position.
+    fn new(widening: f64, reach: usize) -> Arc<Self> {
+        let (phases, taps) = ((PHASES / widening).ceil() as usize * 2, 2 * reach);
+        let at = |index: usize| {
+            weight((index % taps + 1) as f64 - reach as f64 - (index / taps) as f64 / phases as f64, widening)
+        };
+        let exact: Vec<f64> = (0..(phases + 1) * taps).map(at).collect();
+        let group = |first: usize| {
+            let own = |lane: usize| exact[first + lane];
+            [
+                std::array::from_fn(|lane| own(lane) as f32),
+                std::array::from_fn(|lane| (own(lane + taps) - own(lane)) as f32),
+            ]
+        };
+        Arc::new(Self { phases, weights: (0..phases * taps).step_by(LANES).map(group).collect() })
+    }
+}
+
+pub struct Resampler {
+    rates: [f64; 2],
+    widening: f64,
+    /// Input samples to each side of a position; a multiple of four.
+    reach: usize,
+    table: Option<Arc<Table>>,
+    /// Input from sample `first` on, which is negative for the zeros before the clip.
+    pending: Vec<f32>,
+    first: i64,
+    output: Samples,
+}
+
+impl Resampler {
+    /// `expected` is a guess at the number of input samples.
+    pub fn new(rate_in: f64, rate_out: f64, antialias: bool, expected: usize) -> Result<Self> {
+        static PLAIN: LazyLock<Arc<Table>> = LazyLock::new(|| Table::new(1.0, LOBES as usize));
+        if !(rate_in / rate_out).is_normal() || rate_in.min(rate_out) <= 0.0 {
+            return Err(Error::argument(format!(
+                "cannot resample from a rate of {rate_in} to one of {rate_out}"
+            )));
+        }
+        let widening = if antialias { (rate_in / rate_out).max(1.0) } else { 1.0 };
+        let reach = ((LOBES * widening).ceil().min(1e15) as usize).next_multiple_of(4);
+        let table = match widening {
+            1.0 => Some(PLAIN.clone()),
+            ..=WIDEST_TABULATED => Some(Table::new(widening, reach)),
+            _ => None,
+        };
+        let zeros = if table.is_some() { reach } else { 0 };
+        let output = Samples::with_capacity((expected as f64 * rate_out / rate_in).ceil() as usize)?;
+        Ok(Self {
+            rates: [rate_in, rate_out],
+            widening,
+            reach,
+            table,
+            pending: vec![0.0; zeros],
+            first: -(zeros as i64),
+            output,
+        })
+    }
+
+    fn received(&self) -> i64 {
+        self.first + self.pending.len() as i64
+    }
+
+    /// The output samples that lie before input sample `end`.
+    fn outputs_before(&self, end: i64) -> usize {
+        (end as f64 * self.rates[1] / self.rates[0]).ceil() as usize
+    }
+
+    pub fn push(&mut self, block: &[f32]) -> Result<()> {
+        checkpoint()?;
+        if self.rates[0] == self.rates[1] {
+            self.output.grow(block.len())?.copy_from_slice(block);
+            return Ok(());
+        }
+        self.pending.extend_from_slice(block);
+        // One sample is in hand for the rounding of positions.
+        self.write_until(self.outputs_before(self.received() - self.reach as i64 - 1))?;
+        let next = (self.output.len() as f64 * (self.rates[0] / self.rates[1])) as i64;
+        let used = (next - self.reach as i64 - self.first).clamp(0, self.pending.len() as i64);
+        self.pending.drain(..used as usize);
+        self.first += used;
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Samples> {
+        let count = self.outputs_before(self.received());
+        if self.table.is_some() {
+            self.pending.resize(self.pending.len() + self.reach + 1, 0.0);
+        }
+        self.write_until(count)?;
+        Ok(self.output)
+    }
+
+    fn write_until(&mut self, count: usize) -> Result<()> {
+        check_length(count as u64)?;
+        let step = self.rates[0] / self.rates[1];
+        while self.output.len() < count {
+            checkpoint()?;
+            let (done, most) = (self.output.len(), if self.table.is_some() { BLOCK } else { 1 });
+            let target = self.output.grow((count - done).min(most))?;
+            let Some(table) = &self.table else {
+                let distances = (self.first..).map(|index| index as f64 - done as f64 * step);
+                let terms = self
+                    .pending
+                    .iter()
+                    .zip(distances)
+                    .map(|(&sample, distance)| f64::from(sample) * weight(distance, self.widening));
+                target[0] = terms.sum::<f64>() as f32;
+                continue;
+            };
+            let filter =
+                Filter { table, samples: &self.pending, shift: 1 - self.reach as i64 - self.first, step };
+            dispatch!(simd::level(), simd => match self.reach {
+                16 => filter.write(simd, 4, done, target),
+                reach => filter.write(simd, 2 * reach / LANES, done, target),
+            });
+        }
+        Ok(())
+    }
+}
+
+struct Filter<'a> {
+    table: &'a Table,
+    samples: &'a [f32],
+    /// From the input sample at or before a position, to the place of the first tap in `samples`.
+    shift: i64,
+    step: f64,
+}
+
+impl Filter<'_> {
+    /// The output from number `first` on, by `groups` of eight taps.
+    #[inline(always)]
+    fn write<S: Simd>(&self, simd: S, groups: usize, first: usize, target: &mut [f32]) {
+        let (mut starts, mut phases, mut shares) = ([0; 64], [0; 64], [0.0; 64]);
+        for (block, target) in target.chunks_mut(starts.len()).enumerate() {
+            // Positions are found apart, so that the compiler vectorises that too.
+            let (first, last) = ((first + block * starts.len()) as f64, target.len() as i32 - 1);
+            let base = (first * self.step).floor();
+            for (index, ((start, phase), share)) in
+                starts.iter_mut().zip(&mut phases).zip(&mut shares).enumerate()
+            {
+                let position = (first + f64::from((index as i32).min(last))) * self.step - base;
+                let fine = (position - position.floor()) * self.table.phases as f64;
+                (*start, *phase, *share) =
+                    (whole(position.floor()), whole(fine.floor()), (fine - fine.floor()) as f32);
+            }
+            let samples = &self.samples[(base as i64 + self.shift) as usize..];
+            let mut results = [0.0; 64];
+            for (quad, result) in
+                results.as_chunks_mut().0.iter_mut().enumerate().take(target.len().div_ceil(4))
+            {
+                let mut sums = [f32x4::splat(simd, 0.0); 4];
+                for (sum, index) in sums.iter_mut().zip(4 * quad..) {
+                    let run = samples[starts[index] as usize..][..groups * LANES].as_chunks().0;
+                    let mut total = f32x8::splat(simd, 0.0);
+                    for (values, [weights, changes]) in
+                        run.iter().zip(&self.table.weights[phases[index] as usize * groups..][..groups])
+                    {
+                        let weights = f32x8::load_array_ref(simd, weights)
+                            + f32x8::load_array_ref(simd, changes) * shares[index];
+                        total += f32x8::load_array_ref(simd, values) * weights;
+                    }
+                    let (low, high) = total.split();
+                    *sum = low + high;
+                }
+                let [a, b, c, d] = transpose(sums);
+                ((a + b) + (c + d)).store_array(result);
+            }
+            target.copy_from_slice(&results[..target.len()]);
+        }
+    }
+}
+
+/// A whole number below 2^52. Adding that leaves it in the low bits, without the checks of a cast.
+#[inline(always)]
+fn whole(value: f64) -> u64 {
+    const SHIFT: f64 = (1u64 << 52) as f64;
+    (value + SHIFT).to_bits() - SHIFT.to_bits()
+}

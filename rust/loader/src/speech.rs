@@ -1,0 +1,144 @@
+//! Speech: from a clip's file to its features.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use stoker_annotations::Problem;
+use stoker_annotations::speech::{Clip, Manifest};
+use stoker_audio::{Augmentation, Draw, Features, LogMel, Samples};
+use stoker_runtime::random::{Key, Purpose};
+use stoker_runtime::{Cancel, Error, ErrorKind, Result};
+
+use crate::{StageClock, Task};
+
+const DECODE: usize = 0;
+const FEATURES: usize = 1;
+
+/// The entries of a manifest that a loader uses.
+pub struct Corpus {
+    pub manifest: Arc<Manifest>,
+    pub entries: Vec<usize>,
+    /// In seconds, if they were asked for; NaN for a file that cannot be read.
+    pub durations: Option<Arc<[f64]>>,
+}
+
+fn usable(manifest: &Manifest) -> Vec<(usize, Clip)> {
+    manifest.clips().iter().enumerate().filter_map(|(entry, clip)| Some((entry, (*clip)?))).collect()
+}
+
+fn measure(manifest: &Manifest, entry: usize, clip: Clip) -> Result<f64> {
+    let whole = stoker_audio::probe(&manifest.path(entry))?;
+    Ok((whole - clip.segment.offset).min(clip.segment.duration.unwrap_or(f64::INFINITY)).max(0.0))
+}
+
+impl Corpus {
+    /// With `limits`, durations that the manifest does not state are read from the files, on the current pool. A file
+    /// that cannot be read stays, so that the loader reports it.
+    pub fn select(
+        manifest: Arc<Manifest>,
+        limits: Option<RangeInclusive<f64>>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        let clips = usable(&manifest);
+        let Some(limits) = limits else {
+            return Ok(Self {
+                entries: clips.into_iter().map(|(entry, _)| entry).collect(),
+                manifest,
+                durations: None,
+            });
+        };
+        let timed = clips.into_par_iter().map(|(entry, clip)| {
+            (
+                entry,
+                clip.duration
+                    .unwrap_or_else(|| cancel.scope(|| measure(&manifest, entry, clip)).unwrap_or(f64::NAN)),
+            )
+        });
+        let (entries, durations): (Vec<_>, Vec<_>) =
+            timed.filter(|(_, seconds)| seconds.is_nan() || limits.contains(seconds)).unzip();
+        cancel.check()?;
+        if entries.is_empty() {
+            return Err(Error::argument(format!(
+                "no clip lasts from {} to {} seconds",
+                limits.start(),
+                limits.end()
+            )));
+        }
+        Ok(Self { manifest, entries, durations: Some(durations.into()) })
+    }
+}
+
+/// For each usable entry, on the current pool: its duration by its file, or why that cannot be read. `deep` decodes it.
+pub fn inspect(
+    manifest: &Manifest,
+    deep: bool,
+    cancel: &Cancel,
+) -> Result<Vec<(usize, std::result::Result<f64, Problem>)>> {
+    let duration = |entry: usize, clip: Clip| {
+        let seconds = measure(manifest, entry, clip)?;
+        if !deep && seconds > 0.0 {
+            return Ok(seconds);
+        }
+        let audio = stoker_audio::load(&manifest.path(entry), None, clip.segment)?;
+        Ok(audio.samples.len() as f64 / f64::from(audio.rate))
+    };
+    let one = |(entry, clip)| match cancel.scope(|| duration(entry, clip)) {
+        Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
+        result => Ok((entry, result.map_err(Problem::from))),
+    };
+    usable(manifest).into_par_iter().map(one).collect()
+}
+
+#[derive(Clone)]
+pub struct Speech {
+    pub corpus: Arc<Corpus>,
+    pub log_mel: Arc<LogMel>,
+    pub augmentation: Augmentation,
+    /// Whether another backend makes the features.
+    pub only_samples: bool,
+}
+
+pub enum Loaded {
+    Features(Features),
+    Samples(Samples, Draw),
+}
+
+impl Task for Speech {
+    type Extra = (i64, Loaded);
+
+    /// `decode` reads, and resamples to the features' rate.
+    const STAGES: &'static [&'static str] = &["decode", "features"];
+
+    /// A batch's size is known only when its longest clip is.
+    fn sample_bytes(&self) -> usize {
+        0
+    }
+
+    fn load(
+        &self,
+        seed: u64,
+        epoch: u64,
+        index: u64,
+        _: &mut [u8],
+        clock: &mut StageClock,
+    ) -> Result<Self::Extra> {
+        let (manifest, entry) = (&self.corpus.manifest, self.corpus.entries[index as usize]);
+        let clip =
+            manifest.clips()[entry].ok_or_else(|| Error::new(ErrorKind::Internal, "an entry has no clip"))?;
+        let (path, rate) = (manifest.path(entry), self.log_mel.settings.sample_rate);
+        let samples = stoker_audio::load(&path, Some(rate), clip.segment)?.samples;
+        clock.lap(DECODE);
+        let draw = self.augmentation.draw(Key::new(seed, epoch, Purpose::Augment).stream(entry as u64, 0));
+        if self.only_samples {
+            return Ok((clip.label, Loaded::Samples(samples, draw)));
+        }
+        let features = self.log_mel.compute(&samples, draw).map_err(|error| error.in_file(&path))?;
+        clock.lap(FEATURES);
+        Ok((clip.label, Loaded::Features(features)))
+    }
+
+    fn public_index(&self, index: u64) -> u64 {
+        self.corpus.entries[index as usize] as u64
+    }
+}

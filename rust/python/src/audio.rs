@@ -1,0 +1,110 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use numpy::{PyArray1, PyArray3, PyReadonlyArray1};
+use pyo3::prelude::*;
+use stoker_audio::{Features, Padding, Samples, Segment};
+use stoker_runtime::{Buffer, Pool};
+
+use crate::arrays;
+use crate::call::{detached, exception};
+
+/// Work on fewer samples ends within milliseconds, so it needs no thread to keep Ctrl-C working.
+const INLINE_SAMPLES: usize = 1 << 22;
+
+pub fn from_samples(py: Python<'_>, samples: Samples) -> PyResult<Bound<'_, PyArray1<f32>>> {
+    let len = samples.len();
+    arrays::from_buffer(py, samples.into_buffer(), [len])
+}
+
+pub type Stacked<'py> = (Bound<'py, PyArray3<f32>>, Bound<'py, PyArray1<i64>>);
+
+/// The padded array, and each clip's columns.
+pub fn from_stack<'py>(
+    py: Python<'py>,
+    (values, shape): (Buffer, [usize; 3]),
+    clips: &[&Features],
+) -> PyResult<Stacked<'py>> {
+    Ok((
+        arrays::from_buffer(py, values, shape)?,
+        PyArray1::from_iter(py, clips.iter().map(|clip| clip.columns() as i64)),
+    ))
+}
+
+#[pyfunction]
+fn load_audio(
+    py: Python<'_>,
+    path: PathBuf,
+    rate: Option<u32>,
+    offset: f64,
+    duration: Option<f64>,
+    threads: usize,
+) -> PyResult<(Bound<'_, PyArray1<f32>>, u32)> {
+    let audio = detached(py, |interrupt| {
+        Pool::resident(threads)?
+            .run(interrupt, |_| stoker_audio::load(&path, rate, Segment { offset, duration }))
+    })?;
+    Ok((from_samples(py, audio.samples)?, audio.rate))
+}
+
+#[pyfunction]
+fn resample<'py>(
+    samples: PyReadonlyArray1<'py, f32>,
+    rate_in: f64,
+    rate_out: f64,
+    antialias: bool,
+    threads: usize,
+) -> PyResult<Bound<'py, PyArray1<f32>>> {
+    let (py, samples) = (samples.py(), samples.as_slice()?);
+    let work = || stoker_audio::resample(samples, rate_in, rate_out, antialias);
+    let is_short = samples.len() as f64 * (rate_out / rate_in).max(1.0) < INLINE_SAMPLES as f64 / 8.0;
+    from_samples(
+        py,
+        detached(
+            py,
+            |interrupt| if is_short { work() } else { Pool::resident(threads)?.run(interrupt, |_| work()) },
+        )?,
+    )
+}
+
+#[pyfunction]
+fn check_clip(samples: PyReadonlyArray1<'_, f32>) -> PyResult<()> {
+    stoker_audio::check_clip(samples.as_slice()?).map_err(exception)
+}
+
+#[pyclass(frozen, module = "stoker._native")]
+pub struct LogMel {
+    pub kernel: Arc<stoker_audio::LogMel>,
+}
+
+#[pymethods]
+impl LogMel {
+    #[new]
+    fn new(settings: &str) -> PyResult<Self> {
+        stoker_audio::LogMel::from_json(settings)
+            .map(|kernel| Self { kernel: Arc::new(kernel) })
+            .map_err(exception)
+    }
+
+    fn run<'py>(
+        &self,
+        py: Python<'py>,
+        clips: Vec<PyReadonlyArray1<'py, f32>>,
+        dither_seeds: Vec<u64>,
+        padding: (usize, usize),
+        threads: usize,
+    ) -> PyResult<Stacked<'py>> {
+        let clips = clips.iter().map(|clip| clip.as_slice()).collect::<Result<Vec<_>, _>>()?;
+        let padding = Padding { least: padding.0, multiple: padding.1 };
+        let (stacked, features) =
+            detached(py, |interrupt| self.kernel.batch(&clips, &dither_seeds, padding, threads, interrupt))?;
+        from_stack(py, stacked, &features.iter().collect::<Vec<_>>())
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(load_audio, module)?)?;
+    module.add_function(wrap_pyfunction!(resample, module)?)?;
+    module.add_function(wrap_pyfunction!(check_clip, module)?)?;
+    module.add_class::<LogMel>()
+}

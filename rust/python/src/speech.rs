@@ -1,0 +1,175 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use stoker_audio::{Augmentation, Padding};
+use stoker_loader::Epoch;
+use stoker_loader::speech::{self, Corpus, Loaded, Speech};
+use stoker_runtime::Pool;
+use stoker_runtime::process::lock;
+
+use crate::annotations::{ProblemTuple, from_problem};
+use crate::audio::{LogMel, from_samples, from_stack};
+use crate::call::{detached, exception};
+use crate::loader::{BadSampleTuple, Engine, Options, from_bad_samples};
+
+/// line, path, label, duration, offset, and the duration of the segment
+type ClipTuple = (u64, OsString, i64, Option<f64>, f64, Option<f64>);
+/// entry, and its duration or its problem
+type Finding = (usize, Option<f64>, Option<ProblemTuple>);
+
+#[pyclass(frozen, module = "stoker._native")]
+struct Manifest(Arc<stoker_annotations::speech::Manifest>);
+
+#[pymethods]
+impl Manifest {
+    #[new]
+    fn new(py: Python<'_>, file: PathBuf, root: PathBuf, threads: usize) -> PyResult<Self> {
+        let read = |_: &_| stoker_annotations::speech::Manifest::read(&file, &root).map(Arc::new);
+        detached(py, |interrupt| Pool::shared(threads)?.run(interrupt, read)).map(Self)
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.len()
+    }
+
+    fn format(&self) -> &'static str {
+        self.0.format
+    }
+
+    fn clip(&self, entry: usize) -> Option<ClipTuple> {
+        let clip = (*self.0.clips().get(entry)?)?;
+        Some((
+            clip.line,
+            self.0.path(entry).into(),
+            clip.label,
+            clip.duration,
+            clip.segment.offset,
+            clip.segment.duration,
+        ))
+    }
+
+    fn transcripts(&self) -> Vec<&str> {
+        self.0.transcripts().collect()
+    }
+
+    fn problems(&self) -> Vec<ProblemTuple> {
+        self.0.problems.iter().map(from_problem).collect()
+    }
+
+    fn inspect(&self, py: Python<'_>, deep: bool, threads: usize) -> PyResult<Vec<Finding>> {
+        let found = detached(py, |interrupt| {
+            Pool::shared(threads)?.run(interrupt, |cancel| speech::inspect(&self.0, deep, cancel))
+        })?;
+        Ok(found
+            .into_iter()
+            .map(|(entry, result)| {
+                (entry, result.as_ref().ok().copied(), result.err().as_ref().map(from_problem))
+            })
+            .collect())
+    }
+}
+
+#[pyclass(frozen, module = "stoker._native")]
+struct SpeechTask(Arc<Corpus>);
+
+#[pymethods]
+impl SpeechTask {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        manifest: &Manifest,
+        limits: Option<(f64, f64)>,
+        threads: usize,
+    ) -> PyResult<Self> {
+        let select =
+            |cancel: &_| Corpus::select(manifest.0.clone(), limits.map(|(least, most)| least..=most), cancel);
+        detached(py, |interrupt| Pool::shared(threads)?.run(interrupt, select))
+            .map(|corpus| Self(Arc::new(corpus)))
+    }
+
+    fn __len__(&self) -> usize {
+        self.0.entries.len()
+    }
+
+    fn engine(&self, py: Python<'_>, options: Options, bucket: bool) -> PyResult<Engine> {
+        let Corpus { manifest, entries, durations } = &*self.0;
+        let fingerprint = py.detach(|| manifest.fingerprint(entries));
+        Engine::new::<Speech>(options, entries.len(), fingerprint, durations.clone().filter(|_| bucket))
+    }
+
+    /// Without `padding`, batches hold samples and draws, for another backend.
+    fn start(
+        &self,
+        py: Python<'_>,
+        engine: &Engine,
+        log_mel: &LogMel,
+        augmentation: &str,
+        padding: Option<(usize, usize)>,
+    ) -> PyResult<SpeechEpoch> {
+        let augmentation = Augmentation::from_json(augmentation).map_err(exception)?;
+        let task = Speech {
+            corpus: self.0.clone(),
+            log_mel: log_mel.kernel.clone(),
+            augmentation,
+            only_samples: padding.is_none(),
+        };
+        let (least, multiple) = padding.unwrap_or((0, 1));
+        Ok(SpeechEpoch {
+            epoch: Mutex::new(py.detach(|| engine.0.start(task))),
+            padding: Padding { least, multiple },
+        })
+    }
+}
+
+#[pyclass(frozen, module = "stoker._native")]
+struct SpeechEpoch {
+    epoch: Mutex<Epoch<Speech>>,
+    padding: Padding,
+}
+
+#[pymethods]
+impl SpeechEpoch {
+    fn next_batch<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<Option<(Bound<'py, PyDict>, Vec<BadSampleTuple>)>> {
+        let Some(batch) = detached(py, |interrupt| lock(&self.epoch).next(interrupt))? else {
+            return Ok(None);
+        };
+        let (fields, mut labels, mut features, mut jobs) =
+            (PyDict::new(py), Vec::new(), Vec::new(), Vec::new());
+        for (label, loaded) in batch.extras {
+            labels.push(label);
+            match loaded {
+                Loaded::Features(clip) => features.push(clip),
+                Loaded::Samples(samples, draw) => {
+                    let masks: Vec<_> = draw.masks.iter().map(|mask| mask.0).collect();
+                    jobs.push((from_samples(py, samples)?, draw.dither_seed, draw.stretch, masks));
+                }
+            }
+        }
+        if jobs.is_empty() {
+            let clips: Vec<_> = features.iter().collect();
+            let (values, lengths) =
+                from_stack(py, detached(py, |_| stoker_audio::stack(&clips, self.padding, None))?, &clips)?;
+            fields.set_item("features", values)?;
+            fields.set_item("lengths", lengths)?;
+        } else {
+            fields.set_item("jobs", jobs)?;
+        }
+        fields.set_item("labels", PyArray1::from_vec(py, labels))?;
+        fields.set_item("indices", PyArray1::from_vec(py, batch.indices))?;
+        fields.set_item("valid", PyArray1::from_vec(py, batch.valid))?;
+        Ok(Some((fields, from_bad_samples(batch.new_bad_samples))))
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Manifest>()?;
+    module.add_class::<SpeechTask>()?;
+    module.add_class::<SpeechEpoch>()
+}
