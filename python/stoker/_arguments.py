@@ -11,9 +11,12 @@ StrPath = str | os.PathLike[str]
 
 
 def whole_number(value: Any, name: str, low: int = 0, high: int = 2**63 - 1) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", False):
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or isinstance(value, bool) or getattr(value, "ndim", False):
         raise ArgumentTypeError(f"{name} must be a whole number, not {value!r}")
-    number = operator.index(value)
     if number < low:
         raise ArgumentError(f"{name} must be {low} or more, not {number}")
     if number > high:

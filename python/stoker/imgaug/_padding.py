@@ -8,7 +8,7 @@ import numpy as np
 
 from stoker._arguments import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug._arrays import Array, check_choice, checked_image, checked_number
+from stoker.imgaug._arrays import Array, check_choice, check_pixels, checked_count, checked_image, checked_number
 from stoker.imgaug.dtypes import get_value_range_of_dtype
 
 __all__ = [
@@ -57,6 +57,7 @@ def pad_axes(array: Array, widths: list[tuple[int, int]], mode: Any, cval: Any) 
     widths = widths + [(0, 0)] * (array.ndim - len(widths))
     if not np.any(widths):
         return array.copy()
+    check_pixels(array.shape[0] + sum(widths[0]), array.shape[1] + sum(widths[1]))
     if mode not in _CVAL_KEYWORDS:
         return np.ascontiguousarray(np.pad(array, widths, mode))
     options: list[dict[str, Any]] = [{_CVAL_KEYWORDS[mode]: value} for value in _fill_values(cval, array)]
@@ -179,7 +180,7 @@ def compute_croppings_to_reach_powers_of(
 def _per_side(arr: Any, for_height: Any, for_width: Any, noun: str, amount: Callable[[int, int], int]) -> Amounts:
     least = 2 if noun == "base" else 1
     rows, columns = (
-        0 if number is None else amount(side, whole_number(number, f"{name}_{noun}", least))
+        0 if number is None else amount(side, checked_count(number, f"{name}_{noun}", least))
         for side, number, name in zip(_size(arr), (for_height, for_width), ("height", "width"), strict=True)
     )
     return _halves(rows, columns)

@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker import _native
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug._arrays import Array, check_choice, checked_image, checked_number
+from stoker.imgaug._arrays import Array, check_choice, check_pixels, checked_image, checked_number
 from stoker.imgaug._checks import is_single_integer, is_single_number
 
 # The numbers are OpenCV's INTER_ constants.
@@ -60,7 +60,10 @@ def target_size(shape: tuple[int, ...], sizes: Any) -> tuple[int, int]:
         height, width = (sizes, sizes) if is_single_number(sizes) else sizes
     except (TypeError, ValueError):
         raise ArgumentError(f"sizes must be a number or (height, width), not {sizes!r}") from None
-    return _side(shape[0], height), _side(shape[1], width)
+    size = _side(shape[0], height), _side(shape[1], width)
+    if size != shape[:2]:
+        check_pixels(*size)
+    return size
 
 
 def _side(before: int, size: Any) -> int:

@@ -29,7 +29,7 @@ scope = _Scope()
 
 
 class RNG:
-    """Takes a whole number, a NumPy generator to draw a seed from, None for the global source, or an RNG to share.
+    """Takes whole numbers, a NumPy generator to draw a seed from, None for the global source, or an RNG to share.
 
     It has the sampling methods of `numpy.random.Generator`.
     """
@@ -276,6 +276,8 @@ def to_seed(source: Any) -> int:
     if isinstance(source, RNG):
         return _native.derive_seed(*source._take(1))
     if not isinstance(source, int | np.integer):
+        if isinstance(source, list | tuple) or (isinstance(source, np.ndarray) and source.ndim == 1):
+            source = np.random.SeedSequence([_arguments.seed(part) for part in source])
         if isinstance(source, np.random.SeedSequence | np.random.BitGenerator):
             source = np.random.default_rng(source)
         if isinstance(source, np.random.Generator | np.random.RandomState):

@@ -3,7 +3,7 @@
 import functools
 import json
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,8 @@ class Augmenter(Tree, ByColumn):
     To write one, override `_augment_batch_`, or `_augment_images` and its kin.
     """
 
+    #: Whether imgaug has a `_draw_samples` here and stoker none, so that an override would go unheard.
+    _HIDES_SAMPLES: ClassVar[bool] = False
     _compiled: Compiled | None = None
     _compiled_builtin: Compiled | None = None
 
@@ -224,6 +226,11 @@ class Augmenter(Tree, ByColumn):
 
     def _sampled_attributes(self, batch: _BatchInAugmentation, random_state: _rng.RNG) -> list[dict[str, Any]] | None:
         """Where imgaug has `_draw_samples`: calls it, and gives for each row the constants that it stands for."""
+        if self._HIDES_SAMPLES:
+            raise ArgumentTypeError(
+                f"{self._title()}: its base class draws natively and cannot call _draw_samples; "
+                "pass parameters of your own, or override _augment_batch_"
+            )
         return None
 
     def _checked_result(self, name: str, result: Any) -> Any:
@@ -288,6 +295,8 @@ def _naming_errors(constructor: Callable[..., None]) -> Callable[..., None]:
         except ArgumentError as error:
             title = f"{type(self).__name__}:"
             raise (error if str(error).startswith(title) else type(error)(f"{title} {error}")) from None
+        except ValueError as error:
+            raise ArgumentError(f"{type(self).__name__}: cannot use an argument: {error}") from error
 
     return construct
 

@@ -35,7 +35,12 @@ class Code:
 
     @cached_property
     def program(self) -> _native.Program:
-        return _native.Program(*self.encoded)
+        try:
+            return _native.Program(*self.encoded)
+        except ArgumentError as error:
+            if "recursion limit" not in str(error):
+                raise
+            raise ArgumentError("augmenters or parameters are nested too deeply; put them in a flat list") from None
 
 
 class Compiled(_watch.Uncopied):
@@ -67,6 +72,8 @@ class Compiled(_watch.Uncopied):
             node = "foreign" if in_python else augmenter._lower() or NOTHING
         except ArgumentError as error:
             raise self.titled(error) from None
+        except (TypeError, ValueError, IndexError, AttributeError) as error:
+            raise ArgumentTypeError(f"{self.title}: an argument or attribute is of the wrong kind: {error}") from error
         self.code = Code(self.title, bool(augmenter.activated), node, codes)
 
     def _add(self, child: Any) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from stoker import _arguments
-from stoker.errors import ArgumentError
+from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import dtypes, parameters as iap
-from stoker.imgaug._arrays import Array, checked_image
+from stoker.imgaug._arrays import Array, checked_count, checked_image, checked_number
+from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, publish, run_operation
 from stoker.imgaug.augmenters._shared import handle_cval, handle_position
 from stoker.imgaug.augmenters._tone import written_back
@@ -28,6 +28,8 @@ class _Given(StochasticParameter):
 
     def __init__(self, values: Any) -> None:
         self.values = np.asarray(values)
+        if self.values.dtype.kind not in "biuf":
+            raise ArgumentTypeError(f"the values must be numbers, not {self.values.dtype}")
 
     def _draw_samples(self, size: tuple[int, ...], random_state: Any) -> Array:
         try:
@@ -200,6 +202,8 @@ class CoarseDropout(MultiplyElementwise):
 class Dropout2d(Augmenter):
     """Sets a share `p` of the channels to zero, but leaves `nb_keep_channels`. With the last, the labels go too."""
 
+    _HIDES_SAMPLES = True
+
     def __init__(
         self,
         p: Any = 0.1,
@@ -211,13 +215,13 @@ class Dropout2d(Augmenter):
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.p = _keeping(p)
-        self.nb_keep_channels = max(_arguments.whole_number(nb_keep_channels, "nb_keep_channels", -(2**63)), 0)
+        self.nb_keep_channels = max(checked_count(nb_keep_channels, "nb_keep_channels", -(2**63)), 0)
 
     def get_parameters(self) -> list[Any]:
         return [self.p, self.nb_keep_channels]
 
     def _lower(self) -> Description:
-        return operation("drop_channels", keep=lower(self.p), least=self.nb_keep_channels)
+        return operation("drop_channels", keep=lower(_keeping(self.p)), least=self.nb_keep_channels)
 
 
 class TotalDropout(Augmenter):
@@ -238,7 +242,13 @@ class TotalDropout(Augmenter):
         return [self.p]
 
     def _lower(self) -> Description:
-        return operation("drop_channels", keep=lower(self.p), least=None)
+        return operation("drop_channels", keep=lower(_keeping(self.p)), least=None)
+
+    def _draw_samples(self, batch: Any, random_state: RNG) -> Array:
+        return self.p.draw_samples(batch.nb_rows, random_state) < 0.5
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        return [{"p": int(dropped)} for dropped in self._draw_samples(batch, random_state)]
 
 
 def _chance(p: Any, name: str) -> StochasticParameter:
@@ -421,6 +431,8 @@ class ImpulseNoise(SaltAndPepper):
 class Cutout(Augmenter):
     """Fills `nb_iterations` rectangles, whose sides are the fraction `size` of the image's, with `cval` or noise."""
 
+    _HIDES_SAMPLES = True
+
     def __init__(
         self,
         nb_iterations: Any = 1,
@@ -482,7 +494,9 @@ def cutout(
 ) -> Array:
     levels = iap.DeterministicList(cval) if isinstance(cval, Iterable) else cval
     filler = Cutout(fill_mode=fill_mode, cval=levels, fill_per_channel=bool(fill_per_channel >= 0.5))
-    return run_operation(filler._lower([int(edge) for edge in (x1, y1, x2, y2)]), image, "cutout", seed)
+    return run_operation(
+        filler._lower([int(checked_number(edge, "an edge")) for edge in (x1, y1, x2, y2)]), image, "cutout", seed
+    )
 
 
 def cutout_(

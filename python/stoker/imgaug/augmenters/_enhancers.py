@@ -6,7 +6,9 @@ import numpy as np
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug._arrays import Array, checked_number
+from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters._shared import by_row
 from stoker.imgaug.parameters._base import Description, lower
 from stoker.imgaug.parameters._simple import lower_number
 
@@ -144,6 +146,12 @@ class _Enhance(Augmenter):
 
     def _lower(self) -> Description:
         return operation("enhance", dull=self._DULL, factor=lower_number(self.factor, "factor"))
+
+    def _draw_samples(self, nb_rows: int, random_state: RNG) -> Array:
+        return self.factor.draw_samples(nb_rows, random_state)
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        return by_row(factor=self._draw_samples(batch.nb_rows, random_state))
 
     @classmethod
     def _run(cls, image: Array, factor: float, title: str) -> Array:

@@ -1,19 +1,22 @@
 """The augmenters of `size` that crop or pad to a size that a rule gives. `position` says where the image ends up."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from stoker import _arguments
 from stoker.errors import ArgumentError
-from stoker.imgaug import parameters as iap
+from stoker.imgaug import _padding, parameters as iap
+from stoker.imgaug._arrays import checked_count
+from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, publish
-from stoker.imgaug.augmenters._shared import handle_pad_mode, handle_position
+from stoker.imgaug.augmenters._shared import by_row, draw_each, handle_pad_mode, handle_position
 from stoker.imgaug.parameters._base import Description, checked, lower, lower_pair
 
 
 def _sides(rule: str, width: Any, height: Any, least: int) -> Description:
     return {
         rule: [
-            None if side is None else _arguments.whole_number(side, "a width or height argument", least, 2**31 - 1)
+            None if side is None else checked_count(side, "a width or height argument", least, 2**31 - 1)
             for side in (height, width)
         ]
     }
@@ -23,6 +26,14 @@ def _aspect(ratio: Any) -> Description:
     if checked(ratio, "aspect_ratio") <= 0:
         raise ArgumentError(f"aspect_ratio must be above 0, not {ratio}")
     return {"aspect": ratio}
+
+
+# How much each rule crops, and how much it pads.
+_AMOUNTS: dict[str, tuple[Callable[..., _padding.Amounts], ...]] = {
+    "multiples": (_padding.compute_croppings_to_reach_multiples_of, _padding.compute_paddings_to_reach_multiples_of),
+    "powers": (_padding.compute_croppings_to_reach_powers_of, _padding.compute_paddings_to_reach_powers_of),
+    "aspect": (_padding.compute_croppings_to_reach_aspect_ratio, _padding.compute_paddings_to_reach_aspect_ratio),
+}
 
 
 class _ToSize(Augmenter):
@@ -48,6 +59,33 @@ class _ToSize(Augmenter):
             position=lower_pair(self.position),
             padding=list(map(lower, self._padding())) or None,
         )
+
+    def _size_for(self, shape: tuple[int, ...]) -> tuple[Any, Any]:
+        """(width, height)"""
+        ((rule, numbers),), pads = self._rule().items(), bool(self._padding())
+        if rule == "size":
+            return self.size
+        top, right, bottom, left = _AMOUNTS[rule][pads](shape, *(numbers if isinstance(numbers, list) else [numbers]))
+        sign = 1 if pads else -1
+        return shape[1] + sign * (left + right), shape[0] + sign * (top + bottom)
+
+    def _draw_samples(self, batch: Any, random_state: RNG) -> tuple[Any, ...]:
+        pair = self.position if isinstance(self.position, tuple) else (self.position, self.position)
+        x, y, *padding = draw_each((*pair, *self._padding()), batch.nb_rows, random_state)
+        sizes = [self._size_for(shape) for shape in batch.get_rowwise_shapes()]
+        return (sizes, x, y, *padding) if padding else (sizes, 1 - x, 1 - y)
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        sizes, xs, ys, *padding = self._draw_samples(batch, random_state)
+        fills = by_row(pad_mode=padding[0], pad_cval=padding[1]) if padding else [{}] * len(sizes)
+        return [
+            {
+                "_rule": partial(_sides, "size", width, height, 0),
+                "position": (x, y) if padding else (1 - x, 1 - y),
+                **fill,
+            }
+            for (width, height), x, y, fill in zip(sizes, xs, ys, fills, strict=True)
+        ]
 
 
 class CropToFixedSize(_ToSize):

@@ -98,7 +98,10 @@ class AssertLambda(Lambda):
             func_polygons,
             func_line_strings,
         )
-        checks: Any = [test and partial(_check, test, column) for test, column in zip(tests, NAMES, strict=True)]
+        checks: Any = [
+            partial(_check, test, column) if callable(test) else test or None
+            for test, column in zip(tests, NAMES, strict=True)
+        ]
         checks += seed, name, random_state, deterministic
         super().__init__(*checks)
 

@@ -1,10 +1,12 @@
 """Inversion, JPEG artefacts, and arithmetic with one number for each channel."""
 
+from types import SimpleNamespace
 from typing import Any
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug._arrays import Array, checked_number
 from stoker.imgaug._deprecation import deprecated
+from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
 from stoker.imgaug.augmenters._tone import run_tone, written_back
 from stoker.imgaug.augmenters.contrast import LinearContrast
@@ -109,6 +111,26 @@ class Invert(Augmenter):
 
     def _lower(self) -> Description:
         return _inversion(*Invert.get_parameters(self))
+
+    def _draw_samples(self, batch: Any, random_state: RNG) -> SimpleNamespace:
+        rows, channels = batch.nb_rows, max(image.shape[2] for image in batch.images)
+        return SimpleNamespace(
+            p=self.p.draw_samples((rows, channels), random_state) > 0.5,
+            per_channel=self.per_channel.draw_samples(rows, random_state) > 0.5,
+            min_value=[self.min_value] * rows,
+            max_value=[self.max_value] * rows,
+            threshold=[None] * rows if self.threshold is None else self.threshold.draw_samples(rows, random_state),
+            invert_above_threshold=self.invert_above_threshold.draw_samples(rows, random_state) > 0.5,
+        )
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        if batch.images is None:
+            return None
+        samples = vars(self._draw_samples(batch, random_state))
+        return [
+            {name: drawn[row] for name, drawn in samples.items()} | {"p": iap.DeterministicList(samples["p"][row] * 1)}
+            for row in range(batch.nb_rows)
+        ]
 
 
 class Solarize(Invert):

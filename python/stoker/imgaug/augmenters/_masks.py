@@ -7,7 +7,7 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._arrays import Array
+from stoker.imgaug._arrays import Array, check_pixels
 from stoker.imgaug._checks import is_single_integer
 from stoker.imgaug._rng import RNG
 from stoker.imgaug._watch import Watched
@@ -205,6 +205,8 @@ class SegMapClassIdsMaskGen(IBatchwiseMaskGenerator):
 
     def __init__(self, class_ids: Any, nb_sample_classes: Any = None) -> None:
         self.nb_sample_classes = _count(nb_sample_classes, "nb_sample_classes")
+        if not (self.nb_sample_classes or is_single_integer(class_ids) or np.iterable(class_ids)):
+            raise ArgumentError(f"without nb_sample_classes, class_ids must be whole numbers, not {class_ids!r}")
         self.class_ids = (
             _count(class_ids, "class_ids")
             if self.nb_sample_classes
@@ -239,6 +241,7 @@ class BoundingBoxesMaskGen(IBatchwiseMaskGenerator):
 
     @classmethod
     def generate_mask(cls, bbsoi: Any, labels: Any) -> Array:
+        check_pixels(*bbsoi.shape[:2])
         mask = np.zeros(bbsoi.shape[:2], np.float32)
         for box in bbsoi:
             if labels is None or box.label in list(labels):

@@ -4,9 +4,11 @@ from typing import Any, ClassVar
 
 from stoker._arguments import whole_number
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._arrays import Array, checked_number
+from stoker.imgaug._arrays import Array, checked_count, checked_number
 from stoker.imgaug._deprecation import deprecated
+from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters._shared import by_row
 from stoker.imgaug.augmenters._spaces import CSPACE_RGB, CSPACE_Lab, checked_space, handle_spaces
 from stoker.imgaug.augmenters._tone import written_back
 from stoker.imgaug.parameters._base import Description, lower
@@ -85,10 +87,17 @@ class _Quantisation(Augmenter):
             method=self._METHOD,
             count=lower_number(self.counts, self._COUNT),
             through=None if to is None else [source, lower(handle_spaces(to))],
-            max_size=None if self.max_size is None else whole_number(self.max_size, "max_size", 1),
+            max_size=None if self.max_size is None else checked_count(self.max_size, "max_size", 1),
             interpolation=lower(handle_interpolation(self.interpolation, "interpolation")),
             keep_alpha=True,
         )
+
+    def _draw_samples(self, n_augmentables: int, random_state: RNG) -> Array:
+        counts: Array = self.counts.draw_samples(n_augmentables, random_state).round().astype("i4")
+        return counts.clip(*self.counts_value_range)
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        return by_row(counts=self._draw_samples(batch.nb_rows, random_state))
 
 
 class KMeansColorQuantization(_Quantisation):

@@ -1,9 +1,12 @@
-"""Arguments that augmenters of several modules take."""
+"""Arguments that augmenters of several modules take, and the draws from them that a subclass may edit."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
+from stoker.imgaug._arrays import Array
+from stoker.imgaug._rng import RNG
 from stoker.imgaug.imgaug import ALL
 
 _ACROSS = {"left": 0.0, "center": 0.5, "right": 1.0}
@@ -35,3 +38,13 @@ def handle_position(position: Any) -> Any:
             f'position must be "uniform", "normal", "center", the like of "left-top" or (x, y), not {position!r}'
         )
     return iap.Deterministic(_ACROSS[across]), iap.Deterministic(_DOWN[down])
+
+
+def draw_each(parameters: Iterable[iap.StochasticParameter], count: int, random_state: RNG) -> tuple[Array, ...]:
+    return tuple(parameter.draw_samples(count, random_state) for parameter in parameters)
+
+
+def by_row(**samples: Any) -> list[dict[str, Any]]:
+    """For each row, its entry of every attribute's samples, as a constant parameter."""
+    rows = zip(*samples.values(), strict=True)
+    return [dict(zip(samples, map(iap.Deterministic, row), strict=True)) for row in rows]

@@ -5,7 +5,9 @@ from typing import Any
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug._arrays import Array
+from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters._shared import by_row, draw_each
 from stoker.imgaug.augmenters._tone import for_each, written_back
 from stoker.imgaug.parameters._base import Description, lower
 from stoker.imgaug.parameters._simple import lower_number
@@ -99,6 +101,13 @@ class ChangeColorspace(Augmenter):
 
     def _lower(self) -> Description:
         return _conversion(handle_spaces(self.to_colorspace), self.from_colorspace, self.alpha)
+
+    def _draw_samples(self, n_augmentables: int, random_state: RNG) -> tuple[Array, ...]:
+        return draw_each((self.alpha, self.to_colorspace), n_augmentables, random_state)
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        alphas, spaces = self._draw_samples(batch.nb_rows, random_state)
+        return by_row(alpha=alphas, to_colorspace=spaces)
 
 
 class Grayscale(ChangeColorspace):

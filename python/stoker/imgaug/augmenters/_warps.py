@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from stoker._arguments import whole_number
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._arrays import Array, checked_image
+from stoker.imgaug._arrays import Array, checked_array, checked_image
 from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmentables.polys import _ConcavePolygonRecoverer
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, publish, run_operation
-from stoker.imgaug.augmenters._shared import handle_cval
+from stoker.imgaug.augmenters._shared import by_row, handle_cval
 from stoker.imgaug.imgaug import ALL
 from stoker.imgaug.parameters import StochasticParameter
 from stoker.imgaug.parameters._base import Description, lower
@@ -116,6 +117,8 @@ def _recoverer(recoverer: Any) -> Any:
 class PerspectiveTransform(Warp):
     """Moves each corner inwards by a normal draw whose deviation is the fraction `scale`, and stretches the rest."""
 
+    _HIDES_SAMPLES = True
+
     def __init__(
         self,
         scale: Any = (0.0, 0.06),
@@ -183,6 +186,16 @@ class ElasticTransformation(Warp):
             resampling=self._resampling(),
         )
 
+    def _draw_samples(self, nb_images: int, random_state: RNG) -> SimpleNamespace:
+        names = ("alpha", "sigma", "order", "cval", "mode")
+        return SimpleNamespace(
+            **{f"{name}s": getattr(self, name).draw_samples(nb_images, random_state) for name in names}
+        )
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        drawn = self._draw_samples(batch.nb_rows, random_state)
+        return by_row(alpha=drawn.alphas, sigma=drawn.sigmas, order=drawn.orders, cval=drawn.cvals, mode=drawn.modes)
+
 
 class Rot90(Augmenter):
     """`k` quarter turns, clockwise. `keep_size` resizes the result to the input's size."""
@@ -220,6 +233,8 @@ class Rot90(Augmenter):
 class Jigsaw(Augmenter):
     """Cuts the image into `nb_rows` x `nb_cols` cells, and moves each by up to `max_steps` swaps with a neighbour."""
 
+    _HIDES_SAMPLES = True
+
     def __init__(
         self,
         nb_rows: Any = (3, 10),
@@ -255,6 +270,7 @@ def generate_jigsaw_destinations(nb_rows: int, nb_cols: int, max_steps: int, see
     """For each cell, the number of the cell that it moves to."""
     if connectivity not in (4, 8):
         raise ArgumentError(f"connectivity must be 4 or 8, not {connectivity!r}")
+    nb_rows, nb_cols = whole_number(nb_rows, "nb_rows", 1, 1000), whole_number(nb_cols, "nb_cols", 1, 1000)
     node, cells = Jigsaw(nb_rows, nb_cols, max_steps)._lower(connectivity == 8), np.arange(nb_rows * nb_cols)
     return np.argsort(run_operation(node, cells.reshape(nb_rows, nb_cols), "Jigsaw", seed), None).reshape(
         nb_rows, nb_cols
@@ -262,6 +278,12 @@ def generate_jigsaw_destinations(nb_rows: int, nb_cols: int, max_steps: int, see
 
 
 def _cell_size(shape: Any, destinations: Array) -> tuple[int, int]:
+    if checked_array(destinations, "destinations").ndim != 2 or destinations.dtype.kind not in "iu":
+        raise ArgumentError(
+            f"destinations must be integers (rows, columns), not {destinations.dtype} {destinations.shape}"
+        )
+    if not destinations.size or destinations.min() < 0 or destinations.max() >= destinations.size:
+        raise ArgumentError(f"destinations must hold numbers of its {destinations.size} cells, from 0")
     (height, width), (rows, columns) = shape[:2], destinations.shape
     if height % rows or width % columns:
         raise ArgumentError(f"{rows} x {columns} cells do not divide {height} x {width} pixels")

@@ -8,11 +8,14 @@ import numpy as np
 from stoker import _arguments
 from stoker.errors import ArgumentError
 from stoker.imgaug import _rng, parameters as iap
+from stoker.imgaug._arrays import Array
 from stoker.imgaug._checks import is_single_integer
+from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmentables.batches import _BatchInAugmentation as Rows, columns_of
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, publish
 from stoker.imgaug.augmenters._compiled import Code
 from stoker.imgaug.augmenters._lists import handle_children_list
+from stoker.imgaug.augmenters._shared import by_row, draw_each
 from stoker.imgaug.parameters._base import Description, lower
 
 #: Runs the child of that index.
@@ -167,6 +170,15 @@ class KeepSizeByResize(Wrapper):
     def _lower(self) -> Description:
         choices = (self.interpolation, self.interpolation_heatmaps, self.interpolation_segmaps)
         return around("keep_size", interpolations=list(map(lower, choices)))
+
+    def _draw_samples(self, nb_images: int, random_state: RNG) -> tuple[Array, ...]:
+        choices = (self.interpolation, self.interpolation_heatmaps, self.interpolation_segmaps)
+        common, *for_maps = (drawn.astype(object) for drawn in draw_each(choices, nb_images, random_state))
+        return common, *(np.where(own == self.SAME_AS_IMAGES, common, own) for own in for_maps)
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        images, heatmaps, segmaps = self._draw_samples(batch.nb_rows, random_state)
+        return by_row(interpolation=images, interpolation_heatmaps=heatmaps, interpolation_segmaps=segmaps)
 
     def _around(self, batch: Rows, source: tuple[int, int], run_child: RunChild) -> Rows:
         sizes, common = sizes_of(batch), draws_by_row(self.interpolation, batch, source)

@@ -9,7 +9,9 @@ from typing import Any
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug._arrays import Array
+from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters._shared import by_row
 from stoker.imgaug.parameters._base import Description, lower
 
 __all__ = [
@@ -180,6 +182,12 @@ class _Corruption(Augmenter):
 
     def _lower(self) -> Description:
         return _corruption(self._KIND, self.severity)
+
+    def _draw_samples(self, nb_rows: int, random_state: RNG) -> tuple[Array, Any]:
+        return self.severity.draw_samples(nb_rows, random_state), random_state.integers(2**31, size=nb_rows)
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        return by_row(severity=self._draw_samples(batch.nb_rows, random_state)[0])
 
 
 class GaussianNoise(_Corruption):

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from stoker._arguments import whole_number
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._arrays import Array
+from stoker.imgaug._arrays import Array, checked_count
 from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
 from stoker.imgaug.augmenters._samplers import (
@@ -64,7 +63,7 @@ class _Segmenter(Augmenter):
         resizing = self.interpolation
         return {
             "replace": lower(iap.handle_probability_param(self.p_replace, "p_replace", True, True)),
-            "max_size": None if self.max_size is None else whole_number(self.max_size, "max_size", 1),
+            "max_size": None if self.max_size is None else checked_count(self.max_size, "max_size", 1),
             "interpolation": None if resizing is None else lower(handle_interpolation(resizing, "interpolation")),
         }
 

@@ -4,9 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._arrays import Array
+from stoker.imgaug._arrays import Array, checked_number
+from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters._shared import by_row, draw_each
+from stoker.imgaug.augmenters._spaces import checked_space
 from stoker.imgaug.augmenters.meta import SomeOf
 from stoker.imgaug.parameters._base import Description, lower
 
@@ -39,8 +43,17 @@ class FastSnowyLandscape(Augmenter):
             "snowy_landscape",
             threshold=lower(self.lightness_threshold),
             multiplier=lower(self.lightness_multiplier),
-            space=self.from_colorspace,
+            space=checked_space(self.from_colorspace),
         )
+
+    def _draw_samples(self, augmentables: Any, random_state: RNG) -> tuple[Array, ...]:
+        return draw_each(FastSnowyLandscape.get_parameters(self), len(augmentables), random_state)
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        if batch.images is None:
+            return None
+        thresholds, multipliers = self._draw_samples(batch.images, random_state)
+        return by_row(lightness_threshold=thresholds, lightness_multiplier=multipliers)
 
 
 class _Layer(Augmenter):
@@ -194,6 +207,8 @@ class SnowflakesLayer(_Layer):
         ]
 
     def _lower(self) -> Description:
+        if np.array(self.blur_sigma_limits, object).shape != (2,):
+            raise ArgumentError(f"blur_sigma_limits must be (low, high), not {self.blur_sigma_limits!r}")
         return operation(
             "precipitation",
             density=lower(iap.handle_continuous_param(self.density, "density", (0, 1))),
@@ -203,7 +218,7 @@ class SnowflakesLayer(_Layer):
             angle=lower(self.angle),
             speed=lower(self.speed),
             blur=lower(self.blur_sigma_fraction),
-            blur_limits=[float(limit) for limit in self.blur_sigma_limits],
+            blur_limits=[checked_number(limit, "blur_sigma_limits") for limit in self.blur_sigma_limits],
             is_rain=self._IS_RAIN,
         )
 

@@ -143,7 +143,7 @@ def checked(value: Any, name: str, value_range: Any = None) -> Any:
         value = value.item()
     if not is_single_number(value):
         raise ArgumentTypeError(f"{name} takes numbers or a StochasticParameter, not {value!r}")
-    if not abs(float(value)) < 3e38:
+    if not abs(value if isinstance(value, int) else float(value)) < 3e38:
         raise ArgumentError(f"{name} must be finite in single precision, not {value}")
     if callable(value_range):
         value_range(value)

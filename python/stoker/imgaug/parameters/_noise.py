@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from stoker import _arguments
 from stoker.errors import ArgumentError
+from stoker.imgaug._arrays import checked_count
+from stoker.imgaug._checks import is_single_number
 from stoker.imgaug.parameters._base import Description, StochasticParameter, lower
 from stoker.imgaug.parameters._derived import Derived
 from stoker.imgaug.parameters._simple import (
+    DiscreteUniform,
+    Uniform,
     handle_continuous_param,
     handle_discrete_param,
     handle_interpolation,
@@ -33,6 +36,8 @@ class FromLowerResolution(Derived):
         # Here imgaug reads a list of two as an interval too.
         size = size_px if size_percent is None else size_percent
         size = tuple(size) if is_list(size) and len(size) == 2 else size
+        if isinstance(size, tuple) and len(size) == 2 and not all(map(is_single_number, size)):
+            size = DiscreteUniform(*size) if size_percent is None else Uniform(*size)
         if size_percent is None:
             self.size_px = handle_discrete_param(size, "size_px", (0, None))
         else:
@@ -48,7 +53,7 @@ class FromLowerResolution(Derived):
             "size": lower(self.size_px if in_pixels else self.size_percent),
             "in_pixels": in_pixels,
             "method": lower(self.method),
-            "min_size": _arguments.whole_number(self.min_size, "min_size"),
+            "min_size": checked_count(self.min_size, "min_size"),
         }
         return {"coarse": fields}
 
