@@ -40,6 +40,8 @@ enum Node {
     Foreign,
 }
 
+const TOO_MANY_CHANNELS: usize = 1 << 20;
+
 impl Program {
     pub fn from_json(text: &str) -> Result<Self> {
         let mut program: Self = serde_json::from_str(text)
@@ -86,6 +88,11 @@ impl Program {
     }
 
     pub(crate) fn draw(&self, occasion: &Occasion<'_>, row: usize, mut draft: Draft) -> Result<Draft> {
+        // Labels and empty images can claim any number, and draws are made for each.
+        if let channels @ TOO_MANY_CHANNELS.. = draft.frame.channels {
+            let message = format!("takes fewer than {TOO_MANY_CHANNELS} channels, not {channels}");
+            return Err(Error::argument(message).about(&self.name));
+        }
         self.draw_into(&mut draft, occasion, occasion.root()?, row)?;
         Ok(draft)
     }

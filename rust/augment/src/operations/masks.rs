@@ -75,6 +75,10 @@ impl Mask {
     pub fn draw(&self, draft: &Draft, draws: &mut Draws<'_>) -> Result<Alpha> {
         let frame @ Shape { height, width, channels } = draft.frame;
         let plane = frame.with_channels(1);
+        // Labels that come alone can claim any size.
+        if !matches!(self, Self::Factor { .. }) {
+            frame.check_limit()?;
+        }
         Ok(Alpha::Field(match self {
             _ if frame.is_empty() => Field::constant(&[0.0]),
             Self::Factor { value, per_channel } => {

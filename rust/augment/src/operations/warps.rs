@@ -195,6 +195,9 @@ fn shuffled_cells(
     Ok(destinations)
 }
 
+/// In area, by `fit_output`.
+const MAX_FITTED_GROWTH: f64 = 256.0;
+
 /// Stretches the quadrilateral whose corners lie `jitter` inside the image's over an output of about its size.
 fn perspective(
     jitter: &[f64],
@@ -224,8 +227,13 @@ fn perspective(
         let moved = whole.map(|corner| homography.forward(corner));
         let least = [0, 1].map(|axis| moved.iter().map(|corner| corner[axis]).fold(f64::INFINITY, f64::min));
         let moved = moved.map(|corner| [0, 1].map(|axis| (corner[axis] - least[axis]).round_ties_even()));
-        size = [1, 0].map(|axis| moved.iter().map(|corner| corner[axis]).fold(1.0, f64::max));
-        homography = Homography::between(whole, moved).ok_or_else(flat)?;
+        let fitted = [1, 0].map(|axis| moved.iter().map(|corner| corner[axis]).fold(1.0, f64::max));
+        // A corner near the horizon flies off. One such draw in thousands must not end a training run.
+        if fitted[0] * fitted[1] <= MAX_FITTED_GROWTH * sides[0] * sides[1]
+            && let Some(fit) = Homography::between(whole, moved)
+        {
+            (homography, size) = (fit, fitted);
+        }
     }
     Ok((homography, size.map(|side| side as usize)))
 }

@@ -56,6 +56,7 @@ impl Corruption {
             severity => return Err(Error::argument(format!("severity must be from 1 to 5, not {severity}"))),
         };
         if self.kind == Kind::ElasticTransform {
+            draft.frame.check_limit()?;
             return elastic([12.5, 16.25, 21.25, 25.0, 30.0][grade], draft, draws);
         }
         if !draft.has_colours() {
