@@ -1,4 +1,4 @@
-//! FLAC, MP3 and Ogg Vorbis, through Symphonia.
+//! MP3, Ogg Vorbis, and the FLAC that the quick path leaves, through Symphonia.
 
 use std::fs::File;
 use std::ops::Range;
@@ -12,7 +12,7 @@ use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::core::units::Timestamp;
 
 use super::pcm::mix_down;
-use super::{Decoder, Info, Sink, unsupported};
+use super::{Decoder, Info, Sink, cut_short, unsupported};
 
 /// A lossy decoder needs the frames before the first that is wanted.
 const RUN_UP: u64 = 1 << 15;
@@ -99,12 +99,7 @@ impl Decoder for Compressed {
                 sink(&block[from..to])?;
                 place = Some(start + block.len() as u64);
             }
-            match (self.info.frames, place.unwrap_or(0)) {
-                (Some(stated), found) if found < stated.min(frames.end) => Err(Error::malformed(format!(
-                    "it is truncated or damaged: its header promises {stated} samples, and it holds {found}"
-                ))),
-                _ => Ok(()),
-            }
+            cut_short(self.info, frames.end, place.unwrap_or(0))
         })
     }
 }

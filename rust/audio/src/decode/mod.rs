@@ -1,6 +1,7 @@
 //! Audio files, told by their content. They are read in blocks, which are mixed down and resampled as they come.
 
 mod compressed;
+mod flac;
 mod headers;
 mod pcm;
 
@@ -48,7 +49,7 @@ trait Decoder {
 /// Mono, at `rate` or else at the file's own.
 pub fn load(path: &Path, rate: Option<u32>, segment: Segment) -> Result<Audio> {
     let decode = || {
-        let (mut decoder, bytes) = open(path)?;
+        let (mut decoder, bytes) = open(path, segment.offset > 0.0)?;
         let Info { rate: own, frames } = decoder.info();
         let frame = |seconds: f64| (seconds * f64::from(own)).round() as u64;
         let start = frame(segment.offset);
@@ -81,7 +82,7 @@ pub fn load(path: &Path, rate: Option<u32>, segment: Segment) -> Result<Audio> {
 /// The duration in seconds. Only a file that does not state it is decoded.
 pub fn probe(path: &Path) -> Result<f64> {
     let measure = || -> Result<f64> {
-        let mut decoder = open(path)?.0;
+        let mut decoder = open(path, false)?.0;
         let Info { rate, frames } = decoder.info();
         let mut counted = 0;
         if frames.is_none() {
@@ -95,6 +96,16 @@ pub fn probe(path: &Path) -> Result<f64> {
     measure().map_err(|error| error.in_file(path))
 }
 
+/// Fails if decoding towards `end` stopped at `found`, before what the header promises.
+fn cut_short(info: Info, end: u64, found: u64) -> Result<()> {
+    match info.frames {
+        Some(stated) if found < stated.min(end) => Err(Error::malformed(format!(
+            "it is truncated or damaged: its header promises {stated} samples, and it holds {found}"
+        ))),
+        _ => Ok(()),
+    }
+}
+
 fn unsupported(what: &str) -> Error {
     Error::new(
         ErrorKind::Unsupported,
@@ -102,8 +113,8 @@ fn unsupported(what: &str) -> Error {
     )
 }
 
-/// With the file's size.
-fn open(path: &Path) -> Result<(Box<dyn Decoder>, u64)> {
+/// With the file's size. `seeks` is whether reading will start past the beginning.
+fn open(path: &Path, seeks: bool) -> Result<(Box<dyn Decoder>, u64)> {
     let (mut file, bytes) = files::open(path)?;
     let (start, head) = after_tags(&mut file)?;
     let mentions = |word: &[u8]| head.windows(word.len()).any(|window| window == word);
@@ -122,6 +133,10 @@ fn open(path: &Path) -> Result<(Box<dyn Decoder>, u64)> {
             return Err(unsupported("AAC or MP4"));
         }
         [0x1A, 0x45, 0xDF, 0xA3, ..] => return Err(unsupported("WebM or Matroska")),
+        [b'f', b'L', b'a', b'C', ..] if !seeks => match flac::Flac::new(file)? {
+            Ok(quick) => Box::new(quick),
+            Err(file) => Box::new(compressed::Compressed::new(file, false)?),
+        },
         [b'f', b'L', b'a', b'C', ..] | [b'O', b'g', b'g', b'S', ..] => {
             Box::new(compressed::Compressed::new(file, false)?)
         }

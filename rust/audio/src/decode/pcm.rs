@@ -7,7 +7,7 @@ use std::ops::Range;
 use fearless_simd::dispatch;
 use stoker_runtime::{Error, Result, simd};
 
-use super::{Decoder, Info, Sink, unsupported};
+use super::{Decoder, Info, Sink, cut_short, unsupported};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Coding {
@@ -54,13 +54,8 @@ impl Pcm {
             return Err(unsupported(&format!("{coding:?} audio of {} bits", width.saturating_mul(8))));
         }
         let (there, frame) = (bytes.saturating_sub(start), (width * channels) as u64);
-        match length.unwrap_or(there) / frame {
-            frames if frames > there / frame => Err(Error::malformed(format!(
-                "it is truncated: its header promises {frames} samples, and it holds {}",
-                there / frame
-            ))),
-            frames => Ok(Self { file, layout, frames }),
-        }
+        let pcm = Self { file, layout, frames: length.unwrap_or(there) / frame };
+        cut_short(pcm.info(), u64::MAX, there / frame).map(|()| pcm)
     }
 }
 
