@@ -41,6 +41,12 @@ pub struct LogMel {
     filters: Vec<mel::Filter>,
 }
 
+#[derive(Default)]
+struct Noise {
+    words: Vec<u32>,
+    values: Vec<[f32; 2]>,
+}
+
 impl LogMel {
     pub fn from_json(text: &str) -> Result<Self> {
         let settings: Settings =
@@ -114,7 +120,7 @@ impl LogMel {
         let rows: &mut [Lanes] = bytemuck::cast_slice_mut(&mut values);
         // Frames that do not overlap are made one by one.
         let pitch = hop.min(self.window.len());
-        let (mut signal, mut words) = (vec![0.0; (LANES - 1) * pitch + self.window.len()], Vec::new());
+        let (mut signal, mut noisy) = (vec![0.0; (LANES - 1) * pitch + self.window.len()], Noise::default());
         let mut scratch = vec![0.0f32; LANES * (2 * n_fft + 8)];
         // From the start of a cache line, so that no load straddles two.
         let aligned = scratch.as_ptr().align_offset(64).min(16);
@@ -125,10 +131,10 @@ impl LogMel {
             let start = |lane: usize| ((group * LANES + lane) * hop) as isize - (window / 2) as isize;
             dispatch!(simd::level(), simd => {
                 if pitch == hop {
-                    self.emphasise(samples, start(0), noise, &mut words, &mut signal);
+                    self.emphasise(samples, start(0), noise, &mut noisy, &mut signal);
                 } else {
                     for (lane, frame) in signal.chunks_mut(pitch).enumerate() {
-                        self.emphasise(samples, start(lane), noise, &mut words, frame);
+                        self.emphasise(samples, start(lane), noise, &mut noisy, frame);
                     }
                 }
                 spread_over_lanes(simd, &signal, pitch, &self.window, spread);
@@ -153,28 +159,26 @@ impl LogMel {
         samples: &[f32],
         start: isize,
         noise: Words,
-        words: &mut Vec<u32>,
+        scratch: &mut Noise,
         signal: &mut [f32],
     ) {
         let Settings { preemph, dither, .. } = self.settings;
         if start < 1 || start as usize + signal.len() > samples.len() {
             return self.emphasise_end(samples, start, noise, signal);
         }
-        let (first, run) = (start as usize - 1, &samples[start as usize - 1..][..signal.len() + 1]);
+        let (first, mut run) = (start as usize - 1, &samples[start as usize - 1..][..signal.len() + 1]);
         if dither != 0.0 {
-            let normals = quantiles::normal_table();
+            // In three loops, so that only the look-ups are not SIMD.
+            let (Noise { words, values }, normals) = (scratch, quantiles::normal_table());
             words.resize(run.len() / 2 + 1, 0);
-            words
-                .iter_mut()
-                .enumerate()
-                .for_each(|(index, word)| *word = noise.at((first / 2 + index) as u32));
-            let halves = &bytemuck::cast_slice::<u32, u16>(words)[first % 2..];
-            let mut previous = run[0] + dither * normals[usize::from(halves[0])];
-            for ((to, &sample), &half) in signal.iter_mut().zip(&run[1..]).zip(&halves[1..]) {
-                let own = sample + dither * normals[usize::from(half)];
-                (*to, previous) = (own - preemph * previous, own);
+            values.resize(words.len(), [0.0; 2]);
+            words.iter_mut().zip((first / 2) as u32..).for_each(|(word, index)| *word = noise.at(index));
+            for (pair, &word) in values.iter_mut().zip(words.iter()) {
+                *pair = [normals[word as usize & 0xFFFF], normals[word as usize >> 16]];
             }
-            return;
+            let noisy = &mut values.as_flattened_mut()[first % 2..][..run.len()];
+            noisy.iter_mut().zip(run).for_each(|(value, sample)| *value = sample + dither * *value);
+            run = noisy;
         }
         signal
             .iter_mut()

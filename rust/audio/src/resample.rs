@@ -38,24 +38,28 @@ fn weight(distance: f64, widening: f64) -> f64 {
 
 struct Table {
     phases: usize,
-    /// For each phase and each eight taps: their weights, and how those change up to the next phase.
-    weights: Vec<[Lanes; 2]>,
+    /// For each phase and each eight taps.
+    weights: Vec<Taps>,
 }
+
+/// Weights, and how they change up to the next phase, in one cache line.
+#[repr(align(64))]
+struct Taps([Lanes; 2]);
 
 impl Table {
     /// Tap `reach - 1` is the sample at or before the position.
     fn new(widening: f64, reach: usize) -> Arc<Self> {
-        let (phases, taps) = ((PHASES / widening).ceil() as usize * 2, 2 * reach);
+        let (phases, taps) = ((PHASES / widening).ceil() as usize, 2 * reach);
         let at = |index: usize| {
             weight((index % taps + 1) as f64 - reach as f64 - (index / taps) as f64 / phases as f64, widening)
         };
         let exact: Vec<f64> = (0..(phases + 1) * taps).map(at).collect();
         let group = |first: usize| {
             let own = |lane: usize| exact[first + lane];
-            [
+            Taps([
                 std::array::from_fn(|lane| own(lane) as f32),
                 std::array::from_fn(|lane| (own(lane + taps) - own(lane)) as f32),
-            ]
+            ])
         };
         Arc::new(Self { phases, weights: (0..phases * taps).step_by(LANES).map(group).collect() })
     }
@@ -198,7 +202,7 @@ impl Filter<'_> {
                 for (sum, index) in sums.iter_mut().zip(4 * quad..) {
                     let run = samples[starts[index] as usize..][..groups * LANES].as_chunks().0;
                     let mut total = f32x8::splat(simd, 0.0);
-                    for (values, [weights, changes]) in
+                    for (values, Taps([weights, changes])) in
                         run.iter().zip(&self.table.weights[phases[index] as usize * groups..][..groups])
                     {
                         let weights = f32x8::load_array_ref(simd, weights)

@@ -3,6 +3,7 @@
 /// A word that starts at any bit has at least this many.
 const SURE: u32 = 57;
 
+#[derive(Clone)]
 pub struct Bits<'a> {
     bytes: &'a [u8],
     place: usize,
@@ -62,11 +63,15 @@ impl<'a> Bits<'a> {
     /// Rice codes with `low` plain bits each.
     #[inline(always)]
     pub fn rice(&mut self, low: u32, values: &mut [i32]) {
+        // A copy stays in registers.
+        let mut own = self.clone();
         match low {
-            ..=9 => self.rice_in_groups::<4>(low, values),
-            10..=14 => self.rice_in_groups::<3>(low, values),
-            _ => self.rice_in_groups::<2>(low, values),
+            ..=6 => own.rice_in_groups::<5>(low, values),
+            7..=9 => own.rice_in_groups::<4>(low, values),
+            10..=14 => own.rice_in_groups::<3>(low, values),
+            _ => own.rice_in_groups::<2>(low, values),
         }
+        *self = own;
         values.iter_mut().for_each(|value| *value = (*value as u32 >> 1) as i32 ^ -(*value & 1));
     }
 
