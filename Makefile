@@ -36,6 +36,7 @@ bench: wheel .venv/.bench .venv-parity/.ready
 	$(PARITY)/python benches/imgaug_pool.py
 	$(BIN)/python benches/detection_pipeline.py $(DATA)
 	$(BIN)/python benches/augmenters.py
+	$(PARITY)/python benches/catalogue.py
 	$(BIN)/python benches/scan.py
 	cargo bench --locked --package stoker-image --bench kernels -- --warm-up-time 0.3 --measurement-time 1
 
