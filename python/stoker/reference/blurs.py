@@ -16,6 +16,10 @@ def average(image: Image, step: Step) -> Image:
         return separable(
             image, [np.ones(rows, int), np.ones(columns, int)], "reflect", [32767 // rows, -(-32768 // columns)]
         )
+    if image.dtype == np.uint8:
+        down = np.sum(shifted(image.astype(int), rows, 1, "reflect"), axis=0)
+        sums = np.sum(shifted(down, 1, columns, "reflect"), axis=0)
+        return to_image(sums.astype(np.float32) * (np.float32(1) / np.float32(rows * columns)))
     return separable(image, [np.full(count, 1 / count) for count in (rows, columns)], "reflect")
 
 

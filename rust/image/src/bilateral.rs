@@ -5,8 +5,7 @@ use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
 use crate::band::Band;
-use crate::rows::store_u8;
-use crate::{Border, Dtype, Image, View};
+use crate::{Border, Image, View};
 
 /// Exponents are divided by this, which five squarings make up for.
 const POWER: f64 = 32.0;
@@ -31,13 +30,12 @@ pub fn bilateral(
     let (mut bands, mut values) =
         ([band()?, band()?, band()?], vec![0.0; shape.width.next_multiple_of(8) * 3]);
     for (y, row) in target.rows_mut().enumerate() {
-        for (channel, band) in bands.iter_mut().enumerate() {
-            band.advance(y, |y, plane| {
-                dtype.load(source.row(y), &mut values);
-                plane.iter_mut().zip(values.as_chunks::<3>().0).for_each(|(to, pixel)| *to = pixel[channel]);
-            });
-        }
+        let [first, second, third] = &mut bands;
+        advance::<0>(first, source, y, &mut values);
+        advance::<1>(second, source, y, &mut values);
+        advance::<2>(third, source, y, &mut values);
         let (planes, starts) = (bands.each_ref().map(|band| &*band.values), &bands[0].starts);
+        let falloff = exponent(1, sigma_colour);
         let taps: Vec<(usize, f32)> = disc.iter().map(|&(y, x, far)| (starts[y] + x, far)).collect();
         for (index, part) in values.chunks_mut(64 * 3).enumerate() {
             checkpoint()?;
@@ -45,16 +43,21 @@ pub fn bilateral(
                 for (block, pixels) in part.as_chunks_mut().0.iter_mut().enumerate() {
                     let x = index * 64 + block * 8;
                     let planes = [&planes[0][x..], &planes[1][x..], &planes[2][x..]];
-                    blend(simd, planes, starts[radius] + radius, &taps, exponent(1, sigma_colour), pixels);
+                    blend(simd, planes, starts[radius] + radius, &taps, falloff, pixels);
                 }
             });
         }
-        match dtype {
-            Dtype::U8 => store_u8(&values, row),
-            _ => dtype.store(&values, row),
-        }
+        dtype.store(&values, row);
     }
     Ok(())
+}
+
+fn advance<const CHANNEL: usize>(band: &mut Band<f32>, source: View<'_>, y: usize, spare: &mut [f32]) {
+    band.advance(y, |y, plane| {
+        source.dtype().load(source.row(y), spare);
+        let pairs = plane.iter_mut().zip(spare.as_chunks::<3>().0);
+        dispatch!(simd::level(), _simd => pairs.for_each(|(to, pixel)| *to = pixel[CHANNEL]));
+    });
 }
 
 #[inline(always)]

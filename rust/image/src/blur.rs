@@ -6,12 +6,14 @@ use stoker_runtime::{Result, simd};
 
 use crate::band::{Aligned, Margins};
 use crate::real::{Level, Real, with_levels};
-use crate::rows::weighted_sum;
+use crate::rows::{to_u8, weighted_sum};
 use crate::{Border, Dtype, Image, Shape, View, fixed, short_sums};
 
 /// Beyond these, whole numbers are too coarse for the weights of a bell, and for the scale of a box.
 const MAX_BELL: usize = 31;
 const MAX_BOX: usize = 63;
+/// The bytes whose sum fits an `i32`.
+const MAX_AREA: usize = 1 << 23;
 
 /// A constant border is zero.
 pub fn gaussian(
@@ -37,6 +39,9 @@ pub fn gaussian(
 pub fn average(source: View<'_>, rows: usize, columns: usize, target: &mut Image) -> Result<()> {
     if source.dtype() == Dtype::U8 && rows.max(columns) <= MAX_BOX {
         return box_in_bytes(source, rows, columns, target);
+    }
+    if source.dtype() == Dtype::U8 && rows * columns <= MAX_AREA {
+        return wide_box(source, rows, columns, target);
     }
     let [down, across] = [rows, columns].map(|count| vec![1.0 / count as f64; count]);
     with_levels!(source, |levels| in_floats(
@@ -81,6 +86,38 @@ fn box_in_bytes(source: View<'_>, rows: usize, columns: usize, target: &mut Imag
     })
 }
 
+/// By running sums, which take the same time for any window.
+fn wide_box(source: View<'_>, rows: usize, columns: usize, target: &mut Image) -> Result<()> {
+    let (shape, share) = (source.shape(), 1.0 / (rows * columns) as f32);
+    let line = |y: usize| {
+        source.row(Border::Reflect.resolve(y as i64 - (rows / 2) as i64, shape.height).unwrap_or(0))
+    };
+    let (margins, span) = (Margins::new(shape, columns, Border::Reflect), columns * shape.channels);
+    let (mut sums, mut totals) = (vec![0; margins.len], vec![0i32; shape.row_len() + span]);
+    for y in 0..rows - 1 {
+        sums[margins.first..].iter_mut().zip(line(y)).for_each(|(sum, &level)| *sum += i32::from(level));
+    }
+    for (y, row) in target.rows_mut().enumerate() {
+        checkpoint()?;
+        dispatch!(simd::level(), _simd => {
+            sums[margins.first..].iter_mut().zip(line(y + rows - 1)).for_each(|(sum, &level)| *sum += i32::from(level));
+            margins.fill(&mut sums);
+            for channel in 0..shape.channels {
+                let mut total = 0i32;
+                for at in (channel..totals.len() - shape.channels).step_by(shape.channels) {
+                    total = total.wrapping_add(sums[margins.window + at]);
+                    totals[at + shape.channels] = total;
+                }
+            }
+            for ((level, before), after) in row.iter_mut().zip(&totals).zip(&totals[span..]) {
+                *level = to_u8(after.wrapping_sub(*before) as f32 * share);
+            }
+            sums[margins.first..].iter_mut().zip(line(y)).for_each(|(sum, &level)| *sum -= i32::from(level));
+        });
+    }
+    Ok(())
+}
+
 /// Blurs across each row that `down` writes. Weights and scales have the negated form of [`short_sums`].
 fn across_in_bytes(
     weights: &[i8],
@@ -118,18 +155,18 @@ fn in_floats<T: Level>(
         weights.map(|weights| weights.iter().map(|&weight| Real::of(weight)).collect());
     let margins = Margins::new(shape, across.len(), border);
     let (mut padded, mut blurred) = (vec![Real::of(0.0); margins.len], vec![Real::of(0.0); len]);
-    let zeros = vec![T::from_fill(0.0); len];
+    let zeros = vec![T::zeroed(); len];
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
         dispatch!(simd::level(), _simd => {
-            let rows = (y as i64 - down.len() as i64 / 2..).map(|y| border.resolve(y, shape.height));
-            let rows = rows.map(|y| y.map_or(&zeros[..], |y| &levels[y * len..][..len]));
-            weighted_sum(down.iter().copied().zip(rows), &mut padded[margins.first..]);
-            margins.fill(&mut padded);
-            let shifts = (0..).map(|tap| &padded[margins.window + tap * shape.channels..]);
-            weighted_sum::<T::Real, T::Real>(across.iter().copied().zip(shifts), &mut blurred);
-            T::store(&blurred, dtype, row);
+        let rows = (y as i64 - down.len() as i64 / 2..).map(|y| border.resolve(y, shape.height));
+        let rows = rows.map(|y| y.map_or(&zeros[..], |y| &levels[y * len..][..len]));
+        weighted_sum(down.iter().copied().zip(rows), &mut padded[margins.first..]);
+        margins.fill(&mut padded);
+        let shifts = (0..).map(|tap| &padded[margins.window + tap * shape.channels..]);
+        weighted_sum::<T::Real, T::Real>(across.iter().copied().zip(shifts), &mut blurred);
         });
+        dtype.store(&blurred, row);
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use stoker_runtime::{Result, simd};
 
 use crate::band::Band;
 use crate::real::Real;
-use crate::rows::{store_u8, weighted_sum};
+use crate::rows::weighted_sum;
 use crate::{Border, Dtype, Image, View, fixed};
 
 /// A weight other than zero, with its row and its offset in that.
@@ -73,14 +73,11 @@ fn in_floats<R: Real>(
         checkpoint()?;
         band.advance(y, |y, values| dtype.load(source.row(y), values));
         dispatch!(simd::level(), _simd => {
-            sums.fill(R::of(0.0));
-            weighted_sum::<R, R>(terms.iter().map(|&(y, x, weight)| (R::of(weight), &band.row(y)[x..])), &mut sums);
-            sums.iter_mut().for_each(|sum| *sum += R::of(offset));
-            match dtype {
-                Dtype::U8 => store_u8(bytemuck::cast_slice(&sums), row),
-                _ => dtype.store(&sums, row),
-            }
+        sums.fill(R::of(0.0));
+        weighted_sum::<R, R>(terms.iter().map(|&(y, x, weight)| (R::of(weight), &band.row(y)[x..])), &mut sums);
+        sums.iter_mut().for_each(|sum| *sum += R::of(offset));
         });
+        dtype.store(&sums, row);
     }
     Ok(())
 }

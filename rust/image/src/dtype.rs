@@ -1,9 +1,12 @@
 //! The types of values that an image may hold, and conversion between them and floats.
 
+use fearless_simd::dispatch;
 use half::f16;
 use serde::Serialize;
+use stoker_runtime::simd;
 
 use crate::real::Real;
+use crate::rows::to_u8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(into = "&str")]
@@ -95,14 +98,22 @@ impl Dtype {
         bytes
     }
 
-    #[inline(always)]
     pub fn load<R: Real>(self, bytes: &[u8], values: &mut [R]) {
+        dispatch!(simd::level(), _simd => self.load_inline(bytes, values));
+    }
+
+    /// Rounds to the nearest value of this type, and clips to its range.
+    pub fn store<R: Real>(self, values: &[R], bytes: &mut [u8]) {
+        dispatch!(simd::level(), _simd => self.store_inline(values, bytes));
+    }
+
+    #[inline(always)]
+    pub(crate) fn load_inline<R: Real>(self, bytes: &[u8], values: &mut [R]) {
         macro_rules! each {
             ($read:expr) => {
-                values
-                    .iter_mut()
-                    .zip(bytes.as_chunks().0)
-                    .for_each(|(value, &from)| *value = R::of($read(from) as f64))
+                for (value, &from) in values.iter_mut().zip(bytes.as_chunks().0) {
+                    *value = R::of($read(from) as f64)
+                }
             };
         }
         match self {
@@ -122,22 +133,19 @@ impl Dtype {
         }
     }
 
-    /// Rounds to the nearest value of this type, and clips to its range.
     #[inline(always)]
-    pub fn store<R: Real>(self, values: &[R], bytes: &mut [u8]) {
+    pub(crate) fn store_inline<R: Real>(self, values: &[R], bytes: &mut [u8]) {
         macro_rules! each {
             ($write:expr) => {
-                bytes
-                    .as_chunks_mut()
-                    .0
-                    .iter_mut()
-                    .zip(values)
-                    .for_each(|(to, &value)| *to = $write(value).to_ne_bytes())
+                for (to, &value) in bytes.as_chunks_mut().0.iter_mut().zip(values) {
+                    *to = $write(value).to_ne_bytes()
+                }
             };
         }
         let whole = |value: R| value.wide().round_ties_even();
         match self {
             Self::Bool => each!(|value: R| u8::from(value.wide() > 0.5)),
+            Self::U8 if size_of::<R>() == 4 => each!(|value: R| to_u8(value.wide() as f32)),
             Self::U8 => each!(|value| whole(value) as u8),
             Self::U16 => each!(|value| whole(value) as u16),
             Self::U32 => each!(|value| whole(value) as u32),

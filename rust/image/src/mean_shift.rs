@@ -1,6 +1,6 @@
 //! Mean shift filtering as in OpenCV: at half the size first, then again where that left edges.
 
-use fearless_simd::{Simd, dispatch, prelude::*, u16x16};
+use fearless_simd::{Simd, dispatch, prelude::*, u16x16, u32x8};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
@@ -8,6 +8,8 @@ use crate::{Border, Image, View};
 
 const LANES: usize = 16;
 const MAX_MOVES: usize = 5;
+
+type Spans = [Vec<[usize; 2]>; 2];
 
 #[derive(Clone)]
 struct Planes {
@@ -28,12 +30,11 @@ pub fn mean_shift(
     target: &mut Image,
 ) -> Result<()> {
     let (shape, reach) = (source.shape(), (colour_radius * colour_radius).round_ties_even() as u16);
-    let full =
-        Planes::new(shape.height, shape.width, |y, x, c| source.pixel(y, x)[c % shape.channels].into())?;
+    let full = Planes::new(source);
     let half = full.halved()?;
-    let mut coarse = half.clone();
+    let (mut coarse, half_spans, spans) = (half.clone(), half.spans(radius / 2.0), full.spans(radius));
     for (y, x) in places(half.height, half.width) {
-        coarse.set(y, x, half.settle(y, x, radius / 2.0, reach)?);
+        coarse.set(y, x, half.settle(y, x, &half_spans, reach)?);
     }
     let (mut fine, mut again) =
         (coarse.doubled(shape.height, shape.width)?, vec![false; shape.height * shape.width]);
@@ -46,7 +47,7 @@ pub fn mean_shift(
         }
     }
     for (y, x) in places(shape.height, shape.width).filter(|(y, x)| again[y * shape.width + x]) {
-        let colour = if feedback { &fine } else { &full }.settle(y, x, radius, reach)?;
+        let colour = if feedback { &fine } else { &full }.settle(y, x, &spans, reach)?;
         fine.set(y, x, colour);
     }
     for (at, pixel) in target.data_mut().chunks_exact_mut(shape.channels).enumerate() {
@@ -59,20 +60,33 @@ fn places(height: usize, width: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..height).flat_map(move |y| (0..width).map(move |x| (y, x)))
 }
 
+#[inline(always)]
 fn apart(a: [u16; 3], b: [u16; 3]) -> usize {
     a.iter().zip(b).map(|(a, b)| usize::from(a.abs_diff(b)).pow(2)).sum()
 }
 
 impl Planes {
-    fn new(height: usize, width: usize, level: impl Fn(usize, usize, usize) -> u16) -> Result<Self> {
-        let mut planes = Self { height, width, levels: [(); 3].map(|()| vec![0; height * width + LANES]) };
-        for y in 0..height {
-            checkpoint()?;
-            (0..width).for_each(|x| planes.set(y, x, [0, 1, 2].map(|channel| level(y, x, channel))));
-        }
-        Ok(planes)
+    fn blank(height: usize, width: usize) -> Self {
+        Self { height, width, levels: [(); 3].map(|()| vec![0; height * width + LANES]) }
     }
 
+    fn new(source: View<'_>) -> Self {
+        let shape = source.shape();
+        let mut planes = Self::blank(shape.height, shape.width);
+        for (channel, plane) in planes.levels.iter_mut().enumerate() {
+            let levels = source.data()[channel % shape.channels..].iter().step_by(shape.channels);
+            plane.iter_mut().zip(levels).for_each(|(to, &level)| *to = level.into());
+        }
+        planes
+    }
+
+    /// For each row and each column, the range of those within `radius`.
+    fn spans(&self, radius: f64) -> Spans {
+        [self.height, self.width]
+            .map(|len| (0..len).map(|at| span(at, radius.max(1.0) as f32, len)).collect())
+    }
+
+    #[inline(always)]
     fn get(&self, y: usize, x: usize) -> [u16; 3] {
         self.levels.each_ref().map(|plane| plane[y * self.width + x])
     }
@@ -88,17 +102,23 @@ impl Planes {
         width: usize,
         taps: impl Fn(usize, usize) -> [(usize, u16); TAPS],
     ) -> Result<Self> {
-        let down: Vec<_> = (0..height).map(|y| taps(y, self.height)).collect();
         let across: Vec<_> = (0..width).map(|x| taps(x, self.width)).collect();
-        Self::new(height, width, |y, x, channel| {
-            let line = |y: usize| {
-                across[x]
-                    .iter()
-                    .map(|&(x, weight)| weight * self.levels[channel][y * self.width + x])
-                    .sum::<u16>()
-            };
-            (down[y].iter().map(|&(y, weight)| weight * line(y)).sum::<u16>() + 128) >> 8
-        })
+        let (mut result, mut line) = (Self::blank(height, width), vec![0; self.width]);
+        for (from, to) in self.levels.iter().zip(&mut result.levels) {
+            for (y, row) in to.chunks_exact_mut(width).take(height).enumerate() {
+                checkpoint()?;
+                line.fill(0);
+                for (y, weight) in taps(y, self.height) {
+                    line.iter_mut()
+                        .zip(&from[y * self.width..])
+                        .for_each(|(sum, level)| *sum += weight * level);
+                }
+                for (level, taps) in row.iter_mut().zip(&across) {
+                    *level = (taps.iter().map(|&(x, weight)| weight * line[x]).sum::<u16>() + 128) >> 8;
+                }
+            }
+        }
+        Ok(result)
     }
 
     fn halved(&self) -> Result<Self> {
@@ -116,26 +136,27 @@ impl Planes {
         })
     }
 
-    fn settle(&self, mut y: usize, mut x: usize, radius: f64, reach: u16) -> Result<[u16; 3]> {
+    fn settle(&self, mut y: usize, mut x: usize, [down, across]: &Spans, reach: u16) -> Result<[u16; 3]> {
         checkpoint()?;
-        let (mut colour, radius) = (self.get(y, x), radius.max(1.0) as f32);
+        let mut colour = self.get(y, x);
         dispatch!(simd::level(), simd => for _ in 0..MAX_MOVES {
-            let [count, sums @ ..] = self.sums(simd, span(y, radius, self.height), span(x, radius, self.width), colour, reach);
-            if count == 0 {
-                break;
-            }
-            let (share, mut means) = (1.0 / count as f64, [0; 5]);
-            for (mean, sum) in means.iter_mut().zip(sums) {
-                *mean = (sum as f64 * share).round_ties_even() as usize;
-            }
-            let found = [means[2] as u16, means[3] as u16, means[4] as u16];
-            let moved = means[0].abs_diff(y) + means[1].abs_diff(x);
-            let settled = moved == 0 || moved + apart(found, colour) <= 1;
-            (y, x, colour) = (means[0], means[1], found);
-            if settled {
-                break;
-            }
-        });
+                    let [count, sums @ ..] = self.sums(simd, down[y], across[x], colour, reach);
+                    if count == 0 {
+                        break;
+                    }
+                    let (share, mut means) = (1.0 / count as i64 as f64, [0; 5]);
+                    for (mean, sum) in means.iter_mut().zip(sums) {
+                        // Adding 2^52 rounds, and leaves the integer in the low bits.
+        *mean = (sum as i64 as f64 * share + 2f64.powi(52)).to_bits() as u32 as usize;
+                    }
+                    let found = [means[2] as u16, means[3] as u16, means[4] as u16];
+                    let moved = means[0].abs_diff(y) + means[1].abs_diff(x);
+                    let settled = moved == 0 || moved + apart(found, colour) <= 1;
+                    (y, x, colour) = (means[0], means[1], found);
+                    if settled {
+                        break;
+                    }
+                });
         Ok(colour)
     }
 
@@ -150,6 +171,8 @@ impl Planes {
         reach: u16,
     ) -> [usize; 6] {
         let lanes = u16x16::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
+        let len = self.levels[0].len();
+        let planes = [&self.levels[0][..], &self.levels[1][..len], &self.levels[2][..len]];
         let (zero, mut totals) = (u16x16::splat(simd, 0), [0; 6]);
         for x in (left..right).step_by(LANES) {
             let inside = lanes
@@ -159,10 +182,9 @@ impl Planes {
             for first in (top..bottom).step_by(256) {
                 let (end, mut counts, mut rises, mut sums) = (bottom.min(first + 256), zero, zero, [zero; 3]);
                 for y in first..end {
-                    let (mut levels, mut distance) = ([zero; 3], zero);
+                    let (at, mut levels, mut distance) = (y * self.width + x, [zero; 3], zero);
                     for channel in 0..3 {
-                        levels[channel] =
-                            u16x16::from_slice(simd, &self.levels[channel][y * self.width + x..][..LANES]);
+                        levels[channel] = u16x16::from_slice(simd, &planes[channel][at..at + LANES]);
                         let difference = levels[channel] - colour[channel];
                         distance = distance.saturating_add(difference * difference);
                     }
@@ -191,7 +213,6 @@ impl Planes {
     }
 }
 
-#[inline(always)]
 fn span(centre: usize, radius: f32, len: usize) -> [usize; 2] {
     let end = (centre as f32 + radius).round_ties_even() as usize;
     [(centre as f32 - radius).round_ties_even() as usize, end.min(len - 1) + 1]
@@ -199,5 +220,6 @@ fn span(centre: usize, radius: f32, len: usize) -> [usize; 2] {
 
 #[inline(always)]
 fn total<S: Simd>(lanes: u16x16<S>) -> usize {
-    <[u16; LANES]>::from(lanes).iter().map(|&lane| u32::from(lane)).sum::<u32>() as usize
+    let pairs = lanes.bitcast::<u32x8<S>>();
+    ((pairs & 0xFFFF) + (pairs >> 16)).reduce_sum() as usize
 }

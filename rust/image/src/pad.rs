@@ -106,7 +106,7 @@ impl Line {
         }
         let at = |index: usize| index * stride..index * stride + dtype.size();
         for (index, value) in (before..).zip(&mut self.known) {
-            dtype.load(&bytes[at(index)], std::slice::from_mut(value));
+            dtype.load_inline(&bytes[at(index)], std::slice::from_mut(value));
         }
         let (first, last) = (self.known[0], self.known[self.known.len() - 1]);
         let level = statistic(mode, &mut self.known);
@@ -115,10 +115,13 @@ impl Line {
             if dtype.is_float() { level } else { level.floor() }
         };
         for step in 0..before {
-            dtype.store(&[level.unwrap_or_else(|| ramp(first, step, before))], &mut bytes[at(step)]);
+            dtype.store_inline(&[level.unwrap_or_else(|| ramp(first, step, before))], &mut bytes[at(step)]);
         }
         for step in 0..after {
-            dtype.store(&[level.unwrap_or_else(|| ramp(last, step, after))], &mut bytes[at(len - 1 - step)]);
+            dtype.store_inline(
+                &[level.unwrap_or_else(|| ramp(last, step, after))],
+                &mut bytes[at(len - 1 - step)],
+            );
         }
     }
 }

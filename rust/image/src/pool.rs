@@ -5,6 +5,7 @@ use stoker_runtime::Result;
 use stoker_runtime::cancel::checkpoint;
 
 use crate::real::{Level, Real, with_levels};
+use crate::rearrange::gather;
 use crate::{Border, Dtype, Image, Shape, View};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,8 +17,14 @@ pub enum Statistic {
     Median,
 }
 
+/// The largest block for which sorting whole rows pays.
+const MAX_SORTED: usize = 100;
+
 /// `block` is a height and a width. An integer loses its fraction.
 pub fn pool(source: View<'_>, block: [usize; 2], statistic: Statistic, target: &mut Image) -> Result<()> {
+    if (statistic, source.dtype()) == (Statistic::Median, Dtype::U8) && block[0] * block[1] <= MAX_SORTED {
+        return byte_medians(source, block, target);
+    }
     with_levels!(source, |levels| match statistic {
         Statistic::Mean => reduce(levels, source.shape(), block, Border::Reflect, target, |values| values
             .iter()
@@ -61,6 +68,39 @@ fn median(values: &mut [f64]) -> f64 {
     if count % 2 == 1 { middle } else { (extreme(below, |a, b| a > b) + middle) / 2.0 }
 }
 
+/// Where each padded row starts in the image, and each padded column in a row.
+fn starts(from: Shape, to: Shape, block: [usize; 2], border: Border) -> [Vec<usize>; 2] {
+    [0, 1].map(|axis| {
+        let (padded, len) = (to.size()[axis] * block[axis], from.size()[axis]);
+        let places = (0..padded).map(|at| border.resolve(at as i64 - ((padded - len) / 2) as i64, len));
+        places.map(|place| place.unwrap_or(0) * [from.row_len(), from.channels][axis]).collect()
+    })
+}
+
+/// An insertion sort of all blocks of a row at once.
+fn byte_medians(source: View<'_>, [rows, columns]: [usize; 2], target: &mut Image) -> Result<()> {
+    let (to, count) = (target.shape(), rows * columns);
+    let [down, across] = starts(source.shape(), to, [rows, columns], Border::Reflect);
+    let stride = to.row_len().next_multiple_of(64);
+    let mut ranks = vec![0; count * stride];
+    for (row, down) in target.rows_mut().zip(down.chunks_exact(rows)) {
+        checkpoint()?;
+        for place in 0..count {
+            let (sorted, rest) = ranks.split_at_mut(place * stride);
+            let (line, across) = (&source.data()[down[place / columns]..], &across[place % columns..]);
+            gather(to.channels, &mut rest[..row.len()], |x| &line[across[x * columns]..]);
+            for rank in sorted.chunks_exact_mut(stride) {
+                rank.iter_mut()
+                    .zip(&mut *rest)
+                    .for_each(|(a, b)| (*a, *b) = (u8::min(*a, *b), u8::max(*a, *b)));
+            }
+        }
+        let middles = ranks[(count - 1) / 2 * stride..].iter().zip(&ranks[count / 2 * stride..]);
+        row.iter_mut().zip(middles).for_each(|(level, (&low, &high))| *level = low.midpoint(high));
+    }
+    Ok(())
+}
+
 fn reduce<T: Level>(
     levels: &[T],
     from: Shape,
@@ -70,14 +110,7 @@ fn reduce<T: Level>(
     statistic: impl Fn(&mut [f64]) -> f64,
 ) -> Result<()> {
     let (to, dtype) = (target.shape(), target.dtype());
-    let starts = |padded: usize, len: usize, stride: usize| -> Vec<usize> {
-        let places = (0..padded).map(|at| border.resolve(at as i64 - ((padded - len) / 2) as i64, len));
-        places.map(|place| place.unwrap_or(0) * stride).collect()
-    };
-    let (down, across) = (
-        starts(to.height * rows, from.height, from.row_len()),
-        starts(to.width * columns, from.width, from.channels),
-    );
+    let [down, across] = starts(from, to, [rows, columns], border);
     let (mut block, mut results) = (vec![0.0; rows * columns], vec![0.0; to.row_len()]);
     for (row, down) in target.rows_mut().zip(down.chunks_exact(rows)) {
         checkpoint()?;

@@ -5,7 +5,6 @@ use std::ops::{Add, AddAssign, Mul, Sub};
 use stoker_runtime::Result;
 use stoker_runtime::cancel::checkpoint;
 
-use crate::rows::store_u8;
 pub use crate::rows::to_u8;
 use crate::{Dtype, Image, View};
 
@@ -19,13 +18,6 @@ pub trait Real:
 /// A type in which a kernel reads its source.
 pub(crate) trait Level: bytemuck::Pod + Into<Self::Real> {
     type Real: Real;
-
-    fn from_fill(value: f64) -> Self;
-
-    #[inline(always)]
-    fn store(values: &[Self::Real], dtype: Dtype, row: &mut [u8]) {
-        dtype.store(values, row);
-    }
 }
 
 macro_rules! real {
@@ -44,10 +36,6 @@ macro_rules! real {
 
         impl Level for $type {
             type Real = Self;
-
-            fn from_fill(value: f64) -> Self {
-                Self::of(value)
-            }
         }
     };
 }
@@ -56,15 +44,6 @@ real!(f64);
 
 impl Level for u8 {
     type Real = f32;
-
-    fn from_fill(value: f64) -> Self {
-        value as Self
-    }
-
-    #[inline(always)]
-    fn store(values: &[f32], _: Dtype, row: &mut [u8]) {
-        store_u8(values, row);
-    }
 }
 
 /// Evaluates `$body` with `$levels` as the values of `$source`: a slice of `u8`, `f32` or `f64`.

@@ -4,6 +4,7 @@ use fearless_simd::{dispatch, prelude::*, u8x16};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
+use crate::planes::{self, BLOCK};
 use crate::{Image, View};
 
 pub fn flip_left_right(source: View<'_>, target: &mut Image) {
@@ -69,6 +70,7 @@ pub(crate) fn gather<'a>(size: usize, row: &mut [u8], mut pick: impl FnMut(usize
         1 => sized::<1>(row, &mut pick),
         3 => sized::<3>(row, &mut pick),
         4 => sized::<4>(row, &mut pick),
+        12 => sized::<12>(row, &mut pick),
         _ => row.chunks_exact_mut(size).enumerate().for_each(|(x, to)| to.copy_from_slice(&pick(x)[..size])),
     }
 }
@@ -81,6 +83,18 @@ pub fn copy_channels(
 ) -> Result<()> {
     let (size, from_stride, to_stride) =
         (source.dtype().size(), source.pixel_size(), target.view().pixel_size());
+    if size == 1 && from_stride.max(to_stride) <= 3 {
+        let (mut given, mut own) = ([[0; BLOCK]; 3], [[0; BLOCK]; 3]);
+        let blocks = target.data_mut().chunks_mut(to_stride * BLOCK);
+        for (block, from) in blocks.zip(source.data().chunks(from_stride * BLOCK)) {
+            checkpoint()?;
+            planes::split_up_to_three(from, from_stride, &mut given);
+            planes::split_up_to_three(block, to_stride, &mut own);
+            pairs.clone().for_each(|(from, to)| own[to] = given[from]);
+            planes::join_up_to_three(&own, to_stride, block);
+        }
+        return Ok(());
+    }
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
         for (from, to) in pairs.clone() {
@@ -90,6 +104,7 @@ pub fn copy_channels(
                 match size {
                     1 => to_pixel[to] = from_pixel[from],
                     2 => to_pixel[2 * to..][..2].copy_from_slice(&from_pixel[2 * from..][..2]),
+                    4 => to_pixel[4 * to..][..4].copy_from_slice(&from_pixel[4 * from..][..4]),
                     _ => to_pixel[size * to..][..size].copy_from_slice(&from_pixel[size * from..][..size]),
                 }
             }

@@ -28,25 +28,37 @@ pub fn to_u8(value: f32) -> u8 {
     (lesser(greater(value, 0.0), 255.0) + ROUNDER).to_bits() as u8
 }
 
-#[inline(always)]
-pub fn store_u8(values: &[f32], target: &mut [u8]) {
-    for (byte, &value) in target.iter_mut().zip(values) {
-        *byte = to_u8(value);
-    }
-}
-
 /// `sums = weight * row + weight * row + ...`, added in that order.
 #[inline(always)]
 pub fn weighted_sum<'a, R: Real, T: Copy + Into<R> + 'a>(
     terms: impl Iterator<Item = (R, &'a [T])>,
     sums: &mut [R],
 ) {
-    for (index, (weight, row)) in terms.enumerate() {
-        if index == 0 {
-            sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum = weight * value.into());
-        } else {
-            sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += weight * value.into());
+    let mut terms = terms.fuse();
+    if let Some((weight, row)) = terms.next() {
+        sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum = weight * value.into());
+    }
+    // Four at a time, since loading and storing the sums takes longer than the arithmetic.
+    loop {
+        match [terms.next(), terms.next(), terms.next(), terms.next()] {
+            [Some(a), Some(b), Some(c), Some(d)] => add_rows([a, b, c, d], sums),
+            [Some(a), Some(b), Some(c), _] => return add_rows([a, b, c], sums),
+            [Some(a), Some(b), ..] => return add_rows([a, b], sums),
+            [Some(a), ..] => return add_rows([a], sums),
+            _ => return,
         }
+    }
+}
+
+#[inline(always)]
+fn add_rows<R: Real, T: Copy + Into<R>, const COUNT: usize>(terms: [(R, &[T]); COUNT], sums: &mut [R]) {
+    let len = terms.iter().fold(sums.len(), |len, term| len.min(term.1.len()));
+    for x in 0..len {
+        let mut sum = sums[x];
+        for (weight, row) in terms {
+            sum += weight * row[..len][x].into();
+        }
+        sums[x] = sum;
     }
 }
 

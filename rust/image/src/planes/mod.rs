@@ -117,3 +117,28 @@ pub fn join(planes: &Planes, pixels: &mut [u8]) {
         *pixel = [planes[0][x], planes[1][x], planes[2][x]];
     }
 }
+
+pub(crate) fn split_up_to_three(pixels: &[u8], channels: usize, planes: &mut Planes) {
+    match (channels, planes) {
+        (1, [first, ..]) => first[..pixels.len()].copy_from_slice(pixels),
+        (2, [first, second, _]) => {
+            for ((a, b), &pixel) in first.iter_mut().zip(second).zip(pixels.as_chunks().0) {
+                let both = u16::from_le_bytes(pixel);
+                (*a, *b) = (both as u8, (both >> 8) as u8);
+            }
+        }
+        (_, planes) => split(pixels, planes),
+    }
+}
+
+pub(crate) fn join_up_to_three(planes @ [first, second, _]: &Planes, channels: usize, pixels: &mut [u8]) {
+    match channels {
+        1 => pixels.copy_from_slice(&first[..pixels.len()]),
+        2 => {
+            for ((&a, &b), pixel) in first.iter().zip(second).zip(pixels.as_chunks_mut().0) {
+                *pixel = [a, b];
+            }
+        }
+        _ => join(planes, pixels),
+    }
+}

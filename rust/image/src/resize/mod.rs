@@ -104,10 +104,15 @@ pub fn resize(source: View<'_>, filter: Filter, target: &mut Image) -> Result<()
 fn nearest(source: View<'_>, target: &mut Image) -> Result<()> {
     let (from, to, size) = (source.shape(), target.shape(), source.pixel_size());
     let offsets: Vec<usize> = nearest_pixels(from.width, to.width).map(|x| x * size).collect();
+    let mut above: Option<(usize, &[u8])> = None;
     for (row, y) in target.rows_mut().zip(nearest_pixels(from.height, to.height)) {
         checkpoint()?;
         let line = source.row(y);
-        gather(size, row, |x| &line[offsets[x]..]);
+        match above {
+            Some((same, made)) if same == y => row.copy_from_slice(made),
+            _ => gather(size, row, |x| &line[offsets[x]..]),
+        }
+        above = Some((y, row));
     }
     Ok(())
 }
@@ -128,30 +133,38 @@ fn weighted<T: Level>(
     for (row, taps) in target.rows_mut().zip(down.taps.chunks_exact(down.per_target)) {
         checkpoint()?;
         dispatch!(simd::level(), _simd => {
-            let line = |y: u32| &levels[y as usize * from.row_len()..][..from.row_len()];
-            weighted_sum(taps.iter().map(|&(y, weight)| (weight, line(y))), &mut blended);
-            // Constant tap counts let the compiler unroll the common cases.
-            match (across.per_target, from.channels) {
-                (2, 3) => resize_row(&blended, &across.taps, 2, 3, &mut resized),
-                (4, 3) => resize_row(&blended, &across.taps, 4, 3, &mut resized),
-                (count, channels) => resize_row(&blended, &across.taps, count, channels, &mut resized),
-            }
-            T::store(&resized, dtype, row);
+        let line = |y: u32| &levels[y as usize * from.row_len()..][..from.row_len()];
+        weighted_sum(taps.iter().map(|&(y, weight)| (weight, line(y))), &mut blended);
+        // Constant tap counts let the compiler unroll the common cases.
+        match (across.per_target, from.channels) {
+            (2, 3) => resize_row::<_, 4>(&blended, &across.taps, 2, 3, &mut resized),
+            (4, 3) => resize_row::<_, 4>(&blended, &across.taps, 4, 3, &mut resized),
+            (2, 1) => resize_row::<_, 1>(&blended, &across.taps, 2, 1, &mut resized),
+            (4, 1) => resize_row::<_, 1>(&blended, &across.taps, 4, 1, &mut resized),
+            (count, channels) => resize_row::<_, 4>(&blended, &across.taps, count, channels, &mut resized),
+        }
         });
+        dtype.store(&resized, row);
     }
     Ok(())
 }
 
 #[inline(always)]
-fn resize_row<R: Real>(from: &[R], taps: &[(u32, R)], count: usize, channels: usize, to: &mut [R]) {
+fn resize_row<R: Real, const WIDE: usize>(
+    from: &[R],
+    taps: &[(u32, R)],
+    count: usize,
+    channels: usize,
+    to: &mut [R],
+) {
     for (x, taps) in taps.chunks_exact(count).enumerate() {
-        for channel in (0..channels).step_by(4) {
-            let mut sums = [R::of(0.0); 4];
+        for channel in (0..channels).step_by(WIDE) {
+            let mut sums = [R::of(0.0); WIDE];
             for &(pixel, weight) in taps {
-                let values = &from[pixel as usize * channels + channel..][..4];
+                let values = &from[pixel as usize * channels + channel..][..WIDE];
                 sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum += value * weight);
             }
-            to[x * channels + channel..][..4].copy_from_slice(&sums);
+            to[x * channels + channel..][..WIDE].copy_from_slice(&sums);
         }
     }
 }

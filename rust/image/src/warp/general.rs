@@ -1,17 +1,20 @@
-//! The warp for every map, interpolation, border, dtype and number of channels, a pixel at a time.
+//! The warp for every map, interpolation, border, dtype and number of channels. The pixels that a row reads are
+//! found first, with SIMD, which leaves the loop that reads them without branches.
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, f32x8, i32x8, prelude::*};
 use stoker_runtime::cancel::checkpoint;
-use stoker_runtime::{Result, simd};
+use stoker_runtime::{Buffer, Error, Result, simd};
 
-use super::grid::{Grid, Positions};
-use super::{Interpolation, SUBPIXELS};
-use crate::real::{Level, Real, with_levels};
+use super::grid::Positions;
+use super::{Interpolation, LANES, SUBPIXELS};
+use crate::real::Real;
 use crate::rearrange::gather;
 use crate::rows::cubic_weights;
 use crate::{Border, Image, Shape, View};
 
 const STEPS: usize = SUBPIXELS as usize;
+/// Channels move this many at a time, so rows have that much slack.
+const GROUP: usize = 4;
 
 pub fn warp(
     source: View<'_>,
@@ -21,21 +24,77 @@ pub fn warp(
     fill: &[f64],
     target: &mut Image,
 ) -> Result<()> {
-    if interpolation == Interpolation::Nearest {
-        return nearest(source, positions, border, fill, target);
+    if source.shape().size().iter().any(|&side| side >> 30 != 0) {
+        return Err(Error::argument("cannot warp an image with a side of 2^30 pixels or more"));
     }
-    with_levels!(source, |levels| {
-        let sampler = Sampler::new(levels, source.shape(), border, fill);
-        match interpolation {
-            Interpolation::Cubic => sampler.run(positions, cubic_weights, target),
-            _ => sampler.run(positions, |fraction| [1.0 - fraction, fraction], target),
+    let linear = |fraction| [1.0 - fraction, fraction];
+    match (interpolation, source.dtype().fits_single()) {
+        (Interpolation::Nearest, _) => nearest(source, positions, border, fill, target),
+        (Interpolation::Linear, true) => blend::<f32, 2>(source, positions, linear, border, fill, target),
+        (Interpolation::Linear, false) => blend::<f64, 2>(source, positions, linear, border, fill, target),
+        (Interpolation::Cubic, true) => {
+            blend::<f32, 4>(source, positions, cubic_weights, border, fill, target)
         }
-    })
+        (Interpolation::Cubic, false) => {
+            blend::<f64, 4>(source, positions, cubic_weights, border, fill, target)
+        }
+    }
 }
 
+/// What a block of output pixels reads along one axis. The pixel `side` stands for the fill colour.
+#[derive(Clone, Copy)]
+struct Taps<const TAPS: usize> {
+    pixels: [[u32; LANES]; TAPS],
+    steps: [i32; LANES],
+}
+
+/// The taps of a row, across and down.
+struct Row<const TAPS: usize>([Vec<Taps<TAPS>>; 2]);
+
+impl<const TAPS: usize> Row<TAPS> {
+    fn new(positions: &Positions<'_>) -> Self {
+        let blank = Taps { pixels: [[0; LANES]; TAPS], steps: [0; LANES] };
+        Self([(); 2].map(|()| vec![blank; positions.grid.xs.len()]))
+    }
+
+    fn find(&mut self, positions: &mut Positions<'_>, y: usize, shape: Shape, border: Border) {
+        let (origin, grid) = (positions.row(y), &positions.grid);
+        for (axis, (terms, side)) in
+            [(&grid.xs, shape.width), (&grid.ys, shape.height)].into_iter().enumerate()
+        {
+            let (origin, blocks) = (origin[axis], self.0[axis].iter_mut().zip(terms));
+            dispatch!(simd::level(), simd => for (taps, &terms) in blocks {
+                let position: i32x8<_> = (f32x8::load_array(simd, terms) + origin).floor().to_int_precise();
+                (position & (SUBPIXELS - 1)).store_array(&mut taps.steps);
+                let first = match TAPS {
+                    1 => ((position >> (SUBPIXELS.ilog2() - 1)) + 1) >> 1,
+                    _ => (position >> SUBPIXELS.ilog2()) + (1 - TAPS as i32 / 2),
+                };
+                for (tap, pixels) in taps.pixels.iter_mut().enumerate() {
+                    *pixels = resolve(simd, border, first + tap as i32, side as i32);
+                }
+            });
+        }
+    }
+}
+
+/// [`Border::resolve`], which takes over for what lies more than a side away.
 #[inline(always)]
-fn subpixel(position: f32) -> i64 {
-    i64::from(position.floor() as i32)
+fn resolve<S: Simd>(simd: S, border: Border, index: i32x8<S>, side: i32) -> [u32; LANES] {
+    let (zero, end) = (i32x8::splat(simd, 0), i32x8::splat(simd, side));
+    let (before, after) = match border {
+        Border::Constant => (end, end),
+        Border::Edge => (zero, end - 1),
+        Border::Symmetric => (zero - 1 - index, end + (side - 1) - index),
+        Border::Reflect => (zero - index, end + (side - 2) - index),
+        Border::Wrap => (index + side, index - side),
+    };
+    let pixels = index.simd_lt(zero).select(before, index.simd_lt(end).select(index, after));
+    if border != Border::Constant && (pixels.simd_lt(zero) | pixels.simd_ge(end)).any_true() {
+        let exact = |index: i32| border.resolve(index.into(), side as usize).unwrap_or(0) as u32;
+        return <[i32; LANES]>::from(index).map(exact);
+    }
+    bytemuck::cast(<[i32; LANES]>::from(pixels))
 }
 
 fn nearest(
@@ -45,117 +104,92 @@ fn nearest(
     fill: &[f64],
     target: &mut Image,
 ) -> Result<()> {
-    let (Shape { height, width, .. }, size) = (source.shape(), source.pixel_size());
-    let fill = source.dtype().encode(fill);
-    let locate = |position: f32, side| {
-        border.resolve((subpixel(position) + i64::from(SUBPIXELS / 2)) >> SUBPIXELS.ilog2(), side)
-    };
+    let (shape @ Shape { height, width, .. }, size) = (source.shape(), source.pixel_size());
+    let (fill, data, mut taps) = (source.dtype().encode(fill), source.data(), Row::<1>::new(&positions));
+    let mut starts = vec![[0; LANES]; positions.grid.xs.len()];
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
-        dispatch!(simd::level(), _simd => {
-            let [x0, y0] = positions.row(y);
-            let (xs, ys) = (positions.grid.xs.as_flattened(), positions.grid.ys.as_flattened());
-            gather(size, row, #[inline(always)] |x| match (locate(ys[x] + y0, height), locate(xs[x] + x0, width)) {
-                (Some(y), Some(x)) => &source.data()[(y * width + x) * size..],
-                _ => &fill,
-            });
+        taps.find(&mut positions, y, shape, border);
+        let blocks = starts.iter_mut().zip(&taps.0[0]).zip(&taps.0[1]);
+        dispatch!(simd::level(), _simd => for ((starts, across), down) in blocks {
+            for (lane, start) in starts.iter_mut().enumerate() {
+                let (x, y) = (across.pixels[0][lane] as usize, down.pixels[0][lane] as usize);
+                *start = if (x == width) | (y == height) { usize::MAX } else { (y * (width as u32 as usize) + x) * size };
+            }
         });
+        let starts = starts.as_flattened();
+        gather(size, row, |x| data.get(starts[x]..).unwrap_or(&fill));
     }
     Ok(())
 }
 
-struct Sampler<'a, T> {
-    levels: &'a [T],
-    shape: Shape,
+fn blend<R: Real, const TAPS: usize>(
+    source: View<'_>,
+    mut positions: Positions<'_>,
+    weights: impl Fn(f64) -> [f64; TAPS],
     border: Border,
-    fill: Vec<T>,
+    fill: &[f64],
+    target: &mut Image,
+) -> Result<()> {
+    let (shape @ Shape { height, channels, .. }, dtype) = (source.shape(), source.dtype());
+    // A copy in floats, with a column and a row of the fill colour.
+    let stride = shape.row_len() + channels + GROUP;
+    let mut copy = Buffer::new((height + 1).saturating_mul(stride * size_of::<R>()))?;
+    let levels: &mut [R] = bytemuck::cast_slice_mut(&mut copy);
+    for (y, line) in levels.chunks_exact_mut(stride).enumerate() {
+        checkpoint()?;
+        let (own, rest) = line.split_at_mut(if y < height { shape.row_len() } else { 0 });
+        if y < height {
+            dtype.load(source.row(y), own);
+        }
+        rest.iter_mut().zip(fill.iter().cycle()).for_each(|(level, &fill)| *level = R::of(fill));
+    }
+    let kernel = std::array::from_fn(|step| weights(step as f64 / STEPS as f64).map(R::of));
+    let (sampler, mut taps) = (Sampler { levels, stride, kernel: &kernel }, Row::new(&positions));
+    let mut values = vec![R::of(0.0); positions.grid.xs.len() * LANES * channels + GROUP];
+    for (y, row) in target.rows_mut().enumerate() {
+        checkpoint()?;
+        taps.find(&mut positions, y, shape, border);
+        dispatch!(simd::level(), _simd => match channels {
+            1 => sampler.row::<1>(&taps, 1, &mut values),
+            3 => sampler.row::<GROUP>(&taps, 3, &mut values),
+            _ => sampler.row::<GROUP>(&taps, channels, &mut values),
+        });
+        dtype.store(&values, row);
+    }
+    Ok(())
 }
 
-impl<'a, T: Level> Sampler<'a, T> {
-    fn new(levels: &'a [T], shape: Shape, border: Border, fill: &[f64]) -> Self {
-        Self { levels, shape, border, fill: fill.iter().map(|&level| T::from_fill(level)).collect() }
-    }
+#[derive(Clone, Copy)]
+struct Sampler<'a, R, const TAPS: usize> {
+    levels: &'a [R],
+    stride: usize,
+    kernel: &'a [[R; TAPS]; STEPS],
+}
 
-    fn run<const TAPS: usize>(
-        &self,
-        mut positions: Positions<'_>,
-        weights: impl Fn(f64) -> [f64; TAPS],
-        target: &mut Image,
-    ) -> Result<()> {
-        let kernel = std::array::from_fn(|step| weights(step as f64 / STEPS as f64).map(Real::of));
-        let (shape, dtype) = (target.shape(), target.dtype());
-        // Channels move four at a time, so the row has slack at its end.
-        let mut values = vec![Real::of(0.0); shape.row_len() + 4];
-        for (y, row) in target.rows_mut().enumerate() {
-            checkpoint()?;
-            dispatch!(simd::level(), _simd => {
-                let origin = positions.row(y);
-                let grid = &positions.grid;
-                match shape.channels {
-                    1 => self.row::<TAPS, 1>(grid, origin, &kernel, shape.with_channels(1), &mut values),
-                    3 => self.row::<TAPS, 4>(grid, origin, &kernel, shape.with_channels(3), &mut values),
-                    _ => self.row::<TAPS, 4>(grid, origin, &kernel, shape, &mut values),
-                }
-                T::store(&values, dtype, row);
-            });
-        }
-        Ok(())
-    }
-
+impl<R: Real, const TAPS: usize> Sampler<'_, R, TAPS> {
     #[inline(always)]
-    fn row<const TAPS: usize, const GROUP: usize>(
-        &self,
-        grid: &Grid,
-        [x0, y0]: [f32; 2],
-        kernel: &[[T::Real; TAPS]; STEPS],
-        Shape { width: columns, channels, .. }: Shape,
-        values: &mut [T::Real],
-    ) {
-        let Shape { height, width, .. } = self.shape;
-        let locate = |position: f32| {
-            let position = subpixel(position);
-            ((position >> SUBPIXELS.ilog2()) + 1 - TAPS as i64 / 2, &kernel[position as usize % STEPS])
-        };
-        let terms = grid.xs.as_flattened().iter().zip(grid.ys.as_flattened());
-        for (column, (x, y)) in terms.take(columns).enumerate() {
-            let ((x, across), (y, down)) = (locate(x + x0), locate(y + y0));
-            let inside =
-                x >= 0 && y >= 0 && x + TAPS as i64 <= width as i64 && y + TAPS as i64 <= height as i64;
-            for first in (0..channels).step_by(GROUP) {
-                let mut sums = [T::Real::of(0.0); GROUP];
-                for (y, &weight) in (y..).zip(down) {
-                    let mut line = [T::Real::of(0.0); GROUP];
-                    for (x, &weight) in (x..).zip(across) {
-                        let levels: [T; GROUP] = leading(match inside {
-                            true => &self.levels[(y as usize * width + x as usize) * channels + first..],
-                            false => &self.beyond(y, x)[first..],
-                        });
-                        line.iter_mut().zip(levels).for_each(|(sum, level)| *sum += level.into() * weight);
+    fn row<const WIDE: usize>(self, Row([xs, ys]): &Row<TAPS>, channels: usize, values: &mut [R]) {
+        for (block, (xs, ys)) in xs.iter().zip(ys).enumerate() {
+            for lane in 0..LANES {
+                let across = &self.kernel[xs.steps[lane] as usize % STEPS];
+                let down = &self.kernel[ys.steps[lane] as usize % STEPS];
+                for first in (0..channels).step_by(WIDE) {
+                    let mut sums = [R::of(0.0); WIDE];
+                    for (ys, &weight) in ys.pixels.iter().zip(down) {
+                        let levels = &self.levels[ys[lane] as usize * self.stride..][..self.stride];
+                        let mut line = [R::of(0.0); WIDE];
+                        for (xs, &weight) in xs.pixels.iter().zip(across) {
+                            let at = xs[lane] as usize * channels + first;
+                            line.iter_mut()
+                                .zip(&levels[at..at + WIDE])
+                                .for_each(|(sum, &level)| *sum += level * weight);
+                        }
+                        sums.iter_mut().zip(line).for_each(|(sum, line)| *sum += line * weight);
                     }
-                    sums.iter_mut().zip(line).for_each(|(sum, line)| *sum += line * weight);
+                    values[(block * LANES + lane) * channels + first..][..WIDE].copy_from_slice(&sums);
                 }
-                values[column * channels + first..][..GROUP].copy_from_slice(&sums);
             }
         }
     }
-
-    /// The pixel for a position that may lie outside, with whatever follows it.
-    #[inline(always)]
-    fn beyond(&self, y: i64, x: i64) -> &[T] {
-        let Shape { height, width, channels } = self.shape;
-        match (self.border.resolve(y, height), self.border.resolve(x, width)) {
-            (Some(y), Some(x)) => &self.levels[(y * width + x) * channels..],
-            _ => &self.fill,
-        }
-    }
-}
-
-/// The first few of `levels`, with zeros for those that are missing.
-#[inline(always)]
-fn leading<T: Level, const COUNT: usize>(levels: &[T]) -> [T; COUNT] {
-    levels.first_chunk().copied().unwrap_or_else(|| {
-        let mut padded = [T::zeroed(); COUNT];
-        padded[..levels.len()].copy_from_slice(levels);
-        padded
-    })
 }

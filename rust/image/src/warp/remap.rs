@@ -33,19 +33,14 @@ impl Remap {
             Self::Mesh(mesh) => mesh.forward(output, point),
             Self::Perspective(homography) => homography.forward(point),
             Self::Flow(flow) => flow.forward(point)?,
-            Self::Polar(polar) => polar
-                .across(input, output, point.map(|value| value - 0.5), |x, y| y.atan2(x).rem_euclid(TAU))
-                .map(|value| value + 0.5),
+            Self::Polar(polar) => {
+                polar.forward(input, output, point.map(|value| value - 0.5)).map(|value| value + 0.5)
+            }
             Self::Jigsaw(jigsaw) => jigsaw.forward(input, point),
         })
     }
 
     pub(super) fn writer(&self, input: Shape, output: Shape) -> Result<Writer<'_>> {
-        fn by_pixel<'a>(width: usize, place: impl Fn(usize, usize) -> Point + 'a) -> Writer<'a> {
-            Box::new(move |y, [xs, ys]| {
-                (0..width).for_each(|x| [xs[x], ys[x]] = place(y, x).map(|value| (value * STEPS) as f32))
-            })
-        }
         Ok(match self {
             Self::Mesh(mesh) => {
                 let mut rows = MeshRows::new(mesh, output);
@@ -53,20 +48,8 @@ impl Remap {
             }
             Self::Perspective(homography) => Box::new(|y, positions| homography.write(y, positions)),
             Self::Flow(flow) => flow.writer()?,
-            Self::Polar(Polar { back }) => by_pixel(output.width, move |y, x| {
-                let [x, y] = Polar { back: !back }.across(output, input, [x as f64, y as f64], rough_bearing);
-                // The last half row of angles is nearest to the first.
-                [x, if *back && y >= input.height as f64 - 0.5 - 0.5 / STEPS { 0.0 } else { y }]
-            }),
-            Self::Jigsaw(jigsaw) => {
-                let mut origins = jigsaw.clone();
-                jigsaw
-                    .destinations
-                    .iter()
-                    .enumerate()
-                    .for_each(|(cell, &to)| origins.destinations[to] = cell);
-                by_pixel(output.width, move |y, x| origins.forward(input, [x as f64, y as f64]))
-            }
+            Self::Polar(polar) => Box::new(move |y, positions| polar.write(input, output, y, positions)),
+            Self::Jigsaw(jigsaw) => jigsaw.writer(input),
         })
     }
 }
@@ -144,22 +127,48 @@ impl Polar {
         [radius * PI, radius].map(|side| (side.round_ties_even() as usize).max(1))
     }
 
-    /// By pixel indices.
-    fn across(self, input: Shape, output: Shape, [x, y]: Point, bearing: impl Fn(f64, f64) -> f64) -> Point {
+    /// The centre of the plain image, the distance of a polar column, and the angle of a polar row.
+    fn scales(self, input: Shape, output: Shape) -> (Point, f64, f64) {
         let (plain, polar) = if self.back { (output, input) } else { (input, output) };
         let centre = [plain.width as f64 / 2.0, plain.height as f64 / 2.0];
-        let (per_column, per_row) =
-            (centre[0].hypot(centre[1]) / polar.width as f64, TAU / polar.height as f64);
+        (centre, centre[0].hypot(centre[1]) / polar.width as f64, TAU / polar.height as f64)
+    }
+
+    /// By pixel indices.
+    fn forward(self, input: Shape, output: Shape, [x, y]: Point) -> Point {
+        let (centre, per_column, per_row) = self.scales(input, output);
         if self.back {
             let (sin, cos) = (y * per_row).sin_cos();
             return [centre[0] + x * per_column * cos, centre[1] + x * per_column * sin];
         }
         let (x, y) = (x - centre[0], y - centre[1]);
-        [(x * x + y * y).sqrt() / per_column, bearing(x, y) / per_row]
+        [(x * x + y * y).sqrt() / per_column, y.atan2(x).rem_euclid(TAU) / per_row]
+    }
+
+    fn write(self, input: Shape, output: Shape, y: usize, [xs, ys]: [&mut [f32]; 2]) {
+        let (centre, per_column, per_row) = self.scales(input, output);
+        let ((sin, cos), rise) = ((y as f64 * per_row).sin_cos(), y as f64 - centre[1]);
+        // The last half row of angles is nearest to the first.
+        let last = input.height as f64 - 0.5 - 0.5 / STEPS;
+        let places = xs.iter_mut().zip(ys).enumerate();
+        dispatch!(simd::level(), _simd => match self.back {
+            true => for (column, (x, y)) in places {
+                let run = f64::from(column as i32) - centre[0];
+                let angle = rough_bearing(run, rise) / per_row;
+                *x = ((run * run + rise * rise).sqrt() / per_column * STEPS) as f32;
+                *y = if angle >= last { 0.0 } else { (angle * STEPS) as f32 };
+            },
+            false => for (column, (x, y)) in places {
+                let distance = f64::from(column as i32) * per_column;
+                *x = ((centre[0] + distance * cos) * STEPS) as f32;
+                *y = ((centre[1] + distance * sin) * STEPS) as f32;
+            },
+        });
     }
 }
 
 /// `atan2` from 0 to a full turn, by the polynomial that OpenCV uses, which is good to a hundredth of a degree.
+#[inline(always)]
 fn rough_bearing(x: f64, y: f64) -> f64 {
     let slope = x.abs().min(y.abs()) / (x.abs().max(y.abs()) + f64::EPSILON);
     let terms = [-0.044_326_555, 0.155_578_652, -0.325_808_397, 0.999_787_841];
@@ -178,6 +187,20 @@ pub struct Jigsaw {
 }
 
 impl Jigsaw {
+    fn writer(&self, shape: Shape) -> Writer<'_> {
+        let (tall, wide) = (shape.height / self.rows, shape.width / self.columns);
+        let mut origins = self.destinations.clone();
+        self.destinations.iter().enumerate().for_each(|(cell, &to)| origins[to] = cell);
+        let subpixels = |pixel: usize| pixel as i32 as f32 * STEPS as f32;
+        Box::new(move |y, [xs, ys]| {
+            let cells = &origins[y / tall * self.columns..][..self.columns];
+            for ((xs, ys), from) in xs.chunks_mut(wide).zip(ys.chunks_mut(wide)).zip(cells) {
+                xs.iter_mut().zip(from % self.columns * wide..).for_each(|(x, from)| *x = subpixels(from));
+                ys.fill(subpixels(from / self.columns * tall + y % tall));
+            }
+        })
+    }
+
     fn forward(&self, shape: Shape, point @ [x, y]: Point) -> Point {
         if !((0.0..shape.width as f64).contains(&x) && (0.0..shape.height as f64).contains(&y)) {
             return point;
