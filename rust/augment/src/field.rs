@@ -96,7 +96,12 @@ impl Field {
                 let (a, b) = (ends[0].argument(draws)?, ends[1].argument(draws)?);
                 (Law::Uniform, [a, b - a])
             }
-            _ => return Ok(Self::of(shape, parameter.numbers(draws, Size::whole(dims))?)),
+            _ => {
+                return Ok(match parameter.picture(draws, shape)? {
+                    Some(values) => Self::Values { shape, values },
+                    None => Self::of(shape, parameter.numbers(draws, Size::whole(dims))?),
+                });
+            }
         };
         Ok(Self::noise(law, centre, scale, draws, shape))
     }
@@ -129,6 +134,7 @@ impl Field {
             field: self,
             source_rows: nearest_pixels(own.height, shape.height).collect(),
             places: spread.then(|| nearest_pixels(own.width, shape.width).flat_map(of_pixel).collect()),
+            thrice: (own.width, own.channels, shape.channels) == (shape.width, 1, 3),
             current: None,
             words: vec![0; own.row_len().div_ceil(16) * 8],
             own: vec![0.0; own.row_len()],
@@ -162,6 +168,8 @@ pub struct Rows<'a> {
     source_rows: Vec<usize>,
     /// For each value of a stretched row, its place in the field's own.
     places: Option<Vec<usize>>,
+    /// Whether that only repeats each value for three channels.
+    thrice: bool,
     current: Option<usize>,
     words: Vec<u32>,
     own: Vec<f32>,
@@ -173,8 +181,11 @@ impl Rows<'_> {
         let y = self.source_rows[y];
         if self.current.replace(y) != Some(y) {
             self.make(y);
-            for (value, &place) in self.spread.iter_mut().zip(self.places.iter().flatten()) {
-                *value = self.own[place];
+            if self.thrice {
+                let pairs = self.spread.as_chunks_mut().0.iter_mut().zip(&self.own);
+                dispatch!(simd::level(), _simd => pairs.for_each(|(pixel, &value)| *pixel = [value; 3]));
+            } else if let Some(places) = &self.places {
+                self.spread.iter_mut().zip(places).for_each(|(value, &place)| *value = self.own[place]);
             }
         }
         if self.places.is_some() { &self.spread } else { &self.own }

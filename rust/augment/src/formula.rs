@@ -223,7 +223,10 @@ impl Operator {
 }
 
 fn each(row: &mut [f32], first: &[f32], second: &[f32], operator: impl Fn(f32, f32) -> f32) {
-    row.iter_mut().zip(first).zip(second).for_each(|((to, &a), &b)| *to = operator(a, b));
+    let triples = row.iter_mut().zip(first).zip(second);
+    dispatch!(simd::level(), _simd => for ((to, &a), &b) in triples {
+        *to = operator(a, b);
+    });
 }
 
 impl Reduction {
@@ -239,16 +242,25 @@ impl Reduction {
             Dtype::F32,
         )?;
         for (place, level) in levels_mut(&mut result).iter_mut().enumerate() {
-            let pixel = &all[place * shape.channels % all.len()..][..shape.channels];
+            let pixel = || &all[place * shape.channels..][..shape.channels];
             *level = match self {
-                Self::Highest => highest(all),
+                Self::Highest => {
+                    let mut lanes = [f32::NEG_INFINITY; 64];
+                    for block in all.chunks(lanes.len()) {
+                        lanes
+                            .iter_mut()
+                            .zip(block)
+                            .for_each(|(top, &level)| *top = if level > *top { level } else { *top });
+                    }
+                    highest(&lanes)
+                }
                 Self::MeanOfEachChannel => {
                     let total: f64 =
                         all[place..].iter().step_by(shape.channels).map(|&level| f64::from(level)).sum();
                     (total / (shape.height * shape.width) as f64) as f32
                 }
-                Self::HighestChannel => highest(pixel),
-                Self::SumOfChannels => pixel.iter().sum(),
+                Self::HighestChannel => highest(pixel()),
+                Self::SumOfChannels => pixel().iter().sum(),
             };
         }
         Ok(result)

@@ -103,6 +103,11 @@ pub trait Kernel: Described + Debug + Send + Sync {
     fn cost(&self) -> usize {
         4
     }
+
+    /// Whether a value's result depends on its level and its channel alone. Then it takes an image of any size.
+    fn goes_by_level(&self) -> bool {
+        false
+    }
 }
 
 pub trait Described {

@@ -103,6 +103,13 @@ impl Step {
         matches!(self.primitive, Primitive::Tone { .. } | Primitive::HueSaturation { .. })
     }
 
+    pub fn goes_by_level(&self) -> bool {
+        match &self.primitive {
+            Primitive::Other(kernel) => kernel.goes_by_level(),
+            other => matches!(other, Primitive::Tone { .. }),
+        }
+    }
+
     fn is_in_place(&self) -> bool {
         self.is_recolouring()
             || matches!(
@@ -115,7 +122,8 @@ impl Step {
     }
 
     fn make(&self, source: View<'_>) -> Result<Image> {
-        let mut image = Image::typed(self.output, self.dtype)?;
+        let mut image =
+            Image::typed(if self.goes_by_level() { source.shape() } else { self.output }, self.dtype)?;
         self.write(source, &mut image)?;
         Ok(image)
     }

@@ -107,9 +107,18 @@ impl Curve {
         }
         let [low, high] = if dtype.is_float() { [-1.0, 1.0] } else { dtype.range() };
         let centre = if dtype == Dtype::Bool { 0.5 } else { ((low + high) / 2.0).trunc() };
+        let along: Vec<f64> = values.iter().copied().cycle().take(image.shape().row_len()).collect();
         real::change_rows(image, |_, row| {
-            for (level, (channel, value)) in row.iter_mut().zip(channels.clone()) {
-                *level = self.at(*level, channel, value, [centre, high]);
+            let pairs = row.iter_mut().zip(&along);
+            // The curves that are quick to compute get loops of their own, which vectorise.
+            match self {
+                Self::Add => pairs.for_each(|(level, value)| *level += value),
+                Self::Multiply | Self::Scale => pairs.for_each(|(level, value)| *level *= value),
+                _ => {
+                    for ((level, _), (channel, value)) in pairs.zip(channels.clone()) {
+                        *level = self.at(*level, channel, value, [centre, high]);
+                    }
+                }
             }
         })
     }

@@ -181,7 +181,13 @@ impl Kernel for Replace {
             checkpoint()?;
             let places = row.chunks_exact_mut(source.pixel_size() / self.channels).zip(rows.get(y));
             for ((place, _), value) in places.filter(|&(_, &mask)| mask > 0.5).zip(&mut values) {
-                place.chunks_exact_mut(value.len()).for_each(|level| level.copy_from_slice(value));
+                match (place, value) {
+                    ([level], &[byte]) => *level = byte,
+                    (pixel @ [_, _, _], &[byte]) => pixel.copy_from_slice(&[byte; 3]),
+                    (place, _) => {
+                        place.chunks_exact_mut(value.len()).for_each(|level| level.copy_from_slice(value))
+                    }
+                }
             }
         }
         Ok(())

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use stoker_image::resize::Filter;
 use stoker_image::{Dtype, Shape};
 use stoker_runtime::Result;
+use stoker_runtime::random::Words;
 
 use super::colours::{self, Space};
 use super::filters;
@@ -118,9 +119,13 @@ impl Precipitation {
         let [height, width] = size.map(|side| ((side as f64 * share) as usize).max(1));
         let (small, density) = (Shape { height, width, channels: 1 }, self.density.probability(draws)?);
         // As bright as the grains of `Salt`.
-        let mut grain =
-            || if draws.unit() < density { 127.5 * (1.0 + (PI * draws.unit()).cos().abs()) } else { 0.0 };
-        let grains = Term::Field(Field::of(small, (0..small.len()).map(|_| grain())));
+        let (words, mut grains) = (Words(draws.next_u64()), vec![0.0; small.len()]);
+        for (index, grain) in grains.iter_mut().enumerate() {
+            if f64::from(words.at(index as u32)) < density * 2f64.powi(32) {
+                *grain = (127.5 * (1.0 + (PI * draws.unit()).cos().abs())) as f32;
+            }
+        }
+        let grains = Term::Field(Field::Values { shape: small, values: grains });
         let gated = (grains * coarse(&self.gate, draws, small.size())?.clip(0.0, 1.0)).floor();
 
         let (longest, speed) = (size[0].max(size[1]) as f64, self.speed.number(draws)?.clamp(0.0, 1.0));

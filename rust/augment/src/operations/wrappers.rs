@@ -4,7 +4,7 @@ use fearless_simd::dispatch;
 use serde::{Deserialize, Serialize};
 use stoker_image::resize::Filter;
 use stoker_image::warp::{Polar, Remap};
-use stoker_image::{Dtype, Image, View, real, rearrange};
+use stoker_image::{Dtype, Image, Shape, View, lookup, real, rearrange};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Error, Result, simd};
 
@@ -15,7 +15,7 @@ use crate::draft::Draft;
 use crate::draws::Draws;
 use crate::field::Field;
 use crate::plan::Kernel;
-use crate::{Parameter, Plan, Primitive, Subject, Value};
+use crate::{Parameter, Plan, Primitive, Step, Subject, Value};
 
 /// Draws the child of that index onto a draft.
 pub type Child<'a> = &'a dyn Fn(usize, &mut Draft) -> Result<()>;
@@ -108,9 +108,13 @@ impl Wrapper {
                 in_space(draft, *from, to, |draft| on_channels(draft, vec![channel], child))
             }
             Self::HueSaturation { from } => in_space(draft, *from, Space::Hsv, |draft| {
-                rescale_hue(draft)?;
-                on_channels(draft, vec![0, 1], child)?;
-                rescale_hue(draft)
+                draft.require_colour(&[3])?;
+                // As one step from uint8 to uint8, which tables can stand in for.
+                on_channels(draft, vec![0, 1, 2], &|_, draft| {
+                    rescale_hue(draft)?;
+                    on_channels(draft, vec![0, 1], child)?;
+                    rescale_hue(draft)
+                })
             }),
         }
     }
@@ -180,16 +184,32 @@ struct OnChannels {
     plan: Plan,
 }
 
-impl Kernel for OnChannels {
-    fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
-        let mut chosen = Image::typed(self.plan.input, source.dtype())?;
+impl OnChannels {
+    fn run(&self, source: View<'_>, target: &mut Image) -> Result<()> {
+        let mut chosen = Image::typed(source.shape().with_channels(self.channels.len()), source.dtype())?;
         Select { channels: self.channels.clone() }.write(source, &mut chosen)?;
         target.data_mut().copy_from_slice(source.data());
-        rearrange::copy_channels(
-            self.plan.run(chosen.view())?.view(),
-            self.channels.iter().copied().enumerate(),
-            target,
-        )
+        let changed = crate::run::run(&self.plan.steps, chosen)?;
+        rearrange::copy_channels(changed.view(), self.channels.iter().copied().enumerate(), target)
+    }
+}
+
+impl Kernel for OnChannels {
+    fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
+        if source.dtype() != Dtype::U8 || !self.goes_by_level() {
+            return self.run(source, target);
+        }
+        // What becomes of a row of all levels gives a table for each channel.
+        let shape @ Shape { channels, .. } = source.shape().resized(1, 256);
+        let levels: Vec<u8> = (0..=255).flat_map(|level| std::iter::repeat_n(level, channels)).collect();
+        let mut changed = Image::new(shape)?;
+        self.run(View::new(shape, &levels)?, &mut changed)?;
+        let table = |channel| std::array::from_fn(|level| changed.view().data()[level * channels + channel]);
+        lookup::apply(&(0..channels).map(table).collect::<Vec<_>>(), Some(source.data()), target.data_mut())
+    }
+
+    fn goes_by_level(&self) -> bool {
+        self.plan.steps.iter().all(Step::goes_by_level)
     }
 
     fn cost(&self) -> usize {
@@ -217,6 +237,10 @@ pub fn rescale_hue(draft: &mut Draft) -> Result<()> {
 struct RescaleHue {}
 
 impl Kernel for RescaleHue {
+    fn goes_by_level(&self) -> bool {
+        true
+    }
+
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         if source.dtype() == Dtype::U8 {
             let hues: [i16; 256] = std::array::from_fn(|hue| (hue as f32 / 180.0 * 255.0) as i16);

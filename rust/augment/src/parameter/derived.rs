@@ -44,7 +44,7 @@ pub enum Change {
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Aggregation {
+pub enum Aggregation {
     Min,
     Max,
     Avg,
@@ -53,14 +53,14 @@ enum Aggregation {
 const MAX_ITERATIONS: f64 = 10_000.0;
 
 impl Change {
-    pub fn fill<'a>(
+    /// `values` are the draws of `inner`.
+    pub fn apply<'a>(
         &'a self,
         inner: &'a Parameter,
         draws: &mut Draws<'_>,
         size: Size<'_>,
         values: &mut [Value<'a>],
     ) -> Result<()> {
-        inner.fill(draws, size, values)?;
         match self {
             Self::Arithmetic { operator, operand, elementwise } => {
                 let others = operand.array(draws, if *elementwise { size } else { Size::whole(&[1]) })?;
@@ -90,13 +90,7 @@ impl Change {
                 change(values, |value| value.map(|number| number.abs() * sign))
             }
             Self::Aggregate { iterations, method } => {
-                let method = method.one(draws)?.choice("aggregation_method")?;
-                let count = iterations.argument(draws)?.trunc();
-                if !(1.0..=MAX_ITERATIONS).contains(&count) {
-                    return Err(Error::argument(format!(
-                        "iterations must be from 1 to {MAX_ITERATIONS}, not {count}"
-                    )));
-                }
+                let (method, count) = aggregation(iterations, method, draws)?;
                 for _ in 1..count as usize {
                     merge(values, &inner.array(draws, size)?, |value, other| match method {
                         Aggregation::Avg => value.combine(Operator::Add, other),
@@ -139,4 +133,17 @@ fn merge<'a>(
 ) -> Result<()> {
     let mut pairs = values.iter_mut().zip(others.iter().cycle());
     pairs.try_for_each(|(value, &other)| rule(*value, other).map(|merged| *value = merged))
+}
+
+pub fn aggregation(
+    iterations: &Parameter,
+    method: &Parameter,
+    draws: &mut Draws<'_>,
+) -> Result<(Aggregation, f64)> {
+    let method = method.one(draws)?.choice("aggregation_method")?;
+    let count = iterations.argument(draws)?.trunc();
+    if !(1.0..=MAX_ITERATIONS).contains(&count) {
+        return Err(Error::argument(format!("iterations must be from 1 to {MAX_ITERATIONS}, not {count}")));
+    }
+    Ok((method, count))
 }

@@ -2,8 +2,10 @@
 
 mod derived;
 mod noise;
+mod pictures;
 mod value;
 
+use std::f64::consts::FRAC_PI_2;
 use std::ops::RangeBounds;
 
 use serde::Deserialize;
@@ -90,8 +92,7 @@ impl Parameter {
                 each(values, || Value::Int(i64::from(draws.unit() < probability)))?;
             }
             Self::Poisson(mean) => {
-                let mean =
-                    within(mean.argument(draws)?.max(0.0), ..=1e12, "Poisson's lam must be at most 1e12")?;
+                let mean = mean.poisson_mean(draws)?;
                 each(values, || Value::Int(draws.poisson(mean)))?;
             }
             Self::Normal(moments) => {
@@ -120,9 +121,16 @@ impl Parameter {
             }
             Self::Beta(parts) => {
                 let [alpha, beta, least] = arguments(parts, draws)?.map(|part| part.max(1e-30));
-                each(values, || Value::single(draws.beta(alpha.max(least), beta.max(least))))?;
+                match [alpha.max(least), beta.max(least)] {
+                    // The arcsine law, which salt and pepper follow.
+                    [0.5, 0.5] => each(values, || Value::single((FRAC_PI_2 * draws.unit()).sin().powi(2)))?,
+                    [alpha, beta] => each(values, || Value::single(draws.beta(alpha, beta)))?,
+                }
             }
-            Self::Derived(parts) => parts.1.fill(&parts.0, draws, size, values)?,
+            Self::Derived(parts) => {
+                parts.0.fill(draws, size, values)?;
+                parts.1.apply(&parts.0, draws, size, values)?;
+            }
             Self::Coarse(coarse) => coarse.fill(draws, size, values)?,
             Self::Texture(texture) => texture.fill(draws, size, values)?,
         }
@@ -155,6 +163,10 @@ impl Parameter {
 
     pub(crate) fn probability(&self, draws: &mut Draws<'_>) -> Result<f64> {
         within(self.argument(draws)?, 0.0..=1.0, "Binomial's p must be from 0 to 1")
+    }
+
+    fn poisson_mean(&self, draws: &mut Draws<'_>) -> Result<f64> {
+        within(self.argument(draws)?.max(0.0), ..=1e12, "Poisson's lam must be at most 1e12")
     }
 
     /// This row's one draw.

@@ -142,26 +142,42 @@ fn frequency_noise(shape: Shape, exponent: f64, draws: &mut Draws<'_>) -> Result
         _ => (((index / columns).pow(2) + (index % columns).pow(2)) as f64).powf(power),
     };
     let amplitudes: Vec<f64> = (0..(height / 2 + 1) * columns).map(amplitude).collect();
-    let (mut planner, mut waves) = (FftPlannerScalar::new(), Vec::with_capacity(shape.len()));
+    let (mut planner, words) = (FftPlannerScalar::new(), Words(draws.next_u64()));
     let (across, down) = (planner.plan_fft_inverse(width), planner.plan_fft_inverse(height));
-    for y in 0..height {
+    let mut scratch =
+        vec![Complex::ZERO; across.get_inplace_scratch_len().max(down.get_inplace_scratch_len())];
+    let wave = |y: usize, x: usize| {
+        let word = words.at((x * height + y) as u32);
+        PHASES[word as usize % PHASES.len()] * f64::from((word >> 10) + 1)
+    };
+    // Only the real part is wanted. So each wave is joined with its mirror image, which leaves half the columns
+    // to transform, and lets two rows share a transform. The gap keeps columns off each other's cache lines.
+    let (mirror, stride) = (|at: usize, side: usize| if at == 0 { 0 } else { side - at }, height + 4);
+    let mut waves = vec![Complex::ZERO; columns * stride];
+    for (x, column) in waves.chunks_exact_mut(stride).enumerate() {
         checkpoint()?;
-        let amplitudes = &amplitudes[y.min(height - y) * columns..];
-        waves.extend((0..width).map(|x| {
-            let word = draws.next_u64();
-            PHASES[word as usize % PHASES.len()] * ((word >> 32) as f64 * amplitudes[x.min(width - x)])
-        }));
-        across.process(&mut waves[y * width..]);
+        for (y, value) in column[..height].iter_mut().enumerate() {
+            let both = wave(y, x) + wave(mirror(y, height), mirror(x, width)).conj();
+            *value = both * amplitudes[y.min(height - y) * columns + x];
+        }
+        down.process_with_scratch(&mut column[..height], &mut scratch);
     }
-    let (mut picture, mut column) = (vec![0.0; shape.len()], Vec::new());
-    for x in 0..width {
+    let (mut picture, mut line) = (Vec::with_capacity(shape.len() + width), vec![Complex::ZERO; width]);
+    for y in (0..height).step_by(2) {
         checkpoint()?;
-        column.clear();
-        column.extend(waves[x..].iter().step_by(width));
-        down.process(&mut column);
-        picture[x..].iter_mut().step_by(width).zip(&column).for_each(|(level, value)| *level = value.re);
+        for (x, column) in waves.chunks_exact(stride).enumerate() {
+            let (upper, lower) = (column[y], column[y + 1]);
+            line[mirror(x, width)] = Complex::new(upper.re + lower.im, lower.re - upper.im);
+            line[x] = Complex::new(upper.re - lower.im, lower.re + upper.im);
+        }
+        across.process_with_scratch(&mut line, &mut scratch);
+        picture.extend(line.iter().map(|value| value.re).chain(line.iter().map(|value| value.im)));
     }
-    let [low, high] = [f64::min, f64::max].map(|pick| picture.iter().copied().fold(f64::NAN, pick));
+    picture.truncate(shape.len());
+    let widen = |[low, high]: [f64; 2], &level: &f64| {
+        [if level < low { level } else { low }, if level > high { level } else { high }]
+    };
+    let [low, high] = picture.iter().fold([f64::INFINITY, f64::NEG_INFINITY], widen);
     picture.iter_mut().for_each(|level| *level = (*level - low) / (high - low));
     Ok(picture)
 }

@@ -89,24 +89,25 @@ fn pixelate(source: View<'_>, [rows, columns]: [usize; 2], target: &mut Image) -
             .take(side)
             .map(move |place| (place as usize).min(count - 1))
     };
-    let mean = |total: usize, count: usize| (2 * total + count) / (2 * count);
+    let mean = |total: u32, count: usize| (2 * total + count as u32) / (2 * count as u32);
     let spans: Vec<_> = (0..columns).map(|cell| span(cell, columns, width)).collect();
     let of_columns: Vec<usize> = cells(columns, width).collect();
     let (mut colours, mut current) = (vec![[0; 3]; columns], None);
     for (row, cell) in target.rows_mut().zip(cells(rows, height)) {
         checkpoint()?;
         if current.replace(cell) != Some(cell) {
+            let down = span(cell, rows, height);
             for (colour, across) in colours.iter_mut().zip(&spans) {
-                let down = span(cell, rows, height);
-                *colour = [0, 1, 2].map(|channel| {
-                    let along = |y: usize| {
-                        mean(
-                            across.clone().map(|x| usize::from(source.row(y)[3 * x + channel])).sum(),
-                            across.len(),
-                        )
-                    };
-                    mean(down.clone().map(along).sum(), down.len()) as u8
-                });
+                let add =
+                    |sums: [u32; 3], more: [u32; 3]| [0, 1, 2].map(|channel| sums[channel] + more[channel]);
+                let along = |y: usize| {
+                    let pixels = source.row(y).as_chunks::<3>().0[across.clone()].iter();
+                    pixels
+                        .map(|pixel| pixel.map(u32::from))
+                        .fold([0; 3], add)
+                        .map(|sum| mean(sum, across.len()))
+                };
+                *colour = down.clone().map(along).fold([0; 3], add).map(|sum| mean(sum, down.len()) as u8);
             }
         }
         row.as_chunks_mut().0.iter_mut().zip(&of_columns).for_each(|(to, &cell)| *to = colours[cell]);

@@ -3,6 +3,7 @@
 use stoker_image::{Border, Dtype, Shape};
 use stoker_runtime::Result;
 use stoker_runtime::cancel::checkpoint;
+use stoker_runtime::random::Words;
 
 use super::blurs::{enlarge, smooth, streak};
 use super::kernels::Corrupting;
@@ -26,7 +27,8 @@ fn from_level(threshold: f64) -> Term {
 fn plasma(plane: Shape, decay: f64, draws: &mut Draws<'_>) -> Result<Term> {
     let side = plane.height.max(plane.width).max(2).next_power_of_two();
     plane.resized(side / 2, side / 2).check_limit()?;
-    let (mut heights, mut roughness) = (vec![0.0f32; side * side], 1.0);
+    let (mut heights, mut roughness, words) =
+        (vec![0.0f32; side * side], 2f64.powi(-31), Words(draws.next_u64()));
     for half in (0..side.ilog2()).rev().map(|power| 1 << power) {
         let back = side - half;
         let corners = [(back, back), (back, half), (half, back), (half, half)];
@@ -39,15 +41,22 @@ fn plasma(plane: Shape, decay: f64, draws: &mut Draws<'_>) -> Result<Term> {
                         heights[((y + down) & (side - 1)) * side + ((x + across) & (side - 1))]
                     };
                     let mean = neighbours.into_iter().map(at).sum::<f32>() / 4.0;
-                    heights[y * side + x] = mean + (roughness * (2.0 * draws.unit() - 1.0)) as f32;
+                    heights[y * side + x] =
+                        mean + roughness as f32 * words.at((y * side + x) as u32) as i32 as f32;
                 }
             }
         }
         roughness /= decay * decay;
     }
-    let [low, high] = [f32::min, f32::max].map(|pick| heights.iter().copied().fold(0.0, pick));
-    let corner = heights.chunks(side).take(plane.height).flat_map(|row| &row[..plane.width]);
-    Ok(Term::Field(Field::of(plane, corner.map(|height| f64::from((height - low) / (high - low))))))
+    let widen = |[low, high]: [f32; 2], &level: &f32| {
+        [if level < low { level } else { low }, if level > high { level } else { high }]
+    };
+    let [low, high] = heights.iter().fold([0.0; 2], widen);
+    let mut values = Vec::with_capacity(plane.len());
+    for row in heights.chunks(side).take(plane.height) {
+        values.extend(row[..plane.width].iter().map(|height| (height - low) / (high - low)));
+    }
+    Ok(Term::Field(Field::Values { shape: plane, values }))
 }
 
 pub fn fog(grade: usize, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
