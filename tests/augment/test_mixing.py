@@ -67,6 +67,39 @@ def test_formulas_equal_the_reference(simd, augmenter, image):
     assert difference.sum() <= 3 + image.size / 1000
 
 
+@given(data=st.data())
+def test_the_hue_wrapper_equals_the_reference(simd, data):
+    children = seeded(iaa.Add, (-99, 99), each) | make.flips
+    augmenter = data.draw(seeded(iaa.WithHueAndSaturation, children) | seeded(iaa.MultiplyHueAndSaturation))
+    np.testing.assert_array_equal(*both(augmenter, data.draw(make.images([3]))), strict=True)
+
+
+@pytest.mark.parametrize("size", [(64, 3), (2, 90), (71, 70)])
+@pytest.mark.parametrize("channels", [1, 3, 5])
+def test_a_wide_box_equals_the_reference(simd, size, channels):
+    augmenter = iaa.AverageBlur([(side, side) for side in size])
+    np.testing.assert_array_equal(*both(augmenter, noise(33, 80, channels)), strict=True)
+
+
+@pytest.mark.parametrize("method", ["min", "max", "avg"])
+@pytest.mark.parametrize("per_channel", [False, True])
+def test_tabulated_textures_equal_those_drawn_value_by_value(method, per_channel):
+    iap = ia.parameters
+    alpha = iap.Sigmoid.create_for_noise(iap.IterativeNoiseAggregator(iap.FrequencyNoise(), 3, method))
+    quick, plain = (
+        iaa.BlendAlphaElementwise(factor, iaa.Add(255), per_channel=per_channel, seed=1)(image=noise(31, 40, 3))
+        for factor in (alpha, alpha + 0)
+    )
+    np.testing.assert_allclose(quick, plain, atol=1)
+
+
+@pytest.mark.parametrize("mean", [0, 0.3, 15, 500, 501])
+def test_poisson_noise_has_its_mean_and_variance(mean):
+    drawn = iaa.AdditivePoissonNoise(mean, seed=1)(image=np.zeros((300, 300), np.float32))
+    np.testing.assert_allclose([abs(drawn).mean(), abs(drawn).var()], mean, rtol=0.03)
+    np.testing.assert_allclose((drawn > 0).mean(), (drawn < 0).mean(), atol=0.01)
+
+
 def coordinates(height, width):
     return np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32) + 0.5
 

@@ -40,10 +40,17 @@ pub fn bilateral(
         for (index, part) in values.chunks_mut(64 * 3).enumerate() {
             checkpoint()?;
             dispatch!(simd::level(), simd => {
-                for (block, pixels) in part.as_chunks_mut().0.iter_mut().enumerate() {
-                    let x = index * 64 + block * 8;
+                let mut means = [[0.0; 64]; 3];
+                for start in (0..part.len() / 3).step_by(8) {
+                    let x = index * 64 + start;
                     let planes = [&planes[0][x..], &planes[1][x..], &planes[2][x..]];
-                    blend(simd, planes, starts[radius] + radius, &taps, falloff, pixels);
+                    let found = blend(simd, planes, starts[radius] + radius, &taps, falloff);
+                    for (means, found) in means.iter_mut().zip(found) {
+                        found.store_slice(&mut means[start..start + 8]);
+                    }
+                }
+                for (x, pixel) in part.as_chunks_mut().0.iter_mut().take(64).enumerate() {
+                    *pixel = [means[0][x], means[1][x], means[2][x]];
                 }
             });
         }
@@ -62,6 +69,8 @@ fn advance<const CHANNEL: usize>(band: &mut Band<f32>, source: View<'_>, y: usiz
 
 #[inline(always)]
 fn eight<S: Simd>(simd: S, [a, b, c]: [&[f32]; 3], at: usize) -> [f32x8<S>; 3] {
+    // With lengths that are plainly the same, one check of bounds serves all planes.
+    let (b, c) = (&b[..a.len()], &c[..a.len()]);
     [
         f32x8::from_slice(simd, &a[at..at + 8]),
         f32x8::from_slice(simd, &b[at..at + 8]),
@@ -76,8 +85,7 @@ fn blend<S: Simd>(
     centre: usize,
     taps: &[(usize, f32)],
     falloff: f32,
-    pixels: &mut [f32; 24],
-) {
+) -> [f32x8<S>; 3] {
     let (own, zero, one) = (eight(simd, planes, centre), f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
     let (mut sums, mut total) = ([zero; 3], zero);
     for &(at, far) in taps {
@@ -92,8 +100,5 @@ fn blend<S: Simd>(
         total += weight;
         sums = [sums[0] + other[0] * weight, sums[1] + other[1] * weight, sums[2] + other[2] * weight];
     }
-    for (channel, sum) in sums.into_iter().enumerate() {
-        let means: [f32; 8] = (sum / total).into();
-        pixels.as_chunks_mut::<3>().0.iter_mut().zip(means).for_each(|(pixel, mean)| pixel[channel] = mean);
-    }
+    [sums[0] / total, sums[1] / total, sums[2] / total]
 }

@@ -1,6 +1,6 @@
 //! Gaussian and box blurs, as two passes of one dimension.
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, i32x4, prelude::*};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
@@ -93,20 +93,22 @@ fn wide_box(source: View<'_>, rows: usize, columns: usize, target: &mut Image) -
         source.row(Border::Reflect.resolve(y as i64 - (rows / 2) as i64, shape.height).unwrap_or(0))
     };
     let (margins, span) = (Margins::new(shape, columns, Border::Reflect), columns * shape.channels);
-    let (mut sums, mut totals) = (vec![0; margins.len], vec![0i32; shape.row_len() + span]);
+    let (mut sums, mut totals) = (vec![0; margins.len + 4], vec![0i32; shape.row_len() + span + 4]);
     for y in 0..rows - 1 {
         sums[margins.first..].iter_mut().zip(line(y)).for_each(|(sum, &level)| *sum += i32::from(level));
     }
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
-        dispatch!(simd::level(), _simd => {
+        dispatch!(simd::level(), simd => {
             sums[margins.first..].iter_mut().zip(line(y + rows - 1)).for_each(|(sum, &level)| *sum += i32::from(level));
             margins.fill(&mut sums);
-            for channel in 0..shape.channels {
-                let mut total = 0i32;
-                for at in (channel..totals.len() - shape.channels).step_by(shape.channels) {
-                    total = total.wrapping_add(sums[margins.window + at]);
-                    totals[at + shape.channels] = total;
+            // Four channels at a time, the first of them last, since they overwrite what the others spill.
+            for channel in (0..shape.channels).step_by(4).rev() {
+                let (mut total, from) = (i32x4::splat(simd, 0), &sums[margins.window + channel..]);
+                let to = &mut totals[shape.channels + channel..];
+                for at in (0..shape.width + columns - 1).map(|x| x * shape.channels) {
+                    total += i32x4::from_slice(simd, &from[at..at + 4]);
+                    total.store_slice(&mut to[at..at + 4]);
                 }
             }
             for ((level, before), after) in row.iter_mut().zip(&totals).zip(&totals[span..]) {

@@ -105,8 +105,11 @@ impl Line {
             return;
         }
         let at = |index: usize| index * stride..index * stride + dtype.size();
-        for (index, value) in (before..).zip(&mut self.known) {
-            dtype.load_inline(&bytes[at(index)], std::slice::from_mut(value));
+        let known = (before..).zip(&mut self.known);
+        match dtype {
+            Dtype::U8 => known.for_each(|(index, value)| *value = bytes[index * stride].into()),
+            _ => known
+                .for_each(|(index, value)| dtype.load_inline(&bytes[at(index)], std::slice::from_mut(value))),
         }
         let (first, last) = (self.known[0], self.known[self.known.len() - 1]);
         let level = statistic(mode, &mut self.known);
@@ -133,8 +136,9 @@ fn statistic(mode: PadMode, values: &mut [f64]) -> Option<f64> {
         PadMode::Minimum => values.iter().copied().reduce(f64::min),
         PadMode::Mean => Some(values.iter().sum::<f64>() / count as f64),
         PadMode::Median => {
-            let mut at_rank = |rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1;
-            Some((at_rank((count - 1) / 2) + at_rank(count / 2)) / 2.0)
+            let (below, &mut high, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
+            let low = below.iter().copied().max_by(f64::total_cmp).filter(|_| count.is_multiple_of(2));
+            Some((low.unwrap_or(high) + high) / 2.0)
         }
         PadMode::LinearRamp | PadMode::Border(_) => None,
     }

@@ -1,7 +1,7 @@
 //! The warp for every map, interpolation, border, dtype and number of channels. The pixels that a row reads are
 //! found first, with SIMD, which leaves the loop that reads them without branches.
 
-use fearless_simd::{dispatch, f32x8, i32x8, prelude::*};
+use fearless_simd::{dispatch, f32x8, i32x8, prelude::*, u32x8};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Buffer, Error, Result, simd};
 
@@ -24,8 +24,9 @@ pub fn warp(
     fill: &[f64],
     target: &mut Image,
 ) -> Result<()> {
-    if source.shape().size().iter().any(|&side| side >> 30 != 0) {
-        return Err(Error::argument("cannot warp an image with a side of 2^30 pixels or more"));
+    let Shape { height, width, .. } = source.shape();
+    if height.max(width) >> 30 != 0 || height * width >= u32::MAX as usize {
+        return Err(Error::argument(format!("an image of {width} x {height} pixels is too large to warp")));
     }
     let linear = |fraction| [1.0 - fraction, fraction];
     match (interpolation, source.dtype().fits_single()) {
@@ -106,21 +107,39 @@ fn nearest(
 ) -> Result<()> {
     let (shape @ Shape { height, width, .. }, size) = (source.shape(), source.pixel_size());
     let (fill, data, mut taps) = (source.dtype().encode(fill), source.data(), Row::<1>::new(&positions));
-    let mut starts = vec![[0; LANES]; positions.grid.xs.len()];
+    let mut places = vec![[0; LANES]; positions.grid.xs.len()];
+    let mut spare = vec![0; places.len() * LANES * 3 + 1];
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
         taps.find(&mut positions, y, shape, border);
-        let blocks = starts.iter_mut().zip(&taps.0[0]).zip(&taps.0[1]);
-        dispatch!(simd::level(), _simd => for ((starts, across), down) in blocks {
-            for (lane, start) in starts.iter_mut().enumerate() {
-                let (x, y) = (across.pixels[0][lane] as usize, down.pixels[0][lane] as usize);
-                *start = if (x == width) | (y == height) { usize::MAX } else { (y * (width as u32 as usize) + x) * size };
-            }
+        let blocks = places.iter_mut().zip(&taps.0[0]).zip(&taps.0[1]);
+        dispatch!(simd::level(), simd => for ((places, across), down) in blocks {
+            let (x, y) = (u32x8::load_array(simd, across.pixels[0]), u32x8::load_array(simd, down.pixels[0]));
+            let outside = x.simd_eq(width as u32) | y.simd_eq(height as u32);
+            outside.select(u32x8::splat(simd, u32::MAX), y * width as u32 + x).store_array(places);
         });
-        let starts = starts.as_flattened();
-        gather(size, row, |x| data.get(starts[x]..).unwrap_or(&fill));
+        match size {
+            3 => gather_triples(data, &fill, &places, &mut spare, row),
+            _ => gather(size, row, |x| data.get(places.as_flattened()[x] as usize * size..).unwrap_or(&fill)),
+        }
     }
     Ok(())
+}
+
+/// Moves four bytes for three, of which the next pixel overwrites the last.
+fn gather_triples(data: &[u8], fill: &[u8], places: &[[u32; LANES]], spare: &mut [u8], row: &mut [u8]) {
+    let fill = &fill[..3];
+    for (block, places) in places.iter().enumerate() {
+        let pixels = &mut spare[block * 3 * LANES..][..3 * LANES + 1];
+        for (lane, &place) in places.iter().enumerate() {
+            let at = 3 * place as usize;
+            match data.get(at..at + 4) {
+                Some(bytes) => pixels[3 * lane..][..4].copy_from_slice(bytes),
+                None => pixels[3 * lane..][..3].copy_from_slice(data.get(at..at + 3).unwrap_or(fill)),
+            }
+        }
+    }
+    row.copy_from_slice(&spare[..row.len()]);
 }
 
 fn blend<R: Real, const TAPS: usize>(
@@ -145,7 +164,8 @@ fn blend<R: Real, const TAPS: usize>(
         rest.iter_mut().zip(fill.iter().cycle()).for_each(|(level, &fill)| *level = R::of(fill));
     }
     let kernel = std::array::from_fn(|step| weights(step as f64 / STEPS as f64).map(R::of));
-    let (sampler, mut taps) = (Sampler { levels, stride, kernel: &kernel }, Row::new(&positions));
+    let black = fill.iter().all(|&level| level == 0.0).then_some([shape.width as u32, height as u32]);
+    let (sampler, mut taps) = (Sampler { levels, stride, kernel: &kernel, black }, Row::new(&positions));
     let mut values = vec![R::of(0.0); positions.grid.xs.len() * LANES * channels + GROUP];
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
@@ -165,12 +185,20 @@ struct Sampler<'a, R, const TAPS: usize> {
     levels: &'a [R],
     stride: usize,
     kernel: &'a [[R; TAPS]; STEPS],
+    /// The column and the row of the fill colour, if that is zero.
+    black: Option<[u32; 2]>,
 }
 
 impl<R: Real, const TAPS: usize> Sampler<'_, R, TAPS> {
     #[inline(always)]
     fn row<const WIDE: usize>(self, Row([xs, ys]): &Row<TAPS>, channels: usize, values: &mut [R]) {
         for (block, (xs, ys)) in xs.iter().zip(ys).enumerate() {
+            let only =
+                |taps: &Taps<TAPS>, pixel: u32| taps.pixels.as_flattened().iter().all(|&own| own == pixel);
+            if self.black.is_some_and(|[x, y]| only(xs, x) || only(ys, y)) {
+                values[block * LANES * channels..][..LANES * channels].fill(R::of(0.0));
+                continue;
+            }
             for lane in 0..LANES {
                 let across = &self.kernel[xs.steps[lane] as usize % STEPS];
                 let down = &self.kernel[ys.steps[lane] as usize % STEPS];
