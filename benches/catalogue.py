@@ -12,8 +12,9 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # Before NumPy and OpenCV count their threads.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # Ahead of this file, which has the package's name.
+import cv2
 import numpy as np
 
 import peer
@@ -46,6 +47,9 @@ def compare(name: str, arguments: Any, pictures: list[Any], random: bool) -> Any
 
 def main(names: list[str]) -> None:
     warnings.simplefilter("ignore")
+    print(describe_machine())
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    cv2.setNumThreads(1)
     pictures, found = images(), defaultdict(list)
     for *tolerance, name, arguments in cases("FIXED") + cases("RANDOM"):
         if name in names:
@@ -54,7 +58,7 @@ def main(names: list[str]) -> None:
             found[name].append(compare(name, arguments, pictures, not tolerance))
     times = {name: np.exp(np.log(calls).mean(axis=0)) * 1e6 for name, calls in found.items()}
     ratios = {name: theirs / ours for name, (ours, theirs) in times.items()}
-    print(f"{describe_machine()}\n\n| Microseconds an image | stoker | imgaug | Ratio |\n|---|---|---|---|")
+    print("\n| Microseconds an image | stoker | imgaug | Ratio |\n|---|---|---|---|")
     for name in sorted(ratios, key=ratios.get):
         if names or ratios[name] < GOAL:
             print(f"| `{name}` | {times[name][0]:,.0f} | {times[name][1]:,.0f} | {ratios[name]:.2f} |")
