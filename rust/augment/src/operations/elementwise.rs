@@ -1,6 +1,6 @@
 //! Operations with a draw for each pixel, and those that blank out parts of an image.
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 use stoker_image::{Dtype, Image, Shape, View, real};
 use stoker_runtime::cancel::checkpoint;
@@ -176,11 +176,13 @@ impl Kernel for Replace {
         target.data_mut().copy_from_slice(source.data());
         let (dtype, mut rows) = (source.dtype(), self.mask.rows(source.shape().with_channels(self.channels)));
         let encoded = dtype.encode(&self.values);
-        let mut values = encoded.chunks(dtype.size());
+        let (mut values, size) = (encoded.chunks(dtype.size()), source.pixel_size() / self.channels);
+        let mut places = Vec::new();
         for (y, row) in target.rows_mut().enumerate() {
             checkpoint()?;
-            let places = row.chunks_exact_mut(source.pixel_size() / self.channels).zip(rows.get(y));
-            for ((place, _), value) in places.filter(|&(_, &mask)| mask > 0.5).zip(&mut values) {
+            find_over_half(rows.get(y), &mut places);
+            for (&at, value) in places.iter().zip(&mut values) {
+                let place = &mut row[at * size..][..size];
                 match (place, value) {
                     ([level], &[byte]) => *level = byte,
                     (pixel @ [_, _, _], &[byte]) => pixel.copy_from_slice(&[byte; 3]),
@@ -192,6 +194,20 @@ impl Kernel for Replace {
         }
         Ok(())
     }
+}
+
+/// Such values are usually few, so it passes over 16 at a time.
+fn find_over_half(mask: &[f32], places: &mut Vec<usize>) {
+    let (blocks, rest) = mask.as_chunks();
+    places.clear();
+    dispatch!(simd::level(), simd => for (number, block) in blocks.iter().enumerate() {
+        let mut bits = f32x16::load_array_ref(simd, block).simd_gt(0.5).to_bitmask();
+        while bits != 0 {
+            places.push(16 * number + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+        }
+    });
+    places.extend((mask.len() - rest.len()..mask.len()).filter(|&at| mask[at] > 0.5));
 }
 
 #[derive(Debug, Serialize)]
