@@ -5,8 +5,7 @@ use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
 use crate::band::Band;
-use crate::rows::store_u8;
-use crate::{Border, Dtype, Image, View};
+use crate::{Border, Image, View};
 
 /// Exponents are divided by this, which five squarings make up for.
 const POWER: f64 = 32.0;
@@ -31,34 +30,47 @@ pub fn bilateral(
     let (mut bands, mut values) =
         ([band()?, band()?, band()?], vec![0.0; shape.width.next_multiple_of(8) * 3]);
     for (y, row) in target.rows_mut().enumerate() {
-        for (channel, band) in bands.iter_mut().enumerate() {
-            band.advance(y, |y, plane| {
-                dtype.load(source.row(y), &mut values);
-                plane.iter_mut().zip(values.as_chunks::<3>().0).for_each(|(to, pixel)| *to = pixel[channel]);
-            });
-        }
+        let [first, second, third] = &mut bands;
+        advance::<0>(first, source, y, &mut values);
+        advance::<1>(second, source, y, &mut values);
+        advance::<2>(third, source, y, &mut values);
         let (planes, starts) = (bands.each_ref().map(|band| &*band.values), &bands[0].starts);
+        let falloff = exponent(1, sigma_colour);
         let taps: Vec<(usize, f32)> = disc.iter().map(|&(y, x, far)| (starts[y] + x, far)).collect();
         for (index, part) in values.chunks_mut(64 * 3).enumerate() {
             checkpoint()?;
             dispatch!(simd::level(), simd => {
-                for (block, pixels) in part.as_chunks_mut().0.iter_mut().enumerate() {
-                    let x = index * 64 + block * 8;
+                let mut means = [[0.0; 64]; 3];
+                for start in (0..part.len() / 3).step_by(8) {
+                    let x = index * 64 + start;
                     let planes = [&planes[0][x..], &planes[1][x..], &planes[2][x..]];
-                    blend(simd, planes, starts[radius] + radius, &taps, exponent(1, sigma_colour), pixels);
+                    let found = blend(simd, planes, starts[radius] + radius, &taps, falloff);
+                    for (means, found) in means.iter_mut().zip(found) {
+                        found.store_slice(&mut means[start..start + 8]);
+                    }
+                }
+                for (x, pixel) in part.as_chunks_mut().0.iter_mut().take(64).enumerate() {
+                    *pixel = [means[0][x], means[1][x], means[2][x]];
                 }
             });
         }
-        match dtype {
-            Dtype::U8 => store_u8(&values, row),
-            _ => dtype.store(&values, row),
-        }
+        dtype.store(&values, row);
     }
     Ok(())
 }
 
+fn advance<const CHANNEL: usize>(band: &mut Band<f32>, source: View<'_>, y: usize, spare: &mut [f32]) {
+    band.advance(y, |y, plane| {
+        source.dtype().load(source.row(y), spare);
+        let pairs = plane.iter_mut().zip(spare.as_chunks::<3>().0);
+        dispatch!(simd::level(), _simd => pairs.for_each(|(to, pixel)| *to = pixel[CHANNEL]));
+    });
+}
+
 #[inline(always)]
 fn eight<S: Simd>(simd: S, [a, b, c]: [&[f32]; 3], at: usize) -> [f32x8<S>; 3] {
+    // With lengths that are plainly the same, one check of bounds serves all planes.
+    let (b, c) = (&b[..a.len()], &c[..a.len()]);
     [
         f32x8::from_slice(simd, &a[at..at + 8]),
         f32x8::from_slice(simd, &b[at..at + 8]),
@@ -73,8 +85,7 @@ fn blend<S: Simd>(
     centre: usize,
     taps: &[(usize, f32)],
     falloff: f32,
-    pixels: &mut [f32; 24],
-) {
+) -> [f32x8<S>; 3] {
     let (own, zero, one) = (eight(simd, planes, centre), f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
     let (mut sums, mut total) = ([zero; 3], zero);
     for &(at, far) in taps {
@@ -89,8 +100,5 @@ fn blend<S: Simd>(
         total += weight;
         sums = [sums[0] + other[0] * weight, sums[1] + other[1] * weight, sums[2] + other[2] * weight];
     }
-    for (channel, sum) in sums.into_iter().enumerate() {
-        let means: [f32; 8] = (sum / total).into();
-        pixels.as_chunks_mut::<3>().0.iter_mut().zip(means).for_each(|(pixel, mean)| pixel[channel] = mean);
-    }
+    [sums[0] / total, sums[1] / total, sums[2] / total]
 }
