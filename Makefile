@@ -19,8 +19,9 @@ demo: wheel
 test: wheel lint .venv-parity/.ready
 	cargo test --locked --workspace --exclude stoker-python --quiet
 	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
-	$(PARITY)/pytest -q tests/parity
-	$(BIN)/pytest -q --ignore tests/parity
+	$(PARITY)/pytest -q tests/parity > dist/parity.log & beside=$$!; \
+	$(BIN)/pytest -q --ignore tests/parity; own=$$?; \
+	wait $$beside; parity=$$?; cat dist/parity.log; test $$own$$parity = 00
 
 lint: wheel .venv/.dev
 	$(BIN)/ruff check .
