@@ -37,6 +37,7 @@ bench: wheel .venv/.bench .venv-parity/.ready
 	$(BIN)/python benches/detection_pipeline.py $(DATA)
 	$(BIN)/python benches/augmenters.py
 	$(BIN)/python benches/scan.py
+	$(BIN)/python benches/speech.py $(SPEECH)
 	cargo bench --locked --package stoker-image --bench kernels -- --warm-up-time 0.3 --measurement-time 1
 
 docs: wheel .venv-parity/.ready

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from clips import babble, write_clips
 from support import TESTS, small_voc
 
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
@@ -17,6 +18,7 @@ def test_a_page_runs(page, tmp_path, monkeypatch):
     lists = small_voc(tmp_path / "VOC2012", 20, ".jpg") / "ImageSets" / "Main"
     lists.mkdir(parents=True)
     (lists / "train.txt").write_text("".join(f"{index:04}\n" for index in range(20)))
+    write_clips(tmp_path / "speech", [babble(4000 + 500 * seed, seed) for seed in range(16)])
     monkeypatch.chdir(tmp_path)
     examples, names = EXAMPLE.findall(page.read_text()), {"step": lambda images, boxes, labels: None}
     assert examples

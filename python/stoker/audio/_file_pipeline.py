@@ -1,0 +1,93 @@
+"""A DALI pipeline that names the file behind a failure."""
+
+import contextlib
+import os
+from collections import deque
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from stoker.audio import _graph
+from stoker.audio._graph import Node, fn, types
+from stoker.audio._settings import Speed
+from stoker.errors import DataError
+
+#: More than DALI has under way at once.
+_REMEMBERED_BATCHES = 8
+
+
+class FilePipeline(_graph.Pipeline):
+    """Its callbacks see names and scalars only, once a batch."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # The callbacks get these and not the pipeline, which DALI's threads must never keep alive.
+        self._latest_paths: deque[list[str]] = deque(maxlen=_REMEMBERED_BATCHES)
+        self._refusals: list[str] = []
+
+    def decode(self, encoded: Node, root: str, sample_rate: int, speed: Speed | None) -> Node:
+        """Decodes what a reader of files under `root` gave, and refuses clips that are empty or not finite."""
+        paths = fn.get_property(encoded, key="source_info")
+        encoded = _after(partial(_remember, root, self._latest_paths), encoded, paths)
+        samples = _graph.decode(encoded, sample_rate, speed)
+        return _after(partial(_refuse, root, self._refusals), samples, paths, _graph.is_usable(samples))
+
+    def outputs(self, *args: Any, **kwargs: Any) -> Any:
+        with self._explaining():
+            return super().outputs(*args, **kwargs)
+
+    def share_outputs(self, *args: Any, **kwargs: Any) -> Any:
+        with self._explaining():
+            return super().share_outputs(*args, **kwargs)
+
+    @contextlib.contextmanager
+    def _explaining(self) -> Iterator[None]:
+        """DALI turns a callback's error into a RuntimeError, and names no file whose header it cannot read."""
+        try:
+            yield
+        except RuntimeError as error:
+            if self._refusals:
+                raise DataError(self._refusals[0]) from None
+            if "decoders.audio" in str(error):
+                for path in dict.fromkeys(path for batch in self._latest_paths.copy() for path in batch):
+                    if os.path.isfile(path) and not _decodes(path):
+                        cause = "it is damaged, or in a format such as MP3, which stoker.SpeechLoader reads"
+                        raise DataError(f"{path}: DALI cannot decode this file; {cause}") from error
+            raise
+
+
+def _after(callback: Any, values: Node, *inputs: Node) -> Node:
+    """`values`, not copied, once `callback` has given back their shapes: so no later operator runs before it."""
+    shapes = fn.python_function(values.shape(dtype=types.INT32), *inputs, function=callback, batch_processing=True)
+    return fn.reshape(values, shape=shapes)
+
+
+def _path(root: str, source_info: Any) -> str:
+    return os.path.join(root, os.fsdecode(source_info.tobytes()))
+
+
+def _remember(root: str, latest: deque[list[str]], shapes: list[Any], paths: list[Any]) -> list[Any]:
+    latest.append([_path(root, path) for path in paths])
+    return [shape.copy() for shape in shapes]
+
+
+def _refuse(root: str, refusals: list[str], shapes: list[Any], paths: list[Any], usable: list[Any]) -> list[Any]:
+    for shape, path, is_usable in zip(shapes, paths, usable, strict=True):
+        if not is_usable:
+            cause = "samples must be finite, and are meant to lie within -1 to 1" if shape[0] else "it has no samples"
+            refusals.append(f"{_path(root, path)}: {cause}")
+            raise DataError(refusals[-1])
+    return [shape.copy() for shape in shapes]
+
+
+def _decodes(path: str) -> bool:
+    pipeline = _graph.Pipeline(batch_size=1, num_threads=1, device_id=None, prefetch_queue_depth=1)
+    with pipeline:
+        pipeline.set_outputs(fn.decoders.audio(fn.external_source(name="encoded"))[0])
+    try:
+        pipeline.run(encoded=[np.fromfile(path, np.uint8)])
+    except (OSError, RuntimeError):
+        return False
+    return True
