@@ -177,15 +177,15 @@ def best(name: str, make: Callable[..., Side], **choices: list[int]) -> dict[str
     for values in itertools.product(*(sorted(set(values)) for values in choices.values())):
         options = dict(zip(choices, values, strict=True))
         side = make(**options)
-        side(4)
-        trials.append((seconds(side, 8), options))
+        side(3)
+        trials.append((seconds(side, 5), options))
     options = min(trials, key=lambda trial: trial[0])[1]
     return {f"{name} ({', '.join(f'{key}={value}' for key, value in options.items())})": make(**options)}
 
 
 def best_dali(define: Callable[[], Any]) -> dict[str, Side]:
     threads = [CORES, CORES + 1, 2 * CORES]
-    return best("DALI", lambda threads, depth: dali_side(define, threads, depth), threads=threads, depth=[2, 4])
+    return best("DALI", lambda threads, depth: dali_side(define, threads, depth), threads=threads, depth=[2, 3])
 
 
 def compare(title: str, goal: float, sides: dict[str, Side], audio: float, same: bool, options: Any) -> None:
@@ -247,7 +247,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=LIBRISPEECH, help="its first 16 FLAC files are used")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--batches", type=int, default=24, help="in each turn; at least 4")
+    parser.add_argument("--batches", type=int, default=10, help="in each turn; at least 4")
     options = parser.parse_args()
     if options.batches < 4:
         parser.error("a turn needs at least 4 batches")
@@ -271,7 +271,7 @@ def main() -> None:
             sides |= best_dali(lambda train=train: dali_from_files(file_list, train))
             compare(f"FLAC files to padded batches, {title}", goal, sides, audio, not train, options)
         print("\nMemory")
-        print(" ", alone(memory_over_an_epoch, write_list(paths, 300, folder)))
+        print(" ", alone(memory_over_an_epoch, write_list(paths, 160, folder)))
         print(" ", alone(memory_for_an_hour, write_hour(clips, folder)))
 
 
