@@ -68,6 +68,8 @@ impl Manifest {
         self.format = match (marks.next(), marks.next()) {
             (Some('['), Some('{' | ']')) => "jasper",
             (Some('{'), Some('"' | '\'' | '}')) => "nemo",
+            // A first line that is damaged must not cost the others.
+            _ if text::lines(content).take(100).any(|(_, line)| line.starts_with("{\"")) => "nemo",
             _ => "dali",
         };
         if self.format == "jasper" {
@@ -156,6 +158,23 @@ impl Manifest {
     }
 }
 
+/// Whether `file` starts as a list of clips does, and not as annotations of pictures.
+pub fn is_manifest(file: &Path) -> bool {
+    const SUFFIXES: [&str; 11] =
+        ["wav", "flac", "mp3", "ogg", "oga", "opus", "m4a", "aif", "aiff", "aifc", "sph"];
+    let head = text::head(file);
+    let names_audio = |line: &str| {
+        let suffix =
+            line.rsplit_once('.').and_then(|(_, end)| end.split(|c: char| !c.is_alphanumeric()).next());
+        suffix.is_some_and(|suffix| SUFFIXES.contains(&&*suffix.to_ascii_lowercase()))
+    };
+    let has_key = |key: &str| head.contains(&format!("\"{key}\""));
+    has_key("audio_filepath")
+        || has_key("files") && has_key("fname")
+        || text::lines(&head)
+            .any(|(_, line)| !line.contains(['<', '{']) && !line.contains("\":") && names_audio(line))
+}
+
 fn from_line(content: &str) -> Entry<'_> {
     let parts = content
         .rsplit_once(char::is_whitespace)
@@ -203,12 +222,15 @@ fn from_json<'a>(object: &'a JsonValue<'_>, position: usize) -> Entry<'a> {
             );
         }
     };
-    let transcript = match field(object, "transcript").or_else(|| field(object, "text")) {
+    // An entry that has the keys of both forms means those of its own.
+    let own_first = |jasper, nemo| if last_file.is_some() { [jasper, nemo] } else { [nemo, jasper] };
+    let transcript = match own_first("transcript", "text").into_iter().find_map(|key| field(object, key)) {
         Some(JsonValue::Str(transcript)) => transcript,
         None => "",
         Some(_) => return Err("its transcript is not text".into()),
     };
-    let duration = seconds(object, "original_duration")?.or(seconds(object, "duration")?);
+    let [own, other] = own_first("original_duration", "duration");
+    let duration = seconds(object, own)?.or(seconds(object, other)?);
     let segment =
         seconds(object, "offset")?.map_or_else(Segment::default, |offset| Segment { offset, duration });
     Ok((Clip { line: 0, label: position as i64, duration, segment }, name, transcript))

@@ -168,7 +168,13 @@ impl SpeechEpoch {
     }
 }
 
+#[pyfunction]
+fn is_speech_manifest(py: Python<'_>, file: PathBuf) -> bool {
+    py.detach(|| stoker_annotations::speech::is_manifest(&file))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(is_speech_manifest, module)?)?;
     module.add_class::<Manifest>()?;
     module.add_class::<SpeechTask>()?;
     module.add_class::<SpeechEpoch>()

@@ -16,8 +16,20 @@ use super::{Decoder, Info, Sink, cut_short, unsupported};
 
 /// A lossy decoder needs the frames before the first that is wanted.
 const RUN_UP: u64 = 1 << 15;
+const PACKETS_PER_PAGE: usize = 255;
+/// Some encoders stamp their pages a little out.
+const OGG_SLACK: i128 = 1024;
+
+/// The library's seeking is exact only in FLAC. Elsewhere the packets before a segment are counted, and not decoded.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Container {
+    Mp3,
+    Ogg,
+    Flac { seeks: bool },
+}
 
 pub struct Compressed {
+    container: Container,
     reader: Box<dyn FormatReader>,
     decoder: Box<dyn AudioDecoder>,
     track: u32,
@@ -35,6 +47,11 @@ fn error(failure: Failure) -> Error {
     }
 }
 
+/// The library skips what fails its checksum.
+fn lost(place: u64) -> Error {
+    Error::malformed(format!("it is damaged: audio is missing near sample {place}"))
+}
+
 /// A panic in the library is the file's doing, and must count as a bad sample.
 fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_panic(work).map_err(|error| match error.kind() {
@@ -44,11 +61,14 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 impl Compressed {
-    pub fn new(file: File, is_mp3: bool) -> Result<Self> {
+    pub fn new(file: File, container: Container) -> Result<Self> {
         guarded(|| {
             // Where it can seek, the library guesses the length of an MP3 that states none, and cuts it off there.
-            let source: Box<dyn MediaSource> =
-                if is_mp3 { Box::new(ReadOnlySource::new(file)) } else { Box::new(file) };
+            let source: Box<dyn MediaSource> = if container == Container::Mp3 {
+                Box::new(ReadOnlySource::new(file))
+            } else {
+                Box::new(file)
+            };
             let stream = MediaSourceStream::new(source, Default::default());
             let probe = symphonia::default::get_probe();
             let reader = probe
@@ -62,7 +82,7 @@ impl Compressed {
                 .make_audio_decoder(parameters, &Default::default())
                 .map_err(error)?;
             let info = Info { rate: parameters.sample_rate.unwrap_or(0), frames: track.num_frames };
-            Ok(Self { track: track.id, reader, decoder, info })
+            Ok(Self { container, track: track.id, reader, decoder, info })
         })
     }
 }
@@ -74,32 +94,50 @@ impl Decoder for Compressed {
 
     fn read(&mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<()> {
         guarded(|| {
-            let (mut place, mut values) = (Some(0), Vec::new());
-            if frames.start > RUN_UP && self.info.frames.is_some() {
-                let to = SeekTo::Timestamp {
-                    ts: Timestamp::new((frames.start - RUN_UP) as i64),
-                    track_id: self.track,
-                };
-                self.reader.seek(SeekMode::Accurate, to).map_err(error)?;
-                self.decoder.reset();
-                place = None;
+            let (mut place, mut values) = (0, Vec::new());
+            let jumps = self.container == Container::Flac { seeks: true } && frames.start > 0;
+            if jumps {
+                let to = SeekTo::Timestamp { ts: Timestamp::new(frames.start as i64), track_id: self.track };
+                place = self.reader.seek(SeekMode::Accurate, to).map_err(error)?.actual_ts.get() as u64;
             }
-            while place.is_none_or(|place| place < frames.end) {
+            if place > frames.start {
+                return Err(lost(frames.start));
+            }
+            // An Ogg stream may start at any time, and a page that was lost shows only after the next.
+            let (mut origin, mut beyond, slack) = match self.container {
+                Container::Ogg => (None, PACKETS_PER_PAGE + 1, OGG_SLACK),
+                Container::Mp3 => (None, 0, i128::MAX),
+                Container::Flac { .. } => (jumps.then_some(0), 0, 0),
+            };
+            while place < frames.end || beyond > 0 {
                 checkpoint()?;
-                let Some(packet) = self.reader.next_packet().map_err(error)? else { break };
+                let Some(packet) = self.reader.next_packet().map_err(error)? else {
+                    return cut_short(self.info, u64::MAX, place);
+                };
                 if packet.track_id != self.track {
                     continue;
                 }
-                let decoded = self.decoder.decode(&packet).map_err(error)?;
-                decoded.copy_to_vec_interleaved::<f32>(&mut values);
-                let block = mix_down(&mut values, decoded.num_planes().max(1));
-                let start = place.unwrap_or(packet.pts.get() as u64);
-                let [from, to] = [frames.start, frames.end]
-                    .map(|frame| frame.saturating_sub(start).min(block.len() as u64) as usize);
-                sink(&block[from..to])?;
-                place = Some(start + block.len() as u64);
+                let time = i128::from(packet.pts.get()) + i128::from(packet.trim_start.get());
+                if time - *origin.get_or_insert(time) - i128::from(place) > slack {
+                    return Err(lost(place));
+                }
+                let mut next = place.saturating_add(packet.dur.get());
+                if place >= frames.end {
+                    beyond -= 1;
+                } else if next.saturating_add(RUN_UP) > frames.start {
+                    let decoded = self.decoder.decode(&packet).map_err(error)?;
+                    if next > frames.start {
+                        decoded.copy_to_vec_interleaved::<f32>(&mut values);
+                        let block = mix_down(&mut values, decoded.num_planes().max(1));
+                        let [from, to] = [frames.start, frames.end]
+                            .map(|frame| frame.saturating_sub(place).min(block.len() as u64) as usize);
+                        sink(&block[from..to])?;
+                        next = place + block.len() as u64;
+                    }
+                }
+                place = next;
             }
-            cut_short(self.info, frames.end, place.unwrap_or(0))
+            Ok(())
         })
     }
 }

@@ -15,6 +15,7 @@ use stoker_runtime::{Error, ErrorKind, Result, files};
 use crate::Samples;
 use crate::resample::Resampler;
 use crate::samples::{check_length, check_values};
+use compressed::{Compressed, Container};
 
 const MAX_RATE: u32 = 50_000_000;
 
@@ -48,8 +49,8 @@ trait Decoder {
 
 /// Mono, at `rate` or else at the file's own.
 pub fn load(path: &Path, rate: Option<u32>, segment: Segment) -> Result<Audio> {
-    let decode = || {
-        let (mut decoder, bytes) = open(path, segment.offset > 0.0)?;
+    let decode = |seeks: bool| {
+        let (mut decoder, bytes) = open(path, seeks)?;
         let Info { rate: own, frames } = decoder.info();
         let frame = |seconds: f64| (seconds * f64::from(own)).round() as u64;
         let start = frame(segment.offset);
@@ -76,7 +77,12 @@ pub fn load(path: &Path, rate: Option<u32>, segment: Segment) -> Result<Audio> {
             false => Ok(Audio { samples: resampler.finish()?, rate }),
         }
     };
-    decode().map_err(|error| error.in_file(path))
+    match decode(segment.offset > 0.0) {
+        // Seeking in FLAC stumbles over tags at the end, and over tiny frames. Reading from the start has the last word.
+        Err(error) if segment.offset > 0.0 && error.kind() == ErrorKind::Malformed => decode(false),
+        outcome => outcome,
+    }
+    .map_err(|error| error.in_file(path))
 }
 
 /// The duration in seconds. Only a file that does not state it is decoded.
@@ -135,14 +141,13 @@ fn open(path: &Path, seeks: bool) -> Result<(Box<dyn Decoder>, u64)> {
         [0x1A, 0x45, 0xDF, 0xA3, ..] => return Err(unsupported("WebM or Matroska")),
         [b'f', b'L', b'a', b'C', ..] if !seeks => match flac::Flac::new(file)? {
             Ok(quick) => Box::new(quick),
-            Err(file) => Box::new(compressed::Compressed::new(file, false)?),
+            Err(file) => Box::new(Compressed::new(file, Container::Flac { seeks })?),
         },
-        [b'f', b'L', b'a', b'C', ..] | [b'O', b'g', b'g', b'S', ..] => {
-            Box::new(compressed::Compressed::new(file, false)?)
-        }
+        [b'f', b'L', b'a', b'C', ..] => Box::new(Compressed::new(file, Container::Flac { seeks })?),
+        [b'O', b'g', b'g', b'S', ..] => Box::new(Compressed::new(file, Container::Ogg)?),
         // Taggers leave padding between their tag and the first frame.
         _ if start > 0 || matches!(head[..], [0xFF, 0xE0..=0xFF, ..]) => {
-            Box::new(compressed::Compressed::new(file, true)?)
+            Box::new(Compressed::new(file, Container::Mp3)?)
         }
         _ => {
             return Err(Error::malformed("the file is not WAV, FLAC, MP3, Ogg Vorbis, AIFF or SPHERE audio"));
