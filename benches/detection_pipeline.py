@@ -23,7 +23,7 @@ import torch
 
 import stoker
 from machine import describe_machine
-from stoker.cli.bench import standard_augmenter
+from stoker.cli.bench_detection import standard_augmenter
 
 GOAL = 6
 SIZE, BATCH_SIZE = 640, 16

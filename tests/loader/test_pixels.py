@@ -10,7 +10,7 @@ import stoker
 import stoker.imgaug.augmenters as iaa
 import strategies as make
 from stoker import _native, reference
-from stoker.cli.bench import standard_augmenter
+from stoker.cli.bench_detection import standard_augmenter
 from stoker.loader.detection import IMAGENET_MEAN, IMAGENET_STD
 from support import encode, smooth, write_voc
 

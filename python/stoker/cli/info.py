@@ -1,4 +1,4 @@
-"""Shows versions, the SIMD level, threads and limits."""
+"""Shows versions, the SIMD level, threads, backends and limits."""
 
 import argparse
 import platform
@@ -21,7 +21,11 @@ def run(options: argparse.Namespace) -> None:
         "simd": f"{stoker.simd_level()} (this CPU has {', '.join(stoker.simd_levels())})",
         "threads": _native.default_threads(),
         "jpeg decoder": f"built in, {stoker.simd_level()}",
-        "backends": "rust (in use), reference (NumPy, for checking)",
+        "image backends": "rust (in use), reference (NumPy, for checking)",
+        **{
+            f"audio backend {name}": f"cannot run: {obstacle}" if obstacle else "ready"
+            for name, obstacle in stoker.audio.backends().items()
+        },
         **stoker.get_limits(),
     }
     width = max(map(len, facts))

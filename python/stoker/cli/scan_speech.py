@@ -1,0 +1,32 @@
+"""What `stoker scan` says of a speech manifest."""
+
+import argparse
+from typing import Any
+
+from stoker._problems import Problem
+from stoker.audio import Manifest
+from stoker.cli.data_options import check_form
+
+
+def survey(options: argparse.Namespace) -> tuple[dict[str, Any], list[Problem]]:
+    manifest = Manifest(options.path, options.file_root)
+    check_form(manifest, options)
+    durations, problems = manifest.check_files(deep=options.deep, threads=options.threads)
+    counts = {
+        "format": manifest.format,
+        "entries": len(manifest),
+        "clips": len(durations),
+        "hours": sum(durations.values()) / 3600,
+        "shortest_seconds": min(durations.values(), default=None),
+        "longest_seconds": max(durations.values(), default=None),
+    }
+    return counts, sorted(manifest.problems + problems, key=lambda problem: problem.line or 0)
+
+
+def describe(counts: dict[str, Any]) -> list[str]:
+    span = " (clips of {shortest_seconds:.2f} to {longest_seconds:.2f} s)".format(**counts) if counts["clips"] else ""
+    return [
+        f"format   {counts['format']}",
+        f"clips    {counts['clips']} of {counts['entries']} listed",
+        f"hours    {counts['hours']:.3f}{span}",
+    ]
