@@ -11,7 +11,8 @@ INTRODUCTION = """\
 # Third-party notices
 
 `make format` writes this file from `Cargo.lock`. The wheel contains the font and the Rust crates below, unmodified.
-Where a crate offers a choice of licences, stoker takes it under the MIT licence.
+Where a crate offers a choice of licences, stoker takes it under the MIT licence. The Symphonia crates are under
+the Mozilla Public License 2.0; their source is at https://github.com/pdeljanov/Symphonia.
 
 stoker's JPEG decoder is its own code, and reproduces the arithmetic of the Independent JPEG Group's libjpeg and of
 libjpeg-turbo. `stoker.imgaug` is its own code too, and follows the interface of Alexander Jung's imgaug.
