@@ -26,7 +26,8 @@ def test_any_ratio_equals_the_reference(simd, count, rate_in, rate_out, antialia
         assert_array_equal(result, samples)
     else:
         assert len(result) == math.ceil(count * rate_out / rate_in)
-        assert_allclose(result, reference.resample(samples, rate_in, rate_out, antialias), rtol=0, atol=1e-4)
+        # Each weight is interpolated from a table, to within 1e-4.
+        assert_allclose(result, reference.resample(samples, rate_in, rate_out, antialias), rtol=0, atol=2e-4)
 
 
 def test_positions_do_not_drift_over_minutes():

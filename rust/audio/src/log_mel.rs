@@ -14,6 +14,9 @@ use crate::lanes::{LANES, Lanes, ln, transpose};
 use crate::samples::{check_clip, check_length};
 use crate::{Draw, Features, Padding, mel, resample, stack, trim};
 
+/// Values and their shape.
+type Padded = (Buffer, [usize; 3]);
+
 const FLOOR: f32 = 1e-20;
 /// In values that pass through the FFT: from here on threads pay, and a call is long enough to need Ctrl-C.
 const SHARED_FROM: usize = 1 << 18;
@@ -75,7 +78,7 @@ impl LogMel {
         Features::new(values, self.filters.len(), frames, self.settings.frame_splicing, &draw.masks)
     }
 
-    /// The padded array with its shape, and each clip's features. An error names the clip's place.
+    /// The padded array, and each clip's features. An error names the clip's place.
     pub fn batch(
         &self,
         clips: &[&[f32]],
@@ -83,7 +86,7 @@ impl LogMel {
         padding: Padding,
         threads: usize,
         interrupt: Interrupt<'_>,
-    ) -> Result<((Buffer, [usize; 3]), Vec<Features>)> {
+    ) -> Result<(Padded, Vec<Features>)> {
         let one = |index: usize| {
             let features =
                 self.compute(clips[index], Draw { dither_seed: dither_seeds[index], ..Draw::default() });

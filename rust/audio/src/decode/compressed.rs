@@ -124,9 +124,10 @@ impl Decoder for Compressed {
                 let mut next = place.saturating_add(packet.dur.get());
                 if place >= frames.end {
                     beyond -= 1;
-                } else if next.saturating_add(RUN_UP) > frames.start {
+                } else if next.saturating_add(RUN_UP) > frames.start || packet.trim_start.get() > 0 {
                     let decoded = self.decoder.decode(&packet).map_err(error)?;
-                    if next > frames.start {
+                    // The stated duration of an MP3 frame includes the encoder's delay.
+                    if next > frames.start || packet.trim_start.get() > 0 {
                         decoded.copy_to_vec_interleaved::<f32>(&mut values);
                         let block = mix_down(&mut values, decoded.num_planes().max(1));
                         let [from, to] = [frames.start, frames.end]
