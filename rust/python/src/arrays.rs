@@ -1,8 +1,14 @@
 //! Handing buffers to NumPy without a copy.
 #![allow(unsafe_code)]
 
+use std::ptr::null_mut;
+
 use numpy::ndarray::{ArrayView1, ArrayViewMut, Dimension, IntoDimension};
-use numpy::{Element, PyArray, PyArray1, PyArray2, PyArray3, PyArrayMethods};
+use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes};
+use numpy::{
+    Element, PY_ARRAY_API, PyArray, PyArray1, PyArray2, PyArray3, PyArrayDescr, PyArrayDescrMethods,
+    PyArrayMethods,
+};
 use pyo3::PyClass;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -34,6 +40,35 @@ pub fn from_buffer<'py, T: Element + bytemuck::Pod, D: Dimension>(
     // SAFETY: moving a `Buffer` does not move its bytes, and `owner`, which the array keeps alive,
     // neither frees nor touches them until it is dropped.
     Ok(unsafe { PyArray::borrow_from_array(&raw.deref_into_view_mut(), owner) })
+}
+
+/// Of any dtype.
+pub fn from_bytes<'py>(
+    mut buffer: Buffer,
+    dtype: Bound<'py, PyArrayDescr>,
+    shape: &[usize],
+) -> PyResult<Bound<'py, PyAny>> {
+    assert_eq!(buffer.len(), shape.iter().fold(dtype.itemsize(), |len, &side| len.saturating_mul(side)));
+    let (py, data) = (dtype.py(), buffer.as_mut_ptr());
+    let owner = Bound::new(py, BufferOwner::new(buffer))?;
+    // SAFETY: the buffer has the size that the shape and the dtype say, moving it does not move its bytes, and
+    // `owner` becomes the array's base. The shape is only read. Both calls take over the references that they are given.
+    unsafe {
+        let array = PY_ARRAY_API.PyArray_NewFromDescr(
+            py,
+            npyffi::get_type_object(py, NpyTypes::PyArray_Type),
+            dtype.into_dtype_ptr(),
+            shape.len() as _,
+            shape.as_ptr().cast_mut().cast(),
+            null_mut(),
+            data.cast(),
+            NPY_ARRAY_WRITEABLE,
+            null_mut(),
+        );
+        let array = Bound::from_owned_ptr_or_err(py, array)?;
+        PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_ptr().cast(), owner.into_ptr());
+        Ok(array)
+    }
 }
 
 pub fn from_image(py: Python<'_>, image: Image) -> PyResult<Bound<'_, PyArray3<u8>>> {

@@ -21,7 +21,13 @@ pub fn exception(error: Error) -> PyErr {
         ErrorKind::Internal => "InternalError",
         ErrorKind::Interrupted => return PyKeyboardInterrupt::new_err(()),
     };
-    raise(class, error.to_string())
+    let exception = raise(class, error.to_string());
+    match error.errno() {
+        Some(errno) => {
+            Python::attach(|py| exception.value(py).setattr("errno", errno).err()).unwrap_or(exception)
+        }
+        None => exception,
+    }
 }
 
 /// An exception of `stoker.errors`.

@@ -6,6 +6,7 @@ mod arrays;
 mod audio;
 mod augment;
 mod call;
+mod cells;
 mod image;
 mod job;
 mod labels;
@@ -15,6 +16,8 @@ mod pixels;
 mod runtime;
 mod sources;
 mod speech;
+mod table;
+mod values;
 
 use pyo3::prelude::*;
 
@@ -28,6 +31,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     loader::register(module)?;
     audio::register(module)?;
     speech::register(module)?;
+    table::register(module)?;
     // PyO3 lists every name there, which the stub would have to repeat.
     module.delattr("__all__")
 }

@@ -1,17 +1,13 @@
 //! NumPy images of any dtype, in and out, without a copy where their layout allows.
 #![allow(unsafe_code)]
 
-use std::ptr::null_mut;
-
-use numpy::npyffi::{
-    self, NPY_ARRAY_ALIGNED, NPY_ARRAY_C_CONTIGUOUS, NPY_ARRAY_WRITEABLE, NpyTypes, npy_intp,
-};
-use numpy::{PY_ARRAY_API, PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::npyffi::{self, NPY_ARRAY_ALIGNED, NPY_ARRAY_C_CONTIGUOUS};
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use stoker_image::{Dtype, Image, Shape, View};
 use stoker_runtime::{Buffer, Result};
 
-use crate::arrays::BufferOwner;
+use crate::arrays::from_bytes;
 use crate::call::{exception, raise, type_name};
 
 /// One image, or a stack of them, that threads can read without the GIL.
@@ -113,39 +109,18 @@ impl Held {
     pub fn array<'py>(
         &self,
         py: Python<'py>,
-        mut buffer: Buffer,
+        buffer: Buffer,
         count: Option<usize>,
         shape: Shape,
         dtype: Dtype,
     ) -> PyResult<Bound<'py, PyAny>> {
-        assert_eq!(buffer.len(), count.unwrap_or(1) * shape.len() * dtype.size());
         let descriptor = if dtype == self.dtype {
             self.descriptor.bind(py).clone()
         } else {
             PyArrayDescr::new(py, dtype.name())?
         };
-        let mut dims =
-            [count.unwrap_or(1), shape.height, shape.width, shape.channels].map(|side| side as npy_intp);
-        let dims = &mut dims[usize::from(count.is_none())..4 - usize::from(self.flat && shape.channels == 1)];
-        let data = buffer.as_mut_ptr();
-        let owner = Bound::new(py, BufferOwner::new(buffer))?;
-        // SAFETY: the buffer has the size that `dims` and the descriptor say, moving it does not move its
-        // bytes, and `owner` becomes the array's base. Both calls take over the references that they are given.
-        unsafe {
-            let array = PY_ARRAY_API.PyArray_NewFromDescr(
-                py,
-                npyffi::get_type_object(py, NpyTypes::PyArray_Type),
-                descriptor.into_dtype_ptr(),
-                dims.len() as _,
-                dims.as_mut_ptr(),
-                null_mut(),
-                data.cast(),
-                NPY_ARRAY_WRITEABLE,
-                null_mut(),
-            );
-            let array = Bound::from_owned_ptr_or_err(py, array)?;
-            PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_ptr().cast(), owner.into_ptr());
-            Ok(array)
-        }
+        let dims = [count.unwrap_or(1), shape.height, shape.width, shape.channels];
+        let dims = &dims[usize::from(count.is_none())..4 - usize::from(self.flat && shape.channels == 1)];
+        from_bytes(buffer, descriptor, dims)
     }
 }

@@ -39,13 +39,14 @@ struct Details {
     kind: ErrorKind,
     file: Option<PathBuf>,
     line: Option<u64>,
+    errno: Option<i32>,
     message: String,
 }
 
 impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, file: None, line: None, message: message.into() }))
+        Self(Box::new(Details { kind, file: None, line: None, errno: None, message: message.into() }))
     }
 
     pub fn argument(message: impl Into<String>) -> Self {
@@ -90,6 +91,11 @@ impl Error {
         self.0.line
     }
 
+    /// The operating system's code, if the error is its own.
+    pub fn errno(&self) -> Option<i32> {
+        self.0.errno
+    }
+
     /// The cause, without file and line.
     pub fn message(&self) -> &str {
         &self.0.message
@@ -112,7 +118,7 @@ impl std::error::Error for Error {}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        match error.kind() {
+        let mut own = match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
                 Self::new(ErrorKind::NotFound, "no such file or folder")
             }
@@ -120,7 +126,9 @@ impl From<io::Error> for Error {
             io::ErrorKind::UnexpectedEof => Self::malformed("the file ends too early"),
             io::ErrorKind::OutOfMemory => Self::new(ErrorKind::Memory, "out of memory"),
             _ => Self::new(ErrorKind::Io, error.to_string()),
-        }
+        };
+        own.0.errno = error.raw_os_error();
+        own
     }
 }
 

@@ -1,0 +1,24 @@
+//! Arrow IPC streams: rows are written into column buffers, and read from mapped files.
+
+mod builder;
+mod bytes;
+mod column;
+mod field;
+mod gather;
+mod ipc;
+mod mapped;
+mod node;
+mod number;
+mod schema;
+mod stream;
+mod value;
+mod writer;
+
+pub use column::{Column, Rows};
+pub use field::{Field, Kind};
+pub use gather::{Run, Stack};
+pub use node::{Cell, Node};
+pub use number::{Number, Scalar};
+pub use stream::Stream;
+pub use value::{Dense, Value, View};
+pub use writer::{Pause, Writer};
