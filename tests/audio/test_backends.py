@@ -41,7 +41,7 @@ def options(draw):
         "sample_rate": rate,
         "window_size": (window + 0.5) / rate,
         "window_stride": (draw(st.integers(20, 300)) + 0.5) / rate,
-        "n_fft": draw(st.sampled_from([1 << (window - 1).bit_length(), 1024, window + window % 2, 750])),
+        "n_fft": draw(st.sampled_from([1 << (window - 1).bit_length(), 1024, window, 750])),
         "n_filt": draw(st.sampled_from([1, 13, 40, 64, 80, 128])),
         "preemph": draw(st.sampled_from([0.97, 0, 0.5])),
         "dither": draw(st.sampled_from([0, 1e-5, 1e-2])),
@@ -221,3 +221,10 @@ def test_rust_gives_dalis_features_of_real_speech(real_data, threshold, stretch)
         else:
             stretched = resample(samples, 16000, round(16000 * stretch), antialias=False)
             assert_close_after_stretching(features(stretched), expected)
+
+
+def test_they_agree_on_a_transform_of_odd_length():
+    """20 ms at 22.05 kHz, with Jasper's `n_fft: null`."""
+    rust, *others = (LogMel(22050, n_fft=441, backend=backend)(babble(9000)) for backend in BACKENDS)
+    for features in others:
+        assert_close(features, rust)

@@ -49,7 +49,8 @@ def mel_filters(sample_rate: int, n_fft: int, n_filt: int) -> Array:
     step, nyquist = np.log(6.4) / 27, sample_rate / 2
     mels = np.linspace(0, nyquist * 0.015 if nyquist < 1000 else 15 + np.log(nyquist / 1000) / step, n_filt + 2)
     corners = np.where(mels < 15, mels / 0.015, 1000 * np.exp((mels - 15) * step))
-    hertz = np.arange(n_fft // 2 + 1) * sample_rate / n_fft
+    # DALI takes the last bin for the Nyquist frequency, also when `n_fft` is odd.
+    hertz = np.linspace(0, nyquist, n_fft // 2 + 1)
     return np.array(
         [np.interp(hertz, three, [0, 2 / (three[2] - three[0]), 0]) for three in sliding_window_view(corners, 3)]
     )

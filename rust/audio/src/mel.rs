@@ -21,7 +21,8 @@ pub fn filters(sample_rate: f64, n_fft: usize, count: usize, gain: f64) -> Vec<F
         mels @ ..KNEE_MELS => mels / KNEE_MELS * KNEE_HERTZ,
         mels => KNEE_HERTZ * ((mels - KNEE_MELS) * step).exp(),
     };
-    let spacing = sample_rate / n_fft as f64;
+    // DALI takes the last bin for the Nyquist frequency, also when `n_fft` is odd.
+    let spacing = nyquist / (n_fft / 2) as f64;
     let filter = |index: usize| {
         let [low, peak, high] = [0, 1, 2].map(|offset| corner(index + offset));
         let bins = (low / spacing) as usize..((high / spacing) as usize).min(n_fft / 2) + 1;
