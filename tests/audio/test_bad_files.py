@@ -126,3 +126,8 @@ def test_the_limit_counts_samples_after_resampling(load, limits):
 def test_wrong_arguments_are_named(load, options):
     with pytest.raises(errors.ArgumentError, match=next(iter(options))):
         load(WAV, **options)
+
+
+def test_an_absurdly_low_rate_is_not_resampled_to_gigabytes(load):
+    with pytest.raises(errors.DataError, match=r"bad\.clip: .*sample rate of 1,"):
+        load(patched(WAV, 24, struct.pack("<I", 1)), 16000)

@@ -18,6 +18,8 @@ use crate::samples::{check_length, check_values};
 use compressed::{Compressed, Container};
 
 const MAX_RATE: u32 = 50_000_000;
+/// A lower rate is a damaged header, by which a small file would be resampled to gigabytes.
+const MIN_RATE_TO_RAISE: u32 = 100;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Info {
@@ -62,6 +64,11 @@ pub fn load(path: &Path, rate: Option<u32>, segment: Segment) -> Result<Audio> {
         }
         let (rate, stated) = (rate.unwrap_or(own), frames.unwrap_or(0).min(end).saturating_sub(start));
         check_length((stated as f64 * f64::from(rate) / f64::from(own)) as u64)?;
+        if own < MIN_RATE_TO_RAISE.min(rate) {
+            return Err(Error::malformed(format!(
+                "its header gives a sample rate of {own}, which is too low for sound"
+            )));
+        }
         // A header may claim more than the file can hold.
         let mut resampler =
             Resampler::new(own.into(), rate.into(), true, stated.min(bytes.saturating_mul(64)) as usize)?;
