@@ -256,3 +256,27 @@ def test_cutouts_are_rectangles(tmp_path):
 def test_wrong_arguments_are_named(manifest, options, words):
     with pytest.raises(errors.ArgumentError, match=words):
         speech_loader(manifest, **options)
+
+
+def test_a_backend_in_python_is_not_taken_for_the_consumer(manifest):
+    loader = speech_loader(manifest, backend="reference")
+    list(loader)
+    stats = loader.stats()
+    assert stats["bottleneck"] == "features"
+    assert 0 < stats["stage_seconds"]["features"] <= stats["wait_seconds"] <= stats["elapsed_seconds"]
+
+
+@either_order
+def test_a_batch_that_is_interrupted_in_python_is_not_lost(manifest, monkeypatch, bucket):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    loader, resumed, whole = (speech_loader(manifest, backend="reference", bucket=bucket) for _ in range(3))
+    epoch = iter(loader)
+    first = indices([next(epoch)])
+    with monkeypatch.context() as patch:
+        patch.setattr("stoker.reference.audio.log_mels", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            next(epoch)
+    resumed.load_state_dict(loader.state_dict())
+    assert first + indices(resumed) == first + indices(epoch) == indices(whole)

@@ -41,8 +41,8 @@ class _NativeEpoch(Protocol[Batch]):
 class _Epoch(Iterator[Batch]):
     """Starts on the first `next`, since some trainers call `iter` once just to see that it works."""
 
-    def __init__(self, start: Callable[[], _NativeEpoch[Batch]], finish: Callable[[Any], Batch]) -> None:
-        self._start, self._finish = start, finish
+    def __init__(self, start: Callable[[], _NativeEpoch[Batch]]) -> None:
+        self._start = start
         self._native: _NativeEpoch[Batch] | None = None
 
     def __next__(self) -> Batch:
@@ -54,7 +54,7 @@ class _Epoch(Iterator[Batch]):
         batch, bad_samples = delivered
         for index, file, message in bad_samples:
             warnings.warn(f"{file}: {message} (sample {index} is replaced)", DataWarning, stacklevel=2)
-        return self._finish(batch)
+        return batch
 
 
 class Loader(Generic[Batch]):
@@ -68,10 +68,6 @@ class Loader(Generic[Batch]):
 
     def _start(self) -> _NativeEpoch[Batch]:
         raise NotImplementedError
-
-    def _finish(self, batch: Any) -> Any:
-        """Whatever Python has to do to a batch."""
-        return batch
 
     def _warn_if_empty(self, samples: int) -> None:
         if len(self) == 0:
@@ -88,7 +84,7 @@ class Loader(Generic[Batch]):
         super().__setattr__(name, value)
 
     def __iter__(self) -> Iterator[Batch]:
-        return _Epoch(self._start, self._finish)
+        return _Epoch(self._start)
 
     def __len__(self) -> int:
         """The batches in a whole epoch; the same on every rank."""
@@ -131,7 +127,7 @@ class Loader(Generic[Batch]):
         return stats
 
     def __getstate__(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        fields = {name: value for name, value in vars(self).items() if name not in ("_engine", "_task")}
+        fields = {name: value for name, value in vars(self).items() if name not in ("_engine", "_task", "_stage")}
         return fields, self.state_dict()
 
     def __setstate__(self, saved: tuple[dict[str, Any], dict[str, Any]]) -> None:

@@ -15,7 +15,8 @@ from stoker.audio import LogMel, Manifest, _settings
 from stoker.audio._log_mel import choose_backend, kernel, run_in_python
 from stoker.errors import ArgumentTypeError
 from stoker.loader import options
-from stoker.loader.engine import Loader
+from stoker.loader.engine import Loader, Stats, _NativeEpoch
+from stoker.loader.python_stage import PythonStage, StagedEpoch
 
 
 class SpeechBatch(TypedDict):
@@ -124,19 +125,27 @@ class SpeechLoader(Loader[SpeechBatch]):
         """The entries of the list that could not be read."""
         return self._manifest.problems
 
+    def state_dict(self) -> dict[str, Any]:
+        """Where the latest iteration stands, as a little JSON. It is the same on every rank."""
+        state: dict[str, Any] = json.loads(self._stage.save())
+        return state
+
+    def stats(self) -> Stats:
+        """Where the time went, over all batches delivered so far."""
+        return self._stage.add_to(super().stats())
+
     def _build(self) -> None:
         self._task = _native.SpeechTask(self._manifest._entries, self._limits, self._options.threads)
         self._engine = self._task.engine(self._options, self._bucket)
+        self._stage = PythonStage("features", self._engine)
 
-    def _start(self) -> _native.SpeechEpoch:
+    def _start(self) -> _NativeEpoch[SpeechBatch]:
         own = self._features._settings
         padding = (own.least_columns, own.pad_align) if self._backend == "rust" else None
-        return self._task.start(self._engine, kernel(own), self._augmentation, padding)
+        epoch = self._task.start(self._engine, kernel(own), self._augmentation, padding)
+        return epoch if padding else StagedEpoch(self._stage, epoch, self._add_features)
 
-    def _finish(self, batch: Any) -> Any:
-        if "jobs" not in batch:
-            return batch
-        features, lengths = run_in_python(
-            self._backend, self._features._settings, [_settings.Job(*job) for job in batch.pop("jobs")]
-        )
-        return {"features": features, "lengths": lengths, **batch}
+    def _add_features(self, batch: dict[str, Any]) -> dict[str, Any]:
+        jobs = [_settings.Job(*job) for job in batch["jobs"]]
+        features, lengths = run_in_python(self._backend, self._features._settings, jobs)
+        return {"features": features, "lengths": lengths} | {key: batch[key] for key in batch if key != "jobs"}
