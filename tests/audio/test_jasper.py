@@ -391,3 +391,22 @@ def test_on_a_gpu(build, tmp_path, device):
 
     serialize_dali_triton_pipeline(tmp_path / "model.dali", CONFIG_DATA, CONFIG_FEATURES, device)
     assert_features(*serve(tmp_path / "model.dali", clips, device_id=0), clips)
+
+
+@pytest.mark.parametrize(
+    ("lines", "kind", "message"),
+    [
+        ("0.wav 0\ngone.wav 1\n", NotFoundError, r"gone\.wav: no such file"),
+        ("empty.wav 0\n", DataError, r"empty\.wav: the file is empty"),
+        ("\ufeff0.wav 0\n", NotFoundError, "byte order mark"),
+        ("0.wav 0\nno label\n", DataError, r"files\.txt:2: the line is not"),
+        ('[{"files": []}]', DataError, r"files\.txt:1: .*SpeechLoader"),
+        ("", DataError, r"files\.txt: DALI finds no clips"),
+    ],
+)
+def test_what_the_reader_refuses_is_explained(tmp_path, lines, kind, message):
+    files = write_clips(tmp_path, CLIPS[:1])
+    files.write_text(lines, "utf-8")
+    (tmp_path / "empty.wav").touch()
+    with pytest.raises(kind, match=message):
+        DaliPipeline.from_config(False, None, 2, tmp_path, files, CONFIG_DATA, CONFIG_FEATURES, "cpu").run()

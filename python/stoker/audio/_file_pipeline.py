@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
@@ -12,7 +13,7 @@ import numpy as np
 from stoker.audio import _graph
 from stoker.audio._graph import Node, fn, types
 from stoker.audio._settings import Speed
-from stoker.errors import DataError
+from stoker.errors import DataError, FileError, NotFoundError, StokerError
 
 #: More than DALI has under way at once.
 _REMEMBERED_BATCHES = 8
@@ -26,6 +27,8 @@ class FilePipeline(_graph.Pipeline):
         # The callbacks get these and not the pipeline, which DALI's threads must never keep alive.
         self._latest_paths: deque[list[str]] = deque(maxlen=_REMEMBERED_BATCHES)
         self._refusals: list[str] = []
+        #: The reader's list, or else its folder.
+        self.source = ""
 
     def decode(self, encoded: Node, root: str, sample_rate: int, speed: Speed | None) -> Node:
         """Decodes what a reader of files under `root` gave, and refuses clips that are empty or not finite."""
@@ -33,6 +36,10 @@ class FilePipeline(_graph.Pipeline):
         encoded = _after(partial(_remember, root, self._latest_paths), encoded, paths)
         samples = _graph.decode(encoded, sample_rate, speed)
         return _after(partial(_refuse, root, self._refusals), samples, paths, _graph.is_usable(samples))
+
+    def build(self, *args: Any, **kwargs: Any) -> Any:
+        with self._explaining():
+            return super().build(*args, **kwargs)
 
     def outputs(self, *args: Any, **kwargs: Any) -> Any:
         with self._explaining():
@@ -50,12 +57,34 @@ class FilePipeline(_graph.Pipeline):
         except RuntimeError as error:
             if self._refusals:
                 raise DataError(self._refusals[0]) from None
+            if "readers.file" in str(error) and (explained := _reader_error(self.source, str(error))):
+                raise explained from error
             if "decoders.audio" in str(error):
                 for path in dict.fromkeys(path for batch in self._latest_paths.copy() for path in batch):
                     if os.path.isfile(path) and not _decodes(path):
                         cause = "it is damaged, or in a format such as MP3, which stoker.SpeechLoader reads"
                         raise DataError(f"{path}: DALI cannot decode this file; {cause}") from error
             raise
+
+
+def _reader_error(source: str, report: str) -> StokerError | None:
+    """DALI says "File mapping failed" alike of a file that is missing, empty or forbidden."""
+    if found := re.search(r"File mapping failed: (.*)", report):
+        path = found[1]
+        if not os.path.exists(path):
+            marked = "; the list starts with a byte order mark, which DALI takes for part of the name"
+            return NotFoundError(f"{path}: no such file or folder" + (marked if "\ufeff" in path else ""))
+        if os.path.isfile(path) and os.path.getsize(path) == 0:
+            return DataError(f"{path}: the file is empty")
+        return FileError(f"{path}: DALI cannot open it as a file")
+    if found := re.search(r'Incorrect format of the list file ".*?":(\d+) ', report):
+        hint = "DALI reads only such lines, and stoker.SpeechLoader reads JSON manifests too"
+        return DataError(f"{source}:{found[1]}: the line is not a path and then a whole number of 0 or more; {hint}")
+    if "Wrong format of file_list" in report:
+        return DataError(f"{source}: DALI cannot read it as a list of files")
+    if "No files found" in report:
+        return DataError(f"{source}: DALI finds no clips in it")
+    return None
 
 
 def _after(callback: Any, values: Node, *inputs: Node) -> Node:

@@ -138,6 +138,7 @@ class DaliPipeline:
                 samples = _graph.check_without_python(_graph.decode(encoded, own.sample_rate, None))
             else:
                 sources = _sources(file_root, file_list)
+                self.pipe_handle.source = sources.get("file_list") or sources["file_root"]
                 encoded, *labels = fn.readers.file(
                     name="file_reader",
                     shard_id=rank,
