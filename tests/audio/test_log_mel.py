@@ -169,3 +169,13 @@ def test_wrong_arguments_are_named(name, value):
         LogMel(**{name: value})
     with pytest.raises(AttributeError, match="fixed"):
         setattr(LogMel(), name, value)
+
+
+def test_int16_of_either_byte_order():
+    samples = np.random.default_rng(0).integers(-9000, 9000, 2000)
+    assert np.array_equal(LogMel()(samples.astype(">i2")), LogMel()(samples / 2**15))
+
+
+def test_the_pair_that_load_gives_is_recognised():
+    with pytest.raises(TypeError, match="pass only the samples"):
+        LogMel()((np.zeros(500), 16000))

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from stoker import _arguments, _native
 from stoker.audio._samples import as_samples
 from stoker.audio._settings import Job, Settings, settings
-from stoker.errors import ArgumentError, DataError, MissingExtraError
+from stoker.errors import ArgumentError, ArgumentTypeError, DataError, MissingExtraError
 
 Features = NDArray[np.float32]
 Padded = tuple[Features, NDArray[np.int64]]
@@ -140,6 +140,8 @@ class LogMel:
         )
         if is_list and len(clips) == 0:
             raise ArgumentError("there are no clips in the list")
+        if isinstance(clips, tuple) and len(clips) == 2 and isinstance(clips[0], np.ndarray) and np.isscalar(clips[1]):
+            raise ArgumentTypeError("this is the samples and the rate that load gives; pass only the samples")
         if is_list and not np.isscalar(clips[0]):
             return self._run([as_samples(clip, f"clip {index}") for index, clip in enumerate(clips)], self._settings)
         features: Features = self._run(

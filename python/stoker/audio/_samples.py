@@ -49,7 +49,9 @@ def as_samples(value: Any, name: str) -> Samples:
         array = np.asarray(value)
     except (TypeError, ValueError, RuntimeError) as cause:
         raise ArgumentTypeError(f"{name} must be an array of samples: {cause}") from None
-    if array.dtype.kind != "f" and array.dtype != np.int16:
+    # Either byte order: AIFF and SPHERE hold big-endian samples.
+    is_int16 = array.dtype.type is np.int16
+    if array.dtype.kind != "f" and not is_int16:
         found = type(value).__name__ if array.ndim == 0 else array.dtype
         raise ArgumentTypeError(
             f"{name} must be an array of floats or of int16, not {found}; stoker.audio.load reads a file"
@@ -58,7 +60,7 @@ def as_samples(value: Any, name: str) -> Samples:
         raise ArgumentError(
             f"{name} must have one axis, not the shape {array.shape}; average the channels, or pass a list of clips"
         )
-    if array.dtype == np.int16:
+    if is_int16:
         array = array * np.float32(2**-15)
     with np.errstate(over="ignore"):
         return np.require(array, np.float32, ["C", "A"])
