@@ -1,5 +1,6 @@
 """`stoker scan`, `bench` and `info` on speech."""
 
+import io
 import json
 import re
 
@@ -112,3 +113,21 @@ def test_info_says_why_a_backend_cannot_run(capsys, monkeypatch):
     monkeypatch.setattr(stoker.audio, "backends", lambda: {"rust": None, "dali": "it is not installed"})
     assert main(["info"]) == 0
     assert re.search("backend rust +ready\n.*backend dali +cannot run: it is not installed", capsys.readouterr().out)
+
+
+def test_scan_warns_of_a_missing_transcript_unless_there_are_none(folder, capsys):
+    text = (folder / "nemo.json").read_text()
+    (folder / "nemo.json").write_text(text.replace('"word 1"', "null"))
+    assert main(["scan", "nemo.json"]) == 0
+    assert re.search(r"nemo.json:2: .*has no transcript\n0 errors, 1 warning", capsys.readouterr().out)
+    (folder / "nemo.json").write_text(text.replace('"text"', '"other"'))
+    assert main(["scan", "nemo.json"]) == 0
+    assert "0 warnings" in capsys.readouterr().out
+
+
+def test_scan_prints_a_name_that_the_terminal_cannot_encode(folder, monkeypatch):
+    (folder / "list.txt").write_text("\u8a9e.wav 0\n", "utf-8")
+    shown = io.BytesIO()
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(shown, "cp1252"))
+    assert main(["scan", "list.txt"]) == 1
+    assert b"\\u8a9e.wav: no such file" in shown.getvalue()

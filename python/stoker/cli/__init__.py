@@ -1,6 +1,7 @@
 """The `stoker` command."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -20,6 +21,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A file's name may hold letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", stoker.StokerWarning)

@@ -12,6 +12,7 @@ def survey(options: argparse.Namespace) -> tuple[dict[str, Any], list[Problem]]:
     manifest = Manifest(options.path, options.file_root)
     check_form(manifest, options)
     durations, problems = manifest.check_files(deep=options.deep, threads=options.threads)
+    problems += _untranscribed(manifest)
     counts = {
         "format": manifest.format,
         "entries": len(manifest),
@@ -21,6 +22,18 @@ def survey(options: argparse.Namespace) -> tuple[dict[str, Any], list[Problem]]:
         "longest_seconds": max(durations.values(), default=None),
     }
     return counts, sorted(manifest.problems + problems, key=lambda problem: problem.line or 0)
+
+
+def _untranscribed(manifest: Manifest) -> list[Problem]:
+    """A list with no transcripts at all is for inference."""
+    if not any(manifest.transcripts):
+        return []
+    entries = (manifest[index] for index, transcript in enumerate(manifest.transcripts) if not transcript.strip())
+    return [
+        Problem(manifest.file_list, entry.line, f"{entry.path}: it has no transcript", "warning")
+        for entry in entries
+        if entry
+    ]
 
 
 def describe(counts: dict[str, Any]) -> list[str]:
