@@ -292,6 +292,7 @@ def test_padding_to_the_maximum_duration_cuts_nothing(build, train, speed, durat
         ({"batch_size": -1}, "batch_size"),
         ({"n_fft": 256}, "n_fft"),
         ({"spec_augment": {"time_masks": 1}}, "max_time"),
+        ({"spec_augment": {"time_mask": 1}}, "no setting 'time_mask'"),
         ({"speed_perturbation": {"min_rate": 1}}, "max_rate"),
         ({"speed_perturbation": SPEED | {"p": 2}}, "'s p"),
         ({"pad_to_max_duration": True, "max_duration": None}, "max_duration"),

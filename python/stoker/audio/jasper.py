@@ -179,6 +179,8 @@ class DaliPipeline:
         speed = data.get("speed_perturbation") if do_resampling else None
         speed = {} if speed is None else _section(speed, "speed_perturbation", "min_rate", "max_rate")
         spec, cutout = (_section(features.get(name) or {}, name) for name in ("spec_augment", "cutout_augment"))
+        # A mistyped key would otherwise switch its masks off.
+        _settings.masks(spec, cutout)
         return cls(
             train_pipeline=train_pipeline,
             device_id=device_id,
