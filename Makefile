@@ -7,6 +7,8 @@ PARITY := .venv-parity/bin
 export NO_ALBUMENTATIONS_UPDATE := 1
 export ALBUMENTATIONS_NO_TELEMETRY := 1
 export ALBUMENTATIONS_OFFLINE := 1
+export HF_DATASETS_OFFLINE := 1
+export HF_HUB_DISABLE_TELEMETRY := 1
 # One interpreter for maturin and cargo, or each would rebuild the other's PyO3.
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
@@ -40,6 +42,7 @@ bench: wheel .venv/.bench .venv-parity/.ready
 	$(PARITY)/python benches/catalogue.py
 	$(BIN)/python benches/scan.py
 	$(BIN)/python benches/speech.py $(SPEECH)
+	$(BIN)/python benches/arrow_arrays.py --json dist/arrow_arrays.json
 	cargo bench --locked --package stoker-image --bench kernels -- --warm-up-time 0.3 --measurement-time 1
 
 docs: wheel .venv-parity/.ready

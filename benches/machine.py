@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 from pathlib import Path
 
 import stoker
@@ -12,3 +13,7 @@ def describe_machine() -> str:
     model = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
     cores = len(os.sched_getaffinity(0))
     return f"{model}, {cores} cores, {stoker.simd_level()}; stoker {stoker.__version__}"
+
+
+def megabytes(field: str) -> float:
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6

@@ -9,7 +9,6 @@ import itertools
 import math
 import multiprocessing
 import os
-import re
 import statistics
 import tempfile
 import time
@@ -22,7 +21,7 @@ from typing import Any
 import numpy as np
 
 import stoker
-from machine import describe_machine
+from machine import describe_machine, megabytes
 from stoker.audio import LogMel, load
 from stoker.reference.audio import mel_filters
 
@@ -208,10 +207,6 @@ def compare(title: str, goal: float, sides: dict[str, Side], audio: float, same:
         print(f"  {name:34}{medians[name]:9,.0f}   ({min(found):,.0f} to {max(found):,.0f})")
     ours = medians.pop("stoker")
     print(f"  {ours / max(medians.values()):.1f} times the fastest peer; the goal is {goal}")
-
-
-def megabytes(field: str) -> float:
-    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
 
 
 def memory_over_an_epoch(file_list: Path) -> str:

@@ -11,7 +11,7 @@ from stoker._runtime import get_limits, set_limits, set_simd_level, simd_level, 
 from stoker.errors import StokerError, StokerWarning
 
 if TYPE_CHECKING:
-    from stoker import audio, detection, imgaug, loader, reference
+    from stoker import audio, datasets, detection, imgaug, loader, reference
     from stoker.loader import DetectionLoader, SpeechLoader
 
 __version__ = _native.VERSION
@@ -21,6 +21,7 @@ __all__ = [
     "StokerError",
     "StokerWarning",
     "audio",
+    "datasets",
     "detection",
     "errors",
     "get_limits",

@@ -1,18 +1,17 @@
 """Drop-ins for Jasper's `common.dali.pipeline`. They build real DALI pipelines, and need neither torch nor a GPU."""
 
-import contextlib
 import os
-import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stoker import _arguments, _native
 from stoker._arguments import StrPath, real_number, whole_number
+from stoker._output import Draft, naming
 from stoker._ranks import ranks
 from stoker.audio import _graph, _samples, _settings
 from stoker.audio._file_pipeline import FilePipeline
 from stoker.audio._graph import fn, types
-from stoker.errors import AccessError, ArgumentError, ArgumentTypeError, FileError, NotFoundError
+from stoker.errors import ArgumentError, ArgumentTypeError, NotFoundError
 
 __all__ = ["DaliPipeline", "DaliTritonPipeline", "serialize_dali_triton_pipeline"]
 
@@ -229,18 +228,10 @@ def serialize_dali_triton_pipeline(
     pipeline = DaliTritonPipeline.from_config(
         False, -1, -1, None, None, config_data, config_features, device_type, do_resampling=False
     )
-    content = pipeline.serialize()
-    partial = os.path.join(os.path.dirname(path), f".{uuid.uuid4().hex}.partial")
-    try:
-        with open(partial, "xb") as file:
-            file.write(content)
-        os.replace(partial, path)
-    except OSError as error:
-        kinds = {FileNotFoundError: NotFoundError, PermissionError: AccessError}
-        raise kinds.get(type(error), FileError)(error.errno, error.strerror, path) from None
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(partial)
+    content, draft = pipeline.serialize(), Draft(path)
+    with naming(path), open(draft.name, "wb") as file:
+        file.write(content)
+    draft.publish()
 
 
 def _device(name: Any) -> str:

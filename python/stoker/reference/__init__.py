@@ -16,6 +16,7 @@ from stoker.reference import (
     random,
     segments as segments,
     spaces,
+    tables as tables,
 )
 from stoker.reference.letterbox import letterbox, placement, render
 from stoker.reference.plan import move_boxes, move_points, run_plan

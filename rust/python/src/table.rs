@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyRange, PyRangeMethods};
 use stoker_runtime::{Result, catch_panic};
 use stoker_table::{self as table, Field, Pause, Rows};
@@ -21,10 +22,9 @@ struct ArrowStream(Arc<table::Stream>);
 impl ArrowStream {
     #[new]
     #[pyo3(signature = (path, content = None))]
-    fn new(py: Python<'_>, path: PathBuf, content: Option<&[u8]>) -> PyResult<Self> {
-        let open = || {
-            content.map_or_else(|| table::Stream::open(&path), |own| table::Stream::new(own.to_vec(), &path))
-        };
+    fn new(py: Python<'_>, path: PathBuf, content: Option<PyBackedBytes>) -> PyResult<Self> {
+        let open =
+            || content.map_or_else(|| table::Stream::open(&path), |own| table::Stream::new(own, &path));
         detached(py, |_| open().map(|stream| Self(stream.into())))
     }
 
@@ -79,6 +79,10 @@ impl ArrowColumn {
         let streams = streams.iter().map(|stream| stream.get().0.clone()).collect();
         let column = Field::from_json(layout).and_then(|field| table::Column::new(streams, position, field));
         column.map(Self).map_err(exception)
+    }
+
+    fn nbytes(&self) -> usize {
+        self.0.bytes()
     }
 
     fn row<'py>(

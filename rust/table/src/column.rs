@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use stoker_runtime::{Error, Result};
 
+use crate::stream::Array;
 use crate::{Cell, Field, Node, Run, Stream};
 
 pub struct Column {
@@ -53,6 +54,16 @@ impl Column {
             }
         }
         Ok(Self { field, streams, position, batches })
+    }
+
+    /// Of all its buffers.
+    pub fn bytes(&self) -> usize {
+        fn bytes(array: &Array) -> usize {
+            let own = array.validity.len() + array.offsets.len() + array.values.len();
+            own + array.children.iter().map(bytes).sum::<usize>()
+        }
+        let batches = self.streams.iter().flat_map(|stream| &stream.batches);
+        batches.map(|batch| bytes(&batch.children[self.position])).sum()
     }
 
     #[inline]

@@ -94,7 +94,7 @@ pub struct Field {
     /// Of a list that is an axis of an array: its length, unless that is free.
     #[serde(skip_serializing)]
     pub side: Option<usize>,
-    /// Inside an array nothing may be null.
+    /// An inner axis of an array may not be null.
     #[serde(skip_serializing)]
     pub required: bool,
     #[serde(skip_serializing)]

@@ -1,0 +1,123 @@
+"""The border with pyarrow, which is imported on first use. Data crosses as IPC streams."""
+
+import importlib
+import json
+from typing import Any
+
+from stoker import _native
+from stoker.datasets import _layout
+from stoker.datasets._table import Table, View
+from stoker.datasets._types import Feature
+from stoker.errors import ArgumentError, ArgumentTypeError, DataError, UnsupportedError
+
+_END_MARKER = b"\xff" * 4 + b"\0" * 4
+
+
+def pyarrow() -> Any:
+    return importlib.import_module("pyarrow")
+
+
+def _empty_stream(features: dict[str, Feature]) -> _native.StreamWriter:
+    layout = json.dumps(_layout.layout(features, checked=False))
+    return _native.StreamWriter(layout, _layout.schema_metadata(features), None, 1 << 16)
+
+
+def schema(features: dict[str, Feature]) -> Any:
+    return pyarrow().ipc.read_schema(pyarrow().py_buffer(_empty_stream(features).take_bytes()))
+
+
+def export(views: dict[str, View], features: dict[str, Feature]) -> Any:
+    """A pyarrow table. Long stretches of rows stay where they lie, and others are copied."""
+    arrow = pyarrow()
+    columns = []
+    for view in views.values():
+        stored, rows = view.stored, view.rows
+        if isinstance(rows, range) and rows.step == 1 and len(rows) * 4 > stored.table.num_rows:
+            column = _whole_column(stored.table, stored.position, stored.feature).slice(rows.start, len(rows))
+        else:
+            writer = _empty_stream({"": stored.feature})
+            writer.copy([(stored.native, rows)])
+            writer.finish()
+            column = arrow.ipc.open_stream(arrow.py_buffer(writer.take_bytes())).read_all()[0]
+        columns.append(column)
+    return arrow.Table.from_arrays(columns, schema=schema(features))
+
+
+def _whole_column(table: Table, position: int, feature: Feature) -> Any:
+    """Under a schema of ours, since that of an old file holds pickles."""
+    arrow = pyarrow()
+    fields = {own["name"]: _layout.stored_as(own | {"extension": None}) for own in table.layouts}
+    own_schema = schema(fields | {table.layouts[position]["name"]: feature})
+    chunks = []
+    for stream, path in zip(table.streams, table.paths or ["the table"] * len(table.streams), strict=True):
+        try:
+            for message in list(arrow.ipc.MessageReader.open_stream(arrow.py_buffer(stream.content())))[1:]:
+                chunks.append(arrow.ipc.read_record_batch(message, own_schema)[position])
+                # Other libraries follow offsets unchecked.
+                chunks[-1].validate(full=True)
+        except (arrow.ArrowException, OSError) as cause:
+            raise DataError(f"{path}: it is damaged: {cause}") from None
+    return arrow.chunked_array(chunks, own_schema[position].type)
+
+
+def import_table(source: Any) -> Table:
+    """From a pyarrow table or batch, or anything with `__arrow_c_stream__`."""
+    arrow = pyarrow()
+    if not isinstance(source, arrow.Table | arrow.RecordBatch) and not hasattr(source, "__arrow_c_stream__"):
+        raise ArgumentTypeError(f"an Arrow table is needed, not {type(source).__name__}")
+    return Table.of_bytes(_serialize(source if isinstance(source, arrow.Table) else arrow.table(source)))
+
+
+def _serialize(table: Any) -> bytes:
+    arrow = pyarrow()
+    simple = arrow.schema(map(_simple, table.schema), table.schema.metadata)
+    sink = arrow.BufferOutputStream()
+    with arrow.ipc.new_stream(sink, simple) as writer:
+        writer.write_table(table if simple == table.schema else table.cast(simple))
+    content: bytes = sink.getvalue().to_pybytes()
+    return content
+
+
+def _simple(field: Any) -> Any:
+    """Without dictionaries and views."""
+    arrow, own = pyarrow(), field.type
+    if isinstance(own, arrow.DictionaryType):
+        return _simple(field.with_type(own.value_type))
+    if isinstance(own, arrow.StructType):
+        own = arrow.struct(list(map(_simple, own)))
+    elif isinstance(own, arrow.FixedSizeListType):
+        own = arrow.list_(_simple(own.value_field), own.list_size)
+    elif isinstance(own, arrow.LargeListType):
+        own = arrow.large_list(_simple(own.value_field))
+    elif type(own) is arrow.ListType:
+        own = arrow.list_(_simple(own.value_field))
+    return field.with_type({"string_view": arrow.string(), "binary_view": arrow.binary()}.get(str(own), own))
+
+
+def convert_file(path: str) -> bytes:
+    """A Feather file, or a stream with compression, dictionaries or views, as a plain stream."""
+    arrow = pyarrow()
+    content = arrow.memory_map(path).read_buffer()
+    is_feather = content[:6].to_pybytes() == b"ARROW1"
+    if not is_feather and content[-8:].to_pybytes() != _END_MARKER:
+        raise DataError(f"{path}: it is truncated: it has no end marker")
+    try:
+        table = (arrow.ipc.open_file if is_feather else arrow.ipc.open_stream)(content).read_all()
+        table.validate(full=True)
+        return _serialize(table)
+    except arrow.ArrowNotImplementedError as cause:
+        raise UnsupportedError(f"{path}: {cause}") from None
+    except (arrow.ArrowException, OSError, ValueError, KeyError) as cause:
+        raise DataError(f"{path}: it is truncated or damaged: {cause}") from None
+
+
+def sorted_rows(table: Any, order: list[tuple[str, str]], null_placement: str) -> Any:
+    placement = {"first": "at_start", "last": "at_end"}.get(null_placement, null_placement)
+    if placement not in ("at_start", "at_end"):
+        raise ArgumentError(f"null_placement must be at_start or at_end, not {null_placement!r}")
+    try:
+        return (
+            importlib.import_module("pyarrow.compute").sort_indices(table, order, null_placement=placement).to_numpy()
+        )
+    except pyarrow().ArrowException as cause:
+        raise ArgumentError(f"the columns {table.column_names} cannot be sorted: {cause}") from None

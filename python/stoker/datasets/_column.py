@@ -1,0 +1,59 @@
+"""What `dataset[name]` gives."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from stoker.datasets._reader import Reader, as_key, check_columns
+
+if TYPE_CHECKING:
+    from stoker.datasets.arrow_dataset import Dataset
+
+
+class Column(Sequence[Any]):
+    """One column, or one key of a column of dicts. Nothing is read until it is indexed."""
+
+    def __init__(self, source: "Dataset | Column", column_name: str) -> None:
+        is_custom = not isinstance(source, Column) and source._format.type == "custom"
+        if not is_custom:
+            check_columns([column_name], source.features if isinstance(source.features, dict) else {})
+        self.source, self.column_name = source, column_name
+        self.features: Any = source.features.get(column_name)
+        self._whole: Any = source
+        if not isinstance(source, Column) and not is_custom:
+            format = source._format
+            self._whole = Reader(
+                {column_name: source._views[column_name]}, dataclasses.replace(format, output_all_columns=True)
+            )
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            return Column(self, key)
+        rows, name = as_key(key, len(self)), self.column_name
+        if isinstance(self._whole, Reader):
+            return self._whole.row(rows)[name] if isinstance(rows, int) else self._whole.column(name, rows)
+        found = self._whole[rows]
+        if isinstance(rows, int) or not isinstance(self.source, Column):
+            return None if found is None else found[name]
+        return [None if each is None else each[name] for each in found]
+
+    def __iter__(self) -> Iterator[Any]:
+        is_direct = isinstance(self._whole, Reader)
+        return map(self._whole.row_readers[self.column_name] if is_direct else self.__getitem__, range(len(self)))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.asarray(self[:], dtype)
+
+    def __eq__(self, other: object) -> Any:
+        return list(self) == list(other) if isinstance(other, Column) else other == list(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Column, (self.source, self.column_name)
+
+    def __repr__(self) -> str:
+        return f"Column([{', '.join([*map(repr, self[:5]), *['...'] * (len(self) > 5)])}])"

@@ -1,0 +1,150 @@
+"""The files of a saved data set."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from stoker._arguments import whole_number
+from stoker.datasets._reader import Format
+from stoker.datasets._splitting import shard
+from stoker.datasets._table import Table, View, select
+from stoker.datasets._types import read_text
+from stoker.datasets.arrow_writer import copy_to, in_memory
+from stoker.datasets.info import DatasetInfo
+from stoker.errors import ArgumentError, ArgumentTypeError, DataError, NotFoundError, StateError
+
+STATE, INFO, SPLITS = "state.json", "dataset_info.json", "dataset_dict.json"
+VERSION = 1
+
+_SHARD = re.compile(r"data-\d{5,}-of-(\d{5,})\.arrow")
+_UNITS = {
+    f"{prefix}{unit}": base ** (1 + power)
+    for power, prefix in enumerate("KMGT")
+    for unit, base in (("B", 1000), ("IB", 1024))
+}
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(read_text(path))
+    except json.JSONDecodeError as cause:
+        raise DataError(f"{path}:{cause.lineno}: the JSON is broken: {cause.msg}") from None
+    except RecursionError:
+        content = None
+    if not isinstance(content, dict):
+        raise DataError(f"{path}: it must hold a JSON object")
+    return content
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    try:
+        path.write_text(json.dumps(content, indent=2) + "\n")
+    except TypeError as cause:
+        raise ArgumentTypeError(
+            f"{path.name} cannot hold the format or the info: {cause}; try reset_format()"
+        ) from None
+
+
+def is_name(name: Any) -> bool:
+    """Whether it can only mean an entry of the folder itself."""
+    return isinstance(name, str) and name not in ("", ".", "..") and not re.search(r"[/\\\0]", name)
+
+
+def split_names(folder: Path) -> list[str]:
+    names = read_json(folder / SPLITS).get("splits")
+    if not isinstance(names, list) or not all(map(is_name, names)):
+        raise DataError(f'{folder / SPLITS}: "splits" must list the names of folders beside it')
+    return names
+
+
+def own_files(folder: Path) -> list[Path]:
+    """Of a saved `Dataset` or `DatasetDict`, with the file that makes the others valid last."""
+    names = sorted(os.listdir(folder))
+    files = [Path(name) for name in names if _SHARD.fullmatch(name)]
+    files += [Path(name) for name in (INFO, STATE) if name in names]
+    if SPLITS in names:
+        try:
+            splits = [
+                name for name in split_names(folder) if (folder / name).is_dir() and not (folder / name).is_symlink()
+            ]
+        except DataError:
+            splits = []
+        files += [*(name / file for name in splits for file in own_files(folder / name)), Path(SPLITS)]
+    return files
+
+
+def shard_count(views: Mapping[str, View], count: int, max_shard_size: Any, num_shards: int | None) -> int:
+    if num_shards is not None:
+        if max_shard_size is not None:
+            raise ArgumentError("give max_shard_size or num_shards, not both")
+        return whole_number(num_shards, "num_shards", 1, 99_999)
+    size = "500MB" if max_shard_size is None else max_shard_size
+    if isinstance(size, str):
+        if not (parts := re.fullmatch(r"\s*(\d+\.?\d*)\s*([KMGT]I?B)\s*", size.upper())):
+            raise ArgumentError(f"max_shard_size must be bytes, or text such as '500MB' or '1GiB', not {size!r}")
+        size = int(float(parts[1]) * _UNITS[parts[2]])
+    each_row = sum(view.stored.native.nbytes() / max(view.stored.table.num_rows, 1) for view in views.values())
+    return max(1, min(count, int(each_row * count / whole_number(size, "max_shard_size", 1)) + 1))
+
+
+def save(
+    folder: Path, views: dict[str, View], count: int, shards: int, info: DatasetInfo, split: Any, format: Format
+) -> None:
+    parts = {f"data-{index:05}-of-{shards:05}.arrow": shard(count, shards, index, True) for index in range(shards)}
+    state = {
+        "_data_files": [{"filename": name, "num_rows": rows.stop - rows.start} for name, rows in parts.items()],
+        # `datasets` keys its caches by this, so other rows must never have the same.
+        "_fingerprint": os.urandom(8).hex(),
+        "_format_columns": format.columns,
+        "_format_kwargs": format.options,
+        "_format_type": format.type,
+        "_output_all_columns": format.output_all_columns,
+        "_split": None if split is None else str(split),
+        "_stoker_version": VERSION,
+    }
+    write_json(folder / STATE, state)
+    write_json(folder / INFO, info.to_dict())
+    for name, rows in parts.items():
+        copy_to(str(folder / name), select(views, rows), info.features or {})
+
+
+def load(folder: Path, keep_in_memory: bool) -> tuple[Table, DatasetInfo, str | None, Format]:
+    if not (folder / STATE).exists():
+        found = "it holds a DatasetDict; use load_from_disk" if (folder / SPLITS).exists() else f"it has no {STATE}"
+        raise NotFoundError(f"{folder}: {found if folder.is_dir() else 'no such folder'}")
+    state = read_json(folder / STATE)
+    if (version := state.get("_stoker_version", VERSION)) != VERSION:
+        raise StateError(
+            f"{folder}: it is of format version {version}, and this stoker reads {VERSION}; upgrade stoker"
+        )
+    try:
+        info = DatasetInfo.from_dict(read_json(folder / INFO))
+    except ArgumentError as error:
+        raise DataError(f"{folder / INFO}: {error}") from None
+    try:
+        files = {file["filename"]: file.get("num_rows") for file in state["_data_files"]}
+        if not all(map(is_name, files)):
+            raise ValueError("a shard must lie in the folder")
+        format = Format.checked(
+            state.get("_format_type"),
+            state.get("_format_columns"),
+            state.get("_output_all_columns", False),
+            dict(state.get("_format_kwargs") or {}),
+        )
+    except (KeyError, TypeError, ValueError, AttributeError) as cause:
+        raise DataError(f"{folder / STATE}: it is malformed: {cause!r}") from None
+    for name in files:
+        if (parts := _SHARD.fullmatch(name)) and int(parts[1]) != len(files):
+            raise DataError(f"{folder / STATE}: it lists {len(files)} shards, but {name} is one of {int(parts[1])}")
+    if not files:
+        return in_memory({}, info.features), info, state.get("_split"), format
+    table = Table.open([str(folder / name) for name in files], keep_in_memory)
+    for (name, stated), stream in zip(files.items(), table.streams, strict=True):
+        if stated not in (None, len(stream)):
+            raise DataError(f"{folder / name}: it has {len(stream)} rows, and was saved with {stated}")
+    if info.features is not None and (lost := info.features.keys() - {own["name"] for own in table.layouts}):
+        raise DataError(f"{folder / next(iter(files))}: it lacks the column {min(lost)!r}, which {INFO} describes")
+    return table, info, state.get("_split"), format

@@ -1,0 +1,101 @@
+"""Features from values, for data that comes without them."""
+
+import datetime
+import decimal
+from functools import reduce
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from stoker.datasets import _values
+from stoker.datasets._types import (
+    BINARIES,
+    INTEGERS,
+    LISTS,
+    NUMBERS,
+    TEXTS,
+    Feature,
+    LargeList,
+    List,
+    Value,
+    plain_feature,
+)
+from stoker.errors import ArgumentError, ArgumentTypeError
+
+_SCALARS = {type(None): "null", bool: "bool", int: "int64", float: "float64", str: "string", bytes: "binary"}
+_OPAQUE = (datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, np.datetime64, np.timedelta64)
+_MAX_DEPTH = 30
+#: `datasets` stores what tokenizers give in fewer bits.
+_NARROW = {"input_ids": "int32", "attention_mask": "int8", "special_tokens_mask": "int8", "token_type_ids": "int8"}
+
+
+def infer(values: Any, depth: int = 0) -> Feature:
+    """The feature that holds each of `values`, a list or an array."""
+    if depth > _MAX_DEPTH:
+        raise ArgumentError(f"the values are nested more than {_MAX_DEPTH} deep")
+    if isinstance(values, np.ndarray):
+        return _of_arrays([values]).feature
+    kinds = set(map(type, values))
+    groups = {kind: values if len(kinds) == 1 else [each for each in values if type(each) is kind] for kind in kinds}
+    return reduce(merge, (_of_one_type(kind, group, depth) for kind, group in groups.items()), Value("null"))
+
+
+def _of_one_type(kind: type, values: list[Any], depth: int) -> Feature:
+    if kind in _SCALARS or issubclass(kind, str | bytes):
+        return Value(_SCALARS.get(kind) or ("string" if issubclass(kind, str) else "binary"))
+    if issubclass(kind, list | tuple):
+        return List(infer(list(chain.from_iterable(values)), depth + 1))
+    if kind is dict:
+        names = dict.fromkeys(chain.from_iterable(values))
+        for name in names:
+            if not isinstance(name, str):
+                raise ArgumentTypeError(f"the keys of a dict must be text, not {name!r}")
+        return {name: infer([each.get(name) for each in values], depth + 1) for name in names}
+    if issubclass(kind, _OPAQUE):
+        return _values.opaque_feature(values)
+    if kind is np.ndarray and all(each.dtype.kind in "biuf" for each in values):
+        return _of_arrays(values)
+    return infer(list(map(_values.plain, values)), depth + 1)
+
+
+def _of_arrays(arrays: list[Any]) -> Feature:
+    forms = {(array.dtype, array.ndim) for array in arrays}
+    features = (
+        reduce(lambda inner, _: List(inner), range(ndim), Value(dtype.name if dtype.itemsize <= 8 else "float64"))  # type: ignore[arg-type,return-value]
+        for dtype, ndim in forms
+    )
+    return reduce(merge, features)
+
+
+def merge(one: Feature, other: Feature) -> Feature:
+    """The feature that holds the values of both. The core's `Number::absorbs` has the same rule for numbers."""
+    if one == other or other == Value("null"):
+        return one
+    if one == Value("null"):
+        return other
+    one, other = plain_feature(one), plain_feature(other)
+    if isinstance(one, dict) and isinstance(other, dict):
+        return {name: merge(one.get(name, Value("null")), other.get(name, Value("null"))) for name in one | other}
+    if isinstance(one, LISTS) and isinstance(other, LISTS):
+        return (LargeList if LargeList in (type(one), type(other)) else List)(merge(one.feature, other.feature))
+    if isinstance(one, Value) and isinstance(other, Value):
+        dtypes = {one.dtype, other.dtype}
+        if len(dtypes) == 1 or dtypes <= TEXTS or dtypes <= BINARIES:
+            return Value(min(dtypes, key=lambda dtype: not dtype.startswith("large")))
+        if dtypes <= INTEGERS:
+            return Value("uint64" if all(dtype.startswith("u") for dtype in dtypes) else "int64")
+        if dtypes <= NUMBERS:
+            return Value("float64")
+        if len({dtype[:4] for dtype in dtypes - NUMBERS - TEXTS - BINARIES}) == 1 and dtypes.isdisjoint(
+            NUMBERS | TEXTS | BINARIES
+        ):
+            return one
+    raise ArgumentError(f"it mixes {one!r} and {other!r}")
+
+
+def narrowed(name: str, feature: Feature) -> Feature:
+    """What to try first for a new column of this name; None if there is nothing."""
+    if isinstance(feature, List) and (item := narrowed(name, feature.feature)):
+        return List(item)
+    return Value(_NARROW[name]) if name in _NARROW and feature == Value("int64") else None

@@ -1,0 +1,137 @@
+"""Features to and from two kinds of JSON: the layout that the core takes, and the description that files hold."""
+
+import json
+from typing import Any
+
+from stoker.datasets._types import (
+    ARRAYS,
+    LISTS,
+    ArrayND,
+    ClassLabel,
+    Feature,
+    LargeList,
+    List,
+    Sequence,
+    Undecoded,
+    Value,
+)
+
+Layout = dict[str, Any]
+
+_MEDIA = ("Image", "Audio", "Video", "Pdf", "Nifti")
+
+
+def layout(feature: Feature, name: str = "", *, inferred: bool = False, checked: bool = True) -> Layout:
+    """Without `checked`, a writer takes whatever the buffers can hold."""
+    own: Layout
+    if isinstance(feature, Value):
+        own = {"dtype": feature.dtype, "inferred": inferred}
+    elif isinstance(feature, ArrayND):
+        own = {"name": "item", "dtype": feature.dtype}
+        for side in reversed(feature.shape):
+            rules = {"side": side, "required": True} if checked else {}
+            own = {"name": "item", "dtype": "list", "children": [own], **rules}
+        extension = f"datasets.features.features.Array{feature.ndim}DExtensionType"
+        own |= {"required": False, "extension": [extension, json.dumps([feature.shape, feature.dtype])]}
+    elif isinstance(feature, LISTS):
+        length = getattr(feature, "length", None)
+        dtype = "large_list" if length is None else "list" if length == -1 else f"fixed_size_list[{length}]"
+        own = {"dtype": dtype, "children": [layout(feature.feature, "item", inferred=inferred, checked=checked)]}
+    elif isinstance(feature, ClassLabel):
+        own = {"dtype": "int64", "labels": list(map(str, feature.names)) if checked else None}
+    elif isinstance(feature, Undecoded):
+        own = layout(feature.storage) | {"extension": feature.extension}
+    else:
+        members = [layout(member, key, inferred=inferred, checked=checked) for key, member in feature.items()]
+        own = {"dtype": "struct", "children": members}
+    own["name"] = name
+    return own
+
+
+def describe(feature: Feature) -> Any:
+    """In the spellings that every version of `datasets` reads, where there is one."""
+    own: dict[str, Any]
+    if isinstance(feature, dict):
+        return {name: describe(member) for name, member in feature.items()}
+    if isinstance(feature, Undecoded):
+        return feature.description
+    if isinstance(feature, Value):
+        own = {"dtype": feature.dtype}
+    elif isinstance(feature, ClassLabel):
+        own = {"names": [name if type(name) is int else str(name) for name in feature.names]}
+    elif isinstance(feature, ArrayND):
+        own = {"shape": list(feature.shape), "dtype": feature.dtype}
+    else:
+        own = {"feature": describe(feature.feature)}
+    if isinstance(feature, List):
+        of_dicts = isinstance(feature.feature, dict)
+        if of_dicts and feature.length == -1 and feature.id is None:
+            return [own["feature"]]
+        own |= {} if feature.length == -1 else {"length": feature.length}
+        kind = "List" if of_dicts else "Sequence"
+    else:
+        kind = type(feature).__name__
+    return own | ({} if feature.id is None else {"id": feature.id}) | {"_type": kind}
+
+
+def _is_dict(description: Any) -> bool:
+    return isinstance(description, dict) and not isinstance(description.get("_type"), str)
+
+
+def described(description: Any) -> Feature:
+    """Raises KeyError, TypeError or ValueError if it is malformed."""
+    if isinstance(description, list):
+        (item,) = description
+        return List(described(item))
+    if _is_dict(description):
+        return {name: described(member) for name, member in description.items()}
+    kind, id = description["_type"], description.get("id")
+    if kind == "Value":
+        return Value(description["dtype"].removesuffix("_view"), id)
+    if kind == "ClassLabel":
+        return ClassLabel(description.get("num_classes"), description.get("names"), id=id)
+    if kind in ARRAYS:
+        return ARRAYS[kind](description["shape"], description["dtype"], id)
+    if kind == "LargeList":
+        return LargeList(described(description["feature"]), id)
+    if kind in ("List", "Sequence"):
+        make = Sequence if kind == "Sequence" and _is_dict(description["feature"]) else List
+        return make(described(description["feature"]), description.get("length", -1), id)
+    return Undecoded(description, {"bytes": Value("binary"), "path": Value("string")} if kind in _MEDIA else None)
+
+
+def stored_as(stored: Layout, claimed: Feature = None) -> Feature:
+    """The feature of what a file holds, keeping all of `claimed` that is true of it."""
+    dtype, children = stored["dtype"], stored.get("children", ())
+    if isinstance(claimed, Undecoded):
+        return Undecoded(claimed.description, stored_as(stored | {"extension": None}), stored.get("extension"))
+    if not isinstance(claimed, ArrayND) and (extension := stored.get("extension")):
+        kind = extension[0].removeprefix("datasets.features.features.").removesuffix("ExtensionType")
+        claimed = ARRAYS[kind](*json.loads(extension[1])) if kind in ARRAYS else claimed
+    if isinstance(claimed, ArrayND | ClassLabel | Value) and same_buffers(layout(claimed, checked=False), stored):
+        return claimed
+    if dtype == "struct":
+        members = claimed if isinstance(claimed, dict) else {}
+        return {child["name"]: stored_as(child, members.get(child["name"])) for child in children}
+    if not children:
+        return Value(dtype)
+    item, id = stored_as(children[0], getattr(claimed, "feature", None)), getattr(claimed, "id", None)
+    if dtype == "large_list":
+        return LargeList(item, id)
+    return List(item, -1 if dtype == "list" else int(dtype.removeprefix("fixed_size_list[")[:-1]), id)
+
+
+def same_buffers(one: Layout, other: Layout) -> bool:
+    ones, others = one.get("children", ()), other.get("children", ())
+    if one["dtype"] != other["dtype"] or len(ones) != len(others):
+        return False
+    by_name = one["dtype"] == "struct"
+    return all(
+        (not by_name or a["name"] == b["name"]) and same_buffers(a, b) for a, b in zip(ones, others, strict=True)
+    )
+
+
+def schema_metadata(features: Feature, fingerprint: str | None = None) -> str:
+    return json.dumps(
+        {"info": {"features": describe(features)}} | ({"fingerprint": fingerprint} if fingerprint else {})
+    )

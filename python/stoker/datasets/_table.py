@@ -1,0 +1,168 @@
+"""Open streams, where they came from, and views of their columns."""
+
+import atexit
+import dataclasses
+import json
+import os
+import tempfile
+import weakref
+import zlib
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stoker import _native
+from stoker._output import file_error, naming, remove_own
+from stoker.datasets import _layout
+from stoker.datasets._types import Feature
+from stoker.errors import DataError, StateError, UnsupportedError
+
+Rows = range | NDArray[np.int64]
+
+
+class Table:
+    """Streams with the same columns, end to end. A pickle holds their `paths`, if they have any."""
+
+    def __init__(self, streams: list[_native.ArrowStream], paths: list[str]) -> None:
+        self.streams, self.paths = streams, paths
+        self.num_rows = sum(map(len, streams))
+        self.layouts: list[_layout.Layout] = json.loads(streams[0].layout())["children"]
+        self._removal: weakref.finalize[Any, Any] | None = None
+        self._name = paths[0] if paths else "the table"
+        if len({column["name"] for column in self.layouts}) < len(self.layouts):
+            raise DataError(f"{self._name}: two of its columns have the same name")
+        for stream, path in zip(streams[1:], paths[1:], strict=False):
+            if not _layout.same_buffers(json.loads(stream.layout()), {"dtype": "struct", "children": self.layouts}):
+                raise DataError(f"{path}: it does not have the columns of {self._name}")
+
+    @classmethod
+    def open(cls, paths: list[str], in_memory: bool = False) -> "Table":
+        streams = list(map(_open, paths))
+        if in_memory:
+            streams = [
+                _native.ArrowStream(path, own.content().tobytes()) for path, own in zip(paths, streams, strict=True)
+            ]
+        table = cls(streams, list(map(os.path.abspath, paths)))
+        if in_memory:
+            table.paths = []
+        return table
+
+    @classmethod
+    def of_bytes(cls, *contents: bytes) -> "Table":
+        return cls([_native.ArrowStream("the table", content) for content in contents], [])
+
+    @classmethod
+    def of_scratch(cls, path: str) -> "Table":
+        """The file is removed with the table or, once a pickle has named it, at exit."""
+        table = cls.open([path])
+        table._removal = weakref.finalize(table, remove_own, path, os.getpid())
+        return table
+
+    @property
+    def features(self) -> dict[str, Feature]:
+        return self.features_given(None)
+
+    def features_given(self, claimed: dict[str, Feature] | None) -> dict[str, Feature]:
+        """All of `claimed`, or else of the streams' own description, that is true of the buffers."""
+        try:
+            if claimed is None and (metadata := self.streams[0].features()):
+                claimed = _layout.described(json.loads(metadata).get("info", {}).get("features") or {})
+            return {own["name"]: _layout.stored_as(own, (claimed or {}).get(own["name"])) for own in self.layouts}
+        except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as cause:
+            raise DataError(f"{self._name}: the description of its features is malformed: {cause!r}") from None
+
+    def views(self, features: dict[str, Feature]) -> dict[str, "View"]:
+        """`features` are in the order of the columns."""
+        rows = range(self.num_rows)
+        return {name: View(Stored(self, place, own), rows) for place, (name, own) in enumerate(features.items())}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not self.paths:
+            return Table.of_bytes, tuple(stream.content().tobytes() for stream in self.streams)
+        if self._removal is not None and (removal := self._removal.detach()):
+            atexit.register(remove_own, *removal[2])
+        return _reopen, (self.paths, list(map(_signature, self.streams)))
+
+    def __deepcopy__(self, memo: Any) -> "Table":
+        return self
+
+
+def _open(path: str) -> _native.ArrowStream:
+    try:
+        return _native.ArrowStream(path)
+    except OSError as cause:
+        raise (cause if cause.errno is None else file_error(cause, path)) from None
+    except UnsupportedError:
+        from stoker.datasets import _arrow
+
+        return _native.ArrowStream(path, _arrow.convert_file(path))
+
+
+def _signature(stream: _native.ArrowStream) -> tuple[int, int]:
+    """The size, and a checksum of 64 pages from all over."""
+    content = stream.content()
+    starts = range(0, len(content), max(4096, len(content) // 64))
+    return len(content), zlib.crc32(b"".join(content[start : start + 4096].tobytes() for start in starts))
+
+
+def _reopen(paths: list[str], signatures: list[tuple[int, int]]) -> Table:
+    table = Table.open(paths)
+    for path, stream, signature in zip(paths, table.streams, signatures, strict=True):
+        if _signature(stream) != signature:
+            raise StateError(f"{path}: it has been replaced since the data set was opened; open it again")
+    return table
+
+
+def scratch_path(folder: str | None = None) -> str:
+    """A name for rows that need not outlive this process."""
+    if folder is not None:
+        with naming(folder):
+            os.makedirs(folder, exist_ok=True)
+    return os.path.join(os.path.abspath(folder or tempfile.gettempdir()), f"stoker-{os.urandom(8).hex()}.arrow")
+
+
+@dataclasses.dataclass(eq=False)
+class Stored:
+    """One column of a table."""
+
+    table: Table
+    position: int
+    feature: Feature
+
+    @cached_property
+    def native(self) -> _native.ArrowColumn:
+        own = _layout.layout(self.feature, self.table.layouts[self.position]["name"])
+        return _native.ArrowColumn(self.table.streams, self.position, json.dumps(own))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stored, (self.table, self.position, self.feature)
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class View:
+    """Some rows of a stored column, in some order."""
+
+    stored: Stored
+    rows: Rows
+
+
+def take(rows: Rows, key: slice | NDArray[np.int64]) -> Rows:
+    """An array as `key` is within bounds, and not negative."""
+    if isinstance(rows, range):
+        return (
+            rows[key]
+            if isinstance(key, slice)
+            else key
+            if (rows.start, rows.step) == (0, 1)
+            else rows.start + rows.step * key
+        )
+    return np.ascontiguousarray(rows[key])
+
+
+def select(views: dict[str, View], key: slice | NDArray[np.int64]) -> dict[str, View]:
+    """Columns that shared their rows still do."""
+    distinct = {id(view.rows): view.rows for view in views.values()}
+    taken = {identity: take(rows, key) for identity, rows in distinct.items()}
+    return {name: View(view.stored, taken[id(view.rows)]) for name, view in views.items()}

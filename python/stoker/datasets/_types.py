@@ -1,0 +1,276 @@
+"""The kinds of feature. A dict of them is one, too."""
+
+import json
+import numbers
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+from stoker import _native
+from stoker._arguments import StrPath, whole_number
+from stoker._output import naming
+from stoker.errors import ArgumentError, ArgumentTypeError, DataError
+
+Feature = Any
+
+INTEGERS = frozenset(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
+FLOATS = frozenset({"float16", "float32", "float64"})
+NUMBERS = INTEGERS | FLOATS
+TEXTS = frozenset({"string", "large_string"})
+BINARIES = frozenset({"binary", "large_binary"})
+_ALIASES = {"double": "float64", "float": "float32", "bool_": "bool", "utf8": "string", "large_utf8": "large_string"}
+
+
+@cache
+def _known_dtype(dtype: str) -> str:
+    dtype = _ALIASES.get(dtype, dtype)
+    if "list" in dtype or dtype == "struct":
+        raise ArgumentError(f"{dtype!r} is not the dtype of a value; use List or a dict")
+    _native.StreamWriter(json.dumps({"dtype": "struct", "children": [{"dtype": dtype}]}), None, None, 1)
+    return dtype
+
+
+def _dtype(dtype: Any) -> str:
+    if not isinstance(dtype, str):
+        raise ArgumentTypeError(f"a dtype must be a name such as 'float32', not {dtype!r}")
+    return _known_dtype(dtype)
+
+
+@dataclass(repr=False)
+class Value:
+    """A number, a bool, text, bytes, a time or a decimal."""
+
+    dtype: str
+    id: str | None = None
+
+    def __post_init__(self) -> None:
+        self.dtype = _dtype(self.dtype)
+
+    def __repr__(self) -> str:
+        return f"Value({self.dtype!r})"
+
+    def encode_example(self, value: Any) -> Any:
+        """As a Python scalar, if nothing is lost by that. What does not fit is left for the writer to refuse."""
+        if getattr(value, "ndim", None) == 0 and self.dtype in NUMBERS | TEXTS | {"bool"}:
+            value = value.item()
+        if not isinstance(value, numbers.Real):
+            return value
+        if self.dtype in TEXTS:
+            return str(value)
+        if self.dtype in FLOATS:
+            return float(value)
+        if self.dtype in INTEGERS and value % 1 == 0:
+            return int(value)  # type: ignore[call-overload]
+        return bool(value) if self.dtype == "bool" and value in (0, 1) else value
+
+
+@dataclass(init=False, repr=False)
+class ClassLabel:
+    """One of `names`, stored as its place among them. -1 stands for an unknown class."""
+
+    names: list[Any]
+    id: str | None
+    dtype: ClassVar[str] = "int64"
+
+    def __init__(
+        self,
+        num_classes: int | None = None,
+        names: Iterable[Any] | None = None,
+        names_file: StrPath | None = None,
+        id: str | None = None,
+    ) -> None:
+        if isinstance(names, str | set):
+            raise ArgumentTypeError(f"names must be a list, not a {type(names).__name__}")
+        if names_file is not None:
+            if names is not None:
+                raise ArgumentError("give names or names_file, not both")
+            names = _read_names(names_file)
+        if names is None:
+            if num_classes is None:
+                raise ArgumentError("a ClassLabel needs num_classes, names or names_file")
+            names = map(str, range(whole_number(num_classes, "num_classes", 0, 1 << 28)))
+        self.names, self.id = list(names), id
+        self._numbers = {str(name): number for number, name in enumerate(self.names)}
+        if num_classes not in (None, len(self.names)):
+            raise ArgumentError(f"num_classes is {num_classes}, but there are {len(self.names)} names")
+        for number, name in enumerate(self.names):
+            if self._numbers[str(name)] != number:
+                raise ArgumentError(f"the label {name!r} is named twice")
+
+    @property
+    def num_classes(self) -> int:
+        return len(self.names)
+
+    def __repr__(self) -> str:
+        return f"ClassLabel(names={self.names!r})"
+
+    def str2int(self, values: Any) -> Any:
+        if not isinstance(values, Iterable):
+            raise ArgumentTypeError(f"str2int takes a name or a list of names, not {values!r}")
+        return self._number(values) if isinstance(values, str) else [self._number(str(value)) for value in values]
+
+    def int2str(self, values: Any) -> Any:
+        if isinstance(values, Iterable) and getattr(values, "ndim", None) != 0:
+            return [self.int2str(value) for value in values]
+        return str(self.names[whole_number(values, "a label", 0, len(self.names) - 1)])
+
+    def encode_example(self, example_data: Any) -> Any:
+        if isinstance(example_data, str):
+            return self._number(example_data)
+        number = Value("int64").encode_example(example_data)
+        return whole_number(number, "a label", -1, len(self.names) - 1)
+
+    def _number(self, name: str) -> int:
+        number = self._numbers.get(name, self._numbers.get(name.strip()))
+        if number is not None:
+            return number
+        if name.strip().removeprefix("-").isdecimal() and -1 <= int(name) < len(self.names):
+            return int(name)
+        raise ArgumentError(f"{name!r} is not one of the labels")
+
+
+def read_text(path: StrPath) -> str:
+    with naming(str(path)):
+        content = Path(path).read_bytes()
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeError as cause:
+        raise DataError(f"{path}: it is not text in UTF-8: {cause}") from None
+
+
+def _read_names(path: StrPath) -> list[str]:
+    return [name for line in read_text(path).replace("\r", "\n").split("\n") if (name := line.strip())]
+
+
+class Sequence:
+    """Makes a `List`; of a dict, it makes a dict of lists."""
+
+    def __new__(cls, feature: Feature = None, length: int = -1, id: str | None = None) -> Any:
+        if cls is Sequence and isinstance(feature, dict):
+            return {name: List(member, length, id) for name, member in feature.items()}
+        return super().__new__(List if cls is Sequence else cls)
+
+
+@dataclass(repr=False)
+class List(Sequence):
+    """Any number of `feature`, or exactly `length`."""
+
+    feature: Feature
+    length: int = -1
+    id: str | None = None
+
+    def __post_init__(self) -> None:
+        self.feature, self.length = as_feature(self.feature), whole_number(self.length, "length", -1, 2**31 - 1)
+
+    def __repr__(self) -> str:
+        return f"List({self.feature!r}{'' if self.length == -1 else f', length={self.length}'})"
+
+
+@dataclass(repr=False)
+class LargeList:
+    """A list of which one row may hold 2^31 values or more."""
+
+    feature: Feature
+    id: str | None = None
+
+    def __post_init__(self) -> None:
+        self.feature = as_feature(self.feature)
+
+    def __repr__(self) -> str:
+        return f"LargeList({self.feature!r})"
+
+
+@dataclass
+class ArrayND:
+    """An array of `shape`, whose first side may be None to let it vary."""
+
+    shape: tuple[int | None, ...]
+    dtype: str
+    id: str | None = field(default=None, repr=False)
+    ndim: ClassVar[int]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.shape, Iterable) or len(shape := tuple(self.shape)) != self.ndim or None in shape[1:]:
+            raise ArgumentError(
+                f"{type(self).__name__} takes {self.ndim} sides, of which only the first may be None, not {self.shape}"
+            )
+        self.shape = tuple(None if side is None else whole_number(side, "a side", 0, 2**31 - 1) for side in shape)
+        self.dtype = _dtype(self.dtype)
+
+    def encode_example(self, value: Any) -> Any:
+        return value
+
+
+class Array2D(ArrayND):
+    ndim = 2
+
+
+class Array3D(ArrayND):
+    ndim = 3
+
+
+class Array4D(ArrayND):
+    ndim = 4
+
+
+class Array5D(ArrayND):
+    ndim = 5
+
+
+ARRAYS = {kind.__name__: kind for kind in (Array2D, Array3D, Array4D, Array5D)}
+LISTS = (List, LargeList)
+
+
+@dataclass(repr=False)
+class Undecoded:
+    """A feature such as `Image` or `Audio`. It reads as `storage`, and is saved again under its `description`."""
+
+    description: dict[str, Any]
+    storage: Feature
+    extension: list[str] | None = None
+
+    def __repr__(self) -> str:
+        return f"{self.description['_type']}(undecoded)"
+
+
+def as_feature(given: Any) -> Feature:
+    """Takes the older spelling `[feature]` too, and the features of `datasets` itself."""
+    if isinstance(given, Value | ClassLabel | List | LargeList | ArrayND | Undecoded):
+        return given
+    if isinstance(given, dict) and all(isinstance(name, str) for name in given):
+        return {name: as_feature(member) for name, member in given.items()}
+    if isinstance(given, list | tuple) and len(given) == 1:
+        return List(given[0])
+    kind = getattr(given, "_type", None)
+    if kind in ARRAYS:
+        return ARRAYS[kind](given.shape, given.dtype)
+    if kind in ("List", "Sequence"):
+        return (List if kind == "List" else Sequence)(given.feature, given.length)
+    if kind == "LargeList":
+        return LargeList(given.feature)
+    if kind in ("Value", "ClassLabel"):
+        return Value(given.dtype) if kind == "Value" else ClassLabel(names=given.names)
+    raise ArgumentTypeError(
+        f"{given!r} is not a feature: use Value, ClassLabel, List, Array2D to Array5D, or a dict of them by name"
+    )
+
+
+def plain_feature(feature: Feature) -> Feature:
+    """The `Value`, list or dict that stands for `feature`, one level down."""
+    if isinstance(feature, Undecoded):
+        return plain_feature(feature.storage)
+    if isinstance(feature, ArrayND):
+        plain = Value(feature.dtype)
+        for _ in feature.shape:
+            plain = List(plain)  # type: ignore[assignment]
+        return plain
+    return Value("int64") if isinstance(feature, ClassLabel) else feature
+
+
+def leaf(feature: Feature) -> Feature:
+    """What its lists hold in the end."""
+    while isinstance(feature := plain_feature(feature), LISTS):
+        feature = feature.feature
+    return feature

@@ -1,0 +1,78 @@
+"""What the core asks of Python: the values that it does not know itself."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from stoker.datasets import _arrow
+from stoker.datasets._types import Value
+from stoker.errors import ArgumentTypeError
+
+KNOWN = (type(None), bool, int, float, str, bytes, list, tuple, dict)
+
+
+def plain(value: Any, opaque_dtype: str | None = None) -> Any:
+    """`value` as one of `KNOWN`, or as a contiguous array of numbers. For an opaque dtype, a tuple of its bytes."""
+    if opaque_dtype is not None:
+        own_type = _arrow_type(opaque_dtype)
+        if isinstance(value, np.ndarray):
+            value = value[()]
+        if isinstance(value, np.datetime64 | np.timedelta64):
+            array = _arrow.pyarrow().array(np.array([value])).cast(own_type)
+        else:
+            array = _arrow.pyarrow().array([value], own_type, from_pandas=True)
+        return None if array.null_count else (array.buffers()[1].to_pybytes()[: own_type.bit_width // 8],)
+    if isinstance(value, np.ma.MaskedArray):
+        return value.tolist()
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind in "biuf":
+            dtype = value.dtype.newbyteorder("=") if value.dtype.itemsize <= 8 else np.float64
+            return np.asarray(value, dtype, order="C")
+        if value.dtype.kind in "mM" and value.ndim:
+            return list(value)  # type: ignore[arg-type]
+        if value.dtype.kind in "OUST":
+            return value.tolist()
+    elif hasattr(value, "detach"):
+        tensor = value.detach().cpu()
+        return plain((tensor.float() if "bfloat16" in str(tensor.dtype) else tensor).numpy())
+    elif hasattr(value, "to_pylist") or hasattr(value, "as_py"):
+        return value.to_pylist() if hasattr(value, "to_pylist") else value.as_py()
+    elif isinstance(value, Mapping):
+        return dict(value)
+    elif isinstance(value, bytearray | memoryview):
+        return bytes(value)
+    elif isinstance(value, numbers.Real):
+        return int(value) if isinstance(value, numbers.Integral) else float(value)
+    elif hasattr(value, "isna") and hasattr(value, "dtype") and value.dtype.kind not in "fmM" and value.isna().any():
+        return value.astype(object).where(~value.isna(), None).tolist()
+    elif hasattr(value, "__array__") or hasattr(value, "__array_interface__"):
+        return plain(np.asarray(value))
+    elif isinstance(value, Sequence):
+        return list(value)
+    raise ArgumentTypeError(
+        f"a value of the type {getattr(value, 'dtype', type(value).__name__)} cannot be stored here"
+    )
+
+
+def restore(stored: bytes, opaque_dtype: str) -> Any:
+    pyarrow = _arrow.pyarrow()
+    return pyarrow.Array.from_buffers(_arrow_type(opaque_dtype), 1, [None, pyarrow.py_buffer(stored)])[0].as_py()
+
+
+def as_numpy(values: list[Any], opaque_dtype: str) -> Any:
+    return _arrow.pyarrow().array(values, _arrow_type(opaque_dtype)).to_numpy(zero_copy_only=False, writable=True)
+
+
+def opaque_feature(values: list[Any]) -> Any:
+    """Of times or decimals."""
+    pyarrow = _arrow.pyarrow()
+    array = pyarrow.array(np.array(values) if isinstance(values[0], np.generic) else values)
+    return _arrow.import_table(pyarrow.table({"value": array[:0]})).features["value"]
+
+
+@cache
+def _arrow_type(dtype: str) -> Any:
+    return _arrow.schema({"value": Value(dtype)})[0].type

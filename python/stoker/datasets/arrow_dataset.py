@@ -1,0 +1,643 @@
+"""Rows in mapped Arrow files, or in memory."""
+
+import contextlib
+import copy
+import dataclasses
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial, reduce
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from stoker import _arguments
+from stoker._arguments import StrPath, whole_number
+from stoker._output import draft_folder, remove_own
+from stoker.datasets import _arrow, _folder, _infer, _mapping, _splitting
+from stoker.datasets._column import Column
+from stoker.datasets._reader import Format, Reader, as_key, check_columns, frame, names
+from stoker.datasets._table import Table, View, scratch_path, select
+from stoker.datasets._types import TEXTS, ClassLabel, Feature, Value, as_feature
+from stoker.datasets.arrow_writer import Collector, copy_to, in_memory
+from stoker.datasets.features import Features
+from stoker.datasets.info import DatasetInfo
+from stoker.errors import ArgumentError, ArgumentTypeError
+
+if TYPE_CHECKING:
+    from stoker.datasets.dataset_dict import DatasetDict
+
+Names = str | Iterable[str]
+
+#: Arguments of `datasets` about its caches, which change no result.
+_IGNORED = frozenset(
+    [
+        "keep_in_memory",
+        "load_from_cache_file",
+        "cache_file_name",
+        "indices_cache_file_name",
+        "train_indices_cache_file_name",
+        "test_indices_cache_file_name",
+        "writer_batch_size",
+        "new_fingerprint",
+        "train_new_fingerprint",
+        "test_new_fingerprint",
+        "fingerprint",
+        "suffix_template",
+        "disable_nullable",
+        "num_proc",
+        "batch_size",
+        "storage_options",
+        "on_mixed_types",
+    ]
+)
+
+
+def _ignore(options: Mapping[str, Any]) -> None:
+    for name in options.keys() - _IGNORED:
+        raise ArgumentTypeError(f"there is no argument {name!r}")
+
+
+class Dataset:
+    """A table of rows, as in `datasets`. Only `set_format` and its kin change one; the other methods make a new one.
+
+    Args:
+        arrow_table: A pyarrow table, or anything with `__arrow_c_stream__`. It is copied.
+        info: If its features differ from the table's, the table is converted to them.
+    """
+
+    def __init__(self, arrow_table: Any, info: DatasetInfo | None = None, split: str | None = None) -> None:
+        table = arrow_table if isinstance(arrow_table, Table) else _arrow.import_table(arrow_table)
+        self.info, self.split, self._format = copy.copy(info) if info else DatasetInfo(), split, Format()
+        wanted = None if self.info.features is None else Features(self.info.features)
+        self._hold(table.views(table.features_given(wanted)), table.num_rows)
+        if wanted is not None and wanted != self.features:
+            own = self.features
+            self._hold(self._converted({name: wanted.get(name, own[name]) for name in own}), table.num_rows)
+
+    def _hold(self, views: dict[str, View], count: int) -> None:
+        self._views, self._count = views, count
+        self.info.features = Features({name: view.stored.feature for name, view in views.items()})
+        vars(self).pop("_reader", None)
+
+    def _derived(self, views: dict[str, View], count: int | None = None) -> Self:
+        """A new column is formatted, as is one that was."""
+        derived = copy.copy(self)
+        derived._hold(views, self._count if count is None else count)
+        if (columns := self._format.columns) is not None:
+            formatted = [name for name in views if name in columns or name not in self._views]
+            derived._format = dataclasses.replace(self._format, columns=formatted)
+        return derived
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_reader"} | {"info": copy.copy(self.info)}
+
+    @classmethod
+    def from_file(
+        cls, filename: StrPath, info: DatasetInfo | None = None, split: str | None = None, *, in_memory: bool = False
+    ) -> Self:
+        """Maps the file, and reads only its headers."""
+        return cls(Table.open([_arguments.path(filename, "filename")], in_memory), info, split)
+
+    @classmethod
+    def from_buffer(cls, buffer: Any, info: DatasetInfo | None = None, split: str | None = None) -> Self:
+        return cls(Table.of_bytes(bytes(buffer)), info, split)
+
+    @classmethod
+    def from_dict(
+        cls,
+        mapping: Mapping[str, Any],
+        features: Mapping[str, Any] | None = None,
+        info: DatasetInfo | None = None,
+        split: str | None = None,
+    ) -> Self:
+        """In memory. `mapping` has a list or an array for each column, and gives their order."""
+        if (wanted := _features(features, info)) is not None and isinstance(mapping, Mapping):
+            if set(mapping) != set(wanted):
+                raise ArgumentError(f"the data has the columns {list(mapping)}, and the features have {list(wanted)}")
+            wanted = Features({name: wanted[name] for name in mapping})
+            texts = [name for name, own in wanted.items() if isinstance(own, Value) and own.dtype in TEXTS]
+            numbered = [
+                name for name in texts if isinstance(mapping[name], list) and int in map(type, mapping[name][:99])
+            ]
+            mapping = {**mapping, **{name: wanted.encode_column(mapping[name], name) for name in numbered}}
+        return cls(in_memory(mapping, wanted), info and dataclasses.replace(info, features=None), split)
+
+    @classmethod
+    def from_list(
+        cls,
+        mapping: Iterable[Mapping[str, Any]],
+        features: Mapping[str, Any] | None = None,
+        info: DatasetInfo | None = None,
+        split: str | None = None,
+    ) -> Self:
+        """From a dict for each row. A key that a row lacks is None there."""
+        rows = list(mapping)
+        for index, row in enumerate(rows):
+            if not isinstance(row, Mapping):
+                raise ArgumentTypeError(f"row {index} must be a dict of columns, not {type(row).__name__}")
+        columns = dict.fromkeys(name for row in rows for name in row) or _features(features, info) or {}
+        return cls.from_dict({name: [row.get(name) for row in rows] for name in columns}, features, info, split)
+
+    @classmethod
+    def from_pandas(
+        cls,
+        df: Any,
+        features: Mapping[str, Any] | None = None,
+        info: DatasetInfo | None = None,
+        split: str | None = None,
+        preserve_index: bool | None = None,
+    ) -> Self:
+        table = _arrow.pyarrow().Table.from_pandas(df, preserve_index=preserve_index)
+        return cls(table, dataclasses.replace(info or DatasetInfo(), features=_features(features, info)), split)
+
+    @classmethod
+    def from_generator(
+        cls,
+        generator: Callable[..., Iterable[Mapping[str, Any]]],
+        features: Mapping[str, Any] | None = None,
+        cache_dir: StrPath | None = None,
+        keep_in_memory: bool = False,
+        gen_kwargs: Mapping[str, Any] | None = None,
+        num_proc: int | None = None,
+        split: str | None = "train",
+        **ignored: Any,
+    ) -> Self:
+        """Runs `generator` here and now, into a temporary file in `cache_dir`."""
+        _ignore(ignored)
+        if not callable(generator):
+            raise ArgumentTypeError(f"generator must be a function that yields rows, not a {type(generator).__name__}")
+        wanted = _features(features, None)
+        folder = None if cache_dir is None else _arguments.path(cache_dir, "cache_dir")
+        with Collector(keep_in_memory, folder=folder, features=wanted) as collector:
+            for index, row in enumerate(generator(**(gen_kwargs or {}))):
+                try:
+                    collector.write(row if wanted is None else wanted.encode_example(row))
+                except ArgumentError as error:
+                    raise type(error)(f"row {index}: {error}") from None
+            return cls(collector.table(), split=split)
+
+    @classmethod
+    def load_from_disk(cls, dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Self:
+        _ignore(ignored)
+        folder = Path(_arguments.path(dataset_path, "dataset_path")).expanduser()
+        table, info, split, format = _folder.load(folder, bool(keep_in_memory))
+        # What the shards hold counts; the description adds names and shapes to it.
+        info.features = Features(table.features_given(info.features))
+        loaded = cls(table, info, split)
+        loaded._format = format
+        return loaded
+
+    def save_to_disk(
+        self,
+        dataset_path: StrPath,
+        max_shard_size: str | int | None = None,
+        num_shards: int | None = None,
+        **ignored: Any,
+    ) -> None:
+        """Replaces a data set that is there, even this one, only when the new one is whole."""
+        _ignore(ignored)
+        with draft_folder(
+            os.path.expanduser(_arguments.path(dataset_path, "dataset_path")), _folder.own_files
+        ) as draft:
+            self._save_into(draft, max_shard_size, num_shards)
+
+    def _save_into(self, folder: Path, max_shard_size: str | int | None, num_shards: int | None) -> None:
+        shards = _folder.shard_count(self._views, self._count, max_shard_size, num_shards)
+        _folder.save(folder, self._views, self._count, shards, self.info, self.split, self._format)
+
+    @property
+    def features(self) -> Features:
+        assert self.info.features is not None
+        return self.info.features
+
+    @property
+    def column_names(self) -> list[str]:
+        return list(self._views)
+
+    @property
+    def num_columns(self) -> int:
+        return len(self._views)
+
+    @property
+    def num_rows(self) -> int:
+        return self._count
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self._count, len(self._views)
+
+    @property
+    def cache_files(self) -> list[dict[str, str]]:
+        paths = dict.fromkeys(path for view in self._views.values() for path in view.stored.table.paths)
+        return [{"filename": path} for path in paths]
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __repr__(self) -> str:
+        return f"Dataset({{\n    features: {self.column_names},\n    num_rows: {self._count}\n}})"
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self._views, self._format)
+
+    def __getitem__(self, key: Any) -> Any:
+        """A row; a batch, by a slice or a list of rows; or a lazy column, by its name."""
+        if type(key) is int and 0 <= key < self._count:
+            return self._reader.row(key)
+        if isinstance(key, str):
+            if self._format.type in ("arrow", "pandas", "polars"):
+                return self.select_columns(key).with_format(self._format.type)[:][key]
+            return Column(self, key)
+        rows = as_key(key, self._count)
+        return self._reader.row(rows) if isinstance(rows, int) else self._reader.batch(rows)
+
+    def __getitems__(self, keys: Iterable[int]) -> list[Any]:
+        """For torch's DataLoader."""
+        if self._reader.is_plain:
+            return [self[key] for key in keys]
+        batch = self[keys]
+        return [dict(zip(batch, values, strict=True)) for values in zip(*batch.values(), strict=True)]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self._reader.row, range(self._count))
+
+    def iter(self, batch_size: int, drop_last_batch: bool = False) -> Iterator[Any]:
+        size = whole_number(batch_size, "batch_size", 1)
+        starts = range(0, self._count - (self._count % size if drop_last_batch else 0), size)
+        return map(self._reader.batch, (slice(start, start + size) for start in starts))
+
+    @property
+    def data(self) -> Any:
+        """The rows, as a pyarrow table."""
+        is_scattered = any(not isinstance(view.rows, range) or view.rows.step != 1 for view in self._views.values())
+        return _arrow.export((self.flatten_indices() if is_scattered else self)._views, self.features)
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return self.data.__arrow_c_stream__(requested_schema)
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        columns: dict[str, list[Any]] = self.with_format()[:]
+        return columns
+
+    def to_list(self) -> list[dict[str, Any]]:
+        return list(self.with_format())
+
+    def to_pandas(self) -> Any:
+        return frame(self.data, "pandas")
+
+    def to_polars(self) -> Any:
+        return frame(self.data, "polars")
+
+    def unique(self, column: str) -> list[Any]:
+        return list(dict.fromkeys(self.with_format()[column][:]))
+
+    @property
+    def format(self) -> dict[str, Any]:
+        own = self._format
+        columns = self.column_names if own.columns is None else list(own.columns)
+        return {
+            "type": own.type,
+            "format_kwargs": dict(own.options),
+            "columns": columns,
+            "output_all_columns": own.output_all_columns,
+        }
+
+    def set_format(
+        self,
+        type: str | None = None,
+        columns: Names | None = None,
+        output_all_columns: bool = False,
+        **format_kwargs: Any,
+    ) -> None:
+        """ "numpy" and "torch" give int64 and float32, unless `dtype=` is given; None keeps what is stored."""
+        format = Format.checked(type, columns, output_all_columns, format_kwargs)
+        check_columns(format.columns or (), self._views)
+        self._format = format
+        vars(self).pop("_reader", None)
+
+    def reset_format(self) -> None:
+        self.set_format()
+
+    def set_transform(
+        self, transform: Callable[[Any], Any] | None, columns: Names | None = None, output_all_columns: bool = False
+    ) -> None:
+        """`transform` is called on each batch of Python values that is read; a row is a batch of one."""
+        options = {} if transform is None else {"transform": transform}
+        self.set_format("custom" if options else None, columns, output_all_columns, **options)
+
+    def with_format(
+        self,
+        type: str | None = None,
+        columns: Names | None = None,
+        output_all_columns: bool = False,
+        **format_kwargs: Any,
+    ) -> Self:
+        formatted = copy.copy(self)
+        formatted.set_format(type, columns, output_all_columns, **format_kwargs)
+        return formatted
+
+    def with_transform(
+        self, transform: Callable[[Any], Any] | None, columns: Names | None = None, output_all_columns: bool = False
+    ) -> Self:
+        formatted = copy.copy(self)
+        formatted.set_transform(transform, columns, output_all_columns)
+        return formatted
+
+    @contextlib.contextmanager
+    def formatted_as(self, *args: Any, **kwargs: Any) -> Iterator[None]:
+        before = self.format
+        self.set_format(*args, **kwargs)
+        try:
+            yield
+        finally:
+            self.set_format(**before)
+
+    def select(self, indices: Any, **ignored: Any) -> Self:
+        _ignore(ignored)
+        key = as_key(indices, self._count)
+        if isinstance(key, int):
+            raise ArgumentTypeError(f"select takes a list of rows, not {indices!r}")
+        return self._derived(select(self._views, key), len(range(self._count)[key] if isinstance(key, slice) else key))
+
+    def take(self, n: int) -> Self:
+        return self.select(range(whole_number(n, "n")))
+
+    def skip(self, n: int) -> Self:
+        return self.select(slice(whole_number(n, "n"), None))
+
+    def shuffle(self, seed: int | None = None, generator: np.random.Generator | None = None, **ignored: Any) -> Self:
+        return self.select(_splitting.generator_for(seed, generator).permutation(self._count), **ignored)
+
+    def shard(self, num_shards: int, index: int, contiguous: bool = True, **ignored: Any) -> Self:
+        return self.select(_splitting.shard(self._count, num_shards, index, contiguous), **ignored)
+
+    def sort(
+        self,
+        column_names: Names,
+        reverse: bool | Iterable[bool] = False,
+        null_placement: str = "at_end",
+        **ignored: Any,
+    ) -> Self:
+        keys = names(column_names)
+        flags = list(reverse) if isinstance(reverse, Iterable) else [reverse] * len(keys)
+        if len(flags) != len(keys):
+            raise ArgumentError(f"reverse has {len(flags)} flags for {len(keys)} columns")
+        order = [(key, "descending" if flag else "ascending") for key, flag in zip(keys, flags, strict=True)]
+        return self.select(_arrow.sorted_rows(self.select_columns(keys).data, order, null_placement), **ignored)
+
+    def train_test_split(
+        self,
+        test_size: float | None = None,
+        train_size: float | None = None,
+        shuffle: bool = True,
+        stratify_by_column: str | None = None,
+        seed: int | None = None,
+        generator: np.random.Generator | None = None,
+        **ignored: Any,
+    ) -> "DatasetDict":
+        from stoker.datasets.dataset_dict import DatasetDict
+
+        if not self._count:
+            return DatasetDict(train=copy.copy(self), test=copy.copy(self))
+        train, test = _splitting.sizes(self._count, train_size, test_size)
+        parts: tuple[Any, Any] = slice(train), slice(train, train + test)
+        if stratify_by_column is not None:
+            check_columns([stratify_by_column], self._views)
+            if not shuffle or not isinstance(self.features[stratify_by_column], ClassLabel):
+                raise ArgumentError("stratify_by_column needs a column of ClassLabel, and shuffle=True")
+            labels = self.with_format("numpy")[stratify_by_column][:]
+            parts = _splitting.stratified(labels, train, test, _splitting.generator_for(seed, generator))
+        elif shuffle:
+            order = _splitting.generator_for(seed, generator).permutation(self._count)
+            parts = order[test : test + train], order[:test]
+        return DatasetDict(train=self.select(parts[0], **ignored), test=self.select(parts[1]))
+
+    def select_columns(self, column_names: Names, **ignored: Any) -> Self:
+        _ignore(ignored)
+        check_columns(wanted := names(column_names), self._views)
+        return self._derived({name: self._views[name] for name in wanted})
+
+    def remove_columns(self, column_names: Names, **ignored: Any) -> Self:
+        check_columns(unwanted := names(column_names), self._views)
+        return self.select_columns([name for name in self._views if name not in unwanted], **ignored)
+
+    def rename_column(self, original_column_name: str, new_column_name: str, **ignored: Any) -> Self:
+        return self.rename_columns({original_column_name: new_column_name}, **ignored)
+
+    def rename_columns(self, column_mapping: Mapping[str, str], **ignored: Any) -> Self:
+        _ignore(ignored)
+        check_columns(column_mapping, self._views)
+        views = {column_mapping.get(name, name): view for name, view in self._views.items()}
+        if len(views) < len(self._views) or not all(column_mapping.values()):
+            raise ArgumentError(
+                f"{dict(column_mapping)} would leave {self.column_names} with an empty or repeated name"
+            )
+        renamed = self._derived(views)
+        if (columns := self._format.columns) is not None:
+            renamed._format = dataclasses.replace(
+                self._format, columns=[column_mapping.get(own, own) for own in columns]
+            )
+        return renamed
+
+    def add_column(self, name: str, column: Any, *, feature: Feature = None, **ignored: Any) -> Self:
+        _ignore(ignored)
+        if name in self._views:
+            raise ArgumentError(f"there is a column {name!r} already")
+        added = Dataset.from_dict({name: column}, None if feature is None else {name: feature})
+        if self._views and len(added) != self._count:
+            raise ArgumentError(f'column "{name}": it has {len(added)} rows, and the data set has {self._count}')
+        return self._derived(self._views | added._views, len(added))
+
+    def cast(self, features: Mapping[str, Any], **ignored: Any) -> Self:
+        """Under the writer's rules: a value that would change, but for the rounding of a float, is refused."""
+        _ignore(ignored)
+        if set(features) != set(self._views):
+            raise ArgumentError(
+                f"the features have the columns {list(features)}, and the data set has {self.column_names}"
+            )
+        return self._derived(self._converted(Features(features)))
+
+    def cast_column(self, column: str, feature: Feature, **ignored: Any) -> Self:
+        check_columns([column], self._views)
+        return self.cast(self.features | {column: as_feature(feature)}, **ignored)
+
+    def _converted(self, features: Mapping[str, Feature]) -> dict[str, View]:
+        changed = {name: own for name, own in features.items() if own != self._views[name].stored.feature}
+        views = self._views | (self._rewritten([self], changed) if changed else {})
+        return {name: views[name] for name in features}
+
+    def _rewritten(self, parts: Sequence["Dataset"], features: Mapping[str, Feature], **where: Any) -> dict[str, View]:
+        with self._collector(features=features, **where) as collector:
+            for part in parts:
+                collector._write_views({name: part._views[name] for name in features})
+            return collector.table().views(dict(features))
+
+    def _collector(self, keep_in_memory: bool = False, path: StrPath | None = None, **options: Any) -> Collector:
+        """What is made from rows in memory stays there."""
+        return Collector(keep_in_memory or not self.cache_files, path, **options)
+
+    def flatten_indices(
+        self, keep_in_memory: bool = False, cache_file_name: StrPath | None = None, **ignored: Any
+    ) -> Self:
+        """Writes the rows anew, in their present order."""
+        _ignore(ignored)
+        return self._derived(
+            self._rewritten([self], self.features, keep_in_memory=keep_in_memory, path=cache_file_name)
+        )
+
+    def map(
+        self,
+        function: Callable[..., Any] | None = None,
+        with_indices: bool = False,
+        with_rank: bool = False,
+        input_columns: Names | None = None,
+        batched: bool = False,
+        batch_size: int | None = 1000,
+        drop_last_batch: bool = False,
+        remove_columns: Names | None = None,
+        keep_in_memory: bool = False,
+        *,
+        cache_file_name: StrPath | None = None,
+        features: Mapping[str, Any] | None = None,
+        fn_kwargs: Mapping[str, Any] | None = None,
+        num_proc: int | None = None,
+        desc: str | None = None,
+        try_original_type: bool = True,
+        **ignored: Any,
+    ) -> Self:
+        """Adds or replaces the columns that `function` returns. It always runs: nothing is cached."""
+        _ignore(ignored)
+        check_columns(removed := names(remove_columns or ()), self._views)
+        calling = (with_indices, with_rank, input_columns, batched, batch_size, fn_kwargs)
+        calls = self._calls(function or (lambda *given: {}), *calling, desc or "Map")
+        wanted = None if features is None else Features(features)
+
+        def run(calls: _mapping.Calls, keep_in_memory: bool) -> Any:
+            if drop_last_batch and calls.batch_size:
+                calls = calls.part(slice(calls.count - calls.count % calls.batch_size), calls.rank)
+            views = _mapping.mapped(calls, removed, wanted, try_original_type, partial(self._collector, keep_in_memory))
+            return self._derived(views, next((len(view.rows) for view in views.values()), calls.count))
+
+        parts = calls.shared_among(num_proc)
+        if len(parts) == 1:
+            result: Self = run(calls, keep_in_memory)
+        else:
+            with contextlib.ExitStack() as stack:
+                paths = [scratch_path() for _ in parts]
+                for path in paths:
+                    stack.callback(remove_own, path, os.getpid())
+
+                def work(rank: int) -> None:
+                    own = run(parts[rank], False)
+                    copy_to(paths[rank], own._views, own.features)
+
+                _mapping.in_processes(work, len(parts))
+                outputs = [Dataset.from_file(path) for path in paths]
+                views = self._rewritten(*_joined(outputs, widen=True), keep_in_memory=keep_in_memory)
+                result = self._derived(views, sum(map(len, outputs)))
+        if wanted is not None and (self._count or set(wanted) == set(result._views)):
+            result = result.cast(wanted)
+        return result if cache_file_name is None else result.flatten_indices(cache_file_name=cache_file_name)
+
+    def filter(
+        self,
+        function: Callable[..., Any] | None = None,
+        with_indices: bool = False,
+        with_rank: bool = False,
+        input_columns: Names | None = None,
+        batched: bool = False,
+        batch_size: int | None = 1000,
+        *,
+        fn_kwargs: Mapping[str, Any] | None = None,
+        num_proc: int | None = None,
+        desc: str | None = None,
+        **ignored: Any,
+    ) -> Self:
+        """The rows for which `function` is true. None is copied."""
+        _ignore(ignored)
+        if function is None:
+            return copy.copy(self)
+        calling = (with_indices, with_rank, input_columns, batched, batch_size, fn_kwargs)
+        parts = self._calls(function, *calling, desc or "Filter").shared_among(num_proc)
+        return self.select(
+            np.concatenate(_mapping.in_processes(lambda rank: _mapping.kept_rows(parts[rank]), len(parts)))
+        )
+
+    def _calls(
+        self,
+        function: Callable[..., Any],
+        with_indices: bool,
+        with_rank: bool,
+        input_columns: Names | None,
+        batched: bool,
+        batch_size: int | None,
+        keywords: Mapping[str, Any] | None,
+        title: str,
+    ) -> _mapping.Calls:
+        if not callable(function):
+            raise ArgumentTypeError(f"a function is needed, not {function!r}")
+        inputs = None if input_columns is None else names(input_columns)
+        check_columns(inputs or (), self._views)
+        size = (
+            None
+            if not batched
+            else max(whole_number(batch_size or 0, "batch_size", -(2**63)), 0) or max(self._count, 1)
+        )
+        return _mapping.Calls(
+            self._views,
+            self._count,
+            self._format,
+            function,
+            size,
+            inputs,
+            with_indices,
+            with_rank,
+            dict(keywords or {}),
+            title,
+        )
+
+
+def concatenate_datasets(
+    dsets: Iterable[Dataset], info: DatasetInfo | None = None, split: str | None = None, axis: int = 0
+) -> Dataset:
+    """End to end, which copies the rows; or with `axis=1` side by side, which does not."""
+    parts = list(dsets)
+    if not parts or not all(isinstance(part, Dataset) for part in parts):
+        raise ArgumentError("concatenate_datasets takes a list of one or more data sets")
+    if whole_number(axis, "axis", 0, 1) == 0:
+        on_disk = next((part for part in parts if part.cache_files), parts[0])
+        joined = parts[0]._derived(on_disk._rewritten(*_joined(parts, widen=False)), sum(map(len, parts)))
+    else:
+        views = {name: view for part in parts for name, view in part._views.items()}
+        if len(set(map(len, parts))) > 1 or len(views) < sum(part.num_columns for part in parts):
+            raise ArgumentError("side by side, data sets need the same number of rows and different columns")
+        joined = parts[0]._derived(views)
+    joined.info, joined.split = dataclasses.replace(info or joined.info, features=joined.features), split
+    return joined
+
+
+def _joined(parts: list[Dataset], widen: bool) -> tuple[list[Dataset], dict[str, Feature]]:
+    """The parts that count, and their common features. Without `widen`, only a column of nulls may differ."""
+    parts = [part for part in parts if len(part)] or parts[:1]
+    features = {}
+    for part in parts:
+        if set(part.features) != set(parts[0].features):
+            raise ArgumentError(f"the columns differ: {parts[0].column_names} and {part.column_names}")
+    for name in parts[0].features:
+        own = [part.features[name] for part in parts]
+        try:
+            features[name] = reduce(_infer.merge, own)
+            if not widen and any(each not in (features[name], Value("null")) for each in own):
+                raise ArgumentError(f"its features differ: {own}; cast them first")
+        except ArgumentError as error:
+            raise ArgumentError(f'column "{name}": {error}') from None
+    return parts, features
+
+
+def _features(features: Mapping[str, Any] | None, info: DatasetInfo | None) -> Features | None:
+    wanted = [Features(each) for each in (features, info and info.features) if each is not None]
+    if wanted[1:] and wanted[0] != wanted[1]:
+        raise ArgumentError("features and info.features differ; give one of them")
+    return wanted[0] if wanted else None

@@ -1,0 +1,317 @@
+"""Writing rows to an Arrow stream."""
+
+import json
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from stoker import _arguments, _native
+from stoker._arguments import StrPath, whole_number
+from stoker._output import Draft, file_error
+from stoker.datasets import _arrow, _infer, _layout, _values
+from stoker.datasets._table import Table, View, scratch_path, take
+from stoker.datasets._types import Feature, Value
+from stoker.datasets.features import Features
+from stoker.errors import ArgumentError, ArgumentTypeError, StateError
+
+__all__ = ["ArrowWriter"]
+
+Write = Callable[[_native.StreamWriter], None]
+
+
+class ArrowWriter:
+    """Writes rows to `path`, which appears only when whole, or to a binary `stream`.
+
+    Args:
+        schema: A pyarrow schema, in place of `features`.
+        features: Without them the types are inferred, and widened when a later row needs that.
+        writer_batch_size: The most rows in a batch. A batch also ends at a megabyte.
+        update_features: Takes `features` only as what to try first.
+        with_metadata: Whether the file describes its features.
+        disable_nullable, on_mixed_types, unit, embed_local_files, storage_options: Have no effect.
+    """
+
+    def __init__(
+        self,
+        schema: Any = None,
+        features: Mapping[str, Any] | None = None,
+        path: StrPath | None = None,
+        stream: Any = None,
+        fingerprint: str | None = None,
+        writer_batch_size: int | None = None,
+        disable_nullable: bool = False,
+        update_features: bool = False,
+        on_mixed_types: str | None = None,
+        with_metadata: bool = True,
+        unit: str = "examples",
+        embed_local_files: bool = False,
+        storage_options: Any = None,
+    ) -> None:
+        if path is None and stream is None:
+            raise ArgumentError("an ArrowWriter needs a path or a stream")
+        given = Features(features) if features is not None else schema and Features.from_arrow_schema(schema)
+        self.stream, self._path = stream, _arguments.path(path, "path") if stream is None else None
+        self.writer_batch_size = whole_number(writer_batch_size or 1000, "writer_batch_size", 1)
+        self._fingerprint, self._with_metadata = fingerprint, with_metadata
+        self._infers = given is None or update_features
+        #: Until a row refutes them, these are not inferred.
+        self._tried: dict[str, Feature] = dict(given or {})
+        #: What a column that starts late holds until then, if not nulls.
+        self._earlier: Mapping[str, View] = {}
+        #: Of `_tried`, those that must hold.
+        self._fixed: set[str] = set()
+        self._lock = threading.Lock()
+        self._result: tuple[int, int] | None = None
+        self._is_open = True
+        self._start(Features({}) if self._infers else given)
+
+    @property
+    def schema(self) -> Any:
+        return self._features.arrow_schema
+
+    def __len__(self) -> int:
+        return len(self._core)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.close() if kind is None else self._abandon()
+
+    def write(self, example: Mapping[str, Any], writer_batch_size: int | None = None) -> None:
+        """The row is copied at once. If it is refused, the writer is as it was."""
+        self._put(
+            lambda core: core.write(example),
+            lambda: {name: [value] for name, value in _mapping(example, "a row").items()},
+            writer_batch_size,
+        )
+
+    def write_batch(self, batch_examples: Mapping[str, Any], writer_batch_size: int | None = None) -> None:
+        """A list or an array for each column. If one row is refused, all are."""
+        batch = {name: _column(name, values) for name, values in _mapping(batch_examples, "a batch").items()}
+        lengths = {name: len(values) for name, values in batch.items()}
+        if len(set(lengths.values())) > 1:
+            raise ArgumentError(f"the columns of a batch must be of one length, not {lengths}")
+        if (count := max(lengths.values(), default=0)) or (self._infers and not self._features):
+            self._put(lambda core: core.write_batch(batch, count), lambda: batch, writer_batch_size)
+
+    def write_table(self, pa_table: Any, writer_batch_size: int | None = None) -> None:
+        """A pyarrow table, or anything with `__arrow_c_stream__`. Its columns are converted to the writer's."""
+        table = _arrow.import_table(pa_table)
+        self._write_views(table.views(table.features), writer_batch_size)
+
+    write_row = write_table
+
+    def finalize(self, close_stream: bool = True) -> tuple[int, int]:
+        """Ends the stream and publishes the file. Gives the rows, and their bytes."""
+        with self._lock:
+            if self._result is None:
+                self._check_open()
+                try:
+                    if self._infers and not self._features:
+                        if not self._tried:
+                            raise ArgumentError("nothing was written, so the features cannot be inferred; pass them")
+                        self._start(Features(self._tried))
+                    result = self._core.finish()
+                    self._drain()
+                    if self._draft is not None:
+                        self._draft.publish()
+                    elif close_stream:
+                        self.stream.close()
+                except OSError as cause:
+                    raise self._named(cause) from None
+                finally:
+                    self._abandon()
+                self._result = result
+            return self._result
+
+    def close(self) -> None:
+        """As `finalize`, unless the writer has ended. A stream is left open."""
+        if self._is_open:
+            self.finalize(close_stream=False)
+
+    def _write_views(self, views: Mapping[str, View], batch_rows: int | None = None) -> None:
+        if not self._infers and set(views) != set(self._features):
+            raise ArgumentError(
+                f"the table has the columns {list(views)}, and the features have {list(self._features)}"
+            )
+        if self._infers and (missing := [name for name in self._features if name not in views]):
+            raise ArgumentError(f'column "{missing[0]}": it is missing')
+        if self._infers:
+            with self._lock:
+                self._check_open()
+                wider = {name: self._merged(name, view.stored.feature) for name, view in views.items()}
+                if (features := Features(self._features | wider)) != self._features:
+                    self._restart(features)
+        columns = [(views[name].stored.native, views[name].rows) for name in self._features]
+        self._put(lambda core: core.copy(columns), dict, batch_rows)
+
+    def _put(self, write: Write, columns: Callable[[], dict[str, Any]], batch_rows: int | None) -> None:
+        """`columns` gives what `write` writes, for when types have to be inferred."""
+        with self._lock:
+            self._check_open()
+            if batch_rows is not None:
+                self._core.set_batch_rows(whole_number(batch_rows, "writer_batch_size", 1))
+            try:
+                try:
+                    write(self._core)
+                except ArgumentError:
+                    if not (self._infers and self._widen(columns(), write)):
+                        raise
+                    write(self._core)
+                if self._draft is None and not self._infers:
+                    self._drain()
+            except OSError as cause:
+                self._abandon()
+                raise self._named(cause) from None
+
+    def _widen(self, columns: dict[str, Any], write: Write) -> bool:
+        """Changes the features so that they take `columns`, unless that needs no change."""
+        features, tried = dict(self._features), dict(self._tried)
+        for name, values in columns.items():
+            if not isinstance(name, str):
+                raise ArgumentTypeError(f"the name of a column must be text, not {name!r}")
+            if name in self._fixed:
+                features[name] = tried[name]
+                continue
+            try:
+                found = _infer.infer(values)
+            except ArgumentError as error:
+                raise type(error)(f'column "{name}": {error}') from None
+            first_try = tried.pop(name, None) or (None if name in features else _infer.narrowed(name, found))
+            if first_try is not None and _holds(first_try, found, values):
+                features[name] = tried[name] = first_try
+            else:
+                features[name] = self._merged(name, found)
+        if (features, tried) == (self._features, self._tried):
+            return False
+        if len(self._core):
+            # A row that is refused all the same must not change the features.
+            write(_native.StreamWriter(self._layout(features, tried), None, None, 1 << 30))
+        self._tried = tried
+        self._restart(Features(features))
+        return True
+
+    def _merged(self, name: str, found: Feature) -> Feature:
+        earlier = self._earlier[name].stored.feature if name in self._earlier else Value("null")
+        try:
+            return _infer.merge(self._features.get(name, earlier), found) if len(self._core) else found
+        except ArgumentError as error:
+            raise ArgumentError(f'column "{name}": {error}') from None
+
+    def _layout(self, features: Mapping[str, Feature], tried: Mapping[str, Feature]) -> str:
+        columns = [_layout.layout(own, name, inferred=name not in tried) for name, own in features.items()]
+        return json.dumps({"dtype": "struct", "children": columns, "inferred": self._infers})
+
+    def _start(self, features: Features) -> None:
+        self._features = features
+        metadata = _layout.schema_metadata(features, self._fingerprint) if self._with_metadata else None
+        self._draft = None if self._path is None else Draft(self._path)
+        try:
+            layout, name = self._layout(features, self._tried), self._draft.name if self._draft else None
+            self._core = _native.StreamWriter(layout, metadata, name, self.writer_batch_size)
+        except OSError as cause:
+            self._abandon()
+            raise self._named(cause) from None
+
+    def _restart(self, features: Features) -> None:
+        """Writes the rows so far again, under wider features."""
+        core, draft, before = self._core, self._draft, self._features
+        try:
+            self._start(features)
+            if count := core.finish()[0]:
+                table = Table.open([draft.name]) if draft else Table.of_bytes(core.take_bytes())
+                views = {name: View(own.stored, take(own.rows, slice(count))) for name, own in self._earlier.items()}
+                views |= table.views(before)
+                blank = View(in_memory({"": [None]}).views({"": Value("null")})[""].stored, np.zeros(count, np.int64))
+                self._core.copy(
+                    [(own.stored.native, own.rows) for own in (views.get(name, blank) for name in features)]
+                )
+        except BaseException:
+            self._abandon()
+            raise
+        finally:
+            if draft is not None:
+                draft.discard()
+
+    def _drain(self) -> None:
+        if self._draft is None and (content := self._core.take_bytes()):
+            self.stream.write(content)
+
+    def _named(self, cause: OSError) -> OSError:
+        return cause if self._path is None else file_error(cause, self._path)
+
+    def _abandon(self) -> None:
+        self._is_open = False
+        if self._draft is not None:
+            self._draft.discard()
+
+    def _check_open(self) -> None:
+        if not self._is_open:
+            ending = "has been finalized" if self._result else "has failed, and its rows were discarded"
+            raise StateError(f"the writer of {self._path or 'the stream'} {ending}")
+
+
+def _mapping(value: Any, what: str) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise ArgumentTypeError(f"{what} must be a dict of columns, not {type(value).__name__}")
+    return value
+
+
+def _column(name: str, values: Any) -> Any:
+    if not isinstance(values, list | tuple | str | bytes | Mapping | None):
+        try:
+            values = _values.plain(values)
+        except ArgumentError:
+            values = list(values) if hasattr(values, "__next__") else values
+    if not isinstance(values, list | tuple) and not (isinstance(values, np.ndarray) and values.ndim):
+        raise ArgumentTypeError(f'column "{name}": a batch takes a list or an array, not {type(values).__name__}')
+    return values
+
+
+def _holds(feature: Feature, found: Feature, values: Any) -> bool:
+    """Whether `values`, of the feature `found`, are of the same sort as `feature`, and fit it."""
+    try:
+        _infer.merge(feature, found)
+        trial = _native.StreamWriter(json.dumps(_layout.layout({"": feature})), None, None, 1 << 30)
+        trial.write_batch({"": values}, len(values))
+    except ArgumentError:
+        return False
+    return True
+
+
+class _Chunks(list[bytes]):
+    write = list.append
+
+
+class Collector(ArrowWriter):
+    """A writer whose rows become a table: in memory, or else in `path` or a temporary file in `folder`."""
+
+    def __init__(self, in_memory: bool, path: StrPath | None = None, folder: str | None = None, **options: Any) -> None:
+        self._is_scratch = path is None
+        where = {"stream": _Chunks()} if in_memory and path is None else {"path": path or scratch_path(folder)}
+        super().__init__(**where, **options)
+
+    def table(self) -> Table:
+        self.finalize(close_stream=False)
+        if self._path is None:
+            return Table.of_bytes(b"".join(self.stream))
+        return Table.of_scratch(self._path) if self._is_scratch else Table.open([self._path])
+
+
+def in_memory(batch: Mapping[str, Any], features: Mapping[str, Feature] | None = None) -> Table:
+    with Collector(True, features=features if features is not None or batch else {}) as collector:
+        collector.write_batch(batch)
+        return collector.table()
+
+
+def copy_to(path: str, views: Mapping[str, View], features: Mapping[str, Feature]) -> None:
+    """Writes the rows as they are stored, whatever rules of `features` they break, under a name of our own."""
+    Path(path).touch()
+    layout = json.dumps(_layout.layout(features, checked=False))
+    core = _native.StreamWriter(layout, _layout.schema_metadata(features), path, 1000)
+    core.copy([(views[name].stored.native, views[name].rows) for name in features])
+    core.finish()

@@ -1,0 +1,136 @@
+"""Data sets by the name of their split."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from stoker import _arguments
+from stoker._arguments import StrPath
+from stoker._output import draft_folder
+from stoker.datasets import _folder
+from stoker.datasets.arrow_dataset import Dataset, _ignore
+from stoker.errors import ArgumentError, ArgumentTypeError, NotFoundError
+
+
+def _of_each(name: str) -> Any:
+    return property(lambda self: {split: getattr(own, name) for split, own in self._splits().items()})
+
+
+def _on_each(name: str, changes_in_place: bool = False) -> Callable[..., Any]:
+    def method(self: "DatasetDict", *args: Any, **kwargs: Any) -> Any:
+        results = {split: getattr(own, name)(*args, **kwargs) for split, own in self._splits().items()}
+        return None if changes_in_place else type(self)(results)
+
+    method.__name__, method.__doc__ = name, f"`Dataset.{name}` of each split."
+    return method
+
+
+class DatasetDict(dict[str, Dataset]):
+    """A dict of data sets, whose methods work on each."""
+
+    cache_files = _of_each("cache_files")
+    column_names = _of_each("column_names")
+    data = _of_each("data")
+    num_columns = _of_each("num_columns")
+    num_rows = _of_each("num_rows")
+    shape = _of_each("shape")
+
+    reset_format = _on_each("reset_format", changes_in_place=True)
+    set_format = _on_each("set_format", changes_in_place=True)
+    set_transform = _on_each("set_transform", changes_in_place=True)
+
+    cast = _on_each("cast")
+    cast_column = _on_each("cast_column")
+    filter = _on_each("filter")
+    flatten_indices = _on_each("flatten_indices")
+    remove_columns = _on_each("remove_columns")
+    rename_column = _on_each("rename_column")
+    rename_columns = _on_each("rename_columns")
+    select_columns = _on_each("select_columns")
+    sort = _on_each("sort")
+    with_format = _on_each("with_format")
+    with_transform = _on_each("with_transform")
+
+    def _splits(self) -> Self:
+        for split, own in self.items():
+            if not isinstance(own, Dataset):
+                raise ArgumentTypeError(f"the split {split!r} must be a Dataset, not {type(own).__name__}")
+        return self
+
+    def __missing__(self, split: Any) -> Dataset:
+        raise KeyError(f"there is no split {split!r}; there are {list(self)}")
+
+    def __repr__(self) -> str:
+        splits = "\n".join(f"{split}: {own!r}" for split, own in self.items())
+        return "DatasetDict({\n" + "".join(f"    {line}\n" for line in splits.splitlines()) + "})"
+
+    def unique(self, column: str) -> dict[str, list[Any]]:
+        return {split: own.unique(column) for split, own in self._splits().items()}
+
+    def map(
+        self,
+        function: Callable[..., Any] | None = None,
+        with_indices: bool = False,
+        with_rank: bool = False,
+        with_split: bool = False,
+        *,
+        cache_file_names: Mapping[str, StrPath | None] | None = None,
+        **options: Any,
+    ) -> Self:
+        """`with_split` passes the split's name after the other arguments."""
+
+        def bound(split: str) -> Any:
+            return (lambda *args, **kwargs: function(*args, split, **kwargs)) if with_split and function else function
+
+        files = cache_file_names or {}
+        return type(self)(
+            (split, own.map(bound(split), with_indices, with_rank, cache_file_name=files.get(split), **options))
+            for split, own in self._splits().items()
+        )
+
+    def shuffle(self, seeds: Any = None, seed: int | None = None, generators: Any = None, **ignored: Any) -> Self:
+        """`seeds` is one for all, or like `generators` a dict by split."""
+        if seed is not None and seeds is not None:
+            raise ArgumentError("give seed or seeds, not both")
+        seeds = seeds if isinstance(seeds, Mapping) else dict.fromkeys(self, seed if seeds is None else seeds)
+        return type(self)(
+            (split, own.shuffle(seeds[split], generators and generators[split], **ignored))
+            for split, own in self._splits().items()
+        )
+
+    def save_to_disk(
+        self,
+        dataset_dict_path: StrPath,
+        max_shard_size: str | int | None = None,
+        num_shards: Mapping[str, int] | None = None,
+        **ignored: Any,
+    ) -> None:
+        """Replaces what is saved there only when every split is whole."""
+        _ignore(ignored)
+        if num_shards is not None and not isinstance(num_shards, Mapping):
+            raise ArgumentTypeError(f"num_shards must be a dict by split, not {num_shards!r}")
+        for split in self._splits():
+            if not _folder.is_name(split):
+                raise ArgumentError(f"the split {split!r} cannot be the name of a folder")
+        path = os.path.expanduser(_arguments.path(dataset_dict_path, "dataset_dict_path"))
+        with draft_folder(path, _folder.own_files) as draft:
+            for split, own in self.items():
+                (draft / split).mkdir()
+                own._save_into(draft / split, max_shard_size, (num_shards or {}).get(split))
+            _folder.write_json(draft / _folder.SPLITS, {"splits": list(self)})
+
+    @classmethod
+    def load_from_disk(cls, dataset_dict_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Self:
+        folder = Path(_arguments.path(dataset_dict_path, "dataset_dict_path")).expanduser()
+        if (folder / _folder.STATE).exists() and not (folder / _folder.SPLITS).exists():
+            raise NotFoundError(f"{folder}: it holds one Dataset; use load_from_disk")
+        splits = _folder.split_names(folder)
+        return cls((split, Dataset.load_from_disk(folder / split, keep_in_memory, **ignored)) for split in splits)
+
+
+def load_from_disk(dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Any:
+    """The `Dataset` or `DatasetDict` that `save_to_disk` left there."""
+    folder = Path(_arguments.path(dataset_path, "dataset_path")).expanduser()
+    is_dict = (folder / _folder.SPLITS).exists() and not (folder / _folder.STATE).exists()
+    return (DatasetDict if is_dict else Dataset).load_from_disk(folder, keep_in_memory, **ignored)

@@ -1,0 +1,112 @@
+"""What the columns of a data set hold."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from stoker.datasets import _arrow, _layout
+from stoker.datasets._types import (
+    LISTS,
+    Array2D,
+    Array3D,
+    Array4D,
+    Array5D,
+    ArrayND,
+    ClassLabel,
+    Feature,
+    LargeList,
+    List,
+    Sequence,
+    Undecoded,
+    Value,
+    as_feature,
+    leaf,
+)
+from stoker.errors import ArgumentError, ArgumentTypeError
+
+__all__ = [
+    "Array2D",
+    "Array3D",
+    "Array4D",
+    "Array5D",
+    "ClassLabel",
+    "Features",
+    "LargeList",
+    "List",
+    "Sequence",
+    "Value",
+]
+
+
+class Features(dict[str, Any]):
+    """A feature for each column, by name."""
+
+    def __init__(self, /, *args: Any, **kwargs: Any) -> None:
+        super().__init__(as_feature(dict(*args, **kwargs)))
+
+    def copy(self) -> "Features":
+        return copy.deepcopy(self)
+
+    def encode_example(self, example: Mapping[str, Any]) -> dict[str, Any]:
+        """Turns labels' names into numbers, fills absent keys with None and drops unknown ones. Arrays stay arrays."""
+        if not isinstance(example, Mapping):
+            raise ArgumentTypeError(f"an example must be a dict of columns, not {type(example).__name__}")
+        return {name: self._encode(name, example.get(name)) for name in self}
+
+    def encode_column(self, column: Any, column_name: str) -> list[Any]:
+        return [self._encode(column_name, value) for value in column]
+
+    def encode_batch(self, batch: Mapping[str, Any]) -> dict[str, list[Any]]:
+        if set(batch) != set(self):
+            raise ArgumentError(f"the batch has the columns {list(batch)}, and the features have {list(self)}")
+        return {name: self.encode_column(column, name) for name, column in batch.items()}
+
+    def _encode(self, name: str, value: Any) -> Any:
+        try:
+            return _encode(self[name], value)
+        except ArgumentError as error:
+            raise type(error)(f'column "{name}": {error}') from None
+
+    def to_dict(self) -> dict[str, Any]:
+        described: dict[str, Any] = _layout.describe(Features(self))
+        return described
+
+    @classmethod
+    def from_dict(cls, dic: Mapping[str, Any]) -> "Features":
+        try:
+            return cls(_layout.described(dic))
+        except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as cause:
+            raise ArgumentError(f"the description of the features is malformed: {cause!r}") from None
+
+    @property
+    def arrow_schema(self) -> Any:
+        return _arrow.schema(Features(self))
+
+    @property
+    def type(self) -> Any:
+        return _arrow.pyarrow().struct(list(self.arrow_schema))
+
+    @classmethod
+    def from_arrow_schema(cls, pa_schema: Any) -> "Features":
+        return cls(_arrow.import_table(pa_schema.empty_table()).features)
+
+
+def _encode(feature: Feature, value: Any) -> Any:
+    """A value of the wrong form is left for the writer to refuse."""
+    if value is None or isinstance(feature, ArrayND | Undecoded):
+        return value
+    if isinstance(feature, dict):
+        is_dict = isinstance(value, Mapping)
+        return {name: _encode(member, value.get(name)) for name, member in feature.items()} if is_dict else value
+    if isinstance(feature, LISTS):
+        if hasattr(value, "shape"):
+            is_names = getattr(getattr(value, "dtype", None), "kind", "") in ("U", "O") and value.shape
+            if not is_names or isinstance(leaf(feature), dict):
+                return value
+        elif not isinstance(value, list | tuple):
+            return value
+        # The writer converts numbers faster than Python could.
+        if isinstance(feature.feature, Value):
+            return value if hasattr(value, "shape") else list(value)
+        return [_encode(feature.feature, item) for item in value]
+    return feature.encode_example(value) if hasattr(feature, "encode_example") else _encode(as_feature(feature), value)
