@@ -1,4 +1,4 @@
-"""The line that says where a figure was measured."""
+"""The line that says where a figure was measured, and the memory of this process."""
 
 import os
 import platform

@@ -64,7 +64,11 @@ def run_python(code, *arguments, **environment):
     """What a fresh interpreter prints; it must succeed, and print no error."""
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)],
-        env={**os.environ, "PYTHONPATH": str(TESTS), **environment},
+        env={
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join([str(TESTS), *filter(None, [os.getenv("PYTHONPATH")])]),
+            **environment,
+        },
         capture_output=True,
         text=True,
         timeout=100,

@@ -70,27 +70,31 @@ def import_table(source: Any) -> Table:
 
 def _serialize(table: Any) -> bytes:
     arrow = pyarrow()
-    simple = arrow.schema(map(_simple, table.schema), table.schema.metadata)
+    # In two steps, as pyarrow cannot decode a dictionary of views.
+    for decodes in (False, True):
+        simple = arrow.schema([_simple(field, decodes) for field in table.schema], table.schema.metadata)
+        table = table if simple == table.schema else table.cast(simple)
     sink = arrow.BufferOutputStream()
-    with arrow.ipc.new_stream(sink, simple) as writer:
-        writer.write_table(table if simple == table.schema else table.cast(simple))
+    with arrow.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
     content: bytes = sink.getvalue().to_pybytes()
     return content
 
 
-def _simple(field: Any) -> Any:
-    """Without dictionaries and views."""
+def _simple(field: Any, decodes: bool) -> Any:
+    """Without views, and if it `decodes`, without dictionaries."""
     arrow, own = pyarrow(), field.type
     if isinstance(own, arrow.DictionaryType):
-        return _simple(field.with_type(own.value_type))
-    if isinstance(own, arrow.StructType):
-        own = arrow.struct(list(map(_simple, own)))
+        values = _simple(field.with_type(own.value_type), decodes).type
+        own = values if decodes else arrow.dictionary(own.index_type, values)
+    elif isinstance(own, arrow.StructType):
+        own = arrow.struct([_simple(member, decodes) for member in own])
     elif isinstance(own, arrow.FixedSizeListType):
-        own = arrow.list_(_simple(own.value_field), own.list_size)
+        own = arrow.list_(_simple(own.value_field, decodes), own.list_size)
     elif isinstance(own, arrow.LargeListType):
-        own = arrow.large_list(_simple(own.value_field))
+        own = arrow.large_list(_simple(own.value_field, decodes))
     elif type(own) is arrow.ListType:
-        own = arrow.list_(_simple(own.value_field))
+        own = arrow.list_(_simple(own.value_field, decodes))
     return field.with_type({"string_view": arrow.string(), "binary_view": arrow.binary()}.get(str(own), own))
 
 
