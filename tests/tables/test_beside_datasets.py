@@ -75,6 +75,7 @@ CALLS = {
     "shuffle": lambda own: own.shuffle(seed=5).shard(3, 1),
     "shard": lambda own: own.shard(5, 1, contiguous=False),
     "sort": lambda own: own.shuffle(seed=1).sort(["word", "n"], reverse=[True, False]),
+    "nulls first": lambda own: own.add_column("k", [2, None, 1] * 4).sort("k", True, "first"),
     "train": lambda own: own.train_test_split(0.3, seed=2)["train"],
     "test": lambda own: own.train_test_split(train_size=5, test_size=2, shuffle=False)["test"],
     "columns": lambda own: own.select_columns(["x", "n", "word"]).rename_column("n", "m").remove_columns("x"),
@@ -101,6 +102,7 @@ CALLS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Specifying null_placement")
 @pytest.mark.parametrize("name", CALLS)
 def test_a_call_gives_the_same(name):
     own, other = (CALLS[name](library.Dataset.from_dict(COLUMNS)) for library in (ours, peer()))
@@ -147,15 +149,15 @@ def test_inferred_features_are_the_same(tmp_path, column):
 
 
 def test_an_undecoded_feature_survives_a_save(tmp_path):
-    features = peer().Features({"image": peer().Image(), "pair": peer().Translation(["de", "en"])})
-    pixels, pair = np.arange(12, dtype=np.uint8).reshape(2, 2, 3), {"de": "ja", "en": "yes"}
-    peer().Dataset.from_dict({"image": [pixels], "pair": [pair]}, features).save_to_disk(tmp_path / "a")
+    features = peer().Features({"image": peer().Image(), "pair": peer().List(peer().Image())})
+    pixels = np.arange(12, dtype=np.uint8).reshape(2, 2, 3)
+    peer().Dataset.from_dict({"image": [pixels], "pair": [[pixels] * 2]}, features).save_to_disk(tmp_path / "a")
     own = ours.load_from_disk(tmp_path / "a")
     assert own[0]["image"]["bytes"].startswith(b"\x89PNG")
     own.map(lambda row: {**row, "n": 1}).remove_columns("n").save_to_disk(tmp_path / "b")
     again = peer().load_from_disk(tmp_path / "b")
-    assert (again.features, again[0]["pair"]) == (features, pair)
-    assert np.array_equal(again[0]["image"], pixels)
+    assert again.features == features
+    assert np.array_equal(again[0]["pair"][1], pixels)
 
 
 def test_dicts_of_splits_cross(tmp_path):

@@ -119,9 +119,13 @@ def sorted_rows(table: Any, order: list[tuple[str, str]], null_placement: str) -
     placement = {"first": "at_start", "last": "at_end"}.get(null_placement, null_placement)
     if placement not in ("at_start", "at_end"):
         raise ArgumentError(f"null_placement must be at_start or at_end, not {null_placement!r}")
+    compute = importlib.import_module("pyarrow.compute")
+    keys = []
+    for name, direction in order:
+        # pyarrow's own option for this differs between its versions.
+        keys += [(compute.is_valid(table[name]), "ascending")] * (placement == "at_start") + [(table[name], direction)]
     try:
-        return (
-            importlib.import_module("pyarrow.compute").sort_indices(table, order, null_placement=placement).to_numpy()
-        )
+        numbered = pyarrow().table({str(place): values for place, (values, _) in enumerate(keys)})
+        return compute.sort_indices(numbered, [(str(place), own) for place, (_, own) in enumerate(keys)]).to_numpy()
     except pyarrow().ArrowException as cause:
         raise ArgumentError(f"the columns {table.column_names} cannot be sorted: {cause}") from None
