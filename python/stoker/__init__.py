@@ -11,7 +11,7 @@ from stoker._runtime import get_limits, set_limits, set_simd_level, simd_level, 
 from stoker.errors import StokerError, StokerWarning
 
 if TYPE_CHECKING:
-    from stoker import audio, datasets, detection, imgaug, loader, reference
+    from stoker import audio, datasets, detection, imgaug, loader, reduce, reference
     from stoker.loader import DetectionLoader, SpeechLoader
 
 __version__ = _native.VERSION
@@ -29,6 +29,7 @@ __all__ = [
     "install",
     "loader",
     "read_image",
+    "reduce",
     "reference",
     "set_limits",
     "set_simd_level",

@@ -1,5 +1,7 @@
 """Every error derives from `StokerError` and from the built-in exception that a Python user expects."""
 
+import numpy as np
+
 
 class StokerError(Exception):
     """The base of all of stoker's errors."""
@@ -47,6 +49,18 @@ class AccessError(FileError, PermissionError):
 
 class OutOfRangeError(StokerError, IndexError):
     """An index lies outside its collection."""
+
+
+class AxisError(ArgumentError, np.exceptions.AxisError):
+    """An array has no such axis."""
+
+
+class TooLargeError(StokerError, OverflowError):
+    """An exact result does not fit its dtype."""
+
+
+class BackendError(StokerError, RuntimeError):
+    """A backend is installed, but cannot run here."""
 
 
 class OutOfMemoryError(StokerError, MemoryError):

@@ -11,7 +11,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stoker import _arguments, _native
+from stoker import _arguments, _cuda, _native
 from stoker.audio._samples import as_samples
 from stoker.audio._settings import Job, Settings, settings
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, MissingExtraError
@@ -24,20 +24,24 @@ _IN_PYTHON = {"dali": "stoker.audio._dali", "reference": "stoker.reference.audio
 
 
 def backends() -> dict[str, str | None]:
-    """For each backend, why it cannot run here; None if it can. The first is what "auto" picks."""
+    """For each backend, why it cannot run here; None if it can. Asking starts CUDA, if there is a GPU."""
+    return {"rust": None, "dali": _dali_obstacle(), "cuda": _cuda.obstacle(), "reference": None}
+
+
+def _dali_obstacle() -> str | None:
     has_dali = importlib.util.find_spec("nvidia") and importlib.util.find_spec("nvidia.dali")
     missing = "NVIDIA DALI is not installed; install stoker's extra dali-cuda12 or dali-cuda13, which need no GPU"
-    return {"rust": None, "dali": None if has_dali else missing, "reference": None}
+    return None if has_dali else missing
 
 
 def choose_backend(name: Any) -> str:
-    if name in ("auto", "rust"):
-        return "rust"
-    if not isinstance(name, str) or name not in (known := backends()):
-        raise ArgumentError(f"backend must be auto, {', '.join(backends())}, not {name!r}")
-    if known[name]:
-        raise MissingExtraError(f"the backend {name} cannot run: {known[name]}")
-    return name
+    if name not in ("auto", "rust", "dali", "cuda", "reference"):
+        raise ArgumentError(f"backend must be auto, rust, dali, cuda or reference, not {name!r}")
+    if name == "dali" and (obstacle := _dali_obstacle()):
+        raise MissingExtraError(f"the backend dali cannot run: {obstacle}")
+    if name == "cuda":
+        _cuda.cupy()
+    return "rust" if name == "auto" else str(name)
 
 
 @lru_cache(16)
@@ -45,10 +49,19 @@ def kernel(own: Settings) -> _native.LogMel:
     return _native.LogMel(json.dumps(own._asdict()))
 
 
-def run_in_python(backend: str, own: Settings, jobs: Sequence[Job]) -> Padded:
+def _gpu() -> Any:
+    return importlib.import_module("stoker.audio._gpu")
+
+
+def run_in_python(backend: str, own: Settings, jobs: Sequence[Job], device: int | None = None) -> Padded:
+    """`device` is where the features of the backend cuda stay; with None they come to the host."""
+    if backend == "cuda":
+        place = _cuda.device_number("cuda") if device is None else device
+        features, lengths = _gpu().padded_log_mels(own, jobs, place)
+        return features.get() if device is None else features, lengths
     clips = importlib.import_module(_IN_PYTHON[backend]).log_mels(own, jobs)
     lengths = np.array([clip.shape[1] for clip in clips], np.int64)
-    columns = -(-max(*lengths, own.least_columns) // own.pad_align) * own.pad_align
+    columns = own.columns(lengths.max())
     padded = np.zeros((len(clips), own.n_filt * own.frame_splicing, columns), np.float32)
     for target, clip in zip(padded, clips, strict=True):
         target[:, : clip.shape[1]] = clip
@@ -63,10 +76,12 @@ class LogMel:
         dither: The deviation of the noise that is added.
         silence_threshold: In decibels from the loudest part, such as -60. Quieter ends are cut off.
         pad_align, pad_to_duration: A batch has a multiple of so many columns, and at least those of so many seconds.
-        backend: "rust", which "auto" picks, "dali" or "reference".
+        backend: "rust", which "auto" picks, "dali", "cuda" or "reference".
         frame_splicing: Stacks this many frames in each column.
         seed: With it, a clip's dither depends on that clip alone. A loader uses its own.
         threads: For a list of clips; by default this process's share of the cores.
+        device: With "cuda" or such as "cuda:1", the backend is cuda and the features stay there, as a CuPy array.
+            Otherwise they lie where the clips do.
     """
 
     def __init__(
@@ -86,6 +101,7 @@ class LogMel:
         seed: int | None = None,
         *,
         threads: int | None = None,
+        device: Any = None,
     ) -> None:
         arguments = {
             "sample_rate": sample_rate,
@@ -101,11 +117,24 @@ class LogMel:
             "pad_to_duration": pad_to_duration,
         }
         self._arguments = arguments | {
-            "backend": choose_backend(backend),
+            "backend": choose_backend(
+                "cuda" if backend == "auto" and _cuda.device_number(device) is not None else backend
+            ),
+            "device": None if device is None else str(device),
             "seed": None if seed is None else _arguments.seed(seed),
             "threads": None if threads is None else _arguments.threads(threads),
         }
         self._settings = settings(**arguments)
+        self._check_backend(self.backend)
+
+    def _device(self) -> int | None:
+        return _cuda.device_number(self.device)
+
+    def _check_backend(self, backend: str) -> None:
+        if backend == "cuda":
+            _gpu().check(self._settings)
+        elif self._device() is not None:
+            raise ArgumentError(f"device={self.device!r} needs the backend cuda, not {backend}")
 
     def __getattr__(self, name: str) -> Any:
         """The arguments can be read."""
@@ -143,24 +172,48 @@ class LogMel:
         if isinstance(clips, tuple) and len(clips) == 2 and isinstance(clips[0], np.ndarray) and np.isscalar(clips[1]):
             raise ArgumentTypeError("this is the samples and the rate that load gives; pass only the samples")
         if is_list and not np.isscalar(clips[0]):
-            return self._run([as_samples(clip, f"clip {index}") for index, clip in enumerate(clips)], self._settings)
+            return self._run([self._clip(clip, f"clip {index}") for index, clip in enumerate(clips)], self._settings)
         features: Features = self._run(
-            [as_samples(clips, "a clip")], self._settings._replace(least_columns=1, pad_align=1)
+            [self._clip(clips, "a clip")], self._settings._replace(least_columns=1, pad_align=1)
         )[0][0]
         return features
 
-    def _run(self, clips: list[NDArray[np.float32]], own: Settings) -> Padded:
+    def _clip(self, value: Any, name: str) -> Any:
+        if not _cuda.is_on_device(value):
+            return as_samples(value, name)
+        if self.backend != "cuda" or self.silence_threshold is not None or (self.dither and self.seed is not None):
+            raise ArgumentError(
+                f"{name} is on a GPU, which takes backend='cuda', no silence_threshold, and no seed for the dither"
+            )
+        return _gpu().as_clip(value, name)
+
+    def _run(self, clips: list[Any], own: Settings) -> Padded:
+        places = (
+            {clip.device.id if _cuda.is_on_device(clip) else None for clip in clips}
+            if self.backend == "cuda"
+            else {None}
+        )
+        if len(places) > 1 or (
+            None not in places and self.device is not None and self._device() not in (None, *places)
+        ):
+            raise ArgumentError("the clips must all be on the host, or all on the one device of the features")
+        (place,) = places
         seeds = [self._dither_seed(clip) if own.dither else 0 for clip in clips]
         if self.backend == "rust":
             return kernel(self._settings).run(
                 clips, seeds, (own.least_columns, own.pad_align), _arguments.threads(self.threads)
             )
-        for index, clip in enumerate(clips):
+        for index, clip in enumerate(clips if place is None else ()):
             try:
                 _native.check_clip(clip)
             except DataError as error:
                 raise DataError(f"clip {index}: {error}" if len(clips) > 1 else str(error)) from None
-        return run_in_python(self.backend, own, list(map(Job, clips, seeds)))
+        if self.backend == "cuda" and self.silence_threshold is not None:
+            clips = list(map(kernel(self._settings).trim, clips))
+        features, lengths = run_in_python(
+            self.backend, own, list(map(Job, clips, seeds)), self._device() if place is None else place
+        )
+        return features.get() if place is not None and self.device == "cpu" else features, lengths  # type: ignore[attr-defined]
 
     def _dither_seed(self, clip: NDArray[np.float32]) -> int:
         return (

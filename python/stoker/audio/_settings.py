@@ -30,6 +30,10 @@ class Settings(NamedTuple):
     least_columns: int
     pad_align: int
 
+    def columns(self, longest: int) -> int:
+        """Of a batch whose longest clip has so many."""
+        return -(-max(longest, self.least_columns) // self.pad_align) * self.pad_align
+
 
 def settings(
     *,

@@ -3,24 +3,30 @@
 import argparse
 import math
 
-from stoker.cli import bench_detection, bench_speech
+from stoker.cli import bench_detection, bench_reduce, bench_speech
 from stoker.cli.data_options import add_data_options, is_speech
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "path", nargs="?", metavar="PATH", help="a data set or a speech manifest; without it, a few pictures are made"
+        "path",
+        nargs="?",
+        metavar="PATH",
+        help="a data set or a speech manifest; without it, a few pictures are made. The word reduce compares ways of "
+        "summing instead",
     )
     add_data_options(parser)
     parser.add_argument("--batch-size", type=int, default=16, help="default: %(default)s")
     parser.add_argument(
-        "--size", type=int, help=f"the side of the output pictures; default: {bench_detection.DEFAULT_SIZE}"
+        "--size",
+        type=int,
+        help=f"the side of the output pictures; default: {bench_detection.DEFAULT_SIZE}. For reduce, the terms",
     )
     parser.add_argument("--seconds", type=_duration, default=3.0, help="how long to run; default: %(default)s")
 
 
 def run(options: argparse.Namespace) -> None:
-    (bench_speech if is_speech(options) else bench_detection).run(options)
+    (bench_reduce if options.path == "reduce" else bench_speech if is_speech(options) else bench_detection).run(options)
 
 
 def _duration(text: str) -> float:

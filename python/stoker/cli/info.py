@@ -23,9 +23,11 @@ def run(options: argparse.Namespace) -> None:
         "jpeg decoder": f"built in, {stoker.simd_level()}",
         "image backends": "rust (in use), reference (NumPy, for checking)",
         **{
-            f"audio backend {name}": f"cannot run: {obstacle}" if obstacle else "ready"
-            for name, obstacle in stoker.audio.backends().items()
+            f"{part} backend {name}": f"cannot run: {obstacle}" if obstacle else "ready"
+            for part in ("audio", "reduce")
+            for name, obstacle in getattr(stoker, part).backends().items()
         },
+        "auto picks": "rust, and cupy for reductions of arrays that are on a GPU",
         **stoker.get_limits(),
     }
     width = max(map(len, facts))

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from typing import Any, Protocol, TypedDict, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from stoker import _arguments, _native
+from stoker import _arguments, _cuda, _native
+from stoker._cuda.pictures import Uploader, levels
 from stoker.detection import Annotations
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.augmenters import Augmenter
 from stoker.loader import options
-from stoker.loader.engine import Loader
+from stoker.loader.engine import Loader, _NativeEpoch
+from stoker.loader.python_stage import PythonStage, StagedEpoch
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -23,8 +25,8 @@ class DetectionSource(Protocol):
 
 
 class DetectionBatch(TypedDict):
-    #: N x 3 x height x width, RGB, normalised.
-    images: NDArray[np.float32]
+    #: N x 3 x height x width, RGB, normalised; or as `dtype`, `channels_last` and `device` say.
+    images: NDArray[Any]
     #: For each image n x 4: x1, y1, x2, y2 in output pixels, clipped to the picture.
     boxes: list[NDArray[np.float32]]
     labels: list[NDArray[np.int64]]
@@ -51,9 +53,12 @@ class DetectionLoader(Loader[DetectionBatch]):
         fill: The colour around the picture: one level or three, from 0 to 255.
         prefetch: Batches under way at a time. By default enough to keep all threads busy.
         max_bad_samples: How many bad samples this rank may meet in one epoch before it ends in an error.
+        dtype: Of the images: float32, float16, or uint8, which is not normalised.
+        channels_last: Whether the images are N x height x width x 3.
+        device: With "cuda" or such as "cuda:1", the images are a CuPy array there. The labels stay on the host.
     """
 
-    _FIXED = (*Loader._FIXED, "size", "mean", "std", "fill")
+    _FIXED = (*Loader._FIXED, "size", "mean", "std", "fill", "dtype", "channels_last", "device")
 
     def __init__(
         self,
@@ -73,6 +78,9 @@ class DetectionLoader(Loader[DetectionBatch]):
         fill: Sequence[int] | int = 0,
         prefetch: int | None = None,
         max_bad_samples: int | None = None,
+        dtype: DTypeLike = np.float32,
+        channels_last: bool = False,
+        device: Any = None,
     ) -> None:
         if isinstance(annotations, DetectionSource):
             annotations = annotations.to_annotations()
@@ -90,6 +98,8 @@ class DetectionLoader(Loader[DetectionBatch]):
         if min(self._std) < 1e-6:
             raise ArgumentError(f"std must be above 0, not {std!r}")
         self._fill = [round(level) for level in _per_channel(fill, "fill", 255)]
+        self._dtype, self._channels_last = _image_dtype(dtype), bool(channels_last)
+        self._device = _cuda.device_number(device)
         self._options = options.resolve(
             batch_size, shuffle, seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples
         )
@@ -101,8 +111,16 @@ class DetectionLoader(Loader[DetectionBatch]):
         return self._annotations
 
     def _build(self) -> None:
-        self._task = _native.DetectionTask(self._annotations._table, self._size, self._fill, self._mean, self._std)
+        form = (self._dtype.itemsize, self._channels_last)
+        self._uploader = None
+        if self._device is not None:
+            self._uploader = Uploader(self._device, levels(self._mean, self._std, self._dtype), self._channels_last)
+            form = (1, True)
+        self._task = _native.DetectionTask(
+            self._annotations._table, self._size, self._fill, self._mean, self._std, *form
+        )
         self._engine = self._task.engine(self._options)
+        self._stage = PythonStage("upload", self._engine)
 
     def _program(self) -> _native.Program | None:
         if self.augment is not None and not isinstance(self.augment, Augmenter):
@@ -120,8 +138,18 @@ class DetectionLoader(Loader[DetectionBatch]):
             )
         return compiled.code.program
 
-    def _start(self) -> _native.DetectionEpoch:
-        return self._task.start(self._engine, self._program())
+    def _start(self) -> _NativeEpoch[DetectionBatch]:
+        if (uploader := self._uploader) is None:
+            return self._task.start(self._engine, self._program(), None)
+        epoch = self._task.start(self._engine, self._program(), uploader.pinned)
+        return StagedEpoch(self._stage, epoch, lambda batch: batch | {"images": uploader.send(batch["images"])})
+
+
+def _image_dtype(given: Any) -> np.dtype[Any]:
+    name = getattr(given, "__name__", str(given)).removeprefix("torch.")
+    if name not in ("float32", "float16", "uint8"):
+        raise ArgumentError(f"dtype must be float32, float16 or uint8, not {given!r}")
+    return np.dtype(name)
 
 
 def _per_channel(value: Any, name: str, top: int) -> list[float]:

@@ -9,6 +9,7 @@ from stoker import _native
 from stoker._arguments import whole_number
 from stoker.errors import DataWarning, StateError, StokerWarning
 from stoker.loader.options import Options
+from stoker.loader.python_stage import PythonStage
 
 Batch = TypeVar("Batch", covariant=True)
 
@@ -65,6 +66,7 @@ class Loader(Generic[Batch]):
 
     _options: Options
     _engine: _native.Engine
+    _stage: PythonStage
 
     def _start(self) -> _NativeEpoch[Batch]:
         raise NotImplementedError
@@ -110,7 +112,7 @@ class Loader(Generic[Batch]):
 
     def state_dict(self) -> dict[str, Any]:
         """Where the latest iteration stands, as a little JSON. It is the same on every rank."""
-        state: dict[str, Any] = json.loads(self._engine.save())
+        state: dict[str, Any] = json.loads(self._stage.save())
         return state
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
@@ -123,11 +125,12 @@ class Loader(Generic[Batch]):
 
     def stats(self) -> Stats:
         """Where the time went, over all batches delivered so far."""
-        stats: Stats = json.loads(self._engine.report())
-        return stats
+        return self._stage.add_to(json.loads(self._engine.report()))
 
     def __getstate__(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        fields = {name: value for name, value in vars(self).items() if name not in ("_engine", "_task", "_stage")}
+        fields = {
+            name: value for name, value in vars(self).items() if name not in ("_engine", "_task", "_stage", "_uploader")
+        }
         return fields, self.state_dict()
 
     def __setstate__(self, saved: tuple[dict[str, Any], dict[str, Any]]) -> None:

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stoker import _native
-from stoker.loader.engine import Stats, _NativeEpoch
+
+if TYPE_CHECKING:
+    from stoker.loader.engine import Stats, _NativeEpoch
 
 #: As in the engine: the consumer is the bottleneck when it waits for less than this share of the time.
 _NEGLIGIBLE_WAIT = 0.05
@@ -24,10 +26,10 @@ class PythonStage:
         state = self.engine.save()
         return self.unfinished[1] if self.unfinished and self.unfinished[0] == state else state
 
-    def add_to(self, stats: Stats) -> Stats:
+    def add_to(self, stats: "Stats") -> "Stats":
         if not self.seconds:
             return stats
-        stats["stage_seconds"][self.name] += self.seconds
+        stats["stage_seconds"][self.name] = stats["stage_seconds"].get(self.name, 0) + self.seconds
         is_slowest = stats["bottleneck"] == "consumer" or self.seconds > stats["wait_seconds"]
         if is_slowest and self.seconds > _NEGLIGIBLE_WAIT * stats["elapsed_seconds"]:
             stats["bottleneck"] = self.name
@@ -42,7 +44,7 @@ class PythonStage:
 class StagedEpoch:
     """Gives each batch of `epoch` after `finish`. After Ctrl-C, the next call takes up the same batch."""
 
-    def __init__(self, stage: PythonStage, epoch: _NativeEpoch[Any], finish: Callable[[Any], Any]) -> None:
+    def __init__(self, stage: PythonStage, epoch: "_NativeEpoch[Any]", finish: Callable[[Any], Any]) -> None:
         self._stage, self._epoch, self._finish = stage, epoch, finish
         self._taken: tuple[Any, Any] | None = None
         stage.unfinished = None

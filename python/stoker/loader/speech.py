@@ -15,7 +15,7 @@ from stoker.audio import LogMel, Manifest, _settings
 from stoker.audio._log_mel import choose_backend, kernel, run_in_python
 from stoker.errors import ArgumentTypeError
 from stoker.loader import options
-from stoker.loader.engine import Loader, Stats, _NativeEpoch
+from stoker.loader.engine import Loader, _NativeEpoch
 from stoker.loader.python_stage import PythonStage, StagedEpoch
 
 
@@ -90,6 +90,7 @@ class SpeechLoader(Loader[SpeechBatch]):
         if not isinstance(features, LogMel):
             raise ArgumentTypeError(f"features must be a stoker.audio.LogMel, not {features!r}")
         self._features, self._backend = features, choose_backend(features.backend if backend == "auto" else backend)
+        features._check_backend(self._backend)
         speed, masks = _settings.speed(speed_perturbation), _settings.masks(spec_augment, cutout_augment)
         self._augmentation = json.dumps({"speed": speed if train else None, "masks": masks if train else []})
         least = 0.0 if min_duration is None else real_number(min_duration, "min_duration", 0)
@@ -125,15 +126,6 @@ class SpeechLoader(Loader[SpeechBatch]):
         """The entries of the list that could not be read."""
         return self._manifest.problems
 
-    def state_dict(self) -> dict[str, Any]:
-        """Where the latest iteration stands, as a little JSON. It is the same on every rank."""
-        state: dict[str, Any] = json.loads(self._stage.save())
-        return state
-
-    def stats(self) -> Stats:
-        """Where the time went, over all batches delivered so far."""
-        return self._stage.add_to(super().stats())
-
     def _build(self) -> None:
         self._task = _native.SpeechTask(self._manifest._entries, self._limits, self._options.threads)
         self._engine = self._task.engine(self._options, self._bucket)
@@ -142,10 +134,10 @@ class SpeechLoader(Loader[SpeechBatch]):
     def _start(self) -> _NativeEpoch[SpeechBatch]:
         own = self._features._settings
         padding = (own.least_columns, own.pad_align) if self._backend == "rust" else None
-        epoch = self._task.start(self._engine, kernel(own), self._augmentation, padding)
+        epoch = self._task.start(self._engine, kernel(own), self._augmentation, padding, self._backend == "cuda")
         return epoch if padding else StagedEpoch(self._stage, epoch, self._add_features)
 
     def _add_features(self, batch: dict[str, Any]) -> dict[str, Any]:
         jobs = [_settings.Job(*job) for job in batch["jobs"]]
-        features, lengths = run_in_python(self._backend, self._features._settings, jobs)
+        features, lengths = run_in_python(self._backend, self._features._settings, jobs, self._features._device())
         return {"features": features, "lengths": lengths} | {key: batch[key] for key in batch if key != "jobs"}

@@ -14,6 +14,7 @@ from stoker.reference import (
     nesting as nesting,
     quantisers,
     random,
+    reductions as reductions,
     segments as segments,
     spaces,
     tables as tables,

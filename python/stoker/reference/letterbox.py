@@ -44,7 +44,7 @@ def render(plan: Plan, image: Image, size: Size, mean: ArrayLike, std: ArrayLike
 
     canvas = np.full((*size, 3), fill, np.float64)
     canvas[top : top + height, left : left + width] = filled + shown * _sample(_recolour(plan, 0, image), points)
-    planes: Array = ((canvas / 255 - np.asarray(mean)) / np.asarray(std)).transpose(2, 0, 1)
+    planes: Array = ((canvas.round() / 255 - np.asarray(mean)) / np.asarray(std)).transpose(2, 0, 1)
     return np.ascontiguousarray(planes, np.float32)
 
 

@@ -12,7 +12,7 @@ use stoker_runtime::{Buffer, Cancel, Error, Pool, Result, quantiles, simd};
 use crate::fft::Fft;
 use crate::lanes::{LANES, Lanes, ln, transpose};
 use crate::samples::{check_clip, check_length};
-use crate::{Draw, Features, Padding, mel, resample, stack, trim};
+use crate::{Draw, Features, Padding, Samples, mel, resample, stack, trim};
 
 /// Values and their shape.
 type Padded = (Buffer, [usize; 3]);
@@ -64,18 +64,38 @@ impl LogMel {
 
     /// Every step, from speed perturbation on.
     pub fn compute(&self, samples: &[f32], draw: Draw) -> Result<Features> {
+        self.with_loud_part(samples, draw.stretch, |samples| {
+            let frames = samples.len() / self.settings.hop + 1;
+            let values = self.log_mels(samples, frames, Words(draw.dither_seed))?;
+            Features::new(values, self.filters.len(), frames, self.settings.frame_splicing, &draw.masks)
+        })
+    }
+
+    /// Only speed perturbation and trimming, which decide a clip's length; a GPU does the rest.
+    pub fn prepare(&self, samples: &[f32], stretch: f64) -> Result<Samples> {
+        self.with_loud_part(samples, stretch, |samples| {
+            let mut own = Samples::with_capacity(samples.len())?;
+            own.grow(samples.len())?.copy_from_slice(samples);
+            Ok(own)
+        })
+    }
+
+    fn with_loud_part<T>(
+        &self,
+        samples: &[f32],
+        stretch: f64,
+        next: impl FnOnce(&[f32]) -> Result<T>,
+    ) -> Result<T> {
         check_clip(samples)?;
         let rate = f64::from(self.settings.sample_rate);
         let stretched =
-            (draw.stretch != 1.0).then(|| resample(samples, rate, rate * draw.stretch, false)).transpose()?;
+            (stretch != 1.0).then(|| resample(samples, rate, rate * stretch, false)).transpose()?;
         let samples = stretched.as_deref().unwrap_or(samples);
-        let samples = self
-            .settings
-            .silence_threshold
-            .map_or(samples, |decibels| &samples[trim::loud_part(samples, decibels)]);
-        let frames = samples.len() / self.settings.hop + 1;
-        let values = self.log_mels(samples, frames, Words(draw.dither_seed))?;
-        Features::new(values, self.filters.len(), frames, self.settings.frame_splicing, &draw.masks)
+        next(
+            self.settings
+                .silence_threshold
+                .map_or(samples, |decibels| &samples[trim::loud_part(samples, decibels)]),
+        )
     }
 
     /// The padded array, and each clip's features. An error names the clip's place.

@@ -42,12 +42,20 @@ fn kernels(criterion: &mut Criterion) {
     let image = picture();
     let (source, sequential, progressive) = (image.view(), jpeg(&image, false), jpeg(&image, true));
     let table = [std::array::from_fn(|level| !(level as u8))];
-    let canvas = Canvas { height: 640, width: 640, fill: [0; 3], mean: [0.5; 3], std: [0.25; 3] };
+    let canvas = Canvas {
+        height: 640,
+        width: 640,
+        fill: [0; 3],
+        mean: [0.5; 3],
+        std: [0.25; 3],
+        dtype: stoker_image::Dtype::F32,
+        channels_last: false,
+    };
     let placement = canvas.place(SHAPE);
     let to_source = placement.stretch(SHAPE).inverse().unwrap().then(TILT);
     let frames = vec![Frame { to_frame: to_source, shape: SHAPE, fill: [0; 3] }];
     let projection = Projection { frames, ..Projection::new(to_source) };
-    let mut planes = vec![0.0; canvas.shape().len()];
+    let mut planes = stoker_runtime::Buffer::new(canvas.bytes()).unwrap();
 
     for level in simd::available() {
         simd::force(level).unwrap();

@@ -1,4 +1,4 @@
-//! The loader's one pass: from decoded pixels, through a folded chain of warps, to normalised planes.
+//! The loader's one pass: from decoded pixels, through a folded chain of warps, to normalised values.
 
 use fearless_simd::dispatch;
 use serde::Serialize;
@@ -7,7 +7,7 @@ use stoker_runtime::{Result, simd};
 
 use crate::streaming::Streamer;
 use crate::warp::{LANES, LEVEL, Projection, Projector};
-use crate::{Matrix, Shape, View};
+use crate::{Dtype, Matrix, Shape, View};
 
 /// Where a picture lies on its canvas.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -33,6 +33,9 @@ pub struct Canvas {
     pub fill: [u8; 3],
     pub mean: [f64; 3],
     pub std: [f64; 3],
+    /// uint8, which is not normalised, float16 or float32.
+    pub dtype: Dtype,
+    pub channels_last: bool,
 }
 
 impl Canvas {
@@ -50,38 +53,118 @@ impl Canvas {
         Placement { top: (self.height - height) / 2, left: (self.width - width) / 2, height, width }
     }
 
-    /// Fills `planes` (3 x height x width) with `projection` of the RGB image `source` at `placement`.
+    pub fn bytes(&self) -> usize {
+        self.shape().len() * self.dtype.size()
+    }
+
+    /// Fills `target` with `projection` of the RGB image `source` at `placement`. Levels are rounded to whole ones
+    /// first, so that every form of output, and normalising on a GPU, holds the same picture.
     pub fn draw(
         &self,
         source: View<'_>,
         projection: &Projection,
         placement: Placement,
-        planes: &mut [f32],
+        target: &mut [u8],
     ) -> Result<()> {
-        let Placement { top, left, height, width } = placement;
-        let projector = Projector::new(source, projection, width);
-        let scales = self.std.map(|std| (1.0 / (255.0 * f64::from(LEVEL) * std)) as f32);
+        let scales = self.std.map(|std| (1.0 / (255.0 * std)) as f32);
         let biases: [f32; 3] =
             std::array::from_fn(|channel| (-self.mean[channel] / self.std[channel]) as f32);
-        let blank = self.fill.map(|level| vec![f32::from(level) * LEVEL; self.width + LANES]);
+        let normal = |channel: usize, level: usize| level as f32 * scales[channel] + biases[channel];
+        let rows =
+            Rows { canvas: self, projector: Projector::new(source, projection, placement.width), placement };
+        match self.dtype {
+            Dtype::U8 => rows.write(target, |_, level| level),
+            Dtype::F16 => {
+                let tables = tables(|channel, level| half::f16::from_f32(normal(channel, level)).to_bits());
+                rows.write(bytemuck::cast_slice_mut(target), |channel, level| {
+                    tables[channel][usize::from(level)]
+                })
+            }
+            _ if self.channels_last => {
+                rows.write(bytemuck::cast_slice_mut(target), |channel, level| normal(channel, level.into()))
+            }
+            _ => {
+                let mut streamer = Streamer::new(bytemuck::cast_slice_mut(target));
+                rows.each(
+                    #[inline(always)]
+                    |y, row| {
+                        for (channel, values) in row.into_iter().enumerate() {
+                            let offset = (channel * self.height + y) * self.width;
+                            let normal = |value: f32| {
+                                (value + ROUNDER - ROUNDER) * (scales[channel] / LEVEL) + biases[channel]
+                            };
+                            streamer.write(offset, values, normal);
+                        }
+                    },
+                )
+            }
+        }
+    }
+}
+
+/// Adding this rounds to a whole level, and leaves that in the lowest bits.
+const ROUNDER: f32 = LEVEL * 8_388_608.0;
+
+fn tables(entry: impl Fn(usize, usize) -> u16) -> [[u16; 256]; 3] {
+    std::array::from_fn(|channel| std::array::from_fn(|level| entry(channel, level)))
+}
+
+struct Rows<'a> {
+    canvas: &'a Canvas,
+    projector: Projector<'a>,
+    placement: Placement,
+}
+
+impl Rows<'_> {
+    /// Gives `sink` each row of the canvas, by channel and in units of [`LEVEL`].
+    fn each(&self, mut sink: impl FnMut(usize, [&[f32]; 3])) -> Result<()> {
+        let (canvas, Placement { top, left, height, width }) = (self.canvas, self.placement);
+        let blank = canvas.fill.map(|level| vec![f32::from(level) * LEVEL; canvas.width + LANES]);
         let mut rows = blank.clone();
-        let mut streamer = Streamer::new(planes);
-        for y in 0..self.height {
+        for y in 0..canvas.height {
             checkpoint()?;
-            dispatch!(simd::level(), simd => {
-                let in_picture = (top..top + height).contains(&y);
-                if in_picture {
-                    projector.row(simd, y - top, rows.each_mut().map(|row| &mut row[left..]));
-                    for (row, blank) in rows.iter_mut().zip(&blank) {
-                        row[left + width..][..LANES].copy_from_slice(&blank[..LANES]);
-                    }
+            let in_picture = (top..top + height).contains(&y);
+            if in_picture {
+                self.project(y - top, rows.each_mut().map(|row| &mut row[left..]));
+                for (row, blank) in rows.iter_mut().zip(&blank) {
+                    row[left + width..][..LANES].copy_from_slice(&blank[..LANES]);
                 }
-                for (channel, row) in (if in_picture { &rows } else { &blank }).iter().enumerate() {
-                    let offset = (channel * self.height + y) * self.width;
-                    streamer.write(offset, &row[..self.width], scales[channel], biases[channel]);
-                }
-            });
+            }
+            let row = (if in_picture { &rows } else { &blank }).each_ref().map(|row| &row[..canvas.width]);
+            dispatch!(simd::level(), _simd => sink(y, row));
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn project(&self, y: usize, row: [&mut [f32]; 3]) {
+        dispatch!(simd::level(), simd => self.projector.row(simd, y, row));
+    }
+
+    /// `convert` takes a channel and a level.
+    fn write<T>(&self, target: &mut [T], convert: impl Fn(usize, u8) -> T) -> Result<()> {
+        let Canvas { height, width, channels_last, .. } = *self.canvas;
+        self.each(
+            #[inline(always)]
+            |y, [red, green, blue]| {
+                let entry = |channel: usize, value: &f32| convert(channel, (value + ROUNDER).to_bits() as u8);
+                if channels_last {
+                    let pixels = &mut target.as_chunks_mut::<3>().0[y * width..][..width];
+                    for (pixel, ((red, green), blue)) in
+                        pixels.iter_mut().zip(red.iter().zip(green).zip(blue))
+                    {
+                        *pixel = [entry(0, red), entry(1, green), entry(2, blue)];
+                    }
+                } else {
+                    for (channel, values) in [red, green, blue].into_iter().enumerate() {
+                        let places = &mut target[(channel * height + y) * width..][..width];
+                        places
+                            .iter_mut()
+                            .zip(values)
+                            .for_each(|(place, value)| *place = entry(channel, value));
+                    }
+                }
+            },
+        )
     }
 }

@@ -8,7 +8,7 @@ use stoker_image::codec::Header;
 use stoker_image::letterbox::{Canvas, Placement};
 use stoker_image::{Dtype, Matrix};
 use stoker_runtime::limits::MAX_IMAGE_BYTES;
-use stoker_runtime::{Error, Result, files};
+use stoker_runtime::{Buffer, Error, Result, files};
 
 use crate::{StageClock, Task};
 
@@ -21,7 +21,11 @@ pub struct Detection {
     pub table: Arc<Table>,
     pub program: Option<Arc<Program>>,
     pub canvas: Canvas,
+    pub allocate: Allocate,
 }
+
+/// Gives the memory for a batch.
+pub type Allocate = Box<dyn Fn(usize) -> Result<Buffer> + Send + Sync>;
 
 #[derive(Default)]
 pub struct Targets {
@@ -36,7 +40,11 @@ impl Task for Detection {
     const STAGES: &'static [&'static str] = &["read", "decode", "augment", "render"];
 
     fn sample_bytes(&self) -> usize {
-        self.canvas.shape().len() * size_of::<f32>()
+        self.canvas.bytes()
+    }
+
+    fn buffer(&self, len: usize) -> Result<Buffer> {
+        (self.allocate)(len)
     }
 
     fn load(
@@ -49,8 +57,7 @@ impl Task for Detection {
     ) -> Result<Targets> {
         let row = self.table.row(index as usize);
         let source = Source::in_epoch(seed, epoch, index);
-        self.load_row(&row, source, bytemuck::cast_slice_mut(output), clock)
-            .map_err(|error| error.in_file(row.path))
+        self.load_row(&row, source, output, clock).map_err(|error| error.in_file(row.path))
     }
 }
 
@@ -59,7 +66,7 @@ impl Detection {
         &self,
         row: &Row<'_>,
         source: Source,
-        planes: &mut [f32],
+        output: &mut [u8],
         clock: &mut StageClock,
     ) -> Result<Targets> {
         let bytes = files::read(row.path, &MAX_IMAGE_BYTES)?;
@@ -93,7 +100,7 @@ impl Detection {
         clock.lap(DECODE);
         let (image, projection) = folded.prepare(decoded)?;
         clock.lap(AUGMENT);
-        self.canvas.draw(image.view(), &projection, placement, planes)?;
+        self.canvas.draw(image.view(), &projection, placement, output)?;
         clock.lap(RENDER);
         Ok(targets)
     }

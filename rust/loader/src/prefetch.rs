@@ -76,8 +76,11 @@ impl<T: Task> Prefetcher<T> {
         let sharding = self.work.schedule.sharding;
         while self.queue.len() < self.depth && sharding.steps_left(self.queued) > 0 {
             let slots = self.work.schedule.slots(self.queued);
-            let (whole, parts) =
-                Buffer::new(self.work.task.sample_bytes().saturating_mul(slots.len()))?.split(slots.len());
+            let (whole, parts) = self
+                .work
+                .task
+                .buffer(self.work.task.sample_bytes().saturating_mul(slots.len()))?
+                .split(slots.len());
             let (done, receiver) = mpsc::channel();
             let collector =
                 Arc::new(Collector { outcomes: Mutex::new(slots.iter().map(|_| None).collect()), done });

@@ -97,6 +97,8 @@ pub struct Speech {
     pub augmentation: Augmentation,
     /// Whether another backend makes the features.
     pub only_samples: bool,
+    /// Whether that gets them perturbed and trimmed.
+    pub prepared: bool,
 }
 
 pub enum Loaded {
@@ -130,6 +132,12 @@ impl Task for Speech {
         let samples = stoker_audio::load(&path, Some(rate), clip.segment)?.samples;
         clock.lap(DECODE);
         let draw = self.augmentation.draw(Key::new(seed, epoch, Purpose::Augment).stream(entry as u64, 0));
+        if self.prepared {
+            let samples =
+                self.log_mel.prepare(&samples, draw.stretch).map_err(|error| error.in_file(&path))?;
+            clock.lap(FEATURES);
+            return Ok((clip.label, Loaded::Samples(samples, Draw { stretch: 1.0, ..draw })));
+        }
         if self.only_samples {
             return Ok((clip.label, Loaded::Samples(samples, draw)));
         }

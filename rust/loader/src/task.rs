@@ -1,6 +1,6 @@
 //! What a kind of loader must provide.
 
-use stoker_runtime::Result;
+use stoker_runtime::{Buffer, Result};
 
 use crate::StageClock;
 
@@ -12,6 +12,11 @@ pub trait Task: Send + Sync + 'static {
     const STAGES: &'static [&'static str];
 
     fn sample_bytes(&self) -> usize;
+
+    /// For a batch. It is called on the consumer's thread.
+    fn buffer(&self, len: usize) -> Result<Buffer> {
+        Buffer::new(len)
+    }
 
     /// Writes all of `output`. The result depends on `seed`, `epoch` and `index` alone, and an error
     /// names the sample's file.

@@ -1,4 +1,4 @@
-//! Handing buffers to NumPy without a copy.
+//! Handing buffers to NumPy, and taking them from it, without a copy.
 #![allow(unsafe_code)]
 
 use std::ptr::null_mut;
@@ -7,13 +7,14 @@ use numpy::ndarray::{ArrayView1, ArrayViewMut, Dimension, IntoDimension};
 use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes};
 use numpy::{
     Element, PY_ARRAY_API, PyArray, PyArray1, PyArray2, PyArray3, PyArrayDescr, PyArrayDescrMethods,
-    PyArrayMethods,
+    PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
 };
 use pyo3::PyClass;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pyclass::boolean_struct::True;
 use stoker_image::Image;
+use stoker_reduce::{Dtype, View};
 use stoker_runtime::Buffer;
 
 /// The `base` of an array. The buffer goes back to the pool when the array's last view dies.
@@ -97,4 +98,48 @@ pub fn borrowed<'py, O: PyClass<Frozen = True> + Sync, T: Element>(
         unsafe { PyArray::borrow_from_array(&ArrayView1::from(pick(owner.get())), owner.clone().into_any()) };
     array.readwrite().make_nonwriteable();
     array
+}
+
+/// Of an array that is not empty.
+pub fn view_of<'a>(array: &'a Bound<'_, PyUntypedArray>) -> View<'a> {
+    assert!(!array.is_empty());
+    let descriptor = array.dtype();
+    let is_swapped = descriptor.is_native_byteorder() == Some(false);
+    let dtype = Dtype { kind: descriptor.kind(), width: descriptor.itemsize(), is_swapped };
+    let axes: Vec<_> = array.shape().iter().copied().zip(array.strides().iter().copied()).collect();
+    let reaches = || axes.iter().map(|&(len, stride)| (len - 1) as isize * stride);
+    let origin = reaches().map(|reach| reach.min(0).unsigned_abs()).sum();
+    let len = reaches().map(isize::unsigned_abs).sum::<usize>() + dtype.width;
+    // SAFETY: an array's elements lie in one allocation, which it keeps alive, and these are its first and last.
+    let bytes = unsafe {
+        let data = (*npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data;
+        std::slice::from_raw_parts(data.cast::<u8>().sub(origin), len)
+    };
+    View { bytes, origin, axes, dtype }
+}
+
+/// A contiguous array of bytes, which its maker has given up until it comes back by `from_bytes`.
+struct Lent {
+    _array: Py<PyArray1<u8>>,
+    start: usize,
+    len: usize,
+}
+
+impl stoker_runtime::buffer::Foreign for Lent {
+    fn bytes(&self) -> &[u8] {
+        // SAFETY: `_array` keeps them alive, and nobody else uses them.
+        unsafe { std::slice::from_raw_parts(self.start as *const u8, self.len) }
+    }
+
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as above.
+        unsafe { std::slice::from_raw_parts_mut(self.start as *mut u8, self.len) }
+    }
+}
+
+/// `array` must be new, and of no further use to the caller.
+pub fn into_buffer(array: Bound<'_, PyArray1<u8>>) -> PyResult<Buffer> {
+    let (start, len) =
+        array.try_readwrite()?.as_slice_mut().map(|bytes| (bytes.as_mut_ptr() as usize, bytes.len()))?;
+    Ok(Buffer::foreign(Box::new(Lent { _array: array.unbind(), start, len })))
 }

@@ -86,6 +86,11 @@ impl LogMel {
             .map_err(exception)
     }
 
+    fn trim<'py>(&self, samples: PyReadonlyArray1<'py, f32>) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        let (py, samples) = (samples.py(), samples.as_slice()?);
+        from_samples(py, detached(py, |_| self.kernel.prepare(samples, 1.0))?)
+    }
+
     fn run<'py>(
         &self,
         py: Python<'py>,

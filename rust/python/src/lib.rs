@@ -13,6 +13,7 @@ mod labels;
 mod loader;
 mod parameters;
 mod pixels;
+mod reduce;
 mod runtime;
 mod sources;
 mod speech;
@@ -32,6 +33,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     audio::register(module)?;
     speech::register(module)?;
     table::register(module)?;
+    reduce::register(module)?;
     // PyO3 lists every name there, which the stub would have to repeat.
     module.delattr("__all__")
 }

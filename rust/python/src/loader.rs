@@ -1,13 +1,16 @@
 use std::ffi::OsString;
 use std::sync::{Arc, Mutex};
 
-use numpy::PyArray1;
+use numpy::{PyArray1, PyArrayDescr};
+use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use stoker_image::Dtype;
 use stoker_image::letterbox::Canvas;
-use stoker_loader::detection::Detection;
+use stoker_loader::detection::{Allocate, Detection};
 use stoker_loader::{BadSample, Budget, Epoch, Loader, Settings, Sharding, Task};
 use stoker_runtime::process::lock;
+use stoker_runtime::{Buffer, Error, ErrorKind};
 
 use crate::annotations::Table;
 use crate::arrays;
@@ -102,8 +105,11 @@ impl DetectionTask {
         fill: [u8; 3],
         mean: [f64; 3],
         std: [f64; 3],
+        item_size: usize,
+        channels_last: bool,
     ) -> PyResult<Self> {
-        let canvas = Canvas { height: size.0, width: size.1, fill, mean, std };
+        let dtype = Dtype::from_numpy(b'f', item_size).unwrap_or(Dtype::U8);
+        let canvas = Canvas { height: size.0, width: size.1, fill, mean, std, dtype, channels_last };
         canvas.shape().check_limit().map_err(|error| exception(error.about("size")))?;
         Ok(Self { table: table.0.clone(), canvas })
     }
@@ -112,11 +118,47 @@ impl DetectionTask {
         Engine::new::<Detection>(options, self.table.len(), py.detach(|| self.table.fingerprint()), None)
     }
 
-    fn start(&self, engine: &Engine, program: Option<&Program>) -> DetectionEpoch {
+    /// `allocate` gives an array of so many bytes, for a batch.
+    fn start(
+        &self,
+        engine: &Engine,
+        program: Option<&Program>,
+        allocate: Option<Py<PyAny>>,
+    ) -> DetectionEpoch {
         let program = program.map(|program| program.tree.clone());
-        let task = Detection { table: self.table.clone(), program, canvas: self.canvas };
+        let task = Detection {
+            table: self.table.clone(),
+            program,
+            canvas: self.canvas,
+            allocate: allocator(allocate),
+        };
         DetectionEpoch { epoch: Mutex::new(engine.0.start(task)), canvas: self.canvas }
     }
+}
+
+fn allocator(allocate: Option<Py<PyAny>>) -> Allocate {
+    let Some(allocate) = allocate else { return Box::new(Buffer::new) };
+    Box::new(move |len| {
+        Python::attach(|py| {
+            let lent =
+                allocate.bind(py).call1((len,)).and_then(|array| arrays::into_buffer(array.cast_into()?));
+            lent.map_err(|failure| match failure.is_instance_of::<PyException>(py) {
+                true => Error::new(ErrorKind::Memory, format!("cannot pin {len} bytes: {failure}")),
+                false => Error::interrupted(),
+            })
+        })
+    })
+}
+
+/// N x 3 x height x width, or N x height x width x 3.
+fn images<'py>(
+    py: Python<'py>,
+    data: Buffer,
+    Canvas { height, width, dtype, channels_last, .. }: Canvas,
+) -> PyResult<Bound<'py, PyAny>> {
+    let count = data.len() / (3 * height * width * dtype.size());
+    let shape = if channels_last { [count, height, width, 3] } else { [count, 3, height, width] };
+    arrays::from_bytes(data, PyArrayDescr::new(py, dtype.name())?, &shape)
 }
 
 #[pyclass(frozen, module = "stoker._native")]
@@ -134,11 +176,10 @@ impl DetectionEpoch {
         let Some(batch) = detached(py, |interrupt| lock(&self.epoch).next(interrupt))? else {
             return Ok(None);
         };
-        let shape = [batch.extras.len(), 3, self.canvas.height, self.canvas.width];
         let boxes = batch.extras.iter().map(|targets| arrays::from_rows(py, &targets.boxes));
         let labels = batch.extras.iter().map(|targets| PyArray1::from_slice(py, &targets.labels));
         let fields = PyDict::new(py);
-        fields.set_item("images", arrays::from_buffer::<f32, _>(py, batch.data, shape)?)?;
+        fields.set_item("images", images(py, batch.data, self.canvas)?)?;
         fields.set_item("boxes", boxes.collect::<PyResult<Vec<_>>>()?)?;
         fields.set_item("labels", labels.collect::<Vec<_>>())?;
         fields.set_item("indices", PyArray1::from_slice(py, &batch.indices))?;

@@ -109,6 +109,7 @@ impl SpeechTask {
         log_mel: &LogMel,
         augmentation: &str,
         padding: Option<(usize, usize)>,
+        prepared: bool,
     ) -> PyResult<SpeechEpoch> {
         let augmentation = Augmentation::from_json(augmentation).map_err(exception)?;
         let task = Speech {
@@ -116,6 +117,7 @@ impl SpeechTask {
             log_mel: log_mel.kernel.clone(),
             augmentation,
             only_samples: padding.is_none(),
+            prepared,
         };
         let (least, multiple) = padding.unwrap_or((0, 1));
         Ok(SpeechEpoch {

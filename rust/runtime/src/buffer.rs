@@ -30,6 +30,13 @@ enum Storage {
     Part(Part),
     /// With the index of its size.
     Block(Part, usize),
+    Foreign(Box<dyn Foreign>),
+}
+
+/// Memory from another allocator, such as CUDA's pinned pages. It stays in place when its holder moves.
+pub trait Foreign: Send + Sync {
+    fn bytes(&self) -> &[u8];
+    fn bytes_mut(&mut self) -> &mut [u8];
 }
 
 /// What nobody holds, oldest first.
@@ -114,6 +121,10 @@ impl Buffer {
         Ok(Self { storage: Storage::Pooled(mapping), len })
     }
 
+    pub fn foreign(memory: Box<dyn Foreign>) -> Self {
+        Self { len: memory.bytes().len(), storage: Storage::Foreign(memory) }
+    }
+
     /// Splits into `count` equal parts that different threads can fill.
     pub fn split(self, count: usize) -> (Whole, Vec<Self>) {
         let len = self.len / count.max(1);
@@ -154,6 +165,7 @@ impl Deref for Buffer {
         match &self.storage {
             Storage::Heap(words) => &bytemuck::cast_slice(words)[..self.len],
             Storage::Pooled(mapping) => &mapping[..self.len],
+            Storage::Foreign(memory) => memory.bytes(),
             // SAFETY: see `Part`.
             Storage::Part(part) | Storage::Block(part, _) => unsafe {
                 std::slice::from_raw_parts(part.start, self.len)
@@ -168,6 +180,7 @@ impl DerefMut for Buffer {
         match &mut self.storage {
             Storage::Heap(words) => &mut bytemuck::cast_slice_mut(words)[..self.len],
             Storage::Pooled(mapping) => &mut mapping[..self.len],
+            Storage::Foreign(memory) => memory.bytes_mut(),
             // SAFETY: see `Part`.
             Storage::Part(part) | Storage::Block(part, _) => unsafe {
                 std::slice::from_raw_parts_mut(part.start, self.len)
@@ -185,7 +198,7 @@ impl Drop for Buffer {
                 // Dropped after the lock, since the last block of a page returns that to the pool.
                 let _refused = lock(IDLE.get()).put_block(block, size, cap);
             }
-            Storage::Heap(_) | Storage::Part(_) => {}
+            Storage::Heap(_) | Storage::Part(_) | Storage::Foreign(_) => {}
         }
     }
 }

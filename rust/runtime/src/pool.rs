@@ -1,7 +1,9 @@
 //! The private rayon pool. Rayon's global one cannot be rebuilt, so it would hang in a forked child.
 
 use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak, mpsc};
+use std::time::{Duration, Instant};
 
 use crate::cancel::{self, Cancel, Interrupt};
 use crate::process::{PerProcess, Unforked, lock, positive_setting};
@@ -17,10 +19,62 @@ pub fn default_threads(in_dataloader_worker: bool) -> Result<usize> {
     if in_dataloader_worker {
         return Ok(1);
     }
-    // `available_parallelism` heeds both the affinity mask and the cgroup quota.
-    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let ranks_here = positive_setting("LOCAL_WORLD_SIZE")?.unwrap_or(1) as usize;
-    Ok((cores / ranks_here).clamp(1, MAX_THREADS))
+    Ok((cores() / ranks_here).clamp(1, MAX_THREADS))
+}
+
+/// By the affinity mask and the cgroup quota. Reading those takes as long as a small call, so it is not done for each.
+fn cores() -> usize {
+    static LATEST: PerProcess<Mutex<Option<(Instant, usize)>>> = PerProcess::new();
+    let mut latest = lock(LATEST.get());
+    let recent = latest.filter(|(time, _)| time.elapsed() < cancel::POLL_INTERVAL);
+    let read = || (Instant::now(), std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
+    latest.insert(recent.unwrap_or_else(read)).1
+}
+
+/// Does `work` for each of many short `items`, with a state for each thread. The caller is one of the threads, so a
+/// job of a few microseconds does not wait for others to wake.
+pub fn share<S: Default, T>(
+    threads: usize,
+    interrupt: Interrupt<'_>,
+    items: impl Iterator<Item = T> + Send,
+    work: impl Fn(&mut S, T) + Sync,
+) -> Result<()> {
+    let (items, busy) = (Mutex::new(Some(items)), AtomicUsize::new(0));
+    let next = || lock(&items).as_mut()?.next();
+    let mut lead = || {
+        let (mut state, mut polled) = (S::default(), Instant::now());
+        while let Some(item) = next() {
+            work(&mut state, item);
+            if polled.elapsed() > cancel::POLL_INTERVAL {
+                if interrupt() {
+                    *lock(&items) = None;
+                    return Err(Error::interrupted());
+                }
+                polled = Instant::now();
+            }
+        }
+        Ok(())
+    };
+    if threads == 1 {
+        return lead();
+    }
+    Pool::resident(threads)?.rayon()?.in_place_scope(|scope| {
+        for _ in 1..threads {
+            scope.spawn(|_| {
+                let mut state = S::default();
+                busy.fetch_add(1, Ordering::Relaxed);
+                std::iter::from_fn(next).for_each(|item| work(&mut state, item));
+                busy.fetch_sub(1, Ordering::Relaxed);
+            });
+        }
+        let (outcome, ended) = (lead(), Instant::now());
+        // The last items take less time than being put to sleep and woken.
+        while busy.load(Ordering::Relaxed) > 0 && ended.elapsed() < Duration::from_micros(100) {
+            std::hint::spin_loop();
+        }
+        outcome
+    })
 }
 
 pub struct Pool {

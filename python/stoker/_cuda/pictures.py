@@ -1,0 +1,69 @@
+"""Sending batches of uint8 pictures to a GPU, and normalising them there."""
+
+import os
+import weakref
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stoker import _cuda
+
+#: Batches whose copy or kernel has not ended. Past this the consumer waits, so that pinned memory is bounded.
+_MOST_PENDING = 8
+
+
+def levels(mean: Sequence[float], std: Sequence[float], dtype: Any) -> NDArray[Any]:
+    """What each level of each channel becomes, with the CPU's roundings."""
+    table = np.tile(np.arange(256, dtype=np.float32), (3, 1))
+    if dtype != np.uint8:
+        means, deviations = np.array([mean, std])[..., None]
+        table = table * (1 / (255 * deviations)).astype(np.float32) + (-means / deviations).astype(np.float32)
+    with np.errstate(over="ignore"):
+        return table.astype(dtype)
+
+
+class Uploader:
+    def __init__(self, device: int, table: NDArray[Any], channels_last: bool) -> None:
+        self._device, self._channels_last, self._cupy = device, channels_last, _cuda.cupy()
+        with _cuda.on(device):
+            self._side = self._cupy.cuda.Stream(non_blocking=True)
+            self._table = _cuda.upload(table)
+            self._cupy.cuda.get_current_stream().synchronize()
+        #: An event, and the memory that may be reused only after it.
+        self._pending: deque[tuple[Any, ...]] = deque()
+        weakref.finalize(self, _wait_for_all, self._pending, os.getpid())
+
+    def pinned(self, size: int) -> NDArray[np.uint8]:
+        """It returns to CuPy's pool when its last view dies."""
+        with _cuda.on(self._device):
+            return np.frombuffer(self._cupy.cuda.alloc_pinned_memory(size), np.uint8, size)
+
+    def send(self, pictures: NDArray[np.uint8]) -> Any:
+        """`pictures` is pinned, and N x height x width x 3."""
+        cupy, (count, height, width, _) = self._cupy, pictures.shape
+        with _cuda.on(self._device):
+            while self._pending and (self._pending[0][0].done or len(self._pending) >= _MOST_PENDING):
+                self._pending[0][0].synchronize()
+                self._pending.popleft()
+            consumer = cupy.cuda.get_current_stream()
+            # CuPy pools memory by stream, so a batch that is dropped is reused only after the work queued on it.
+            output = cupy.empty(pictures.shape if self._channels_last else (count, 3, height, width), self._table.dtype)
+            with self._side:
+                staged = cupy.empty(pictures.shape, np.uint8)
+            staged.data.copy_from_host_async(pictures.ctypes.data, pictures.nbytes, self._side)
+            copied = self._side.record(cupy.cuda.Event(disable_timing=True))
+            self._pending.append((copied, pictures, staged))
+            consumer.wait_event(copied)
+            pixels = count * height * width
+            arguments = (staged, self._table, output, pixels, height * width, self._channels_last, output.itemsize)
+            _cuda.launch("normalize.cu", "normalize", _cuda.blocks_for(-(-pixels // 256)), 256, *arguments)
+            self._pending[-1] = consumer.record(cupy.cuda.Event(disable_timing=True)), pictures, staged
+        return output
+
+
+def _wait_for_all(pending: deque[tuple[Any, ...]], owner: int) -> None:
+    for event, *_ in pending if os.getpid() == owner else ():
+        event.synchronize()

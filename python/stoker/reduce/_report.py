@@ -1,0 +1,151 @@
+"""How far apart ways of computing one mean come out, and how far apart two saved results are."""
+
+import itertools
+import math
+import os
+import statistics
+import time
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stoker import _cuda
+from stoker._output import naming
+from stoker.errors import ArgumentError, BackendError, DataError, MissingExtraError
+from stoker.reduce._operands import Operands, as_array
+from stoker.reduce._variants import Way, ways
+
+#: A way is timed this often, or less once it has taken so many seconds.
+_ROUNDS, _PATIENCE = 21, 0.3
+
+
+class Variant(NamedTuple):
+    name: str
+    value: float | None = None
+    #: The median after a first call, with the arrays where the variant takes them.
+    seconds: float | None = None
+    #: From the exact answer, in steps between doubles.
+    ulps: float | None = None
+    #: How much longer the first call took, and how long copying to the GPU did.
+    compile_seconds: float | None = None
+    copy_seconds: float | None = None
+    #: Why it cannot run here.
+    obstacle: str | None = None
+
+
+class Comparison(list[Variant]):
+    """Prints as a table."""
+
+    def differences(self) -> dict[tuple[str, str], float]:
+        """Between each two that ran."""
+        values = [(row.name, row.value) for row in self if row.value is not None]
+        return {(one, other): abs(x - y) for (one, x), (other, y) in itertools.combinations(values, 2)}
+
+    def __str__(self) -> str:
+        lines = [f"{'':22}{'value':24}{'ulps':>10}{'ms':>11}{'compile ms':>12}{'copy ms':>10}"]
+        for row in self:
+            times = zip((row.seconds, row.compile_seconds, row.copy_seconds), (11, 12, 10), strict=True)
+            shown = "".join(f"{'' if seconds is None else f'{seconds * 1e3:.3f}':>{width}}" for seconds, width in times)
+            found = f"cannot run: {row.obstacle}" if row.obstacle else f"{row.value!r:24}{row.ulps:10.1f}{shown}"
+            lines.append(f"{row.name:22}{found}")
+        names, gaps = [row.name for row in self if row.value is not None], self.differences()
+        lines += ["", f"{'differences':22}" + "".join(f"{number:9}" for number in range(1, len(names)))]
+        for place, name in enumerate(names):
+            lines.append(f"{place + 1:2} {name:19}" + "".join(f"{gaps[other, name]:9.2g}" for other in names[:place]))
+        return "\n".join(line.rstrip() for line in lines)
+
+    __repr__ = __str__
+
+
+def compare(a: Any, b: Any, *, threads: int | None = None) -> Comparison:
+    """Works out the mean of `a * b` in every way that can run here, on float64 copies, and times each."""
+    from stoker.reference.reductions import exact_dot
+
+    operands = Operands({"a": a, "b": b}, None, "auto", threads)
+    pair = [np.array(each if operands.device is None else each.get(), np.float64).ravel() for each in operands.factors]
+    if not operands.count:
+        raise ArgumentError("there is nothing to compare in empty arrays")
+    exact = exact_dot(*pair) / operands.count if all(np.isfinite(each).all() for each in pair) else None
+    rows = Comparison()
+    for name, make in ways(threads).items():
+        try:
+            way = make()
+        except (MissingExtraError, BackendError) as error:
+            rows.append(Variant(name, obstacle=str(error).rpartition("cannot run: ")[2]))
+        else:
+            with np.errstate(all="ignore"):
+                rows.append(_measure(name, way, pair, exact))
+    return rows
+
+
+def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def _uploaded(pair: list[Any]) -> list[Any]:
+    arrays = list(map(_cuda.upload, pair))
+    _cuda.cupy().cuda.get_current_stream().synchronize()
+    return arrays
+
+
+def _measure(name: str, way: Way, pair: list[Any], exact: Fraction | None) -> Variant:
+    from stoker.reference.reductions import ulps
+
+    # The first copy also starts CUDA.
+    arrays, copying = [_timed(lambda: _uploaded(pair)) for _ in range(2)][1] if way.on_device else (pair, None)
+    # Making a float of it waits for a GPU.
+    (value, first), times = _timed(lambda: float(way.run(*arrays))), list[float]()
+    while len(times) < _ROUNDS and math.fsum(times) < _PATIENCE:
+        times.append(_timed(lambda: float(way.run(*arrays)))[1])
+    seconds = statistics.median(times)
+    error = ulps(value, exact) if exact is not None and math.isfinite(value) else math.nan
+    return Variant(name, value, seconds, error, max(first - seconds, 0) if way.compiles else None, copying)
+
+
+class Difference(NamedTuple):
+    #: Of x - y.
+    mean: float
+    #: In magnitude.
+    largest: float
+    #: The places that differ. Two NaNs do not, nor two zeros.
+    count: int  # type: ignore[assignment]
+
+
+def diff(x: Any, y: Any) -> Difference:
+    """Of two arrays of one shape, or of `.npy` files, which are mapped and not read whole."""
+    first, second = _loaded(x, "x"), _loaded(y, "y")
+    if first.shape != second.shape:
+        raise ArgumentError(f"x and y must have one shape, not {first.shape} and {second.shape}")
+    sums, largest, count = [], 0.0, 0
+    for one, other in np.nditer(
+        [first, second], ["external_loop", "buffered", "zerosize_ok"], order="C", buffersize=1 << 16
+    ):
+        with np.errstate(all="ignore"):
+            gaps = _gaps(one, other)
+            sums.append(Operands({"x": gaps}, None, "rust", 1).fold("value")[0])
+            largest, count = float(np.maximum(largest, np.abs(gaps).max())), count + int(np.count_nonzero(gaps))
+    with np.errstate(all="ignore"):
+        return Difference(float(np.sum(sums) / max(first.size, 1)), largest, count)
+
+
+def _gaps(x: Any, y: Any) -> Any:
+    if "f" in (x.dtype.kind, y.dtype.kind):
+        return np.where((x == y) | ((x != x) & (y != y)), 0.0, x.astype(np.float64) - y)
+    # By halves, as float64 cannot tell large integers apart.
+    x, y = (each.astype(np.int64 if each.dtype.kind == "i" else np.uint64) for each in (x, y))
+    return ((x >> 32).astype(float) - (y >> 32)) * 2**32 + ((x & 0xFFFFFFFF).astype(float) - (y & 0xFFFFFFFF))
+
+
+def _loaded(source: Any, name: str) -> Any:
+    if isinstance(source, str | os.PathLike):
+        name = os.fspath(source)
+        try:
+            with naming(name):
+                source = np.lib.format.open_memmap(name, "r")
+        except (ValueError, EOFError) as cause:
+            raise DataError(f"{name}: it is not a whole .npy file of numbers: {cause}") from None
+    array, device = as_array(source, name)
+    return array if device is None else array.get()

@@ -1,0 +1,16 @@
+//! Reductions whose bits depend on the values and their order alone, and a stable argsort.
+
+mod argsort;
+mod channels;
+mod fold;
+mod tree;
+mod view;
+
+pub use argsort::argsort;
+pub use channels::byte_moments;
+pub use fold::{Fold, Term};
+pub use tree::Sum;
+pub use view::{Dtype, View};
+
+/// In bytes of input: below this, waking other threads takes longer than the work.
+pub const SHARED_FROM: usize = 1 << 20;
