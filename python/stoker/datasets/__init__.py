@@ -2,8 +2,9 @@
 
 from stoker.datasets import arrow_writer, features
 from stoker.datasets._column import Column
-from stoker.datasets.arrow_dataset import Dataset, concatenate_datasets
+from stoker.datasets.arrow_dataset import Dataset
 from stoker.datasets.arrow_writer import ArrowWriter
+from stoker.datasets.combine import concatenate_datasets
 from stoker.datasets.dataset_dict import DatasetDict, load_from_disk
 from stoker.datasets.features import (
     Array2D,

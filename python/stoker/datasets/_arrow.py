@@ -1,15 +1,18 @@
 """The border with pyarrow, which is imported on first use. Data crosses as IPC streams."""
 
+import bisect
 import importlib
+import itertools
 import json
 from typing import Any
 
 from stoker import _native
 from stoker.datasets import _layout
-from stoker.datasets._table import Table, View
-from stoker.datasets._types import Feature
+from stoker.datasets._table import Stored, Table, View
+from stoker.datasets._types import BINARIES, LISTS, NUMBERS, TEXTS, ArrayND, ClassLabel, Feature, plain_feature
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, UnsupportedError
 
+_HALVES = ("date32[", "date64[", "time32[", "time64[")
 _END_MARKER = b"\xff" * 4 + b"\0" * 4
 
 
@@ -26,38 +29,100 @@ def schema(features: dict[str, Feature]) -> Any:
     return pyarrow().ipc.read_schema(pyarrow().py_buffer(_empty_stream(features).take_bytes()))
 
 
-def export(views: dict[str, View], features: dict[str, Feature]) -> Any:
-    """A pyarrow table. Long stretches of rows stay where they lie, and others are copied."""
+def export(views: dict[str, View], own_schema: Any) -> Any:
+    """A pyarrow table. Stretches of rows stay where they lie, and others are copied."""
     arrow = pyarrow()
     columns = []
-    for view in views.values():
+    for view, own_type in zip(views.values(), own_schema.types, strict=True):
         stored, rows = view.stored, view.rows
-        if isinstance(rows, range) and rows.step == 1 and len(rows) * 4 > stored.table.num_rows:
-            column = _whole_column(stored.table, stored.position, stored.feature).slice(rows.start, len(rows))
+        if isinstance(rows, range) and rows.step == 1:
+            # Importing `datasets` changes the type of an ArrayND.
+            if stored.exported is None or stored.exported.type != own_type:
+                stored.exported = _Batches(stored)
+            column = stored.exported.stretch(rows)
         else:
             writer = _empty_stream({"": stored.feature})
             writer.copy([(stored.native, rows)])
             writer.finish()
             column = arrow.ipc.open_stream(arrow.py_buffer(writer.take_bytes())).read_all()[0]
         columns.append(column)
-    return arrow.Table.from_arrays(columns, schema=schema(features))
+    return arrow.Table.from_arrays(columns, schema=own_schema)
 
 
-def _whole_column(table: Table, position: int, feature: Feature) -> Any:
-    """Under a schema of ours, since that of an old file holds pickles."""
+class _Batches:
+    """A column in pyarrow's arrays, each checked on first use, as other libraries follow offsets unchecked."""
+
+    def __init__(self, stored: Stored) -> None:
+        arrow, table, position = pyarrow(), stored.table, stored.position
+        # Under a schema of ours, since that of an old file holds pickles.
+        fields = {own["name"]: _layout.stored_as(own | {"extension": None}) for own in table.layouts}
+        own_schema = schema(fields | {table.layouts[position]["name"]: stored.feature})
+        self.type = own_schema[position].type
+        self._arrays: list[Any] = []
+        #: The path of each array, by its place.
+        self._unchecked: dict[int, str] = {}
+        for stream, path in zip(table.streams, table.paths or ["the table"] * len(table.streams), strict=True):
+            try:
+                for message in list(arrow.ipc.MessageReader.open_stream(arrow.py_buffer(stream.content())))[1:]:
+                    self._unchecked[len(self._arrays)] = path
+                    self._arrays.append(arrow.ipc.read_record_batch(message, own_schema)[position])
+            except (arrow.ArrowException, OSError) as cause:
+                raise DataError(f"{path}: it is damaged: {cause}") from None
+        self._starts = [0, *itertools.accumulate(map(len, self._arrays))]
+
+    def stretch(self, rows: range) -> Any:
+        arrow, pieces = pyarrow(), []
+        first, end = bisect.bisect_right(self._starts, rows.start) - 1, bisect.bisect_left(self._starts, rows.stop)
+        for place in range(first, end) if rows else ():
+            if (path := self._unchecked.get(place)) is not None:
+                try:
+                    self._arrays[place].validate(full=True)
+                except arrow.ArrowException as cause:
+                    raise DataError(f"{path}: it is damaged: {cause}") from None
+                self._unchecked.pop(place, None)
+            start = max(rows.start, self._starts[place])
+            # The arrays of `datasets` lose their type when indexed with brackets.
+            pieces.append(self._arrays[place].slice(start - self._starts[place], rows.stop - start))
+        return arrow.chunked_array(pieces, self.type)
+
+
+def needs_cast(own: Feature, wanted: Feature, with_text: bool = False) -> bool:
+    """Whether only pyarrow can convert it: times and decimals, and `with_text` to and from text and numbers."""
+    if isinstance(wanted, ClassLabel | ArrayND):
+        return False
+    own, wanted = plain_feature(own), plain_feature(wanted)
+    if isinstance(own, dict) and isinstance(wanted, dict):
+        return own.keys() <= wanted.keys() and any(needs_cast(own[name], wanted[name], with_text) for name in own)
+    if isinstance(own, LISTS) and isinstance(wanted, LISTS):
+        return needs_cast(own.feature, wanted.feature, with_text)
+    dtypes = {getattr(own, "dtype", "null"), getattr(wanted, "dtype", "null")}
+    if len(dtypes) == 1 or "null" in dtypes or dtypes & BINARIES:
+        return False
+    numbers = NUMBERS | {"bool"}
+    return not (dtypes <= numbers or dtypes <= TEXTS) if with_text else dtypes.isdisjoint(numbers | TEXTS)
+
+
+def cast(name: str, view: View, feature: Feature) -> View:
+    """In memory."""
+    column = export({name: view}, schema({name: view.stored.feature}))[0]
+    try:
+        table = pyarrow().table({name: cast_exactly(column, schema({name: feature})[0].type)})
+    except ArgumentError as error:
+        raise ArgumentError(f'column "{name}": {error}') from None
+    return import_table(table).views({name: feature})[name]
+
+
+def cast_exactly(values: Any, own_type: Any) -> Any:
     arrow = pyarrow()
-    fields = {own["name"]: _layout.stored_as(own | {"extension": None}) for own in table.layouts}
-    own_schema = schema(fields | {table.layouts[position]["name"]: feature})
-    chunks = []
-    for stream, path in zip(table.streams, table.paths or ["the table"] * len(table.streams), strict=True):
-        try:
-            for message in list(arrow.ipc.MessageReader.open_stream(arrow.py_buffer(stream.content())))[1:]:
-                chunks.append(arrow.ipc.read_record_batch(message, own_schema)[position])
-                # Other libraries follow offsets unchecked.
-                chunks[-1].validate(full=True)
-        except (arrow.ArrowException, OSError) as cause:
-            raise DataError(f"{path}: it is damaged: {cause}") from None
-    return arrow.chunked_array(chunks, own_schema[position].type)
+    try:
+        converted = values.cast(own_type)
+        # pyarrow's own check lets a timestamp lose its date or its time of day.
+        is_halved = "timestamp" in str(values.type) and any(own in str(own_type) for own in _HALVES)
+        if is_halved and not converted.cast(values.type).equals(values):
+            raise ArgumentError(f"its times do not fit {own_type}")
+    except arrow.ArrowException as cause:
+        raise ArgumentError(f"{values.type} cannot become {own_type}: {cause}") from None
+    return converted
 
 
 def import_table(source: Any) -> Table:

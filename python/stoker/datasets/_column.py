@@ -43,8 +43,9 @@ class Column(Sequence[Any]):
         return [None if each is None else each[name] for each in found]
 
     def __iter__(self) -> Iterator[Any]:
-        is_direct = isinstance(self._whole, Reader)
-        return map(self._whole.row_readers[self.column_name] if is_direct else self.__getitem__, range(len(self)))
+        if isinstance(self._whole, Reader):
+            return map(self._whole.row_readers[self.column_name], range(len(self)))
+        return (self[row] for row in range(len(self)))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.asarray(self[:], dtype)

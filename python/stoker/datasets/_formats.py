@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker.datasets import _values
+from stoker.datasets import _times
 from stoker.datasets._table import Rows, Stored
 from stoker.datasets._types import BINARIES, FLOATS, NUMBERS, TEXTS, ArrayND, Feature, leaf, plain_feature
 from stoker.errors import MissingExtraError
@@ -86,7 +86,7 @@ class Numpy(Python):
         if isinstance(value, int | float):
             return np.asarray(value, np.uint64 if dtype == "uint64" else None)
         is_time = value is not None and dtype.startswith(("date", "timestamp", "duration"))
-        return _values.as_numpy([value], dtype).reshape(()) if is_time else value
+        return _times.as_numpy([value], dtype).reshape(()) if is_time else value
 
     def _many(self, values: Any, feature: Feature) -> Any:
         if isinstance(values, np.ndarray):
@@ -97,7 +97,7 @@ class Numpy(Python):
         if dtype in NUMBERS and all(value is None or abs(value) <= 2**53 for value in values):
             return self._narrowed(np.array([np.nan if value is None else value for value in values], np.float64))
         if dtype.startswith(("date", "timestamp", "duration")):
-            return _values.as_numpy(values, dtype)
+            return _times.as_numpy(values, dtype)
         items = [self._shaped(value, feature) for value in values]
         if not items or any(type(item) is not np.ndarray or item.shape != items[0].shape for item in items):
             return items

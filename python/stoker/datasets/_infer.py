@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker.datasets import _values
+from stoker.datasets import _times, _values
 from stoker.datasets._types import (
     BINARIES,
     INTEGERS,
@@ -44,6 +44,8 @@ def infer(values: Any, depth: int = 0) -> Feature:
 def _of_one_type(kind: type, values: list[Any], depth: int) -> Feature:
     if kind in _SCALARS or issubclass(kind, str | bytes):
         return Value(_SCALARS.get(kind) or ("string" if issubclass(kind, str) else "binary"))
+    if kind in _values.NUMPY_NUMBERS:
+        return Value(np.dtype(kind).name)
     if issubclass(kind, list | tuple):
         return List(infer(list(chain.from_iterable(values)), depth + 1))
     if kind is dict:
@@ -53,7 +55,7 @@ def _of_one_type(kind: type, values: list[Any], depth: int) -> Feature:
                 raise ArgumentTypeError(f"the keys of a dict must be text, not {name!r}")
         return {name: infer([each.get(name) for each in values], depth + 1) for name in names}
     if issubclass(kind, _OPAQUE):
-        return _values.opaque_feature(values)
+        return _times.feature_of(values)
     if kind is np.ndarray and all(each.dtype.kind in "biuf" for each in values):
         return _of_arrays(values)
     return infer(list(map(_values.plain, values)), depth + 1)
@@ -87,10 +89,8 @@ def merge(one: Feature, other: Feature) -> Feature:
             return Value("uint64" if all(dtype.startswith("u") for dtype in dtypes) else "int64")
         if dtypes <= NUMBERS:
             return Value("float64")
-        if len({dtype[:4] for dtype in dtypes - NUMBERS - TEXTS - BINARIES}) == 1 and dtypes.isdisjoint(
-            NUMBERS | TEXTS | BINARIES
-        ):
-            return one
+        if wider := _times.wider(one.dtype, other.dtype):
+            return Value(wider)
     raise ArgumentError(f"it mixes {one!r} and {other!r}")
 
 

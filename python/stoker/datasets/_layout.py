@@ -6,6 +6,7 @@ from typing import Any
 from stoker.datasets._types import (
     ARRAYS,
     LISTS,
+    MEDIA,
     ArrayND,
     ClassLabel,
     Feature,
@@ -14,11 +15,10 @@ from stoker.datasets._types import (
     Sequence,
     Undecoded,
     Value,
+    media_storage,
 )
 
 Layout = dict[str, Any]
-
-_MEDIA = ("Image", "Audio", "Video", "Pdf", "Nifti")
 
 
 def layout(feature: Feature, name: str = "", *, inferred: bool = False, checked: bool = True) -> Layout:
@@ -97,7 +97,7 @@ def described(description: Any) -> Feature:
     if kind in ("List", "Sequence"):
         make = Sequence if kind == "Sequence" and _is_dict(description["feature"]) else List
         return make(described(description["feature"]), description.get("length", -1), id)
-    return Undecoded(description, {"bytes": Value("binary"), "path": Value("string")} if kind in _MEDIA else None)
+    return Undecoded(description, media_storage() if kind in MEDIA else None)
 
 
 def stored_as(stored: Layout, claimed: Feature = None) -> Feature:

@@ -1,133 +1,31 @@
-"""Calling a user's function on each row or batch, for `map` and `filter`."""
+"""What `map` and `filter` make of a function's results, in one process or several."""
 
 import dataclasses
-import multiprocessing
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
-from concurrent.futures import ProcessPoolExecutor
+import os
+import tempfile
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker._arguments import whole_number
-from stoker._progress import Progress
+from stoker.datasets import _rewriting
+from stoker.datasets._calls import Calls, LazyDict, read_cell
+from stoker.datasets._processes import in_processes
 from stoker.datasets._reader import Format, Reader
-from stoker.datasets._splitting import shard
-from stoker.datasets._table import View, select
+from stoker.datasets._table import View, row_count
 from stoker.datasets._types import Feature
 from stoker.datasets.arrow_writer import Collector
 from stoker.errors import ArgumentError, ArgumentTypeError
 
-_UNREAD = object()
+
+def kept_rows(calls: Calls, processes: int | None) -> NDArray[np.int64]:
+    parts = calls.shared_among(processes)
+    return np.concatenate(in_processes(lambda rank: _kept_rows(parts[rank]), len(parts)))
 
 
-class LazyDict(MutableMapping[str, Any]):
-    """A row or a batch, whose columns are read when they are asked for."""
-
-    def __init__(self, names: Mapping[str, Any], read: Callable[[str], Any]) -> None:
-        self._values, self._read = dict.fromkeys(names, _UNREAD), read
-        #: What was set, or could have been edited in place.
-        self.touched: dict[str, Any] = {}
-
-    def __getitem__(self, name: str) -> Any:
-        value = self._values[name]
-        if value is _UNREAD:
-            value = self._values[name] = self._read(name)
-            if isinstance(value, list | dict):
-                self.touched[name] = value
-        return value
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        self._values[name] = self.touched[name] = value
-
-    def __delitem__(self, name: str) -> None:
-        del self._values[name]
-        self.touched.pop(name, None)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._values
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __repr__(self) -> str:
-        return repr(dict(self))
-
-    def __or__(self, other: Mapping[str, Any]) -> "LazyDict":
-        joined = self.copy()
-        joined.update(other)
-        return joined
-
-    def __ror__(self, other: Mapping[str, Any]) -> dict[str, Any]:
-        return {**other, **self}
-
-    def copy(self) -> "LazyDict":
-        twin = LazyDict({}, self._read)
-        twin._values, twin.touched = dict(self._values), dict(self.touched)
-        return twin
-
-    __copy__ = copy
-
-
-@dataclasses.dataclass
-class Calls:
-    """How a function is called on the rows of `views`."""
-
-    views: dict[str, View]
-    count: int
-    format: Format
-    function: Callable[..., Any]
-    #: None for single rows.
-    batch_size: int | None
-    input_columns: list[str] | None
-    with_indices: bool
-    with_rank: bool
-    keywords: dict[str, Any]
-    title: str
-    first_index: int = 0
-    rank: int | None = None
-
-    def part(self, rows: slice, rank: int | None) -> "Calls":
-        own = range(self.first_index, self.first_index + self.count)[rows]
-        return dataclasses.replace(
-            self, views=select(self.views, rows), count=len(own), first_index=own.start, rank=rank
-        )
-
-    def shared_among(self, processes: int | None) -> list["Calls"]:
-        count = min(whole_number(processes or 1, "num_proc", 1), self.count)
-        return [self.part(shard(self.count, count, rank, True), rank) for rank in range(count)] if count > 1 else [self]
-
-    def __iter__(self) -> Iterator[tuple[Any, Any, Any]]:
-        """The row or slice, what the function was given, and what it returned."""
-        reader = Reader(self.views, Format(self.format.type, self.input_columns, False, self.format.options))
-        is_lazy, step = self.format.type is None and self.input_columns is None, self.batch_size
-        with Progress(self.title) as progress:
-            for start in range(0, self.count, step or 1):
-                key: Any = start if step is None else slice(start, min(start + step, self.count))
-                if is_lazy:
-                    given: Any = LazyDict(self.views, partial(read_cell, reader, key))
-                else:
-                    given = reader.row(key) if step is None else reader.batch(key)
-                arguments = [given] if self.input_columns is None else [given[name] for name in self.input_columns]
-                if self.with_indices:
-                    first = self.first_index + start
-                    arguments.append(first if step is None else list(range(first, self.first_index + key.stop)))
-                if self.with_rank:
-                    arguments.append(self.rank)
-                yield key, given, self.function(*arguments, **self.keywords)
-                if not self.rank:
-                    progress(start, self.count)
-
-
-def read_cell(reader: Reader, key: Any, name: str) -> Any:
-    return reader.column(name, key) if isinstance(key, slice) else reader.row_readers[name](key)
-
-
-def kept_rows(calls: Calls) -> NDArray[np.int64]:
+def _kept_rows(calls: Calls) -> NDArray[np.int64]:
     mask = np.zeros(calls.count, bool)
     for key, _, verdict in calls:
         if hasattr(verdict, "__await__"):
@@ -145,7 +43,63 @@ def kept_rows(calls: Calls) -> NDArray[np.int64]:
     return np.flatnonzero(mask) + calls.first_index
 
 
-def mapped(
+@dataclasses.dataclass
+class Job:
+    """What `map` is to do with the results."""
+
+    removed: list[str]
+    features: Mapping[str, Feature] | None
+    tries_stored: bool
+    drops_last_batch: bool
+    in_memory: bool
+
+    def run(self, calls: Calls, processes: int | None) -> tuple[dict[str, View], int]:
+        """The columns, and the number of rows."""
+        parts = [self._trimmed(part) for part in calls.shared_among(processes)]
+        if len(parts) == 1:
+            views = self._mapped(parts[0], None)
+            return views, row_count(views, parts[0].count)
+        # The folder takes with it whatever a killed process leaves.
+        with tempfile.TemporaryDirectory(prefix="stoker-") as folder:
+
+            def work(rank: int) -> dict[str, View | None]:
+                """None for a column that is as it was."""
+                views = self._mapped(parts[rank], os.path.join(folder, f"{rank}.arrow"))
+                return {name: None if view is parts[rank].views.get(name) else view for name, view in views.items()}
+
+            return self._joined(calls, parts, in_processes(work, len(parts)))
+
+    def _trimmed(self, calls: Calls) -> Calls:
+        if not (self.drops_last_batch and calls.batch_size):
+            return calls
+        return calls.part(slice(calls.count - calls.count % calls.batch_size), calls.rank)
+
+    def _mapped(self, calls: Calls, path: str | None) -> dict[str, View]:
+        return _mapped(calls, self.removed, self.features, self.tries_stored, partial(Collector, self.in_memory, path))
+
+    def _joined(
+        self, calls: Calls, parts: list[Calls], results: list[dict[str, View | None]]
+    ) -> tuple[dict[str, View], int]:
+        outputs = [
+            {name: view or part.views[name] for name, view in result.items()}
+            for part, result in zip(parts, results, strict=True)
+        ]
+        count = sum(row_count(output, part.count) for part, output in zip(parts, outputs, strict=True))
+        outputs = [output for output in outputs if row_count(output)] or outputs[:1]
+        for output in outputs:
+            if output.keys() != outputs[0].keys():
+                raise ArgumentError(f"the function gave the columns {list(outputs[0])}, and then {list(output)}")
+        features = _rewriting.common_features(outputs, widen=True)
+        fresh = {
+            name: feature
+            for name, feature in features.items()
+            if count != calls.count or any(result.get(name) for result in results)
+        }
+        views = calls.views | _rewriting.rewritten(outputs, fresh, self.in_memory)
+        return {name: views[name] for name in features}, count
+
+
+def _mapped(
     calls: Calls,
     removed: list[str],
     features: Mapping[str, Feature] | None,
@@ -217,23 +171,3 @@ def _write(collector: Collector, output: Any, key: Any, written_before: dict[str
     except ArgumentError as error:
         place = f"the batch from row {key.start}" if isinstance(key, slice) else f"row {key}"
         raise type(error)(f"the function's result for {place}: {error}") from None
-
-
-_work: Callable[[int], Any]
-
-
-def _take_work(work: Callable[[int], Any]) -> None:
-    global _work
-    _work = work
-
-
-def _do_work(rank: int) -> Any:
-    return _work(rank)
-
-
-def in_processes(work: Callable[[int], Any], count: int) -> list[Any]:
-    """`work` of each rank. The processes are forked, so it need not be picklable; without fork they take turns here."""
-    if count == 1 or "fork" not in multiprocessing.get_all_start_methods() or multiprocessing.current_process().daemon:
-        return list(map(work, range(count)))
-    with ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _take_work, (work,)) as pool:
-        return list(pool.map(_do_work, range(count)))

@@ -107,6 +107,10 @@ class Reader:
 
         return {name: reader(*column) for name, column in self._columns.items()}
 
+    @cached_property
+    def _schema(self) -> Any:
+        return _arrow.schema({name: view.stored.feature for name, (view, _) in self._columns.items()})
+
     def row(self, row: int) -> Any:
         if self.is_plain:
             return {name: read(row) for name, read in self.row_readers.items()}
@@ -120,9 +124,7 @@ class Reader:
     def batch(self, key: Key) -> Any:
         if self._format.type in _FRAMES:
             views = select(self._views | self._rest, key)
-            return frame(
-                _arrow.export(views, {name: view.stored.feature for name, view in views.items()}), self._format.type
-            )
+            return frame(_arrow.export(views, self._schema), self._format.type)
         batch = {name: self.column(name, key) for name in self._views}
         if self._format.type == "custom":
             batch = self._format.options["transform"](batch)

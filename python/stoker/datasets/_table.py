@@ -130,6 +130,8 @@ class Stored:
     table: Table
     position: int
     feature: Feature
+    #: Its batches as pyarrow's arrays, once they have been asked for.
+    exported: Any = None
 
     @cached_property
     def native(self) -> _native.ArrowColumn:
@@ -146,6 +148,10 @@ class View:
 
     stored: Stored
     rows: Rows
+
+
+def row_count(views: dict[str, View], without_columns: int = 0) -> int:
+    return next((len(view.rows) for view in views.values()), without_columns)
 
 
 def take(rows: Rows, key: slice | NDArray[np.int64]) -> Rows:

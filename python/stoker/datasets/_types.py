@@ -3,7 +3,7 @@
 import json
 import numbers
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -20,6 +20,7 @@ FLOATS = frozenset({"float16", "float32", "float64"})
 NUMBERS = INTEGERS | FLOATS
 TEXTS = frozenset({"string", "large_string"})
 BINARIES = frozenset({"binary", "large_binary"})
+MEDIA = ("Image", "Audio", "Video", "Pdf", "Nifti")
 _ALIASES = {"double": "float64", "float": "float32", "bool_": "bool", "utf8": "string", "large_utf8": "large_string"}
 
 
@@ -141,7 +142,10 @@ def read_text(path: StrPath) -> str:
 
 
 def _read_names(path: StrPath) -> list[str]:
-    return [name for line in read_text(path).replace("\r", "\n").split("\n") if (name := line.strip())]
+    names = [name for line in read_text(path).replace("\r", "\n").split("\n") if (name := line.strip())]
+    if not names:
+        raise DataError(f"{path}: it holds no names")
+    return names
 
 
 class Sequence:
@@ -235,6 +239,10 @@ class Undecoded:
         return f"{self.description['_type']}(undecoded)"
 
 
+def media_storage() -> Feature:
+    return {"bytes": Value("binary"), "path": Value("string")}
+
+
 def as_feature(given: Any) -> Feature:
     """Takes the older spelling `[feature]` too, and the features of `datasets` itself."""
     if isinstance(given, Value | ClassLabel | List | LargeList | ArrayND | Undecoded):
@@ -248,6 +256,10 @@ def as_feature(given: Any) -> Feature:
         return ARRAYS[kind](given.shape, given.dtype)
     if kind in ("List", "Sequence"):
         return (List if kind == "List" else Sequence)(given.feature, given.length)
+    if kind in MEDIA:
+        options = {own.name: getattr(given, own.name) for own in fields(given) if own.init}
+        description = {name: value for name, value in options.items() if value is not None}
+        return Undecoded(description | {"_type": kind}, media_storage())
     if kind == "LargeList":
         return LargeList(given.feature)
     if kind in ("Value", "ClassLabel"):

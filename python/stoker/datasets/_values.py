@@ -2,29 +2,25 @@
 
 import numbers
 from collections.abc import Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from stoker.datasets import _arrow
-from stoker.datasets._types import Value
+from stoker.datasets import _times
+from stoker.datasets._types import NUMBERS
 from stoker.errors import ArgumentTypeError
 
 KNOWN = (type(None), bool, int, float, str, bytes, list, tuple, dict)
+NUMPY_NUMBERS = frozenset(np.dtype(dtype).type for dtype in NUMBERS | {"bool"})
 
 
 def plain(value: Any, opaque_dtype: str | None = None) -> Any:
     """`value` as one of `KNOWN`, or as a contiguous array of numbers. For an opaque dtype, a tuple of its bytes."""
     if opaque_dtype is not None:
-        own_type = _arrow_type(opaque_dtype)
-        if isinstance(value, np.ndarray):
-            value = value[()]
-        if isinstance(value, np.datetime64 | np.timedelta64):
-            array = _arrow.pyarrow().array(np.array([value])).cast(own_type)
-        else:
-            array = _arrow.pyarrow().array([value], own_type, from_pandas=True)
-        return None if array.null_count else (array.buffers()[1].to_pybytes()[: own_type.bit_width // 8],)
+        content = _times.stored(value, opaque_dtype)
+        return None if content is None else (content,)
+    if type(value) in NUMPY_NUMBERS:
+        return np.asarray(value)
     if isinstance(value, np.ma.MaskedArray):
         return value.tolist()
     if isinstance(value, np.ndarray | np.generic):
@@ -58,21 +54,4 @@ def plain(value: Any, opaque_dtype: str | None = None) -> Any:
 
 
 def restore(stored: bytes, opaque_dtype: str) -> Any:
-    pyarrow = _arrow.pyarrow()
-    return pyarrow.Array.from_buffers(_arrow_type(opaque_dtype), 1, [None, pyarrow.py_buffer(stored)])[0].as_py()
-
-
-def as_numpy(values: list[Any], opaque_dtype: str) -> Any:
-    return _arrow.pyarrow().array(values, _arrow_type(opaque_dtype)).to_numpy(zero_copy_only=False, writable=True)
-
-
-def opaque_feature(values: list[Any]) -> Any:
-    """Of times or decimals."""
-    pyarrow = _arrow.pyarrow()
-    array = pyarrow.array(np.array(values) if isinstance(values[0], np.generic) else values)
-    return _arrow.import_table(pyarrow.table({"value": array[:0]})).features["value"]
-
-
-@cache
-def _arrow_type(dtype: str) -> Any:
-    return _arrow.schema({"value": Value(dtype)})[0].type
+    return _times.restorer(opaque_dtype)(stored)

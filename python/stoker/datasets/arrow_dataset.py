@@ -3,9 +3,8 @@
 import contextlib
 import copy
 import dataclasses
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, partial, reduce
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,13 +12,15 @@ import numpy as np
 
 from stoker import _arguments
 from stoker._arguments import StrPath, whole_number
-from stoker._output import draft_folder, remove_own
-from stoker.datasets import _arrow, _folder, _infer, _mapping, _splitting
+from stoker._output import draft_folder
+from stoker.datasets import _arrow, _folder, _mapping, _rewriting, _splitting
+from stoker.datasets._calls import Calls
 from stoker.datasets._column import Column
-from stoker.datasets._reader import Format, Reader, as_key, check_columns, frame, names
-from stoker.datasets._table import Table, View, scratch_path, select
+from stoker.datasets._options import ignore, local_folder
+from stoker.datasets._reader import Format, Reader, as_key, check_columns, names
+from stoker.datasets._table import Table, View, select
 from stoker.datasets._types import TEXTS, ClassLabel, Feature, Value, as_feature
-from stoker.datasets.arrow_writer import Collector, copy_to, in_memory
+from stoker.datasets.arrow_writer import Collector, in_memory
 from stoker.datasets.features import Features
 from stoker.datasets.info import DatasetInfo
 from stoker.errors import ArgumentError, ArgumentTypeError
@@ -28,34 +29,6 @@ if TYPE_CHECKING:
     from stoker.datasets.dataset_dict import DatasetDict
 
 Names = str | Iterable[str]
-
-#: Arguments of `datasets` about its caches, which change no result.
-_IGNORED = frozenset(
-    [
-        "keep_in_memory",
-        "load_from_cache_file",
-        "cache_file_name",
-        "indices_cache_file_name",
-        "train_indices_cache_file_name",
-        "test_indices_cache_file_name",
-        "writer_batch_size",
-        "new_fingerprint",
-        "train_new_fingerprint",
-        "test_new_fingerprint",
-        "fingerprint",
-        "suffix_template",
-        "disable_nullable",
-        "num_proc",
-        "batch_size",
-        "storage_options",
-        "on_mixed_types",
-    ]
-)
-
-
-def _ignore(options: Mapping[str, Any]) -> None:
-    for name in options.keys() - _IGNORED:
-        raise ArgumentTypeError(f"there is no argument {name!r}")
 
 
 class Dataset:
@@ -73,7 +46,9 @@ class Dataset:
         self._hold(table.views(table.features_given(wanted)), table.num_rows)
         if wanted is not None and wanted != self.features:
             own = self.features
-            self._hold(self._converted({name: wanted.get(name, own[name]) for name in own}), table.num_rows)
+            self._hold(
+                _rewriting.converted(self._views, {name: wanted.get(name, own[name]) for name in own}), table.num_rows
+            )
 
     def _hold(self, views: dict[str, View], count: int) -> None:
         self._views, self._count = views, count
@@ -164,7 +139,7 @@ class Dataset:
         **ignored: Any,
     ) -> Self:
         """Runs `generator` here and now, into a temporary file in `cache_dir`."""
-        _ignore(ignored)
+        ignore(ignored)
         if not callable(generator):
             raise ArgumentTypeError(f"generator must be a function that yields rows, not a {type(generator).__name__}")
         wanted = _features(features, None)
@@ -179,8 +154,8 @@ class Dataset:
 
     @classmethod
     def load_from_disk(cls, dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Self:
-        _ignore(ignored)
-        folder = Path(_arguments.path(dataset_path, "dataset_path")).expanduser()
+        ignore(ignored)
+        folder = local_folder(dataset_path, "dataset_path")
         table, info, split, format = _folder.load(folder, bool(keep_in_memory))
         # What the shards hold counts; the description adds names and shapes to it.
         info.features = Features(table.features_given(info.features))
@@ -196,10 +171,8 @@ class Dataset:
         **ignored: Any,
     ) -> None:
         """Replaces a data set that is there, even this one, only when the new one is whole."""
-        _ignore(ignored)
-        with draft_folder(
-            os.path.expanduser(_arguments.path(dataset_path, "dataset_path")), _folder.own_files
-        ) as draft:
+        ignore(ignored)
+        with draft_folder(str(local_folder(dataset_path, "dataset_path")), _folder.own_files) as draft:
             self._save_into(draft, max_shard_size, num_shards)
 
     def _save_into(self, folder: Path, max_shard_size: str | int | None, num_shards: int | None) -> None:
@@ -261,34 +234,41 @@ class Dataset:
         return [dict(zip(batch, values, strict=True)) for values in zip(*batch.values(), strict=True)]
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self._reader.row, range(self._count))
+        read, rows = self._reader.row, range(self._count)
+        # `map` is quicker, but would take a transform's StopIteration for the end of the rows.
+        return map(read, rows) if self._reader.is_plain else (read(row) for row in rows)
 
     def iter(self, batch_size: int, drop_last_batch: bool = False) -> Iterator[Any]:
         size = whole_number(batch_size, "batch_size", 1)
         starts = range(0, self._count - (self._count % size if drop_last_batch else 0), size)
-        return map(self._reader.batch, (slice(start, start + size) for start in starts))
+        read = self._reader.batch
+        return (read(slice(start, start + size)) for start in starts)
 
     @property
     def data(self) -> Any:
         """The rows, as a pyarrow table."""
         is_scattered = any(not isinstance(view.rows, range) or view.rows.step != 1 for view in self._views.values())
-        return _arrow.export((self.flatten_indices() if is_scattered else self)._views, self.features)
+        return _arrow.export((self.flatten_indices() if is_scattered else self)._views, self.features.arrow_schema)
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         return self.data.__arrow_c_stream__(requested_schema)
 
-    def to_dict(self) -> dict[str, list[Any]]:
-        columns: dict[str, list[Any]] = self.with_format()[:]
-        return columns
+    def to_dict(self, batch_size: int | None = None, batched: bool = False) -> Any:
+        """With `batched`, this and its kin give an iterator of batches."""
+        return self._whole(None, batch_size, batched)
 
     def to_list(self) -> list[dict[str, Any]]:
         return list(self.with_format())
 
-    def to_pandas(self) -> Any:
-        return frame(self.data, "pandas")
+    def to_pandas(self, batch_size: int | None = None, batched: bool = False) -> Any:
+        return self._whole("pandas", batch_size, batched)
 
-    def to_polars(self) -> Any:
-        return frame(self.data, "polars")
+    def to_polars(self, batch_size: int | None = None, batched: bool = False) -> Any:
+        return self._whole("polars", batch_size, batched)
+
+    def _whole(self, format: str | None, batch_size: int | None, batched: bool) -> Any:
+        formatted = self.with_format(format)
+        return formatted.iter(batch_size or 1000) if batched else formatted[:]
 
     def unique(self, column: str) -> list[Any]:
         return list(dict.fromkeys(self.with_format()[column][:]))
@@ -355,7 +335,7 @@ class Dataset:
             self.set_format(**before)
 
     def select(self, indices: Any, **ignored: Any) -> Self:
-        _ignore(ignored)
+        ignore(ignored)
         key = as_key(indices, self._count)
         if isinstance(key, int):
             raise ArgumentTypeError(f"select takes a list of rows, not {indices!r}")
@@ -415,7 +395,7 @@ class Dataset:
         return DatasetDict(train=self.select(parts[0], **ignored), test=self.select(parts[1]))
 
     def select_columns(self, column_names: Names, **ignored: Any) -> Self:
-        _ignore(ignored)
+        ignore(ignored)
         check_columns(wanted := names(column_names), self._views)
         return self._derived({name: self._views[name] for name in wanted})
 
@@ -427,7 +407,7 @@ class Dataset:
         return self.rename_columns({original_column_name: new_column_name}, **ignored)
 
     def rename_columns(self, column_mapping: Mapping[str, str], **ignored: Any) -> Self:
-        _ignore(ignored)
+        ignore(ignored)
         check_columns(column_mapping, self._views)
         views = {column_mapping.get(name, name): view for name, view in self._views.items()}
         if len(views) < len(self._views) or not all(column_mapping.values()):
@@ -442,7 +422,7 @@ class Dataset:
         return renamed
 
     def add_column(self, name: str, column: Any, *, feature: Feature = None, **ignored: Any) -> Self:
-        _ignore(ignored)
+        ignore(ignored)
         if name in self._views:
             raise ArgumentError(f"there is a column {name!r} already")
         added = Dataset.from_dict({name: column}, None if feature is None else {name: feature})
@@ -451,41 +431,35 @@ class Dataset:
         return self._derived(self._views | added._views, len(added))
 
     def cast(self, features: Mapping[str, Any], **ignored: Any) -> Self:
-        """Under the writer's rules: a value that would change, but for the rounding of a float, is refused."""
-        _ignore(ignored)
+        """A value that would change, but for the rounding of a float, is refused. Text is parsed and made."""
+        ignore(ignored)
         if set(features) != set(self._views):
             raise ArgumentError(
                 f"the features have the columns {list(features)}, and the data set has {self.column_names}"
             )
-        return self._derived(self._converted(Features(features)))
+        return self._derived(_rewriting.converted(self._views, Features(features)))
 
     def cast_column(self, column: str, feature: Feature, **ignored: Any) -> Self:
         check_columns([column], self._views)
         return self.cast(self.features | {column: as_feature(feature)}, **ignored)
 
-    def _converted(self, features: Mapping[str, Feature]) -> dict[str, View]:
-        changed = {name: own for name, own in features.items() if own != self._views[name].stored.feature}
-        views = self._views | (self._rewritten([self], changed) if changed else {})
-        return {name: views[name] for name in features}
-
-    def _rewritten(self, parts: Sequence["Dataset"], features: Mapping[str, Feature], **where: Any) -> dict[str, View]:
-        with self._collector(features=features, **where) as collector:
-            for part in parts:
-                collector._write_views({name: part._views[name] for name in features})
-            return collector.table().views(dict(features))
-
-    def _collector(self, keep_in_memory: bool = False, path: StrPath | None = None, **options: Any) -> Collector:
-        """What is made from rows in memory stays there."""
-        return Collector(keep_in_memory or not self.cache_files, path, **options)
+    def class_encode_column(self, column: str, include_nulls: bool = False) -> Self:
+        """Makes it a `ClassLabel`, whose names are its values as text, sorted."""
+        check_columns([column], self._views)
+        if not isinstance(self.features[column], Value):
+            raise ArgumentError(f'column "{column}": only a Value can become labels, not {self.features[column]!r}')
+        values = self.with_format()[column][:]
+        texts = [None if value is None and not include_nulls else str(value) for value in values]
+        labels = ClassLabel(names=sorted({text for text in texts if text is not None}))
+        return self._derived(self._views | Dataset.from_dict({column: texts}, {column: labels})._views)
 
     def flatten_indices(
         self, keep_in_memory: bool = False, cache_file_name: StrPath | None = None, **ignored: Any
     ) -> Self:
         """Writes the rows anew, in their present order."""
-        _ignore(ignored)
-        return self._derived(
-            self._rewritten([self], self.features, keep_in_memory=keep_in_memory, path=cache_file_name)
-        )
+        ignore(ignored)
+        keep_in_memory = keep_in_memory or not self.cache_files
+        return self._derived(_rewriting.rewritten([self._views], self.features, keep_in_memory, cache_file_name))
 
     def map(
         self,
@@ -508,35 +482,15 @@ class Dataset:
         **ignored: Any,
     ) -> Self:
         """Adds or replaces the columns that `function` returns. It always runs: nothing is cached."""
-        _ignore(ignored)
+        ignore(ignored)
         check_columns(removed := names(remove_columns or ()), self._views)
         calling = (with_indices, with_rank, input_columns, batched, batch_size, fn_kwargs)
-        calls = self._calls(function or (lambda *given: {}), *calling, desc or "Map")
+        calls = Calls.checked(
+            self._views, self._count, self._format, function or (lambda *given: {}), *calling, desc or "Map"
+        )
         wanted = None if features is None else Features(features)
-
-        def run(calls: _mapping.Calls, keep_in_memory: bool) -> Any:
-            if drop_last_batch and calls.batch_size:
-                calls = calls.part(slice(calls.count - calls.count % calls.batch_size), calls.rank)
-            views = _mapping.mapped(calls, removed, wanted, try_original_type, partial(self._collector, keep_in_memory))
-            return self._derived(views, next((len(view.rows) for view in views.values()), calls.count))
-
-        parts = calls.shared_among(num_proc)
-        if len(parts) == 1:
-            result: Self = run(calls, keep_in_memory)
-        else:
-            with contextlib.ExitStack() as stack:
-                paths = [scratch_path() for _ in parts]
-                for path in paths:
-                    stack.callback(remove_own, path, os.getpid())
-
-                def work(rank: int) -> None:
-                    own = run(parts[rank], False)
-                    copy_to(paths[rank], own._views, own.features)
-
-                _mapping.in_processes(work, len(parts))
-                outputs = [Dataset.from_file(path) for path in paths]
-                views = self._rewritten(*_joined(outputs, widen=True), keep_in_memory=keep_in_memory)
-                result = self._derived(views, sum(map(len, outputs)))
+        job = _mapping.Job(removed, wanted, try_original_type, drop_last_batch, keep_in_memory or not self.cache_files)
+        result = self._derived(*job.run(calls, num_proc))
         if wanted is not None and (self._count or set(wanted) == set(result._views)):
             result = result.cast(wanted)
         return result if cache_file_name is None else result.flatten_indices(cache_file_name=cache_file_name)
@@ -556,84 +510,12 @@ class Dataset:
         **ignored: Any,
     ) -> Self:
         """The rows for which `function` is true. None is copied."""
-        _ignore(ignored)
+        ignore(ignored)
         if function is None:
             return copy.copy(self)
         calling = (with_indices, with_rank, input_columns, batched, batch_size, fn_kwargs)
-        parts = self._calls(function, *calling, desc or "Filter").shared_among(num_proc)
-        return self.select(
-            np.concatenate(_mapping.in_processes(lambda rank: _mapping.kept_rows(parts[rank]), len(parts)))
-        )
-
-    def _calls(
-        self,
-        function: Callable[..., Any],
-        with_indices: bool,
-        with_rank: bool,
-        input_columns: Names | None,
-        batched: bool,
-        batch_size: int | None,
-        keywords: Mapping[str, Any] | None,
-        title: str,
-    ) -> _mapping.Calls:
-        if not callable(function):
-            raise ArgumentTypeError(f"a function is needed, not {function!r}")
-        inputs = None if input_columns is None else names(input_columns)
-        check_columns(inputs or (), self._views)
-        size = (
-            None
-            if not batched
-            else max(whole_number(batch_size or 0, "batch_size", -(2**63)), 0) or max(self._count, 1)
-        )
-        return _mapping.Calls(
-            self._views,
-            self._count,
-            self._format,
-            function,
-            size,
-            inputs,
-            with_indices,
-            with_rank,
-            dict(keywords or {}),
-            title,
-        )
-
-
-def concatenate_datasets(
-    dsets: Iterable[Dataset], info: DatasetInfo | None = None, split: str | None = None, axis: int = 0
-) -> Dataset:
-    """End to end, which copies the rows; or with `axis=1` side by side, which does not."""
-    parts = list(dsets)
-    if not parts or not all(isinstance(part, Dataset) for part in parts):
-        raise ArgumentError("concatenate_datasets takes a list of one or more data sets")
-    if whole_number(axis, "axis", 0, 1) == 0:
-        on_disk = next((part for part in parts if part.cache_files), parts[0])
-        joined = parts[0]._derived(on_disk._rewritten(*_joined(parts, widen=False)), sum(map(len, parts)))
-    else:
-        views = {name: view for part in parts for name, view in part._views.items()}
-        if len(set(map(len, parts))) > 1 or len(views) < sum(part.num_columns for part in parts):
-            raise ArgumentError("side by side, data sets need the same number of rows and different columns")
-        joined = parts[0]._derived(views)
-    joined.info, joined.split = dataclasses.replace(info or joined.info, features=joined.features), split
-    return joined
-
-
-def _joined(parts: list[Dataset], widen: bool) -> tuple[list[Dataset], dict[str, Feature]]:
-    """The parts that count, and their common features. Without `widen`, only a column of nulls may differ."""
-    parts = [part for part in parts if len(part)] or parts[:1]
-    features = {}
-    for part in parts:
-        if set(part.features) != set(parts[0].features):
-            raise ArgumentError(f"the columns differ: {parts[0].column_names} and {part.column_names}")
-    for name in parts[0].features:
-        own = [part.features[name] for part in parts]
-        try:
-            features[name] = reduce(_infer.merge, own)
-            if not widen and any(each not in (features[name], Value("null")) for each in own):
-                raise ArgumentError(f"its features differ: {own}; cast them first")
-        except ArgumentError as error:
-            raise ArgumentError(f'column "{name}": {error}') from None
-    return parts, features
+        calls = Calls.checked(self._views, self._count, self._format, function, *calling, desc or "Filter")
+        return self.select(_mapping.kept_rows(calls, num_proc))
 
 
 def _features(features: Mapping[str, Any] | None, info: DatasetInfo | None) -> Features | None:

@@ -1,6 +1,7 @@
 """Writing rows to an Arrow stream."""
 
 import json
+import os
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -63,7 +64,7 @@ class ArrowWriter:
         self._earlier: Mapping[str, View] = {}
         #: Of `_tried`, those that must hold.
         self._fixed: set[str] = set()
-        self._lock = threading.Lock()
+        self._lock, self._process = threading.Lock(), os.getpid()
         self._result: tuple[int, int] | None = None
         self._is_open = True
         self._start(Features({}) if self._infers else given)
@@ -130,7 +131,7 @@ class ArrowWriter:
 
     def close(self) -> None:
         """As `finalize`, unless the writer has ended. A stream is left open."""
-        if self._is_open:
+        if self._is_open and os.getpid() == self._process:
             self.finalize(close_stream=False)
 
     def _write_views(self, views: Mapping[str, View], batch_rows: int | None = None) -> None:
@@ -146,7 +147,7 @@ class ArrowWriter:
                 wider = {name: self._merged(name, view.stored.feature) for name, view in views.items()}
                 if (features := Features(self._features | wider)) != self._features:
                     self._restart(features)
-        columns = [(views[name].stored.native, views[name].rows) for name in self._features]
+        columns = _sources(views, self._features)
         self._put(lambda core: core.copy(columns), dict, batch_rows)
 
     def _put(self, write: Write, columns: Callable[[], dict[str, Any]], batch_rows: int | None) -> None:
@@ -226,10 +227,7 @@ class ArrowWriter:
                 table = Table.open([draft.name]) if draft else Table.of_bytes(core.take_bytes())
                 views = {name: View(own.stored, take(own.rows, slice(count))) for name, own in self._earlier.items()}
                 views |= table.views(before)
-                blank = View(in_memory({"": [None]}).views({"": Value("null")})[""].stored, np.zeros(count, np.int64))
-                self._core.copy(
-                    [(own.stored.native, own.rows) for own in (views.get(name, blank) for name in features)]
-                )
+                self._core.copy(_sources({name: views.get(name) or nulls(count) for name in features}, features))
         except BaseException:
             self._abandon()
             raise
@@ -250,6 +248,8 @@ class ArrowWriter:
             self._draft.discard()
 
     def _check_open(self) -> None:
+        if os.getpid() != self._process:
+            raise StateError(f"the writer of {self._path or 'the stream'} belongs to the process that opened it")
         if not self._is_open:
             ending = "has been finalized" if self._result else "has failed, and its rows were discarded"
             raise StateError(f"the writer of {self._path or 'the stream'} {ending}")
@@ -270,6 +270,15 @@ def _column(name: str, values: Any) -> Any:
     if not isinstance(values, list | tuple) and not (isinstance(values, np.ndarray) and values.ndim):
         raise ArgumentTypeError(f'column "{name}": a batch takes a list or an array, not {type(values).__name__}')
     return values
+
+
+def _sources(views: Mapping[str, View], features: Mapping[str, Feature]) -> list[tuple[Any, Any]]:
+    """What the core is to copy for each of `features`."""
+    ready = (
+        _arrow.cast(name, views[name], own) if _arrow.needs_cast(views[name].stored.feature, own) else views[name]
+        for name, own in features.items()
+    )
+    return [(view.stored.native, view.rows) for view in ready]
 
 
 def _holds(feature: Feature, found: Feature, values: Any) -> bool:
@@ -306,6 +315,10 @@ def in_memory(batch: Mapping[str, Any], features: Mapping[str, Feature] | None =
     with Collector(True, features=features if features is not None or batch else {}) as collector:
         collector.write_batch(batch)
         return collector.table()
+
+
+def nulls(count: int) -> View:
+    return View(in_memory({"": [None]}).views({"": Value("null")})[""].stored, np.zeros(count, np.int64))
 
 
 def copy_to(path: str, views: Mapping[str, View], features: Mapping[str, Feature]) -> None:

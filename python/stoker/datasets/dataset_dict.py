@@ -1,15 +1,13 @@
 """Data sets by the name of their split."""
 
-import os
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, Self
 
-from stoker import _arguments
 from stoker._arguments import StrPath
 from stoker._output import draft_folder
 from stoker.datasets import _folder
-from stoker.datasets.arrow_dataset import Dataset, _ignore
+from stoker.datasets._options import ignore, local_folder
+from stoker.datasets.arrow_dataset import Dataset
 from stoker.errors import ArgumentError, ArgumentTypeError, NotFoundError
 
 
@@ -42,6 +40,7 @@ class DatasetDict(dict[str, Dataset]):
 
     cast = _on_each("cast")
     cast_column = _on_each("cast_column")
+    class_encode_column = _on_each("class_encode_column")
     filter = _on_each("filter")
     flatten_indices = _on_each("flatten_indices")
     remove_columns = _on_each("remove_columns")
@@ -107,13 +106,13 @@ class DatasetDict(dict[str, Dataset]):
         **ignored: Any,
     ) -> None:
         """Replaces what is saved there only when every split is whole."""
-        _ignore(ignored)
+        ignore(ignored)
         if num_shards is not None and not isinstance(num_shards, Mapping):
             raise ArgumentTypeError(f"num_shards must be a dict by split, not {num_shards!r}")
         for split in self._splits():
             if not _folder.is_name(split):
                 raise ArgumentError(f"the split {split!r} cannot be the name of a folder")
-        path = os.path.expanduser(_arguments.path(dataset_dict_path, "dataset_dict_path"))
+        path = str(local_folder(dataset_dict_path, "dataset_dict_path"))
         with draft_folder(path, _folder.own_files) as draft:
             for split, own in self.items():
                 (draft / split).mkdir()
@@ -122,7 +121,7 @@ class DatasetDict(dict[str, Dataset]):
 
     @classmethod
     def load_from_disk(cls, dataset_dict_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Self:
-        folder = Path(_arguments.path(dataset_dict_path, "dataset_dict_path")).expanduser()
+        folder = local_folder(dataset_dict_path, "dataset_dict_path")
         if (folder / _folder.STATE).exists() and not (folder / _folder.SPLITS).exists():
             raise NotFoundError(f"{folder}: it holds one Dataset; use load_from_disk")
         splits = _folder.split_names(folder)
@@ -131,6 +130,6 @@ class DatasetDict(dict[str, Dataset]):
 
 def load_from_disk(dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Any:
     """The `Dataset` or `DatasetDict` that `save_to_disk` left there."""
-    folder = Path(_arguments.path(dataset_path, "dataset_path")).expanduser()
+    folder = local_folder(dataset_path, "dataset_path")
     is_dict = (folder / _folder.SPLITS).exists() and not (folder / _folder.STATE).exists()
     return (DatasetDict if is_dict else Dataset).load_from_disk(folder, keep_in_memory, **ignored)

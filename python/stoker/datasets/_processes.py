@@ -1,0 +1,62 @@
+"""Work in forked processes, all of which end as soon as one fails."""
+
+import contextlib
+import multiprocessing
+import pickle
+import signal
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from stoker.errors import StateError
+
+
+def in_processes(work: Callable[[int], Any], count: int) -> list[Any]:
+    """`work` of each rank. The processes are forked, so it need not be picklable; without fork they take turns here."""
+    if count == 1 or "fork" not in multiprocessing.get_all_start_methods() or multiprocessing.current_process().daemon:
+        return [work(rank) for rank in range(count)]
+    context = multiprocessing.get_context("fork")
+    results: list[Any] = [None] * count
+    running: dict[Any, tuple[int, Any]] = {}
+    with contextlib.ExitStack() as stack:
+        for rank in range(count):
+            receiver, sender = context.Pipe(duplex=False)
+            stack.enter_context(receiver)
+            with sender:
+                process = context.Process(target=_serve, args=(work, rank, sender))
+                process.start()
+            stack.callback(process.join)
+            stack.callback(process.kill)
+            running[receiver] = rank, process
+        while running:
+            ready: Any = wait(running)[0]
+            rank, process = running.pop(ready)
+            try:
+                results[rank], error = ready.recv()
+            except (EOFError, OSError):
+                process.join()
+                raise StateError(
+                    f"process {rank} died with the exit code {process.exitcode}; "
+                    "it may have run out of memory, or try without num_proc"
+                ) from None
+            if error is not None:
+                raise error
+            # It has yet to flush what the function printed.
+            process.join()
+    return results
+
+
+def _serve(work: Callable[[int], Any], rank: int, sender: Connection) -> None:
+    # Ctrl-C reaches the parent too, which ends this process.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        sender.send((work(rank), None))
+    except BaseException as error:
+        trace = f"In process {rank}:\n{traceback.format_exc()}"
+        try:
+            sent = pickle.loads(pickle.dumps(error))
+        except Exception:
+            sent = RuntimeError(repr(error))
+        sent.add_note(trace)
+        sender.send((None, sent))
