@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PARITY := .venv-parity/bin
+CUDA ?= 13
+GPU := .venv-gpu/bin
 
 # Some peers call home unless told not to.
 export NO_ALBUMENTATIONS_UPDATE := 1
@@ -13,7 +15,7 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
 .NOTPARALLEL:
-.PHONY: demo test lint bench docs wheel develop format clean
+.PHONY: demo test lint bench test-gpu bench-gpu gpu-wheel docs wheel develop format clean
 
 demo: wheel
 	$(BIN)/stoker bench
@@ -43,7 +45,21 @@ bench: wheel .venv/.bench .venv-parity/.ready
 	$(BIN)/python benches/scan.py
 	$(BIN)/python benches/speech.py $(SPEECH)
 	$(BIN)/python benches/arrow_arrays.py --json dist/arrow_arrays.json
+	$(BIN)/python benches/reductions.py
 	cargo bench --locked --package stoker-image --bench kernels -- --warm-up-time 0.3 --measurement-time 1
+
+# These need a GPU. With WHEEL=path they need no Rust.
+test-gpu: gpu-wheel
+	$(GPU)/pytest -q tests/gpu -k device --ignore tests/gpu/test_toolchains.py
+	compute-sanitizer --error-exitcode 1 $(GPU)/pytest -q tests/gpu -k "device and (each_dtype or silent or cpus_bits)"
+
+bench-gpu: gpu-wheel
+	$(GPU)/python benches/reductions.py --gpu
+
+gpu-wheel: .venv-gpu/.created $(if $(WHEEL),,wheel)
+	$(GPU)/pip install --quiet --group test "$$(ls $(or $(WHEEL),dist/*.whl))[cuda$(CUDA)]"
+	$(GPU)/pip install --quiet --no-deps --force-reinstall $(or $(WHEEL),dist/*.whl)
+	$(GPU)/python -c "from stoker import _cuda; _cuda.cupy()"
 
 docs: wheel .venv-parity/.ready
 	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
@@ -66,10 +82,10 @@ format: .venv/.dev
 	$(BIN)/python tools/notices.py > THIRD-PARTY-NOTICES.md
 
 clean:
-	rm -rf target dist .venv .venv-parity python/stoker/_native*.so
+	rm -rf target dist .venv .venv-parity .venv-gpu python/stoker/_native*.so
 
 # Dependency groups need pip 25.1.
-.venv/.created .venv-parity/.created:
+.venv/.created .venv-parity/.created .venv-gpu/.created:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet "pip>=25.1"
 	touch $@

@@ -73,7 +73,7 @@ def run_python(code, *arguments, **environment):
         text=True,
         timeout=100,
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout.strip()
 
 

@@ -12,7 +12,7 @@ import strategies as make
 from stoker import _native, reference
 from stoker.cli.bench_detection import standard_augmenter
 from stoker.loader.detection import IMAGENET_MEAN, IMAGENET_STD
-from support import encode, smooth, write_voc
+from support import encode, small_loader, small_voc, smooth, write_voc
 
 BOXES = [(2, 3, 30, 20), (-5, 10, 4, 400)]
 SHAPES = [(40, 56), (57, 31), (1, 9), (9, 1), (2, 2), (150, 200)]
@@ -178,3 +178,16 @@ def test_a_shrinking_resize_gives_its_own_pixels(tmp_path):
     data, resize = encode(smooth(300, 400, grain=2), "JPEG"), iaa.Resize(64)
     batch = load(stoker.detection.scan(write_voc(tmp_path, [(data, BOXES)], ".jpg")), resize, 64)
     np.testing.assert_allclose(batch["images"][0], resize(image=stoker.read_image(data)).transpose(2, 0, 1), atol=1e-3)
+
+
+@pytest.mark.parametrize("channels_last", [False, True])
+@pytest.mark.parametrize("dtype", ["uint8", np.float16, "float32"])
+def test_every_form_of_output_holds_the_same_picture(simd, tmp_path, dtype, channels_last):
+    annotations = stoker.detection.scan(small_voc(tmp_path, 4))
+    forms = ({}, {"dtype": dtype, "channels_last": channels_last})
+    floats, images = (next(iter(small_loader(annotations, size=(19, 27), **form)))["images"] for form in forms)
+    if dtype == "uint8":
+        mean, std = np.array([IMAGENET_MEAN, IMAGENET_STD])[..., None, None]
+        floats = ((floats * std + mean) * 255).round()
+    assert images.dtype == dtype
+    assert np.array_equal(images, (floats.transpose(0, 2, 3, 1) if channels_last else floats).astype(dtype))

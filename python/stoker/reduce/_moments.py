@@ -152,6 +152,10 @@ def channel_stats(
                 rounded._add(operands.count, *_on_host(*centred(operands)))
     if channels is None:
         raise ArgumentError("there are no images")
+    if count and not rounded.count:
+        exact = totals.tolist()
+        deviations = [math.sqrt((count * squares - total**2) / count**2) for total, squares in exact]
+        return np.array([total / count for total, _ in exact]), np.array(deviations)
     if count:
         means = [Fraction(total, count) for total in totals[:, 0]]
         losses = [mean - Fraction(float(mean)) for mean in means]

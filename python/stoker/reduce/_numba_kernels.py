@@ -141,7 +141,9 @@ def _key(elements: Any, layout: Any, index: Any) -> Any:
 
 @kernel
 def sort_rows(elements: Any, layout: Any, order: Any, rows: Any, length: Any, padded: Any) -> None:
-    keys, positions = cuda.shared.array(LONGEST_ROW, np.uint64), cuda.shared.array(LONGEST_ROW, np.uint16)
+    # The simulator tells shared arrays apart by their line.
+    keys = cuda.shared.array(LONGEST_ROW, np.uint64)
+    positions = cuda.shared.array(LONGEST_ROW, np.uint16)
     thread, threads = cuda.threadIdx.x, cuda.blockDim.x
     for row in range(cuda.blockIdx.x, rows, cuda.gridDim.x):
         for at in range(thread, padded, threads):

@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from stoker import _native
 from stoker._arguments import real_number
 from stoker.errors import TooLargeError
 from stoker.reduce._operands import Axes, Operands
+
+_FLOAT64 = np.dtype(np.float64)
 
 
 def sum(a: Any, axis: Axes = None, keepdims: bool = False, *, backend: str = "auto", threads: int | None = None) -> Any:
@@ -28,6 +31,10 @@ def mean(
 
 def mean_product(a: Any, b: Any, *, backend: str = "auto", threads: int | None = None) -> Any:
     """The mean of `a * b` over all elements, in float64."""
+    is_usual = type(a) is type(b) is np.ndarray and a.dtype is b.dtype is _FLOAT64 and a.shape == b.shape and a.size
+    if is_usual and backend == "auto" and threads is None:
+        # The checks below take long enough for the other threads to fall asleep between two calls.
+        return _native.fold((a, b), 0, "value", None, None)[0] / a.size
     return _mean(Operands({"a": a, "b": b}, None, backend, threads), False)
 
 

@@ -90,10 +90,11 @@ impl Canvas {
                     |y, row| {
                         for (channel, values) in row.into_iter().enumerate() {
                             let offset = (channel * self.height + y) * self.width;
-                            let normal = |value: f32| {
-                                (value + ROUNDER - ROUNDER) * (scales[channel] / LEVEL) + biases[channel]
-                            };
-                            streamer.write(offset, values, normal);
+                            streamer.write(
+                                offset,
+                                values,
+                                [ROUNDER, scales[channel] / LEVEL, biases[channel]],
+                            );
                         }
                     },
                 )

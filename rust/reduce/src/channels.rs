@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use fearless_simd::{dispatch, prelude::*, u8x32, u16x16, u32x8};
+use stoker_runtime::buffer::prefetch;
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::process::lock;
 use stoker_runtime::{Result, pool, simd};
@@ -43,31 +44,36 @@ fn add_columns(bytes: &[u8], columns: &mut [[u64; 2]]) {
     let row = columns.len();
     let (whole, tail) = bytes.split_at(bytes.len() - bytes.len() % row);
     dispatch!(simd::level(), simd => {
-        for block in whole.chunks(row * ROWS) {
-            for (vector, columns) in columns.as_chunks_mut::<VECTOR>().0.iter_mut().enumerate() {
-                // Each is for the even bytes, and then for the odd ones.
-                let mut sums = [u16x16::splat(simd, 0); 2];
-                let (mut paired, mut upper) = ([u32x8::splat(simd, 0); 2], [u32x8::splat(simd, 0); 2]);
-                for bytes in block.as_chunks::<VECTOR>().0[vector..].iter().step_by(row / VECTOR) {
-                    let words: u16x16<_> = u8x32::load_array_ref(simd, bytes).bitcast();
-                    for (parity, values) in [(0, words & 0xFF), (1, words >> 8)] {
-                        let squares: u32x8<_> = (values * values).bitcast();
-                        sums[parity] += values;
-                        paired[parity] += squares;
-                        upper[parity] += squares >> 16;
-                    }
-                }
-                for parity in 0..2 {
-                    // Two squares were added as one number, which may have wrapped; the upper's sum gives the lower's.
-                    let squares = [(paired[parity] - (upper[parity] << 16)).to_array(), upper[parity].to_array()];
-                    for (word, sum) in sums[parity].to_array().into_iter().enumerate() {
-                        columns[2 * word + parity][0] += u64::from(sum);
-                        columns[2 * word + parity][1] += u64::from(squares[word % 2][word / 2]);
-                    }
-                }
-            }
-        }
-    });
+               for block in whole.chunks(row * ROWS) {
+
+                   for (vector, columns) in columns.as_chunks_mut::<VECTOR>().0.iter_mut().enumerate() {
+                       // Each is for the even bytes, and then for the odd ones.
+                       let mut sums = [u16x16::splat(simd, 0); 2];
+                       let (mut paired, mut upper) = ([u32x8::splat(simd, 0); 2], [u32x8::splat(simd, 0); 2]);
+                       let (vectors, mut at) = (block.as_chunks::<VECTOR>().0, vector);
+                       while let Some(bytes) = vectors.get(at) {
+        // The passes over this block fetch the next between them.
+    prefetch(bytes.as_ptr().wrapping_add(block.len()));
+    at += row / VECTOR;
+                           let words: u16x16<_> = u8x32::load_array_ref(simd, bytes).bitcast();
+                           for (parity, values) in [(0, words & 0xFF), (1, words >> 8)] {
+                               let squares: u32x8<_> = (values * values).bitcast();
+                               sums[parity] += values;
+                               paired[parity] += squares;
+                               upper[parity] += squares >> 16;
+                           }
+                       }
+                       for parity in 0..2 {
+                           // Two squares were added as one number, which may have wrapped; the upper's sum gives the lower's.
+                           let squares = [(paired[parity] - (upper[parity] << 16)).to_array(), upper[parity].to_array()];
+                           for (word, sum) in sums[parity].to_array().into_iter().enumerate() {
+                               columns[2 * word + parity][0] += u64::from(sum);
+                               columns[2 * word + parity][1] += u64::from(squares[word % 2][word / 2]);
+                           }
+                       }
+                   }
+               }
+           });
     for (column, byte) in columns.iter_mut().zip(tail.iter().copied().map(u64::from)) {
         *column = [column[0] + byte, column[1] + byte * byte];
     }

@@ -1,6 +1,7 @@
 //! Sums along the last axes of one array or of the products of two.
 
 use fearless_simd::dispatch;
+use stoker_runtime::buffer::prefetch_ahead;
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{Result, pool, simd};
 
@@ -9,7 +10,9 @@ use crate::tree::{LANES, RUN, RUN_ROWS, Sum, Tree, add};
 use crate::view::Scratch;
 
 /// The most sums that are made side by side.
-const WIDEST: usize = 128;
+const WIDEST: usize = 256;
+/// The terms of a lone sum that are added up before the tree takes them.
+const LEAF: usize = 4 * RUN;
 /// About so many elements are one thread's turn.
 const PIECE: usize = 1 << 15;
 
@@ -139,13 +142,16 @@ impl<T: Sum> Plan<'_, T> {
                 .map(|views| (&views[1 + usize::from(width < self.width)], views[0].offset(sum)))
         };
         let (Some((view, shift)), other) = (source(0), source(1)) else { return &mut [] };
-        let (start, end, stretch) = (first * width, (first + count) * width, row * (RUN_ROWS / width).max(1));
+        // A lone sum reads several runs at once, and a tile a few rows.
+        let (leaf, stretch) =
+            if width == 1 { (LEAF, LEAF) } else { (RUN * width, row * (RUN_ROWS / width).max(1)) };
+        let (start, end) = (first * width, (first + count) * width);
         tree.restart(row * self.outputs);
         dispatch!(simd::level(), _simd => {
-            for run in (start..end).step_by(RUN * width) {
-                let (sums, run_end) = (tree.open(), end.min(run + RUN * width));
-                for place in (run..run_end).step_by(stretch) {
-                    let count = stretch.min(run_end - place);
+            for leaf_start in (start..end).step_by(leaf) {
+                let (sums, leaf_end) = (tree.open(), end.min(leaf_start + leaf));
+                for place in (leaf_start..leaf_end).step_by(stretch) {
+                    let count = stretch.min(leaf_end - place);
                     let values = view.read(shift, place, count, scratch);
                     let others = other.map(|(view, shift)| view.read(shift, place, count, other_scratch));
                     match (self.term, others) {
@@ -182,21 +188,37 @@ impl<T: Sum> Plan<'_, T> {
     }
 }
 
-/// Adds rows as long as `sums` to them in turn. The last may be short. `others` has a row every `pitch`.
+/// Adds rows as long as `sums` to them in turn; the last may be short, and `others` has one every `pitch`. Values of
+/// more than one run are a lone sum's leaf.
 #[inline(always)]
 fn add_rows<T: Sum>(sums: &mut [T], values: &[T], others: &[T], pitch: usize, term: impl Fn(T, T) -> T) {
-    if let (Ok(sums), (rows, [])) = (<&mut [T; LANES]>::try_from(&mut *sums), values.as_chunks::<LANES>()) {
+    if sums.len() != LANES || values.len() <= RUN && !values.len().is_multiple_of(LANES) {
+        return add_any_rows(sums, values, others, pitch, &term);
+    }
+    let mut runs = [[T::NOTHING; LANES]; LEAF / RUN];
+    runs[0].copy_from_slice(sums);
+    for (number, (lanes, values)) in runs.iter_mut().zip(values.chunks(RUN)).enumerate() {
+        let ((rows, rest), others) = (values.as_chunks::<LANES>(), &others[number * RUN_ROWS * pitch..]);
         // These stay in registers.
-        let mut lanes = *sums;
+        let mut held = *lanes;
         for (number, row) in rows.iter().enumerate() {
             let other = &others[number * pitch..][..LANES];
+            prefetch_ahead(row);
+            prefetch_ahead(other);
             for lane in 0..LANES {
-                lanes[lane] = lanes[lane].plus(term(row[lane], other[lane]));
+                held[lane] = held[lane].plus(term(row[lane], other[lane]));
             }
         }
-        *sums = lanes;
-        return;
+        *lanes = held;
+        add_any_rows(lanes, rest, &others[rows.len() * pitch..], 0, &term);
     }
+    for (lane, sum) in sums.iter_mut().enumerate() {
+        *sum = runs[0][lane].plus(runs[1][lane]).plus(runs[2][lane].plus(runs[3][lane]));
+    }
+}
+
+#[inline(always)]
+fn add_any_rows<T: Sum>(sums: &mut [T], values: &[T], others: &[T], pitch: usize, term: &impl Fn(T, T) -> T) {
     for (number, row) in values.chunks(sums.len()).enumerate() {
         for ((sum, value), other) in sums.iter_mut().zip(row).zip(&others[number * pitch..]) {
             *sum = sum.plus(term(*value, *other));

@@ -1,8 +1,16 @@
 //! Reductions whose bits depend on the values and their order alone, and a stable argsort.
 
+/// Functions that the SIMD loops call.
+macro_rules! inlined {
+    ($(fn $name:ident($($parameters:tt)*) -> $result:ty $body:block)*) => {
+        $(#[inline(always)] fn $name($($parameters)*) -> $result $body)*
+    };
+}
+
 mod argsort;
 mod channels;
 mod fold;
+mod network;
 mod tree;
 mod view;
 

@@ -17,12 +17,6 @@ pub trait Sum: Wide {
     fn magnitude(self) -> Self;
 }
 
-macro_rules! inlined {
-    ($(fn $name:ident($($parameters:tt)*) -> $result:ty $body:block)*) => {
-        $(#[inline(always)] fn $name($($parameters)*) -> $result $body)*
-    };
-}
-
 impl Wide for f64 {
     inlined! {
         fn holds_as_it_is(dtype: Dtype) -> bool { (dtype.kind, dtype.width) == (b'f', 8) }

@@ -90,6 +90,26 @@ fn capacity_for(len: usize) -> usize {
     if len < HUGE_PAGE { len.next_power_of_two() } else { len.next_multiple_of(HUGE_PAGE) }
 }
 
+/// Asks the CPU to fetch the cache line of `address`, which need not be valid.
+#[inline(always)]
+pub fn prefetch(address: *const u8) {
+    // SAFETY: SSE is part of x86-64, and a prefetch never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// For a loop that streams through memory: fetches what it will read a little after `values`.
+#[inline(always)]
+pub fn prefetch_ahead<T>(values: &[T]) {
+    for line in (0..size_of_val(values)).step_by(64) {
+        prefetch(values.as_ptr().cast::<u8>().wrapping_add(1024 + line));
+    }
+}
+
 /// How many bytes wait in the pool for reuse.
 pub fn idle_bytes() -> usize {
     lock(IDLE.get()).bytes

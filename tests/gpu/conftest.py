@@ -1,0 +1,24 @@
+import sys
+
+import pytest
+
+import shim
+from stoker import _cuda
+
+
+@pytest.fixture
+def fake_cupy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", shim)
+    shim.state.launches.clear()
+    yield shim
+    shim.state.pinned.clear()
+
+
+@pytest.fixture(params=["shim", "device"])
+def cupy(request):
+    """The real kernels and launch code: on the CPU through the shim, and on a GPU if there is one."""
+    if request.param == "shim":
+        return request.getfixturevalue("fake_cupy")
+    if obstacle := _cuda.obstacle():
+        pytest.skip(f"it needs a GPU: {obstacle}")
+    return _cuda.cupy()
