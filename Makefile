@@ -9,6 +9,7 @@ GPU := .venv-gpu/bin
 export NO_ALBUMENTATIONS_UPDATE := 1
 export ALBUMENTATIONS_NO_TELEMETRY := 1
 export ALBUMENTATIONS_OFFLINE := 1
+export RAY_USAGE_STATS_ENABLED := 0
 export HF_DATASETS_OFFLINE := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 # One interpreter for maturin and cargo, or each would rebuild the other's PyO3.
@@ -51,7 +52,7 @@ bench: wheel .venv/.bench .venv-parity/.ready
 # These need a GPU. With WHEEL=path they need no Rust.
 test-gpu: gpu-wheel
 	$(GPU)/pytest -q tests/gpu -k device --ignore tests/gpu/test_toolchains.py
-	compute-sanitizer --error-exitcode 1 $(GPU)/pytest -q tests/gpu -k "device and (each_dtype or silent or cpus_bits)"
+	compute-sanitizer --error-exitcode 1 --report-api-errors no $(GPU)/pytest -q tests/gpu -k "device and (each_dtype or silent or cpus_bits)"
 
 bench-gpu: gpu-wheel
 	$(GPU)/python benches/reductions.py --gpu

@@ -15,6 +15,21 @@ from PIL import Image
 TESTS = Path(__file__).resolve().parent
 SHARED = TESTS.parents[1] / "shared" / "data" / "detection"
 STORED = TESTS / "stored"
+#: Runs a command with loopback for its only network, and ends all that it started when it ends.
+ON_LOOPBACK = [
+    *[
+        "timeout",
+        "--signal=KILL",
+        "280",
+        "unshare",
+        "--map-root-user",
+        "--net",
+        "--pid",
+        "--mount-proc",
+        "--kill-child",
+    ],
+    *(sys.executable, str(TESTS / "loopback.py")),
+]
 
 
 def noise(*shape, seed=0):
@@ -60,15 +75,25 @@ def small_voc(folder, count, suffix=".png"):
     return write_voc(folder, samples, suffix)
 
 
-def run_python(code, *arguments, **environment):
+def class_folders(folder, count):
+    for number in range(count):
+        (own := folder / ["dog", "cat"][number % 2]).mkdir(parents=True, exist_ok=True)
+        (own / f"{number:02}.jpg").write_bytes(encode(smooth(40 + number, 60, number), "JPEG"))
+    return folder
+
+
+def environment(**variables):
+    """For a child that imports the tests' modules."""
+    return (
+        os.environ | {"PYTHONPATH": os.pathsep.join([str(TESTS), *filter(None, [os.getenv("PYTHONPATH")])])} | variables
+    )
+
+
+def run_python(code, *arguments, **variables):
     """What a fresh interpreter prints; it must succeed, and print no error."""
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)],
-        env={
-            **os.environ,
-            "PYTHONPATH": os.pathsep.join([str(TESTS), *filter(None, [os.getenv("PYTHONPATH")])]),
-            **environment,
-        },
+        env=environment(**variables),
         capture_output=True,
         text=True,
         timeout=100,

@@ -11,11 +11,12 @@ from stoker._runtime import get_limits, set_limits, set_simd_level, simd_level, 
 from stoker.errors import StokerError, StokerWarning
 
 if TYPE_CHECKING:
-    from stoker import audio, datasets, detection, imgaug, loader, reduce, reference
-    from stoker.loader import DetectionLoader, SpeechLoader
+    from stoker import audio, datasets, detection, imgaug, loader, pack, reduce, reference, stages
+    from stoker.loader import ClassificationLoader, DetectionLoader, SpeechLoader
 
 __version__ = _native.VERSION
 __all__ = [
+    "ClassificationLoader",
     "DetectionLoader",
     "SpeechLoader",
     "StokerError",
@@ -28,6 +29,7 @@ __all__ = [
     "imgaug",
     "install",
     "loader",
+    "pack",
     "read_image",
     "reduce",
     "reference",
@@ -35,6 +37,7 @@ __all__ = [
     "set_simd_level",
     "simd_level",
     "simd_levels",
+    "stages",
 ]
 
 if not _native.OPTIMISED:
@@ -43,7 +46,7 @@ if not _native.OPTIMISED:
 
 def __getattr__(name: str) -> Any:
     """Imports the parts on first use."""
-    if name in ("DetectionLoader", "SpeechLoader"):
+    if name in ("ClassificationLoader", "DetectionLoader", "SpeechLoader"):
         return getattr(importlib.import_module("stoker.loader"), name)
     if name in __all__:
         return importlib.import_module(f"stoker.{name}")

@@ -1,6 +1,5 @@
 """What can be shown without a GPU: that the kernels compile for one, and that the shim and the simulator run them."""
 
-import os
 import re
 import subprocess
 import sys
@@ -12,7 +11,7 @@ import pytest
 import shim
 from reductions import numbers
 from stoker import _cuda, reduce
-from support import TESTS, run_python
+from support import environment, run_python
 
 FILES = sorted(path.name for path in _cuda.KERNELS.glob("*.cu"))
 
@@ -117,8 +116,7 @@ def test_address_sanitizer_finds_only_a_planted_overrun():
         subprocess.check_output(["g++", f"-print-file-name={name}"], text=True).strip()
         for name in ("libasan.so", "libstdc++.so")
     ]
-    path = os.pathsep.join([str(TESTS), os.getenv("PYTHONPATH", str(TESTS))])
-    settings = os.environ | {"LD_PRELOAD": " ".join(libraries), "ASAN_OPTIONS": "detect_leaks=0", "PYTHONPATH": path}
+    settings = environment(LD_PRELOAD=" ".join(libraries), ASAN_OPTIONS="detect_leaks=0")
     done = subprocess.run([sys.executable, "-c", textwrap.dedent(code)], env=settings, capture_output=True, text=True)
     assert done.stdout == "clean\n", done.stderr
     assert re.search(r"heap-buffer-overflow.*sort_rows", done.stderr, re.S)

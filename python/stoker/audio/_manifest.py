@@ -5,10 +5,11 @@ import warnings
 from functools import cached_property
 from typing import NamedTuple
 
-from stoker import _arguments, _native
+from stoker import _arguments, _native, _pack_manifest
 from stoker._arguments import StrPath
 from stoker._problems import Problem, summarise
-from stoker.errors import DataWarning
+from stoker.audio._samples import Samples, rate
+from stoker.errors import DataError, DataWarning
 
 
 class Entry(NamedTuple):
@@ -24,7 +25,7 @@ class Entry(NamedTuple):
 
 
 class Manifest:
-    """DALI's `path label` lines, Jasper's JSON or NeMo's JSON lines, told by the content.
+    """DALI's `path label` lines, Jasper's JSON or NeMo's JSON lines, told by the content; or a pack of one.
 
     Relative paths start at `file_root`, by default the list's own folder. An entry that cannot be read keeps its
     place as None; it is listed in `problems`, and one `DataWarning` sums those up.
@@ -37,9 +38,15 @@ class Manifest:
             if file_root is None
             else os.path.abspath(_arguments.path(file_root, "file_root"))
         )
-        self._entries = _native.Manifest(self.file_list, self.file_root, _arguments.threads(None))
-        #: "dali", "jasper" or "nemo".
+        self._pack = _pack_manifest.read(self.file_list, "speech") if _pack_manifest.is_pack(self.file_list) else None
+        self._entries = (
+            _native.Manifest(self.file_list, self.file_root, _arguments.threads(None))
+            if self._pack is None
+            else _native.Manifest.of_pack(*self._pack.native_arguments())
+        )
+        #: "dali", "jasper", "nemo" or "pack".
         self.format = self._entries.format()
+        self._listed_as = self.format if self._pack is None else self._pack.source_format
         self.problems = [Problem(*fields) for fields in self._entries.problems()]
         if self.problems:
             warnings.warn("\n".join(summarise(self.problems[:5], len(self.problems))), DataWarning, stacklevel=2)
@@ -51,10 +58,16 @@ class Manifest:
         fields = self._entries.clip(_arguments.index(index, len(self), "entries"))
         return fields and Entry(*fields)
 
+    def load(self, index: int, sample_rate: int | None = None) -> tuple[Samples, int]:
+        """As `stoker.audio.load`, of one entry's clip; also from a pack, whose files need no longer exist."""
+        if self[index] is None:
+            raise DataError(f"{self.file_list}: entry {index} could not be read")
+        return self._entries.load(index % len(self), None if sample_rate is None else rate(sample_rate))
+
     @cached_property
     def transcripts(self) -> list[str]:
         """By label. A DALI list has none."""
-        return [] if self.format == "dali" else self._entries.transcripts()
+        return [] if self._listed_as == "dali" else self._entries.transcripts()
 
     def check_files(self, *, deep: bool = False, threads: int | None = None) -> tuple[dict[int, float], list[Problem]]:
         """Each readable entry's duration by its file, and the problems. With `deep`, every clip is decoded."""
@@ -69,7 +82,7 @@ class Manifest:
                 # Jasper's last file may be a copy at another speed.
                 if (
                     entry.duration is not None
-                    and abs(seconds - entry.duration) > 0.1 + 0.15 * (self.format == "jasper") * seconds
+                    and abs(seconds - entry.duration) > 0.1 + 0.15 * (self._listed_as == "jasper") * seconds
                 ):
                     message = f"{entry.path}: it lasts {seconds:.2f} s, and not {entry.duration:.2f}"
                     problems.append(Problem(self.file_list, entry.line, message, "warning"))

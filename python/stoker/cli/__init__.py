@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 
 import stoker
-from stoker.cli import bench, info, scan
+from stoker.cli import bench, info, pack, preview, scan, stats
 from stoker.cli.printing import plain
 
 
@@ -16,7 +16,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="stoker", description=stoker.__doc__)
     parser.add_argument("--version", action="version", version=f"stoker {stoker.__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for name, module in {"bench": bench, "info": info, "scan": scan}.items():
+    for name, module in {
+        "bench": bench,
+        "info": info,
+        "pack": pack,
+        "preview": preview,
+        "scan": scan,
+        "stats": stats,
+    }.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

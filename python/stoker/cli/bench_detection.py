@@ -15,8 +15,8 @@ from stoker.imgaug import augmenters as iaa
 
 DEFAULT_SIZE = 640
 _ADVICE = {
-    "read": "the disk is the limit; try faster storage or more threads",
-    "decode": "add cores, or store the images as JPEG near the training size",
+    "read": "the disk is the limit; pack the files with `stoker pack`, or try more threads or faster storage",
+    "decode": "add cores, or store the images near the training size with `stoker pack --max-side`",
     "augment": "add cores",
     "render": "add cores, or lower the size",
 }

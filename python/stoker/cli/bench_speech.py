@@ -3,6 +3,7 @@
 import argparse
 from collections import Counter
 from functools import partial
+from typing import Any
 
 from stoker.audio import LogMel, Manifest
 from stoker.cli.data_options import check_form
@@ -16,16 +17,22 @@ _ADVICE = {
 }
 
 
+def training_recipe() -> dict[str, Any]:
+    return {
+        "features": LogMel(dither=1e-5, silence_threshold=-60, pad_align=16),
+        "speed_perturbation": {"min_rate": 0.85, "max_rate": 1.15},
+        "spec_augment": {"freq_masks": 2, "max_freq": 20, "time_masks": 2, "max_time": 75},
+    }
+
+
 def run(options: argparse.Namespace) -> None:
     make_loader = partial(
         SpeechLoader,
         options.file_root,
         options.path,
         batch_size=options.batch_size,
-        features=LogMel(dither=1e-5, silence_threshold=-60, pad_align=16),
         train=True,
-        speed_perturbation={"min_rate": 0.85, "max_rate": 1.15},
-        spec_augment={"freq_masks": 2, "max_freq": 20, "time_masks": 2, "max_time": 75},
+        **training_recipe(),
         seed=0,
         threads=options.threads,
         world_size=1,

@@ -2,13 +2,14 @@
 
 import argparse
 import os
+from typing import Any
 
 import stoker
-from stoker import _native
+from stoker import _native, _pack_manifest
 from stoker.errors import ArgumentError, DataError
 
 _SPEECH_FORMATS = ("speech", "dali", "jasper", "nemo")
-_ONLY_FOR_DETECTION = ("split", "classes", "image_root", "size")
+_ONLY_FOR_DETECTION = ("split", "classes", "image_root", "size", "max_side", "mosaic")
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +22,10 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
 
 def is_speech(options: argparse.Namespace) -> bool:
     """Refuses the options that would do nothing for this kind of data."""
-    if options.format is not None:
+    if options.format not in (None, "pack"):
         speech = options.format.lower() in _SPEECH_FORMATS
+    elif options.path is not None and _pack_manifest.is_pack(options.path):
+        speech = _pack_manifest.read(options.path).kind == "speech"
     else:
         is_file = options.path is not None and os.path.isfile(options.path)
         speech = options.file_root is not None or (is_file and _native.is_speech_manifest(options.path))
@@ -34,6 +37,15 @@ def is_speech(options: argparse.Namespace) -> bool:
                 f"--{name.replace('_', '-')} does not apply to {'speech' if speech else 'detection'} data"
             )
     return speech
+
+
+def open_data(options: argparse.Namespace) -> Any:
+    """A `Manifest`, or `Annotations`."""
+    if is_speech(options):
+        check_form(manifest := stoker.audio.Manifest(options.path, options.file_root), options)
+        return manifest
+    given = {name: getattr(options, name, None) for name in ("format", "classes", "image_root", "split", "threads")}
+    return stoker.detection.scan(options.path, **given)
 
 
 def check_form(manifest: "stoker.audio.Manifest", options: argparse.Namespace) -> None:

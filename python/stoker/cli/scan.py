@@ -4,6 +4,7 @@ import argparse
 import json
 import warnings
 
+import stoker
 from stoker.cli import scan_detection, scan_speech
 from stoker.cli.data_options import add_data_options, is_speech
 from stoker.cli.printing import plain
@@ -11,7 +12,9 @@ from stoker.errors import DataWarning
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", metavar="PATH", help="a folder, an annotation file, a data.yaml or a speech manifest")
+    parser.add_argument(
+        "path", metavar="PATH", help="a folder, an annotation file, a data.yaml, a speech manifest or a pack"
+    )
     add_data_options(parser)
     parser.add_argument("--classes", nargs="+", metavar="NAME", help="the classes that are expected")
     parser.add_argument(
@@ -25,6 +28,8 @@ def run(options: argparse.Namespace) -> int:
     # The report says all that the warning would.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         counts, problems = kind.survey(options)
+    if options.deep and counts["format"] == "pack":
+        problems += stoker.pack.verify(options.path)
     errors = sum(problem.severity == "error" for problem in problems)
     totals = {"errors": errors, "warnings": len(problems) - errors}
     if options.json:

@@ -5,18 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from stoker.detection import Problem, scan
+from stoker.cli.data_options import open_data
+from stoker.detection import Problem
 
 
 def survey(options: argparse.Namespace) -> tuple[dict[str, Any], list[Problem]]:
-    annotations = scan(
-        options.path,
-        format=options.format,
-        classes=options.classes,
-        image_root=options.image_root,
-        split=options.split,
-        threads=options.threads,
-    )
+    annotations = open_data(options)
     _, _, offsets, _, labels, crowd = annotations._table.columns()
     counts = {
         "format": annotations.format,

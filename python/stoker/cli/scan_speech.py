@@ -5,12 +5,11 @@ from typing import Any
 
 from stoker._problems import Problem
 from stoker.audio import Manifest
-from stoker.cli.data_options import check_form
+from stoker.cli.data_options import open_data
 
 
 def survey(options: argparse.Namespace) -> tuple[dict[str, Any], list[Problem]]:
-    manifest = Manifest(options.path, options.file_root)
-    check_form(manifest, options)
+    manifest = open_data(options)
     durations, problems = manifest.check_files(deep=options.deep, threads=options.threads)
     problems += _untranscribed(manifest)
     counts = {

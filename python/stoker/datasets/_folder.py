@@ -90,12 +90,10 @@ def shard_count(views: Mapping[str, View], count: int, max_shard_size: Any, num_
     return max(1, min(count, int(each_row * count / whole_number(size, "max_shard_size", 1)) + 1))
 
 
-def save(
-    folder: Path, views: dict[str, View], count: int, shards: int, info: DatasetInfo, split: Any, format: Format
-) -> None:
-    parts = {f"data-{index:05}-of-{shards:05}.arrow": shard(count, shards, index, True) for index in range(shards)}
-    state = {
-        "_data_files": [{"filename": name, "num_rows": rows.stop - rows.start} for name, rows in parts.items()],
+def state(shards: Mapping[str, int], split: Any, format: Format) -> dict[str, Any]:
+    """`shards` has the rows of each file."""
+    return {
+        "_data_files": [{"filename": name, "num_rows": rows} for name, rows in shards.items()],
         # `datasets` keys its caches by this, so other rows must never have the same.
         "_fingerprint": os.urandom(8).hex(),
         "_format_columns": format.columns,
@@ -105,7 +103,13 @@ def save(
         "_split": None if split is None else str(split),
         "_stoker_version": VERSION,
     }
-    write_json(folder / STATE, state)
+
+
+def save(
+    folder: Path, views: dict[str, View], count: int, shards: int, info: DatasetInfo, split: Any, format: Format
+) -> None:
+    parts = {f"data-{index:05}-of-{shards:05}.arrow": shard(count, shards, index, True) for index in range(shards)}
+    write_json(folder / STATE, state({name: rows.stop - rows.start for name, rows in parts.items()}, split, format))
     write_json(folder / INFO, info.to_dict())
     for name, rows in parts.items():
         copy_to(str(folder / name), select(views, rows), info.features or {})

@@ -7,9 +7,11 @@ from typing import Any, SupportsIndex, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _arguments, _native
+from stoker import _arguments, _native, _pack_manifest
+from stoker._image import read_image
 from stoker._problems import Problem
 from stoker._progress import Progress
+from stoker.errors import DataError
 
 PROBLEMS_SHOWN = 3
 
@@ -26,9 +28,14 @@ class Sample(TypedDict):
 class Annotations:
     """The images and boxes of a data set, as `scan` returns them. Each read gives new arrays."""
 
-    def __init__(self, scanned: _native.Scanned) -> None:
-        self._scanned = scanned
+    def __init__(self, scanned: _native.Scanned, pack: _pack_manifest.Contents | None = None) -> None:
+        self._scanned, self._pack = scanned, pack
         self._table = scanned.table()
+
+    @classmethod
+    def _of_pack(cls, path: str) -> "Annotations":
+        pack = _pack_manifest.read(path, "detection")
+        return cls(_native.Scanned.of_pack(*pack.native_arguments(), pack.classes), pack)
 
     @property
     def format(self) -> str:
@@ -65,6 +72,15 @@ class Annotations:
         with Progress("Decoding") as show:
             return [Problem(*fields) for fields in self._table.inspect(_arguments.threads(threads), show)]
 
+    def read_image(self, index: SupportsIndex) -> NDArray[np.uint8]:
+        """The upright RGB pixels of one image, also from a pack, whose files need no longer exist."""
+        place = _arguments.index(index, len(self))
+        content = self._table.read(place)
+        try:
+            return read_image(content)
+        except DataError as error:
+            raise type(error)(f"{self[place]['filename']}: {error}") from None
+
     def __len__(self) -> int:
         return len(self._table)
 
@@ -81,9 +97,12 @@ class Annotations:
             f"classes={len(self.classes)}, problems={self._scanned.problem_count()})"
         )
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A pack goes by its path."""
+        return super().__reduce_ex__(protocol) if self._pack is None else (Annotations._of_pack, (self._pack.folder,))
+
     def __getstate__(self) -> bytes:
         return self._scanned.to_bytes()
 
     def __setstate__(self, state: bytes) -> None:
-        self._scanned = _native.Scanned.from_bytes(state)
-        self._table = self._scanned.table()
+        Annotations.__init__(self, _native.Scanned.from_bytes(state))

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Set
+from typing import Any
 
-from stoker import _arguments, _native
+from stoker import _arguments, _native, _pack_manifest
 from stoker._problems import Problem, summarise
 from stoker._progress import Progress
 from stoker.detection._annotations import PROBLEMS_SHOWN, Annotations
@@ -25,7 +26,7 @@ def scan(
     one `DataWarning` sums them up.
 
     Args:
-        path: A folder, one annotation file, or a description such as `data.yaml`.
+        path: A folder, one annotation file, a description such as `data.yaml`, or a pack.
         format: "voc", "coco", "yolo", "labelme", "cvat", "openimages", "kitti", "crowdhuman", "widerface" or
             "pai". It is detected when absent.
         classes: The classes to keep, in the order of their labels. Boxes of others are reported.
@@ -34,6 +35,8 @@ def scan(
         threads: How many threads to use; by default, the cores that this process may use.
     """
     path = _arguments.path(path, "path")
+    if format == "pack" or _pack_manifest.is_pack(path):
+        return _open_pack(path, format, classes, image_root, split)
     with Progress("Scanning") as show:
         scanned = _native.scan(
             path,
@@ -47,6 +50,16 @@ def scan(
     if summary := _summary(scanned):
         warnings.warn(f"{path}: {summary}", DataWarning, stacklevel=2)
     return Annotations(scanned)
+
+
+def _open_pack(path: str, format: Any, classes: Any, image_root: Any, split: Any) -> Annotations:
+    annotations = Annotations._of_pack(path)
+    has_other_classes = classes is not None and _class_names(classes) != annotations.classes
+    if format not in (None, "pack") or has_other_classes or image_root is not None or split is not None:
+        raise ArgumentError(
+            f"{path}: it is a pack, whose format, classes, images and split were settled when it was made"
+        )
+    return annotations
 
 
 def _text(value: object, name: str) -> str:

@@ -1,22 +1,19 @@
 """Batches for training and evaluating object detectors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypedDict, runtime_checkable
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from stoker import _arguments, _cuda, _native
-from stoker._cuda.pictures import Uploader, levels
+from stoker import _native
+from stoker._arguments import real_number
 from stoker.detection import Annotations
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.augmenters import Augmenter
 from stoker.loader import options
-from stoker.loader.engine import Loader, _NativeEpoch
-from stoker.loader.python_stage import PythonStage, StagedEpoch
-
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
+from stoker.loader.engine import _NativeEpoch
+from stoker.loader.pictures import IMAGENET_MEAN, IMAGENET_STD, Form, PictureLoader, form
 
 
 @runtime_checkable
@@ -30,13 +27,18 @@ class DetectionBatch(TypedDict):
     #: For each image n x 4: x1, y1, x2, y2 in output pixels, clipped to the picture.
     boxes: list[NDArray[np.float32]]
     labels: list[NDArray[np.int64]]
+    crowd: list[NDArray[np.bool_]]
+    #: N x 2: the height and width of each upright picture.
+    sizes: NDArray[np.int64]
+    #: N x 2 x 3: from (x, y, 1) in the upright picture to the output. NaN for a mix, or a map that is not affine.
+    transforms: NDArray[np.float64]
     #: The rows of the annotations that were loaded.
     indices: NDArray[np.int64]
     #: False for padding and for stand-ins of bad samples; evaluation should skip those.
     valid: NDArray[np.bool_]
 
 
-class DetectionLoader(Loader[DetectionBatch]):
+class DetectionLoader(PictureLoader[DetectionBatch]):
     """Decodes, augments, letterboxes and normalises the images of `annotations`, and moves their boxes.
 
     Args:
@@ -56,9 +58,11 @@ class DetectionLoader(Loader[DetectionBatch]):
         dtype: Of the images: float32, float16, or uint8, which is not normalised.
         channels_last: Whether the images are N x height x width x 3.
         device: With "cuda" or such as "cuda:1", the images are a CuPy array there. The labels stay on the host.
-    """
+        mosaic, mixup: The chances that a sample is made of four pictures, and that it is blended with another.
+        min_visibility: The share of its area that a box must keep.
 
-    _FIXED = (*Loader._FIXED, "size", "mean", "std", "fill", "dtype", "channels_last", "device")
+    `augment` and the last three may be assigned to; that takes effect with the next epoch.
+    """
 
     def __init__(
         self,
@@ -81,6 +85,9 @@ class DetectionLoader(Loader[DetectionBatch]):
         dtype: DTypeLike = np.float32,
         channels_last: bool = False,
         device: Any = None,
+        mosaic: float = 0.0,
+        mixup: float = 0.0,
+        min_visibility: float = 0.0,
     ) -> None:
         if isinstance(annotations, DetectionSource):
             annotations = annotations.to_annotations()
@@ -90,16 +97,9 @@ class DetectionLoader(Loader[DetectionBatch]):
                 f"annotations must be a source or come from stoker.detection.scan(path), not be a {found}"
             )
         self._annotations = annotations
-        #: May be changed or replaced; that takes effect with the next epoch.
-        self.augment = augment
-        self._program()
-        self._size = _arguments.size(size, "size")
-        self._mean, self._std = _per_channel(mean, "mean", 1), _per_channel(std, "std", 1)
-        if min(self._std) < 1e-6:
-            raise ArgumentError(f"std must be above 0, not {std!r}")
-        self._fill = [round(level) for level in _per_channel(fill, "fill", 255)]
-        self._dtype, self._channels_last = _image_dtype(dtype), bool(channels_last)
-        self._device = _cuda.device_number(device)
+        super().__init__(form(size, fill, mean, std, dtype, channels_last), augment, device)
+        self.mosaic, self.mixup, self.min_visibility = mosaic, mixup, min_visibility
+        self._recipe()
         self._options = options.resolve(
             batch_size, shuffle, seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples
         )
@@ -110,53 +110,30 @@ class DetectionLoader(Loader[DetectionBatch]):
     def annotations(self) -> Annotations:
         return self._annotations
 
-    def _build(self) -> None:
-        form = (self._dtype.itemsize, self._channels_last)
-        self._uploader = None
-        if self._device is not None:
-            self._uploader = Uploader(self._device, levels(self._mean, self._std, self._dtype), self._channels_last)
-            form = (1, True)
-        self._task = _native.DetectionTask(
-            self._annotations._table, self._size, self._fill, self._mean, self._std, *form
+    def _recipe(self) -> list[float]:
+        values = {name: getattr(self, name) for name in ("mosaic", "mixup", "min_visibility")}
+        return [
+            real_number(int(value) if isinstance(value, bool) else value, name, 0, 1) for name, value in values.items()
+        ]
+
+    def _build_engine(self, form: Form) -> _native.Engine:
+        self._task = _native.DetectionTask(self._annotations._table, form)
+        return self._task.engine(self._options)
+
+    def _start_task(self, program: _native.Program | None, allocate: Callable[[int], Any] | None) -> _NativeEpoch[Any]:
+        return self._task.start(self._engine, program, allocate, self._recipe())
+
+
+def map_back(boxes: ArrayLike, transform: ArrayLike) -> NDArray[np.float32]:
+    """Takes n x 4 boxes from a batch's image to its upright picture, by that image's one of `transforms`."""
+    matrix, edges = np.asarray(transform, np.float64), np.asarray(boxes, np.float64)
+    if matrix.shape != (2, 3) or not np.isfinite(matrix).all():
+        raise ArgumentError(
+            "transform must be one sample's 2 x 3; a mosaic, a mixup and a warp that is not affine have none"
         )
-        self._engine = self._task.engine(self._options)
-        self._stage = PythonStage("upload", self._engine)
-
-    def _program(self) -> _native.Program | None:
-        if self.augment is not None and not isinstance(self.augment, Augmenter):
-            raise ArgumentTypeError(
-                f"augment must be an augmenter of stoker.imgaug.augmenters, such as a Sequential, "
-                f"not {type(self.augment).__module__}.{type(self.augment).__name__}"
-            )
-        if self.augment is None:
-            return None
-        compiled = self.augment._compile()
-        if not compiled.loadable or compiled.code.encoded[1]:
-            raise ArgumentTypeError(
-                "the loader's threads run no Python, so augment cannot hold a Lambda, nor an augmenter or a parameter "
-                "written in Python; to use those, call the augmenter in a torch DataLoader or an imgaug Pool"
-            )
-        return compiled.code.program
-
-    def _start(self) -> _NativeEpoch[DetectionBatch]:
-        if (uploader := self._uploader) is None:
-            return self._task.start(self._engine, self._program(), None)
-        epoch = self._task.start(self._engine, self._program(), uploader.pinned)
-        return StagedEpoch(self._stage, epoch, lambda batch: batch | {"images": uploader.send(batch["images"])})
-
-
-def _image_dtype(given: Any) -> np.dtype[Any]:
-    name = getattr(given, "__name__", str(given)).removeprefix("torch.")
-    if name not in ("float32", "float16", "uint8"):
-        raise ArgumentError(f"dtype must be float32, float16 or uint8, not {given!r}")
-    return np.dtype(name)
-
-
-def _per_channel(value: Any, name: str, top: int) -> list[float]:
-    try:
-        levels = np.broadcast_to(np.asarray(value, np.float64).reshape(-1), 3)
-    except (TypeError, ValueError):
-        raise ArgumentError(f"{name} must be one number or three, not {value!r}") from None
-    if not ((levels >= 0) & (levels <= top)).all():
-        raise ArgumentError(f"{name} is on the scale of 0 to {top}, and cannot be {value!r}")
-    return [float(level) for level in levels]
+    if edges.size and (edges.ndim != 2 or edges.shape[1] != 4):
+        raise ArgumentError(f"boxes must be n x 4, not of the shape {edges.shape}")
+    corners = (edges.reshape(-1, 4)[:, [[0, 1], [2, 1], [0, 3], [2, 3]]] - matrix[:, 2]) @ np.linalg.inv(
+        matrix[:, :2]
+    ).T
+    return np.hstack([corners.min(axis=1), corners.max(axis=1)], dtype=np.float32)

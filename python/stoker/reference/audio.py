@@ -67,6 +67,14 @@ def splice(features: Array, factor: int) -> Array:
     return np.concatenate([padded[:, first::factor] for first in range(factor)])
 
 
+def raw_log_mels(settings: Any, samples: Array) -> Array:
+    """From pre-emphasis to the log."""
+    samples = samples - settings.preemph * np.append(samples[0], samples[:-1]).astype(float)
+    powers = power_spectrogram(samples, settings.window, settings.hop, settings.n_fft)
+    logs: Array = np.log(np.maximum(mel_filters(settings.sample_rate, settings.n_fft, settings.n_filt) @ powers, 1e-20))
+    return logs
+
+
 def log_mel(settings: Any, job: Any) -> Array:
     samples = job.samples.astype(float)
     if job.stretch != 1:
@@ -75,10 +83,7 @@ def log_mel(settings: Any, job: Any) -> Array:
         samples = trim(samples, settings.silence_threshold)
     if settings.dither:
         samples = samples + settings.dither * noise(job.dither_seed, len(samples))
-    samples = samples - settings.preemph * np.append(samples[0], samples[:-1])
-    powers = power_spectrogram(samples, settings.window, settings.hop, settings.n_fft)
-    mels = mel_filters(settings.sample_rate, settings.n_fft, settings.n_filt) @ powers
-    features = normalise(np.log(np.maximum(mels, 1e-20)))
+    features = normalise(raw_log_mels(settings, samples))
     for mask in job.masks:
         starts = [share * side >> 32 for (share, _), side in zip(mask, features.shape, strict=True)]
         features[starts[0] : starts[0] + mask[0][1], starts[1] : starts[1] + mask[1][1]] = 0

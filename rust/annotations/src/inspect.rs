@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 use stoker_image::codec::Header;
 use stoker_runtime::cancel::Interrupt;
-use stoker_runtime::limits::MAX_IMAGE_BYTES;
-use stoker_runtime::{Pool, Progress, Result, files};
+use stoker_runtime::{Pool, Progress, Result};
 use twox_hash::XxHash3_128;
 
 use crate::{Problem, Row, Table};
@@ -21,7 +20,7 @@ pub fn inspect(
     progress.expect(table.len() as u64);
     Pool::resident(threads)?.run(interrupt, |cancel| {
         let examine_row = |index| {
-            let outcome = cancel.scope(|| examine(table.row(index)));
+            let outcome = cancel.scope(|| examine(table.row(index), &table.read(index)?));
             progress.advance(1);
             cancel.check().map(|()| outcome)
         };
@@ -47,11 +46,10 @@ pub fn inspect(
 }
 
 /// The hash of the file, and what is wrong between it and its boxes.
-fn examine(row: Row<'_>) -> Result<(u128, Vec<Problem>)> {
-    let bytes = files::read(row.path, &MAX_IMAGE_BYTES)?;
-    let header = Header::of_bytes(&bytes)?;
+fn examine(row: Row<'_>, bytes: &[u8]) -> Result<(u128, Vec<Problem>)> {
+    let header = Header::of_bytes(bytes)?;
     // A reduced decode still reads every bit.
-    header.decode(&bytes, f64::INFINITY)?;
+    header.decode(bytes, f64::INFINITY)?;
 
     let mut problems = Vec::new();
     let (upright, to_upright) = (header.upright(), row.to_upright(&header));
@@ -78,5 +76,5 @@ fn examine(row: Row<'_>) -> Result<(u128, Vec<Problem>)> {
             problems.push(Problem::warning(row.path, None, message));
         }
     }
-    Ok((XxHash3_128::oneshot(&bytes), problems))
+    Ok((XxHash3_128::oneshot(bytes), problems))
 }

@@ -13,6 +13,7 @@ mod json;
 mod lines;
 mod locate;
 mod lookalikes;
+pub mod pack;
 mod paths;
 mod problem;
 mod saved;

@@ -8,6 +8,7 @@ use stoker_runtime::{Error, ErrorKind, Result};
 use twox_hash::XxHash3_64;
 
 use crate::given::GIVEN;
+use crate::pack::divides;
 use crate::strings::Strings;
 use crate::{Annotations, Problem, Severity, Table, formats, paths};
 
@@ -52,7 +53,8 @@ impl Reader<'_> {
 
     fn strings(&mut self) -> Option<Strings> {
         let strings = Strings { bytes: self.column()?, offsets: self.column()? };
-        divides(&strings.offsets, strings.bytes.len()).then_some(strings)
+        divides(&strings.offsets, strings.offsets.len().checked_sub(1)?, strings.bytes.len())
+            .then_some(strings)
     }
 
     fn texts(&mut self) -> Option<Vec<String>> {
@@ -68,10 +70,11 @@ impl Reader<'_> {
             boxes: self.column()?,
             labels: self.column()?,
             crowd: self.flags()?,
+            pack: None,
         };
-        let whole = [table.paths.offsets.len(), table.box_offsets.len()] == [table.len() + 1; 2]
+        let whole = table.paths.len() == table.len()
             && [table.labels.len(), table.crowd.len()] == [table.boxes.len(); 2]
-            && divides(&table.box_offsets, table.boxes.len())
+            && divides(&table.box_offsets, table.len(), table.boxes.len())
             && table.labels.iter().all(|label| (0..table.classes.len() as i64).contains(label))
             && table.boxes.as_flattened().iter().all(|value| value.is_finite());
         whole.then_some(table)
@@ -96,11 +99,6 @@ impl Reader<'_> {
         let (table, problems, notes) = (Arc::new(self.table()?), self.problems()?, self.texts()?);
         self.0.is_empty().then_some(Annotations { table, format, problems, notes })
     }
-}
-
-/// Whether `offsets` cut `len` items into consecutive runs.
-fn divides(offsets: &[u64], len: usize) -> bool {
-    offsets.first() == Some(&0) && offsets.last() == Some(&(len as u64)) && offsets.is_sorted()
 }
 
 impl Annotations {

@@ -4,12 +4,13 @@ use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
 use jiter::{Jiter, JiterError, JsonValue};
-use stoker_audio::Segment;
+use stoker_audio::{Audio, Segment, Source};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
 use stoker_runtime::{Error, Result, files};
 use twox_hash::XxHash3_64;
 
+use crate::pack::Index;
 use crate::problem::quoted;
 use crate::strings::Strings;
 use crate::{Problem, paths, text};
@@ -23,7 +24,15 @@ pub struct Manifest {
     transcripts: Strings,
     clips: Vec<Option<Clip>>,
     pub problems: Vec<Problem>,
+    /// It then holds the names, the transcripts and the clips.
+    pack: Option<Index>,
 }
+
+/// The sections of a pack's index. A clip there is its line (0 if the entry was bad) and its label, and then as floats
+/// its stated duration, its offset, its segment's duration and its measured one; NaN is none.
+const NAMES: usize = 0;
+const TRANSCRIPTS: usize = 2;
+const CLIPS: usize = 4;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Clip {
@@ -60,6 +69,14 @@ impl Manifest {
             }
         };
         read().map_err(|error| error.in_file(file))
+    }
+
+    pub fn of_pack(file: &Path, checksum: u64, shards: Vec<(PathBuf, u64)>) -> Result<Self> {
+        let index = Index::open(file, checksum, shards, &[1, 8, 1, 8, 48])?;
+        let clips = index.section::<[u64; 6]>(CLIPS).len();
+        index
+            .check(index.holds_strings(NAMES) && index.holds_strings(TRANSCRIPTS) && clips == index.len())?;
+        Ok(Self { format: "pack", pack: Some(index), ..Self::default() })
     }
 
     fn fill(&mut self, content: &str, file: &Path) -> Result<()> {
@@ -128,29 +145,74 @@ impl Manifest {
 
     #[allow(clippy::len_without_is_empty, reason = "it never is")]
     pub fn len(&self) -> usize {
-        self.clips.len()
+        self.pack.as_ref().map_or(self.clips.len(), Index::len)
     }
 
-    pub fn clips(&self) -> &[Option<Clip>] {
-        &self.clips
+    fn packed(&self, entry: usize) -> Option<([u64; 2], [Option<f64>; 4])> {
+        let [line, label, floats @ ..] = self.pack.as_ref()?.section::<[u64; 6]>(CLIPS)[entry];
+        Some((
+            [line, label],
+            floats.map(|bits| Some(f64::from_bits(bits)).filter(|seconds| !seconds.is_nan())),
+        ))
+    }
+
+    /// None if the entry could not be read.
+    pub fn clip(&self, entry: usize) -> Option<Clip> {
+        let Some(([line, label], [duration, offset, part, _])) = self.packed(entry) else {
+            return self.clips[entry];
+        };
+        let segment = Segment { offset: offset.unwrap_or(0.0), duration: part };
+        (line > 0).then_some(Clip { line, label: label as i64, duration, segment })
+    }
+
+    fn name(&self, entry: usize) -> &[u8] {
+        self.pack.as_ref().map_or_else(|| self.names.get(entry), |pack| pack.string(NAMES, entry))
     }
 
     pub fn path(&self, entry: usize) -> PathBuf {
-        self.root.join(paths::from_bytes(self.names.get(entry)))
+        self.root.join(paths::from_bytes(self.name(entry)))
     }
 
-    pub fn transcripts(&self) -> impl Iterator<Item = &str> {
-        self.transcripts.iter().map(|bytes| str::from_utf8(bytes).unwrap_or_default())
+    pub fn transcript(&self, entry: usize) -> &str {
+        let bytes = self
+            .pack
+            .as_ref()
+            .map_or_else(|| self.transcripts.get(entry), |pack| pack.string(TRANSCRIPTS, entry));
+        str::from_utf8(bytes).unwrap_or_default()
+    }
+
+    /// A pack holds only the clip's segment.
+    pub fn load(&self, entry: usize, rate: Option<u32>) -> Result<Audio> {
+        let path = &self.path(entry);
+        let content =
+            self.pack.as_ref().map(|pack| pack.read(entry, path)).transpose()?.map(|bytes| (*bytes).into());
+        let segment = self.clip(entry).filter(|_| content.is_none()).map(|clip| clip.segment);
+        stoker_audio::load(&Source { path, content }, rate, segment.unwrap_or_default())
+    }
+
+    /// The clip's duration by its file.
+    pub fn measure(&self, entry: usize) -> Result<f64> {
+        match self.packed(entry) {
+            Some((_, [.., Some(seconds)])) => Ok(seconds),
+            Some(_) => self.load(entry, None).map(|audio| audio.samples.len() as f64 / f64::from(audio.rate)),
+            None => {
+                let Segment { offset, duration } =
+                    self.clip(entry).map(|clip| clip.segment).unwrap_or_default();
+                let whole = stoker_audio::probe(&self.path(entry).as_path().into())?;
+                Ok((whole - offset).min(duration.unwrap_or(f64::INFINITY)).max(0.0))
+            }
+        }
     }
 
     /// Of these entries, wherever their files lie.
-    pub fn fingerprint(&self, entries: &[usize]) -> u64 {
+    pub fn fingerprint(&self, entries: impl Iterator<Item = usize>) -> u64 {
         let mut hasher = XxHash3_64::new();
-        for (entry, clip) in entries.iter().filter_map(|&entry| Some((entry, self.clips[entry]?))) {
+        for (entry, clip) in entries.filter_map(|entry| Some((entry, self.clip(entry)?))) {
             let numbers =
                 [clip.label as u64, clip.segment.offset.to_bits(), clip.duration.unwrap_or(0.0).to_bits()];
             numbers.iter().for_each(|number| hasher.write(&number.to_le_bytes()));
-            for part in [paths::file_name(self.names.get(entry)), b"\0", self.transcripts.get(entry), b"\0"] {
+            for part in [paths::file_name(self.name(entry)), b"\0", self.transcript(entry).as_bytes(), b"\0"]
+            {
                 hasher.write(part);
             }
         }

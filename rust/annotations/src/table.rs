@@ -2,13 +2,16 @@
 //! them all dirties no page.
 
 use std::hash::Hasher;
-use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use stoker_image::Matrix;
 use stoker_image::codec::Header;
+use stoker_runtime::limits::MAX_IMAGE_BYTES;
+use stoker_runtime::{Buffer, Result, files};
 use twox_hash::XxHash3_64;
 
+use crate::pack::{Index, divides};
 use crate::paths;
 use crate::strings::Strings;
 
@@ -23,6 +26,8 @@ pub struct Table {
     pub(crate) boxes: Vec<[f32; 4]>,
     pub(crate) labels: Vec<i64>,
     pub(crate) crowd: Vec<bool>,
+    /// It then holds the columns, and those above are empty.
+    pub(crate) pack: Option<Arc<Index>>,
 }
 
 /// One image and its boxes.
@@ -53,10 +58,12 @@ impl Row<'_> {
 pub struct Columns<'a> {
     pub path_bytes: &'a [u8],
     pub path_offsets: &'a [u64],
+    pub drawn_sizes: &'a [[u32; 2]],
     pub box_offsets: &'a [u64],
     pub boxes: &'a [[f32; 4]],
     pub labels: &'a [i64],
-    pub crowd: &'a [bool],
+    /// A byte each.
+    pub crowd: &'a [u8],
 }
 
 impl Default for Table {
@@ -69,14 +76,42 @@ impl Default for Table {
             boxes: Vec::new(),
             labels: Vec::new(),
             crowd: Vec::new(),
+            pack: None,
         }
     }
 }
 
 impl Table {
+    pub fn of_pack(
+        file: &Path,
+        checksum: u64,
+        shards: Vec<(PathBuf, u64)>,
+        classes: Vec<String>,
+    ) -> Result<Self> {
+        let index = Arc::new(Index::open(file, checksum, shards, &[1, 8, 8, 8, 16, 8, 1])?);
+        let table = Self { classes, pack: Some(index.clone()), ..Self::default() };
+        let Columns { drawn_sizes, box_offsets, boxes, labels, crowd, .. } = table.columns();
+        index.check(
+            index.holds_strings(0)
+                && drawn_sizes.len() == index.len()
+                && divides(box_offsets, index.len(), boxes.len())
+                && [labels.len(), crowd.len()] == [boxes.len(); 2]
+                && labels.iter().all(|label| (0..table.classes.len() as i64).contains(label))
+                && crowd.iter().all(|&flag| flag <= 1)
+                && boxes.as_flattened().iter().all(|value| value.is_finite()),
+        )?;
+        Ok(table)
+    }
+
+    /// The bytes of an image's file.
+    pub fn read(&self, index: usize) -> Result<Buffer> {
+        let path = self.row(index).path;
+        self.pack.as_ref().map_or_else(|| files::read(path, &MAX_IMAGE_BYTES), |pack| pack.read(index, path))
+    }
+
     /// The number of images.
     pub fn len(&self) -> usize {
-        self.drawn_sizes.len()
+        self.columns().drawn_sizes.len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -84,7 +119,7 @@ impl Table {
     }
 
     pub fn box_count(&self) -> usize {
-        self.boxes.len()
+        self.columns().boxes.len()
     }
 
     pub fn classes(&self) -> &[String] {
@@ -92,24 +127,40 @@ impl Table {
     }
 
     pub fn columns(&self) -> Columns<'_> {
-        let Self { paths, box_offsets, boxes, labels, crowd, .. } = self;
-        Columns { path_bytes: &paths.bytes, path_offsets: &paths.offsets, box_offsets, boxes, labels, crowd }
+        match &self.pack {
+            Some(pack) => Columns {
+                path_bytes: pack.section(0),
+                path_offsets: pack.section(1),
+                drawn_sizes: pack.section(2),
+                box_offsets: pack.section(3),
+                boxes: pack.section(4),
+                labels: pack.section(5),
+                crowd: pack.section(6),
+            },
+            None => Columns {
+                path_bytes: &self.paths.bytes,
+                path_offsets: &self.paths.offsets,
+                drawn_sizes: &self.drawn_sizes,
+                box_offsets: &self.box_offsets,
+                boxes: &self.boxes,
+                labels: &self.labels,
+                crowd: bytemuck::cast_slice(&self.crowd),
+            },
+        }
     }
 
     /// Panics unless `index < self.len()`.
     pub fn row(&self, index: usize) -> Row<'_> {
-        let (size, span) = (self.drawn_sizes[index], self.span(index));
+        let columns = self.columns();
+        let span = |offsets: &[u64]| offsets[index] as usize..offsets[index + 1] as usize;
+        let (size, boxes) = (columns.drawn_sizes[index], span(columns.box_offsets));
         Row {
-            path: paths::from_bytes(self.paths.get(index)),
+            path: paths::from_bytes(&columns.path_bytes[span(columns.path_offsets)]),
             drawn_size: (size != [0, 0]).then_some(size),
-            boxes: &self.boxes[span.clone()],
-            labels: &self.labels[span.clone()],
-            crowd: &self.crowd[span],
+            boxes: &columns.boxes[boxes.clone()],
+            labels: &columns.labels[boxes.clone()],
+            crowd: bytemuck::checked::cast_slice(&columns.crowd[boxes]),
         }
-    }
-
-    fn span(&self, index: usize) -> Range<usize> {
-        self.box_offsets[index] as usize..self.box_offsets[index + 1] as usize
     }
 
     /// A hash of the contents that is the same in every process and version. Folders are left out, so
@@ -120,11 +171,14 @@ impl Table {
             hasher.write(&(part.len() as u64).to_le_bytes());
             hasher.write(part);
         };
-        add(bytemuck::cast_slice(&self.box_offsets));
-        add(bytemuck::cast_slice(&self.boxes));
-        add(bytemuck::cast_slice(&self.labels));
-        add(bytemuck::cast_slice(&self.crowd));
-        self.paths.iter().for_each(|path| add(paths::file_name(path)));
+        let Columns { path_bytes, path_offsets, box_offsets, boxes, labels, crowd, .. } = self.columns();
+        add(bytemuck::cast_slice(box_offsets));
+        add(bytemuck::cast_slice(boxes));
+        add(bytemuck::cast_slice(labels));
+        add(crowd);
+        path_offsets
+            .windows(2)
+            .for_each(|ends| add(paths::file_name(&path_bytes[ends[0] as usize..ends[1] as usize])));
         self.classes.iter().for_each(|name| add(name.as_bytes()));
         hasher.finish()
     }

@@ -15,7 +15,7 @@ mod samples;
 mod trim;
 
 pub use augmentation::{Augmentation, Draw, Mask};
-pub use decode::{Audio, Segment, load, probe};
+pub use decode::{Audio, Segment, Source, load, probe};
 pub use features::{Features, Padding, stack};
 pub use log_mel::{LogMel, Settings};
 pub use resample::resample;

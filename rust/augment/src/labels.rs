@@ -97,6 +97,24 @@ impl Plan {
         Ok(())
     }
 
+    /// Where the whole plan takes each point, if that is an affine map.
+    pub fn matrix(&self) -> Option<Matrix> {
+        self.steps.iter().try_fold(Matrix::IDENTITY, |all, step| match &step.primitive {
+            Primitive::Remap { .. } => None,
+            Primitive::Fork { branches, .. } => {
+                branches[0].matrix().filter(|own| branches[1].matrix() == Some(*own)).map(|own| all.then(own))
+            }
+            _ => Some(step.matrix().map_or(all, |own| all.then(own))),
+        })
+    }
+
+    /// Where the part of a box that lies in the input would be if no step clipped it.
+    pub fn unclipped_box(&self, edges: Edges) -> Result<Edges> {
+        self.steps
+            .iter()
+            .try_fold(clip(edges, self.input).unwrap_or(edges), |edges, step| step.move_box(edges))
+    }
+
     /// What is left of a box when each frame that it passes through clips it; `None` if nothing is.
     pub fn visible_box(&self, mut whole: Edges) -> Result<Option<Edges>> {
         let area = |[x1, y1, x2, y2]: Edges| (x2 - x1) * (y2 - y1);

@@ -53,6 +53,10 @@ impl Canvas {
         Placement { top: (self.height - height) / 2, left: (self.width - width) / 2, height, width }
     }
 
+    pub fn whole(&self) -> Placement {
+        Placement { top: 0, left: 0, height: self.height, width: self.width }
+    }
+
     pub fn bytes(&self) -> usize {
         self.shape().len() * self.dtype.size()
     }

@@ -1,43 +1,71 @@
-//! Object detection: from an image file and its boxes to normalised planes and moved boxes.
+//! Object detection: from an image file and its boxes to a normalised picture and moved boxes.
 
 use std::sync::Arc;
 
-use stoker_annotations::{Row, Table};
+use stoker_annotations::Table;
 use stoker_augment::{Folded, Plan, Program, Source};
 use stoker_image::codec::Header;
 use stoker_image::letterbox::{Canvas, Placement};
-use stoker_image::{Dtype, Matrix};
-use stoker_runtime::limits::MAX_IMAGE_BYTES;
-use stoker_runtime::{Buffer, Error, Result, files};
+use stoker_image::warp::Projection;
+use stoker_image::{Image, Matrix, Shape};
+use stoker_runtime::{Buffer, Result};
 
-use crate::{StageClock, Task};
-
-const READ: usize = 0;
-const DECODE: usize = 1;
-const AUGMENT: usize = 2;
-const RENDER: usize = 3;
+use crate::pictures::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, checked};
+use crate::{StageClock, Task, mixing};
 
 pub struct Detection {
     pub table: Arc<Table>,
     pub program: Option<Arc<Program>>,
     pub canvas: Canvas,
     pub allocate: Allocate,
+    pub recipe: Recipe,
 }
 
-/// Gives the memory for a batch.
-pub type Allocate = Box<dyn Fn(usize) -> Result<Buffer> + Send + Sync>;
+#[derive(Debug, Clone, Copy)]
+pub struct Recipe {
+    /// The chances of each.
+    pub mosaic: f64,
+    pub mixup: f64,
+    /// The share of its area that a box must keep.
+    pub min_visibility: f64,
+}
 
 #[derive(Default)]
 pub struct Targets {
     pub boxes: Vec<[f32; 4]>,
     pub labels: Vec<i64>,
+    pub crowd: Vec<bool>,
+    /// Of the upright picture: its height and width, and the map from it to the canvas if there is one.
+    pub size: [i64; 2],
+    pub transform: Option<Matrix>,
+}
+
+/// A sample that is decoded and augmented, but for its last resampling.
+pub(crate) struct Prepared {
+    pub image: Image,
+    pub projection: Projection,
+    pub placement: Placement,
+    upright: Shape,
+    /// These are in pixels of the placement.
+    transform: Option<Matrix>,
+    objects: Vec<Object>,
+}
+
+struct Object {
+    visible: [f64; 4],
+    whole_area: f64,
+    label: i64,
+    is_crowd: bool,
+}
+
+fn area([x1, y1, x2, y2]: [f64; 4]) -> f64 {
+    (x2 - x1) * (y2 - y1)
 }
 
 impl Task for Detection {
     type Extra = Targets;
 
-    /// `render` is the one pass that warps, letterboxes, normalises and writes the floats.
-    const STAGES: &'static [&'static str] = &["read", "decode", "augment", "render"];
+    const STAGES: &'static [&'static str] = STAGES;
 
     fn sample_bytes(&self) -> usize {
         self.canvas.bytes()
@@ -55,72 +83,106 @@ impl Task for Detection {
         output: &mut [u8],
         clock: &mut StageClock,
     ) -> Result<Targets> {
-        let row = self.table.row(index as usize);
         let source = Source::in_epoch(seed, epoch, index);
-        self.load_row(&row, source, output, clock).map_err(|error| error.in_file(row.path))
-    }
-}
-
-impl Detection {
-    fn load_row(
-        &self,
-        row: &Row<'_>,
-        source: Source,
-        output: &mut [u8],
-        clock: &mut StageClock,
-    ) -> Result<Targets> {
-        let bytes = files::read(row.path, &MAX_IMAGE_BYTES)?;
-        let header = Header::of_bytes(&bytes)?;
-        clock.lap(READ);
-
-        // The plan comes before the pixels, since it decides how many of them are needed.
-        let (plan, for_boxes) = match &self.program {
-            Some(program) => program.draw_image(source, header.upright(), || {
-                let (to_upright, classes) = (row.to_upright(&header), self.table.classes());
-                let name = |&label: &i64| classes.get(label as usize).cloned().unwrap_or_default();
-                row.boxes
-                    .iter()
-                    .map(|edges| to_upright.bounds(edges.map(f64::from)))
-                    .zip(row.labels.iter().map(name))
-                    .collect()
-            })?,
-            None => (Plan::new(header.upright()), None),
-        };
-        if (plan.output().channels, plan.output_dtype()) != (3, Dtype::U8) {
-            return Err(Error::argument(
-                "the augmenter must leave the loader's images uint8 with three channels",
-            ));
+        let own = self.prepare(index as usize, source, clock)?;
+        let mut targets =
+            Targets { size: [own.upright.height as i64, own.upright.width as i64], ..Targets::default() };
+        if let Some(mut mixer) = mixing::Mixer::draw(self, seed, epoch, index) {
+            let mixed = mixer.picture(&own, &mut targets, clock)?;
+            self.canvas.draw(
+                mixed.view(),
+                &Projection::new(Matrix::IDENTITY),
+                self.canvas.whole(),
+                output,
+            )?;
+        } else {
+            let corner = [own.placement.left as f64, own.placement.top as f64];
+            own.add_targets(corner, own.placement, self.recipe.min_visibility, &mut targets);
+            targets.transform = own.transform.map(|own| own.then(Matrix::translation(corner[0], corner[1])));
+            self.canvas.draw(own.image.view(), &own.projection, own.placement, output)?;
         }
-        let placement = self.canvas.place(plan.output());
-        let folded = Folded::new(&plan, placement);
-        let targets = targets(row, &header, for_boxes.as_ref().unwrap_or(&plan), placement)?;
-        clock.lap(AUGMENT);
-
-        let decoded = header.decode(&bytes, folded.shrink())?;
-        clock.lap(DECODE);
-        let (image, projection) = folded.prepare(decoded)?;
-        clock.lap(AUGMENT);
-        self.canvas.draw(image.view(), &projection, placement, output)?;
         clock.lap(RENDER);
         Ok(targets)
     }
 }
 
-fn targets(row: &Row<'_>, header: &Header, plan: &Plan, placement: Placement) -> Result<Targets> {
-    let to_upright = row.to_upright(header);
-    let to_canvas = placement
-        .stretch(plan.output())
-        .then(Matrix::translation(placement.left as f64, placement.top as f64));
+impl Detection {
+    pub(crate) fn prepare(&self, index: usize, source: Source, clock: &mut StageClock) -> Result<Prepared> {
+        let row = self.table.row(index);
+        let mut prepare = || {
+            let bytes = self.table.read(index)?;
+            let header = Header::of_bytes(&bytes)?;
+            clock.lap(READ);
 
-    let mut targets = Targets::default();
-    for (edges, &label) in row.boxes.iter().zip(row.labels) {
-        let visible = plan.visible_box(to_upright.bounds(edges.map(f64::from)))?;
-        let placed = visible.map(|edges| to_canvas.bounds(edges).map(|value| value as f32));
-        // A sliver can lose its last width in single precision.
-        if let Some(edges) = placed.filter(|[x1, y1, x2, y2]| x1 < x2 && y1 < y2) {
-            targets.boxes.push(edges);
-            targets.labels.push(label);
+            // The plan comes before the pixels, since it decides how many of them are needed.
+            let (upright, to_upright) = (header.upright(), row.to_upright(&header));
+            let boxes = || row.boxes.iter().map(|edges| to_upright.bounds(edges.map(f64::from)));
+            let (plan, for_boxes) = match &self.program {
+                Some(program) => program.draw_image(source, upright, || {
+                    let name =
+                        |&label: &i64| self.table.classes().get(label as usize).cloned().unwrap_or_default();
+                    boxes().zip(row.labels.iter().map(name)).collect()
+                })?,
+                None => (Plan::new(upright), None),
+            };
+            let placement = self.canvas.place(checked(&plan)?);
+            let (folded, for_boxes) = (Folded::new(&plan, placement), for_boxes.as_ref().unwrap_or(&plan));
+            let (stretch, mut objects) = (placement.stretch(for_boxes.output()), Vec::new());
+            for ((edges, &label), &is_crowd) in boxes().zip(row.labels).zip(row.crowd) {
+                if let Some(visible) = for_boxes.visible_box(edges)? {
+                    let whole = if self.recipe.min_visibility > 0.0 {
+                        for_boxes.unclipped_box(edges)?
+                    } else {
+                        visible
+                    };
+                    let (visible, whole_area) = (stretch.bounds(visible), area(stretch.bounds(whole)));
+                    objects.push(Object { visible, whole_area, label, is_crowd });
+                }
+            }
+            let transform = for_boxes.matrix();
+            clock.lap(AUGMENT);
+
+            let decoded = header.decode(&bytes, folded.shrink())?;
+            clock.lap(DECODE);
+            let (image, projection) = folded.prepare(decoded)?;
+            clock.lap(AUGMENT);
+            Ok(Prepared {
+                image,
+                projection,
+                placement,
+                upright,
+                transform: transform.map(|all| all.then(stretch)),
+                objects,
+            })
+        };
+        prepare().map_err(|error: stoker_runtime::Error| error.in_file(row.path))
+    }
+}
+
+impl Prepared {
+    /// The picture's corner is at `[x, y]` of the canvas, and `shown` is the part of the canvas where it is seen.
+    pub fn add_targets(
+        &self,
+        [x, y]: [f64; 2],
+        shown: Placement,
+        min_visibility: f64,
+        targets: &mut Targets,
+    ) {
+        let across = |edge: f64| (edge + x).clamp(shown.left as f64, (shown.left + shown.width) as f64);
+        let down = |edge: f64| (edge + y).clamp(shown.top as f64, (shown.top + shown.height) as f64);
+        for object in &self.objects {
+            let [x1, y1, x2, y2] = object.visible;
+            let exact = [across(x1), down(y1), across(x2), down(y2)];
+            // A sliver can lose its last width in single precision.
+            let edges = exact.map(|value| value as f32);
+            if edges[0] < edges[2]
+                && edges[1] < edges[3]
+                && area(exact) >= (min_visibility - 1e-6) * object.whole_area
+            {
+                targets.boxes.push(edges);
+                targets.labels.push(object.label);
+                targets.crowd.push(object.is_crowd);
+            }
         }
     }
-    Ok(targets)
 }

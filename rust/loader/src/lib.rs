@@ -3,9 +3,12 @@
 
 mod bad_samples;
 mod buckets;
+pub mod classification;
 pub mod detection;
 mod engine;
+mod mixing;
 mod order;
+pub mod pictures;
 mod prefetch;
 mod schedule;
 pub mod speech;

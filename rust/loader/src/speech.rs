@@ -18,18 +18,14 @@ const FEATURES: usize = 1;
 /// The entries of a manifest that a loader uses.
 pub struct Corpus {
     pub manifest: Arc<Manifest>,
-    pub entries: Vec<usize>,
+    /// None if it uses all.
+    entries: Option<Vec<usize>>,
     /// In seconds, if they were asked for; NaN for a file that cannot be read.
     pub durations: Option<Arc<[f64]>>,
 }
 
-fn usable(manifest: &Manifest) -> Vec<(usize, Clip)> {
-    manifest.clips().iter().enumerate().filter_map(|(entry, clip)| Some((entry, (*clip)?))).collect()
-}
-
-fn measure(manifest: &Manifest, entry: usize, clip: Clip) -> Result<f64> {
-    let whole = stoker_audio::probe(&manifest.path(entry))?;
-    Ok((whole - clip.segment.offset).min(clip.segment.duration.unwrap_or(f64::INFINITY)).max(0.0))
+fn usable(manifest: &Manifest) -> impl ParallelIterator<Item = (usize, Clip)> {
+    (0..manifest.len()).into_par_iter().filter_map(|entry| Some((entry, manifest.clip(entry)?)))
 }
 
 impl Corpus {
@@ -40,19 +36,15 @@ impl Corpus {
         limits: Option<RangeInclusive<f64>>,
         cancel: &Cancel,
     ) -> Result<Self> {
-        let clips = usable(&manifest);
         let Some(limits) = limits else {
-            return Ok(Self {
-                entries: clips.into_iter().map(|(entry, _)| entry).collect(),
-                manifest,
-                durations: None,
-            });
+            let has_gaps = usable(&manifest).count() < manifest.len();
+            let entries = has_gaps.then(|| usable(&manifest).map(|(entry, _)| entry).collect());
+            return Ok(Self { entries, manifest, durations: None });
         };
-        let timed = clips.into_par_iter().map(|(entry, clip)| {
+        let timed = usable(&manifest).map(|(entry, clip)| {
             (
                 entry,
-                clip.duration
-                    .unwrap_or_else(|| cancel.scope(|| measure(&manifest, entry, clip)).unwrap_or(f64::NAN)),
+                clip.duration.unwrap_or_else(|| cancel.scope(|| manifest.measure(entry)).unwrap_or(f64::NAN)),
             )
         });
         let (entries, durations): (Vec<_>, Vec<_>) =
@@ -65,7 +57,19 @@ impl Corpus {
                 limits.end()
             )));
         }
-        Ok(Self { manifest, entries, durations: Some(durations.into()) })
+        Ok(Self { manifest, entries: Some(entries), durations: Some(durations.into()) })
+    }
+
+    pub fn count(&self) -> usize {
+        self.entries.as_ref().map_or(self.manifest.len(), Vec::len)
+    }
+
+    fn entry(&self, index: usize) -> usize {
+        self.entries.as_ref().map_or(index, |entries| entries[index])
+    }
+
+    pub fn fingerprint(&self) -> u64 {
+        self.manifest.fingerprint((0..self.count()).map(|index| self.entry(index)))
     }
 }
 
@@ -75,19 +79,19 @@ pub fn inspect(
     deep: bool,
     cancel: &Cancel,
 ) -> Result<Vec<(usize, std::result::Result<f64, Problem>)>> {
-    let duration = |entry: usize, clip: Clip| {
-        let seconds = measure(manifest, entry, clip)?;
+    let duration = |entry: usize| {
+        let seconds = manifest.measure(entry)?;
         if !deep && seconds > 0.0 {
             return Ok(seconds);
         }
-        let audio = stoker_audio::load(&manifest.path(entry), None, clip.segment)?;
+        let audio = manifest.load(entry, None)?;
         Ok(audio.samples.len() as f64 / f64::from(audio.rate))
     };
-    let one = |(entry, clip)| match cancel.scope(|| duration(entry, clip)) {
+    let one = |(entry, _)| match cancel.scope(|| duration(entry)) {
         Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
         result => Ok((entry, result.map_err(Problem::from))),
     };
-    usable(manifest).into_par_iter().map(one).collect()
+    usable(manifest).map(one).collect()
 }
 
 #[derive(Clone)]
@@ -125,11 +129,11 @@ impl Task for Speech {
         _: &mut [u8],
         clock: &mut StageClock,
     ) -> Result<Self::Extra> {
-        let (manifest, entry) = (&self.corpus.manifest, self.corpus.entries[index as usize]);
+        let (manifest, entry) = (&self.corpus.manifest, self.corpus.entry(index as usize));
         let clip =
-            manifest.clips()[entry].ok_or_else(|| Error::new(ErrorKind::Internal, "an entry has no clip"))?;
+            manifest.clip(entry).ok_or_else(|| Error::new(ErrorKind::Internal, "an entry has no clip"))?;
         let (path, rate) = (manifest.path(entry), self.log_mel.settings.sample_rate);
-        let samples = stoker_audio::load(&path, Some(rate), clip.segment)?.samples;
+        let samples = manifest.load(entry, Some(rate))?.samples;
         clock.lap(DECODE);
         let draw = self.augmentation.draw(Key::new(seed, epoch, Purpose::Augment).stream(entry as u64, 0));
         if self.prepared {
@@ -147,6 +151,6 @@ impl Task for Speech {
     }
 
     fn public_index(&self, index: u64) -> u64 {
-        self.corpus.entries[index as usize] as u64
+        self.corpus.entry(index as usize) as u64
     }
 }

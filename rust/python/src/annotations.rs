@@ -7,10 +7,12 @@ use numpy::{PyArray1, PyArray2, ToPyArray};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use stoker_annotations::{Annotations, Options, Problem};
+use stoker_annotations::{Annotations, Options, Problem, pack};
+use stoker_image::codec::Header;
+use stoker_runtime::mapped;
 
 use crate::arrays::borrowed;
-use crate::call::{detached, with_progress};
+use crate::call::{detached, exception, with_progress};
 
 #[pyclass(frozen, module = "stoker._native")]
 pub struct Table(pub Arc<stoker_annotations::Table>);
@@ -44,8 +46,17 @@ impl Table {
             borrowed(this, |table| table.0.columns().box_offsets).into_any(),
             borrowed(this, |table| table.0.columns().boxes.as_flattened()).into_any(),
             borrowed(this, |table| table.0.columns().labels).into_any(),
-            borrowed(this, |table| table.0.columns().crowd).into_any(),
+            borrowed(this, |table| bytemuck::checked::cast_slice::<_, bool>(table.0.columns().crowd))
+                .into_any(),
         ]
+    }
+
+    fn drawn_sizes<'py>(this: &Bound<'py, Self>) -> Bound<'py, PyArray1<u32>> {
+        borrowed(this, |table| table.0.columns().drawn_sizes.as_flattened())
+    }
+
+    fn read<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(py, &detached(py, |_| self.0.read(index))?))
     }
 
     fn drawn_size(&self, index: usize) -> Option<[u32; 2]> {
@@ -108,6 +119,19 @@ impl Scanned {
     }
 
     #[staticmethod]
+    fn of_pack(
+        py: Python<'_>,
+        index: PathBuf,
+        checksum: u64,
+        shards: Vec<(PathBuf, u64)>,
+        classes: Vec<String>,
+    ) -> PyResult<Self> {
+        let table =
+            detached(py, |_| stoker_annotations::Table::of_pack(&index, checksum, shards, classes))?.into();
+        Ok(Self(Annotations { table, format: "pack", problems: Vec::new(), notes: Vec::new() }))
+    }
+
+    #[staticmethod]
     fn from_bytes(py: Python<'_>, data: &[u8]) -> PyResult<Self> {
         detached(py, |_| Annotations::from_bytes(data)).map(Self)
     }
@@ -130,8 +154,36 @@ fn scan(
     .map(Scanned)
 }
 
+#[pyfunction]
+fn file_checksum(py: Python<'_>, path: PathBuf) -> PyResult<u64> {
+    detached(py, |_| {
+        mapped::map(&path).map(|bytes| pack::checksum(&bytes)).map_err(|error| error.in_file(&path))
+    })
+}
+
+/// The upright height and width of the image in `content`, and `boxes` in its upright pixels.
+#[pyfunction]
+fn upright(
+    content: &[u8],
+    drawn_size: [u32; 2],
+    boxes: Vec<[f64; 4]>,
+) -> PyResult<([usize; 2], Vec<[f64; 4]>)> {
+    let header = Header::of_bytes(content).map_err(exception)?;
+    let row = stoker_annotations::Row {
+        path: "".as_ref(),
+        drawn_size: Some(drawn_size),
+        boxes: &[],
+        labels: &[],
+        crowd: &[],
+    };
+    let (matrix, shape) = (row.to_upright(&header), header.upright());
+    Ok(([shape.height, shape.width], boxes.into_iter().map(|edges| matrix.bounds(edges)).collect()))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Table>()?;
     module.add_class::<Scanned>()?;
+    module.add_function(wrap_pyfunction!(file_checksum, module)?)?;
+    module.add_function(wrap_pyfunction!(upright, module)?)?;
     module.add_function(wrap_pyfunction!(scan, module)?)
 }

@@ -41,8 +41,9 @@ fn load_audio(
     threads: usize,
 ) -> PyResult<(Bound<'_, PyArray1<f32>>, u32)> {
     let audio = detached(py, |interrupt| {
-        Pool::resident(threads)?
-            .run(interrupt, |_| stoker_audio::load(&path, rate, Segment { offset, duration }))
+        Pool::resident(threads)?.run(interrupt, |_| {
+            stoker_audio::load(&path.as_path().into(), rate, Segment { offset, duration })
+        })
     })?;
     Ok((from_samples(py, audio.samples)?, audio.rate))
 }
@@ -65,6 +66,11 @@ fn resample<'py>(
             |interrupt| if is_short { work() } else { Pool::resident(threads)?.run(interrupt, |_| work()) },
         )?,
     )
+}
+
+#[pyfunction]
+fn audio_duration(py: Python<'_>, path: PathBuf) -> PyResult<f64> {
+    detached(py, |_| stoker_audio::probe(&path.as_path().into()))
 }
 
 #[pyfunction]
@@ -111,5 +117,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(load_audio, module)?)?;
     module.add_function(wrap_pyfunction!(resample, module)?)?;
     module.add_function(wrap_pyfunction!(check_clip, module)?)?;
+    module.add_function(wrap_pyfunction!(audio_duration, module)?)?;
     module.add_class::<LogMel>()
 }

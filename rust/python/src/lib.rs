@@ -12,6 +12,7 @@ mod job;
 mod labels;
 mod loader;
 mod parameters;
+mod pictures;
 mod pixels;
 mod reduce;
 mod runtime;
@@ -30,6 +31,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     sources::register(module)?;
     augment::register(module)?;
     loader::register(module)?;
+    pictures::register(module)?;
     audio::register(module)?;
     speech::register(module)?;
     table::register(module)?;

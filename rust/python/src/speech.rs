@@ -41,7 +41,7 @@ impl Manifest {
     }
 
     fn clip(&self, entry: usize) -> Option<ClipTuple> {
-        let clip = (*self.0.clips().get(entry)?)?;
+        let clip = self.0.clip(entry)?;
         Some((
             clip.line,
             self.0.path(entry).into(),
@@ -53,7 +53,23 @@ impl Manifest {
     }
 
     fn transcripts(&self) -> Vec<&str> {
-        self.0.transcripts().collect()
+        (0..self.0.len()).map(|entry| self.0.transcript(entry)).collect()
+    }
+
+    fn load<'py>(
+        &self,
+        py: Python<'py>,
+        entry: usize,
+        rate: Option<u32>,
+    ) -> PyResult<(Bound<'py, PyArray1<f32>>, u32)> {
+        let audio = detached(py, |_| self.0.load(entry, rate))?;
+        Ok((from_samples(py, audio.samples)?, audio.rate))
+    }
+
+    #[staticmethod]
+    fn of_pack(py: Python<'_>, index: PathBuf, checksum: u64, shards: Vec<(PathBuf, u64)>) -> PyResult<Self> {
+        detached(py, |_| stoker_annotations::speech::Manifest::of_pack(&index, checksum, shards))
+            .map(|own| Self(own.into()))
     }
 
     fn problems(&self) -> Vec<ProblemTuple> {
@@ -92,13 +108,12 @@ impl SpeechTask {
     }
 
     fn __len__(&self) -> usize {
-        self.0.entries.len()
+        self.0.count()
     }
 
     fn engine(&self, py: Python<'_>, options: Options, bucket: bool) -> PyResult<Engine> {
-        let Corpus { manifest, entries, durations } = &*self.0;
-        let fingerprint = py.detach(|| manifest.fingerprint(entries));
-        Engine::new::<Speech>(options, entries.len(), fingerprint, durations.clone().filter(|_| bucket))
+        let durations = self.0.durations.clone().filter(|_| bucket);
+        Engine::new::<Speech>(options, self.0.count(), py.detach(|| self.0.fingerprint()), durations)
     }
 
     /// Without `padding`, batches hold samples and draws, for another backend.

@@ -7,6 +7,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyRange, PyRangeMethods};
+use stoker_annotations::pack::checksum;
 use stoker_runtime::{Result, catch_panic};
 use stoker_table::{self as table, Field, Pause, Rows};
 
@@ -83,6 +84,12 @@ impl ArrowColumn {
 
     fn nbytes(&self) -> usize {
         self.0.bytes()
+    }
+
+    /// For a pack's index: each row's start, length and checksum.
+    fn places(&self, py: Python<'_>, rows: usize) -> PyResult<Vec<[u64; 3]>> {
+        let entry = |(start, bytes): (usize, &[u8])| [start as u64, bytes.len() as u64, checksum(bytes)];
+        detached(py, |_| (0..rows).map(|row| Ok(self.0.place(row)?.map_or([0; 3], entry))).collect())
     }
 
     fn row<'py>(

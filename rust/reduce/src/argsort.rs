@@ -195,6 +195,7 @@ impl Sorter {
         }
         if dropped > 0 {
             for tied in self.words.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|tied| tied.len() > 1) {
+checkpoint()?;
                 tied.sort_by_key(|&word| keys[word as u32 as usize]);
             }
         }
@@ -214,12 +215,14 @@ impl Sorter {
             }
         }
         for (place, starts) in starts.iter_mut().enumerate() {
-            checkpoint()?;
             let spare = &mut self.spare[..];
-            for &word in &self.words {
-                let next = &mut starts[digit(word, place)];
-                spare[*next as usize] = word;
-                *next += 1;
+            for words in self.words.chunks(PIECE) {
+                checkpoint()?;
+                for &word in words {
+                    let next = &mut starts[digit(word, place)];
+                    spare[*next as usize] = word;
+                    *next += 1;
+                }
             }
             std::mem::swap(&mut self.words, &mut self.spare);
         }

@@ -7,6 +7,7 @@ mod distributions;
 mod error;
 pub mod files;
 pub mod limits;
+pub mod mapped;
 pub mod pool;
 pub mod process;
 mod progress;

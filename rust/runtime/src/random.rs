@@ -26,6 +26,9 @@ pub enum Purpose {
     StandIn = 2,
     /// Making further seeds.
     Derive = 3,
+    /// Mosaic and mixup.
+    Mix = 4,
+    Crop = 5,
 }
 
 /// A seed bound to an epoch and a purpose. They are hashed, not added, so that seed 1 in epoch 0 has

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use stoker_runtime::{Error, Result};
 
 use crate::stream::Array;
-use crate::{Cell, Field, Node, Run, Stream};
+use crate::{Cell, Field, Kind, Node, Run, Stream, View};
 
 pub struct Column {
     pub field: Field,
@@ -74,6 +74,16 @@ impl Column {
         let array = &stream.batches[place].children[self.position];
         let node = Node { field: &self.field, array, bytes: stream.bytes(), file: &stream.name };
         Ok(Cell { node, index: row + array.len - end })
+    }
+
+    /// Of a column of dicts: where the bytes under its first key start in their stream, and those bytes.
+    pub fn place(&self, row: usize) -> Result<Option<(usize, &[u8])>> {
+        let Cell { node, index } = self.cell(row)?;
+        if node.is_null(index) || node.field.kind != Kind::Struct || node.field.children.is_empty() {
+            return Ok(None);
+        }
+        let View::Bytes(bytes) = (Cell { node: node.child(0), index }).read()? else { return Ok(None) };
+        Ok(Some((bytes.as_ptr().addr() - node.bytes.as_ptr().addr(), bytes)))
     }
 
     /// `rows`, as stretches of neighbours in one batch.

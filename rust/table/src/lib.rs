@@ -6,7 +6,6 @@ mod column;
 mod field;
 mod gather;
 mod ipc;
-mod mapped;
 mod node;
 mod number;
 mod schema;

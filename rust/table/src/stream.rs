@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use polars_arrow_format::ipc::{BufferRef, FieldNodeRef, MessageHeaderRef, RecordBatchRef};
-use stoker_runtime::{Error, Result, catch_panic};
+use stoker_runtime::{Error, Result, catch_panic, mapped};
 
 use crate::ipc::{self, damaged, unsupported};
-use crate::{Field, Kind, Number, mapped, schema};
+use crate::{Field, Kind, Number, schema};
 
 pub struct Stream {
     bytes: Box<dyn AsRef<[u8]> + Send + Sync>,

@@ -1,6 +1,5 @@
 //! MP3, Ogg Vorbis, and the FLAC that the quick path leaves, through Symphonia.
 
-use std::fs::File;
 use std::ops::Range;
 
 use stoker_runtime::cancel::checkpoint;
@@ -13,6 +12,7 @@ use symphonia::core::units::Timestamp;
 
 use super::pcm::mix_down;
 use super::{Decoder, Info, Sink, cut_short, unsupported};
+use crate::decode::Input;
 
 /// A lossy decoder needs the frames before the first that is wanted.
 const RUN_UP: u64 = 1 << 15;
@@ -61,14 +61,11 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 impl Compressed {
-    pub fn new(file: File, container: Container) -> Result<Self> {
+    pub fn new(file: Input, container: Container) -> Result<Self> {
         guarded(|| {
             // Where it can seek, the library guesses the length of an MP3 that states none, and cuts it off there.
-            let source: Box<dyn MediaSource> = if container == Container::Mp3 {
-                Box::new(ReadOnlySource::new(file))
-            } else {
-                Box::new(file)
-            };
+            let source: Box<dyn MediaSource> =
+                if container == Container::Mp3 { Box::new(ReadOnlySource::new(file)) } else { file };
             let stream = MediaSourceStream::new(source, Default::default());
             let probe = symphonia::default::get_probe();
             let reader = probe

@@ -1,6 +1,5 @@
 //! The headers of WAV, AIFF and NIST SPHERE.
 
-use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
 use stoker_runtime::cancel::checkpoint;
@@ -8,6 +7,7 @@ use stoker_runtime::{Error, Result};
 
 use super::pcm::{Coding, Layout};
 use super::unsupported;
+use crate::decode::Input;
 
 /// A chunk's place, its stated size, and its first bytes with zeros after them.
 struct Chunk {
@@ -20,7 +20,7 @@ struct Chunk {
 
 impl Chunk {
     /// `None` at the end of the file.
-    fn at(file: &mut File, place: u64, big_endian: bool) -> Result<Option<Self>> {
+    fn at(file: &mut Input, place: u64, big_endian: bool) -> Result<Option<Self>> {
         checkpoint()?;
         file.seek(SeekFrom::Start(place))?;
         let mut bytes = Vec::with_capacity(48);
@@ -40,7 +40,7 @@ impl Chunk {
     }
 
     /// Sizes are rounded up to even, though some writers forget that.
-    fn next(&self, file: &mut File) -> Result<Option<Self>> {
+    fn next(&self, file: &mut Input) -> Result<Option<Self>> {
         let end = self.start + self.size;
         match Self::at(file, end + self.size % 2, self.big_endian)?.filter(Self::has_name) {
             None if self.size % 2 == 1 => Ok(Self::at(file, end, self.big_endian)?.filter(Self::has_name)),
@@ -64,7 +64,7 @@ fn number(bytes: &[u8], big_endian: bool) -> u64 {
 
 /// The form's name and kind, and the first chunk of each of `ids`. The search ends when the first two are found.
 fn chunks<const COUNT: usize>(
-    file: &mut File,
+    file: &mut Input,
     ids: [&[u8; 4]; COUNT],
 ) -> Result<([u8; 12], [Option<Chunk>; COUNT])> {
     let (mut form, mut found) = ([0; 12], [const { None }; COUNT]);
@@ -89,7 +89,7 @@ fn is_placeholder(size: u64, there: u64) -> bool {
     size > there && matches!(size, 0x7F00_0000..=0x8000_0040 | 0xFFFF_0000..)
 }
 
-pub fn wav(file: &mut File, bytes: u64) -> Result<Layout> {
+pub fn wav(file: &mut Input, bytes: u64) -> Result<Layout> {
     let (form, [format, data, sizes]) = chunks(file, [b"fmt ", b"data", b"ds64"])?;
     if &form[8..] != b"WAVE" {
         return Err(unsupported(&format!(
@@ -131,7 +131,7 @@ pub fn wav(file: &mut File, bytes: u64) -> Result<Layout> {
     })
 }
 
-pub fn aiff(file: &mut File, bytes: u64) -> Result<Layout> {
+pub fn aiff(file: &mut Input, bytes: u64) -> Result<Layout> {
     let (form, [common, sound]) = chunks(file, [b"COMM", b"SSND"])?;
     let (common, sound) = (common.ok_or_else(|| missing("COMM"))?, sound.ok_or_else(|| missing("SSND"))?);
     let (channels, stated) = (common.number(0, 2) as usize, (common.number(6, 2) as usize).div_ceil(8));
@@ -166,7 +166,7 @@ pub fn aiff(file: &mut File, bytes: u64) -> Result<Layout> {
     })
 }
 
-pub fn sphere(file: &mut File) -> Result<Layout> {
+pub fn sphere(file: &mut Input) -> Result<Layout> {
     let (place, mut header) = (file.stream_position()?, Vec::new());
     file.by_ref().take(16384).read_to_end(&mut header)?;
     let header = String::from_utf8_lossy(&header);

@@ -5,10 +5,10 @@ mod flac;
 mod headers;
 mod pcm;
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use stoker_runtime::{Error, ErrorKind, Result, files};
 
@@ -40,6 +40,20 @@ pub struct Audio {
     pub rate: u32,
 }
 
+type Input = Box<dyn symphonia::core::io::MediaSource>;
+
+/// A file, or the bytes that it held.
+pub struct Source<'a> {
+    pub path: &'a Path,
+    pub content: Option<Arc<[u8]>>,
+}
+
+impl<'a> From<&'a Path> for Source<'a> {
+    fn from(path: &'a Path) -> Self {
+        Self { path, content: None }
+    }
+}
+
 type Sink<'a> = &'a mut dyn FnMut(&[f32]) -> Result<()>;
 
 trait Decoder {
@@ -50,9 +64,9 @@ trait Decoder {
 }
 
 /// Mono, at `rate` or else at the file's own.
-pub fn load(path: &Path, rate: Option<u32>, segment: Segment) -> Result<Audio> {
+pub fn load(source: &Source<'_>, rate: Option<u32>, segment: Segment) -> Result<Audio> {
     let decode = |seeks: bool| {
-        let (mut decoder, bytes) = open(path, seeks)?;
+        let (mut decoder, bytes) = open(source, seeks)?;
         let Info { rate: own, frames } = decoder.info();
         let frame = |seconds: f64| (seconds * f64::from(own)).round() as u64;
         let start = frame(segment.offset);
@@ -89,13 +103,13 @@ pub fn load(path: &Path, rate: Option<u32>, segment: Segment) -> Result<Audio> {
         Err(error) if segment.offset > 0.0 && error.kind() == ErrorKind::Malformed => decode(false),
         outcome => outcome,
     }
-    .map_err(|error| error.in_file(path))
+    .map_err(|error| error.in_file(source.path))
 }
 
 /// The duration in seconds. Only a file that does not state it is decoded.
-pub fn probe(path: &Path) -> Result<f64> {
+pub fn probe(source: &Source<'_>) -> Result<f64> {
     let measure = || -> Result<f64> {
-        let mut decoder = open(path, false)?.0;
+        let mut decoder = open(source, false)?.0;
         let Info { rate, frames } = decoder.info();
         let mut counted = 0;
         if frames.is_none() {
@@ -106,7 +120,7 @@ pub fn probe(path: &Path) -> Result<f64> {
         }
         Ok(frames.unwrap_or(counted) as f64 / f64::from(rate))
     };
-    measure().map_err(|error| error.in_file(path))
+    measure().map_err(|error| error.in_file(source.path))
 }
 
 /// Fails if decoding towards `end` stopped at `found`, before what the header promises.
@@ -127,8 +141,11 @@ fn unsupported(what: &str) -> Error {
 }
 
 /// With the file's size. `seeks` is whether reading will start past the beginning.
-fn open(path: &Path, seeks: bool) -> Result<(Box<dyn Decoder>, u64)> {
-    let (mut file, bytes) = files::open(path)?;
+fn open(source: &Source<'_>, seeks: bool) -> Result<(Box<dyn Decoder>, u64)> {
+    let (mut file, bytes): (Input, _) = match &source.content {
+        Some(content) => (Box::new(Cursor::new(content.clone())), content.len() as u64),
+        None => files::open(source.path).map(|(file, bytes)| (Box::new(file) as Input, bytes))?,
+    };
     let (start, head) = after_tags(&mut file)?;
     let mentions = |word: &[u8]| head.windows(word.len()).any(|window| window == word);
     let decoder: Box<dyn Decoder> = match head[..] {
@@ -167,7 +184,7 @@ fn open(path: &Path, seeks: bool) -> Result<(Box<dyn Decoder>, u64)> {
 }
 
 /// Moves past any ID3v2 tags, and gives that place and the bytes there.
-fn after_tags(file: &mut File) -> Result<(u64, Vec<u8>)> {
+fn after_tags(file: &mut Input) -> Result<(u64, Vec<u8>)> {
     let mut start = 0;
     loop {
         let mut head = Vec::with_capacity(64);

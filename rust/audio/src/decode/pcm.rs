@@ -1,13 +1,12 @@
 //! Samples that are stored one by one.
 
-use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use fearless_simd::dispatch;
 use stoker_runtime::{Error, Result, simd};
 
-use super::{Decoder, Info, Sink, cut_short, unsupported};
+use super::{Decoder, Info, Input, Sink, cut_short, unsupported};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Coding {
@@ -34,13 +33,13 @@ pub struct Layout {
 }
 
 pub struct Pcm {
-    file: File,
+    file: Input,
     layout: Layout,
     frames: u64,
 }
 
 impl Pcm {
-    pub fn new(layout: Layout, file: File, bytes: u64) -> Result<Self> {
+    pub fn new(layout: Layout, file: Input, bytes: u64) -> Result<Self> {
         let Layout { coding, width, channels, start, length, .. } = layout;
         if !(1..=1024).contains(&channels) {
             return Err(Error::malformed(format!("its header gives {channels} channels")));

@@ -74,16 +74,23 @@ impl Header {
     /// Decodes the file that this header came from. A caller that will shrink the picture says by how
     /// much in `shrink`, and may then get a JPEG at a half, a quarter or an eighth of its size.
     pub fn decode(&self, bytes: &[u8], shrink: f64) -> Result<Decoded> {
+        self.decode_part(bytes, shrink, None)
+    }
+
+    /// As `decode`, but the result need hold no more than `part`, a box in the upright picture.
+    pub fn decode_part(&self, bytes: &[u8], shrink: f64, part: Option<[f64; 4]>) -> Result<Decoded> {
+        let to_stored = self.orientation.matrix(self.stored).inverse().unwrap_or(Matrix::IDENTITY);
+        let part = part.map(|edges| to_stored.bounds(edges).map(|edge| edge.round() as usize));
         let divisors = if self.codec == Codec::Jpeg { [8, 4, 2].as_slice() } else { &[] };
         let divisor = divisors.iter().copied().find(|&divisor| divisor as f64 <= shrink + 1e-9).unwrap_or(1);
-        let stored = guarded(|| match self.codec {
-            Codec::Jpeg => jpeg::decode(bytes, divisor),
-            Codec::Raster(format) => raster::decode(bytes, format),
+        let (stored, [left, top]) = guarded(|| match self.codec {
+            Codec::Jpeg => jpeg::decode(bytes, divisor, part),
+            Codec::Raster(format) => Ok((raster::decode(bytes, format)?, [0; 2])),
         })?;
         // A reduced image's last row and column may cover less than `divisor` pixels, and the
         // orientation can move them to the front, so the map goes by way of the stored pixels.
-        let to_stored = self.orientation.matrix(self.stored).inverse().unwrap_or(Matrix::IDENTITY);
-        let reduce = Matrix::scaling(1.0 / divisor as f64, 1.0 / divisor as f64);
+        let reduce = Matrix::translation(-(left as f64), -(top as f64))
+            .then(Matrix::scaling(1.0 / divisor as f64, 1.0 / divisor as f64));
         let from_upright = to_stored.then(reduce).then(self.orientation.matrix(stored.shape()));
         Ok(Decoded { image: self.orientation.apply(stored)?, from_upright })
     }

@@ -38,6 +38,21 @@ impl Projection {
     pub fn new(to_source: Matrix) -> Self {
         Self { to_source, source_window: EVERYWHERE, output_window: EVERYWHERE, frames: Vec::new() }
     }
+
+    /// The same picture, with the output's origin at what was `(x, y)`.
+    pub fn starting_at(&self, x: f64, y: f64) -> Self {
+        let (shift, [left, top, right, bottom]) = (Matrix::translation(x, y), self.output_window);
+        Self {
+            to_source: shift.then(self.to_source),
+            source_window: self.source_window,
+            output_window: [left - x, top - y, right - x, bottom - y],
+            frames: self
+                .frames
+                .iter()
+                .map(|frame| Frame { to_frame: shift.then(frame.to_frame), ..*frame })
+                .collect(),
+        }
+    }
 }
 
 /// A source, and the range of subpixel positions in it that may be sampled.

@@ -3,7 +3,6 @@
 mod bits;
 mod subframe;
 
-use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -12,7 +11,7 @@ use fearless_simd::dispatch;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Error, Result, simd};
 
-use super::{Decoder, Info, Sink, cut_short};
+use super::{Decoder, Info, Input, Sink, cut_short};
 use bits::Bits;
 
 const READ_BYTES: u64 = 1 << 18;
@@ -23,7 +22,7 @@ const MAX_FRAME_BYTES: usize = 1 << 24;
 type Fault = &'static str;
 
 pub struct Flac {
-    file: File,
+    file: Input,
     info: Info,
     channels: usize,
     depth: u32,
@@ -31,7 +30,7 @@ pub struct Flac {
 
 impl Flac {
     /// Gives the file back, in its place, if it is not for this path.
-    pub fn new(mut file: File) -> Result<std::result::Result<Self, File>> {
+    pub fn new(mut file: Input) -> Result<std::result::Result<Self, Input>> {
         let (start, mut head) = (file.stream_position()?, [0; 26]);
         file.read_exact(&mut head)?;
         let mut fields = Bits::new(&head[18..]);

@@ -7,8 +7,9 @@ use crate::Shape;
 
 pub struct Frame {
     pub progressive: bool,
-    /// After reduction.
+    /// The part that is decoded, after reduction, and its left and top before that.
     pub output: Shape,
+    pub origin: [usize; 2],
     /// The side of a full-resolution block after reduction: 8, 4, 2 or 1.
     pub block_side: usize,
     /// The coded units of a scan of several components. Pairs are across, then down.
@@ -27,8 +28,11 @@ pub struct Component {
     pub finished: u64,
     /// The blocks that hold picture; a scan of this component alone has just these.
     pub blocks: [usize; 2],
-    /// Blocks in a row of `plane` and `coefficients`, which are padded to whole coded units.
+    /// Blocks in a row of `coefficients`, which are padded to whole coded units.
     pub blocks_per_row: usize,
+    /// The first block that `plane` holds, and how many.
+    pub first_kept: [usize; 2],
+    pub kept: [usize; 2],
     pub block_side: usize,
     /// The samples of `plane` that hold picture.
     pub size: [usize; 2],
@@ -40,7 +44,8 @@ pub struct Component {
 }
 
 impl Frame {
-    pub fn new(marker: u8, segment: &[u8], divisor: usize) -> Result<Self> {
+    /// `part` has the edges of the pixels that are needed. Rows below it are not even read.
+    pub fn new(marker: u8, segment: &[u8], divisor: usize, part: Option<[usize; 4]>) -> Result<Self> {
         let bad = || damaged("its frame header is invalid");
         let progressive = match marker {
             0xC0 | 0xC1 => false,
@@ -65,8 +70,16 @@ impl Frame {
         }
         let most = entries.iter().map(sampling).fold([1; 2], |[x, y], [h, v]| [x.max(h), y.max(v)]);
         let stored = markers::frame_shape(*size);
-        let (sides, block_side) = ([stored.width, stored.height], 8 / divisor);
-        let units = [0, 1].map(|axis| sides[axis].div_ceil(8 * most[axis]));
+        // Whole coded units, with a margin for the smoothing of subsampled colour.
+        let ([left, top, right, bottom], margin) =
+            (part.unwrap_or([0, 0, stored.width, stored.height]), 3 * divisor);
+        let (unit, block_side) = (most.map(|factor| 8 * factor), 8 / divisor);
+        let ends = [(right, stored.width, unit[0]), (bottom, stored.height, unit[1])]
+            .map(|(end, side, unit)| (end + margin).next_multiple_of(unit).min(side));
+        let origin = [(left, 0), (top, 1)]
+            .map(|(start, axis)| start.min(ends[axis]).saturating_sub(margin) / unit[axis] * unit[axis]);
+        let (sides, kept_sides) = ([stored.width, ends[1]], [ends[0] - origin[0], ends[1] - origin[1]]);
+        let units = [0, 1].map(|axis| sides[axis].div_ceil(unit[axis]));
 
         let component = |entry: &[u8; 3]| {
             let sampling = sampling(entry);
@@ -76,7 +89,8 @@ impl Frame {
             let own_side = [8, 4, 2, 1].into_iter().find(|&side| side >= block_side && divides(side));
             let own_side = own_side.ok_or_else(|| unsupported("fractional subsampling"))?;
             let [blocks_per_row, block_rows] = [0, 1].map(|axis| units[axis] * sampling[axis]);
-            let measure = |per_block: usize| {
+            let kept = [0, 1].map(|axis| kept_sides[axis].div_ceil(unit[axis]) * sampling[axis]);
+            let measure = |sides: [usize; 2], per_block: usize| {
                 [0, 1].map(|axis| (sides[axis] * sampling[axis] * per_block).div_ceil(8 * most[axis]))
             };
             let mut coefficients =
@@ -88,19 +102,22 @@ impl Frame {
                 quantisation_number: entry[2].into(),
                 quantisation: None,
                 finished: 0,
-                blocks: measure(1),
+                blocks: measure(sides, 1),
+                first_kept: [0, 1].map(|axis| origin[axis] / unit[axis] * sampling[axis]),
+                kept,
                 blocks_per_row,
                 block_side: own_side,
-                size: measure(own_side),
+                size: measure(kept_sides, own_side),
                 stretch: [0, 1].map(|axis| span[axis] / (sampling[axis] * own_side)),
-                plane: Buffer::new(blocks_per_row * block_rows * own_side * own_side)?,
+                plane: Buffer::new(kept[0] * kept[1] * own_side * own_side)?,
                 coefficients,
             })
         };
-        let output = stored.resized(stored.height.div_ceil(divisor), stored.width.div_ceil(divisor));
+        let output = stored.resized(kept_sides[1].div_ceil(divisor), kept_sides[0].div_ceil(divisor));
         Ok(Self {
             progressive,
             output,
+            origin,
             block_side,
             units,
             components: entries.iter().map(component).collect::<Result<_>>()?,
@@ -119,7 +136,7 @@ impl Frame {
 impl Component {
     #[inline(always)]
     pub fn stride(&self) -> usize {
-        self.blocks_per_row * self.block_side
+        self.kept[0] * self.block_side
     }
 
     #[inline(always)]

@@ -43,6 +43,8 @@ pub struct Output<'a> {
     plane: &'a mut [u8],
     stride: usize,
     side: usize,
+    first_kept: [usize; 2],
+    kept: [usize; 2],
 }
 
 impl<'a> Output<'a> {
@@ -52,12 +54,18 @@ impl<'a> Output<'a> {
             quantisers,
             stride: component.stride(),
             side: component.block_side,
+            first_kept: component.first_kept,
+            kept: component.kept,
             plane: &mut component.plane,
         }
     }
 
     #[inline(always)]
     pub fn write<S: Simd>(&mut self, simd: S, block: &Block, [x, y]: [usize; 2]) {
+        let (x, y) = (x.wrapping_sub(self.first_kept[0]), y.wrapping_sub(self.first_kept[1]));
+        if x >= self.kept[0] || y >= self.kept[1] {
+            return;
+        }
         let target = &mut self.plane[(y * self.stride + x) * self.side..];
         let mut eights = [i16x8::splat(simd, 0); 8];
         for ((eight, values), quantisers) in

@@ -45,8 +45,8 @@ fn cut_short() -> Error {
     Error::malformed("the JPEG's data ends before its picture does")
 }
 
-/// `divisor` is 1, 2, 4 or 8.
-pub fn decode(mut rest: &[u8], divisor: usize) -> Result<Image> {
+/// `divisor` is 1, 2, 4 or 8. Gives pixels that hold `part`, and their left and top in the full picture.
+pub fn decode(mut rest: &[u8], divisor: usize, part: Option<[usize; 4]>) -> Result<(Image, [usize; 2])> {
     let mut tables = Tables::default();
     let mut frame: Option<Frame> = None;
     let (mut jfif, mut adobe_transform, mut scans) = (false, None, 0);
@@ -62,7 +62,9 @@ pub fn decode(mut rest: &[u8], divisor: usize) -> Result<Image> {
             (markers::HUFFMAN_TABLES, _) => tables.read_huffman(segment)?,
             (markers::QUANTISATION_TABLES, _) => tables.read_quantisation(segment)?,
             (markers::RESTART_INTERVAL, _) => tables.read_restart_interval(segment)?,
-            (_, None) if markers::starts_frame(marker) => frame = Some(Frame::new(marker, segment, divisor)?),
+            (_, None) if markers::starts_frame(marker) => {
+                frame = Some(Frame::new(marker, segment, divisor, part)?)
+            }
             (markers::START_OF_SCAN, Some(_)) if scans == MAX_SCANS => {
                 return Err(unsupported(&format!("over {MAX_SCANS} scans")));
             }
@@ -88,5 +90,5 @@ pub fn decode(mut rest: &[u8], divisor: usize) -> Result<Image> {
     if frame.progressive {
         progressive::finish(&mut frame)?;
     }
-    colour::to_rgb(&frame, Model::of(&frame, jfif, adobe_transform))
+    Ok((colour::to_rgb(&frame, Model::of(&frame, jfif, adobe_transform))?, frame.origin))
 }

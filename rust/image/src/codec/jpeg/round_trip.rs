@@ -53,7 +53,7 @@ pub fn round_trip(source: View<'_>, quality: u8, target: &mut Image) -> Result<(
         )));
     };
     let header = [8, y1, y0, x1, x0, shape.channels as u8, 1, 0x22, 0, 2, 0x11, 1, 3, 0x11, 1];
-    let mut frame = Frame::new(0xC0, &header, 1)?;
+    let mut frame = Frame::new(0xC0, &header, 1, None)?;
     #[allow(clippy::redundant_closure, reason = "only a closure is sure to be inlined")]
     let mut apart = Apart::new(source, |planes| {
         dispatch!(simd::level(), _simd => planes::each(planes, #[inline(always)] |pixel| to_luma_chroma(pixel)));

@@ -1,0 +1,93 @@
+"""What a pack says of itself. The parts open packs through this, and `stoker.pack` writes them."""
+
+import json
+import os
+from typing import Any, NamedTuple
+
+from stoker._output import naming
+from stoker.errors import ArgumentError, DataError, NotFoundError, StateError
+
+#: Written last, so a folder that has it is whole.
+MANIFEST = "stoker-pack.json"
+#: Written first, and removed last.
+PLAN = "stoker-packing.json"
+INDEX = "stoker-pack.index"
+VERSION = 1
+
+
+class Shard(NamedTuple):
+    file: str
+    rows: int
+    size: int
+    #: XXH3, 64 bits, in hexadecimal.
+    checksum: str
+
+
+class Contents(NamedTuple):
+    folder: str
+    #: "detection" or "speech".
+    kind: str
+    #: The format of the data that was packed.
+    source_format: str
+    classes: list[str]
+    #: Of what was packed, and how.
+    plan: str
+    index_checksum: str
+    shards: list[Shard]
+
+    def native_arguments(self) -> tuple[str, int, list[tuple[str, int]]]:
+        shards = [(os.path.join(self.folder, shard.file), shard.size) for shard in self.shards]
+        return os.path.join(self.folder, INDEX), int(self.index_checksum, 16), shards
+
+
+def is_pack(path: str) -> bool:
+    """Also if it is unfinished, or has lost its manifest."""
+    return os.path.basename(path) == MANIFEST or any(
+        os.path.lexists(os.path.join(path, name)) for name in (MANIFEST, PLAN, INDEX)
+    )
+
+
+def read_json(path: str) -> Any:
+    with naming(path), open(path, "rb") as file:
+        try:
+            return json.load(file)
+        except (ValueError, RecursionError) as cause:
+            raise DataError(f"{path}: it is damaged: {cause}") from None
+
+
+def read(path: str, kind: str | None = None, *, check_shards: bool = True) -> Contents:
+    """Checks that every shard is there, at its size. Each sample's checksum is checked when it is read."""
+    folder = os.path.abspath(os.path.dirname(path) if os.path.basename(path) == MANIFEST else path)
+    file = os.path.join(folder, MANIFEST)
+    if not os.path.exists(file) and os.path.exists(os.path.join(folder, PLAN)):
+        raise DataError(f"{folder}: the pack is unfinished; run the same `stoker pack` again to finish it")
+    fields = read_json(file)
+    try:
+        if (version := fields["version"]) != VERSION:
+            raise StateError(
+                f"{file}: the pack is of version {version}, and this stoker reads {VERSION}; upgrade stoker"
+            )
+        shards = [
+            Shard(str(own["file"]), int(own["rows"]), int(own["size"]), own["checksum"]) for own in fields["shards"]
+        ]
+        names = str(fields["kind"]), str(fields["source_format"])
+        contents = Contents(
+            folder, *names, list(map(str, fields["classes"])), fields["plan"], fields["index_checksum"], shards
+        )
+        for checksum in (contents.index_checksum, *(shard.checksum for shard in shards)):
+            int(checksum, 16).to_bytes(8)
+        if any(os.path.basename(shard.file) != shard.file or "\0" in shard.file for shard in shards):
+            raise ValueError("a shard must lie in the folder")
+    except StateError:
+        raise
+    except (KeyError, TypeError, ValueError, OverflowError) as cause:
+        raise DataError(f"{file}: it is damaged: {cause!r}") from None
+    if kind not in (None, contents.kind):
+        raise ArgumentError(f"{folder}: it is a pack of {contents.kind} data, not of {kind} data")
+    for shard in shards if check_shards else ():
+        name, remedy = os.path.join(folder, shard.file), "copy it again, or run the same `stoker pack` again"
+        if not os.path.exists(name):
+            raise NotFoundError(f"{name}: the shard is missing; {remedy}")
+        if (size := os.path.getsize(name)) != shard.size:
+            raise DataError(f"{name}: the shard is damaged: it has {size} bytes, not {shard.size}; {remedy}")
+    return contents

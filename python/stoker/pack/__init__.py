@@ -1,0 +1,5 @@
+"""Packs: a data set as a few large Arrow shards, which the loaders open like the files that they came from."""
+
+from stoker.pack._writing import Packed, verify, write
+
+__all__ = ["Packed", "verify", "write"]

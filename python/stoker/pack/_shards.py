@@ -1,0 +1,193 @@
+"""Writing one shard. A job holds all that this takes, so it can run on another machine."""
+
+import io
+import os
+import struct
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stoker import _native, read_image
+from stoker._output import naming
+from stoker._pack_manifest import Shard
+from stoker._problems import Problem
+from stoker.audio import Entry, load
+from stoker.datasets import ArrowWriter, ClassLabel, Dataset, Features, List, Value
+from stoker.datasets._types import Undecoded
+from stoker.errors import DataError, FileError, LimitError, StokerError
+
+_JPEG_QUALITY = 95
+
+
+def _file(**description: Any) -> Undecoded:
+    return Undecoded(description, {"bytes": Value("binary"), "path": Value("string")})
+
+
+def _name(path: str) -> str:
+    return os.fsencode(os.path.basename(path)).decode(errors="backslashreplace")
+
+
+def _content(path: str) -> bytes:
+    # Opening a pipe would wait for ever.
+    with naming(path):
+        if not os.path.isfile(path):
+            os.stat(path)
+            raise OSError("not a regular file")
+        if os.path.getsize(path) >= 2**31:
+            raise LimitError(f"{path}: a file of 2 GiB or more cannot be packed")
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+
+
+def _problem(path: str, error: StokerError) -> Problem:
+    cause = getattr(error, "strerror", None) or str(error).removeprefix(f"{path}: ")
+    return Problem(path, None, f"{cause}; the loader will replace this sample", "error")
+
+
+class Pictures(NamedTuple):
+    paths: list[str]
+    drawn_sizes: NDArray[np.uint32]
+    box_offsets: NDArray[np.uint64]
+    boxes: NDArray[np.float32]
+    labels: NDArray[np.int64]
+    crowd: NDArray[np.bool_]
+    classes: list[str]
+    max_side: int | None
+
+    def features(self) -> Features:
+        label = ClassLabel(names=self.classes) if len(set(self.classes)) == len(self.classes) else Value("int64")
+        columns = {"gt_bboxes": List(Value("float32"), 4), "gt_labels": label, "groundtruth_is_crowd": Value("bool")}
+        lists = {name: List(item) for name, item in columns.items()}
+        return Features(image=_file(_type="Image"), **lists, drawn_size=List(Value("uint32"), 2))
+
+    def rows(self, problems: list[Problem]) -> Iterator[dict[str, Any]]:
+        ends = (self.box_offsets - self.box_offsets[0]).tolist()
+        for number, path in enumerate(self.paths):
+            span, content = slice(ends[number], ends[number + 1]), None
+            boxes, size = self.boxes[span], self.drawn_sizes[number]
+            try:
+                content = _content(path)
+                if self.max_side is not None:
+                    content, boxes, size = _shrunk(content, boxes, size, self.max_side)
+            except (FileError, DataError) as error:
+                problems.append(_problem(path, error))
+            yield {
+                "image": None if content is None else {"bytes": content, "path": _name(path)},
+                "gt_bboxes": boxes,
+                "gt_labels": self.labels[span],
+                "groundtruth_is_crowd": self.crowd[span],
+                "drawn_size": size,
+            }
+
+
+def _shrunk(content: bytes, boxes: Any, drawn_size: Any, max_side: int) -> tuple[bytes, Any, Any]:
+    """Upright, with its boxes. A JPEG stays one, and all else becomes a PNG."""
+    from PIL import Image
+
+    (height, width), upright = _native.upright(content, drawn_size.tolist(), boxes.tolist())
+    if max(height, width) <= max_side:
+        return content, boxes, drawn_size
+    size = [max(1, round(side * max_side / max(height, width))) for side in (width, height)]
+    # A reduced decode may have a last row and column that are only partly picture.
+    pixels = read_image(content, at_least=(2 * size[1], 2 * size[0]))
+    divisor = next(each for each in (1, 2, 4, 8) if pixels.shape[:2] == (-(-height // each), -(-width // each)))
+    picture = Image.fromarray(pixels).resize(
+        (size[0], size[1]), Image.Resampling.BICUBIC, (0, 0, width / divisor, height / divisor)
+    )
+    picture.save(file := io.BytesIO(), "JPEG" if content[:2] == b"\xff\xd8" else "PNG", quality=_JPEG_QUALITY)
+    return file.getvalue(), np.reshape(upright, (-1, 4)) * np.tile(np.divide(size, (width, height)), 2), size
+
+
+class Clips(NamedTuple):
+    #: None for an entry that could not be read, which keeps its place.
+    entries: list[Entry | None]
+    transcripts: list[str]
+
+    def features(self) -> Features:
+        audio = _file(decode=False, _type="Audio")
+        return Features(audio=audio, label=Value("int64"), text=Value("string"), duration=Value("float64"))
+
+    def rows(self, problems: list[Problem]) -> Iterator[dict[str, Any]]:
+        for entry, text in zip(self.entries, self.transcripts, strict=True):
+            row: dict[str, Any] = {"audio": None, "label": entry and entry.label, "text": text, "duration": None}
+            try:
+                if entry is not None:
+                    part = np.inf if entry.segment_duration is None else entry.segment_duration
+                    content = _content(entry.path) if (entry.offset, part) == (0, np.inf) else _segment(entry)
+                    row["audio"] = {"bytes": content, "path": _name(entry.path)}
+                    row["duration"] = max(min(_native.audio_duration(entry.path) - entry.offset, part), 0)
+            except (FileError, DataError) as error:
+                problems.append(_problem(entry.path if entry else "", error))
+            yield row
+
+
+def _segment(entry: Entry) -> bytes:
+    """As a WAV that holds exactly the samples that `load` gives."""
+    samples, rate = load(entry.path, offset=entry.offset, duration=entry.segment_duration)
+    integers = (samples * 2**15).clip(-(2**15), 2**15 - 1).astype("<i2")
+    tag, stored = (1, integers) if np.array_equal(integers, samples * 2**15) else (3, samples.astype("<f4"))
+    if stored.nbytes >= 2**31 - 44:
+        raise LimitError(f"{entry.path}: a segment of 2 GiB or more cannot be packed")
+    form = (tag, 1, rate, rate * stored.itemsize, stored.itemsize, 8 * stored.itemsize)
+    header = struct.pack(
+        "<4sI8sIHHIIHH4sI", b"RIFF", 36 + stored.nbytes, b"WAVEfmt ", 16, *form, b"data", stored.nbytes
+    )
+    return header + stored.tobytes()
+
+
+class Job(NamedTuple):
+    path: str
+    rows: int
+    samples: Pictures | Clips
+    #: What a shard that is there already must have, if a manifest says.
+    checksum: str | None
+
+
+class Written(NamedTuple):
+    shard: Shard
+    #: For each row: the start, length and checksum of its file's bytes.
+    places: NDArray[np.uint64]
+    #: Those of its columns that the index takes from the shard, and not from the source.
+    columns: dict[str, NDArray[Any]]
+    problems: list[Problem]
+
+
+def run(job: Job, should_stop: Any = bool) -> Written:
+    """Keeps a shard that is whole already."""
+    if os.path.exists(job.path):
+        try:
+            written = _survey(job, None)
+            if job.checksum in (None, written.shard.checksum):
+                return written
+        except DataError:
+            pass
+    problems: list[Problem] = []
+    with ArrowWriter(features=job.samples.features(), path=job.path) as writer:
+        for row in job.samples.rows(problems):
+            if should_stop():
+                raise KeyboardInterrupt
+            writer.write(row)
+    return _survey(job, problems)
+
+
+def _survey(job: Job, problems: list[Problem] | None) -> Written:
+    stored = Dataset.from_file(job.path).with_format("numpy", dtype=None)
+    if len(stored) != job.rows or stored.column_names != list(job.samples.features()):
+        raise DataError(f"{job.path}: it is not the shard that was planned")
+    places = np.array(next(iter(stored._views.values())).stored.native.places(job.rows), np.uint64)
+    if isinstance(job.samples, Clips):
+        columns = {"duration": stored["duration"][:]}
+        paths = [entry and entry.path for entry in job.samples.entries]
+    else:
+        columns, paths = {"drawn_size": job.samples.drawn_sizes, "boxes": job.samples.boxes}, list(job.samples.paths)
+        if job.samples.max_side is not None:
+            columns = {"drawn_size": stored["drawn_size"][:], "boxes": np.concatenate(list(stored["gt_bboxes"]))}
+    if problems is None:
+        absent = (path for path, start in zip(paths, places[:, 0], strict=True) if path and not start)
+        problems = [_problem(path, FileError("it could not be read")) for path in absent]
+    shard = Shard(
+        os.path.basename(job.path), job.rows, os.path.getsize(job.path), f"{_native.file_checksum(job.path):016x}"
+    )
+    return Written(shard, places, columns, problems)

@@ -1,0 +1,86 @@
+"""The two kinds of data that can be packed: their files, the samples of a shard, and the columns of the index."""
+
+import itertools
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stoker.audio import Manifest
+from stoker.detection import Annotations
+from stoker.pack._shards import Clips, Pictures, Written
+
+
+def _strings(items: Iterable[bytes]) -> list[NDArray[Any]]:
+    """Their bytes, and where each starts."""
+    own = list(items)
+    return [np.frombuffer(b"".join(own), np.uint8), np.cumsum([0, *map(len, own)], dtype=np.uint64)]
+
+
+def _joined(written: list[Written], column: str) -> NDArray[Any]:
+    return np.concatenate([own.columns[column] for own in written])
+
+
+class DetectionSource:
+    kind = "detection"
+
+    def __init__(self, annotations: Annotations, max_side: int | None) -> None:
+        self._table, self._max_side = annotations._table, max_side
+        self.format, self.classes = annotations.format, annotations.classes
+        names, ends, self._box_offsets, edges, self._labels, self._crowd = self._table.columns()
+        self._boxes, self._drawn_sizes = edges.reshape(-1, 4), self._table.drawn_sizes().reshape(-1, 2)
+        self._names, text = [names, ends], names.tobytes()
+        self.paths = [os.fsdecode(text[start:end]) for start, end in itertools.pairwise(ends.tolist())]
+
+    def identity(self) -> Any:
+        return self._table.fingerprint(), self._max_side, self._drawn_sizes.tobytes()
+
+    def weights(self, sizes: NDArray[np.int64]) -> NDArray[np.int64]:
+        return sizes
+
+    def samples(self, start: int, stop: int) -> Pictures:
+        offsets = self._box_offsets[start : stop + 1]
+        span = slice(offsets[0], offsets[-1])
+        own = self._boxes[span], self._labels[span], self._crowd[span]
+        return Pictures(
+            self.paths[start:stop], self._drawn_sizes[start:stop], offsets, *own, self.classes, self._max_side
+        )
+
+    def sections(self, written: list[Written]) -> list[NDArray[Any]]:
+        sizes, boxes = _joined(written, "drawn_size"), _joined(written, "boxes")
+        return [*self._names, sizes, self._box_offsets, boxes, self._labels, self._crowd]
+
+
+class SpeechSource:
+    kind = "speech"
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.format, self.classes = manifest.format, list[str]()
+        self._entries = [manifest[index] for index in range(len(manifest))]
+        self._transcripts = manifest.transcripts or [""] * len(manifest)
+        self.paths = [entry.path if entry else "" for entry in self._entries]
+
+    def identity(self) -> Any:
+        return [
+            entry and entry._replace(path=os.path.basename(entry.path)) for entry in self._entries
+        ], self._transcripts
+
+    def weights(self, sizes: NDArray[np.int64]) -> NDArray[np.int64]:
+        """A segment counts as 16 bits at 16 kHz, and not as its whole file."""
+        parts = [entry and entry.segment_duration for entry in self._entries]
+        return np.array(
+            [size if part is None else min(size, 32_000 * part) for size, part in zip(sizes, parts, strict=True)],
+            np.int64,
+        )
+
+    def samples(self, start: int, stop: int) -> Clips:
+        return Clips(self._entries[start:stop], self._transcripts[start:stop])
+
+    def sections(self, written: list[Written]) -> list[NDArray[Any]]:
+        clips = np.zeros(len(self._entries), "u8, i8, f8, f8, f8, f8")
+        for place, (entry, seconds) in enumerate(zip(self._entries, _joined(written, "duration"), strict=True)):
+            if entry is not None:
+                clips[place] = entry.line, entry.label, entry.duration, entry.offset, entry.segment_duration, seconds
+        return [*_strings(map(os.fsencode, self.paths)), *_strings(map(str.encode, self._transcripts)), clips]

@@ -1,0 +1,103 @@
+"""Augmenters and `LogMel` as stages of Ray Data's `map_batches`, or of anything else that passes dicts of columns.
+
+What a row draws depends on the seed and on that row alone, so results do not depend on how the data is partitioned.
+"""
+
+import copy
+import hashlib
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker import _arguments, _native, read_image
+from stoker.audio import LogMel
+from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker.imgaug.augmenters import Augmenter
+
+__all__ = ["Augment", "Features"]
+
+#: An augmenter is seeded anew for each row, so it serves one thread at a time.
+_turn = threading.Lock()
+
+
+def _column(batch: Mapping[str, Any], name: str) -> Any:
+    if name not in batch:
+        raise ArgumentError(f"the batch has no column {name!r}; it has {list(batch)}")
+    return batch[name]
+
+
+def _ragged(rows: Sequence[Any]) -> Any:
+    """Always objects, so that the form of a column does not depend on its batch."""
+    return np.fromiter(rows, object, len(rows))
+
+
+def _array(value: Any, dtype: Any = None) -> Any:
+    """Arrow's nested lists come as arrays of arrays."""
+    is_nested = isinstance(value, np.ndarray) and value.dtype == object
+    return np.asarray([_array(item) for item in value] if is_nested else value, dtype)
+
+
+class Augment:
+    """Replaces the column `image`, of arrays or of files' bytes, with augmented arrays.
+
+    Args:
+        seed, epoch: With the row's key, they decide its draws.
+        key: A column of integers or text that tells rows apart. Without it, equal images draw alike.
+        boxes: A column of n x 4 boxes, which move with the pixels. As in imgaug, none is clipped or dropped.
+    """
+
+    def __init__(
+        self,
+        augmenter: Augmenter,
+        *,
+        seed: int = 0,
+        epoch: int = 0,
+        key: str | None = None,
+        image: str = "image",
+        boxes: str | None = None,
+    ) -> None:
+        if not isinstance(augmenter, Augmenter):
+            raise ArgumentTypeError(f"augmenter must come from stoker.imgaug.augmenters, not be {augmenter!r}")
+        self._augmenter, self._key, self._image, self._boxes = copy.deepcopy(augmenter), key, image, boxes
+        self._seed = _native.derive_seed(_arguments.seed(seed), _arguments.whole_number(epoch, "epoch"))
+
+    def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
+        images, boxes = [], []
+        for row, given in enumerate(_column(batch, self._image)):
+            given = given["bytes"] if isinstance(given, Mapping) else given
+            image = read_image(given) if isinstance(given, bytes) else np.ascontiguousarray(_array(given))
+            mark = image.data if self._key is None else str(_column(batch, self._key)[row]).encode()
+            seed = _native.derive_seed(self._seed, int.from_bytes(hashlib.blake2b(mark, digest_size=8).digest()))
+            with _turn:
+                self._augmenter.seed_(seed, deterministic_too=True)
+                if self._boxes is None:
+                    images.append(self._augmenter(image=image))
+                    continue
+                edges = _array(_column(batch, self._boxes)[row], np.float32).reshape(1, -1, 4)
+                moved = self._augmenter(image=image, bounding_boxes=edges)
+            if moved[1].shape != edges.shape:
+                raise ArgumentError("the augmenter dropped boxes, which would part them from their labels")
+            images.append(moved[0])
+            boxes.append(moved[1][0])
+        return {**batch, self._image: _ragged(images), **({self._boxes: _ragged(boxes)} if self._boxes else {})}
+
+
+class Features:
+    """Replaces the column `audio`, of samples at the rate of `log_mel`, with `features` (not padded) and `lengths`."""
+
+    def __init__(self, log_mel: LogMel, *, audio: str = "audio") -> None:
+        if not isinstance(log_mel, LogMel):
+            raise ArgumentTypeError(f"log_mel must be a stoker.audio.LogMel, not {log_mel!r}")
+        # With a seed, a clip's dither depends on that clip alone.
+        arguments: dict[str, Any] = log_mel._arguments | {"seed": log_mel.seed or 0}
+        self._log_mel, self._audio = LogMel(**arguments), audio
+
+    def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
+        features = [self._log_mel(np.asarray(clip)) for clip in _column(batch, self._audio)]
+        others = {name: column for name, column in batch.items() if name != self._audio}
+        return others | {
+            "features": _ragged(features),
+            "lengths": np.array([own.shape[1] for own in features], np.int64),
+        }

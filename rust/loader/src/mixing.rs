@@ -1,0 +1,128 @@
+//! Mosaic and mixup. Each picture is augmented on its own, and resampled straight into its part of the canvas.
+
+use stoker_augment::Source;
+use stoker_image::letterbox::{Canvas, Placement};
+use stoker_image::{Dtype, Image};
+use stoker_runtime::Result;
+use stoker_runtime::random::{Key, Purpose, Stream};
+
+use crate::StageClock;
+use crate::bad_samples::is_fault_of_sample;
+use crate::detection::{Detection, Prepared, Targets};
+use crate::pictures::RENDER;
+
+/// A partner that cannot be loaded is passed over so often; it is reported when its own turn comes.
+const PARTNER_TRIES: usize = 16;
+/// Both parameters of the beta distribution of mixup's weight, which keep it near a half.
+const EVENNESS: f64 = 32.0;
+
+pub struct Mixer<'a> {
+    task: &'a Detection,
+    stream: Stream,
+    epoch: u64,
+    is_mosaic: bool,
+    is_mixup: bool,
+}
+
+impl<'a> Mixer<'a> {
+    /// None if this sample is to stay alone.
+    pub fn draw(task: &'a Detection, seed: u64, epoch: u64, index: u64) -> Option<Self> {
+        let mut stream = Key::new(seed, epoch, Purpose::Mix).stream(index, 0);
+        let (is_mosaic, is_mixup) = (stream.unit() < task.recipe.mosaic, stream.unit() < task.recipe.mixup);
+        (is_mosaic || is_mixup).then_some(Self { task, stream, epoch, is_mosaic, is_mixup })
+    }
+
+    /// Of the canvas's size.
+    pub fn picture(
+        &mut self,
+        own: &Prepared,
+        targets: &mut Targets,
+        clock: &mut StageClock,
+    ) -> Result<Image> {
+        let mut picture = self.layer(own, targets, clock)?;
+        if self.is_mixup {
+            let partner = self.partner(clock)?;
+            let other = self.layer(partner.as_ref().unwrap_or(own), targets, clock)?;
+            let weight = (self.stream.beta(EVENNESS, EVENNESS) * 256.0).round() as u16;
+            for (level, &other) in picture.data_mut().iter_mut().zip(other.view().data()) {
+                *level = ((u16::from(*level) * weight + u16::from(other) * (256 - weight) + 128) >> 8) as u8;
+            }
+        }
+        Ok(picture)
+    }
+
+    fn partner(&mut self, clock: &mut StageClock) -> Result<Option<Prepared>> {
+        for _ in 0..PARTNER_TRIES {
+            let index = self.stream.below(self.task.table.len() as u64);
+            match self.task.prepare(
+                index as usize,
+                Source::in_epoch(self.stream.next_u64(), self.epoch, index),
+                clock,
+            ) {
+                Err(error) if is_fault_of_sample(&error) => {}
+                outcome => return outcome.map(Some),
+            }
+        }
+        Ok(None)
+    }
+
+    /// `own` alone, or in one of four corners that meet in the middle half of the canvas.
+    fn layer(&mut self, own: &Prepared, targets: &mut Targets, clock: &mut StageClock) -> Result<Image> {
+        let Canvas { height, width, fill, .. } = self.task.canvas;
+        let mut layer = Image::new(self.task.canvas.shape())?;
+        let blank = fill.repeat(width);
+        layer.rows_mut().for_each(|row| row.copy_from_slice(&blank));
+        if !self.is_mosaic {
+            self.paste(
+                own,
+                [own.placement.left, own.placement.top].map(|edge| edge as isize),
+                &mut layer,
+                targets,
+            )?;
+            return Ok(layer);
+        }
+        let [x, y] =
+            [width, height].map(|side| (side as f64 * (0.25 + 0.5 * self.stream.unit())).round() as isize);
+        let own_corner = self.stream.below(4);
+        for corner in 0..4 {
+            let partner = if corner == own_corner { None } else { self.partner(clock)? };
+            let tile = partner.as_ref().unwrap_or(own);
+            let left = if corner % 2 == 0 { x - tile.placement.width as isize } else { x };
+            let top = if corner < 2 { y - tile.placement.height as isize } else { y };
+            self.paste(tile, [left, top], &mut layer, targets)?;
+            clock.lap(RENDER);
+        }
+        Ok(layer)
+    }
+
+    /// With its corner at `[x, y]`, as far as the canvas shows it.
+    fn paste(
+        &self,
+        tile: &Prepared,
+        [x, y]: [isize; 2],
+        layer: &mut Image,
+        targets: &mut Targets,
+    ) -> Result<()> {
+        let canvas = self.task.canvas;
+        let within = |start: isize, len: usize, side: usize| {
+            let [first, end] =
+                [start, start + len as isize].map(|edge| edge.clamp(0, side as isize) as usize);
+            (first, end - first)
+        };
+        let (left, width) = within(x, tile.placement.width, canvas.width);
+        let (top, height) = within(y, tile.placement.height, canvas.height);
+        if width == 0 || height == 0 {
+            return Ok(());
+        }
+        let part = Canvas { height, width, dtype: Dtype::U8, channels_last: true, ..canvas };
+        let projection = tile.projection.starting_at((left as isize - x) as f64, (top as isize - y) as f64);
+        let mut pixels = Image::new(part.shape())?;
+        part.draw(tile.image.view(), &projection, part.whole(), pixels.data_mut())?;
+        for (row, own) in layer.rows_mut().skip(top).zip(pixels.rows_mut()) {
+            row[3 * left..][..own.len()].copy_from_slice(own);
+        }
+        let shown = Placement { top, left, height, width };
+        tile.add_targets([x as f64, y as f64], shown, self.task.recipe.min_visibility, targets);
+        Ok(())
+    }
+}

@@ -1,0 +1,221 @@
+import json
+import os
+import pickle
+import shutil
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import stoker
+from clips import babble, float_wav
+from schemas import peer
+from sounds import sound_file, voice
+from stoker.audio import LogMel, Manifest
+from stoker.cli import main
+from stoker.detection import scan
+from stoker.errors import ArgumentError, DataError, DataWarning, FileError, NotFoundError, StateError
+from support import STORED, digest, encode, run_python, small_loader, small_voc, smooth, write_voc
+
+FIRST = "data-00000-of-00003.arrow"
+
+
+@pytest.fixture
+def source(tmp_path):
+    return scan(small_voc(tmp_path / "voc", 11))
+
+
+@pytest.fixture
+def pack(source, tmp_path):
+    assert write(source, tmp_path / "pack")[1:3] == (11, 3)
+    return tmp_path / "pack"
+
+
+def write(source, out, **options):
+    return stoker.pack.write(source, out, shard_bytes=3300, **options)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != "state.json"}
+
+
+def test_a_pack_gives_the_same_batches_and_takes_the_same_state(source, pack, tmp_path):
+    loader = small_loader(source, mosaic=0.5)
+    expected, _ = digest(loader), next(iter(loader))
+    state, image = loader.state_dict(), source.read_image(3)
+    loader.load_state_dict(state)
+    rest = digest(loader)
+    shutil.rmtree(tmp_path / "voc")
+    packed = pickle.loads(pickle.dumps(scan(pack.rename(tmp_path / "moved"))))
+    assert (packed.format, packed.classes, packed.to_arrow()) == ("pack", source.classes, source.to_arrow())
+    assert np.array_equal(packed.read_image(3), image)
+    loader = small_loader(packed, mosaic=0.5)
+    assert digest(loader) == expected
+    loader.load_state_dict(state)
+    assert digest(loader) == rest
+
+
+def test_pyarrow_and_datasets_read_it(source, pack):
+    shard = pa.ipc.open_stream(pack / FIRST).read_all()
+    assert shard["gt_bboxes"][1].as_py() == source[1]["gt_bboxes"].tolist()
+    theirs = peer().load_from_disk(pack)
+    assert (len(theirs), theirs.features["gt_labels"].feature.names) == (11, source.classes)
+    assert np.array_equal(theirs[10]["image"], source.read_image(10))
+
+
+def test_smaller_images_keep_their_boxes_on_their_pixels(tmp_path):
+    picture = np.zeros((301, 603, 3), np.uint8)
+    picture[60:150, 120:420] = 255
+    box = [(120, 60, 420, 150)]
+    files = [(encode(picture, "JPEG"), box), (encode(picture), box), (encode(picture, "JPEG", 6), box, (603, 301))]
+    write_voc(tmp_path / "voc", [*files, (small := encode(smooth(20, 30)), [(1, 1, 9, 9)])])
+    stoker.pack.write(scan(tmp_path / "voc"), tmp_path / "pack", max_side=70)
+    packed = scan(tmp_path / "pack")
+    assert packed._table.read(3) == small
+    for index, shape in enumerate([(35, 70), (35, 70), (70, 35)]):
+        image = packed.read_image(index)[..., 0]
+        rows, columns = np.nonzero(image > 127)
+        assert image.shape == shape
+        edges = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+        np.testing.assert_allclose(packed[index]["gt_bboxes"][0], edges, atol=0.7)
+    assert packed.check_images() == []
+
+
+def test_files_that_cannot_be_read_stay_bad_samples(source, tmp_path):
+    os.unlink(source[2]["filename"])
+    for _ in range(2):
+        with pytest.warns(DataWarning, match="0002.png"):
+            assert len(write(source, tmp_path / "pack").problems) == 1
+    with pytest.warns(DataWarning, match="0002.png"):
+        assert digest(small_loader(scan(tmp_path / "pack"))) == digest(small_loader(source))
+
+
+@pytest.fixture
+def speech(tmp_path):
+    (tmp_path / "a.wav").write_bytes(float_wav(babble(9000), 16000))
+    (tmp_path / "b.flac").write_bytes(sound_file(voice(30_000), "FLAC", rate=22050))
+    entries = [
+        {"audio_filepath": "a.wav", "text": "é"},
+        {"audio_filepath": "b.flac", "offset": 0.25, "duration": 0.5, "text": "part"},
+        {"text": "no file"},
+        {"audio_filepath": "a.wav", "offset": 0.1},
+        {"audio_filepath": "b.flac", "duration": 1.36},
+    ]
+    (tmp_path / "list.jsonl").write_text("\n".join(map(json.dumps, entries)))
+    return tmp_path / "list.jsonl"
+
+
+@pytest.mark.filterwarnings("ignore:1 problem")
+@pytest.mark.parametrize("options", [{}, {"bucket": True, "max_duration": 1}])
+def test_speech_gives_the_same_batches(speech, tmp_path, options):
+    def loaded(path):
+        recipe = {"features": LogMel(dither=1e-3), "speed_perturbation": {"min_rate": 0.9, "max_rate": 1.1}}
+        loader = stoker.SpeechLoader(None, path, batch_size=2, train=True, seed=0, **recipe, **options)
+        return [[own.tobytes() for own in batch.values()] for batch in loader], loader.state_dict(), loader.transcripts
+
+    assert main(["pack", str(speech), str(tmp_path / "pack")]) == 0
+    expected = loaded(speech)
+    (tmp_path / "a.wav").unlink(), (tmp_path / "b.flac").unlink()
+    assert loaded(tmp_path / "pack") == expected
+    assert main(["scan", "--deep", str(tmp_path / "pack")]) == 0
+    assert peer().load_from_disk(tmp_path / "pack")[1]["audio"]["bytes"][:4] == b"RIFF"
+    with pytest.raises(ArgumentError, match="a pack of speech data"):
+        scan(tmp_path / "pack")
+
+
+def test_the_stored_samples_open():
+    pictures, clips = scan(STORED / "pack-v1" / "detection"), Manifest(STORED / "pack-v1" / "speech")
+    assert (pictures.classes, pictures[1]["gt_bboxes"].tolist()) == (["c0"], [[2, 3, 10, 11]])
+    assert pictures.read_image(1).shape == (13, 16, 3)
+    assert (clips.transcripts, len(clips.load(1)[0]), clips[1].label) == (["one", "two"], 160, 1)
+    assert stoker.pack.verify(STORED / "pack-v1" / "speech") == []
+
+
+@pytest.mark.parametrize("renames", range(1, 9))
+def test_a_killed_pack_is_not_taken_for_whole_and_is_finished(source, pack, tmp_path, renames):
+    if not os.fork():
+        calls, replace = iter(range(1, 99)), os.replace
+        os.replace = lambda *paths: os.kill(os.getpid(), 9) if next(calls) == renames else replace(*paths)
+        write(source, tmp_path / "killed", threads=1)
+        os._exit(0)
+    assert os.wait()[1] == 9
+    with pytest.raises(DataError, match="unfinished" if renames > 1 else "killed"):
+        scan(tmp_path / "killed")
+    kept = {path: path.stat().st_ino for path in (tmp_path / "killed").glob("data-*")}
+    write(source, tmp_path / "killed")
+    assert contents(tmp_path / "killed") == contents(pack)
+    assert all(path.stat().st_ino == inode for path, inode in kept.items())
+
+
+def flip(path, place):
+    content = bytearray(path.read_bytes())
+    content[place(content)] ^= 1
+    path.write_bytes(content)
+
+
+def edit(pack, **changes):
+    (pack / "stoker-pack.json").write_text(json.dumps(json.loads((pack / "stoker-pack.json").read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    ("damage", "kind", "message", "can_be_mended"),
+    [
+        (lambda pack: (pack / FIRST).unlink(), NotFoundError, f"{FIRST}: the shard is missing", True),
+        (lambda pack: os.truncate(pack / FIRST, 999), DataError, f"{FIRST}: the shard is damaged", True),
+        (lambda pack: flip(pack / "stoker-pack.index", lambda _: 50), DataError, "index is damaged", True),
+        (lambda pack: edit(pack, version=2), StateError, "version 2.*upgrade", False),
+        (lambda pack: edit(pack, shards=[{}]), DataError, "stoker-pack.json: it is damaged", False),
+        (lambda pack: edit(pack, shards=[]), DataError, "index is damaged", False),
+        (lambda pack: edit(pack, classes=[]), DataError, "index is damaged", False),
+        (lambda pack: (pack / "stoker-pack.json").write_text("{"), DataError, "it is damaged", False),
+        (lambda pack: (pack / "stoker-pack.json").unlink(), NotFoundError, "stoker-pack.json", False),
+    ],
+)
+def test_damage_is_named(source, pack, damage, kind, message, can_be_mended):
+    whole = contents(pack)
+    damage(pack)
+    with pytest.raises(kind, match=message):
+        scan(pack)
+    if can_be_mended:
+        write(source, pack)
+        assert contents(pack) == whole
+
+
+def test_a_flipped_bit_never_reaches_a_batch(source, pack, capsys):
+    flip(pack / FIRST, lambda content: content.index(b"IDAT") + 30)
+    with pytest.warns(DataWarning, match=f"{FIRST}: .*0000.png: the shard is damaged"):
+        assert sum(valid for _, valid, _ in digest(small_loader(scan(pack)))) == 10
+    assert main(["scan", "--deep", str(pack)]) == 1
+    assert "`stoker pack` mends it" in capsys.readouterr().out
+    write(source, pack)
+    assert stoker.pack.verify(pack) == []
+
+
+def test_a_folder_that_holds_something_else_is_left_alone(source, pack, tmp_path):
+    whole = contents(pack)
+    with pytest.raises(FileError, match="a pack of other data or options"):
+        write(source, pack, max_side=9)
+    with pytest.raises(FileError, match="other files, such as 'Annotations'"):
+        write(source, tmp_path / "voc")
+    with pytest.raises(FileError, match=FIRST):
+        write(source, pack / FIRST)
+    with pytest.raises(ArgumentError, match="a pack already"):
+        write(scan(pack), tmp_path / "again")
+    with pytest.raises(ArgumentError, match="settled"):
+        scan(pack, split="train")
+    assert (contents(pack), len(os.listdir(tmp_path / "voc"))) == (whole, 2)
+
+
+def test_a_full_disk(source, tmp_path):
+    code = """
+        import resource, sys, stoker
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+        try:
+            stoker.pack.write(stoker.detection.scan(sys.argv[1]), sys.argv[2])
+        except OSError as error:
+            print(error)
+    """
+    assert "File too large" in run_python(code, tmp_path / "voc", tmp_path / "pack")
+    assert os.listdir(tmp_path / "pack") == ["stoker-packing.json"]
+    stoker.pack.write(source, tmp_path / "pack")
+    assert len(scan(tmp_path / "pack")) == 11

@@ -1,0 +1,44 @@
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import stoker
+import stoker.imgaug.augmenters as iaa
+from stoker.errors import ArgumentError, MissingExtraError
+from support import ON_LOOPBACK, encode, environment, noise, small_voc
+
+
+@pytest.mark.timeout(300)
+def test_a_cluster_of_two_nodes(tmp_path):
+    # Ray's sockets need a short path.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as short:
+        settings = environment(RAY_USAGE_STATS_ENABLED="0", RAY_TMPDIR=short)
+        command = [*ON_LOOPBACK, sys.executable, Path(__file__).with_name("on_ray.py"), tmp_path]
+        done = subprocess.run(command, env=settings, capture_output=True, text=True)
+    assert {"packed", "staged"} <= set(done.stdout.splitlines()), done.stderr[-5000:]
+
+
+def test_without_ray(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(MissingExtraError, match="extra ray"):
+        stoker.pack.write(stoker.detection.scan(small_voc(tmp_path / "voc", 1)), tmp_path / "pack", ray="auto")
+    assert not (tmp_path / "pack").exists()
+
+
+def test_a_rows_draws_follow_its_key_the_seed_and_the_epoch():
+    def results(batch, **options):
+        stage = stoker.stages.Augment(iaa.Sequential([iaa.AdditiveGaussianNoise(scale=9)]), **options)
+        return [image.tobytes() for image in stage(batch)["image"]]
+
+    image = noise(6, 7, 3)
+    batch = {"image": [image, encode(image), {"bytes": encode(image)}], "id": np.array([1, 2, 1])}
+    first, second, third = results(batch, key="id")
+    assert first == third != second
+    assert len(set(results(batch))) == 1
+    assert len({first, results(batch, key="id", seed=1)[0], results(batch, key="id", epoch=1)[0]}) == 3
+    with pytest.raises(ArgumentError, match="no column 'name'"):
+        results(batch, key="name")

@@ -1,0 +1,70 @@
+"""`stoker preview` and `stoker stats`."""
+
+import json
+
+import numpy as np
+import pytest
+
+import stoker
+from clips import babble, write_clips
+from stoker.cli import main
+from support import encode, small_voc, write_voc
+
+
+@pytest.fixture(params=["voc", "speech", "voc pack", "speech pack"])
+def data(request, tmp_path):
+    path = (
+        small_voc(tmp_path / "voc", 5)
+        if "voc" in request.param
+        else write_clips(tmp_path / "s", [babble(3000, n) for n in range(5)])
+    )
+    if "pack" in request.param:
+        assert main(["pack", str(path), str(tmp_path / "pack")]) == 0
+        return str(tmp_path / "pack")
+    return str(path)
+
+
+@pytest.mark.parametrize("command", ["preview", "stats"])
+def test_a_picture_is_drawn(data, command, tmp_path, capsys):
+    assert main([command, data, "-o", str(tmp_path / "out.png")]) == 0
+    assert len(np.unique(stoker.read_image(tmp_path / "out.png").reshape(-1, 3), axis=0)) > 20
+    assert main([command, data, "-o", str(tmp_path / "gone" / "out.png")]) == main([command, data, "-o", "a.jpg"]) == 1
+    assert "gone/out.png" in capsys.readouterr().err
+
+
+def test_bench_takes_a_pack(data, capsys):
+    assert main(["bench", data, "--seconds", "0"]) == 0
+    assert "bottleneck" in capsys.readouterr().out
+
+
+def test_boxes_are_drawn_where_they_lie(tmp_path):
+    write_voc(tmp_path / "voc", [(encode(np.zeros((100, 100, 3), np.uint8)), [(20, 30, 70, 90)])])
+    assert main(["preview", str(tmp_path / "voc"), "-o", str(tmp_path / "a.png"), "--size", "100", "--no-augment"]) == 0
+    rows, columns = np.nonzero(stoker.read_image(tmp_path / "a.png")[4:-4, 4:-4].any(axis=2))
+    assert (columns.min(), rows.min(), columns.max(), rows.max()) == (20, 30, 70, 90)
+
+
+def test_the_figures(tmp_path, capsys):
+    annotations = stoker.detection.scan(small_voc(tmp_path, 5))
+    pixels = np.concatenate([annotations.read_image(index).reshape(-1, 3) for index in range(4)]) / 255
+    (tmp_path / "JPEGImages" / "0004.png").write_text("broken")
+    assert main(["stats", str(tmp_path), "--json"]) == 0
+    printed = capsys.readouterr()
+    found = json.loads(printed.out)
+    np.testing.assert_allclose([found["mean"], found["std"]], [pixels.mean(0), pixels.std(0)])
+    assert list(found["histograms"].values()) == [{"c0": 5}, {"4 to 8": 2, "8 to 16": 3}, {"16 to 32": 4}]
+    assert "0004.png" in printed.err
+
+
+def test_louder_speech_has_a_higher_mean_and_the_same_deviation(tmp_path, capsys):
+    found = []
+    for gain in (0.25, 0.5):
+        assert (
+            main(["stats", str(write_clips(tmp_path / str(gain), [babble(9000) * gain] * 3)), "--json", "--limit", "2"])
+            == 0
+        )
+        found.append(json.loads(capsys.readouterr().out))
+    assert found[0]["clips"] == 2
+    np.testing.assert_allclose(
+        [np.subtract(found[1][key], found[0][key]) for key in ("mean", "std")], np.log([[4] * 64, [1] * 64]), atol=1e-4
+    )
