@@ -5,6 +5,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -107,18 +108,23 @@ def on_a_gpu() -> None:
     a, b = (cupy.asarray(np.random.default_rng(seed).random(2**27)) for seed in range(2))
     keys = cupy.asarray(np.random.default_rng(0).integers(0, 4096, (2**20, 256), np.int32))
 
-    def timed(sides: Sides) -> dict[str, float]:
-        """Ten calls are queued at a time, so that the host's share is hidden as it is in training."""
-        queued = {
-            name: lambda side=side: ([side() for _ in range(10)], cupy.cuda.Device().synchronize())
-            for name, side in sides.items()
-        }
-        return {name: seconds / 10 for name, seconds in medians(queued, 3).items()}
+    def timed(sides: Sides, calls: int) -> dict[str, float]:
+        """So many calls are queued at a time, so that the host's share is hidden as it is in training."""
+
+        def queue(side: Callable[[], Any]) -> None:
+            for _ in range(calls):
+                side()
+            cupy.cuda.Device().synchronize()
+
+        queued: Sides = {name: partial(queue, side) for name, side in sides.items()}
+        return {name: seconds / calls for name, seconds in medians(queued, 3).items()}
 
     sides = {
         f"stoker, {name}": lambda name=name: reduce.mean_product(a, b, backend=name) for name in ("cupy", "numba-cuda")
     }
-    times = timed(sides | {"cupy.mean(a * b)": lambda: cupy.mean(a * b), "a copy of a to b": lambda: cupy.copyto(b, a)})
+    times = timed(
+        sides | {"cupy.mean(a * b)": lambda: cupy.mean(a * b), "a copy of a to b": lambda: cupy.copyto(b, a)}, 10
+    )
     show("mean_product of 2^27 float64 (goals: twice CuPy, and 90% of the bandwidth)", times, 2 * a.nbytes)
     device = cupy.cuda.Device().attributes
     if "MemoryClockRate" in device:
@@ -127,7 +133,7 @@ def on_a_gpu() -> None:
         "stoker": lambda: reduce.argsort(keys, dtype=np.uint16),
         "cupy.argsort": lambda: cupy.argsort(keys).astype(np.uint16),
     }
-    show("argsort of 2^20 rows of 256 int32", timed(sides), keys.nbytes)
+    show("argsort of 2^20 rows of 256 int32", timed(sides, 1), keys.nbytes)
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ from stoker import _cuda
 def fake_cupy(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", shim)
     shim.state.launches.clear()
+    shim.state.waits.clear()
     yield shim
     shim.state.pinned.clear()
 

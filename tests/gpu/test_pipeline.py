@@ -46,7 +46,7 @@ def test_short_and_silent_clips(cupy):
     assert_close(LogMel(backend="cuda")(clips)[0], LogMel()(clips)[0])
 
 
-def test_clips_and_features_on_the_device(cupy):
+def test_clips_and_features_stay_on_the_gpu(cupy):
     clip = babble(2000)
     for features in (LogMel(backend="cuda")(cupy.asarray(clip)), LogMel(device="cuda")(clip)):
         assert isinstance(features, cupy.ndarray)

@@ -1,4 +1,5 @@
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from numpy.testing import assert_allclose
 import shim
 from reductions import DTYPES, bits, cases, check_argsort, check_products, check_sums, host_views, numbers, views
 from stoker import _cuda, reduce
-from stoker.errors import ArgumentError, BackendError
+from stoker.errors import ArgumentError, ArgumentTypeError, BackendError
 
 
 @pytest.fixture
@@ -17,6 +18,8 @@ def backends(cupy):
     return ["cupy"] if cupy is shim else ["cupy", "numba-cuda"]
 
 
+# On a GPU, Numba takes a second or two to compile for each pair of dtypes.
+@pytest.mark.timeout(900)
 @settings(max_examples=40)
 @given(
     cases(1500) | cases(1500, odd=True),
@@ -84,6 +87,31 @@ def test_other_libraries_arrays_and_the_callers_stream(cupy):
         assert float(reduce.sum(ByDlpack())) == reduce.sum(array * 2)
 
 
+def test_the_cuda_array_interface_from_another_stream(cupy):
+    array = numbers(70_000)
+    with cupy.cuda.Stream(non_blocking=True) as producer:
+        produced = cupy.asarray(array) * 2
+        offered = SimpleNamespace(__cuda_array_interface__=produced.__cuda_array_interface__, stream=producer)
+    assert _cuda.adopt(offered).data.ptr == produced.data.ptr
+    assert float(reduce.sum(offered)) == reduce.sum(array * 2)
+    assert_allclose(reduce.channel_stats(offered, None), reduce.channel_stats(array * 2, None), 0)
+
+
+def test_the_cuda_array_interface_is_neither_copied_nor_waited_for(fake_cupy):
+    with shim.Device(1):
+        produced = shim.asarray(np.ones(3))
+    total = reduce.sum(SimpleNamespace(__cuda_array_interface__=produced.__cuda_array_interface__))
+    assert (total.device.id, total.get(), shim.state.waits) == (1, 3, ["stream"])
+
+
+def test_a_dtype_that_cupy_lacks(fake_cupy):
+    def refuse():
+        raise NotImplementedError("CuPy does not support bfloat16")
+
+    with pytest.raises(ArgumentTypeError, match=r"a cannot be read as an array: .*bfloat16"):
+        reduce.sum(SimpleNamespace(__dlpack_device__=lambda: (2, 0), __dlpack__=refuse))
+
+
 def test_places_must_agree(cupy):
     on_device = cupy.asarray(np.ones(2))
     with pytest.raises(ArgumentError, match="on cuda:0 and on the host"):
@@ -94,7 +122,7 @@ def test_places_must_agree(cupy):
         reduce.Moments().update(on_device).update([1])
 
 
-def test_work_goes_to_the_arrays_own_device_in_two_launches(fake_cupy):
+def test_work_goes_to_the_arrays_own_gpu_in_two_launches(fake_cupy):
     with shim.Device(1):
         second = shim.asarray(np.ones(200_000))
     total = reduce.mean_product(second, second)

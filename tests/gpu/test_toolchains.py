@@ -7,6 +7,7 @@ import sys
 import textwrap
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import shim
@@ -86,6 +87,31 @@ def test_numbas_kernels_in_its_simulator():
         check_sums(long, None, long, **options), check_argsort(long[:2100], 0, long[:2100], **options)
     """
     run_python(code, NUMBA_ENABLE_CUDASIM="1", PYTHONWARNINGS="ignore")
+
+
+def test_the_shim_offers_nothing_that_cupy_lacks():
+    import cupy
+
+    for own, real in [(shim.cuda, cupy.cuda), (shim.cuda.runtime, cupy.cuda.runtime), (shim.Stream, cupy.cuda.Stream)]:
+        assert [name for name in vars(own) if name[0] != "_" and not hasattr(real, name)] == []
+    assert shim.cuda.runtime.cudaDevAttrMultiProcessorCount == cupy.cuda.runtime.cudaDevAttrMultiProcessorCount
+
+
+@pytest.mark.parametrize("dtype", ["?", "f2", "i8"])
+def test_cupys_own_views_are_laid_out_for_the_kernels_as_numpys_are(dtype):
+    """A CuPy array needs no GPU while nothing reads it."""
+    import cupy
+
+    from stoker.reduce._numba_cuda import NumbaCuda
+
+    host = np.zeros((4, 5, 6), dtype)
+    memory = cupy.cuda.UnownedMemory(host.ctypes.data, host.nbytes, host, 0)
+    pair = cupy.ndarray(host.shape, dtype, cupy.cuda.MemoryPointer(memory, 0)), host.view(shim.ndarray)
+    for key in (..., np.s_[::-1, 1:, ::-2], np.s_[1, 2, 3, ...], np.s_[:, None, 2]):
+        real, own = (each[key].T for each in pair)
+        assert _cuda.described(real).tobytes() == _cuda.described(own).tobytes()
+        flats = NumbaCuda._flat(SimpleNamespace(_cupy=cupy), real), NumbaCuda._flat(SimpleNamespace(_cupy=shim), own)
+        assert len({(flat.data.ptr, flat.shape, flat.dtype, layout) for flat, layout in flats}) == 1
 
 
 def test_the_shim_catches_a_missing_barrier(fake_cupy, monkeypatch):

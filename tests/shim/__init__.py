@@ -9,14 +9,17 @@ import re
 import subprocess
 import tempfile
 import types
+import weakref
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 #: What the tests change or look at.
-state = types.SimpleNamespace(devices=[0], streams=[], pinned=[], launches=[], edit=lambda code: code)
+state = types.SimpleNamespace(devices=[0], streams=[], pinned=[], launches=[], waits=[], edit=lambda code: code)
 _FOLDER = tempfile.TemporaryDirectory()
+#: Streams, events and exported arrays, by their `ptr`.
+_HANDLES = weakref.WeakValueDictionary()
 
 
 class Pointer:
@@ -57,6 +60,11 @@ class ndarray(np.ndarray):
     def __dlpack_device__(self):
         return 2, self.number
 
+    @property
+    def __cuda_array_interface__(self):
+        _HANDLES[self.data.ptr] = self
+        return self.__array_interface__ | {"stream": state.streams[-1].ptr}
+
     def get(self):
         return np.array(self)
 
@@ -85,6 +93,14 @@ def empty(shape, dtype):
 
 
 def asarray(value, dtype=None):
+    """As CuPy's, it makes the host wait for a producer's stream, and copies from another device."""
+    if not isinstance(value, np.ndarray) and hasattr(value, "__cuda_array_interface__"):
+        interface = value.__cuda_array_interface__
+        if interface.get("stream") is not None:
+            _HANDLES[interface["stream"]].synchronize()
+        value = _HANDLES[interface["data"][0]]
+    if isinstance(value, ndarray) and value.number == state.devices[-1] and dtype in (None, value.dtype):
+        return value
     return np.array(value, dtype).view(ndarray)
 
 
@@ -93,8 +109,6 @@ def from_dlpack(value):
 
 
 class Device:
-    attributes = types.MappingProxyType({"MultiProcessorCount": 1})
-
     def __init__(self, id):
         self.id = id
 
@@ -108,8 +122,9 @@ class Device:
 class Event:
     """It is done only once the host has waited for it."""
 
-    def __init__(self, disable_timing):
-        self.done = False
+    def __init__(self, *, disable_timing):
+        self.done, self.ptr = False, id(self)
+        _HANDLES[self.ptr] = self
 
     def synchronize(self):
         self.stream.synchronize()
@@ -117,18 +132,22 @@ class Event:
 
 
 class Stream:
-    ptr = 0
-
-    def __init__(self, non_blocking=False):
-        self.queue = []
+    def __init__(self, *, non_blocking=False):
+        self.queue, self.ptr = [], id(self)
+        _HANDLES[self.ptr] = self
 
     def __enter__(self):
         state.streams.append(self)
+        return self
 
     def __exit__(self, *_):
         state.streams.pop()
 
     def synchronize(self):
+        state.waits.append("host")
+        self._drain()
+
+    def _drain(self):
         while self.queue:
             self.queue.pop(0)()
 
@@ -137,7 +156,8 @@ class Stream:
         return event
 
     def wait_event(self, event):
-        event.stream.synchronize()
+        state.waits.append("stream")
+        event.stream._drain()
 
 
 def _pinned(size):
@@ -147,7 +167,14 @@ def _pinned(size):
 
 state.streams.append(Stream())
 cuda = types.SimpleNamespace(
-    runtime=types.SimpleNamespace(getDeviceCount=lambda: 2, getDevice=lambda: state.devices[-1]),
+    runtime=types.SimpleNamespace(
+        getDeviceCount=lambda: 2,
+        getDevice=lambda: state.devices[-1],
+        cudaDevAttrMultiProcessorCount=16,
+        deviceGetAttribute=lambda attribute, device: {16: 1}[attribute],
+        pointerGetAttributes=lambda ptr: types.SimpleNamespace(device=_HANDLES[ptr].number),
+        eventRecord=lambda event, stream: _HANDLES[stream].record(_HANDLES[event]),
+    ),
     Device=Device,
     Event=Event,
     Stream=Stream,
@@ -176,6 +203,7 @@ class RawModule:
             assert 0 < grid[0] < 2**31
             assert 0 < block[0] <= 1024
             assert all(getattr(each, "number", state.devices[-1]) == state.devices[-1] for each in arguments)
+            assert all(each.flags.c_contiguous for each in arguments), "a kernel gets no strides with a pointer"
             values = [np.array(each.data.ptr if isinstance(each, ndarray) else each) for each in arguments]
             assert all(value.size == 1 for value in values), "a host array was given to a kernel"
             places = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))

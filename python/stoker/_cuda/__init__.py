@@ -7,6 +7,7 @@ import importlib
 import re
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,15 @@ def adopt(value: Any) -> Any:
     if hasattr(value, "__dlpack_device__"):
         with on(value.__dlpack_device__()[1]):
             return module.from_dlpack(value.detach() if hasattr(value, "detach") else value)
-    return module.asarray(value)
+    # Left to itself, CuPy would copy the array to the current device, and make the host wait for the producer.
+    interface, runtime = dict(value.__cuda_array_interface__), module.cuda.runtime
+    address, producer = interface["data"][0], interface.pop("stream", None)
+    with on(runtime.pointerGetAttributes(address).device if address else runtime.getDevice()):
+        if producer is not None:
+            produced = module.cuda.Event(disable_timing=True)
+            runtime.eventRecord(produced.ptr, producer)
+            module.cuda.get_current_stream().wait_event(produced)
+        return module.asarray(SimpleNamespace(__cuda_array_interface__=interface, owner=value))
 
 
 def upload(array: Any) -> Any:
@@ -99,7 +108,9 @@ def blocks_for(tasks: int) -> int:
 
 @cache
 def _processors(module: Any, number: int) -> int:
-    return int(module.cuda.Device(number).attributes["MultiProcessorCount"])
+    # `Device.attributes` tries every attribute, and compute-sanitizer counts each refusal as an error.
+    runtime = module.cuda.runtime
+    return int(runtime.deviceGetAttribute(runtime.cudaDevAttrMultiProcessorCount, number))
 
 
 def addressable(array: Any) -> Any:
