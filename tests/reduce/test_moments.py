@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 from reductions import DTYPES, host_views, numbers
 from stoker import _native, reduce
@@ -70,3 +71,13 @@ def test_one_array_and_bad_input():
         reduce.channel_stats([images[0], images[0, ..., 0]])
     with pytest.raises(ArgumentError, match="no images"):
         reduce.channel_stats([])
+
+
+def test_one_picture_need_not_have_a_shape():
+    assert_array_equal(reduce.channel_stats(Image.new("RGB", (4, 5), (1, 2, 3))), [[1, 2, 3], [0, 0, 0]])
+
+
+@pytest.mark.parametrize("options", [{"backend": "gpu"}, {"threads": 0}])
+def test_moments_refuse_bad_options_at_once(options):
+    with pytest.raises(ArgumentError, match=next(iter(options))):
+        reduce.Moments(**options)

@@ -4,6 +4,7 @@ import pytest
 from stoker import reduce
 from stoker.cli import main
 from stoker.errors import ArgumentError, DataError, NotFoundError
+from stoker.reduce import _report
 
 
 def test_compare():
@@ -46,3 +47,12 @@ def test_diff_names_what_is_wrong(tmp_path):
             reduce.diff(tmp_path / f"{name}.npy", [1])
     with pytest.raises(ArgumentError, match="one shape"):
         reduce.diff([1], [1, 2])
+
+
+def test_nothing_is_timed_while_the_threads_of_blas_spin(monkeypatch):
+    events, ways = [], _report.ways(None)
+    monkeypatch.setattr(_report.time, "sleep", lambda _: events.append("rest"))
+    chosen = {"np.dot": ways["np.dot"], "next": lambda: events.append("next") or ways["NumPy"]()}
+    monkeypatch.setattr(_report, "ways", lambda _: chosen)
+    reduce.compare([1], [2])
+    assert events == ["rest", "next"]

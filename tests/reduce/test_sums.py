@@ -230,3 +230,17 @@ def test_imports_missing_extras_and_ctrl_c():
     """)
     assert all(words in printed for words in ("extra numba", "CuPy is not installed", "cuda12 or cuda13", "stopped"))
     assert math.isnan(reduce.mean_product([], []))
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "message"),
+    [
+        (reduce.sum, (0, np.float32), "keepdims must be True or False"),
+        (reduce.var, (0, "f8"), "keepdims must be True or False"),
+        (reduce.mean, (np.array([0, 1]),), "an axis must be an integer"),
+        (reduce.argsort, (0, "u1,,"), "dtype must be one of integers"),
+    ],
+)
+def test_arguments_of_the_wrong_kind(function, arguments, message):
+    with pytest.raises(StokerError, match=message):
+        function(np.ones((2, 3)), *arguments)

@@ -49,12 +49,17 @@ class _Reference(Backend):
         return importlib.import_module("stoker.reference.reductions").argsort(rows).astype(dtype)
 
 
+def checked(name: Any, threads: Any) -> tuple[str, int | None]:
+    """Starts no backend."""
+    if name not in ("auto", "rust", "reference", *_OPTIONAL):
+        raise ArgumentError(f"backend must be auto, rust, {', '.join(_OPTIONAL)} or reference, not {name!r}")
+    return name, None if threads is None else _arguments.threads(threads)
+
+
 def choose(name: Any, threads: Any, device: int | None) -> Backend:
-    threads = None if threads is None else _arguments.threads(threads)
+    name, threads = checked(name, threads)
     if name == "auto":
         name = "rust" if device is None else "cupy"
-    if name not in ("rust", "reference", *_OPTIONAL):
-        raise ArgumentError(f"backend must be auto, rust, {', '.join(_OPTIONAL)} or reference, not {name!r}")
     if device is not None and name not in _FOR_DEVICES:
         raise ArgumentError(f"the backend {name} cannot read an array on a GPU; use cupy, or copy it to the host")
     if name not in _OPTIONAL:

@@ -10,18 +10,19 @@ from numpy.typing import NDArray
 
 from stoker import _cuda, _native
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError, TooLargeError
-from stoker.reduce._backends import Backend, choose
+from stoker.reduce._backends import Backend, checked, choose
 from stoker.reduce._operands import Axes, Operands, as_array, as_axis
 from stoker.reduce._sums import centred, degrees_of_freedom, exact_sums
 
 _PICKLE_VERSION = 1
+_SIGNS_OF_AN_ARRAY = ("shape", "__array_interface__", "__cuda_array_interface__", "__dlpack__")
 
 
 class Moments:
     """The count, mean, deviation and extremes of all that it has been given, as float64. They lie where that lay."""
 
     def __init__(self, *, backend: str = "auto", threads: int | None = None) -> None:
-        self._backend, self._threads = backend, threads
+        self._backend, self._threads = checked(backend, threads)
         self.count = 0
         #: The mean, what rounding it lost, the squared deviations, the least and the most. None until there is data.
         self._parts: tuple[Any, ...] | None = None
@@ -129,7 +130,8 @@ def channel_stats(
         images: One array, or any iterable of arrays with the same number of channels.
         channel_axis: Within each array. None takes all for one channel.
     """
-    is_one = hasattr(images, "shape") and getattr(images, "dtype", None) != object  # noqa: E721
+    is_array = any(hasattr(images, sign) for sign in _SIGNS_OF_AN_ARRAY)
+    is_one = is_array and getattr(images, "dtype", None) != object  # noqa: E721
     if not is_one and not isinstance(images, Iterable):
         raise ArgumentTypeError(f"images must be an array or an iterable of arrays, not {type(images).__name__}")
     rounded, channels = Moments(), None

@@ -28,7 +28,7 @@ def as_array(value: Any, name: str) -> tuple[Any, int | None]:
                 value = value.detach() if hasattr(value, "detach") else value
                 by_dlpack = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
                 value = np.from_dlpack(value) if by_dlpack else np.asarray(value)
-        except (TypeError, ValueError, BufferError) as cause:
+        except (TypeError, ValueError, BufferError, NotImplementedError) as cause:
             raise ArgumentTypeError(f"{name} cannot be read as an array: {cause}") from None
     if value.dtype.kind not in "biuf" or value.dtype.itemsize > 8:
         raise ArgumentTypeError(f"{name} must hold bools, integers, or floats of up to 64 bits, not {value.dtype}")
@@ -36,11 +36,15 @@ def as_array(value: Any, name: str) -> tuple[Any, int | None]:
 
 
 def as_axis(axis: Any, ndim: int) -> int:
-    if isinstance(axis, bool) or not hasattr(axis, "__index__"):
+    try:
+        place = None if isinstance(axis, bool) else operator.index(axis)
+    except TypeError:
+        place = None
+    if place is None:
         raise ArgumentTypeError(f"an axis must be an integer, not {axis!r}")
-    if not -ndim <= operator.index(axis) < ndim:
+    if not -ndim <= place < ndim:
         raise AxisError(f"axis {axis} is out of bounds for an array of dimension {ndim}")
-    return operator.index(axis) % ndim
+    return place % ndim
 
 
 class Operands:
@@ -82,6 +86,9 @@ class Operands:
         return self.backend.fold(self._taken * (1 + squared), len(self.kept_shape), term, centres)
 
     def shaped(self, results: Any, keepdims: bool = False) -> Any:
+        if not isinstance(keepdims, int | np.bool_ | np.integer):
+            # NumPy's third argument is a dtype.
+            raise ArgumentTypeError(f"keepdims must be True or False, not {keepdims!r}")
         if keepdims:
             return results.reshape([1 if axis in self._reduced else side for axis, side in enumerate(self.shape)])
         return results.reshape(self.kept_shape) if self.kept_shape or self.device is not None else results[0]

@@ -19,6 +19,8 @@ from stoker.reduce._variants import Way, ways
 
 #: A way is timed this often, or less once it has taken so many seconds.
 _ROUNDS, _PATIENCE = 21, 0.3
+#: Seconds until the threads of BLAS have gone to sleep.
+_REST = 0.2
 
 
 class Variant(NamedTuple):
@@ -100,6 +102,8 @@ def _measure(name: str, way: Way, pair: list[Any], exact: Fraction | None) -> Va
     (value, first), times = _timed(lambda: float(way.run(*arrays))), list[float]()
     while len(times) < _ROUNDS and math.fsum(times) < _PATIENCE:
         times.append(_timed(lambda: float(way.run(*arrays)))[1])
+    if way.spins:
+        time.sleep(_REST)
     seconds = statistics.median(times)
     error = ulps(value, exact) if exact is not None and math.isfinite(value) else math.nan
     return Variant(name, value, seconds, error, max(first - seconds, 0) if way.compiles else None, copying)

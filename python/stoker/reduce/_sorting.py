@@ -18,7 +18,7 @@ def argsort(
     worker = choose(backend, threads, device)
     try:
         positions = np.dtype(np.int64 if dtype is None else dtype)
-    except TypeError:
+    except (TypeError, ValueError, SyntaxError):
         positions = np.dtype(object)
     if positions.kind not in "iu" or not positions.isnative:
         raise ArgumentTypeError(f"dtype must be one of integers, not {dtype!r}")

@@ -15,6 +15,8 @@ class Way(NamedTuple):
     #: Whether it takes its arrays on a GPU.
     on_device: bool = False
     compiles: bool = False
+    #: Whether its threads keep the cores busy for a while after it, as those of BLAS do.
+    spins: bool = False
 
 
 def _loop(a: Any, b: Any) -> Any:
@@ -59,7 +61,7 @@ def ways(threads: int | None) -> dict[str, Callable[[], Way]]:
         "Numba": partial(_compiled, _whole),
         "Numba loop": partial(_compiled, _loop),
         "CUDA, one thread": _on_one_thread,
-        "np.dot": partial(Way, lambda a, b: np.dot(a, b) / len(a)),
+        "np.dot": partial(Way, lambda a, b: np.dot(a, b) / len(a), spins=True),
         **{
             f"stoker {name}": partial(_ours, name, threads)
             for name in ("rust", "numba", "cupy", "numba-cuda", "reference")
