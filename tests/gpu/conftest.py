@@ -8,6 +8,8 @@ from stoker import _cuda
 
 @pytest.fixture
 def fake_cupy(monkeypatch):
+    # CuPy loads this lazily. Hypothesis looks at every module, and would have it load against the shim.
+    getattr(sys.modules.get("cupyx"), "__file__", None)
     monkeypatch.setitem(sys.modules, "cupy", shim)
     shim.state.launches.clear()
     shim.state.waits.clear()
