@@ -16,17 +16,29 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
 .NOTPARALLEL:
-.PHONY: demo test lint bench test-gpu bench-gpu gpu-wheel docs wheel develop format clean
+.PHONY: demo test test-python test-rust test-parity build-wheel lint bench test-gpu bench-gpu gpu-wheel docs wheel develop format clean
 
 demo: wheel
 	$(BIN)/stoker bench
 
-test: wheel lint .venv-parity/.ready
+# Runs two lists of targets at once, and shows the output of the second after that of the first.
+side_by_side = mkdir -p target; $(MAKE) $(2) > target/beside.log 2>&1 & beside=$$!; $(MAKE) $(1); first=$$?; \
+	wait $$beside; second=$$?; cat target/beside.log; test $$first$$second = 00
+
+test: .venv/.build
+	+@$(call side_by_side,build-wheel,.venv/.dev .venv-parity/.ready)
+	$(BIN)/pip install --quiet --no-deps --force-reinstall dist/*.whl
+	+@$(call side_by_side,test-python,-o wheel lint test-rust test-parity)
+
+test-python:
+	$(BIN)/pytest -q --ignore tests/parity
+
+test-rust:
 	cargo test --locked --workspace --exclude stoker-python --quiet
+
+test-parity: .venv-parity/.ready
 	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
-	$(PARITY)/pytest -q tests/parity > dist/parity.log & beside=$$!; \
-	$(BIN)/pytest -q --ignore tests/parity; own=$$?; \
-	wait $$beside; parity=$$?; cat dist/parity.log; test $$own$$parity = 00
+	$(PARITY)/pytest -q tests/parity
 
 lint: wheel .venv/.dev
 	$(BIN)/ruff check .
@@ -41,6 +53,8 @@ bench: wheel .venv/.bench .venv-parity/.ready
 	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
 	$(PARITY)/python benches/imgaug_pool.py
 	$(BIN)/python benches/detection_pipeline.py $(DATA)
+	$(BIN)/python benches/classification.py $(DATA)
+	$(BIN)/python benches/packs.py $(DATA)
 	$(BIN)/python benches/augmenters.py
 	$(PARITY)/python benches/catalogue.py
 	$(BIN)/python benches/scan.py
@@ -67,9 +81,11 @@ docs: wheel .venv-parity/.ready
 	$(PARITY)/python tools/parity.py
 	$(BIN)/python tools/gallery.py
 
-wheel: .venv/.build
+build-wheel: .venv/.build
 	rm -rf dist
 	$(BIN)/maturin build --release --interpreter $(BIN)/python --out dist
+
+wheel: build-wheel
 	$(BIN)/pip install --quiet --no-deps --force-reinstall dist/*.whl
 
 # An editable install: changes to Python files take effect at once.

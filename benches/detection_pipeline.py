@@ -23,11 +23,11 @@ import torch
 
 import stoker
 from machine import describe_machine
+from photographs import VOC
 from stoker.cli.bench_detection import standard_augmenter
 
 GOAL = 6
 SIZE, BATCH_SIZE = 640, 16
-VOC100 = Path(__file__).resolve().parents[2] / "shared" / "data" / "detection" / "voc100"
 
 
 class PeerDataset(torch.utils.data.Dataset[Any]):
@@ -131,7 +131,7 @@ def per_sample(seconds: dict[str, float], samples: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", nargs="?", type=Path, default=VOC100, help="a folder in VOC's layout")
+    parser.add_argument("path", nargs="?", type=Path, default=VOC, help="a folder in VOC's layout")
     parser.add_argument("--photos", type=int, default=1600, help="in an epoch")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()

@@ -53,6 +53,7 @@ def test_decoding_a_part_gives_the_pixels_of_the_whole(simd, tmp_path, shape, op
 @pytest.mark.parametrize("train", [False, True])
 @pytest.mark.parametrize("shape", [(30, 45), (200, 150), (700, 903)])
 def test_crops_are_pillows(tmp_path, format, train, shape):
+    """In a reduced decode the edges are rounded, by up to half a pixel of the output."""
     only_file(tmp_path, content := encode(smooth(*shape, grain=max(shape) // 4), format, 6))
     loader, picture = loader_of(tmp_path, size=(40, 48), train=train), Image.fromarray(stoker.read_image(content))
     for batch in (batch for _ in range(8) for batch in loader):
@@ -60,7 +61,7 @@ def test_crops_are_pillows(tmp_path, format, train, shape):
         expected = np.array(
             picture.crop((min(x1, x2), y1, max(x1, x2), y2)).resize((48, 40), Image.Resampling.BILINEAR)
         )
-        assert np.abs(batch["images"][0] - expected[:, :: 1 if x1 < x2 else -1].astype(int)).mean() < 2.5
+        assert np.abs(batch["images"][0] - expected[:, :: 1 if x1 < x2 else -1].astype(int)).mean() < 3.5
 
 
 def test_shrinking_does_not_alias(tmp_path):

@@ -52,7 +52,8 @@ def test_boxes_lie_on_their_pixels(simd, scenes, options, augment):
                 assert (
                     image[covered(boxes[labels == channel], -1.5), channel] > (60 if "mixup" in options else 250)
                 ).all()
-                assert not image[~covered(boxes[labels == channel], 2.5), channel].any()
+                # The blur of an object just off the canvas may reach its rim.
+                assert not (image[..., channel] * ~covered(boxes[labels == channel], 2.5))[2:-2, 2:-2].any()
     assert np.mean(counts) > 3
 
 

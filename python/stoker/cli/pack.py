@@ -16,12 +16,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--classes", nargs="+", metavar="NAME", help="the classes to keep, in the order of their labels"
     )
     parser.add_argument("--max-side", type=int, metavar="PIXELS", help="store larger pictures with this longer side")
-    parser.add_argument("--shard-mib", type=int, default=256, metavar="MIB", help="default: %(default)s")
+    parser.add_argument("--shard-mib", type=int, metavar="MIB", help="default: 16 to 256, by the size of the data")
     parser.add_argument("--ray", metavar="ADDRESS", help="write the shards on this Ray cluster, such as auto")
 
 
 def run(options: argparse.Namespace) -> None:
-    started, sizes = time.perf_counter(), {"max_side": options.max_side, "shard_bytes": options.shard_mib << 20}
+    started, sizes = (
+        time.perf_counter(),
+        {"max_side": options.max_side, "shard_bytes": options.shard_mib and options.shard_mib << 20},
+    )
     packed = stoker.pack.write(open_data(options), options.out, threads=options.threads, ray=options.ray, **sizes)
     shards = f"{packed.shards} shard{'s' * (packed.shards != 1)}"
     seconds = time.perf_counter() - started

@@ -1,6 +1,7 @@
 """Writing one shard. A job holds all that this takes, so it can run on another machine."""
 
 import io
+import itertools
 import os
 import struct
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ from stoker.datasets._types import Undecoded
 from stoker.errors import DataError, FileError, LimitError, StokerError
 
 _JPEG_QUALITY = 95
+#: Threads lose more by handing over the GIL for each file than by reading it.
+_READ_TOGETHER = 16
 
 
 def _file(**description: Any) -> Undecoded:
@@ -64,15 +67,19 @@ class Pictures(NamedTuple):
 
     def rows(self, problems: list[Problem]) -> Iterator[dict[str, Any]]:
         ends = (self.box_offsets - self.box_offsets[0]).tolist()
-        for number, path in enumerate(self.paths):
-            span, content = slice(ends[number], ends[number + 1]), None
+        groups = (self.paths[first : first + _READ_TOGETHER] for first in range(0, len(self.paths), _READ_TOGETHER))
+        contents = itertools.chain.from_iterable(map(_native.read_images, groups))
+        for number, (path, content) in enumerate(zip(self.paths, contents, strict=True)):
+            span = slice(ends[number], ends[number + 1])
             boxes, size = self.boxes[span], self.drawn_sizes[number]
-            try:
-                content = _content(path)
-                if self.max_side is not None:
+            if isinstance(content, StokerError):
+                problems.append(_problem(path, content))
+                content = None
+            elif self.max_side is not None:
+                try:
                     content, boxes, size = _shrunk(content, boxes, size, self.max_side)
-            except (FileError, DataError) as error:
-                problems.append(_problem(path, error))
+                except DataError as error:
+                    problems.append(_problem(path, error))
             yield {
                 "image": None if content is None else {"bytes": content, "path": _name(path)},
                 "gt_bboxes": boxes,

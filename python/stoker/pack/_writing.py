@@ -28,8 +28,8 @@ from stoker.pack import _workers
 from stoker.pack._shards import Job, Written
 from stoker.pack._sources import DetectionSource, SpeechSource
 
-DEFAULT_SHARD_BYTES = 256 << 20
-
+#: By default there are so many shards, for the workers to share, as long as their sizes are within these limits.
+_SHARDS, _SHARD_BYTES = 32, (16 << 20, 256 << 20)
 #: What a sample takes beside its file, roughly.
 _ROW_BYTES = 100
 _DRAFT = re.compile(r"\.(data-\d+-of-\d+\.arrow|stoker-pack.*|state\.json|dataset_info\.json)\.[0-9a-f]{12}\.tmp")
@@ -49,7 +49,7 @@ def write(
     out: StrPath,
     *,
     max_side: int | None = None,
-    shard_bytes: int = DEFAULT_SHARD_BYTES,
+    shard_bytes: int | None = None,
     threads: int | None = None,
     ray: str | None = None,
 ) -> Packed:
@@ -58,7 +58,7 @@ def write(
     Args:
         source: What `stoker.detection.scan` gave, or a `stoker.audio.Manifest`.
         max_side: Larger pictures are stored with this longer side, and their boxes are scaled.
-        shard_bytes: About so many bytes of the source's files go into a shard.
+        shard_bytes: About so many bytes of the source's files go into a shard; by default 16 to 256 MiB.
         ray: The address of a Ray cluster, whose nodes all see the source and `out` under the same paths.
     """
     folder, threads = os.path.abspath(_arguments.path(out, "out")), _arguments.threads(threads)
@@ -67,6 +67,7 @@ def write(
     if not stats.any():
         raise DataError(f"none of the {len(data.paths)} files can be read; the first is {data.paths[:1]}")
     weights = data.weights(stats[:, 0]) + _ROW_BYTES
+    shard_bytes = int(np.clip(weights.sum() // _SHARDS + 1, *_SHARD_BYTES)) if shard_bytes is None else shard_bytes
     shares = (weights.cumsum() - weights) // whole_number(shard_bytes, "shard_bytes", 1)
     ends = [0, *(np.flatnonzero(np.diff(shares)) + 1).tolist(), len(weights)]
     plan = hashlib.sha256(repr((data.identity(), ends)).encode(errors="replace") + stats.tobytes()).hexdigest()

@@ -9,7 +9,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use stoker_annotations::{Annotations, Options, Problem, pack};
 use stoker_image::codec::Header;
-use stoker_runtime::mapped;
+use stoker_runtime::limits::MAX_IMAGE_BYTES;
+use stoker_runtime::{Buffer, files, mapped};
 
 use crate::arrays::borrowed;
 use crate::call::{detached, exception, with_progress};
@@ -154,6 +155,18 @@ fn scan(
     .map(Scanned)
 }
 
+/// For each image's file its bytes, or the exception that reading it raises.
+#[pyfunction]
+fn read_images(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Vec<Py<PyAny>>> {
+    let contents =
+        detached(py, |_| Ok(Vec::from_iter(paths.iter().map(|path| files::read(path, &MAX_IMAGE_BYTES)))))?;
+    let to_python = |content: Result<Buffer, _>| match content {
+        Ok(bytes) => PyBytes::new(py, &bytes).into_any().unbind(),
+        Err(error) => exception(error).into_value(py).into_any(),
+    };
+    Ok(contents.into_iter().map(to_python).collect())
+}
+
 #[pyfunction]
 fn file_checksum(py: Python<'_>, path: PathBuf) -> PyResult<u64> {
     detached(py, |_| {
@@ -183,6 +196,7 @@ fn upright(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Table>()?;
     module.add_class::<Scanned>()?;
+    module.add_function(wrap_pyfunction!(read_images, module)?)?;
     module.add_function(wrap_pyfunction!(file_checksum, module)?)?;
     module.add_function(wrap_pyfunction!(upright, module)?)?;
     module.add_function(wrap_pyfunction!(scan, module)?)

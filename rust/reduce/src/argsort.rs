@@ -195,7 +195,7 @@ impl Sorter {
         }
         if dropped > 0 {
             for tied in self.words.chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|tied| tied.len() > 1) {
-checkpoint()?;
+                checkpoint()?;
                 tied.sort_by_key(|&word| keys[word as u32 as usize]);
             }
         }

@@ -1,0 +1,93 @@
+"""JPEG files to batches of random resized crops, beside torchvision's ImageFolder and DALI on the CPU.
+
+Each side crops, resizes to 224 x 224 with antialiasing, flips and normalises, on the same cores. They take turns.
+"""
+
+import argparse
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import stoker
+from machine import describe_machine
+from photographs import add_photographs, link_photographs
+from stoker.loader.pictures import IMAGENET_MEAN, IMAGENET_STD
+
+CORES, BATCH_SIZE, COUNT = len(os.sched_getaffinity(0)), 64, 1280
+
+#: Runs an epoch, and leaves no work running behind it.
+Side = Callable[[], Any]
+
+
+def epoch_of(loader: Any) -> Side:
+    return lambda: sum(1 for _ in loader)
+
+
+def torchvision_side(root: Path, workers: int) -> Side:
+    import torch
+    from torchvision import datasets, transforms
+
+    crop = [transforms.RandomResizedCrop(224), transforms.RandomHorizontalFlip()]
+    steps = transforms.Compose([*crop, transforms.ToTensor(), transforms.Normalize(IMAGENET_MEAN, IMAGENET_STD)])
+    folder = datasets.ImageFolder(root, steps)
+    return epoch_of(torch.utils.data.DataLoader(folder, BATCH_SIZE, True, num_workers=workers, persistent_workers=True))
+
+
+def dali_side(root: Path, threads: int) -> Side:
+    from nvidia.dali import Pipeline, fn
+
+    pipeline = Pipeline(BATCH_SIZE, threads, None, seed=0, prefetch_queue_depth=2)
+    with pipeline:
+        files, labels = fn.readers.file(file_root=str(root), shuffle_after_epoch=True)
+        images = fn.resize(fn.decoders.image_random_crop(files, device="cpu"), size=[224, 224])
+        mean, std = ([255 * value for value in own] for own in (IMAGENET_MEAN, IMAGENET_STD))
+        pipeline.set_outputs(fn.crop_mirror_normalize(images, mean=mean, std=std, mirror=fn.random.coin_flip()), labels)
+    pipeline.build()
+
+    def run() -> None:
+        # `run` would go on prefetching during the next side's turn.
+        pipeline._first_iter = True
+        for left in range(COUNT // BATCH_SIZE, 0, -1):
+            if left >= 2:
+                pipeline.schedule_run()
+            pipeline.share_outputs()
+            pipeline.release_outputs()
+
+    return run
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_photographs(parser)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        link_photographs(options.data, [root / f"{number % 10}" / f"{number}.jpg" for number in range(COUNT)])
+        sides = {
+            f"stoker, {threads} thread(s)": epoch_of(
+                stoker.ClassificationLoader(root, batch_size=BATCH_SIZE, train=True, threads=threads)
+            )
+            for threads in (CORES, 1)
+        }
+        sides |= {f"torchvision, {count} workers": torchvision_side(root, count) for count in (CORES, 2 * CORES)}
+        for side in sides.values():
+            side()
+        sides |= {f"DALI, {count} threads": dali_side(root, count) for count in (CORES, 2 * CORES)}
+        speeds: dict[str, list[float]] = {name: [] for name in sides}
+        for _ in range(5):
+            for title, side in sides.items():
+                start = time.perf_counter()
+                side()
+                speeds[title].append(COUNT / (time.perf_counter() - start))
+    medians = {title: statistics.median(found) for title, found in speeds.items()}
+    print(f"{describe_machine()}\nImages per second, and stoker's over that (goals: 4 for torchvision, 1 for DALI)")
+    for title, speed in medians.items():
+        print(f"  {title:28}{speed:8.0f}{next(iter(medians.values())) / speed:7.1f}")
+
+
+if __name__ == "__main__":
+    main()

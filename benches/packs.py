@@ -1,0 +1,131 @@
+"""Packing beside copying, opening packs of up to a million samples, and what one core delivers from a pack."""
+
+import argparse
+import itertools
+import math
+import multiprocessing
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+import stoker
+from machine import describe_machine, megabytes
+from photographs import add_photographs, photographs
+from stoker.cli.bench_detection import standard_augmenter
+
+#: Samples a second that a training step might take.
+DEMANDS = (500, 2000, 8000)
+
+
+def scanned(folder: Path, names: list[str]) -> Any:
+    """With seven boxes in each picture, as COCO has."""
+    images = ({"id": number, "file_name": name} for number, name in enumerate(names))
+    boxes = ({"image_id": number // 7, "category_id": 1, "bbox": [1, 1, 5, 5]} for number in range(7 * len(names)))
+    with open(folder / "coco.json", "w") as file:
+        for start, items in (
+            ('{"categories": [{"id": 1, "name": "thing"}], "images": [', images),
+            ('], "annotations": [', boxes),
+        ):
+            file.write(start)
+            file.writelines(f"{',' * bool(number)}{item}".replace("'", '"') for number, item in enumerate(items))
+        file.write("]}")
+    return stoker.detection.scan(folder / "coco.json")
+
+
+def seconds(work: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def beside_copying(folder: Path, sources: list[Path]) -> None:
+    (images := folder / "images").mkdir()
+    names = [f"{number}.jpg" for number in range(8000)]
+    for name, source in zip(names, itertools.cycle(sources)):
+        shutil.copyfile(source, images / name)
+    annotations, size = scanned(images, names), sum(path.stat().st_size for path in images.glob("*.jpg"))
+    cores, out = len(os.sched_getaffinity(0)), folder / "out"
+
+    def copy(processes: int) -> None:
+        out.mkdir()
+        copiers = [subprocess.Popen(["cp", *names[first::processes], out], cwd=images) for first in range(processes)]
+        if any([copier.wait() for copier in copiers]):  # noqa: C419
+            raise SystemExit("cp failed")
+
+    sides = {
+        "stoker pack": lambda: stoker.pack.write(annotations, out),
+        "cp": lambda: copy(1),
+        f"{cores} cp at once": lambda: copy(cores),
+    }
+    times: dict[str, list[float]] = {name: [] for name in sides}
+    for _ in range(5):
+        for name, side in sides.items():
+            os.sync()
+            times[name].append(seconds(side))
+            shutil.rmtree(out)
+    print(f"\n{len(names):,} JPEG files of {size / 1e6:.0f} MB in all, into the page cache (goal: 80% of copying)")
+    for name, found in times.items():
+        share = statistics.median(found) / statistics.median(times["stoker pack"])
+        print(f"  {name:16}{size / statistics.median(found) / 1e6:7.0f} MB/s{share:8.0%}")
+
+
+def one_core(folder: Path, sources: list[Path]) -> None:
+    (images := folder / "few").mkdir()
+    annotations = scanned(images, [shutil.copy(source, images) for source in sources[:100]] * 6)
+    print(f"\nSamples a second from one core, and the cores that feed {', '.join(map(str, DEMANDS))} a second")
+    for max_side in (None, 320):
+        stoker.pack.write(annotations, pack := folder / f"pack-{max_side}", max_side=max_side)
+        jobs = {"640": {}, "640, uint8": {"dtype": "uint8"}, "640, mosaic": {"mosaic": 1}} if max_side is None else {}
+        for title, options in (jobs | {f"320, --max-side {max_side}" if max_side else "320": {}}).items():
+            form: dict[str, Any] = {"size": int(title[:3]), "threads": 1, "augment": standard_augmenter(), **options}
+            loader = stoker.DetectionLoader(stoker.detection.scan(pack), batch_size=16, shuffle=True, **form)
+            speed = len(annotations) / statistics.median(
+                seconds(lambda own=loader: sum(1 for _ in own)) for _ in range(3)
+            )
+            print(f"  {title:24}{speed:7.0f}", *(f"{math.ceil(demand / speed):5}" for demand in DEMANDS))
+
+
+def opening(pack: Path) -> str:
+    loader_class, start = stoker.DetectionLoader, time.perf_counter()
+    loader = loader_class(stoker.detection.scan(pack), batch_size=64, size=32, shuffle=True)
+    batches = iter(loader)
+    next(batches)
+    opened = time.perf_counter() - start
+    held = max(megabytes("RssAnon") for _ in itertools.islice(batches, 150))
+    return f"  {len(loader.annotations):9,} samples: {opened:.3f} s to a first batch (goal 1); {held:.0f} MB private"
+
+
+def large_packs(folder: Path) -> None:
+    (images := folder / "tiny").mkdir()
+    names = [f"{number:012}.png" for number in range(1000)]
+    for name in names:
+        Image.new("RGB", (8, 8)).save(images / name)
+    print()
+    for copies in (10, 1000):
+        stoker.pack.write(scanned(images, names * copies), pack := folder / f"large-{copies}")
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            print(fresh.submit(opening, pack).result())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_photographs(parser)
+    sources = photographs(parser.parse_args().data)
+    print(describe_machine())
+    with tempfile.TemporaryDirectory() as name:
+        beside_copying(Path(name), sources)
+        one_core(Path(name), sources)
+        large_packs(Path(name))
+
+
+if __name__ == "__main__":
+    main()
