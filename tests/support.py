@@ -17,17 +17,8 @@ SHARED = TESTS.parents[1] / "shared" / "data" / "detection"
 STORED = TESTS / "stored"
 #: Runs a command with loopback for its only network, and ends all that it started when it ends.
 ON_LOOPBACK = [
-    *[
-        "timeout",
-        "--signal=KILL",
-        "280",
-        "unshare",
-        "--map-root-user",
-        "--net",
-        "--pid",
-        "--mount-proc",
-        "--kill-child",
-    ],
+    *("timeout", "--signal=KILL", "280", "unshare", "--net", "--pid", "--mount-proc", "--kill-child"),
+    *(["--map-root-user"] if os.geteuid() else []),
     *(sys.executable, str(TESTS / "loopback.py")),
 ]
 
