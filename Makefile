@@ -16,7 +16,7 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
 .NOTPARALLEL:
-.PHONY: demo test test-python test-rust test-parity build-wheel lint bench test-gpu bench-gpu gpu-wheel docs wheel develop format clean
+.PHONY: demo test test-python test-rust test-parity test-install build-wheel lint bench test-gpu bench-gpu gpu-wheel docs wheel develop format clean
 
 demo: wheel
 	$(BIN)/stoker bench
@@ -62,6 +62,13 @@ bench: wheel .venv/.bench .venv-parity/.ready
 	$(BIN)/python benches/arrow_arrays.py --json dist/arrow_arrays.json
 	$(BIN)/python benches/reductions.py
 	cargo bench --locked --package stoker-image --bench kernels -- --warm-up-time 0.3 --measurement-time 1
+
+# From the wheel, an sdist and the last commit, each in a clean environment. The last two build from cold.
+test-install: build-wheel
+	$(BIN)/pip install --quiet auditwheel
+	$(BIN)/auditwheel show dist/*.whl
+	$(BIN)/maturin sdist --out dist
+	for source in dist/*.whl dist/*.tar.gz git+file://$(CURDIR); do $(BIN)/python tools/check_install.py $$source || exit; done
 
 # These need a GPU. With WHEEL=path they need no Rust.
 test-gpu: gpu-wheel
