@@ -25,10 +25,10 @@ def compiled(file, architecture, options=_cuda.OPTIONS):
     # CuPy adds the last.
     flags = [flag.encode() for flag in (*options, f"--gpu-architecture={architecture}", "-ftz=true")]
     (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), flags)
-    nvrtc.nvrtcGetProgramLog(program, log := b" " * nvrtc.nvrtcGetProgramLogSize(program)[1])
+    nvrtc.nvrtcGetProgramLog(program, log := bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1]))
     assert (int(status), log.strip(b" \0")) == (0, b"")
     assert nvrtc.nvrtcGetCUBINSize(program)[1] > 1000
-    nvrtc.nvrtcGetPTX(program, ptx := b" " * nvrtc.nvrtcGetPTXSize(program)[1])
+    nvrtc.nvrtcGetPTX(program, ptx := bytearray(nvrtc.nvrtcGetPTXSize(program)[1]))
     return ptx.decode()
 
 
