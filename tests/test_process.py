@@ -155,3 +155,15 @@ def test_a_slow_consumer_does_not_make_batches_pile_up(folder):
     """
     # Each batch takes one 2 MiB buffer: the delivered one, and three ahead.
     assert run_python(PRELUDE + code, folder) == "4"
+
+
+def test_a_pyarrow_that_cannot_be_imported_is_explained():
+    printed = run_python("""
+        import sys, numpy, stoker
+        sys.modules["pyarrow"], numpy.__version__ = None, "1.26.4"
+        try:
+            stoker.datasets.Dataset.from_dict({"a": [1]}).data
+        except stoker.errors.MissingExtraError as error:
+            print(error)
+    """)
+    assert "install 'pyarrow<21'" in printed

@@ -20,6 +20,7 @@ assert stoker.imgaug.draw_text(iaa.Fliplr(1)(image=np.zeros((30, 30, 3), np.uint
 assert stoker.audio.LogMel()(np.sin(np.arange(1600.0))).shape == (64, 11)
 assert stoker.reduce.mean_product([1, 2], [3, 4]) == 5.5
 assert datasets.Dataset.from_dict({"a": np.eye(2)}).with_format("numpy")[1]["a"].tolist() == [0, 1]
+assert datasets.Dataset.from_dict({"a": [2, 1]}).sort("a").data["a"].to_numpy().tolist() == [1, 2]
 write_sample_data(pathlib.Path(np.__version__), 4)
 stoker.pack.write(stoker.detection.scan(np.__version__), pack := f"{np.__version__}.pack")
 assert next(iter(stoker.DetectionLoader(stoker.detection.scan(pack), batch_size=4, size=32)))["valid"].all()
@@ -53,7 +54,7 @@ def main() -> None:
                 [programs / program, *arguments], cwd=folder, check=True, env=os.environ | {"PYTHONPATH": ""}
             )
 
-        # pyarrow is named too, so that pip takes one that can live with the older NumPy.
+        # The newest pyarrow needs NumPy 2.
         for packages in ([source], ["numpy==1.26.*", "pyarrow<21"]):
             run("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", *packages)
             run("python", "-c", TRIAL)

@@ -7,6 +7,7 @@ import json
 from typing import Any
 
 from stoker import _native
+from stoker._pyarrow import pyarrow as pyarrow
 from stoker.datasets import _layout
 from stoker.datasets._table import Stored, Table, View
 from stoker.datasets._types import BINARIES, LISTS, NUMBERS, TEXTS, ArrayND, ClassLabel, Feature, plain_feature
@@ -14,10 +15,6 @@ from stoker.errors import ArgumentError, ArgumentTypeError, DataError, Unsupport
 
 _HALVES = ("date32[", "date64[", "time32[", "time64[")
 _END_MARKER = b"\xff" * 4 + b"\0" * 4
-
-
-def pyarrow() -> Any:
-    return importlib.import_module("pyarrow")
 
 
 def _empty_stream(features: dict[str, Feature]) -> _native.StreamWriter:

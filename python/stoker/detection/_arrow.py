@@ -3,12 +3,14 @@
 import json
 from typing import Any
 
-import pyarrow as pa
 from numpy.typing import NDArray
+
+from stoker._pyarrow import pyarrow
 
 
 def to_arrow(columns: list[NDArray[Any]], crowd_bits: NDArray[Any], classes: list[str]) -> Any:
     """Arrow keeps a flag in a bit, so the crowd column alone comes packed apart."""
+    pa = pyarrow()
     path_bytes, path_offsets, box_offsets, edges, labels, _ = columns
     images, boxes = len(box_offsets) - 1, len(labels)
 
