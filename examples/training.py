@@ -25,6 +25,7 @@ def train(
 ) -> None:
     optimiser, step = torch.optim.Adam(model.parameters(), 3e-3), 0
     parts: dict[str, Any] = {"model": model, "optimiser": optimiser, "loader": loader}
+    options.checkpoint.parent.mkdir(parents=True, exist_ok=True)
     if options.checkpoint.exists():
         saved = torch.load(options.checkpoint, weights_only=True)
         for name, part in parts.items():

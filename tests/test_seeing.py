@@ -68,3 +68,18 @@ def test_louder_speech_has_a_higher_mean_and_the_same_deviation(tmp_path, capsys
     np.testing.assert_allclose(
         [np.subtract(found[1][key], found[0][key]) for key in ("mean", "std")], np.log([[4] * 64, [1] * 64]), atol=1e-4
     )
+
+
+def test_slips_are_refused_before_the_work(tmp_path, capsys):
+    clips = str(write_clips(tmp_path / "s", [babble(3000)]))
+    assert main(["stats", clips, "-o", str(tmp_path / "gone" / "a.png")]) == 1
+    assert main(["preview", clips, "-o", str(tmp_path / "a.png"), "--format", "jasper"]) == 1
+    assert (capsys.readouterr().out, [path.name for path in tmp_path.iterdir()]) == ("", ["s"])
+
+
+def test_bench_does_not_advise_packing_a_pack(tmp_path, capsys, monkeypatch):
+    stoker.pack.write(stoker.detection.scan(small_voc(tmp_path / "voc", 2)), tmp_path / "pack")
+    stats = stoker.DetectionLoader.stats
+    monkeypatch.setattr(stoker.DetectionLoader, "stats", lambda loader: stats(loader) | {"bottleneck": "read"})
+    assert main(["bench", str(tmp_path / "pack"), "--seconds", "0"]) == 0
+    assert "pack the source with --max-side" in capsys.readouterr().out

@@ -13,6 +13,8 @@ MANIFEST = "stoker-pack.json"
 PLAN = "stoker-packing.json"
 INDEX = "stoker-pack.index"
 VERSION = 1
+_KINDS = ("detection", "speech")
+_START_OVER = "copy it again, or pack into a new folder"
 
 
 class Shard(NamedTuple):
@@ -52,7 +54,7 @@ def read_json(path: str) -> Any:
         try:
             return json.load(file)
         except (ValueError, RecursionError) as cause:
-            raise DataError(f"{path}: it is damaged: {cause}") from None
+            raise DataError(f"{path}: it is damaged: {cause}; {_START_OVER}") from None
 
 
 def read(path: str, kind: str | None = None, *, check_shards: bool = True) -> Contents:
@@ -61,12 +63,18 @@ def read(path: str, kind: str | None = None, *, check_shards: bool = True) -> Co
     file = os.path.join(folder, MANIFEST)
     if not os.path.exists(file) and os.path.exists(os.path.join(folder, PLAN)):
         raise DataError(f"{folder}: the pack is unfinished; run the same `stoker pack` again to finish it")
+    if not os.path.exists(file) and os.path.exists(os.path.join(folder, INDEX)):
+        raise NotFoundError(f"{file}: it is missing; {_START_OVER}")
     fields = read_json(file)
     try:
-        if (version := fields["version"]) != VERSION:
+        if type(version := fields["version"]) is not int or version < 1:
+            raise ValueError(f"the version is {version!r}")
+        if version != VERSION:
             raise StateError(
                 f"{file}: the pack is of version {version}, and this stoker reads {VERSION}; upgrade stoker"
             )
+        if fields["kind"] not in _KINDS:
+            raise ValueError(f"the kind is {fields['kind']!r}, and not one of {_KINDS}")
         shards = [
             Shard(str(own["file"]), int(own["rows"]), int(own["size"]), own["checksum"]) for own in fields["shards"]
         ]
@@ -81,11 +89,15 @@ def read(path: str, kind: str | None = None, *, check_shards: bool = True) -> Co
     except StateError:
         raise
     except (KeyError, TypeError, ValueError, OverflowError) as cause:
-        raise DataError(f"{file}: it is damaged: {cause!r}") from None
+        reason = f"{cause} is missing" if isinstance(cause, KeyError) else cause
+        raise DataError(f"{file}: it is damaged: {reason}; {_START_OVER}") from None
     if kind not in (None, contents.kind):
         raise ArgumentError(f"{folder}: it is a pack of {contents.kind} data, not of {kind} data")
+    remedy = "copy it again, or run the same `stoker pack` again"
+    if check_shards and not os.path.exists(index := os.path.join(folder, INDEX)):
+        raise NotFoundError(f"{index}: the index is missing; {remedy}")
     for shard in shards if check_shards else ():
-        name, remedy = os.path.join(folder, shard.file), "copy it again, or run the same `stoker pack` again"
+        name = os.path.join(folder, shard.file)
         if not os.path.exists(name):
             raise NotFoundError(f"{name}: the shard is missing; {remedy}")
         if (size := os.path.getsize(name)) != shard.size:

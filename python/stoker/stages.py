@@ -5,6 +5,8 @@ What a row draws depends on the seed and on that row alone, so results do not de
 
 import copy
 import hashlib
+import os
+import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from stoker import _arguments, _native, read_image
-from stoker.audio import LogMel
-from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker.audio import LogMel, load
+from stoker.errors import ArgumentError, ArgumentTypeError, DataError
 from stoker.imgaug.augmenters import Augmenter
 
 __all__ = ["Augment", "Features"]
@@ -22,10 +24,36 @@ __all__ = ["Augment", "Features"]
 _turn = threading.Lock()
 
 
-def _column(batch: Mapping[str, Any], name: str) -> Any:
+def _column(batch: Mapping[str, Any], name: str, rows: int | None = None) -> list[Any]:
+    """As a list, since pandas would look a row up by its label."""
+    if not hasattr(batch, "keys"):
+        raise ArgumentTypeError(f"the batch must be a dict of columns, not a {type(batch).__name__}")
     if name not in batch:
         raise ArgumentError(f"the batch has no column {name!r}; it has {list(batch)}")
-    return batch[name]
+    values = list(batch[name])
+    if rows not in (None, len(values)):
+        raise ArgumentError(f"the column {name!r} has {len(values)} rows, and not {rows}")
+    return values
+
+
+def _content(value: Any, name: str) -> Any:
+    """Packs and `datasets` hold a file as a dict with its bytes."""
+    value = value.get("bytes") if isinstance(value, Mapping) else value
+    if value is None or isinstance(value, str | os.PathLike):
+        raise DataError(
+            f"the column {name!r} must hold arrays or files' bytes, not {value!r}; read or filter out such rows first"
+        )
+    return value
+
+
+def _boxes(value: Any, name: str) -> Any:
+    try:
+        edges = _array(value, np.float32)
+    except (TypeError, ValueError) as cause:
+        raise ArgumentError(f"each row of the column {name!r} must be n x 4 numbers: {cause}") from None
+    if edges.size and edges.shape[-1:] != (4,):
+        raise ArgumentError(f"each row of the column {name!r} must be n x 4, not of the shape {edges.shape}")
+    return edges.reshape(-1, 4)
 
 
 def _ragged(rows: Sequence[Any]) -> Any:
@@ -65,17 +93,23 @@ class Augment:
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
         images, boxes = [], []
-        for row, given in enumerate(_column(batch, self._image)):
-            given = given["bytes"] if isinstance(given, Mapping) else given
+        pictures = [_content(value, self._image) for value in _column(batch, self._image)]
+        others = (self._key, self._boxes, "drawn_size" if "drawn_size" in batch else None)
+        keys, given_boxes, drawn_sizes = (_column(batch, name, len(pictures)) if name else [] for name in others)
+        for row, given in enumerate(pictures):
             image = read_image(given) if isinstance(given, bytes) else np.ascontiguousarray(_array(given))
-            mark = image.data if self._key is None else str(_column(batch, self._key)[row]).encode()
+            mark = image.data if self._key is None else str(keys[row]).encode()
             seed = _native.derive_seed(self._seed, int.from_bytes(hashlib.blake2b(mark, digest_size=8).digest()))
             with _turn:
                 self._augmenter.seed_(seed, deterministic_too=True)
                 if self._boxes is None:
                     images.append(self._augmenter(image=image))
                     continue
-                edges = _array(_column(batch, self._boxes)[row], np.float32).reshape(1, -1, 4)
+                edges = _boxes(given_boxes[row], self._boxes)
+                if drawn_sizes and isinstance(given, bytes):
+                    # A pack's boxes may refer to the pixels as they are stored, which EXIF turns.
+                    edges = _native.upright(given, list(map(int, drawn_sizes[row])), edges.tolist())[1]
+                edges = np.asarray(edges, np.float32).reshape(1, -1, 4)
                 moved = self._augmenter(image=image, bounding_boxes=edges)
             if moved[1].shape != edges.shape:
                 raise ArgumentError("the augmenter dropped boxes, which would part them from their labels")
@@ -85,7 +119,10 @@ class Augment:
 
 
 class Features:
-    """Replaces the column `audio`, of samples at the rate of `log_mel`, with `features` (not padded) and `lengths`."""
+    """Replaces the column `audio` with `features` (not padded) and `lengths`.
+
+    A row holds samples at the rate of `log_mel`, or a file's bytes, which are decoded and resampled.
+    """
 
     def __init__(self, log_mel: LogMel, *, audio: str = "audio") -> None:
         if not isinstance(log_mel, LogMel):
@@ -94,8 +131,21 @@ class Features:
         arguments: dict[str, Any] = log_mel._arguments | {"seed": log_mel.seed or 0}
         self._log_mel, self._audio = LogMel(**arguments), audio
 
+    def _samples(self, value: Any) -> Any:
+        if not isinstance(clip := _content(value, self._audio), bytes):
+            return np.asarray(clip)
+        # The decoders read files, and not memory.
+        with tempfile.TemporaryDirectory(prefix="stoker-") as folder:
+            with open(path := os.path.join(folder, "clip"), "wb") as file:
+                file.write(clip)
+            try:
+                return load(path, self._log_mel.sample_rate)[0]
+            except DataError as error:
+                name = value.get("path") if isinstance(value, Mapping) else None
+                raise DataError(str(error).replace(path, name or f"a row of the column {self._audio!r}")) from None
+
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
-        features = [self._log_mel(np.asarray(clip)) for clip in _column(batch, self._audio)]
+        features = [self._log_mel(self._samples(clip)) for clip in _column(batch, self._audio)]
         others = {name: column for name, column in batch.items() if name != self._audio}
         return others | {
             "features": _ragged(features),

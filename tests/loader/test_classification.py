@@ -10,7 +10,7 @@ import stoker
 import stoker.imgaug.augmenters as iaa
 from stoker import reference
 from stoker.errors import ArgumentError, DataError, DataWarning, NotFoundError, StateError
-from support import class_folders, encode, noise, smooth
+from support import STORED, class_folders, encode, noise, smooth
 
 
 def loader_of(root, **options):
@@ -100,7 +100,8 @@ def test_classes_labels_and_normalising(tmp_path):
     assert batch["labels"].tolist() == [0, 0, 1, 1, 1]
     expected = reference.letterbox(255 - next(iter(loader_of(tmp_path)))["images"][0], (24, 24), 0.5, 0.25)
     np.testing.assert_allclose(batch["images"][0], expected, atol=1e-6)
-    assert next(iter(loader_of(tmp_path, classes=["owl", "dog"])))["labels"].tolist() == [1, 1, 1]
+    with pytest.warns(DataWarning, match="'owl'.* have no folder, while .*'cat'"):
+        assert next(iter(loader_of(tmp_path, classes=["owl", "dog"])))["labels"].tolist() == [1, 1, 1]
 
 
 def test_the_engines_promises(tmp_path):
@@ -133,7 +134,22 @@ def test_bad_input(tmp_path):
         {"flip": 2},
         {"crop_fraction": 0},
         {"classes": "cat"},
+        {"classes": frozenset(["cat", "dog"])},
+        {"classes": {"cat": 1, "dog": 0}},
+        {"classes": [0, 1]},
+        {"classes": 3},
         {"dtype": int},
     ):
         with pytest.raises(ArgumentError, match=next(iter(options))):
             loader_of(class_folders(tmp_path, 2), **options)
+
+
+def test_the_wrong_folder_is_named(tmp_path):
+    for split in ("train", "val"):
+        class_folders(tmp_path / split, 2)
+    with pytest.warns(DataWarning, match="if they are splits"):
+        loader_of(tmp_path)
+    with pytest.raises(DataError, match=r"none of the classes .* include \['train'"):
+        loader_of(tmp_path, classes=["cat"])
+    with pytest.raises(DataError, match="it is a pack"):
+        loader_of(STORED / "pack-v1" / "detection")

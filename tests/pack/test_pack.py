@@ -2,12 +2,14 @@ import json
 import os
 import pickle
 import shutil
+import time
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
 import stoker
+import stoker.imgaug.augmenters as iaa
 from clips import babble, float_wav
 from schemas import peer
 from sounds import sound_file, voice
@@ -164,11 +166,14 @@ def edit(pack, **changes):
         (lambda pack: os.truncate(pack / FIRST, 999), DataError, f"{FIRST}: the shard is damaged", True),
         (lambda pack: flip(pack / "stoker-pack.index", lambda _: 50), DataError, "index is damaged", True),
         (lambda pack: edit(pack, version=2), StateError, "version 2.*upgrade", False),
-        (lambda pack: edit(pack, shards=[{}]), DataError, "stoker-pack.json: it is damaged", False),
+        (lambda pack: (pack / "stoker-pack.index").unlink(), NotFoundError, "index is missing; copy", True),
+        (lambda pack: edit(pack, version="1"), DataError, "damaged: the version is '1'", False),
+        (lambda pack: edit(pack, kind=None), DataError, "damaged: the kind is None", False),
+        (lambda pack: edit(pack, shards=[{}]), DataError, "stoker-pack.json: it is damaged: 'file' is missing", False),
         (lambda pack: edit(pack, shards=[]), DataError, "index is damaged", False),
         (lambda pack: edit(pack, classes=[]), DataError, "index is damaged", False),
         (lambda pack: (pack / "stoker-pack.json").write_text("{"), DataError, "it is damaged", False),
-        (lambda pack: (pack / "stoker-pack.json").unlink(), NotFoundError, "stoker-pack.json", False),
+        (lambda pack: (pack / "stoker-pack.json").unlink(), NotFoundError, "json: it is missing; copy", False),
     ],
 )
 def test_damage_is_named(source, pack, damage, kind, message, can_be_mended):
@@ -219,3 +224,47 @@ def test_a_full_disk(source, tmp_path):
     assert os.listdir(tmp_path / "pack") == ["stoker-packing.json"]
     stoker.pack.write(source, tmp_path / "pack")
     assert len(scan(tmp_path / "pack")) == 11
+
+
+def test_a_shard_that_is_damaged_while_the_pack_is_unfinished_is_rewritten(source, pack, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("stoker.pack._writing._finish", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            write(source, tmp_path / "stopped")
+    flip(tmp_path / "stopped" / FIRST, lambda content: content.index(b"IDAT") + 30)
+    write(source, tmp_path / "stopped")
+    assert contents(tmp_path / "stopped") == contents(pack)
+    assert not list(pack.glob(".*"))
+
+
+def test_the_command_says_what_to_do(pack, tmp_path, capsys, monkeypatch):
+    def run(*arguments):
+        return main(["pack", str(tmp_path / "voc"), *map(str, arguments)]), capsys.readouterr().err
+
+    (pack / "stoker-pack.json").unlink()
+    assert "has lost its stoker-pack.json" in run(pack)[1]
+    assert "it is not a folder" in run(pack / FIRST)[1]
+    assert "out is empty" in run("")[1]
+    assert "--shard-mib" in run(tmp_path / "new", "--shard-mib", -1)[1]
+    monkeypatch.setattr("stoker.pack._writing._finish", lambda *_: os.kill(os.getpid(), 2) or time.sleep(9))
+    assert run(tmp_path / "new") == (130, "stoker: interrupted; run the same command again to finish the pack\n")
+
+
+def test_a_stage_turns_a_packs_boxes_with_their_picture(tmp_path):
+    write_voc(tmp_path / "voc", [(encode(smooth(30, 60), "JPEG", 6), [(2, 4, 40, 12)], (60, 30))])
+    stoker.pack.write(scan(tmp_path / "voc"), tmp_path / "pack")
+    rows = pa.ipc.open_stream(next((tmp_path / "pack").glob("*.arrow"))).read_all().to_pydict()
+    staged = stoker.stages.Augment(iaa.Identity(), boxes="gt_bboxes")(rows)
+    assert (staged["image"][0].shape, staged["gt_bboxes"][0].tolist()) == ((60, 30, 3), [[18, 2, 26, 40]])
+
+
+@pytest.mark.filterwarnings("ignore:1 problem")
+def test_a_stage_takes_a_packs_clips(speech, tmp_path):
+    stoker.pack.write(manifest := Manifest(speech), tmp_path / "pack")
+    rows, stage = peer().load_from_disk(tmp_path / "pack"), stoker.stages.Features(LogMel())
+    for index, features in enumerate(stage(rows[:2])["features"]):
+        assert np.array_equal(features, LogMel()(manifest.load(index, 16000)[0]))
+    with pytest.raises(DataError, match="filter out"):
+        stage(rows[:3])
+    with pytest.raises(DataError, match=r"^x\.wav: "):
+        stage({"audio": [{"bytes": b"no sound", "path": "x.wav"}]})

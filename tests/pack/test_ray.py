@@ -8,7 +8,7 @@ import pytest
 
 import stoker
 import stoker.imgaug.augmenters as iaa
-from stoker.errors import ArgumentError, MissingExtraError
+from stoker.errors import ArgumentError, MissingExtraError, StokerError
 from support import ON_LOOPBACK, encode, environment, noise, small_voc
 
 
@@ -42,3 +42,18 @@ def test_a_rows_draws_follow_its_key_the_seed_and_the_epoch():
     assert len({first, results(batch, key="id", seed=1)[0], results(batch, key="id", epoch=1)[0]}) == 3
     with pytest.raises(ArgumentError, match="no column 'name'"):
         results(batch, key="name")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"boxes": [np.ones((4, 5))]}, "n x 4"),
+        ({"boxes": [None]}, "n x 4"),
+        ({"boxes": []}, "0 rows, and not 1"),
+        ({"image": [None]}, "arrays or files' bytes"),
+        ({"image": ["a.jpg"]}, "a.jpg"),
+    ],
+)
+def test_bad_rows_are_named(change, message):
+    with pytest.raises(StokerError, match=message):
+        stoker.stages.Augment(iaa.Fliplr(1), boxes="boxes")({"image": [noise(6, 7, 3)], "boxes": [[]]} | change)

@@ -20,6 +20,7 @@ _ADVICE = {
     "augment": "add cores",
     "render": "add cores, or lower the size",
 }
+_PACK_ADVICE = {"read": "the disk is the limit; try more threads or faster storage, or pack the source with --max-side"}
 
 
 def standard_augmenter() -> iaa.Augmenter:
@@ -65,4 +66,5 @@ def _measure(path: str, title: str, options: argparse.Namespace) -> None:
         f"pipeline    flip, affine, multiply, contrast, letterbox to {size} x {size}, "
         f"normalise; batches of {options.batch_size}"
     )
-    print_stats(stats, f"{stats['samples_per_second']:.0f} samples/s ({stats['samples']} samples)", _ADVICE)
+    advice = _ADVICE | _PACK_ADVICE if annotations.format == "pack" else _ADVICE
+    print_stats(stats, f"{stats['samples_per_second']:.0f} samples/s ({stats['samples']} samples)", advice)

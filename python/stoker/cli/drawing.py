@@ -55,9 +55,10 @@ def bars(title: str, names: Sequence[str], counts: Sequence[int], width: int = 4
 
 
 def check_name(path: str) -> None:
-    """So that a slip does not replace a file of the data set."""
+    """So that a slip does not replace a file of the data set, nor come to light after all the work."""
     if not path.lower().endswith(".png"):
         raise ArgumentError(f"the picture is a PNG, so its name must end in .png, not be {path!r}")
+    Draft(path).discard()
 
 
 def save_grid(cells: Sequence[Image.Image], columns: int, path: str) -> None:

@@ -1,9 +1,11 @@
 """Writes a data set as Arrow shards. Run it again to finish or mend a pack."""
 
 import argparse
+import sys
 import time
 
 import stoker
+from stoker._arguments import whole_number
 from stoker.cli.data_options import add_data_options, open_data
 from stoker.cli.printing import plain
 
@@ -21,11 +23,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    started, sizes = (
-        time.perf_counter(),
-        {"max_side": options.max_side, "shard_bytes": options.shard_mib and options.shard_mib << 20},
-    )
-    packed = stoker.pack.write(open_data(options), options.out, threads=options.threads, ray=options.ray, **sizes)
+    started = time.perf_counter()
+    shard_bytes = None if options.shard_mib is None else whole_number(options.shard_mib, "--shard-mib", 1, 2**20) << 20
+    settings = {"max_side": options.max_side, "threads": options.threads, "ray": options.ray}
+    try:
+        packed = stoker.pack.write(open_data(options), options.out, shard_bytes=shard_bytes, **settings)
+    except KeyboardInterrupt:
+        print("stoker: interrupted; run the same command again to finish the pack", file=sys.stderr)
+        raise
     shards = f"{packed.shards} shard{'s' * (packed.shards != 1)}"
     seconds = time.perf_counter() - started
     print(f"{plain(options.out)}: {packed.samples} samples in {shards}, {packed.size / 1e6:.1f} MB, {seconds:.1f} s")

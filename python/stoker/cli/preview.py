@@ -8,7 +8,7 @@ from typing import Any
 import stoker
 from stoker._arguments import whole_number
 from stoker.cli import bench_detection, bench_speech
-from stoker.cli.data_options import add_data_options, is_speech, open_data
+from stoker.cli.data_options import add_data_options, check_form, is_speech, open_data
 from stoker.cli.printing import plain
 
 
@@ -32,6 +32,7 @@ def run(options: argparse.Namespace) -> None:
     if is_speech(options):
         recipe = {"features": stoker.audio.LogMel()} if options.no_augment else bench_speech.training_recipe()
         speech = stoker.SpeechLoader(options.file_root, options.path, train=True, **recipe, **common)
+        check_form(speech.manifest, options)
         clips = next(iter(speech))
         rows = zip(clips["features"], clips["lengths"], clips["indices"].tolist(), strict=True)
         cells = [drawing.spectrogram(own[:, :length], _caption(speech, index), 640) for own, length, index in rows]

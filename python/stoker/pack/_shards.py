@@ -3,8 +3,10 @@
 import io
 import itertools
 import os
+import re
 import struct
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +24,8 @@ from stoker.errors import DataError, FileError, LimitError, StokerError
 _JPEG_QUALITY = 95
 #: Threads lose more by handing over the GIL for each file than by reading it.
 _READ_TOGETHER = 16
+#: An empty file that holds a shard's checksum in its name, until the manifest does.
+RECEIPT = re.compile(r"\.(data-\d+-of-\d+\.arrow)\.([0-9a-f]{16})\.done")
 
 
 def _file(**description: Any) -> Undecoded:
@@ -148,7 +152,7 @@ class Job(NamedTuple):
     path: str
     rows: int
     samples: Pictures | Clips
-    #: What a shard that is there already must have, if a manifest says.
+    #: What a shard that is there already must have, by the manifest or its receipt. Without it, that is not kept.
     checksum: str | None
 
 
@@ -163,10 +167,10 @@ class Written(NamedTuple):
 
 def run(job: Job, should_stop: Any = bool) -> Written:
     """Keeps a shard that is whole already."""
-    if os.path.exists(job.path):
+    if job.checksum is not None and os.path.exists(job.path):
         try:
             written = _survey(job, None)
-            if job.checksum in (None, written.shard.checksum):
+            if job.checksum == written.shard.checksum:
                 return written
         except DataError:
             pass
@@ -176,7 +180,10 @@ def run(job: Job, should_stop: Any = bool) -> Written:
             if should_stop():
                 raise KeyboardInterrupt
             writer.write(row)
-    return _survey(job, problems)
+    written = _survey(job, problems)
+    with naming(job.path):
+        Path(job.path).with_name(f".{written.shard.file}.{written.shard.checksum}.done").touch()
+    return written
 
 
 def _survey(job: Job, problems: list[Problem] | None) -> Written:

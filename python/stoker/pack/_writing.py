@@ -25,7 +25,7 @@ from stoker.datasets._reader import Format
 from stoker.detection import Annotations
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, DataWarning, FileError
 from stoker.pack import _workers
-from stoker.pack._shards import Job, Written
+from stoker.pack._shards import RECEIPT, Job, Written
 from stoker.pack._sources import DetectionSource, SpeechSource
 
 #: By default there are so many shards, for the workers to share, as long as their sizes are within these limits.
@@ -62,6 +62,8 @@ def write(
         ray: The address of a Ray cluster, whose nodes all see the source and `out` under the same paths.
     """
     folder, threads = os.path.abspath(_arguments.path(out, "out")), _arguments.threads(threads)
+    if not os.fspath(out):
+        raise ArgumentError("out is empty; name a new or empty folder")
     data = _source(source, None if max_side is None else whole_number(max_side, "max_side", 1, 65_500))
     stats: Any = np.fromiter(map(_stat, data.paths), np.dtype((np.int64, 2)), len(data.paths))
     if not stats.any():
@@ -123,7 +125,9 @@ def _stat(path: str) -> tuple[int, int]:
 
 
 def _claim(folder: str, plan: str) -> dict[str, str]:
-    """Marks the folder as this plan's. If it held the finished pack, gives the checksums of its shards."""
+    """Marks the folder as this plan's. Gives the checksums of the shards that were written before."""
+    if os.path.lexists(folder) and not os.path.isdir(folder):
+        raise FileError(f"{folder}: it is not a folder; name a new or empty one")
     with naming(folder):
         os.makedirs(folder, exist_ok=True)
         names = [name for name in os.listdir(folder) if not _DRAFT.fullmatch(name) and name != "lost+found"]
@@ -131,7 +135,12 @@ def _claim(folder: str, plan: str) -> dict[str, str]:
         contents = _pack_manifest.read(folder, check_shards=False)
         found, checksums = contents.plan, {shard.file: shard.checksum for shard in contents.shards}
     elif PLAN in names:
-        found, checksums = _pack_manifest.read_json(os.path.join(folder, PLAN)), {}
+        found = _pack_manifest.read_json(os.path.join(folder, PLAN))
+        checksums = {receipt[1]: receipt[2] for receipt in map(RECEIPT.fullmatch, names) if receipt}
+    elif INDEX in names:
+        raise FileError(
+            f"{folder}: it holds a pack that has lost its {MANIFEST}; name another folder, or delete this one"
+        )
     elif names:
         raise FileError(f"{folder}: it holds other files, such as {min(names)!r}; name a new or empty folder")
     else:
@@ -221,4 +230,6 @@ def _finish(folder: str, plan: str, data: DetectionSource | SpeechSource, writte
     for name, content in files.items():
         _publish(folder, name, [json.dumps(content, indent=1).encode(), b"\n"])
     _remove_drafts(folder)
+    for name in filter(RECEIPT.fullmatch, os.listdir(folder)):
+        Path(folder, name).unlink(missing_ok=True)
     Path(folder, PLAN).unlink(missing_ok=True)
