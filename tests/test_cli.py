@@ -6,7 +6,7 @@ import pytest
 
 import stoker
 from stoker.cli import main
-from support import encode, noise, small_voc, write_voc
+from support import STORED, encode, noise, small_voc, write_voc
 
 
 def test_info(capsys):
@@ -14,7 +14,7 @@ def test_info(capsys):
     shown = capsys.readouterr().out
     assert f"{stoker.__version__} (optimised)" in shown
     assert re.search(rf"simd +{stoker.simd_level()}", shown)
-    assert re.search(r"jpeg decoder .*(avx2|sse2|neon)", shown)
+    assert re.search(rf"jpeg decoder .*{stoker.simd_level()}", shown)
 
 
 def test_bench_makes_its_own_data(capsys):
@@ -85,3 +85,14 @@ def test_names_cannot_drive_the_terminal(tmp_path, capsys):
     shown = capsys.readouterr().out
     assert r"\x1b[2J\n\udcff.xml" in shown
     assert "\x1b" not in shown
+
+
+def test_a_scan_that_fails_still_prints_json(tmp_path, capsys):
+    assert main(["scan", str(tmp_path), "--json"]) == 1
+    report = json.loads(capsys.readouterr().out)
+    assert (report["errors"], report["problems"][0]["message"][:15]) == (1, "nothing to scan")
+
+
+def test_a_pack_takes_no_file_root(capsys):
+    assert main(["scan", str(STORED / "pack-v1" / "speech"), "--file-root", "."]) == 1
+    assert "--file-root does not apply to a pack" in capsys.readouterr().err

@@ -6,7 +6,6 @@ What a row draws depends on the seed and on that row alone, so results do not de
 import copy
 import hashlib
 import os
-import tempfile
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,6 +14,7 @@ import numpy as np
 
 from stoker import _arguments, _native, read_image
 from stoker.audio import LogMel, load
+from stoker.audio._samples import IN_MEMORY
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError
 from stoker.imgaug.augmenters import Augmenter
 
@@ -134,15 +134,11 @@ class Features:
     def _samples(self, value: Any) -> Any:
         if not isinstance(clip := _content(value, self._audio), bytes):
             return np.asarray(clip)
-        # The decoders read files, and not memory.
-        with tempfile.TemporaryDirectory(prefix="stoker-") as folder:
-            with open(path := os.path.join(folder, "clip"), "wb") as file:
-                file.write(clip)
-            try:
-                return load(path, self._log_mel.sample_rate)[0]
-            except DataError as error:
-                name = value.get("path") if isinstance(value, Mapping) else None
-                raise DataError(str(error).replace(path, name or f"a row of the column {self._audio!r}")) from None
+        try:
+            return load(clip, self._log_mel.sample_rate)[0]
+        except DataError as error:
+            name = value.get("path") if isinstance(value, Mapping) else None
+            raise type(error)(str(error).replace(IN_MEMORY, name or f"a row of the column {self._audio!r}")) from None
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
         features = [self._log_mel(self._samples(clip)) for clip in _column(batch, self._audio)]

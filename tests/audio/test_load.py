@@ -191,3 +191,11 @@ def test_loading_at_a_rate_is_resampling(load, format, rate):
     samples, found = load(data, rate)
     assert found == rate
     assert_array_equal(samples, audio.resample(load(data)[0], 22050, rate))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_bytes_read_as_their_file(format, tmp_path):
+    (tmp_path / "clip").write_bytes(data := sound_file(voice(9000), format))
+    assert_array_equal(audio.load(data, 8000, offset=0.1)[0], audio.load(tmp_path / "clip", 8000, offset=0.1)[0])
+    with pytest.raises(errors.DataError, match=r"^<bytes>: "):
+        audio.load(memoryview(data)[:20])

@@ -92,6 +92,15 @@ def test_files_that_cannot_be_read_stay_bad_samples(source, tmp_path):
         assert digest(small_loader(scan(tmp_path / "pack"))) == digest(small_loader(source))
 
 
+def test_a_second_run_takes_in_a_file_that_can_now_be_read(source, tmp_path, limits):
+    limits(max_image_bytes=os.path.getsize(source[0]["filename"]))
+    with pytest.warns(DataWarning, match="max_image_bytes"):
+        write(source, tmp_path / "pack")
+    limits(max_image_bytes=10**6)
+    assert write(source, tmp_path / "pack").problems == []
+    assert digest(small_loader(scan(tmp_path / "pack"))) == digest(small_loader(source))
+
+
 @pytest.fixture
 def speech(tmp_path):
     (tmp_path / "a.wav").write_bytes(float_wav(babble(9000), 16000))

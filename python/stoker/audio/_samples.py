@@ -12,19 +12,31 @@ from stoker.errors import ArgumentError, ArgumentTypeError
 Samples = NDArray[np.float32]
 
 MAX_RATE = 50_000_000
+#: What messages call a file that was given as bytes.
+IN_MEMORY = "<bytes>"
 
 
 def load(
-    path: StrPath, sample_rate: int | None = None, *, offset: float = 0.0, duration: float | None = None
+    source: StrPath | bytes | bytearray | memoryview,
+    sample_rate: int | None = None,
+    *,
+    offset: float = 0.0,
+    duration: float | None = None,
 ) -> tuple[Samples, int]:
     """The mean of a file's channels, and its rate. WAV, FLAC, MP3, Ogg Vorbis, AIFF and SPHERE are told by content.
 
     Args:
+        source: The file, or its bytes.
         sample_rate: Resamples to this, with `antialias`.
         offset, duration: Decodes only this segment, in seconds.
     """
+    if isinstance(source, bytes | bytearray | memoryview):
+        name, content = IN_MEMORY, bytes(source)
+    else:
+        name, content = _arguments.path(source, "source"), None
     return _native.load_audio(
-        _arguments.path(path, "path"),
+        name,
+        content,
         None if sample_rate is None else rate(sample_rate),
         real_number(offset, "offset", 0),
         None if duration is None else real_number(duration, "duration", 0),

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import stoker
+from stoker.cli.data_options import open_data
 from stoker.cli.printing import plain
 from stoker.cli.sample_data import write_sample_data
 from stoker.cli.timing import batches_for, print_stats, warmed_up
@@ -46,7 +47,7 @@ def run(options: argparse.Namespace) -> None:
 
 def _measure(path: str, title: str, options: argparse.Namespace) -> None:
     started, size = time.perf_counter(), DEFAULT_SIZE if options.size is None else options.size
-    annotations = stoker.detection.scan(path, format=options.format, split=options.split, image_root=options.image_root)
+    annotations = open_data(argparse.Namespace(**vars(options) | {"path": path}))
     print(f"data        {title}: {len(annotations)} images, scanned in {time.perf_counter() - started:.3f} s")
     make_loader = partial(
         stoker.DetectionLoader,

@@ -26,6 +26,8 @@ def is_speech(options: argparse.Namespace) -> bool:
         speech = options.format.lower() in _SPEECH_FORMATS
     elif options.path is not None and _pack_manifest.is_pack(options.path):
         speech = _pack_manifest.read(options.path).kind == "speech"
+        if options.file_root is not None:
+            raise ArgumentError("--file-root does not apply to a pack, which holds its files")
     else:
         is_file = options.path is not None and os.path.isfile(options.path)
         speech = options.file_root is not None or (is_file and _native.is_speech_manifest(options.path))

@@ -3,8 +3,10 @@
 import argparse
 import json
 import warnings
+from typing import Any
 
 import stoker
+from stoker._problems import Problem
 from stoker.cli import scan_detection, scan_speech
 from stoker.cli.data_options import add_data_options, is_speech
 from stoker.cli.printing import plain
@@ -24,17 +26,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    kind = scan_speech if is_speech(options) else scan_detection
-    # The report says all that the warning would.
-    with warnings.catch_warnings(action="ignore", category=DataWarning):
-        counts, problems = kind.survey(options)
+    try:
+        kind = scan_speech if is_speech(options) else scan_detection
+        # The report says all that the warning would.
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            counts, problems = kind.survey(options)
+    except stoker.StokerError as error:
+        if options.json:
+            cause = str(error).removeprefix(f"{options.path}: ")
+            _print_json(options.path, {}, [Problem(options.path, None, cause, "error")])
+        raise
     if options.deep and counts["format"] == "pack":
         problems += stoker.pack.verify(options.path)
-    errors = sum(problem.severity == "error" for problem in problems)
-    totals = {"errors": errors, "warnings": len(problems) - errors}
+    totals = _totals(problems)
     if options.json:
-        listed = [problem._asdict() for problem in problems]
-        print(json.dumps({"path": options.path, **counts, **totals, "problems": listed}, indent=2))
+        _print_json(options.path, counts, problems)
     else:
         for line in [
             *kind.describe(counts),
@@ -42,4 +48,14 @@ def run(options: argparse.Namespace) -> int:
             ", ".join(f"{count} {name[:-1] if count == 1 else name}" for name, count in totals.items()),
         ]:
             print(plain(line, keep=""))
-    return 1 if errors else 0
+    return 1 if totals["errors"] else 0
+
+
+def _totals(problems: list[Problem]) -> dict[str, int]:
+    errors = sum(problem.severity == "error" for problem in problems)
+    return {"errors": errors, "warnings": len(problems) - errors}
+
+
+def _print_json(path: str, counts: dict[str, Any], problems: list[Problem]) -> None:
+    listed = [problem._asdict() for problem in problems]
+    print(json.dumps({"path": path, **counts, **_totals(problems), "problems": listed}, indent=2))

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from stoker.errors import StateError
+from stoker import _pickles
 
-PICKLE_VERSION = 1
 _CACHES = ("_watched", "_compiled", "_compiled_builtin")
 
 #: Counts edits to anything that has gone into a program. One number to compare keeps a call cheap.
@@ -37,18 +36,11 @@ class Watched:
         return state
 
     def __getstate__(self) -> dict[str, Any]:
-        # A dict, so that a user's subclass can edit what it inherits.
-        return self._attributes() | {"_pickle_version": PICKLE_VERSION}
+        return _pickles.stamped(self._attributes())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        version = state.get("_pickle_version", PICKLE_VERSION)
-        if version != PICKLE_VERSION:
-            raise StateError(
-                f"this {type(self).__name__} was pickled in version {version}, "
-                f"and this stoker reads {PICKLE_VERSION}; upgrade stoker"
-            )
-        self.__dict__.update(state)
-        for name in (*_CACHES, "_pickle_version"):
+        self.__dict__.update(_pickles.checked(state, self))
+        for name in _CACHES:
             self.__dict__.pop(name, None)
 
 

@@ -5,13 +5,15 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypedDict, TypeVar
 
-from stoker import _native
+from stoker import _native, _pickles
 from stoker._arguments import whole_number
 from stoker.errors import DataWarning, StateError, StokerWarning
 from stoker.loader.options import Options
 from stoker.loader.python_stage import PythonStage
 
 Batch = TypeVar("Batch", covariant=True)
+#: What `_build` makes, and a pickle leaves out.
+_BUILT = ("_engine", "_task", "_stage", "_uploader")
 
 
 class BadSample(NamedTuple):
@@ -127,13 +129,13 @@ class Loader(Generic[Batch]):
         """Where the time went, over all batches delivered so far."""
         return self._stage.add_to(json.loads(self._engine.report()))
 
-    def __getstate__(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        fields = {
-            name: value for name, value in vars(self).items() if name not in ("_engine", "_task", "_stage", "_uploader")
-        }
-        return fields, self.state_dict()
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = {name: value for name, value in vars(self).items() if name not in _BUILT}
+        return _pickles.stamped(attributes | {"_state": self.state_dict()})
 
-    def __setstate__(self, saved: tuple[dict[str, Any], dict[str, Any]]) -> None:
-        vars(self).update(saved[0])
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        attributes = _pickles.checked(state, self)
+        place = attributes.pop("_state")
+        vars(self).update(attributes)
         self._build()
-        self.load_state_dict(saved[1])
+        self.load_state_dict(place)

@@ -166,11 +166,11 @@ class Written(NamedTuple):
 
 
 def run(job: Job, should_stop: Any = bool) -> Written:
-    """Keeps a shard that is whole already."""
+    """Keeps a shard that is whole already. One that lacks a file is written again, in case that can now be read."""
     if job.checksum is not None and os.path.exists(job.path):
         try:
-            written = _survey(job, None)
-            if job.checksum == written.shard.checksum:
+            written = _survey(job, [])
+            if job.checksum == written.shard.checksum and written.places[:, 0].all():
                 return written
         except DataError:
             pass
@@ -186,21 +186,17 @@ def run(job: Job, should_stop: Any = bool) -> Written:
     return written
 
 
-def _survey(job: Job, problems: list[Problem] | None) -> Written:
+def _survey(job: Job, problems: list[Problem]) -> Written:
     stored = Dataset.from_file(job.path).with_format("numpy", dtype=None)
     if len(stored) != job.rows or stored.column_names != list(job.samples.features()):
         raise DataError(f"{job.path}: it is not the shard that was planned")
     places = np.array(next(iter(stored._views.values())).stored.native.places(job.rows), np.uint64)
     if isinstance(job.samples, Clips):
         columns = {"duration": stored["duration"][:]}
-        paths = [entry and entry.path for entry in job.samples.entries]
+    elif job.samples.max_side is None:
+        columns = {"drawn_size": job.samples.drawn_sizes, "boxes": job.samples.boxes}
     else:
-        columns, paths = {"drawn_size": job.samples.drawn_sizes, "boxes": job.samples.boxes}, list(job.samples.paths)
-        if job.samples.max_side is not None:
-            columns = {"drawn_size": stored["drawn_size"][:], "boxes": np.concatenate(list(stored["gt_bboxes"]))}
-    if problems is None:
-        absent = (path for path, start in zip(paths, places[:, 0], strict=True) if path and not start)
-        problems = [_problem(path, FileError("it could not be read")) for path in absent]
+        columns = {"drawn_size": stored["drawn_size"][:], "boxes": np.concatenate(list(stored["gt_bboxes"]))}
     shard = Shard(
         os.path.basename(job.path), job.rows, os.path.getsize(job.path), f"{_native.file_checksum(job.path):016x}"
     )

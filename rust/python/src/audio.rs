@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use numpy::{PyArray1, PyArray3, PyReadonlyArray1};
 use pyo3::prelude::*;
-use stoker_audio::{Features, Padding, Samples, Segment};
+use stoker_audio::{Features, Padding, Samples, Segment, Source};
 use stoker_runtime::{Buffer, Pool};
 
 use crate::arrays;
@@ -32,17 +32,19 @@ pub fn from_stack<'py>(
 }
 
 #[pyfunction]
-fn load_audio(
-    py: Python<'_>,
+fn load_audio<'py>(
+    py: Python<'py>,
     path: PathBuf,
+    content: Option<&[u8]>,
     rate: Option<u32>,
     offset: f64,
     duration: Option<f64>,
     threads: usize,
-) -> PyResult<(Bound<'_, PyArray1<f32>>, u32)> {
+) -> PyResult<(Bound<'py, PyArray1<f32>>, u32)> {
     let audio = detached(py, |interrupt| {
         Pool::resident(threads)?.run(interrupt, |_| {
-            stoker_audio::load(&path.as_path().into(), rate, Segment { offset, duration })
+            let source = Source { path: &path, content: content.map(Arc::from) };
+            stoker_audio::load(&source, rate, Segment { offset, duration })
         })
     })?;
     Ok((from_samples(py, audio.samples)?, audio.rate))

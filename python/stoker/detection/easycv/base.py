@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _arguments
+from stoker import _arguments, _pickles
 from stoker._problems import Problem, summarise
 from stoker._progress import Progress
 from stoker._ranks import ranks
@@ -165,6 +165,12 @@ class DetSourceBase:
                 failure = error
             idx = self._rand_another(idx)
         raise BadSamplesError(f"All samples failed to load! The latest: {failure}") from failure
+
+    def __getstate__(self) -> Record:
+        return _pickles.stamped(vars(self))
+
+    def __setstate__(self, state: Record) -> None:
+        vars(self).update(_pickles.checked(state, self))
 
     def _rand_another(self, idx: int) -> int:
         return (idx + 1) % len(self)

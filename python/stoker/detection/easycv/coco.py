@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _arguments, _native
+from stoker import _arguments, _native, _pickles
 from stoker._arguments import StrPath
 from stoker._problems import Problem
 from stoker._ranks import ranks
@@ -142,10 +142,11 @@ class DetSourceCoco:
         raise BadSamplesError(f"{self.ann_file}: the pipeline gave None for {_MAX_TRIES} images in a row")
 
     def __getstate__(self) -> Record:
-        return {name: value for name, value in vars(self).items() if name not in ("_index", "coco")}
+        return _pickles.stamped({name: value for name, value in vars(self).items() if name not in ("_index", "coco")})
 
     def __setstate__(self, state: Record) -> None:
-        vars(self).update(state, _index=_native.CocoIndex(state["_path"]))
+        vars(self).update(_pickles.checked(state, self))
+        self._index = _native.CocoIndex(self._path)
         if self._index.fingerprint() != self._fingerprint:
             raise StateError(f"{self.ann_file}: the file has changed since this source was pickled")
 

@@ -1,0 +1,65 @@
+"""Loaders, sources and labels that an earlier version pickled."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import stoker
+import stoker.imgaug as ia
+from clips import babble, write_clips
+from stoker.detection import DetSourceVOC, scan
+from support import STORED, class_folders, noise, small_loader, small_voc
+
+#: Pickles hold absolute paths, and this one is the same wherever the test runs.
+HERE = Path("/proc/self/cwd")
+
+
+def examples():
+    voc, shape = small_voc(HERE / "voc", 8, ".jpg"), (12, 16, 3)
+    (voc / "ImageSets/Main").mkdir(parents=True)
+    (voc / "ImageSets/Main/train.txt").write_text("".join(f"{index:04}\n" for index in range(8)))
+    clips = write_clips(HERE / "speech", [babble(2000, seed) for seed in range(8)])
+    common = {"batch_size": 4, "train": True, "seed": 1, "threads": 2}
+    loaders = [
+        small_loader(scan(voc), mosaic=0.5, threads=2),
+        stoker.ClassificationLoader(class_folders(HERE / "pets", 8), size=16, **common),
+        stoker.SpeechLoader(None, clips, features=stoker.audio.LogMel(), **common),
+    ]
+    for loader in loaders:
+        next(iter(loader))
+    corners = [(1, 2), (9, 3), (5, 8)]
+    batch = ia.Batch(
+        images=noise(1, *shape),
+        heatmaps=[ia.HeatmapsOnImage(np.float32(noise(3, 4, 1) / 255), shape)],
+        segmentation_maps=[ia.SegmentationMapsOnImage(np.int32(noise(3, 4, 1)), shape)],
+        keypoints=[ia.KeypointsOnImage.from_xy_array(np.float32(corners), shape)],
+        bounding_boxes=[ia.BoundingBoxesOnImage([ia.BoundingBox(1, 2, 9, 8, "cat")], shape)],
+        polygons=[ia.PolygonsOnImage([ia.Polygon(corners, "dog")], shape)],
+        line_strings=[ia.LineStringsOnImage([ia.LineString(corners)], shape)],
+    )
+    return loaders, DetSourceVOC(voc / "ImageSets/Main/train.txt", ["c0"]), batch
+
+
+def seen(loaders, source, batch):
+    flipped = ia.augmenters.Fliplr().augment_batch_(batch)
+    maps = [flipped.images_aug, flipped.heatmaps_aug[0].get_arr(), flipped.segmentation_maps_aug[0].get_arr()]
+    labels = [flipped.keypoints_aug, flipped.bounding_boxes_aug, flipped.polygons_aug, flipped.line_strings_aug]
+    return [[list(loader) for loader in loaders], source[1], maps, repr(labels)]
+
+
+def test_the_stored_sample_does_what_new_objects_do(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    loaders, *others = examples()
+    for loader in loaders:
+        loader.load_state_dict(loader.state_dict())
+    stored = seen(*pickle.loads((STORED / "objects-v1.pickle").read_bytes()))
+    assert [len(batches) for batches in stored[0]] == [1, 1, 1]
+    np.testing.assert_equal(stored, seen(loaders, *others))
+
+
+@pytest.mark.parametrize("kind", [stoker.SpeechLoader, DetSourceVOC, stoker.detection.DetSourceCoco])
+def test_a_later_version_is_refused(kind):
+    with pytest.raises(stoker.errors.StateError, match=f"{kind.__name__} was pickled in version 99"):
+        kind.__new__(kind).__setstate__({"_pickle_version": 99})
