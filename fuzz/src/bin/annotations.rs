@@ -1,0 +1,62 @@
+//! A data set: files that each start with `@@ NAME` on a line. Those named as pictures get one.
+#![no_main]
+
+use std::path::{Component, Path};
+
+use stoker_annotations::{Annotations, CocoIndex, Options, scan};
+use stoker_fuzz::{accepted, prepare, scratch};
+use stoker_runtime::{Cancel, Progress};
+
+/// The header of an 80 x 60 BMP; a scan reads no further.
+const PICTURE: &[u8] = b"BM\0\0\0\0\0\0\0\0\x1a\0\0\0\x0c\0\0\0\x50\0\x3c\0\x01\0\x18\0";
+
+fn files(mut data: &[u8]) -> impl Iterator<Item = (&Path, &[u8])> {
+    std::iter::from_fn(move || {
+        let rest = data.strip_prefix(b"@@ ")?;
+        let (name, rest) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')?);
+        let end = rest.windows(3).position(|mark| mark == b"@@ ").unwrap_or(rest.len());
+        data = &rest[end..];
+        Some((Path::new(str::from_utf8(name).ok()?), &rest[1..end]))
+    })
+    .filter(|(name, _)| name.components().all(|part| matches!(part, Component::Normal(_))))
+}
+
+/// Such a data set would have the scan walk the machine's own folders.
+fn leads_outside(data: &[u8]) -> bool {
+    let is_absolute = |three: &[u8]| {
+        b"/\\".contains(&three[1]) && !three[0].is_ascii_alphanumeric() && !b"<.".contains(&three[0])
+    };
+    data.windows(3).any(|three| is_absolute(three) && three[2] != b'>')
+        || data.windows(2).filter(|two| two == b"..").count() > 2
+}
+
+fn check(annotations: &Annotations) {
+    let table = &annotations.table;
+    for row in (0..table.len()).map(|index| table.row(index)) {
+        assert!(row.boxes.as_flattened().iter().all(|edge| edge.is_finite()));
+        assert!(row.labels.iter().all(|&label| (label as usize) < table.classes().len()));
+    }
+    assert_eq!(&Annotations::from_bytes(&annotations.to_bytes()).unwrap(), annotations);
+}
+
+libfuzzer_sys::fuzz_target!(init: prepare(), |data: &[u8]| {
+    if leads_outside(data) {
+        return;
+    }
+    let folder = scratch();
+    let mut first = None;
+    for (name, content) in files(data).take(12) {
+        let path = folder.join(name);
+        let is_picture = name.extension().is_some_and(|suffix| suffix == "jpg" || suffix == "png");
+        std::fs::create_dir_all(path.parent().unwrap()).ok();
+        std::fs::write(&path, if is_picture { PICTURE } else { content }).ok();
+        first = first.or((!is_picture).then_some(path));
+    }
+    for path in first.iter().chain([&folder]) {
+        let scanned = scan(path, &Options::default(), 1, &Progress::default(), &mut || false);
+        accepted(scanned).inspect(check);
+    }
+    if let Some(index) = first.and_then(|path| accepted(CocoIndex::read(&path, &Cancel::default()))) {
+        let _ = (index.categories(), index.image(0), index.annotations(0), index.has_any_of(&["1".into()]));
+    }
+});

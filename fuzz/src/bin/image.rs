@@ -1,0 +1,15 @@
+//! A picture, decoded whole, and reduced and in part.
+#![no_main]
+
+use stoker_fuzz::{accepted, prepare};
+use stoker_image::codec::Header;
+
+libfuzzer_sys::fuzz_target!(init: prepare(), |data: &[u8]| {
+    let Some(header) = accepted(Header::of_bytes(data)) else { return };
+    if let Some(decoded) = accepted(header.decode(data, 1.0)) {
+        assert_eq!(decoded.image.shape(), header.upright());
+    }
+    let (width, height) = (header.upright().width as f64, header.upright().height as f64);
+    let part = [(width / 2.0).floor(), (height / 3.0).floor(), width, height];
+    accepted(header.decode_part(data, f64::from(1 << (data.len() % 4)), Some(part)));
+});
