@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PARITY := .venv-parity/bin
 CUDA ?= 13
+SECONDS ?= 200
 GPU := .venv-gpu/bin
 
 # Some peers call home unless told not to.
@@ -16,7 +17,7 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 
 .NOTPARALLEL:
-.PHONY: demo test test-python test-rust test-parity test-install build-wheel lint bench test-gpu bench-gpu gpu-wheel docs wheel develop format clean
+.PHONY: demo test test-python test-rust test-parity test-install build-wheel lint bench fuzz test-gpu bench-gpu gpu-wheel docs wheel develop format clean
 
 demo: wheel
 	$(BIN)/stoker bench
@@ -47,21 +48,21 @@ lint: wheel .venv/.dev
 	$(BIN)/python -m mypy.stubtest stoker._native
 	$(BIN)/python tools/notices.py | diff --brief - THIRD-PARTY-NOTICES.md
 	cargo fmt --all --check
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --locked --workspace --all-targets --quiet -- -D warnings
 
+# Rewrites the tables of docs/performance.md.
 bench: wheel .venv/.bench .venv-parity/.ready
 	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
-	$(PARITY)/python benches/imgaug_pool.py
-	$(BIN)/python benches/detection_pipeline.py $(DATA)
-	$(BIN)/python benches/classification.py $(DATA)
-	$(BIN)/python benches/packs.py $(DATA)
-	$(BIN)/python benches/augmenters.py
-	$(PARITY)/python benches/catalogue.py
-	$(BIN)/python benches/scan.py
-	$(BIN)/python benches/speech.py $(SPEECH)
-	$(BIN)/python benches/arrow_arrays.py --json dist/arrow_arrays.json
-	$(BIN)/python benches/reductions.py
-	cargo bench --locked --package stoker-image --bench kernels -- --warm-up-time 0.3 --measurement-time 1
+	$(BIN)/python benches/publish.py $(ONLY) $(if $(PICTURES),--pictures "$(PICTURES)") $(if $(CLIPS),--clips "$(CLIPS)")
+
+# Each target starts from the files that the tests leave behind. Our parsers are safe Rust, and need no sanitizer.
+fuzz: wheel .venv/.dev
+	command -v cargo-fuzz || cargo install cargo-fuzz
+	$(BIN)/pytest -q tests/detection tests/audio/test_manifest.py tests/tables tests/test_decoding.py tests/pack/test_pack.py --basetemp target/seeds
+	$(BIN)/python fuzz/seed.py target/seeds
+	for target in $$(cargo fuzz list); do cargo fuzz run -O --sanitizer none $$target -- \
+		-max_total_time=$(SECONDS) -timeout=5 -rss_limit_mb=1024 -max_len=8192 || exit; done
 
 # From the wheel, an sdist and the last commit, each in a clean environment. The last two build from cold.
 test-install: build-wheel
@@ -103,10 +104,11 @@ format: .venv/.dev
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
 	cargo fmt --all
+	cargo fmt --manifest-path fuzz/Cargo.toml
 	$(BIN)/python tools/notices.py > THIRD-PARTY-NOTICES.md
 
 clean:
-	rm -rf target dist .venv .venv-parity .venv-gpu python/stoker/_native*.so
+	rm -rf target fuzz/target dist .venv .venv-parity .venv-gpu python/stoker/_native*.so
 
 # Dependency groups need pip 25.1.
 .venv/.created .venv-parity/.created .venv-gpu/.created:

@@ -12,7 +12,7 @@ import os
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 
 from machine import describe_machine, megabytes
+from report import beside_goal, figure, table
 from stoker import datasets as ours
 
 SIDE, BATCH_SIZE = 100, 10
@@ -101,19 +102,14 @@ def array_benchmark(libraries: dict[str, Any], folder: Path, rows: int, rounds: 
     return times
 
 
-def report(title: str, times: Times, word: str, goals: tuple[float, float]) -> None:
-    ratios = []
-    print(f"\n{title:62}{'stoker':>9}{'datasets':>10}")
-    for key, own in times.items():
-        if word in key.split()[0]:
-            ratios.append(own["datasets"] / own["stoker"])
-            print(f"  {key:60}{own['stoker'] * 1e3:9.2f}{own['datasets'] * 1e3:10.2f}{ratios[-1]:8.1f}x")
-    mean = statistics.geometric_mean(ratios)
-    print(f"  geometric mean {mean:.1f} (goal {goals[0]}), worst {min(ratios):.1f} (goal {goals[1]})")
+def summary(title: str, times: Times, word: str, goals: tuple[float, float]) -> list[Any]:
+    chosen = [own for key, own in times.items() if word in key.split()[0]]
+    ratios, ms = [own["datasets"] / own["stoker"] for own in chosen], [1e3 * own["stoker"] for own in chosen]
+    mean, worst = beside_goal(statistics.geometric_mean(ratios), goals[0]), beside_goal(min(ratios), goals[1])
+    return [title, f"{figure(min(ms))} to {figure(max(ms))}", *mean, *worst]
 
 
-def shuffled_images(libraries: dict[str, Any], folder: Path, rounds: int) -> None:
-    print("\nShuffled uint8 images as torch tensors, microseconds a row (goal 50)")
+def shuffled_images(libraries: dict[str, Any], folder: Path, rounds: int) -> Iterator[list[Any]]:
     for side, count in ((32, 2000), (224, 400)):
         pictures = np.random.default_rng(0).integers(0, 256, (count, side, side, 3), np.uint8)
         sets = {}
@@ -124,23 +120,22 @@ def shuffled_images(libraries: dict[str, Any], folder: Path, rounds: int) -> Non
         for title, options in (("as int64, the default", {}), ("as uint8", {"dtype": None})):
             sides = {name: partial(by_row, own.with_format("torch", **options)) for name, own in sets.items()}
             own, peer = (1e6 * seconds / count for seconds in medians(sides, rounds).values())
-            print(f"  {f'{side} x {side} x 3, {title}':60}{own:9.1f}{peer:10.1f}{peer / own:8.1f}x")
+            yield [f"{side} x {side} x 3, {title}", own, peer, *beside_goal(peer / own, 50)]
 
 
-def memory_of_a_writer(path: str) -> str:
+def memory_of_a_writer(path: str) -> list[Any]:
     picture = np.zeros((500, 500), np.float32)
     before = peak = megabytes("RssAnon")
     with ours.ArrowWriter(features={"image": ours.Array2D(picture.shape, "float32")}, path=path) as writer:
         for _ in range(2000):
             writer.write({"image": picture})
             peak = max(peak, megabytes("RssAnon"))
-    size = os.path.getsize(path) / 1e9
-    return f"\nWriting {size:.1f} GB: private memory peaks at {peak:.0f} MB, from {before:.0f} (goal 268)"
+    return [f"{os.path.getsize(path) / 1e9:.1f} GB", before, *beside_goal(peak, 268, at_most=True)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--json", type=Path, help="where to write the 21 timings of each library, in seconds")
     options = parser.parse_args()
     os.environ |= {"HF_DATASETS_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
@@ -151,20 +146,25 @@ def main() -> None:
     # Or whichever side makes the list that is one too many pays for a walk over both libraries' modules.
     gc.freeze()
     libraries = {"stoker": ours, "datasets": datasets}
-    print(f"{describe_machine()}; datasets {datasets.__version__}. Milliseconds.")
+    print(describe_machine("datasets", "pyarrow", "torch"))
     with tempfile.TemporaryDirectory() as name:
         times = array_benchmark(libraries, Path(name), 100, options.rounds, with_lists=True)
-        report("Writes", times, "write", (10, 3))
-        report("Reads as NumPy", times, "numpy", (25, 4))
-        report("Reads as Python lists", times, "unformated", (1, 0.8))
+        rows = [
+            summary("The three writes", times, "write", (10, 3)),
+            summary("The nine NumPy reads", times, "numpy", (25, 4)),
+            summary("The nine reads into Python lists", times, "unformated", (1, 0.8)),
+        ]
         if options.json:
             by_library = {library: {key: own[library] for key, own in times.items()} for library in libraries}
             options.json.write_text(json.dumps(by_library, indent=1))
         times = array_benchmark(libraries, Path(name), 1000, options.rounds, with_lists=False)
-        report("Reads as NumPy, of ten times the rows", times, "numpy", (15, 1.5))
-        shuffled_images(libraries, Path(name), options.rounds)
+        rows.append(summary("The NumPy reads at ten times the rows", times, "numpy", (15, 1.5)))
+        table(["Work", "stoker, ms", "Geometric mean of the ratios", "Goal", "Worst", "Goal"], rows)
+        heads = ["Shuffled uint8 pictures as torch tensors, µs a row", "stoker", "`datasets`", "Ratio", "Goal"]
+        table(heads, shuffled_images(libraries, Path(name), options.rounds))
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            print(pool.submit(memory_of_a_writer, f"{name}/large.arrow").result())
+            memory = pool.submit(memory_of_a_writer, f"{name}/large.arrow").result()
+        table(["Through one writer", "Private MB before", "At the peak", "Goal"], [memory])
 
 
 if __name__ == "__main__":

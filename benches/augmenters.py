@@ -3,12 +3,13 @@
 imgaug needs NumPy 1, so each side is a process of its own, which times one operation at a time when asked.
 """
 
+import argparse
 import os
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ import numpy as np
 import stoker
 from augmenter_sides import BOXES, PIPELINE, albumentations_calls, imgaug_calls
 from machine import describe_machine
+from real_data import add_pictures, files_in
+from report import beside_goal, table
 
 ROUNDS, SECONDS = 5, 0.06
 PYTHONS = {
@@ -24,18 +27,20 @@ PYTHONS = {
     "imgaug": Path(__file__).parents[1] / ".venv-parity/bin/python",
     "AlbumentationsX": sys.executable,
 }
-PHOTOS = Path(__file__).parents[2] / "shared/data/voc100/JPEGImages"
 
 
-def images() -> list[Any]:
-    """Eight photographs, or without those, enlarged noise."""
+def images(folder: Path) -> list[Any]:
     import stoker.imgaug as ia
 
-    found = [stoker.read_image(path) for path in sorted(PHOTOS.glob("*.jpg"))[:8]]
-    return [
-        ia.imresize_single_image(image, (512, 512))
-        for image in found or np.random.default_rng(0).integers(0, 256, (8, 90, 90, 3), np.uint8)
-    ]
+    return [ia.imresize_single_image(stoker.read_image(path), (512, 512)) for path in files_in(folder, ".jpg")[:8]]
+
+
+def parse_options(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("names", nargs="*", help="of augmenters; by default all")
+    parser.add_argument("--serve", help=argparse.SUPPRESS)
+    add_pictures(parser)
+    return parser.parse_args()
 
 
 def microseconds(call: Callable[[Any], Any], pictures: list[Any]) -> float:
@@ -47,21 +52,21 @@ def microseconds(call: Callable[[Any], Any], pictures: list[Any]) -> float:
     return (time.perf_counter() - start) / count * 1e6
 
 
-def serve(side: str) -> None:
+def serve(side: str, folder: Path) -> None:
     import cv2
 
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     cv2.setNumThreads(1)
-    calls, pictures = albumentations_calls() if side == "AlbumentationsX" else imgaug_calls(side), images()
+    calls, pictures = albumentations_calls() if side == "AlbumentationsX" else imgaug_calls(side), images(folder)
     for line in sys.stdin:
         print(microseconds(calls[line.strip()], pictures), flush=True)
 
 
-def main(names: list[str]) -> None:
+def main(names: list[str], folder: Path) -> None:
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "PYTHONWARNINGS": "ignore"}
     sides = [
         subprocess.Popen(
-            [python, __file__, "--serve", side],
+            [python, __file__, "--serve", side, "--pictures", folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -74,24 +79,25 @@ def main(names: list[str]) -> None:
         print(name, file=side.stdin, flush=True)
         return float(side.stdout.readline())
 
-    print(describe_machine())
-    print(f"\n| Microseconds an image | {' | '.join(PYTHONS)} | Ratio |\n|---|---|---|---|---|")
-    ratios = {}
-    for name in names or imgaug_calls("stoker"):
+    def row(name: str) -> list[Any]:
         ours, *peers = np.median([[ask(side, name) for side in sides] for _ in range(ROUNDS)], axis=0)
         ratios[name] = min(peers) / ours
         title = f"The pipeline, with {len(BOXES)} boxes" if name == PIPELINE else f"`{name}`"
-        print(
-            f"| {title} | {' | '.join(f'{taken:,.0f}' for taken in (ours, *peers))} | {ratios[name]:.1f} |", flush=True
-        )
+        return [title, ours, *peers, *beside_goal(ratios[name], 4 if name == PIPELINE else 0.9)]
+
+    def rows() -> Iterator[list[Any]]:
+        yield from map(row, names or imgaug_calls("stoker"))
+        if single := [min(ratio, 10) for name, ratio in ratios.items() if name != PIPELINE]:
+            mean = beside_goal(statistics.geometric_mean(single), 3)
+            yield [f"Geometric mean of the {len(single)}, each counted at 10 at most", "", "", "", *mean]
+
+    ratios: dict[str, float] = {}
+    print(describe_machine("albumentationsx", "opencv-python-headless"))
+    table(["Microseconds an image", *PYTHONS, "Ratio", "Goal"], rows())
     for side in sides:
         side.communicate()
-    if single := [min(ratio, 10) for name, ratio in ratios.items() if name != PIPELINE]:
-        print(f"\nGeometric mean (10 at most each) {statistics.geometric_mean(single):.2f} (goal 3)")
-        print(f"Lowest: {min(single):.2f} (goal 0.9)")
-    if PIPELINE in ratios:
-        print(f"Pipeline: {ratios[PIPELINE]:.2f} (goal 4)")
 
 
 if __name__ == "__main__":
-    serve(sys.argv[2]) if sys.argv[1:2] == ["--serve"] else main(sys.argv[1:])
+    options = parse_options(__doc__)
+    serve(options.serve, options.pictures) if options.serve else main(options.names, options.pictures)

@@ -18,11 +18,12 @@ import cv2
 import numpy as np
 
 import peer
-from augmenters import images
+from augmenters import images, parse_options
 from catalogue import build, cases, title
 from machine import describe_machine
+from report import table
 
-GOAL = 2
+SHOWN_BELOW = 2
 # The seconds for a round, and those after which a class gets no further rounds or calls.
 ROUNDS, SECONDS, PATIENCE = 3, 0.012, 0.4
 
@@ -45,12 +46,14 @@ def compare(name: str, arguments: Any, pictures: list[Any], random: bool) -> Any
     return (np.mean if random else np.min)(rounds, axis=0)
 
 
-def main(names: list[str]) -> None:
+def main() -> None:
+    options = parse_options(__doc__)
+    names = options.names
     warnings.simplefilter("ignore")
-    print(describe_machine())
+    print(describe_machine("imgaug", "opencv-python-headless"))
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     cv2.setNumThreads(1)
-    pictures, found = images(), defaultdict(list)
+    pictures, found = images(options.pictures), defaultdict(list)
     for *tolerance, name, arguments in cases("FIXED") + cases("RANDOM"):
         if name in names:
             found[f"{name}({title(arguments)})"].append(compare(name, arguments, pictures, not tolerance))
@@ -58,13 +61,13 @@ def main(names: list[str]) -> None:
             found[name].append(compare(name, arguments, pictures, not tolerance))
     times = {name: np.exp(np.log(calls).mean(axis=0)) * 1e6 for name, calls in found.items()}
     ratios = {name: theirs / ours for name, (ours, theirs) in times.items()}
-    print("\n| Microseconds an image | stoker | imgaug | Ratio |\n|---|---|---|---|")
-    for name in sorted(ratios, key=ratios.get):
-        if names or ratios[name] < GOAL:
-            print(f"| `{name}` | {times[name][0]:,.0f} | {times[name][1]:,.0f} | {ratios[name]:.2f} |")
-    capped = geometric_mean(min(ratio, 10) for ratio in ratios.values())
-    print(f"\nGeometric mean of {len(ratios)}: {geometric_mean(ratios.values()):.2f} ({capped:.2f} at 10 at most each)")
+    shown = [name for name in sorted(ratios, key=ratios.get) if names or ratios[name] < SHOWN_BELOW]
+    mean = [f"Geometric mean of all {len(ratios)}", "", "", geometric_mean(ratios.values())]
+    table(
+        ["Microseconds an image", "stoker", "imgaug", "Ratio"],
+        [*([f"`{name}`", *times[name], ratios[name]] for name in shown), mean],
+    )
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

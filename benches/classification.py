@@ -14,10 +14,12 @@ from typing import Any
 
 import stoker
 from machine import describe_machine
-from photographs import add_photographs, link_photographs
+from real_data import add_pictures, link_photographs
+from report import beside_goal, table
 from stoker.loader.pictures import IMAGENET_MEAN, IMAGENET_STD
 
 CORES, BATCH_SIZE, COUNT = len(os.sched_getaffinity(0)), 64, 1280
+GOALS = {"torchvision": 4, "DALI": 1}
 
 #: Runs an epoch, and leaves no work running behind it.
 Side = Callable[[], Any]
@@ -62,21 +64,21 @@ def dali_side(root: Path, threads: int) -> Side:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_photographs(parser)
+    add_pictures(parser)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        link_photographs(options.data, [root / f"{number % 10}" / f"{number}.jpg" for number in range(COUNT)])
+        link_photographs(options.pictures, [root / f"{number % 10}" / f"{number}.jpg" for number in range(COUNT)])
         sides = {
-            f"stoker, {threads} thread(s)": epoch_of(
+            f"stoker, threads={threads}": epoch_of(
                 stoker.ClassificationLoader(root, batch_size=BATCH_SIZE, train=True, threads=threads)
             )
             for threads in (CORES, 1)
         }
-        sides |= {f"torchvision, {count} workers": torchvision_side(root, count) for count in (CORES, 2 * CORES)}
+        sides |= {f"torchvision, num_workers={count}": torchvision_side(root, count) for count in (CORES, 2 * CORES)}
         for side in sides.values():
             side()
-        sides |= {f"DALI, {count} threads": dali_side(root, count) for count in (CORES, 2 * CORES)}
+        sides |= {f"DALI, num_threads={count}": dali_side(root, count) for count in (CORES, 2 * CORES)}
         speeds: dict[str, list[float]] = {name: [] for name in sides}
         for _ in range(5):
             for title, side in sides.items():
@@ -84,9 +86,13 @@ def main() -> None:
                 side()
                 speeds[title].append(COUNT / (time.perf_counter() - start))
     medians = {title: statistics.median(found) for title, found in speeds.items()}
-    print(f"{describe_machine()}\nImages per second, and stoker's over that (goals: 4 for torchvision, 1 for DALI)")
-    for title, speed in medians.items():
-        print(f"  {title:28}{speed:8.0f}{next(iter(medians.values())) / speed:7.1f}")
+    print(describe_machine("torchvision", "nvidia-dali-cuda120"))
+    ours, goals = next(iter(medians.values())), {title: GOALS.get(title.partition(",")[0]) for title in medians}
+    rows = (
+        [title, speed, *(beside_goal(ours / speed, goal) if (goal := goals[title]) else [])]
+        for title, speed in medians.items()
+    )
+    table(["Side", "Images/s", "Ratio", "Goal"], rows)
 
 
 if __name__ == "__main__":

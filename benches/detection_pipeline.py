@@ -23,7 +23,8 @@ import torch
 
 import stoker
 from machine import describe_machine
-from photographs import VOC
+from real_data import add_pictures
+from report import beside_goal, table
 from stoker.cli.bench_detection import standard_augmenter
 
 GOAL = 6
@@ -124,14 +125,9 @@ def rates(sides: dict[str, Callable[[], int]], rounds: int) -> dict[str, list[fl
     return {name: values[1:] for name, values in found.items()}
 
 
-def per_sample(seconds: dict[str, float], samples: int) -> str:
-    stages = ", ".join(f"{stage} {1000 * spent / samples:.2f}" for stage, spent in seconds.items())
-    return f"{1000 * sum(seconds.values()) / samples:.2f} ms a sample on one core: {stages}"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", nargs="?", type=Path, default=VOC, help="a folder in VOC's layout")
+    add_pictures(parser)
     parser.add_argument("--photos", type=int, default=1600, help="in an epoch")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
@@ -139,7 +135,7 @@ def main() -> None:
     cv2.setNumThreads(0)
 
     with tempfile.TemporaryDirectory() as folder:
-        annotations = repeat(options.path, Path(folder), options.photos)
+        annotations = repeat(options.pictures, Path(folder), options.photos)
         ours = stoker.DetectionLoader(
             annotations, batch_size=BATCH_SIZE, size=SIZE, augment=standard_augmenter(), shuffle=True, threads=cores
         )
@@ -149,17 +145,29 @@ def main() -> None:
         floor = Floor([row["filename"] for row in annotations], cores)
         found = rates({"peer": lambda: epoch(peer), "stoker": lambda: epoch(ours), "floor": floor}, options.rounds)
 
-    print(describe_machine())
-    print(f"torch {torch.__version__}, OpenCV {cv2.__version__}, AlbumentationsX {albumentations.__version__}")
-    print(f"{len(annotations)} photographs an epoch; median (least to most) of {options.rounds} epochs")
-    medians = {name: statistics.median(values) for name, values in found.items()}
-    for name, values in found.items():
-        spread = f"({min(values):.0f} to {max(values):.0f})"
-        print(f"{name:7}{medians[name]:6.0f} images/s {spread:16}{medians[name] / medians['peer']:5.1f}x")
+    print(describe_machine("torch", "opencv-python-headless", "albumentationsx"))
+    speed = {name: statistics.median(values) for name, values in found.items()}
+    shown = {name: [speed[name], f"{min(own):,.0f} to {max(own):,.0f}"] for name, own in found.items()}
+    rows = [
+        ["torch's DataLoader with OpenCV and AlbumentationsX", *shown["peer"]],
+        ["stoker", *shown["stoker"], *beside_goal(speed["stoker"] / speed["peer"], GOAL)],
+        [
+            "Floor: only decoding with libjpeg-turbo, and writing the floats",
+            *shown["floor"],
+            speed["floor"] / speed["peer"],
+        ],
+    ]
+    table(["Side", "Images/s", "Range", "Ratio", "Goal"], rows)
     stats = ours.stats()
-    print("stoker ", per_sample(stats["stage_seconds"], stats["samples"]))
-    print("floor  ", per_sample(floor.seconds, floor.samples))
-    print(f"goal    {GOAL}x: {'met' if medians['stoker'] >= GOAL * medians['peer'] else 'MISSED'}")
+    stages = {stage: 1000 * seconds / stats["samples"] for stage, seconds in stats["stage_seconds"].items()}
+    decoding, writing = (1000 * seconds / floor.samples for seconds in floor.seconds.values())
+    table(
+        ["Milliseconds a sample, on one core", "Read and decode", "Colour", "Warp, letterbox and write"],
+        [
+            ["stoker", stages["read"] + stages["decode"], stages["augment"], stages["render"]],
+            ["Floor", decoding, "", writing],
+        ],
+    )
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from machine import describe_machine
+from report import beside_goal, table
 
 ROUNDS = 3
 METHODS = ("map_batches", "imap_batches")
@@ -75,12 +76,14 @@ def medians(case: str) -> list[list[float]]:
 
 
 def main() -> None:
-    print(describe_machine(), "imgaug 0.4.0", sep="; ")
-    print(f"{'Microseconds':40} {'stoker':>8} {'imgaug':>10}")
-    for case in [*CASES, "calls"]:
-        for name, ours, theirs in zip(METHODS if case in CASES else CALLS, *medians(case), strict=True):
-            title, goal = (f"{case}, {name}", f"goal {CASES[case][3]}x") if case in CASES else (name, "")
-            print(f"{title:40} {ours:8.1f} {theirs:10.1f} {theirs / ours:8.1f}x  {goal}", flush=True)
+    print(describe_machine("imgaug"))
+    rows = (
+        [f"{case}, `{name}`" if case in CASES else f"`{name}`, on one pixel", ours, theirs]
+        + (beside_goal(theirs / ours, CASES[case][3]) if case in CASES else [theirs / ours])
+        for case in [*CASES, "calls"]
+        for name, ours, theirs in zip(METHODS if case in CASES else CALLS, *medians(case), strict=True)
+    )
+    table(["Microseconds a batch or call", "stoker", "imgaug", "Ratio", "Goal"], rows)
 
 
 if __name__ == "__main__":

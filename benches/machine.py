@@ -3,16 +3,19 @@
 import os
 import platform
 import re
+from importlib.metadata import version
 from pathlib import Path
 
 import stoker
 
 
-def describe_machine() -> str:
+def describe_machine(*packages: str) -> str:
+    """With the versions of `packages`, as pip names them."""
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     model = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
     cores = len(os.sched_getaffinity(0))
-    return f"{model}, {cores} cores, {stoker.simd_level()}; stoker {stoker.__version__}"
+    versions = "".join(f", {name} {version(name)}" for name in packages)
+    return f"*{model}, {cores} cores, {stoker.simd_level()}; stoker {stoker.__version__}{versions}*"
 
 
 def megabytes(field: str) -> float:

@@ -10,7 +10,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,8 @@ from PIL import Image
 
 import stoker
 from machine import describe_machine, megabytes
-from photographs import add_photographs, photographs
+from real_data import add_pictures, files_in
+from report import beside_goal, table
 from stoker.cli.bench_detection import standard_augmenter
 
 #: Samples a second that a training step might take.
@@ -63,8 +64,8 @@ def beside_copying(folder: Path, sources: list[Path]) -> None:
 
     sides = {
         "stoker pack": lambda: stoker.pack.write(annotations, out),
-        "cp": lambda: copy(1),
-        f"{cores} cp at once": lambda: copy(cores),
+        "`cp`": lambda: copy(1),
+        f"{cores} `cp` at once": lambda: copy(cores),
     }
     times: dict[str, list[float]] = {name: [] for name in sides}
     for _ in range(5):
@@ -72,59 +73,60 @@ def beside_copying(folder: Path, sources: list[Path]) -> None:
             os.sync()
             times[name].append(seconds(side))
             shutil.rmtree(out)
-    print(f"\n{len(names):,} JPEG files of {size / 1e6:.0f} MB in all, into the page cache (goal: 80% of copying)")
-    for name, found in times.items():
-        share = statistics.median(found) / statistics.median(times["stoker pack"])
-        print(f"  {name:16}{size / statistics.median(found) / 1e6:7.0f} MB/s{share:8.0%}")
+    speeds = {name: size / statistics.median(found) / 1e6 for name, found in times.items()}
+    ours = speeds.pop("stoker pack")
+    table(
+        [f"{len(names):,} JPEG files, {size / 1e6:.0f} MB", "MB/s", "Ratio", "Goal"],
+        [["`stoker pack`", ours], *([name, speed, *beside_goal(ours / speed, 0.8)] for name, speed in speeds.items())],
+    )
 
 
-def one_core(folder: Path, sources: list[Path]) -> None:
+def one_core(folder: Path, sources: list[Path]) -> Iterator[list[Any]]:
     (images := folder / "few").mkdir()
     annotations = scanned(images, [shutil.copy(source, images) for source in sources[:100]] * 6)
-    print(f"\nSamples a second from one core, and the cores that feed {', '.join(map(str, DEMANDS))} a second")
     for max_side in (None, 320):
         stoker.pack.write(annotations, pack := folder / f"pack-{max_side}", max_side=max_side)
         jobs = {"640": {}, "640, uint8": {"dtype": "uint8"}, "640, mosaic": {"mosaic": 1}} if max_side is None else {}
-        for title, options in (jobs | {f"320, --max-side {max_side}" if max_side else "320": {}}).items():
+        for title, options in (jobs | {f"320, packed with `--max-side {max_side}`" if max_side else "320": {}}).items():
             form: dict[str, Any] = {"size": int(title[:3]), "threads": 1, "augment": standard_augmenter(), **options}
             loader = stoker.DetectionLoader(stoker.detection.scan(pack), batch_size=16, shuffle=True, **form)
             speed = len(annotations) / statistics.median(
                 seconds(lambda own=loader: sum(1 for _ in own)) for _ in range(3)
             )
-            print(f"  {title:24}{speed:7.0f}", *(f"{math.ceil(demand / speed):5}" for demand in DEMANDS))
+            yield [f"Size {title}", speed, *(math.ceil(demand / speed) for demand in DEMANDS)]
 
 
-def opening(pack: Path) -> str:
+def opening(pack: Path) -> list[Any]:
     loader_class, start = stoker.DetectionLoader, time.perf_counter()
     loader = loader_class(stoker.detection.scan(pack), batch_size=64, size=32, shuffle=True)
     batches = iter(loader)
     next(batches)
     opened = time.perf_counter() - start
     held = max(megabytes("RssAnon") for _ in itertools.islice(batches, 150))
-    return f"  {len(loader.annotations):9,} samples: {opened:.3f} s to a first batch (goal 1); {held:.0f} MB private"
+    return [len(loader.annotations), *beside_goal(opened, 1, at_most=True), held]
 
 
-def large_packs(folder: Path) -> None:
+def large_packs(folder: Path) -> Iterator[list[Any]]:
     (images := folder / "tiny").mkdir()
     names = [f"{number:012}.png" for number in range(1000)]
     for name in names:
         Image.new("RGB", (8, 8)).save(images / name)
-    print()
     for copies in (10, 1000):
         stoker.pack.write(scanned(images, names * copies), pack := folder / f"large-{copies}")
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            print(fresh.submit(opening, pack).result())
+            yield fresh.submit(opening, pack).result()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_photographs(parser)
-    sources = photographs(parser.parse_args().data)
+    add_pictures(parser)
+    sources = files_in(parser.parse_args().pictures, ".jpg")
     print(describe_machine())
     with tempfile.TemporaryDirectory() as name:
         beside_copying(Path(name), sources)
-        one_core(Path(name), sources)
-        large_packs(Path(name))
+        table(["Samples in the pack", "Seconds from opening to a batch", "Goal", "Private MB"], large_packs(Path(name)))
+        cores = [f"Cores for {demand:,}/s" for demand in DEMANDS]
+        table(["The detection job, from a pack", "Samples/s on one core", *cores], one_core(Path(name), sources))
 
 
 if __name__ == "__main__":

@@ -1,20 +1,23 @@
 """Reductions and argsort beside NumPy, Numba and OpenCV, on all cores. With --gpu, beside CuPy on a GPU."""
 
 import argparse
+import itertools
 import os
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from machine import describe_machine
+from report import beside_goal, table
 from stoker import _cuda, reduce
 
 CORES = len(os.sched_getaffinity(0))
 Sides = dict[str, Callable[[], Any]]
+Rows = Iterator[list[Any]]
 
 
 def medians(sides: Sides, calls: int, rounds: int = 5) -> dict[str, float]:
@@ -32,14 +35,16 @@ def medians(sides: Sides, calls: int, rounds: int = 5) -> dict[str, float]:
     return {name: statistics.median(found) for name, found in seconds.items()}
 
 
-def show(title: str, times: dict[str, float], size: int) -> None:
-    print(f"\n{title}")
-    for name, seconds in times.items():
-        ratio = seconds / next(iter(times.values()))
-        print(f"  {name:28}{seconds * 1e3:10.3f} ms{size / seconds / 1e9:9.1f} GB/s{ratio:9.2f}x")
+def rows(title: str, times: dict[str, float], size: int, goals: dict[str, float]) -> Rows:
+    """The first of `times` is stoker's, and `size` the bytes that are read."""
+    (name, ours), *others = times.items()
+    yield [title, name, ours * 1e3, size / ours / 1e9]
+    for name, seconds in others:
+        ratio = beside_goal(seconds / ours, goals[name]) if name in goals else [seconds / ours]
+        yield ["", name, seconds * 1e3, size / seconds / 1e9, *ratio]
 
 
-def mean_products() -> None:
+def mean_products() -> Rows:
     import numba
 
     @numba.njit(fastmath=True, nogil=True)
@@ -61,19 +66,20 @@ def mean_products() -> None:
     def sides(a: Any, b: Any) -> Sides:
         return {
             "stoker": lambda: reduce.mean_product(a, b),
-            "np.mean(a * b)": lambda: np.mean(a * b),
+            "`np.mean(a * b)`": lambda: np.mean(a * b),
             "Numba": lambda: whole(a, b),
             "Numba loop": lambda: loop(a, b),
-            "np.dot(a, b) / n": lambda: np.dot(a, b) / len(a),
-            "a plain read, on all cores": lambda: read(a.view(np.int64), b.view(np.int64)),
+            "`np.dot(a, b) / n`": lambda: np.dot(a, b) / len(a),
+            "A plain read": lambda: read(a.view(np.int64), b.view(np.int64)),
         }
 
     for power, calls in ((20, 100), (24, 7)):
         a, b = (np.random.default_rng(seed).random(2**power) for seed in range(2))
-        show(f"mean_product of 2^{power} float64", medians(sides(a, b), calls), 2 * a.nbytes)
+        goals = dict.fromkeys(sides(a, b), 1) | {"`np.mean(a * b)`": 4 if power == 20 else 1, "A plain read": 0.9}
+        yield from rows(f"`mean_product`, 2^{power} float64", medians(sides(a, b), calls), 2 * a.nbytes, goals)
 
 
-def channel_stats() -> None:
+def channel_stats() -> Rows:
     import cv2
 
     cv2.setNumThreads(CORES)
@@ -82,15 +88,16 @@ def channel_stats() -> None:
     sides = {
         "stoker": lambda: reduce.channel_stats(images),
         "stoker, one thread": lambda: reduce.channel_stats(images, threads=1),
-        "cv2.meanStdDev": lambda: cv2.meanStdDev(tall),
+        "`cv2.meanStdDev`": lambda: cv2.meanStdDev(tall),
     }
     by_numpy = {"NumPy's mean and std": lambda: (images.mean((0, 1, 2)), images.std((0, 1, 2)))}
     for side in (sides | by_numpy).values():
         np.testing.assert_allclose(np.squeeze(side()), reduce.channel_stats(images))
-    show("channel_stats of 16 x 512 x 512 x 3 uint8", medians(sides, 30) | medians(by_numpy, 1, 3), images.nbytes)
+    times, goals = medians(sides, 30) | medians(by_numpy, 1, 3), {"`cv2.meanStdDev`": 1.5, "NumPy's mean and std": 300}
+    yield from rows("`channel_stats`, 16 x 512 x 512 x 3 uint8", times, images.nbytes, goals)
 
 
-def argsort() -> None:
+def argsort() -> Rows:
     for title, low, high in (("below 4,096", 0, 4096), ("of the whole range", -(2**31), 2**31)):
         keys = np.random.default_rng(0).integers(low, high, (2**16, 256), np.int32)
         sides = {
@@ -100,10 +107,11 @@ def argsort() -> None:
             "NumPy's stable": lambda keys=keys: np.argsort(keys, kind="stable").astype(np.uint16),
         }
         np.testing.assert_array_equal(sides["stoker"](), sides["NumPy's stable"]())
-        show(f"argsort of 2^16 rows of 256 int32 {title}, to uint16", medians(sides, 3, 3), keys.nbytes)
+        goals = {"NumPy's default": 4, "NumPy's stable": 20} if low == 0 else {}
+        yield from rows(f"`argsort`, 2^16 rows of 256 int32 {title}", medians(sides, 3, 3), keys.nbytes, goals)
 
 
-def on_a_gpu() -> None:
+def on_a_gpu() -> Rows:
     cupy = _cuda.cupy()
     a, b = (cupy.asarray(np.random.default_rng(seed).random(2**27)) for seed in range(2))
     keys = cupy.asarray(np.random.default_rng(0).integers(0, 4096, (2**20, 256), np.int32))
@@ -125,24 +133,26 @@ def on_a_gpu() -> None:
     times = timed(
         sides | {"cupy.mean(a * b)": lambda: cupy.mean(a * b), "a copy of a to b": lambda: cupy.copyto(b, a)}, 10
     )
-    show("mean_product of 2^27 float64 (goals: twice CuPy, and 90% of the bandwidth)", times, 2 * a.nbytes)
     device = cupy.cuda.Device().attributes
     if "MemoryClockRate" in device:
-        print(f"  the stated bandwidth is {device['MemoryClockRate'] * device['GlobalMemoryBusWidth'] / 4e6:.0f} GB/s")
+        bandwidth = device["MemoryClockRate"] * device["GlobalMemoryBusWidth"] * 250
+        times["The stated bandwidth"] = 2 * a.nbytes / bandwidth
+    goals = {"cupy.mean(a * b)": 2, "The stated bandwidth": 0.9}
+    yield from rows("`mean_product`, 2^27 float64", times, 2 * a.nbytes, goals)
     sides = {
         "stoker": lambda: reduce.argsort(keys, dtype=np.uint16),
         "cupy.argsort": lambda: cupy.argsort(keys).astype(np.uint16),
     }
-    show("argsort of 2^20 rows of 256 int32", timed(sides, 1), keys.nbytes)
+    yield from rows("`argsort`, 2^20 rows of 256 int32", timed(sides, 1), keys.nbytes, {})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpu", action="store_true")
-    works = [on_a_gpu] if parser.parse_args().gpu else [mean_products, channel_stats, argsort]
-    print(f"{describe_machine()}; NumPy {np.__version__}. The last column is the time over stoker's.")
-    for work in works:
-        work()
+    on_gpu = parser.parse_args().gpu
+    print(describe_machine("numpy", *([] if on_gpu else ["numba", "opencv-python-headless"])))
+    found = on_a_gpu() if on_gpu else itertools.chain(mean_products(), channel_stats(), argsort())
+    table(["Work", "Side", "ms", "GB/s", "Ratio", "Goal"], found)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from typing import Any
 
 import scan_data
 from machine import describe_machine
+from report import beside_goal, figure, table
 
 # How to write the data, its size and unit, and each peer with the goal for its time over ours.
 CASES = {
@@ -39,15 +40,6 @@ def measure(sides: list[str], root: Path, rounds: int) -> dict[str, dict[str, An
     }
 
 
-def line(title: str, result: dict[str, Any], remark: str) -> None:
-    dirtied = "" if result["dirtied"] is None else f"worker dirties {result['dirtied']:.1f} MB"
-    print(f"  {title:22}{1000 * result['seconds']:7.0f} ms {result['peak']:7.1f} MB  {dirtied:24}{remark}", flush=True)
-
-
-def verdict(ratio: float, goal: float) -> str:
-    return f"{ratio:.1f}x (goal {goal}x: {'met' if ratio >= goal else 'MISSED'})"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("formats", nargs="*", help=f"some of {', '.join(CASES)}; by default all")
@@ -55,31 +47,38 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the data here, and reuse it")
     parser.add_argument("--no-scaling", action="store_true", help="leave out the runs at ten times the size")
     options = parser.parse_args()
-    print(describe_machine())
+    print(describe_machine("pycocotools", "hotcoco"))
+    times, memory, growth = [], [], []
     for name in options.formats or CASES:
         write, size, unit, goals = CASES[name]
+        work = f"{name.upper()}, {size:,} {unit}"
         with tempfile.TemporaryDirectory() as scratch:
             small, large = ((options.keep or Path(scratch)) / f"{name}-{factor}" for factor in (1, 10))
             if not small.exists():
                 write(small, size)
             results = measure(["stoker", *goals, *["DetSourceVOC"] * (name == "voc")], small, options.rounds)
             ours = results["stoker"]
-            print(f"{name}, {size} {unit}, {ours['boxes']:.0f} boxes")
-            line("stoker", ours, f"(goal {DIRTIED_GOAL} MB: {'met' if ours['dirtied'] <= DIRTIED_GOAL else 'MISSED'})")
             for peer, goal in goals.items():
-                remark = f"time {verdict(results[peer]['seconds'] / ours['seconds'], goal)}"
-                if peer == "pycocotools":
-                    remark += f", memory {verdict(results[peer]['peak'] / ours['peak'], MEMORY_GOAL)}"
-                line(peer, results[peer], remark)
+                own, theirs = 1000 * ours["seconds"], 1000 * results[peer]["seconds"]
+                times.append([work, own, f"{peer}, {figure(theirs)}", *beside_goal(theirs / own, goal)])
+            dirtied = beside_goal(ours["dirtied"], DIRTIED_GOAL, at_most=True)
+            memory.append([f"{work}: MB dirtied by a forked worker that reads every sample", *dirtied])
             if source := results.get("DetSourceVOC"):
-                line("stoker's DetSourceVOC", source, f"{results[peer]['seconds'] / source['seconds']:.1f}x the pool")
+                own = 1000 * source["seconds"]
+                times.append(["The same through `DetSourceVOC`", own, "The same", theirs / own])
+            if peak := results.get("pycocotools", {}).get("peak"):
+                title = f"{work}: pycocotools' peak of {figure(peak)} MB, over stoker's"
+                memory.append([title, *beside_goal(peak / ours["peak"], MEMORY_GOAL)])
             if options.no_scaling:
                 continue
             if not large.exists():
                 write(large, 10 * size)
             tenfold = measure(["stoker"], large, options.rounds)["stoker"]
-            growth = f"time {tenfold['seconds'] / ours['seconds']:.1f}x, memory {tenfold['peak'] / ours['peak']:.1f}x"
-            line("stoker, ten times more", tenfold, growth)
+            growth.append([name.upper(), *(tenfold[key] / ours[key] for key in ("seconds", "peak"))])
+    table(["Milliseconds", "stoker", "Peer", "Ratio", "Goal"], times)
+    table(["Memory", "Result", "Goal"], memory)
+    if growth:
+        table(["At ten times the size", "Times the time", "Times the memory"], growth)
 
 
 if __name__ == "__main__":

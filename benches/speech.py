@@ -22,10 +22,11 @@ import numpy as np
 
 import stoker
 from machine import describe_machine, megabytes
+from real_data import add_clips, files_in
+from report import beside_goal, figure, table
 from stoker.audio import LogMel, load
 from stoker.reference.audio import mel_filters
 
-LIBRISPEECH = Path(__file__).resolve().parents[2] / "shared" / "data" / "audio" / "librispeech"
 CORES = len(os.sched_getaffinity(0))
 RATE, BATCH_SIZE, ALIGN = 16000, 16, 16
 SPEED = {"min_rate": 0.85, "max_rate": 1.15}
@@ -187,7 +188,7 @@ def best_dali(define: Callable[[], Any]) -> dict[str, Side]:
     return best("DALI", lambda threads, depth: dali_side(define, threads, depth), threads=threads, depth=[2, 3])
 
 
-def compare(title: str, goal: float, sides: dict[str, Side], audio: float, same: bool, options: Any) -> None:
+def compare(title: str, goal: float, sides: dict[str, Side], audio: float, same: bool, options: Any) -> list[Any]:
     """`audio` is a batch's seconds. With `same`, the sides must give the same features."""
     results = {name: side(options.batches) for name, side in sides.items()}
     results = {name: each.as_array() if hasattr(each, "as_array") else each for name, each in results.items()}
@@ -202,26 +203,22 @@ def compare(title: str, goal: float, sides: dict[str, Side], audio: float, same:
         for name, side in sides.items():
             speeds[name].append(audio * options.batches / seconds(side, options.batches))
     medians = {name: statistics.median(found) for name, found in speeds.items()}
-    print(f"\n{title}")
-    for name, found in speeds.items():
-        print(f"  {name:34}{medians[name]:9,.0f}   ({min(found):,.0f} to {max(found):,.0f})")
     ours = medians.pop("stoker")
-    print(f"  {ours / max(medians.values()):.1f} times the fastest peer; the goal is {goal}")
+    peers = "; ".join(f"{name}, {figure(speed)}" for name, speed in medians.items())
+    return [title, ours, peers, *beside_goal(ours / max(medians.values()), goal)]
 
 
-def memory_over_an_epoch(file_list: Path) -> str:
+def memory_over_an_epoch(file_list: Path) -> list[Any]:
     held = [megabytes("VmRSS") for _ in speech_loader(file_list, train=True)]
     peaks = ", ".join(f"{part.max():.0f}" for part in np.array_split(held, 4))
-    return f"an epoch of {len(held) * BATCH_SIZE:,} clips: at most {peaks} MB in its four quarters"
+    return [f"Over an epoch of {len(held) * BATCH_SIZE:,} clips: the most in each quarter", peaks]
 
 
-def memory_for_an_hour(file_list: Path) -> str:
+def memory_for_an_hour(file_list: Path) -> list[Any]:
     loader, before = speech_loader(file_list, train=False), megabytes("VmRSS")
     output = next(iter(loader))["features"].nbytes / 1e6
     peak = megabytes("VmHWM") - before
-    return (
-        f"an hour-long WAV: a peak of {peak:.0f} MB more, for {output:.0f} MB of features ({peak / output:.1f} times)"
-    )
+    return [f"The peak for an hour-long WAV, whose features take {output:.0f} MB", peak]
 
 
 def write_hour(clips: list[Any], folder: Path) -> Path:
@@ -232,7 +229,7 @@ def write_hour(clips: list[Any], folder: Path) -> Path:
     return folder / "hour.txt"
 
 
-def alone(measure: Callable[[Path], str], file_list: Path) -> str:
+def alone(measure: Callable[[Path], list[Any]], file_list: Path) -> list[Any]:
     """In a fresh process, which holds neither peer."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(measure, file_list).result()
@@ -240,34 +237,32 @@ def alone(measure: Callable[[Path], str], file_list: Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=LIBRISPEECH, help="its first 16 FLAC files are used")
+    add_clips(parser)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--batches", type=int, default=10, help="in each turn; at least 4")
     options = parser.parse_args()
     if options.batches < 4:
         parser.error("a turn needs at least 4 batches")
-    if not (found := sorted(options.folder.rglob("*.flac"))):
-        parser.error(f"there are no FLAC files in {options.folder}; pass a folder of them")
-    paths = list(itertools.islice(itertools.cycle(found), BATCH_SIZE))
+    paths = list(itertools.islice(itertools.cycle(files_in(options.clips, ".flac")), BATCH_SIZE))
     clips = [load(path, RATE)[0] for path in paths]
     audio = sum(map(len, clips)) / RATE
-    print(f"{describe_machine()}\nSeconds of audio per second; a batch holds {audio:.0f} s.")
+    print(describe_machine("torch", "nvidia-dali-cuda120"))
 
     sides = {"stoker": stoker_in_memory(clips), **best_dali(lambda: dali_in_memory(clips))}
     sides |= best(
         "torch", lambda workers: torch_side(clips, CORES // workers, workers), workers=[1, max(CORES // 2, 1), CORES]
     )
-    compare("Samples in memory to normalised log-mel", 4, sides, audio, True, options)
+    rows = [compare("Samples in memory to normalised log-mel", 4, sides, audio, True, options)]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         file_list = write_list(paths, options.batches, folder)
         for train, title, goal in [(False, "validation", 2.5), (True, "training", 4)]:
             sides = {"stoker": stoker_from_files(paths, folder, train)}
             sides |= best_dali(lambda train=train: dali_from_files(file_list, train))
-            compare(f"FLAC files to padded batches, {title}", goal, sides, audio, not train, options)
-        print("\nMemory")
-        print(" ", alone(memory_over_an_epoch, write_list(paths, 160, folder)))
-        print(" ", alone(memory_for_an_hour, write_hour(clips, folder)))
+            rows.append(compare(f"FLAC files to padded batches, {title}", goal, sides, audio, not train, options))
+        table(["Seconds of audio per second", "stoker", "Peers", "Ratio", "Goal"], rows)
+        epoch, hour = write_list(paths, 160, folder), write_hour(clips, folder)
+        table(["Memory", "MB"], [alone(memory_over_an_epoch, epoch), alone(memory_for_an_hour, hour)])
 
 
 if __name__ == "__main__":

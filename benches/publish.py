@@ -1,0 +1,51 @@
+"""Runs benchmarks, and puts what each prints between its marks in `docs/performance.md`."""
+
+import argparse
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGE = ROOT / "docs" / "performance.md"
+SECTION = re.compile(r"<!-- benches/(\w+)\.py -->\n(.*?)<!-- end -->", re.S)
+#: They import imgaug, which needs NumPy 1.
+BESIDE_IMGAUG = ("catalogue", "imgaug_pool")
+
+
+def output_of(name: str, arguments: list[str]) -> str:
+    python = ROOT / ".venv-parity/bin/python" if name in BESIDE_IMGAUG else sys.executable
+    lines = []
+    with subprocess.Popen(
+        [python, ROOT / "benches" / f"{name}.py", *arguments], stdout=subprocess.PIPE, text=True
+    ) as run:
+        for line in run.stdout or ():
+            print(line, end="", flush=True)
+            lines.append(line)
+    if run.returncode:
+        raise SystemExit(f"benches/{name}.py failed, so its figures stay as they were")
+    return "".join(lines)
+
+
+def main() -> None:
+    known = [section[1] for section in SECTION.finditer(PAGE.read_text())]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"some of {', '.join(known)}; by default all but the last")
+    parser.add_argument("--pictures", help="a data set in VOC's layout")
+    parser.add_argument("--clips", help="a folder of FLAC files")
+    options = parser.parse_args()
+    if unknown := set(options.names).difference(known):
+        parser.error(f"the page has no section for {min(unknown)}")
+    pictures, clips = (
+        [f"--{name}={value}"] if (value := getattr(options, name)) else [] for name in ("pictures", "clips")
+    )
+    data = dict.fromkeys(["detection_pipeline", "classification", "packs", "augmenters", "catalogue"], pictures)
+    data |= {"speech": clips, "soak": pictures + clips}
+    for name in options.names or known[:-1]:
+        output, page = output_of(name, data.get(name, [])), PAGE.read_text()
+        section = next(found for found in SECTION.finditer(page) if found[1] == name)
+        PAGE.write_text(f"{page[: section.start(2)]}{output}{page[section.end(2) :]}")
+
+
+if __name__ == "__main__":
+    main()
