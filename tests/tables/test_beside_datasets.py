@@ -6,6 +6,7 @@ import json
 import os
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import torch
 from hypothesis import given, settings, strategies as st
@@ -195,3 +196,30 @@ def test_the_files_of_each_version(real_data, version, name):
         assert own.features == newest.features
         assert own.to_list() == own.data.to_pylist() == expected
     assert list(ours.load_from_disk(folder / "dict_saved")) == ["train", "test"]
+
+
+@pytest.mark.parametrize(
+    "dtype", ["bool", "float", "large_string", "date32", "timestamp[ms, tz=UTC]", "decimal128(5, 2)"]
+)
+def test_arrow_types(dtype):
+    assert ours.Value(dtype).pa_type == peer().Value(dtype).pa_type
+    assert ours.ClassLabel(2).pa_type == peer().ClassLabel(2).pa_type
+
+
+def test_the_info_is_read_through_the_data_set(tmp_path):
+    info = peer().DatasetInfo(description="pets", license="MIT", dataset_size=8)
+    peer().DatasetDict(train=peer().Dataset.from_dict({"n": [1]}, info=info)).save_to_disk(tmp_path)
+    own, other = ours.load_from_disk(tmp_path), peer().load_from_disk(tmp_path)
+    names = {name for name in vars(peer().arrow_dataset.DatasetInfoMixin) if name[0] != "_"} - {"info", "features"}
+    assert {name: getattr(own["train"], name) for name in names} == {
+        name: getattr(other["train"], name) for name in names
+    }
+    assert own.cleanup_cache_files() == other.cleanup_cache_files() == {"train": 0}
+
+
+def test_no_feature_of_theirs_is_taken_for_a_misspelling():
+    for kind, theirs in peer().features.features._FEATURE_TYPES.items():
+        if not hasattr(ours, kind):
+            features = ours.Features.from_dict({"c": {"_type": kind}})
+            if isinstance(theirs.pa_type, pa.StructType):
+                assert features.type == pa.struct({"c": theirs.pa_type})

@@ -1,5 +1,6 @@
 import errno
 import io
+import json
 import os
 import threading
 
@@ -237,3 +238,17 @@ def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(NotFoundError) as caught:
         ArrowWriter(features=FEATURES, path=tmp_path / "gone" / "a")
     assert (caught.value.errno, caught.value.filename) == (errno.ENOENT, str(tmp_path / "gone" / "a"))
+
+
+@pytest.mark.parametrize(("kind", "meant"), [("Valeu", "Value"), ("classlabel", "ClassLabel"), ("Images", "Image")])
+def test_a_misspelt_feature_is_refused(kind, meant):
+    with pytest.raises(ArgumentError, match=f"no feature {kind}; did you mean {meant}"):
+        Features.from_dict({"c": [{"_type": kind, "dtype": "int8"}]})
+
+
+def test_a_registered_feature_is_read_but_not_made():
+    described = {"c": {"_type": "VideoFrame"}}
+    table = pa.table({"c": [{"time": 0.5}]}, metadata={"huggingface": json.dumps({"info": {"features": described}})})
+    assert (Dataset(table).features.to_dict(), Dataset(table)["c"]) == (described, [{"time": 0.5}])
+    with pytest.raises(ArgumentError, match="VideoFrame can be read from a file, but not made"):
+        Dataset.from_dict({"c": [None]}, Features.from_dict(described))

@@ -1,5 +1,6 @@
 """Features to and from two kinds of JSON: the layout that the core takes, and the description that files hold."""
 
+import difflib
 import json
 from typing import Any
 
@@ -17,8 +18,12 @@ from stoker.datasets._types import (
     Value,
     media_storage,
 )
+from stoker.errors import ArgumentError
 
 Layout = dict[str, Any]
+
+_UNDECODED = (*MEDIA, "Json", "Translation", "TranslationVariableLanguages")
+_KINDS = {kind.lower(): kind for kind in ("Value", "ClassLabel", "List", "LargeList", "Sequence", *ARRAYS, *_UNDECODED)}
 
 
 def layout(feature: Feature, name: str = "", *, inferred: bool = False, checked: bool = True) -> Layout:
@@ -40,6 +45,8 @@ def layout(feature: Feature, name: str = "", *, inferred: bool = False, checked:
     elif isinstance(feature, ClassLabel):
         own = {"dtype": "int64", "labels": list(map(str, feature.names)) if checked else None}
     elif isinstance(feature, Undecoded):
+        if feature.storage is None:
+            raise ArgumentError(f"the feature {feature.description['_type']} can be read from a file, but not made")
         own = layout(feature.storage) | {"extension": feature.extension}
     else:
         members = [layout(member, key, inferred=inferred, checked=checked) for key, member in feature.items()]
@@ -97,6 +104,9 @@ def described(description: Any) -> Feature:
     if kind in ("List", "Sequence"):
         make = Sequence if kind == "Sequence" and _is_dict(description["feature"]) else List
         return make(described(description["feature"]), description.get("length", -1), id)
+    # Later versions and `register_feature` add kinds, so only a near miss is taken for a mistake.
+    if kind not in _UNDECODED and (near := difflib.get_close_matches(kind.lower(), _KINDS, 1, 0.75)):
+        raise ValueError(f"there is no feature {kind}; did you mean {_KINDS[near[0]]}?")
     return Undecoded(description, media_storage() if kind in MEDIA else None)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stoker.datasets import _arrow
-from stoker.datasets._types import Value
+from stoker.datasets._types import arrow_type
 from stoker.errors import ArgumentError
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
@@ -17,11 +17,6 @@ _EPOCH = datetime.datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=datetime.UTC)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 _NOT_A_TIME = np.datetime64("NaT", "s").tobytes()
-
-
-@cache
-def _arrow_type(dtype: str) -> Any:
-    return _arrow.schema({"value": Value(dtype)})[0].type
 
 
 @cache
@@ -55,7 +50,7 @@ def stored(value: Any, dtype: str) -> bytes | None:
             return None if (content := value.tobytes()) == _NOT_A_TIME else content
         if np.isnat(value):
             return None
-    own_type, name = _arrow_type(dtype), _parts(dtype)[0]
+    own_type, name = arrow_type(dtype), _parts(dtype)[0]
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta | np.datetime64 | np.timedelta64) or (
         isinstance(value, str) and name in ("timestamp", "date")
     ):
@@ -69,7 +64,7 @@ def stored(value: Any, dtype: str) -> bytes | None:
 
 @cache
 def restorer(dtype: str) -> Callable[[bytes], Any]:
-    pyarrow, own_type = _arrow.pyarrow(), _arrow_type(dtype)
+    pyarrow, own_type = _arrow.pyarrow(), arrow_type(dtype)
 
     def by_pyarrow(content: bytes) -> Any:
         return pyarrow.Array.from_buffers(own_type, 1, [None, pyarrow.py_buffer(content)])[0].as_py()
@@ -82,7 +77,7 @@ def restorer(dtype: str) -> Callable[[bytes], Any]:
 
 
 def as_numpy(values: list[Any], dtype: str) -> Any:
-    return _arrow.pyarrow().array(values, _arrow_type(dtype)).to_numpy(zero_copy_only=False, writable=True)
+    return _arrow.pyarrow().array(values, arrow_type(dtype)).to_numpy(zero_copy_only=False, writable=True)
 
 
 def _arrow_array(values: list[Any]) -> Any:

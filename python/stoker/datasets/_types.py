@@ -20,7 +20,7 @@ FLOATS = frozenset({"float16", "float32", "float64"})
 NUMBERS = INTEGERS | FLOATS
 TEXTS = frozenset({"string", "large_string"})
 BINARIES = frozenset({"binary", "large_binary"})
-MEDIA = ("Image", "Audio", "Video", "Pdf", "Nifti")
+MEDIA = ("Image", "Audio", "Video", "Pdf", "Nifti", "Mesh", "BioSequence", "BioStructure")
 _ALIASES = {"double": "float64", "float": "float32", "bool_": "bool", "utf8": "string", "large_utf8": "large_string"}
 
 
@@ -39,6 +39,13 @@ def _dtype(dtype: Any) -> str:
     return _known_dtype(dtype)
 
 
+@cache
+def arrow_type(dtype: str) -> Any:
+    from stoker.datasets import _arrow
+
+    return _arrow.schema({"value": Value(dtype)})[0].type
+
+
 @dataclass(repr=False)
 class Value:
     """A number, a bool, text, bytes, a time or a decimal."""
@@ -51,6 +58,10 @@ class Value:
 
     def __repr__(self) -> str:
         return f"Value({self.dtype!r})"
+
+    @property
+    def pa_type(self) -> Any:
+        return arrow_type(self.dtype)
 
     def encode_example(self, value: Any) -> Any:
         """As a Python scalar, if nothing is lost by that. What does not fit is left for the writer to refuse."""
@@ -103,6 +114,10 @@ class ClassLabel:
     @property
     def num_classes(self) -> int:
         return len(self.names)
+
+    @property
+    def pa_type(self) -> Any:
+        return arrow_type(self.dtype)
 
     def __repr__(self) -> str:
         return f"ClassLabel(names={self.names!r})"

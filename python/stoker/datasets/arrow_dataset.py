@@ -31,6 +31,10 @@ if TYPE_CHECKING:
 Names = str | Iterable[str]
 
 
+def _of_info(name: str) -> Any:
+    return property(lambda self: getattr(self.info, name))
+
+
 class Dataset:
     """A table of rows, as in `datasets`. Only `set_format` and its kin change one; the other methods make a new one.
 
@@ -38,6 +42,19 @@ class Dataset:
         arrow_table: A pyarrow table, or anything with `__arrow_c_stream__`. It is copied.
         info: If its features differ from the table's, the table is converted to them.
     """
+
+    builder_name = _of_info("builder_name")
+    citation = _of_info("citation")
+    config_name = _of_info("config_name")
+    dataset_size = _of_info("dataset_size")
+    description = _of_info("description")
+    download_checksums = _of_info("download_checksums")
+    download_size = _of_info("download_size")
+    homepage = _of_info("homepage")
+    license = _of_info("license")
+    size_in_bytes = _of_info("size_in_bytes")
+    supervised_keys = _of_info("supervised_keys")
+    version = _of_info("version")
 
     def __init__(self, arrow_table: Any, info: DatasetInfo | None = None, split: str | None = None) -> None:
         table = arrow_table if isinstance(arrow_table, Table) else _arrow.import_table(arrow_table)
@@ -204,6 +221,10 @@ class Dataset:
     def cache_files(self) -> list[dict[str, str]]:
         paths = dict.fromkeys(path for view in self._views.values() for path in view.stored.table.paths)
         return [{"filename": path} for path in paths]
+
+    def cleanup_cache_files(self) -> int:
+        """Removes nothing and gives 0: temporary files go with their data set, and those of `datasets` are not ours."""
+        return 0
 
     def __len__(self) -> int:
         return self._count

@@ -64,6 +64,9 @@ class DatasetDict(dict[str, Dataset]):
         splits = "\n".join(f"{split}: {own!r}" for split, own in self.items())
         return "DatasetDict({\n" + "".join(f"    {line}\n" for line in splits.splitlines()) + "})"
 
+    def cleanup_cache_files(self) -> dict[str, int]:
+        return {split: own.cleanup_cache_files() for split, own in self._splits().items()}
+
     def unique(self, column: str) -> dict[str, list[Any]]:
         return {split: own.unique(column) for split, own in self._splits().items()}
 
