@@ -1,3 +1,4 @@
+import datetime
 import errno
 import io
 import json
@@ -36,6 +37,7 @@ GOOD = {
     "meta": {"tags": ["x"]},
     "label": 1,
 }
+NOON = datetime.datetime(2020, 1, 1, 12)
 BAD = [
     ("id", 256, "out of the range of uint8"),
     ("id", np.int64(-1), "out of the range of uint8"),
@@ -164,6 +166,46 @@ def test_inferred_types_widen(tmp_path, to_stream):
         ]
     )
     assert os.listdir(tmp_path) == ([] if to_stream else ["a"])
+
+
+@pytest.mark.parametrize("wrap", [lambda value: value, lambda value: [{"at": np.array([value], object)}]])
+@pytest.mark.parametrize("time", [NOON, NOON.date(), NOON.time(), NOON - NOON])
+@pytest.mark.parametrize("stray", [5, 5.0, "2020-01-02"])
+def test_inferred_times_take_only_times(tmp_path, wrap, time, stray):
+    with ArrowWriter(path=tmp_path / "a") as writer:
+        writer.write({"c": wrap(time)})
+        with pytest.raises(ArgumentError, match='column "c": it mixes'):
+            writer.write({"c": wrap(stray)})
+        writer.write_batch({"c": [wrap(time), wrap(None)]})
+    assert len(Dataset.from_file(tmp_path / "a")) == 3
+
+
+def test_declared_times_take_ticks_but_no_tuple():
+    features = {"c": Value("timestamp[s]")}
+    times = Dataset.from_dict({"c": [60, NOON]}, features)
+    assert times["c"] == [datetime.datetime(1970, 1, 1, 0, 1), NOON]
+    assert times.map(lambda row: {"c": 60}, features=features)[1] == times[0]
+    with pytest.raises(ArgumentError, match="it mixes"):
+        times.map(lambda row, index: {"c": index or NOON}, with_indices=True)
+    with pytest.raises(ArgumentError, match=r'column "c": .*tuple'):
+        times.map(lambda row: {"c": (bytes(8),)}, features=features)
+    with pytest.raises(ArgumentError, match=r'column "c": .*tuple'):
+        Dataset.from_dict({"c": [[(bytes(8),)]]}, {"c": [features["c"]]})
+
+
+@pytest.mark.parametrize("to_stream", [False, True])
+@pytest.mark.parametrize(
+    ("first", "wider"), [(np.uint64(2**63), -1), (datetime.datetime(3000, 1, 1), np.datetime64(1, "ns"))]
+)
+def test_a_row_is_refused_if_earlier_ones_cannot_widen(tmp_path, to_stream, first, wider):
+    stream = io.BytesIO() if to_stream else None
+    with ArrowWriter(path=tmp_path / "a", stream=stream) as writer:
+        writer.write({"c": first})
+        with pytest.raises(ArgumentError, match=r'an earlier row does not fit: .*column "c"'):
+            writer.write({"c": wider})
+        writer.write({"c": first})
+    dataset = Dataset.from_buffer(stream.getvalue()) if to_stream else Dataset.from_file(tmp_path / "a")
+    assert (dataset["c"], os.listdir(tmp_path)) == ([first] * 2, [] if to_stream else ["a"])
 
 
 def test_the_oldest_spelling_is_written():

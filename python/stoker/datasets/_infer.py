@@ -19,12 +19,14 @@ from stoker.datasets._types import (
     LargeList,
     List,
     Value,
+    leaf,
     plain_feature,
 )
 from stoker.errors import ArgumentError, ArgumentTypeError
 
 _SCALARS = {type(None): "null", bool: "bool", int: "int64", float: "float64", str: "string", bytes: "binary"}
 _OPAQUE = (datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, np.datetime64, np.timedelta64)
+_TRANSPARENT = NUMBERS | TEXTS | BINARIES | {"null", "bool"}
 _MAX_DEPTH = 30
 #: `datasets` stores what tokenizers give in fewer bits.
 _NARROW = {"input_ids": "int32", "attention_mask": "int8", "special_tokens_mask": "int8", "token_type_ids": "int8"}
@@ -92,6 +94,31 @@ def merge(one: Feature, other: Feature) -> Feature:
         if wider := _times.wider(one.dtype, other.dtype):
             return Value(wider)
     raise ArgumentError(f"it mixes {one!r} and {other!r}")
+
+
+def has_opaque(feature: Feature) -> bool:
+    """Whether it holds times or decimals."""
+    if isinstance(feature := leaf(feature), dict):
+        return any(map(has_opaque, feature.values()))
+    return feature.dtype not in _TRANSPARENT
+
+
+def check_opaque(feature: Feature, values: Any, is_inferred: bool) -> None:
+    """Refuses what the core would misread: a tuple as stored bytes, and a number or text among inferred times."""
+    if isinstance(feature := plain_feature(feature), Value):
+        is_strict = is_inferred and not feature.dtype.startswith("decimal")
+        for kind in set(map(type, values)):
+            if issubclass(kind, (tuple, int, float, str) if is_strict else tuple):
+                raise ArgumentError(f"it takes {feature.dtype}, not a value of the type {kind.__name__}")
+        return
+    values = [each if isinstance(each, _values.KNOWN) else _values.plain(each) for each in values]
+    if isinstance(feature, LISTS):
+        items = [item for each in values if isinstance(each, list | tuple) for item in each]
+        check_opaque(feature.feature, items, is_inferred)
+        return
+    for name, member in feature.items():
+        if has_opaque(member):
+            check_opaque(member, [each.get(name) for each in values if isinstance(each, dict)], is_inferred)
 
 
 def narrowed(name: str, feature: Feature) -> Feature:

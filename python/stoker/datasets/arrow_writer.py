@@ -146,7 +146,7 @@ class ArrowWriter:
                 self._check_open()
                 wider = {name: self._merged(name, view.stored.feature) for name, view in views.items()}
                 if (features := Features(self._features | wider)) != self._features:
-                    self._restart(features)
+                    self._restart(features, self._tried)
         columns = _sources(views, self._features)
         self._put(lambda core: core.copy(columns), dict, batch_rows)
 
@@ -158,16 +158,26 @@ class ArrowWriter:
                 self._core.set_batch_rows(whole_number(batch_rows, "writer_batch_size", 1))
             try:
                 try:
+                    if self._opaque:
+                        self._check_opaque(columns())
                     write(self._core)
                 except ArgumentError:
                     if not (self._infers and self._widen(columns(), write)):
                         raise
+                    self._check_opaque(columns())
                     write(self._core)
                 if self._draft is None and not self._infers:
                     self._drain()
             except OSError as cause:
                 self._abandon()
                 raise self._named(cause) from None
+
+    def _check_opaque(self, columns: dict[str, Any]) -> None:
+        for name, feature in self._opaque.items():
+            try:
+                _infer.check_opaque(feature, columns.get(name, ()), self._infers and name not in self._fixed)
+            except ArgumentError as error:
+                raise type(error)(f'column "{name}": {error}') from None
 
     def _widen(self, columns: dict[str, Any], write: Write) -> bool:
         """Changes the features so that they take `columns`, unless that needs no change."""
@@ -192,8 +202,7 @@ class ArrowWriter:
         if len(self._core):
             # A row that is refused all the same must not change the features.
             write(_native.StreamWriter(self._layout(features, tried), None, None, 1 << 30))
-        self._tried = tried
-        self._restart(Features(features))
+        self._restart(Features(features), tried)
         return True
 
     def _merged(self, name: str, found: Feature) -> Feature:
@@ -217,23 +226,38 @@ class ArrowWriter:
         except OSError as cause:
             self._abandon()
             raise self._named(cause) from None
+        self._opaque = {name: own for name, own in features.items() if _infer.has_opaque(own)}
 
-    def _restart(self, features: Features) -> None:
-        """Writes the rows so far again, under wider features."""
-        core, draft, before = self._core, self._draft, self._features
+    def _restart(self, features: Features, tried: dict[str, Feature]) -> None:
+        """Writes the rows so far again, under wider features. If those cannot hold them, it is as it was."""
+        draft, before, tried_before = self._draft, self._features, self._tried
         try:
-            self._start(features)
-            if count := core.finish()[0]:
-                table = Table.open([draft.name]) if draft else Table.of_bytes(core.take_bytes())
+            views: dict[str, View] = {}
+            if count := self._core.finish()[0]:
+                table = Table.open([draft.name]) if draft else Table.of_bytes(self._core.take_bytes())
                 views = {name: View(own.stored, take(own.rows, slice(count))) for name, own in self._earlier.items()}
                 views |= table.views(before)
-                self._core.copy(_sources({name: views.get(name) or nulls(count) for name in features}, features))
+            try:
+                self._start_with(views, count, features, tried)
+                return
+            except ArgumentError as error:
+                refusal = ArgumentError(f"it needs wider features, which an earlier row does not fit: {error}")
+                if self._draft is not None:
+                    self._draft.discard()
+                self._start_with(views, count, before, tried_before)
         except BaseException:
             self._abandon()
             raise
         finally:
             if draft is not None:
                 draft.discard()
+        raise refusal
+
+    def _start_with(self, views: dict[str, View], count: int, features: Features, tried: dict[str, Feature]) -> None:
+        self._tried = tried
+        self._start(features)
+        if count:
+            self._core.copy(_sources({name: views.get(name) or nulls(count) for name in features}, features))
 
     def _drain(self) -> None:
         if self._draft is None and (content := self._core.take_bytes()):
