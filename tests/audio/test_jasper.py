@@ -10,7 +10,7 @@ from nvidia.dali import Pipeline
 
 from clips import CONFIG_DATA, CONFIG_FEATURES, babble, float_wav, write_clips
 from stoker.audio import DaliPipeline, DaliTritonPipeline, LogMel, _graph, serialize_dali_triton_pipeline
-from stoker.errors import ArgumentError, DataError, FileError, NotFoundError
+from stoker.errors import ArgumentError, BackendError, DataError, FileError, NotFoundError
 from support import run_python
 
 SPEED = {"min_rate": 0.8, "max_rate": 1.25, "discrete": False}
@@ -121,6 +121,13 @@ def test_ranks_share_the_files_and_draw_differently(build, monkeypatch):
         batches.append(run(build(CLIPS[:1] * 6, train=True, batch_size=3, spec_augment=MASKS)))
     assert sorted(np.concatenate([labels[:, 0] for _, labels, _ in batches])) == list(range(6))
     assert not np.array_equal(batches[0][0], batches[1][0])
+
+
+def test_more_ranks_than_clips(build, monkeypatch):
+    monkeypatch.setenv("RANK", "0")
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    with pytest.raises(ArgumentError, match=r"files\.txt: it has 3 clip.* for 4 ranks"):
+        build(CLIPS).run()
 
 
 def test_validation_resamples_and_never_augments(build):
@@ -363,7 +370,7 @@ def test_a_failed_write_leaves_nothing(tmp_path):
 
 @pytest.mark.parametrize("has_gpu", [False, True])
 def test_the_triton_file_is_for_the_gpu_if_there_is_one(tmp_path, monkeypatch, has_gpu):
-    monkeypatch.setattr(_graph, "has_gpu", lambda: has_gpu)
+    monkeypatch.setattr(_graph, "gpu_count", lambda: int(has_gpu))
     serialize_dali_triton_pipeline(tmp_path / "model.dali", CONFIG_DATA, CONFIG_FEATURES | {"frame_splicing": 2})
     # A device's name comes after its length.
     assert (b"\x03gpu" in (tmp_path / "model.dali").read_bytes()) == has_gpu
@@ -377,7 +384,15 @@ def test_the_graph_for_a_gpu_is_defined_without_one(build, device):
     assert [output.device for output in pipeline._graph_out] == ["gpu"] * 3
 
 
-@pytest.mark.skipif(not _graph.has_gpu(), reason="there is no GPU")
+@pytest.mark.parametrize("start", [lambda pipeline: pipeline.build(), run, lambda pipeline: pipeline.schedule_run()])
+@pytest.mark.parametrize(("count", "kind", "message"), [(0, BackendError, "no GPU"), (2, ArgumentError, "sees 2 GPU")])
+def test_a_gpu_that_is_not_there(build, monkeypatch, start, count, kind, message):
+    monkeypatch.setattr(_graph, "gpu_count", lambda: count)
+    with pytest.raises(kind, match=f"device_id is 2, but .*{message}"):
+        start(build(CLIPS, device_id=2, device_type="gpu"))
+
+
+@pytest.mark.skipif(not _graph.gpu_count(), reason="there is no GPU")
 @pytest.mark.parametrize("device", ["cpu", "gpu"])
 def test_on_a_gpu(build, tmp_path, device):
     clips = [*CLIPS, babble(1), np.zeros(5000, np.float32)]

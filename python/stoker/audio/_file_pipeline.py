@@ -13,7 +13,7 @@ import numpy as np
 from stoker.audio import _graph
 from stoker.audio._graph import Node, fn, types
 from stoker.audio._settings import Speed
-from stoker.errors import DataError, FileError, NotFoundError, StokerError
+from stoker.errors import ArgumentError, BackendError, DataError, FileError, NotFoundError, StokerError
 
 #: More than DALI has under way at once.
 _REMEMBERED_BATCHES = 8
@@ -38,6 +38,11 @@ class FilePipeline(_graph.Pipeline):
         return _after(partial(_refuse, root, self._refusals), samples, paths, _graph.is_usable(samples))
 
     def build(self, *args: Any, **kwargs: Any) -> Any:
+        if not self._built and self.device_id is not None and self.device_id >= (count := _graph.gpu_count()):
+            remedy = 'pass device_id=None and the device "cpu"'
+            if not count:
+                raise BackendError(f"device_id is {self.device_id}, but DALI finds no GPU or no driver; {remedy}")
+            raise ArgumentError(f"device_id is {self.device_id}, but this process sees {count} GPU(s), numbered from 0")
         with self._explaining():
             return super().build(*args, **kwargs)
 
@@ -82,6 +87,8 @@ def _reader_error(source: str, report: str) -> StokerError | None:
         return DataError(f"{source}:{found[1]}: the line is not a path and then a whole number of 0 or more; {hint}")
     if "Wrong format of file_list" in report:
         return DataError(f"{source}: DALI cannot read it as a list of files")
+    if found := re.search(r"input samples: (\d+), needs to be at least .* shards: (\d+)", report):
+        return ArgumentError(f"{source}: it has {found[1]} clip(s) for {found[2]} ranks; DALI needs one for each rank")
     if "No files found" in report:
         return DataError(f"{source}: DALI finds no clips in it")
     return None

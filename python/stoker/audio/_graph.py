@@ -26,7 +26,7 @@ __all__ = [
     "decode",
     "draw_regions",
     "fn",
-    "has_gpu",
+    "gpu_count",
     "is_usable",
     "log_mel",
     "pad",
@@ -68,13 +68,13 @@ class Regions(NamedTuple):
     extents: Node
 
 
-def has_gpu() -> bool:
+def gpu_count() -> int:
     try:
         # Without the driver, DALI would print a complaint.
         ctypes.CDLL("libcuda.so.1")
-        return bool(dali.backend.GetCUDADeviceCount())
+        return int(dali.backend.GetCUDADeviceCount())
     except (OSError, RuntimeError):
-        return False
+        return 0
 
 
 def _draw_stretch(speed: Speed) -> Node:

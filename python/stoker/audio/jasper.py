@@ -224,7 +224,7 @@ def serialize_dali_triton_pipeline(
     """Writes a file for Triton's DALI backend. "auto" is "gpu" if there is one here; writing for one needs none."""
     path = _arguments.path(output_path, "output_path")
     if device_type == "auto":
-        device_type = "gpu" if _graph.has_gpu() else "cpu"
+        device_type = "gpu" if _graph.gpu_count() else "cpu"
     pipeline = DaliTritonPipeline.from_config(
         False, -1, -1, None, None, config_data, config_features, device_type, do_resampling=False
     )
