@@ -100,3 +100,11 @@ def test_bytes_are_sent_and_pinned_memory_is_held_until_its_event(fake_cupy, tmp
     assert all(event.done for event in events)
     with pytest.raises(ArgumentError, match="no device cuda:2"):
         small_loader(stoker.detection.scan(tmp_path), device="cuda:2")
+
+
+def test_loaders_share_one_side_stream_for_each_gpu(fake_cupy, tmp_path):
+    annotations, streams = stoker.detection.scan(small_voc(tmp_path, 2)), []
+    for device in ("cuda:0", "cuda:0", "cuda:1"):
+        list(loader := small_loader(annotations, device=device))
+        streams.append(loader._uploader._side)
+    assert streams[0] is streams[1] is not streams[2]

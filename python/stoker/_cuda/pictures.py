@@ -4,6 +4,7 @@ import os
 import weakref
 from collections import deque
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -25,11 +26,17 @@ def levels(mean: Sequence[float], std: Sequence[float], dtype: Any) -> NDArray[A
         return table.astype(dtype)
 
 
+@cache
+def _side_stream(cupy: Any, device: int) -> Any:
+    """One for all loaders, since CuPy's pool keeps what a stream has used even after that stream has gone."""
+    return cupy.cuda.Stream(non_blocking=True)
+
+
 class Uploader:
     def __init__(self, device: int, table: NDArray[Any], channels_last: bool) -> None:
         self._device, self._channels_last, self._cupy = device, channels_last, _cuda.cupy()
         with _cuda.on(device):
-            self._side = self._cupy.cuda.Stream(non_blocking=True)
+            self._side = _side_stream(self._cupy, device)
             self._table = _cuda.upload(table)
             self._cupy.cuda.get_current_stream().synchronize()
         #: An event, and the memory that may be reused only after it.
