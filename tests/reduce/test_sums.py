@@ -165,7 +165,11 @@ def test_edge_cases_are_numpys(backend, values):
 
 def test_any_kind_of_array(tmp_path):
     class OnlyDlpack:
-        __dlpack__, __dlpack_device__ = (array := np.arange(6.0)).__dlpack__, array.__dlpack_device__
+        def __dlpack__(self, **options):
+            return np.arange(6.0).__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return 1, 0
 
     np.save(tmp_path / "a.npy", np.arange(6.0))
     tensor = torch.arange(6.0, requires_grad=True)

@@ -14,7 +14,7 @@ from hypothesis import given
 
 from schemas import form, tables, write
 from stoker.datasets import Array2D, ClassLabel, Dataset, DatasetInfo, Features, List, Value, concatenate_datasets
-from stoker.errors import ArgumentError, OutOfRangeError, StateError
+from stoker.errors import ArgumentError, OutOfRangeError, StateError, UnsupportedError
 
 FEATURES = Features(n=Value("int32"), grid=Array2D((40, 50), "uint8"), label=ClassLabel(names=["even", "odd"]))
 ROWS = [{"n": n, "grid": np.full((40, 50), n), "label": n % 2} for n in range(20)]
@@ -205,3 +205,13 @@ def test_tables_of_other_libraries():
         "words": ["a"],
     }
     assert Dataset(pa.table({"c": [[True], None, [False, None]]})[1:])["c"] == [None, [False, None]]
+
+
+def test_an_old_pyarrow_is_named(monkeypatch):
+    def refuse(_):
+        raise pa.ArrowInvalid("unsupported format string")
+
+    monkeypatch.setattr(pa, "__version__", "17.0.0")
+    monkeypatch.setattr(pa, "table", refuse)
+    with pytest.raises(UnsupportedError, match="format string; text from Polars needs pyarrow 18"):
+        Dataset(polars.DataFrame({"word": ["a"]}))

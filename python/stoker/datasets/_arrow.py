@@ -127,7 +127,11 @@ def import_table(source: Any) -> Table:
     arrow = pyarrow()
     if not isinstance(source, arrow.Table | arrow.RecordBatch) and not hasattr(source, "__arrow_c_stream__"):
         raise ArgumentTypeError(f"an Arrow table is needed, not {type(source).__name__}")
-    return Table.of_bytes(_serialize(source if isinstance(source, arrow.Table) else arrow.table(source)))
+    try:
+        return Table.of_bytes(_serialize(source if isinstance(source, arrow.Table) else arrow.table(source)))
+    except (arrow.ArrowInvalid, arrow.ArrowNotImplementedError) as cause:
+        hint = "; text from Polars needs pyarrow 18" if int(arrow.__version__.split(".")[0]) < 18 else ""
+        raise UnsupportedError(f"pyarrow cannot convert the table: {cause}{hint}") from None
 
 
 def _serialize(table: Any) -> bytes:
