@@ -426,3 +426,12 @@ def test_what_the_reader_refuses_is_explained(tmp_path, lines, kind, message):
     (tmp_path / "empty.wav").touch()
     with pytest.raises(kind, match=message):
         DaliPipeline.from_config(False, None, 2, tmp_path, files, CONFIG_DATA, CONFIG_FEATURES, "cpu").run()
+
+
+def test_a_pipeline_that_outlives_the_modules_ends_quietly():
+    code = """
+        import sys, weakref
+        from stoker.audio._graph import Pipeline
+        sys.kept = weakref, Pipeline(batch_size=1, num_threads=1, device_id=None)
+    """
+    assert run_python(code) == ""

@@ -88,3 +88,16 @@ def test_a_bad_file_raises_alone_and_is_listed_among_others(dataset, text, cause
     dataset.write({"good.xml": document(image(BOX))})
     [problem] = dataset.scan().problems
     assert cause in problem.message
+
+
+@pytest.mark.parametrize(("degrees", "box"), [(90, (35, 10, 45, 50)), (0, (20, 25, 60, 35)), ("no", (20, 25, 60, 35))])
+def test_a_turned_box_in_the_coco_and_voc_exports(dataset, degrees, box):
+    attributes = {"occluded": 0, "rotation": degrees, "track_id": 30}
+    turned = {"image_id": 1, "category_id": 1, "bbox": [20, 25, 40, 10], "segmentation": [], "attributes": attributes}
+    listed = "".join(
+        f"<attribute><name>{key}</name><value>{own}</value></attribute>" for key, own in attributes.items()
+    )
+    xml = dataset.voc(("cat", 20, 25, 60, 35)).replace("</object>", f"<attributes>{listed}</attributes></object>")
+    dataset.write({"a.json": dataset.coco("a.jpg", annotations=[turned]), "a.xml": xml})
+    dataset.images("a.jpg")
+    assert dataset.clean_rows("a.json") == dataset.clean_rows("a.xml") == {"a.jpg": [("cat", *box)]}

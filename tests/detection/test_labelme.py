@@ -27,7 +27,7 @@ def test_shapes_give_their_extent(dataset):
     dataset.write({"a.json": document(*shapes, imageData="QUJD" * 500_000)})
     dataset.images("a.jpg")
     boxes = [row[1:] for row in dataset.clean_rows()["a.jpg"]]
-    assert boxes == [(10, 5, 30, 25), (2, 1, 9, 8), (15, 15, 25, 25), (1, 2, 7, 8)]
+    assert boxes == [(10, 5, 30, 25), (2, 1, 9, 8), (15, 15, 25, 25), (1, 2, 8, 9)]
 
 
 def test_a_bad_shape_costs_only_itself(dataset, assert_problems):

@@ -35,3 +35,9 @@ def test_faults_never_move_faces_to_another_image(dataset, assert_problems):
     assert dataset.rows(annotations) == {"a.jpg": [FACE], "b.jpg": [FACE], "d.jpg": [FACE]}
     of_rows = [(1, "count of 5"), (4, "no area"), (5, '"x"'), (6, "3 columns"), (10, "no image"), (11, "no image")]
     assert_problems(annotations, [*of_rows, (12, "no faces"), (13, "no count"), (15, "not found")])
+
+
+def test_datumaros_variant_is_warned_of(dataset, assert_problems):
+    dataset.write({"labels.txt": "face\n", "wider_face_split/wider_face_train_bbx_gt.txt": f"a.jpg\n1\n{ROW}"})
+    dataset.images("WIDER_train/images/a.jpg")
+    assert_problems(dataset.scan(), [(1, "CVAT or Datumaro")])

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from stoker.errors import DataError, NotFoundError
+from stoker.errors import ArgumentError, DataError, NotFoundError
 
 ROW = "0 0.5 0.5 0.25 0.5\n"
 BOX = (30, 15, 50, 45)
@@ -190,3 +190,14 @@ def test_a_doubtful_list_of_names_is_reported(dataset, names, cause):
     [problem] = dataset.scan().problems
     assert (Path(problem.file).name, problem.severity) == ("classes.txt", "warning")
     assert cause in problem.message
+
+
+def test_minival_is_not_val(dataset):
+    description = "train: images/train\nval: images/val\nnames: [cat]\n"
+    dataset.write({"data.yaml": description, **{f"labels/{name}/a.txt": "" for name in ("train", "val", "mini")}})
+    dataset.images("images/train/a.jpg", "images/val/a.jpg", "images/mini/a.jpg")
+    with pytest.raises(ArgumentError, match='no split "minival"'):
+        dataset.scan(split="minival")
+    dataset.write({"data.yaml": f"{description}minival: images/mini\n"})
+    assert list(dataset.clean_rows(split="minival")) == ["images/mini/a.jpg"]
+    assert list(dataset.clean_rows(split="val")) == ["images/val/a.jpg"]

@@ -208,6 +208,20 @@ def test_a_row_is_refused_if_earlier_ones_cannot_widen(tmp_path, to_stream, firs
     assert (dataset["c"], os.listdir(tmp_path)) == ([first] * 2, [] if to_stream else ["a"])
 
 
+@pytest.mark.parametrize("wrap", [lambda value: value, lambda value: np.array([value])])
+@pytest.mark.parametrize("values", [(2**53 + 1, 0.5), (0.5, -(2**53) - 1)])
+def test_an_integer_is_not_rounded_to_join_floats(tmp_path, wrap, values):
+    first, second = map(wrap, values)
+    with pytest.raises(ArgumentError, match="would be rounded"):
+        Dataset.from_dict({"c": [first, second]})
+    with ArrowWriter(path=tmp_path / "a") as writer:
+        writer.write({"c": first})
+        with pytest.raises(ArgumentError, match="would be rounded"):
+            writer.write({"c": second})
+    assert Dataset.from_file(tmp_path / "a")["c"] == [np.array(first).tolist()]
+    assert Dataset.from_dict({"c": [2**60, 0.5]})["c"] == [2**60, 0.5]
+
+
 def test_the_oldest_spelling_is_written():
     number = {"dtype": "int8", "_type": "Value"}
     features = Features(a=List(Value("int8")), b=List({"k": Value("int8")}), c=Sequence({"k": Value("int8")}))

@@ -3,6 +3,7 @@
 import ctypes
 import math
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -49,6 +50,7 @@ class Pipeline(dali.Pipeline):  # type: ignore[misc]
     """One that a forked child can drop. DALI's own waits there for threads that only the parent has."""
 
     _pipe: Any = None
+    _is_finalizing = staticmethod(sys.is_finalizing)
 
     def __init__(self, **options: Any) -> None:
         self._process = os.getpid()
@@ -58,7 +60,9 @@ class Pipeline(dali.Pipeline):  # type: ignore[misc]
         if self._pipe is not None and self._process != os.getpid():
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._pipe))
             self._pipe = None
-        super()._shutdown()
+        # At exit, DALI's method fails on modules that are gone already.
+        if self._pipe is not None or not self._is_finalizing():
+            super()._shutdown()
 
 
 class Regions(NamedTuple):

@@ -42,6 +42,17 @@ pub fn extent(points: &[f64]) -> [f64; 4] {
     points.as_chunks().0.iter().fold(empty, grow)
 }
 
+/// The upright box around one that is turned about its centre, as CVAT lets people draw it.
+pub fn turned(corners @ [x1, y1, x2, y2]: [f64; 4], degrees: f64) -> Checked<[f64; 4]> {
+    checked_box(corners)?;
+    if degrees == 0.0 {
+        return Ok(corners);
+    }
+    let ((sin, cos), a, b) = (degrees.to_radians().sin_cos(), (x2 - x1) / 2.0, (y2 - y1) / 2.0);
+    let (across, down) = (a * cos.abs() + b * sin.abs(), a * sin.abs() + b * cos.abs());
+    Ok([x1 + a - across, y1 + b - down, x1 + a + across, y1 + b + down])
+}
+
 /// A list of classes that is known before the boxes are read.
 pub struct Classes {
     pub names: Vec<String>,

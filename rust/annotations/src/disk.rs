@@ -16,8 +16,10 @@ use crate::strings::Strings;
 use crate::{Problem, paths};
 
 /// Some of these cannot be decoded; listing them gets them reported instead of overlooked.
-pub const IMAGE_EXTENSIONS: &[&str] =
-    &["jpg", "jpeg", "png", "webp", "bmp", "jpe", "jfif", "mpo", "tif", "tiff", "gif", "avif", "heic", "dng"];
+pub const IMAGE_EXTENSIONS: &[&str] = &[
+    "jpg", "jpeg", "png", "webp", "bmp", "jpe", "jfif", "mpo", "tif", "tiff", "gif", "avif", "heic", "heif",
+    "jp2", "dng",
+];
 
 fn is_litter(name: &[u8]) -> bool {
     const FOLDERS: &[&str] =

@@ -54,6 +54,8 @@ pub fn choose<T>(scan: &Scan<'_>, sources: Vec<(Option<String>, T)>) -> Result<V
         let exact = names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
         let fits = |name: &str| match kind_of_word(wanted) {
             _ if exact => name.eq_ignore_ascii_case(wanted),
+            // It is a part of the validation set, which cannot stand in for it.
+            Some(_) if wanted.eq_ignore_ascii_case("minival") => name.contains("minival"),
             Some(wanted) => kind(name) == Some(wanted),
             None => name.ends_with(wanted),
         };

@@ -28,6 +28,16 @@ pub enum Scalar {
     Float(f64),
 }
 
+impl Scalar {
+    /// A float is expected to round, but an id or a count is not.
+    #[inline(always)]
+    fn is_too_fine_for_f64(self) -> bool {
+        let Self::Int(whole) = self else { return false };
+        let magnitude = whole.unsigned_abs();
+        magnitude > 1 << 53 && magnitude >> magnitude.trailing_zeros() >= 1 << 53
+    }
+}
+
 impl std::fmt::Display for Scalar {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
@@ -162,6 +172,7 @@ impl Number {
             Self::U64 => integer!(u64),
             Self::F16 => float!(f16::from_f64(real())),
             Self::F32 => float!(real() as f32),
+            Self::F64 if value.is_too_fine_for_f64() => None,
             Self::F64 => float!(real()),
         }
         .ok_or_else(|| self.refusal(value))
@@ -169,6 +180,9 @@ impl Number {
 
     #[cold]
     fn refusal(self, value: Scalar) -> Error {
+        if self == Self::F64 && value.is_too_fine_for_f64() {
+            return Error::argument(format!("{value} would be rounded as a float64"));
+        }
         let is_fraction = !self.is_float() && matches!(value, Scalar::Float(value) if value.fract() != 0.0);
         let cause = if is_fraction { "is not a whole number, and so no" } else { "is out of the range of" };
         Error::argument(format!("{value} {cause} {}", self.name()))

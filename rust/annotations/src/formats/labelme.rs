@@ -123,9 +123,14 @@ fn shape(value: Value<'_>) -> Checked<(String, [f32; 4])> {
             let radius = (rim_x - x).hypot(rim_y - y);
             [x - radius, y - radius, x + radius, y + radius]
         }
-        ("rectangle" | "mask", _, 2 | 4)
-        | ("rotation" | "oriented_rectangle", _, 4)
-        | ("polygon", _, 2..) => extent(&points),
+        // A mask's corners are its first and last pixel.
+        ("mask", _, 2 | 4) => {
+            let [x1, y1, x2, y2] = extent(&points);
+            [x1, y1, x2 + 1.0, y2 + 1.0]
+        }
+        ("rectangle", _, 2 | 4) | ("rotation" | "oriented_rectangle", _, 4) | ("polygon", _, 2..) => {
+            extent(&points)
+        }
         ("circle" | "rectangle" | "mask" | "rotation" | "oriented_rectangle" | "polygon", _, count) => {
             return Err(format!("the {kind} {} cannot have {count} point(s)", quoted(class)));
         }

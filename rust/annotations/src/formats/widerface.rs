@@ -115,6 +115,11 @@ fn parse(scan: &Scan<'_>, file: &Path) -> Result<Listing> {
     if let Some(block) = open {
         block.close(&mut listing);
     }
+    if file.ancestors().nth(2).is_some_and(|root| root.join("labels.txt").is_file()) {
+        let cause = "the labels.txt above it is the mark of an export from CVAT or Datumaro, which has other \
+                     columns than WIDER FACE and would be misread; export as COCO or \"CVAT for images\"";
+        listing.warn(1, cause);
+    }
     listing.declared = vec![CLASS.to_owned()];
     Ok(listing)
 }

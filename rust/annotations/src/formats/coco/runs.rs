@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use stoker_runtime::Result;
 
 use super::ids::{Key, Keys};
-use crate::builder::{Checked, checked_box, extent};
-use crate::json::{Spot, Stream, Value};
+use crate::builder::{Checked, checked_box, extent, turned};
+use crate::json::{Cursor, Spot, Stream, Value};
 use crate::problem::quoted;
 use crate::scan::Scan;
 use crate::source::Source;
@@ -44,8 +44,14 @@ impl Run {
         let (mut keys, mut items, mut faults, mut numbers) =
             (Keys::default(), Vec::new(), Vec::new(), Vec::new());
         let is_last = stream.items_before((start.offset / CHUNK + 1) * CHUNK, |cursor, line| {
-            let [image_id, category_id, bbox, polygons, crowd] =
-                cursor.fields(["image_id", "category_id", "bbox", "segmentation", "iscrowd"])?;
+            let [image_id, category_id, bbox, polygons, crowd, attributes] = cursor.fields([
+                "image_id",
+                "category_id",
+                "bbox",
+                "segmentation",
+                "iscrowd",
+                "attributes",
+            ])?;
             let line = (line - start.line).try_into().unwrap_or(u32::MAX);
             let mut item = || -> Checked<Item> {
                 let flag = |value: Value<'_>| match value.0 {
@@ -55,7 +61,7 @@ impl Run {
                 };
                 Ok(Item {
                     image: keys.key(image_id.ok_or("it has no image_id")?),
-                    corners: corners(bbox, polygons, &mut numbers)?,
+                    corners: corners(bbox, polygons, attributes, &mut numbers)?,
                     crowd: crowd.map_or(Ok(false), flag)?,
                     category: keys.key(category_id.ok_or("it has no category_id")?),
                     line,
@@ -120,9 +126,16 @@ impl Guesses {
     }
 }
 
+/// CVAT writes a turned rectangle as it was before the turn, with the angle among its attributes.
+fn rotation(attributes: Value<'_>) -> Option<f64> {
+    let [degrees] = Cursor::new(attributes.0).fields(["rotation"]).ok()?;
+    text::number(&degrees?.text()).ok()
+}
+
 fn corners(
     bbox: Option<Value<'_>>,
     polygons: Option<Value<'_>>,
+    attributes: Option<Value<'_>>,
     numbers: &mut Vec<f64>,
 ) -> Checked<[f32; 4]> {
     numbers.clear();
@@ -130,7 +143,12 @@ fn corners(
         bbox.numbers(numbers).map_err(|cause| format!("the bbox {cause}"))?;
         match numbers[..] {
             [x, y, width, height] => {
-                let checked = checked_box([x, y, x + width, y + height]);
+                let (corners, is_rectangle) =
+                    ([x, y, x + width, y + height], polygons.is_none_or(|own| own.0 == b"[]"));
+                let checked = match attributes.filter(|_| is_rectangle).and_then(rotation) {
+                    Some(degrees) => turned(corners, degrees).and_then(checked_box),
+                    None => checked_box(corners),
+                };
                 return checked.map_err(|cause| format!("bbox {numbers:?}: {cause}"));
             }
             [] => {}

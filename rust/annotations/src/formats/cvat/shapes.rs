@@ -2,7 +2,7 @@
 
 use quick_xml::events::BytesStart;
 
-use crate::builder::{Checked, checked_box, extent};
+use crate::builder::{Checked, checked_box, extent, turned};
 use crate::formats::listing::Shape;
 use crate::problem::quoted;
 use crate::{text, xml};
@@ -22,16 +22,7 @@ fn shape(tag: &BytesStart<'_>, kind: &str) -> Checked<Shape<String>> {
     let around =
         |x: f64, y: f64, reach_x: f64, reach_y: f64| [x - reach_x, y - reach_y, x + reach_x, y + reach_y];
     let corners = match kind {
-        "box" => {
-            let corners @ [x1, y1, x2, y2] = numbers(tag, ["xtl", "ytl", "xbr", "ybr"])?;
-            checked_box(corners)?;
-            let (a, b, sin, cos) = ((x2 - x1) / 2.0, (y2 - y1) / 2.0, sin.abs(), cos.abs());
-            if degrees == 0.0 {
-                corners
-            } else {
-                around(x1 + a, y1 + b, a * cos + b * sin, a * sin + b * cos)
-            }
-        }
+        "box" => turned(numbers(tag, ["xtl", "ytl", "xbr", "ybr"])?, degrees)?,
         "ellipse" => {
             let [x, y, a, b] = numbers(tag, ["cx", "cy", "rx", "ry"])?;
             checked_box(around(x, y, a, b))?;

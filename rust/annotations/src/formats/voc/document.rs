@@ -7,7 +7,7 @@ use stoker_runtime::{Error, Result, cancel};
 
 use super::plain::{self, Sink};
 use crate::Problem;
-use crate::builder::{Builder, Classes, checked_box, extent};
+use crate::builder::{Builder, Classes, checked_box, extent, turned};
 use crate::lines::LineCounter;
 use crate::problem::quoted;
 use crate::text::{self, Text};
@@ -29,6 +29,9 @@ enum Place {
     Corner(u8),
     Polygon,
     Coordinate(u8),
+    Attributes,
+    /// The name or the value of an attribute.
+    Attribute(u8),
     Other,
 }
 
@@ -47,6 +50,8 @@ impl Place {
             Self::Object if is("bndbox") => Self::Box,
             Self::Object if is("difficult") => Self::Difficult,
             Self::Object if is("polygon") => Self::Polygon,
+            Self::Object if is("attributes") => Self::Attributes,
+            Self::Attributes => among(&["name", "value"]).map_or(Self::Attributes, Self::Attribute),
             Self::Box => among(&CORNERS).map_or(Self::Other, Self::Corner),
             // Points are written as <pt><x/><y/></pt>, or as <x1/><y1/>.
             Self::Polygon => ["x", "y"]
@@ -59,7 +64,7 @@ impl Place {
 
     fn holds_text(self) -> bool {
         use Place::*;
-        matches!(self, FileName | Side(_) | Name | Difficult | Corner(_) | Coordinate(_))
+        matches!(self, FileName | Side(_) | Name | Difficult | Corner(_) | Coordinate(_) | Attribute(_))
     }
 }
 
@@ -81,6 +86,9 @@ struct Object<'a> {
     box_at: usize,
     corners: [Option<Field<'a>>; 4],
     coordinates: [Vec<Field<'a>>; 2],
+    /// CVAT writes a turned rectangle as it was before the turn, with the angle among its attributes.
+    rotation: Option<f64>,
+    is_at_rotation: bool,
 }
 
 /// A cause, and the offset that it concerns.
@@ -106,7 +114,11 @@ impl Object<'_> {
             }
             count => return Err((format!("the object has {count} <bndbox> elements, not one"), self.at)),
         }
-        checked_box(corners).map_err(|cause| (cause, self.box_at.max(self.at)))
+        let checked = match self.rotation {
+            Some(degrees) => turned(corners, degrees).and_then(checked_box),
+            None => checked_box(corners),
+        };
+        checked.map_err(|cause| (cause, self.box_at.max(self.at)))
     }
 
     fn add_to(&self, builder: &mut Builder, classes: Option<&Classes>) -> Placed<()> {
@@ -196,6 +208,10 @@ impl<'a, 'b> Reading<'a, 'b> {
             Place::Difficult => self.object.difficult = take(),
             Place::Corner(corner) => self.object.corners[usize::from(corner)] = Some(take()),
             Place::Coordinate(axis) => self.object.coordinates[usize::from(axis)].push(take()),
+            Place::Attribute(0) => self.object.is_at_rotation = text::trim(&take().0) == "rotation",
+            Place::Attribute(_) if self.object.is_at_rotation => {
+                self.object.rotation = text::number(&take().0).ok()
+            }
             Place::Object => self.add_object()?,
             _ => {}
         }

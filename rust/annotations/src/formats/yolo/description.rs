@@ -135,6 +135,7 @@ struct Settings {
     train: Texts,
     #[serde(alias = "valid", alias = "validation")]
     val: Texts,
+    minival: Texts,
     test: Texts,
     names: Texts,
     nc: Texts,
@@ -239,7 +240,12 @@ fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Descript
         [points, values] => number("kpt_shape", points)? * number("kpt_shape", values)?,
         _ => return Err(Error::malformed("kpt_shape must be [points, values per point]")),
     };
-    let splits = [("train", settings.train), ("val", settings.val), ("test", settings.test)];
+    let splits = [
+        ("train", settings.train),
+        ("val", settings.val),
+        ("minival", settings.minival),
+        ("test", settings.test),
+    ];
     let splits = splits.map(|(name, places)| (name, places.into_list())).into_iter();
     let splits = splits.filter(|(_, places)| !places.is_empty()).collect();
     Ok(Description { file: file.to_owned(), bases, splits, names, keypoint_values })
