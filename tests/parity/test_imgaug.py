@@ -103,7 +103,8 @@ def test_other_dtypes(dtype, name, arguments):
 @pytest.mark.parametrize("absolute", [False, True])
 def test_piecewise_affine(pictures, order, absolute):
     """Moves that depend on one axis each, so that it does not matter along which diagonal a cell is cut."""
-    down, across = np.meshgrid([0.01, -0.04, 0.05, -0.02], [-0.02, 0.03, -0.01], indexing="ij")
+    # Round numbers would put whole rows midway between two pixels, where the CPU's BLAS kernel picks imgaug's nearest.
+    down, across = np.meshgrid([0.0113, -0.0391, 0.0517, -0.0207], [-0.0219, 0.0307, -0.0103], indexing="ij")
     jitter = np.stack([down, across], -1).ravel() * (300 if absolute else 1)
     for picture in pictures:
         results = []
