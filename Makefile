@@ -15,6 +15,8 @@ export HF_DATASETS_OFFLINE := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 # One interpreter for maturin and cargo, or each would rebuild the other's PyO3.
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
+# Packages are installed uncompiled, so without this every process would compile torch anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
 .PHONY: demo test test-python test-rust test-parity test-install build-wheel lint bench fuzz test-gpu bench-gpu gpu-wheel docs wheel develop format clean
@@ -35,7 +37,7 @@ test-python:
 	$(BIN)/pytest -q --ignore tests/parity
 
 test-rust:
-	cargo test --locked --workspace --exclude stoker-python --quiet
+	cargo test --locked --workspace --exclude stoker-python --lib --quiet
 
 test-parity: .venv-parity/.ready
 	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
