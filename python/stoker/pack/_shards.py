@@ -1,7 +1,9 @@
 """Writing one shard. A job holds all that this takes, so it can run on another machine."""
 
+import contextlib
 import io
 import itertools
+import json
 import os
 import re
 import struct
@@ -13,15 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native, read_image
-from stoker._output import naming
+from stoker._output import Draft, naming
 from stoker._pack_manifest import Shard
 from stoker._problems import Problem
 from stoker.audio import Entry, load
-from stoker.datasets import ArrowWriter, ClassLabel, Dataset, Features, List, Value
+from stoker.datasets import ClassLabel, Dataset, Features, List, Value, _layout
 from stoker.datasets._types import Undecoded
 from stoker.errors import DataError, FileError, LimitError, StokerError
 
 _JPEG_QUALITY = 95
+_BATCH_ROWS = 1000
 #: Threads lose more by handing over the GIL for each file than by reading it.
 _READ_TOGETHER = 16
 #: An empty file that holds a shard's checksum in its name, until the manifest does.
@@ -81,7 +84,7 @@ class Pictures(NamedTuple):
                 content = None
             elif self.max_side is not None:
                 try:
-                    content, boxes, size = _shrunk(content, boxes, size, self.max_side)
+                    content, boxes, size = _shrunk(bytes(content), boxes, size, self.max_side)
                 except DataError as error:
                     problems.append(_problem(path, error))
             yield {
@@ -91,6 +94,12 @@ class Pictures(NamedTuple):
                 "groundtruth_is_crowd": self.crowd[span],
                 "drawn_size": size,
             }
+
+    def index_columns(self, shard: str) -> dict[str, NDArray[Any]]:
+        if self.max_side is None:
+            return {"drawn_size": self.drawn_sizes, "boxes": self.boxes}
+        stored = _stored(shard)
+        return {"drawn_size": stored["drawn_size"][:], "boxes": np.concatenate(list(stored["gt_bboxes"]))}
 
 
 def _shrunk(content: bytes, boxes: Any, drawn_size: Any, max_side: int) -> tuple[bytes, Any, Any]:
@@ -133,6 +142,9 @@ class Clips(NamedTuple):
                 problems.append(_problem(entry.path if entry else "", error))
             yield row
 
+    def index_columns(self, shard: str) -> dict[str, NDArray[Any]]:
+        return {"duration": _stored(shard)["duration"][:]}
+
 
 def _segment(entry: Entry) -> bytes:
     """As a WAV that holds exactly the samples that `load` gives."""
@@ -168,36 +180,41 @@ class Written(NamedTuple):
 def run(job: Job, should_stop: Any = bool) -> Written:
     """Keeps a shard that is whole already. One that lacks a file is written again, in case that can now be read."""
     if job.checksum is not None and os.path.exists(job.path):
-        try:
-            written = _survey(job, [])
-            if job.checksum == written.shard.checksum and written.places[:, 0].all():
-                return written
-        except DataError:
-            pass
+        with contextlib.suppress(DataError):
+            if job.checksum == f"{_native.file_checksum(job.path):016x}":
+                files = next(iter(Dataset.from_file(job.path)._views.values())).stored.native
+                if (written := _written(job, files.places(job.rows), job.checksum, [])).places[:, 0].all():
+                    return written
     problems: list[Problem] = []
-    with ArrowWriter(features=job.samples.features(), path=job.path) as writer:
-        for row in job.samples.rows(problems):
-            if should_stop():
-                raise KeyboardInterrupt
-            writer.write(row)
-    written = _survey(job, problems)
+    places, checksum = _write(job, problems, should_stop)
+    written = _written(job, places, f"{checksum:016x}", problems)
     with naming(job.path):
         Path(job.path).with_name(f".{written.shard.file}.{written.shard.checksum}.done").touch()
     return written
 
 
-def _survey(job: Job, problems: list[Problem]) -> Written:
-    stored = Dataset.from_file(job.path).with_format("numpy", dtype=None)
-    if len(stored) != job.rows or stored.column_names != list(job.samples.features()):
-        raise DataError(f"{job.path}: it is not the shard that was planned")
-    places = np.array(next(iter(stored._views.values())).stored.native.places(job.rows), np.uint64)
-    if isinstance(job.samples, Clips):
-        columns = {"duration": stored["duration"][:]}
-    elif job.samples.max_side is None:
-        columns = {"drawn_size": job.samples.drawn_sizes, "boxes": job.samples.boxes}
-    else:
-        columns = {"drawn_size": stored["drawn_size"][:], "boxes": np.concatenate(list(stored["gt_bboxes"]))}
-    shard = Shard(
-        os.path.basename(job.path), job.rows, os.path.getsize(job.path), f"{_native.file_checksum(job.path):016x}"
-    )
-    return Written(shard, places, columns, problems)
+def _write(job: Job, problems: list[Problem], should_stop: Any) -> Any:
+    """Gives the writer's ledger."""
+    features, draft = job.samples.features(), Draft(job.path)
+    layout, metadata = json.dumps(_layout.layout(features)), _layout.schema_metadata(features)
+    try:
+        with naming(job.path):
+            writer = _native.StreamWriter.with_ledger(layout, metadata, draft.name, _BATCH_ROWS)
+            for row in job.samples.rows(problems):
+                if should_stop():
+                    raise KeyboardInterrupt
+                writer.write(row)
+            writer.finish()
+        draft.publish()
+    finally:
+        draft.discard()
+    return writer.ledger()
+
+
+def _written(job: Job, places: list[list[int]], checksum: str, problems: list[Problem]) -> Written:
+    shard = Shard(os.path.basename(job.path), job.rows, os.path.getsize(job.path), checksum)
+    return Written(shard, np.array(places, np.uint64), job.samples.index_columns(job.path), problems)
+
+
+def _stored(path: str) -> Dataset:
+    return Dataset.from_file(path).with_format("numpy", dtype=None)

@@ -65,7 +65,7 @@ def write(
     if not os.fspath(out):
         raise ArgumentError("out is empty; name a new or empty folder")
     data = _source(source, None if max_side is None else whole_number(max_side, "max_side", 1, 65_500))
-    stats: Any = np.fromiter(map(_stat, data.paths), np.dtype((np.int64, 2)), len(data.paths))
+    stats = _native.file_stats(data.paths, threads).reshape(-1, 2)
     if not stats.any():
         raise DataError(f"none of the {len(data.paths)} files can be read; the first is {data.paths[:1]}")
     weights = data.weights(stats[:, 0]) + _ROW_BYTES
@@ -114,14 +114,6 @@ def _source(source: Any, max_side: int | None) -> DetectionSource | SpeechSource
     if max_side is not None:
         raise ArgumentError("max_side does not apply to speech")
     return SpeechSource(source)
-
-
-def _stat(path: str) -> tuple[int, int]:
-    try:
-        found = os.stat(path)
-    except OSError:
-        return 0, 0
-    return found.st_size, found.st_mtime_ns
 
 
 def _claim(folder: str, plan: str) -> dict[str, str]:
@@ -204,7 +196,7 @@ def _publish(folder: str, name: str, parts: Iterable[Any]) -> None:
 def _finish(folder: str, plan: str, data: DetectionSource | SpeechSource, written: list[Written]) -> None:
     shards: list[Shard] = [own.shard for own in written]
     for shard in shards:
-        if _stat(path := os.path.join(folder, shard.file))[0] != shard.size:
+        if _native.file_stats([path := os.path.join(folder, shard.file)], 1)[0] != shard.size:
             raise FileError(f"{path}: a worker wrote it, but it is not here; all nodes must share this folder")
     places = np.concatenate([np.insert(own.places, 0, number, axis=1) for number, own in enumerate(written)])
     sections = [np.ascontiguousarray(own).reshape(-1).view(np.uint8) for own in (places, *data.sections(written))]

@@ -7,13 +7,10 @@ use numpy::{PyArray1, PyArray2, ToPyArray};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use stoker_annotations::{Annotations, Options, Problem, pack};
-use stoker_image::codec::Header;
-use stoker_runtime::limits::MAX_IMAGE_BYTES;
-use stoker_runtime::{Buffer, files, mapped};
+use stoker_annotations::{Annotations, Options, Problem};
 
 use crate::arrays::borrowed;
-use crate::call::{detached, exception, with_progress};
+use crate::call::{detached, with_progress};
 
 #[pyclass(frozen, module = "stoker._native")]
 pub struct Table(pub Arc<stoker_annotations::Table>);
@@ -155,49 +152,8 @@ fn scan(
     .map(Scanned)
 }
 
-/// For each image's file its bytes, or the exception that reading it raises.
-#[pyfunction]
-fn read_images(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Vec<Py<PyAny>>> {
-    let contents =
-        detached(py, |_| Ok(Vec::from_iter(paths.iter().map(|path| files::read(path, &MAX_IMAGE_BYTES)))))?;
-    let to_python = |content: Result<Buffer, _>| match content {
-        Ok(bytes) => PyBytes::new(py, &bytes).into_any().unbind(),
-        Err(error) => exception(error).into_value(py).into_any(),
-    };
-    Ok(contents.into_iter().map(to_python).collect())
-}
-
-#[pyfunction]
-fn file_checksum(py: Python<'_>, path: PathBuf) -> PyResult<u64> {
-    detached(py, |_| {
-        mapped::map(&path).map(|bytes| pack::checksum(&bytes)).map_err(|error| error.in_file(&path))
-    })
-}
-
-/// The upright height and width of the image in `content`, and `boxes` in its upright pixels.
-#[pyfunction]
-fn upright(
-    content: &[u8],
-    drawn_size: [u32; 2],
-    boxes: Vec<[f64; 4]>,
-) -> PyResult<([usize; 2], Vec<[f64; 4]>)> {
-    let header = Header::of_bytes(content).map_err(exception)?;
-    let row = stoker_annotations::Row {
-        path: "".as_ref(),
-        drawn_size: Some(drawn_size),
-        boxes: &[],
-        labels: &[],
-        crowd: &[],
-    };
-    let (matrix, shape) = (row.to_upright(&header), header.upright());
-    Ok(([shape.height, shape.width], boxes.into_iter().map(|edges| matrix.bounds(edges)).collect()))
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Table>()?;
     module.add_class::<Scanned>()?;
-    module.add_function(wrap_pyfunction!(read_images, module)?)?;
-    module.add_function(wrap_pyfunction!(file_checksum, module)?)?;
-    module.add_function(wrap_pyfunction!(upright, module)?)?;
     module.add_function(wrap_pyfunction!(scan, module)?)
 }

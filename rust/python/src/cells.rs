@@ -16,7 +16,7 @@ use crate::runtime::in_dataloader_worker;
 
 /// In bytes: from here on a copy is worth releasing the GIL for, and then worth sharing among threads.
 const DETACHED_FROM: usize = 256 << 10;
-const SHARED_FROM: usize = 8 << 20;
+const SHARED_FROM: usize = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Maker<'py> {

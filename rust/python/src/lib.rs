@@ -11,6 +11,7 @@ mod image;
 mod job;
 mod labels;
 mod loader;
+mod pack;
 mod parameters;
 mod pictures;
 mod pixels;
@@ -28,6 +29,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     runtime::register(module)?;
     image::register(module)?;
     annotations::register(module)?;
+    pack::register(module)?;
     sources::register(module)?;
     augment::register(module)?;
     loader::register(module)?;

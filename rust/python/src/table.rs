@@ -7,9 +7,8 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyRange, PyRangeMethods};
-use stoker_annotations::pack::checksum;
 use stoker_runtime::{Result, catch_panic};
-use stoker_table::{self as table, Field, Pause, Rows};
+use stoker_table::{self as table, Field, Pause, Place, Rows};
 
 use crate::arrays::borrowed;
 use crate::call::{detached, exception};
@@ -86,10 +85,8 @@ impl ArrowColumn {
         self.0.bytes()
     }
 
-    /// For a pack's index: each row's start, length and checksum.
-    fn places(&self, py: Python<'_>, rows: usize) -> PyResult<Vec<[u64; 3]>> {
-        let entry = |(start, bytes): (usize, &[u8])| [start as u64, bytes.len() as u64, checksum(bytes)];
-        detached(py, |_| (0..rows).map(|row| Ok(self.0.place(row)?.map_or([0; 3], entry))).collect())
+    fn places(&self, py: Python<'_>, rows: usize) -> PyResult<Vec<Place>> {
+        detached(py, |_| (0..rows).map(|row| self.0.place(row)).collect())
     }
 
     fn row<'py>(
@@ -131,6 +128,17 @@ impl StreamWriter {
         let writer = Field::from_json(layout)
             .and_then(|columns| table::Writer::new(&columns, features, path, batch_rows));
         writer.map(Self).map_err(exception)
+    }
+
+    #[staticmethod]
+    fn with_ledger(layout: &str, features: &str, path: PathBuf, batch_rows: usize) -> PyResult<Self> {
+        let writer = Field::from_json(layout)
+            .and_then(|columns| table::Writer::with_ledger(&columns, Some(features), &path, batch_rows));
+        writer.map(Self).map_err(exception)
+    }
+
+    fn ledger(&self) -> Option<(&[Place], u64)> {
+        self.0.ledger().map(|ledger| (&ledger.places[..], ledger.checksum()))
     }
 
     fn __len__(&self) -> usize {

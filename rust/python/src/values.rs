@@ -10,6 +10,8 @@ use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyT
 use stoker_runtime::{Error, Result};
 use stoker_table::{Dense, Field, Kind, Number, Scalar, Value, View};
 
+use crate::pack::FileBytes;
+
 pub struct Object<'py>(pub Bound<'py, PyAny>);
 
 impl<'py> Object<'py> {
@@ -80,6 +82,8 @@ impl Value for Object<'_> {
             View::Dense(dense)
         } else if let Ok(bytes) = object.cast::<PyBytes>() {
             View::Bytes(bytes.as_bytes())
+        } else if let Ok(file) = object.cast_exact::<FileBytes>() {
+            View::Bytes(&file.get().0)
         } else if let Ok(tuple) = object.cast::<PyTuple>() {
             View::Items(tuple.len())
         } else {

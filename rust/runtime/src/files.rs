@@ -2,10 +2,12 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
+use crate::cancel::Interrupt;
 use crate::limits::Limit;
-use crate::{Buffer, Error, ErrorKind, Result};
+use crate::{Buffer, Error, ErrorKind, Result, pool};
 
 /// Opens a regular file, and gives its length.
 pub fn open(path: &Path) -> Result<(File, u64)> {
@@ -31,4 +33,17 @@ pub fn read(path: &Path, limit: &Limit) -> Result<Buffer> {
         Ok(bytes)
     };
     read_all().map_err(|error| error.in_file(path))
+}
+
+/// Each file's size, and when it was last changed in nanoseconds since 1970; zeros for one that is not there.
+pub fn stats(paths: &[PathBuf], threads: usize, interrupt: Interrupt<'_>) -> Result<Vec<[i64; 2]>> {
+    let mut found = vec![[0; 2]; paths.len()];
+    pool::share(threads, interrupt, paths.chunks(64).zip(found.chunks_mut(64)), |(), (paths, found)| {
+        for (path, found) in paths.iter().zip(found) {
+            let Ok(metadata) = path.metadata() else { continue };
+            let since = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+            *found = [metadata.len() as i64, since.unwrap_or_default().as_nanos() as i64];
+        }
+    })?;
+    Ok(found)
 }

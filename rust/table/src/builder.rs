@@ -7,7 +7,7 @@ use stoker_runtime::{Error, ErrorKind, Result};
 
 use crate::bytes::{Bytes, pack};
 use crate::ipc::Body;
-use crate::{Field, Kind, Number, Scalar, Value, View};
+use crate::{Field, Kind, Number, Place, Scalar, Value, View, ledger};
 
 pub struct Builder {
     /// Its children are in `children`, too.
@@ -261,6 +261,16 @@ impl Builder {
         self.offsets.truncate((len + 1) * offset_width);
         self.nulls.truncate(self.nulls.partition_point(|&place| place < len));
         self.len = len;
+    }
+
+    /// Of a column of bytes whose values start at `start` in their stream.
+    pub fn places(&self, start: usize) -> impl Iterator<Item = Place> {
+        (0..self.len).map(move |row| match self.nulls.binary_search(&row) {
+            Ok(_) => Place::default(),
+            Err(_) => {
+                ledger::place(start + self.offset(row), &self.values[self.offset(row)..self.offset(row + 1)])
+            }
+        })
     }
 
     /// Roughly the memory in use.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use stoker_runtime::{Error, Result};
 
 use crate::stream::Array;
-use crate::{Cell, Field, Kind, Node, Run, Stream, View};
+use crate::{Cell, Field, Kind, Node, Place, Run, Stream, View, ledger};
 
 pub struct Column {
     pub field: Field,
@@ -76,14 +76,16 @@ impl Column {
         Ok(Cell { node, index: row + array.len - end })
     }
 
-    /// Of a column of dicts: where the bytes under its first key start in their stream, and those bytes.
-    pub fn place(&self, row: usize) -> Result<Option<(usize, &[u8])>> {
+    /// Of a column of dicts: that of the bytes under its first key.
+    pub fn place(&self, row: usize) -> Result<Place> {
         let Cell { node, index } = self.cell(row)?;
         if node.is_null(index) || node.field.kind != Kind::Struct || node.field.children.is_empty() {
-            return Ok(None);
+            return Ok(Place::default());
         }
-        let View::Bytes(bytes) = (Cell { node: node.child(0), index }).read()? else { return Ok(None) };
-        Ok(Some((bytes.as_ptr().addr() - node.bytes.as_ptr().addr(), bytes)))
+        Ok(match (Cell { node: node.child(0), index }).read()? {
+            View::Bytes(bytes) => ledger::place(bytes.as_ptr().addr() - node.bytes.as_ptr().addr(), bytes),
+            _ => Place::default(),
+        })
     }
 
     /// `rows`, as stretches of neighbours in one batch.

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use stoker_runtime::cancel::Interrupt;
-use stoker_runtime::{Buffer, Pool, Result};
+use stoker_runtime::{Buffer, Result, pool};
 
 use crate::{Field, Node, Number};
 
@@ -12,7 +11,7 @@ use crate::{Field, Node, Number};
 pub type Run<'a> = (Node<'a>, Range<usize>);
 
 /// In bytes of the result: what one thread takes at a time.
-const PIECE: usize = 256 << 10;
+const PIECE: usize = 128 << 10;
 
 /// An array that is yet to be copied.
 pub struct Stack<'a> {
@@ -62,13 +61,12 @@ impl<'a> Stack<'a> {
 
     pub fn copy(&self, threads: usize, interrupt: Interrupt<'_>) -> Result<Buffer> {
         let mut buffer = Buffer::new(self.bytes())?;
-        let pieces: Vec<_> = self.pieces(&mut buffer, PIECE / self.number.width()).collect();
+        let mut pieces: Vec<_> = self.pieces(&mut buffer, PIECE / self.number.width()).collect();
         let least = PIECE * pieces.len() / self.bytes().max(1);
-        Pool::resident(threads)?.run(interrupt, |cancel| {
-            pieces.into_par_iter().with_min_len(least.max(1)).try_for_each(|((node, range), target)| {
-                node.copy(range, self.to_standard, target);
-                cancel.check()
-            })
+        pool::share(threads, interrupt, pieces.chunks_mut(least.max(1)), |(), pieces| {
+            for ((node, range), target) in pieces {
+                node.copy(range.clone(), self.to_standard, target);
+            }
         })?;
         Ok(buffer)
     }

@@ -34,6 +34,11 @@ impl<'a> Body<'a> {
         self.buffers.push(bytes);
     }
 
+    /// How far before the body's end a buffer starts.
+    pub fn distance_to_end(&self, buffer: usize) -> usize {
+        self.len - self.places[buffer].offset as usize
+    }
+
     pub fn write(self, rows: usize, sink: &mut dyn Write) -> io::Result<()> {
         let batch = format::RecordBatch {
             length: rows as i64,

@@ -10,16 +10,19 @@ use stoker_runtime::{Error, ErrorKind, Result};
 
 use crate::builder::Builder;
 use crate::ipc::{self, Body};
-use crate::{Column, Field, Rows, Value, View, schema};
+use crate::ledger::Entering;
+use crate::{Column, Field, Kind, Ledger, Rows, Value, View, schema};
 
 /// A batch ends once it holds this much: little enough to stay in the cache until it is written.
 const BATCH_BYTES: usize = 1 << 20;
+/// The files' bytes follow the flags of their dicts, and their own flags and offsets.
+const FILES_BUFFER: usize = 3;
 
 /// Runs work that touches none of the caller's values and may take a while.
 pub type Pause<'a> = &'a mut dyn FnMut(&mut (dyn FnMut() -> Result<()> + Send)) -> Result<()>;
 
 enum Sink {
-    File(File),
+    File(File, Option<Box<Ledger>>),
     Memory(Vec<u8>),
 }
 
@@ -41,9 +44,30 @@ impl Writer {
         batch_rows: usize,
     ) -> Result<Self> {
         let sink = match path {
-            Some(path) => Sink::File(File::options().write(true).open(path)?),
+            Some(path) => Sink::file(path, None)?,
             None => Sink::Memory(Vec::new()),
         };
+        Self::start(columns, features, sink, batch_rows)
+    }
+
+    /// Keeps a ledger, and so takes rows only one by one.
+    pub fn with_ledger(
+        columns: &Field,
+        features: Option<&str>,
+        path: &Path,
+        batch_rows: usize,
+    ) -> Result<Self> {
+        let file = columns.children.first().filter(|first| first.kind == Kind::Struct);
+        if !matches!(
+            file.and_then(|file| file.children.first()),
+            Some(Field { kind: Kind::Bytes { .. }, .. })
+        ) {
+            return Err(Error::argument("the first column must hold files"));
+        }
+        Self::start(columns, features, Sink::file(path, Some(Box::default()))?, batch_rows)
+    }
+
+    fn start(columns: &Field, features: Option<&str>, sink: Sink, batch_rows: usize) -> Result<Self> {
         let mut writer = Self { pending: Builder::new(columns), sink, batch_rows, written: (0, 0) };
         let header = MessageHeader::Schema(schema::encode(columns, features).into());
         writer.sink.write(|sink| ipc::write_header(header, 0, sink))?;
@@ -52,6 +76,10 @@ impl Writer {
 
     pub fn rows(&self) -> usize {
         self.written.0 + self.pending.len
+    }
+
+    pub fn ledger(&self) -> Option<&Ledger> {
+        if let Sink::File(_, ledger) = &self.sink { ledger.as_deref() } else { None }
     }
 
     /// A row that is refused leaves no trace.
@@ -137,6 +165,9 @@ impl Writer {
         pause: Pause<'_>,
         work: impl FnOnce(&mut Self, Pause<'_>) -> Result<()>,
     ) -> Result<()> {
+        if self.ledger().is_some() {
+            return Err(Error::argument("a ledger cannot take rows back"));
+        }
         pause(&mut || self.flush())?;
         let (place, written) = (self.sink.len()?, self.written);
         let outcome = work(self, pause);
@@ -170,7 +201,11 @@ impl Writer {
         if rows > 0 {
             self.pending.children.iter().for_each(|column| column.describe(&mut body));
             self.written = (self.written.0 + rows, self.written.1 + body.data_bytes);
+            let files = self.ledger().map_or(0, |_| body.distance_to_end(FILES_BUFFER));
             self.sink.write(|sink| body.write(rows, sink))?;
+            if let Sink::File(_, Some(ledger)) = &mut self.sink {
+                ledger.places.extend(self.pending.children[0].children[0].places(ledger.len - files));
+            }
             self.pending.truncate(0);
         }
         Ok(())
@@ -211,11 +246,15 @@ fn push_columns(
 }
 
 impl Sink {
+    fn file(path: &Path, ledger: Option<Box<Ledger>>) -> Result<Self> {
+        Ok(Self::File(File::options().write(true).open(path)?, ledger))
+    }
+
     fn write(&mut self, write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
         match self {
             Self::Memory(bytes) => write(bytes)?,
-            Self::File(file) => {
-                let mut buffered = BufWriter::with_capacity(32 << 10, file);
+            Self::File(file, ledger) => {
+                let mut buffered = BufWriter::with_capacity(32 << 10, Entering(file, ledger.as_deref_mut()));
                 write(&mut buffered).and_then(|()| buffered.flush())?;
             }
         }
@@ -225,14 +264,16 @@ impl Sink {
     fn len(&mut self) -> Result<u64> {
         match self {
             Self::Memory(bytes) => Ok(bytes.len() as u64),
-            Self::File(file) => Ok(file.stream_position()?),
+            Self::File(file, _) => Ok(file.stream_position()?),
         }
     }
 
     fn truncate(&mut self, len: u64) -> Result<()> {
         match self {
             Self::Memory(bytes) => bytes.truncate(len as usize),
-            Self::File(file) => file.set_len(len).and_then(|()| file.seek(SeekFrom::Start(len)).map(drop))?,
+            Self::File(file, _) => {
+                file.set_len(len).and_then(|()| file.seek(SeekFrom::Start(len)).map(drop))?
+            }
         }
         Ok(())
     }
