@@ -54,6 +54,15 @@ def test_labels_equal_the_reference(augmenter, image):
     np.testing.assert_allclose(moved_boxes, reference.move_boxes(plan, boxes), rtol=1e-5, atol=1e-3)
 
 
+@given(st.integers(1, 140), st.integers(1, 140), st.floats(0.3, 3))
+def test_rows_of_several_vectors(simd, height, width, gamma):
+    image, tone = noise(height, width, 3), iaa.GammaContrast(gamma)
+    np.testing.assert_array_equal(iaa.Fliplr(1)(image=image), image[:, ::-1])
+    for turns in (1, 2, 3):
+        np.testing.assert_array_equal(iaa.Rot90(turns, keep_size=False)(image=image), np.rot90(image, -turns))
+    np.testing.assert_array_equal(tone(image=image), reference.run_plan(tone.peek_plan(image), image))
+
+
 @pytest.mark.parametrize("turns", [1, 2, 3])
 def test_a_fitted_quarter_turn_is_exact(turns):
     image = noise(31, 42, 3)

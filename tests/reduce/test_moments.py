@@ -44,7 +44,7 @@ def test_the_stored_sample_opens():
     assert_allclose([moments.mean, moments.var(1), moments.min], [[3, 30], [4, 400], [1, 10]])
 
 
-@given(st.integers(1, 9) | st.just(64), st.integers(1, 40) | st.integers(1, 70_000), st.booleans(), st.booleans())
+@given(st.integers(1, 17) | st.just(64), st.integers(1, 40) | st.integers(1, 70_000), st.booleans(), st.booleans())
 def test_sums_of_bytes(simd, channels, pixels, is_planar, is_white):
     image = noise(2, pixels * 3 // channels + 1, channels) | np.uint8(255 * is_white)
     stored, plane = (image.swapaxes(1, 2).copy(), image.shape[1]) if is_planar else (image, 1)

@@ -1,6 +1,6 @@
 //! Kernels that only move pixels: flips, crops and gathers.
 
-use fearless_simd::{dispatch, prelude::*, u8x16};
+use fearless_simd::{dispatch, prelude::*, u8x16, u8x64};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
@@ -32,15 +32,34 @@ fn mirror<const SIZE: usize>(from: &[u8], to: &mut [u8]) {
     }
 }
 
-/// Five pixels a shuffle; the next store overwrites the sixteenth byte.
+/// The source is read forwards, as it is the side that is not in the cache. A vector holds whole pixels and a
+/// byte more, which the next store overwrites.
 #[inline(always)]
 fn mirror_triples<S: Simd>(simd: S, mut from: &[u8], mut to: &mut [u8]) {
-    let order = u8x16::load_array(simd, [13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0]);
-    while let (Some(last), Some(first)) = (from.last_chunk(), to.first_chunk_mut()) {
-        u8x16::load_array_ref(simd, last).swizzle_dyn_within_blocks(order).store_array(first);
-        (from, to) = (&from[..from.len() - 15], &mut to[15..]);
+    macro_rules! steps {
+        ($vector:ident, $len:literal, $shuffle:ident) => {
+            let order = $vector::load_array(simd, const { mirrored::<$len>() });
+            while let (Some(first), Some(last)) = (from.first_chunk(), to.last_chunk_mut()) {
+                $vector::load_array_ref(simd, first).$shuffle(order).store_array(last);
+                from = &from[$len - 1..];
+                to = &mut to[..from.len()];
+            }
+        };
     }
+    if S::u8s::LEN == 64 {
+        steps!(u8x64, 64, swizzle_dyn);
+    }
+    steps!(u8x16, 16, swizzle_dyn_within_blocks);
     mirror::<3>(from, to);
+}
+
+const fn mirrored<const LEN: usize>() -> [u8; LEN] {
+    let (mut order, mut place) = ([0; LEN], 0);
+    while place < LEN - 1 {
+        order[place + 1] = (LEN - 4 - place / 3 * 3 + place % 3) as u8;
+        place += 1;
+    }
+    order
 }
 
 pub fn flip_up_down(source: View<'_>, target: &mut Image) {

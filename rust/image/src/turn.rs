@@ -1,6 +1,7 @@
 //! Quarter turns, clockwise.
 
 use fearless_simd::{dispatch, prelude::*, u8x16, u32x4};
+use stoker_runtime::buffer::prefetch;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
@@ -64,6 +65,8 @@ fn turn_triples<S: Simd>(
         for (index, line) in lines.iter_mut().enumerate() {
             let start = 3 * width * if clockwise { height - 1 - x - index } else { x + index } + first;
             let bytes = &data[start..][..3 * BAND];
+            // No prefetcher follows a column, so ask for what a later band reads of this row.
+            prefetch(bytes.as_ptr().wrapping_offset(if clockwise { 128 } else { -80 }));
             for (quarter, words) in line.iter_mut().enumerate() {
                 let at = 12 * if clockwise { quarter } else { BAND / 4 - 1 - quarter };
                 // The last load starts early, so that it stays inside.

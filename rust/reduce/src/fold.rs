@@ -1,6 +1,6 @@
 //! Sums along the last axes of one array or of the products of two.
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, prelude::*};
 use stoker_runtime::buffer::prefetch_ahead;
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{Result, pool, simd};
@@ -147,7 +147,7 @@ impl<T: Sum> Plan<'_, T> {
             if width == 1 { (LEAF, LEAF) } else { (RUN * width, row * (RUN_ROWS / width).max(1)) };
         let (start, end) = (first * width, (first + count) * width);
         tree.restart(row * self.outputs);
-        dispatch!(simd::level(), _simd => {
+        dispatch!(simd::level(), simd => {
             for leaf_start in (start..end).step_by(leaf) {
                 let (sums, leaf_end) = (tree.open(), end.min(leaf_start + leaf));
                 for place in (leaf_start..leaf_end).step_by(stretch) {
@@ -155,14 +155,14 @@ impl<T: Sum> Plan<'_, T> {
                     let values = view.read(shift, place, count, scratch);
                     let others = other.map(|(view, shift)| view.read(shift, place, count, other_scratch));
                     match (self.term, others) {
-                        (Term::Value, None) => add_rows(sums, values, values, row, |x, _| x),
-                        (Term::Value, Some(others)) => add_rows(sums, values, others, row, T::times),
-                        (Term::Magnitude, None) => add_rows(sums, values, values, row, |x, _| x.magnitude()),
-                        (Term::Magnitude, Some(others)) => add_rows(sums, values, others, row, |x, y| x.times(y).magnitude()),
+                        (Term::Value, None) => add_rows(simd, sums, values, values, row, |x, _| x),
+                        (Term::Value, Some(others)) => add_rows(simd, sums, values, others, row, T::times),
+                        (Term::Magnitude, None) => add_rows(simd, sums, values, values, row, |x, _| x.magnitude()),
+                        (Term::Magnitude, Some(others)) => add_rows(simd, sums, values, others, row, |x, y| x.times(y).magnitude()),
                         (Term::Deviation(_), _) => {
                             let (plain, squares) = sums.split_at_mut(row);
-                            add_rows(plain, values, centres, 0, T::minus);
-                            add_rows(squares, values, centres, 0, |x, centre| x.minus(centre).times(x.minus(centre)));
+                            add_rows(simd, plain, values, centres, 0, T::minus);
+                            add_rows(simd, squares, values, centres, 0, |x, centre| x.minus(centre).times(x.minus(centre)));
                         }
                     }
                 }
@@ -191,7 +191,14 @@ impl<T: Sum> Plan<'_, T> {
 /// Adds rows as long as `sums` to them in turn; the last may be short, and `others` has one every `pitch`. Values of
 /// more than one run are a lone sum's leaf.
 #[inline(always)]
-fn add_rows<T: Sum>(sums: &mut [T], values: &[T], others: &[T], pitch: usize, term: impl Fn(T, T) -> T) {
+fn add_rows<S: Simd, T: Sum>(
+    _: S,
+    sums: &mut [T],
+    values: &[T],
+    others: &[T],
+    pitch: usize,
+    term: impl Fn(T, T) -> T,
+) {
     if sums.len() != LANES || values.len() <= RUN && !values.len().is_multiple_of(LANES) {
         return add_any_rows(sums, values, others, pitch, &term);
     }
@@ -203,8 +210,11 @@ fn add_rows<T: Sum>(sums: &mut [T], values: &[T], others: &[T], pitch: usize, te
         let mut held = *lanes;
         for (number, row) in rows.iter().enumerate() {
             let other = &others[number * pitch..][..LANES];
-            prefetch_ahead(row);
-            prefetch_ahead(other);
+            // Hints help Zen 3; from Zen 4, the first with AVX-512, they get in the way of its own prefetching.
+            if S::u8s::LEN < 64 {
+                prefetch_ahead(row);
+                prefetch_ahead(other);
+            }
             for lane in 0..LANES {
                 held[lane] = held[lane].plus(term(row[lane], other[lane]));
             }

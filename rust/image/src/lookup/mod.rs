@@ -2,6 +2,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 
 use fearless_simd::dispatch;
 use stoker_runtime::{Result, simd};
@@ -73,8 +75,13 @@ impl<'a> Method<'a> {
 
     fn apply(self, source: Option<&[u8]>, target: &mut [u8]) {
         #[cfg(target_arch = "x86_64")]
-        let (source, target) = match (self, simd::level().as_avx2()) {
-            (Self::Scale { .. } | Self::Look(_), Some(token)) => {
+        let (source, target) = match (self, simd::level().as_avx512(), simd::level().as_avx2()) {
+            (Self::Look(table), Some(token), _) => {
+                let ((blocks, tail), source) = (target.as_chunks_mut(), source.map(<[u8]>::as_chunks));
+                avx512::look(token, table, source.map(|parts| parts.0), blocks);
+                (source.map(|parts| parts.1), tail)
+            }
+            (Self::Scale { .. } | Self::Look(_), _, Some(token)) => {
                 let ((blocks, tail), source) = (target.as_chunks_mut(), source.map(<[u8]>::as_chunks));
                 avx2::apply(token, self, source.map(|parts| parts.0), blocks);
                 (source.map(|parts| parts.1), tail)

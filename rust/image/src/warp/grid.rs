@@ -29,6 +29,7 @@ impl Grid {
     }
 
     /// How far x and y move from one row to the next, in pixels.
+    #[cfg(target_arch = "x86_64")]
     pub fn heading(&self) -> [f64; 2] {
         self.matrix.0.map(|[_, slope, _]| slope)
     }

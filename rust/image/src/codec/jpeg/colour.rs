@@ -1,6 +1,6 @@
 //! From a frame's components to RGB.
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::dispatch;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
@@ -39,7 +39,7 @@ pub fn write_rgb(frame: &Frame, model: Model, image: &mut Image) -> Result<()> {
         frame.components.iter().map(|component| Upsampler::new(frame, component)).collect();
     for (y, row) in image.rows_mut().enumerate() {
         checkpoint()?;
-        dispatch!(simd::level(), simd => {
+        dispatch!(simd::level(), _simd => {
             let mut samples: [&[u8]; 4] = [&[]; 4];
             for (samples, upsampler) in samples.iter_mut().zip(&mut upsamplers) {
                 *samples = upsampler.row(y);
@@ -47,7 +47,7 @@ pub fn write_rgb(frame: &Frame, model: Model, image: &mut Image) -> Result<()> {
             let [a, b, c, black] = if frame.components.len() == 1 { [samples[0], samples[0], samples[0], &[]] } else { samples };
             let pixels = row.as_chunks_mut::<3>().0;
             #[cfg(target_arch = "x86_64")]
-            let done = match (simd.level().as_avx2(), model) {
+            let done = match (fearless_simd::Simd::level(_simd).as_avx2(), model) {
                 (Some(avx2), Model::LumaChroma) => from_luma_chroma_avx2(avx2, a, b, c, pixels),
                 _ => 0,
             };
