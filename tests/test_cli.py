@@ -1,6 +1,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -15,6 +17,27 @@ def test_info(capsys):
     assert f"{stoker.__version__} (optimised)" in shown
     assert re.search(rf"simd +{stoker.simd_level()}", shown)
     assert re.search(rf"jpeg decoder .*{stoker.simd_level()}", shown)
+
+
+def test_a_full_disk_under_the_output_is_one_line():
+    code = "from stoker.cli import main; raise SystemExit(main(['info']))"
+    with open("/dev/full", "w") as full:
+        ended = subprocess.run([sys.executable, "-c", code], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert ended.returncode == 1
+    assert re.fullmatch("stoker: error: .*No space left on device\n", ended.stderr)
+
+
+@pytest.mark.parametrize("command", [["stats"], ["bench"], ["preview", "-o", "a.png"], ["scan"], ["pack", "out"]])
+def test_every_command_takes_classes(tmp_path, monkeypatch, capsys, command):
+    monkeypatch.chdir(small_voc(tmp_path, 2))
+    assert main([command[0], ".", *command[1:], "--classes", "cat", "cat"]) == 1
+    assert "cat" in capsys.readouterr().err
+
+
+def test_a_huge_annotation_file_is_refused_with_the_limit(tmp_path, capsys):
+    os.truncate(small_voc(tmp_path, 2) / "Annotations" / "0001.xml", 2**30 + 1)
+    assert main(["scan", str(tmp_path)]) == 1
+    assert re.search(r"0001\.xml.*1 GiB at most", capsys.readouterr().out)
 
 
 def test_bench_makes_its_own_data(capsys):

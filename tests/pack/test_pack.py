@@ -92,6 +92,37 @@ def test_files_that_cannot_be_read_stay_bad_samples(source, tmp_path):
         assert digest(small_loader(scan(tmp_path / "pack"))) == digest(small_loader(source))
 
 
+def test_the_command_and_verify_tell_of_a_file_that_is_not_in_the_pack(source, tmp_path, capsys):
+    os.unlink(source[2]["filename"])
+    with pytest.warns(DataWarning):
+        write(source, tmp_path / "pack")
+    [problem] = stoker.pack.verify(tmp_path / "pack")
+    assert problem.message == "no file was packed for 1 of 11 samples; the first is sample 2"
+    with open(source[2]["filename"], "wb") as file:
+        file.write(b"junk")
+    assert main(["pack", str(tmp_path / "voc"), str(tmp_path / "small"), "--max-side", "8"]) == 1
+    assert "1 of its samples cannot" in capsys.readouterr().err
+
+
+def test_a_pack_without_any_file_is_left_unfinished(source, tmp_path, limits):
+    limits(max_image_bytes=10)
+    with pytest.raises(DataError, match=r"none of the 11 files.*max_image_bytes"):
+        write(source, tmp_path / "pack")
+    with pytest.raises(DataError, match="unfinished"):
+        scan(tmp_path / "pack")
+    limits(max_image_bytes=10**6)
+    assert write(source, tmp_path / "pack").problems == stoker.pack.verify(tmp_path / "pack") == []
+
+
+def test_verify_checks_the_index(source, tmp_path):
+    write(source, tmp_path / "pack")
+    (tmp_path / "pack" / "stoker-pack.index").write_bytes(b"")
+    [problem] = stoker.pack.verify(tmp_path / "pack")
+    assert "the index is damaged" in problem.message
+    write(source, tmp_path / "pack")
+    assert stoker.pack.verify(tmp_path / "pack") == []
+
+
 def test_a_second_run_takes_in_a_file_that_can_now_be_read(source, tmp_path, limits):
     limits(max_image_bytes=os.path.getsize(source[0]["filename"]))
     with pytest.warns(DataWarning, match="max_image_bytes"):
@@ -128,7 +159,9 @@ def test_speech_gives_the_same_batches(speech, tmp_path, options):
     expected = loaded(speech)
     (tmp_path / "a.wav").unlink(), (tmp_path / "b.flac").unlink()
     assert loaded(tmp_path / "pack") == expected
-    assert main(["scan", "--deep", str(tmp_path / "pack")]) == 0
+    assert Manifest(tmp_path / "pack").check_files(deep=True)[1] == []
+    [of_the_entry_without_a_file] = stoker.pack.verify(tmp_path / "pack")
+    assert of_the_entry_without_a_file.message.endswith("1 of 5 samples; the first is sample 2")
     assert peer().load_from_disk(tmp_path / "pack")[1]["audio"]["bytes"][:4] == b"RIFF"
     with pytest.raises(ArgumentError, match="a pack of speech data"):
         scan(tmp_path / "pack")

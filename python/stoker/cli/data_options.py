@@ -15,6 +15,7 @@ _ONLY_FOR_DETECTION = ("split", "classes", "image_root", "size", "max_side", "mo
 def add_data_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", help='detected by default; "speech" is any of dali, jasper and nemo')
     parser.add_argument("--split", help='the split to read, or "all"')
+    parser.add_argument("--classes", nargs="+", metavar="NAME", help="the classes, in the order of their labels")
     parser.add_argument("--image-root", metavar="FOLDER", help="where the images are, if not in a usual place")
     parser.add_argument("--file-root", metavar="FOLDER", help="where a speech manifest's paths start, if not beside it")
     parser.add_argument("--threads", type=int, help="default: all cores")

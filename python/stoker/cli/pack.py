@@ -14,15 +14,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", help="a data set or a speech manifest")
     parser.add_argument("out", metavar="OUT", help="a new or empty folder")
     add_data_options(parser)
-    parser.add_argument(
-        "--classes", nargs="+", metavar="NAME", help="the classes to keep, in the order of their labels"
-    )
     parser.add_argument("--max-side", type=int, metavar="PIXELS", help="store larger pictures with this longer side")
     parser.add_argument("--shard-mib", type=int, metavar="MIB", help="default: 16 to 256, by the size of the data")
     parser.add_argument("--ray", metavar="ADDRESS", help="write the shards on this Ray cluster, such as auto")
 
 
-def run(options: argparse.Namespace) -> None:
+def run(options: argparse.Namespace) -> int:
     started = time.perf_counter()
     shard_bytes = None if options.shard_mib is None else whole_number(options.shard_mib, "--shard-mib", 1, 2**20) << 20
     settings = {"max_side": options.max_side, "threads": options.threads, "ray": options.ray}
@@ -34,3 +31,7 @@ def run(options: argparse.Namespace) -> None:
     shards = f"{packed.shards} shard{'s' * (packed.shards != 1)}"
     seconds = time.perf_counter() - started
     print(f"{plain(options.out)}: {packed.samples} samples in {shards}, {packed.size / 1e6:.1f} MB, {seconds:.1f} s")
+    if packed.problems:
+        # So that a script which goes on to delete the source stops here.
+        print(f"stoker: error: the pack can be used, but {len(packed.problems)} of its samples cannot", file=sys.stderr)
+    return 1 if packed.problems else 0

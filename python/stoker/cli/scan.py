@@ -18,7 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "path", metavar="PATH", help="a folder, an annotation file, a data.yaml, a speech manifest or a pack"
     )
     add_data_options(parser)
-    parser.add_argument("--classes", nargs="+", metavar="NAME", help="the classes that are expected")
     parser.add_argument(
         "--deep", action="store_true", help="also decode every image or clip, and find duplicate images"
     )

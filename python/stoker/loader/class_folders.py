@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 
 from stoker import _pack_manifest
 from stoker._output import file_error, naming
-from stoker.errors import ArgumentError, DataError, DataWarning
+from stoker.errors import ArgumentError, ArgumentTypeError, DataError, DataWarning
 
 #: Some of these cannot be decoded; listing them gets them reported, and not overlooked.
 _SUFFIXES = tuple(
@@ -51,7 +51,9 @@ def list_classes(root: str, classes: Iterable[str] | None) -> tuple[list[str], l
 def _in_order(classes: Iterable[str]) -> list[str]:
     # A set's order differs from one process to the next, and a dict's need not be that of its labels.
     is_unordered = isinstance(classes, Set | Mapping) and not isinstance(classes, type({}.keys()))
-    names = [] if is_unordered or isinstance(classes, str) or not isinstance(classes, Iterable) else list(classes)
+    if is_unordered or isinstance(classes, str) or not isinstance(classes, Iterable):
+        raise ArgumentTypeError(f"classes must be a list of different names, not {classes!r}")
+    names = list(classes)
     if not names or not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
         raise ArgumentError(f"classes must be a list of different names, not {classes!r}")
     return names

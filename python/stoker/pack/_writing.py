@@ -84,21 +84,13 @@ def write(
         )
         results = _workers.on_threads(jobs, threads) if cluster is None else _workers.on_ray(jobs, cluster)
         written = _in_order(stack.enter_context(contextlib.closing(results)), names)
+        problems = [problem for own in written for problem in own.problems]
+        if problems and not any(own.places[:, 0].any() for own in written):
+            raise DataError(f"none of the {len(weights)} files can be read; the first is {problems[0]}")
         _finish(folder, plan, data, written)
-    if problems := [problem for own in written for problem in own.problems]:
+    if problems:
         warnings.warn("\n".join(summarise(problems[:5], len(problems))), DataWarning, stacklevel=2)
     return Packed(folder, len(weights), len(names), sum(own.shard.size for own in written), problems)
-
-
-def verify(path: StrPath) -> list[Problem]:
-    """Reads a whole pack, and lists the shards whose checksums fail."""
-    contents, problems = _pack_manifest.read(_arguments.path(path, "path")), []
-    with Progress("Verifying") as progress:
-        for number, shard in enumerate(contents.shards):
-            if f"{_native.file_checksum(file := os.path.join(contents.folder, shard.file)):016x}" != shard.checksum:
-                problems.append(Problem(file, None, "the shard is damaged; the same `stoker pack` mends it", "error"))
-            progress(number + 1, len(contents.shards))
-    return problems
 
 
 def _source(source: Any, max_side: int | None) -> DetectionSource | SpeechSource:

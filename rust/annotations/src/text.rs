@@ -37,8 +37,8 @@ pub fn guessed_encoding(file: &Path, line: u64) -> Problem {
 pub fn read<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> Result<Text<'a>> {
     let (mut file, len) = open(path)?;
     if len > MAX_WHOLE_BYTES {
-        let message = format!("{len} bytes are too many for a file of this kind");
-        return Err(Error::new(ErrorKind::Unsupported, message).in_file(path));
+        let message = format!("it has {len} bytes, and a file of this kind may have 1 GiB at most");
+        return Err(Error::new(ErrorKind::Limit, message).in_file(path));
     }
     buffer.resize(len as usize, 0);
     file.read_exact(buffer).map_err(|cause| Error::from(cause).in_file(path))?;

@@ -88,7 +88,7 @@ impl State {
         if saved.shuffle != own.shuffle {
             let (then, now) = if saved.shuffle { ("True", "False") } else { ("False", "True") };
             return Err(refuse(format!(
-                "it was saved with shuffle={then}, and this loader has shuffle={now}"
+                "it was saved with train or shuffle={then}, and this loader has train or shuffle={now}"
             )));
         }
         if saved.bucket.is_some() != own.bucket.is_some() || saved.bucket == Some(0) {
