@@ -1,4 +1,4 @@
-"""Draws docs/gallery.jpg: one scene with its labels under many augmenters."""
+"""Draws docs/gallery.jpg, one scene with its labels under many augmenters, and a row of it for the README."""
 
 from pathlib import Path
 
@@ -41,6 +41,7 @@ SHOWN = [
     iaa.imgcorruptlike.GlassBlur(3),
     iaa.imgcorruptlike.ZoomBlur(4),
 ]
+BANNER = ["Identity", "Affine", "PerspectiveTransform", "Cartoon", "CoarseDropout", "Snowflakes"]
 
 
 def cell(augmenter: iaa.Augmenter) -> np.ndarray:
@@ -55,6 +56,7 @@ def cell(augmenter: iaa.Augmenter) -> np.ndarray:
 
 if __name__ == "__main__":
     ia.seed(3)
-    Image.fromarray(ia.draw_grid(list(map(cell, SHOWN)), cols=6)).save(
-        Path(__file__).parents[1] / "docs/gallery.jpg", quality=85
-    )
+    cells = {type(augmenter).__name__: cell(augmenter) for augmenter in SHOWN}
+    for name, chosen in {"gallery": list(cells), "banner": BANNER}.items():
+        grid = ia.draw_grid([cells[augmenter] for augmenter in chosen], cols=6)
+        Image.fromarray(grid).save(Path(__file__).parents[1] / f"docs/{name}.jpg", quality=85)
