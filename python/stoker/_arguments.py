@@ -3,12 +3,19 @@
 import operator
 import os
 import sys
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from stoker import _native
 from stoker.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 
 StrPath = str | os.PathLike[str]
+
+
+def can_list_classes(value: Any) -> bool:
+    """A set's order differs from one process to the next, and a dict's need not be that of its labels."""
+    is_unordered = isinstance(value, Set | Mapping) and not isinstance(value, type({}.keys()))
+    return isinstance(value, Iterable) and not is_unordered and not isinstance(value, str | bytes)
 
 
 def whole_number(value: Any, name: str, low: int = 0, high: int = 2**63 - 1) -> int:

@@ -4,6 +4,7 @@ import json
 import os
 from typing import Any, NamedTuple
 
+from stoker import _native
 from stoker._output import naming
 from stoker.errors import ArgumentError, DataError, NotFoundError, StateError
 
@@ -47,6 +48,11 @@ def is_pack(path: str) -> bool:
     return os.path.basename(path) == MANIFEST or any(
         os.path.lexists(os.path.join(path, name)) for name in (MANIFEST, PLAN, INDEX)
     )
+
+
+def file_checksum(path: str) -> str:
+    """As the manifest spells it."""
+    return f"{_native.file_checksum(path):016x}"
 
 
 def read_json(path: str) -> Any:

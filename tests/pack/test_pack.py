@@ -159,6 +159,7 @@ def test_speech_gives_the_same_batches(speech, tmp_path, options):
     expected = loaded(speech)
     (tmp_path / "a.wav").unlink(), (tmp_path / "b.flac").unlink()
     assert loaded(tmp_path / "pack") == expected
+    assert main(["scan", "--deep", str(tmp_path / "pack")]) == 1
     assert Manifest(tmp_path / "pack").check_files(deep=True)[1] == []
     [of_the_entry_without_a_file] = stoker.pack.verify(tmp_path / "pack")
     assert of_the_entry_without_a_file.message.endswith("1 of 5 samples; the first is sample 2")

@@ -1,7 +1,7 @@
 """`scan`: checks the arguments, calls the native scanner and warns of what it found."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable
 from typing import Any
 
 from stoker import _arguments, _native, _pack_manifest
@@ -69,9 +69,7 @@ def _text(value: object, name: str) -> str:
 
 
 def _class_names(classes: Iterable[str]) -> list[str]:
-    # A set's order, and so its labels, would differ from one process to the next.
-    unordered = isinstance(classes, Set) and not isinstance(classes, type({}.keys()))
-    if unordered or isinstance(classes, str | bytes | Mapping) or not isinstance(classes, Iterable):
+    if not _arguments.can_list_classes(classes):
         raise ArgumentTypeError(f"classes must be a list of names, not {type(classes).__name__}")
     names = [_text(name, "each of classes") for name in classes]
     if not names:

@@ -2,9 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator
 
-from stoker import _pack_manifest
+from stoker import _arguments, _pack_manifest
 from stoker._output import file_error, naming
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, DataWarning
 
@@ -49,9 +49,7 @@ def list_classes(root: str, classes: Iterable[str] | None) -> tuple[list[str], l
 
 
 def _in_order(classes: Iterable[str]) -> list[str]:
-    # A set's order differs from one process to the next, and a dict's need not be that of its labels.
-    is_unordered = isinstance(classes, Set | Mapping) and not isinstance(classes, type({}.keys()))
-    if is_unordered or isinstance(classes, str) or not isinstance(classes, Iterable):
+    if not _arguments.can_list_classes(classes):
         raise ArgumentTypeError(f"classes must be a list of different names, not {classes!r}")
     names = list(classes)
     if not names or not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):

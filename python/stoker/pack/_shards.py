@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from stoker import _native, read_image
 from stoker._output import Draft, naming
-from stoker._pack_manifest import Shard
+from stoker._pack_manifest import Shard, file_checksum
 from stoker._problems import Problem
 from stoker.audio import Entry, load
 from stoker.datasets import ClassLabel, Dataset, Features, List, Value, _layout
@@ -181,7 +181,7 @@ def run(job: Job, should_stop: Any = bool) -> Written:
     """Keeps a shard that is whole already. One that lacks a file is written again, in case that can now be read."""
     if job.checksum is not None and os.path.exists(job.path):
         with contextlib.suppress(DataError):
-            if job.checksum == f"{_native.file_checksum(job.path):016x}":
+            if job.checksum == file_checksum(job.path):
                 files = next(iter(Dataset.from_file(job.path)._views.values())).stored.native
                 if (written := _written(job, files.places(job.rows), job.checksum, [])).places[:, 0].all():
                     return written

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stoker import _arguments, _native, _pack_manifest
+from stoker import _arguments, _pack_manifest
 from stoker._arguments import StrPath
 from stoker._output import naming
+from stoker._pack_manifest import INDEX, file_checksum
 from stoker._problems import Problem
 from stoker._progress import Progress
 
@@ -20,18 +21,14 @@ def verify(path: StrPath) -> list[Problem]:
     problems = list(_of_index(contents))
     with Progress("Verifying") as progress:
         for number, shard in enumerate(contents.shards):
-            if not _is_whole(file := os.path.join(contents.folder, shard.file), shard.checksum):
+            if file_checksum(file := os.path.join(contents.folder, shard.file)) != shard.checksum:
                 problems.append(Problem(file, None, f"the shard is damaged; {_REMEDY}", "error"))
             progress(number + 1, len(contents.shards))
     return problems
 
 
-def _is_whole(file: str, checksum: str) -> bool:
-    return f"{_native.file_checksum(file):016x}" == checksum
-
-
 def _of_index(contents: _pack_manifest.Contents) -> Iterator[Problem]:
-    if not _is_whole(index := os.path.join(contents.folder, _pack_manifest.INDEX), contents.index_checksum):
+    if file_checksum(index := os.path.join(contents.folder, INDEX)) != contents.index_checksum:
         yield Problem(index, None, f"the index is damaged; {_REMEDY}", "error")
         return
     with naming(index):

@@ -16,7 +16,7 @@ import numpy as np
 from stoker import _arguments, _native, _pack_manifest
 from stoker._arguments import StrPath, whole_number
 from stoker._output import Draft, naming
-from stoker._pack_manifest import INDEX, MANIFEST, PLAN, VERSION, Shard
+from stoker._pack_manifest import INDEX, MANIFEST, PLAN, VERSION, Shard, file_checksum
 from stoker._problems import Problem, summarise
 from stoker._progress import Progress
 from stoker.audio import Manifest
@@ -207,7 +207,7 @@ def _finish(folder: str, plan: str, data: DetectionSource | SpeechSource, writte
             "samples": len(places),
             "classes": data.classes,
             "plan": plan,
-            "index_checksum": f"{_native.file_checksum(os.path.join(folder, INDEX)):016x}",
+            "index_checksum": file_checksum(os.path.join(folder, INDEX)),
             "shards": [shard._asdict() for shard in shards],
         },
     }

@@ -5,6 +5,8 @@
 use std::arch::x86_64::*;
 use std::ops::Range;
 
+use stoker_runtime::buffer::prefetch;
+
 use super::grid::Grid;
 use super::projection::{Planes, Window};
 use super::{LANES, SUBPIXELS};
@@ -96,9 +98,7 @@ fearless_simd::kernel!(
                 let offsets =
                     _mm256_add_epi32(_mm256_mullo_epi32(row, row_len), _mm256_mullo_epi32(column, strides));
                 // A turned row crosses the source's rows, which the processor does not foresee.
-                _mm_prefetch::<_MM_HINT_T0>(
-                    ahead.wrapping_add(_mm256_cvtsi256_si32(offsets) as usize).cast(),
-                );
+                prefetch(ahead.wrapping_add(_mm256_cvtsi256_si32(offsets) as usize));
                 // (f ^ 255) + 129 is 128 - f in a byte.
                 let across =
                     _mm256_xor_si256(_mm256_shuffle_epi8(right, both_bytes), _mm256_set1_epi16(0x00FF));
