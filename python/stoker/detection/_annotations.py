@@ -17,7 +17,7 @@ PROBLEMS_SHOWN = 3
 
 
 class Sample(TypedDict):
-    """One image's annotations. Boxes are x1, y1, x2, y2 in pixels, and labels index `classes`."""
+    """One image's annotations. Boxes are x1, y1, x2, y2 in the upright image's pixels, and labels index `classes`."""
 
     filename: str
     gt_bboxes: NDArray[np.float32]
@@ -31,6 +31,8 @@ class Annotations:
     def __init__(self, scanned: _native.Scanned, pack: _pack_manifest.Contents | None = None) -> None:
         self._scanned, self._pack = scanned, pack
         self._table = scanned.table()
+        # Fractions refer to the upright image, so for those formats no header need be read again.
+        self._may_be_turned = scanned.format() not in ("yolo", "openimages")
 
     @classmethod
     def _of_pack(cls, path: str) -> "Annotations":
@@ -58,10 +60,18 @@ class Annotations:
         return self._scanned.notes()
 
     def to_arrow(self) -> Any:
-        """The table as a `pyarrow.Table` with a row for each image, on the same memory."""
+        """The table as a `pyarrow.Table` with a row for each image, on the same memory unless boxes must be turned."""
         from stoker.detection._arrow import to_arrow
 
-        return to_arrow(self._table.columns(), self._crowd_bits, self.classes)
+        columns = self._table.columns()
+        if self._turned_boxes is not None:
+            columns[3] = self._turned_boxes
+        return to_arrow(columns, self._crowd_bits, self.classes)
+
+    @cached_property
+    def _turned_boxes(self) -> NDArray[np.float32] | None:
+        with Progress("Reading headers") as show:
+            return self._table.upright_boxes(_arguments.threads(None), show) if self._may_be_turned else None
 
     @cached_property
     def _crowd_bits(self) -> NDArray[np.uint8]:
@@ -85,7 +95,11 @@ class Annotations:
         return len(self._table)
 
     def __getitem__(self, index: SupportsIndex) -> Sample:
-        filename, boxes, labels, crowd = self._table.row(_arguments.index(index, len(self)))
+        return self._sample(index, upright=self._may_be_turned)
+
+    def _sample(self, index: SupportsIndex, *, upright: bool) -> Sample:
+        """Boxes that need not be `upright` are as written, which spares reading the image's header."""
+        filename, boxes, labels, crowd = self._table.row(_arguments.index(index, len(self)), upright)
         return {"filename": filename, "gt_bboxes": boxes, "gt_labels": labels, "groundtruth_is_crowd": crowd}
 
     def __iter__(self) -> Iterator[Sample]:

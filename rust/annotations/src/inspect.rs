@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use rayon::prelude::*;
+use stoker_image::Shape;
 use stoker_image::codec::Header;
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{Pool, Progress, Result};
 use twox_hash::XxHash3_128;
 
+use crate::frames::Frame;
 use crate::{Problem, Row, Table};
 
 /// The problems of the table's images, in its order.
@@ -51,18 +53,9 @@ fn examine(row: Row<'_>, bytes: &[u8]) -> Result<(u128, Vec<Problem>)> {
     // A reduced decode still reads every bit.
     header.decode(bytes, f64::INFINITY)?;
 
-    let mut problems = Vec::new();
-    let (upright, to_upright) = (header.upright(), row.to_upright(&header));
-    let (width, height) = (upright.width, upright.height);
-    let is_a_size_of_it =
-        |size| [upright, header.stored].iter().any(|shape| size == [shape.width as u32, shape.height as u32]);
-    if let Some([stated_width, stated_height]) = row.drawn_size.filter(|&size| !is_a_size_of_it(size)) {
-        let message = format!(
-            "the image is {width} x {height}, but its annotations say {stated_width} x {stated_height}; \
-             if it was resized, its boxes no longer fit"
-        );
-        problems.push(Problem::warning(row.path, None, message));
-    }
+    let Frame { to_upright, doubt } = row.frame(&header);
+    let Shape { width, height, .. } = header.upright();
+    let mut problems = Vec::from_iter(doubt);
     for edges in row.boxes {
         let [x1, y1, x2, y2] = to_upright.bounds(edges.map(f64::from));
         if x2 <= 0.0 || y2 <= 0.0 || x1 >= width as f64 || y1 >= height as f64 {

@@ -7,6 +7,7 @@
 mod builder;
 mod disk;
 mod formats;
+pub mod frames;
 pub mod given;
 mod inspect;
 mod json;

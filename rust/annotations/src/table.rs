@@ -5,8 +5,6 @@ use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use stoker_image::Matrix;
-use stoker_image::codec::Header;
 use stoker_runtime::limits::MAX_IMAGE_BYTES;
 use stoker_runtime::{Buffer, Result, files};
 use twox_hash::XxHash3_64;
@@ -37,21 +35,10 @@ pub struct Row<'a> {
     /// The width and height that the annotation file states. They tell whether the boxes lie on the
     /// stored or on the upright pixels; without them, the boxes lie on the upright ones.
     pub drawn_size: Option<[u32; 2]>,
-    /// x1, y1, x2, y2 in pixels.
+    /// x1, y1, x2, y2 in pixels, as written.
     pub boxes: &'a [[f32; 4]],
     pub labels: &'a [i64],
     pub crowd: &'a [bool],
-}
-
-impl Row<'_> {
-    /// From the boxes' coordinates to those of the upright picture. Boxes are on the stored pixels only
-    /// if their file states that size, and it is not the upright one too.
-    pub fn to_upright(&self, header: &Header) -> Matrix {
-        let stored = header.stored;
-        let on_stored = stored != header.upright()
-            && self.drawn_size == Some([stored.width as u32, stored.height as u32]);
-        if on_stored { header.orientation.matrix(stored) } else { Matrix::IDENTITY }
-    }
 }
 
 /// A table's memory, laid out as Arrow's large strings and large lists are.

@@ -68,13 +68,26 @@ impl Table {
         Ok(found.iter().map(from_problem).collect())
     }
 
-    /// Copies, so that nothing a caller does reaches the table.
-    fn row<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Row<'_, 'py>> {
+    /// All boxes on the upright pixels, or None if those of `columns` are.
+    fn upright_boxes<'py>(
+        &self,
+        threads: usize,
+        show: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Bound<'py, PyArray1<f32>>>> {
+        let boxes = with_progress(show, |progress, interrupt| {
+            self.0.all_upright_boxes(threads, progress, interrupt)
+        })?;
+        Ok(boxes.map(|boxes| PyArray1::from_vec(show.py(), boxes.into_flattened())))
+    }
+
+    /// Copies, so that nothing a caller does reaches the table. The boxes are `upright`, or else as written.
+    fn row<'py>(&self, py: Python<'py>, index: usize, upright: bool) -> PyResult<Row<'_, 'py>> {
         if index >= self.0.len() {
             return Err(PyIndexError::new_err(index));
         }
         let row = self.0.row(index);
-        let boxes = ArrayView2::from(row.boxes).to_pyarray(py);
+        let boxes = if upright { detached(py, |_| self.0.upright_boxes(index))? } else { row.boxes.into() };
+        let boxes = ArrayView2::from(&*boxes).to_pyarray(py);
         Ok((row.path.as_os_str(), boxes, row.labels.to_pyarray(py), row.crowd.to_pyarray(py)))
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use stoker_annotations::frames;
 use stoker_annotations::given::{self, LabelFormat};
 use stoker_image::codec::Header;
 use stoker_runtime::Pool;
@@ -35,6 +36,12 @@ fn read_text(py: Python<'_>, path: PathBuf) -> PyResult<(String, Option<ProblemT
 #[pyfunction]
 fn image_size(py: Python<'_>, path: PathBuf) -> PyResult<(usize, usize)> {
     detached(py, |_| Header::of_file(&path)).map(|header| (header.upright().height, header.upright().width))
+}
+
+/// From boxes that were drawn on this width and height to the upright image.
+#[pyfunction]
+fn to_upright(py: Python<'_>, path: PathBuf, drawn_size: [u32; 2]) -> PyResult<[[f64; 3]; 2]> {
+    detached(py, |_| Header::of_file(&path)).map(|header| frames::to_upright(&header, Some(drawn_size)).0)
 }
 
 #[pyclass(module = "stoker._native")]
@@ -106,5 +113,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<CocoIndex>()?;
     module.add_function(wrap_pyfunction!(read_pairs, module)?)?;
     module.add_function(wrap_pyfunction!(read_text, module)?)?;
+    module.add_function(wrap_pyfunction!(to_upright, module)?)?;
     module.add_function(wrap_pyfunction!(image_size, module)?)
 }

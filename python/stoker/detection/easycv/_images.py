@@ -25,6 +25,18 @@ def read_rgb(filename: Any) -> NDArray[np.uint8]:
             raise unsupported from None
 
 
+def read_as_drawn(filename: Any, width: int | None, height: int | None) -> NDArray[np.uint8]:
+    """The upright pixels, or the stored ones if a record of this width and height describes those."""
+    rgb = read_rgb(filename)
+    if width is None or height is None or width == height or rgb.shape[:2] != (width, height):
+        return rgb
+    try:
+        (_, x_from_y, _), (y_from_x, _, _) = _native.to_upright(path(filename, "filename"), (int(width), int(height)))
+    except UnsupportedError:
+        return rgb
+    return rgb[:: int(y_from_x), :: int(x_from_y)].transpose(1, 0, 2) if x_from_y else rgb
+
+
 def size_of(filename: Any) -> tuple[int, ...]:
     """The upright height and width."""
     try:

@@ -52,3 +52,7 @@ class Columnar:
 
     def __getitem__(self, index: int) -> Record:
         return self._convert(self.annotations[index])
+
+    def as_written(self, index: int) -> Record:
+        """With its boxes on the pixels that they were drawn on. The image is not opened."""
+        return self._convert(self.annotations._sample(index, upright=False))

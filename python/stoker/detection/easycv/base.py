@@ -225,12 +225,20 @@ class DetSourceBase:
                 show(done, len(filenames))
 
     def _rows(self) -> Iterator[tuple[Any, Record, Sequence[int] | None]]:
-        table = self._samples.annotations._table if isinstance(self._samples, Columnar) else None
+        if (
+            isinstance(self._samples, Columnar)
+            and getattr(self.get_ann_info, "__func__", None) is DetSourceBase.get_ann_info
+        ):
+            # The loader reads each header anyway, and turns the boxes itself.
+            for index in range(len(self)):
+                sample, size = self._samples.as_written(index), self._samples.annotations._table.drawn_size(index)
+                yield sample["filename"], {"bboxes": sample["gt_bboxes"], "labels": sample["gt_labels"]}, size
+            return
         for index in range(len(self)):
             filename = self._sample(index).get("filename")
             if filename is None:
                 raise DataError(f"sample {index} has no filename, and the loader reads images from their files")
-            yield filename, self._boxes_for_loader(index), None if table is None else table.drawn_size(index)
+            yield filename, self._boxes_for_loader(index), None
 
     def _boxes_for_loader(self, index: int) -> Record:
         return self.get_ann_info(index)

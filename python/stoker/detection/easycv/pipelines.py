@@ -12,7 +12,7 @@ from stoker.errors import ArgumentError, ArgumentTypeError
 
 
 class LoadImageFromFile:
-    """Adds the image as BGR, with its names and shapes."""
+    """Adds the image as BGR, with its names and shapes. It is turned as its record's boxes and polygons need."""
 
     def __init__(self, to_float32: bool = False, color_type: str = "color", file_client_args: Any = None) -> None:
         if color_type != "color" or (file_client_args or {}).get("backend", "disk") != "disk":
@@ -22,7 +22,8 @@ class LoadImageFromFile:
     def __call__(self, results: Record) -> Record:
         name = results["img_info"]["filename"]
         filename = locate(results["img_prefix"], name)
-        image = _images.to_bgr(_images.read_rgb(filename), np.float32 if self.to_float32 else np.uint8)
+        rgb = _images.read_as_drawn(filename, results["img_info"].get("width"), results["img_info"].get("height"))
+        image = _images.to_bgr(rgb, np.float32 if self.to_float32 else np.uint8)
         results.update(filename=filename, ori_filename=name, img=image, img_fields=["img"])
         results.update(dict.fromkeys(("img_shape", "ori_shape", "ori_img_shape"), image.shape))
         return results

@@ -15,7 +15,7 @@ use crate::locate::ImageFinder;
 use crate::problem::quoted;
 use crate::scan::Scan;
 use crate::strings::Interner;
-use crate::{Problem, lookalikes, paths, splits, text};
+use crate::{Problem, frames, lookalikes, paths, splits, text};
 
 /// A download keeps a few dozen tables side by side. Past these, a folder has a file per image.
 const SAMPLED_FILES: usize = 32;
@@ -90,8 +90,9 @@ impl Kind {
             let path = paths::from_bytes(image_paths.get(number));
             let (mut size, mut scale) = (listing.images[image].size, [1.0; 2]);
             if self.in_fractions {
-                let upright = Header::of_file(path)?.upright();
-                size = [upright.width, upright.height].map(|side| Some(side as u32));
+                let header = Header::of_file(path)?;
+                let upright = header.upright();
+                size = frames::size_for_fractions(&header);
                 scale = [upright.width, upright.height].map(|side| side as f64);
             }
             for (line, shape) in listing.shapes_of(image) {

@@ -11,10 +11,10 @@ use stoker_runtime::{Result, cancel};
 
 use self::rows::{Grammar, Numbering};
 pub use self::rows::{SLACK, fields, resembles, rows};
-use crate::Problem;
 use crate::builder::{Builder, Scratch};
 use crate::disk::Entry;
 use crate::scan::Scan;
+use crate::{Problem, frames};
 
 const TXT: &[&str] = &["txt"];
 
@@ -51,7 +51,8 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
     let read_image =
         |&(image, source): &(Entry<'_>, &layout::Source), builder: &mut Builder, scratch: &mut Scratch| {
             let image_path = image.path_in(&mut scratch.image_path);
-            let upright = scratch.images.image_header(image, image_path)?.upright();
+            let header = scratch.images.image_header(image, image_path)?;
+            let upright = header.upright();
             let size = [upright.width as u32, upright.height as u32];
             if let Some(label) = source.label_of(image) {
                 let path = label.path_in(&mut scratch.label_path);
@@ -67,7 +68,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
                 let message = "this is no YOLO file, so it was not read and its image counts as background";
                 builder.problems.push(Problem::warning(&other, None, message));
             }
-            builder.end_image(image_path, size.map(Some));
+            builder.end_image(image_path, frames::size_for_fractions(&header));
             Ok(())
         };
     let (read, orphans) = rayon::join(

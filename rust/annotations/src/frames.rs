@@ -1,0 +1,128 @@
+//! Which pixels an image's boxes were drawn on: those that are stored, or those that EXIF has turned upright.
+//!
+//! A table keeps boxes as written, since a scan opens no image that it need not. They are turned when read.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+use stoker_image::codec::Header;
+use stoker_image::{Matrix, Shape};
+use stoker_runtime::cancel::Interrupt;
+use stoker_runtime::{ErrorKind, Pool, Progress, Result};
+
+use crate::{Problem, Row, Table};
+
+pub struct Frame {
+    /// From the boxes' coordinates to those of the upright image.
+    pub to_upright: Matrix,
+    /// Names the image and both readings, if the stated size leaves two. The boxes then stay as written.
+    pub doubt: Option<Problem>,
+}
+
+fn size_of(shape: Shape) -> [u32; 2] {
+    [shape.width as u32, shape.height as u32]
+}
+
+/// Whether EXIF moves the pixels, and yet leaves the width and the height as they are.
+fn turns_in_place(header: &Header) -> bool {
+    header.stored == header.upright() && header.orientation != Default::default()
+}
+
+/// The size to record for fractions, which are of the upright image. None where it would raise a doubt of that.
+pub(crate) fn size_for_fractions(header: &Header) -> [Option<u32>; 2] {
+    size_of(header.upright()).map(|side| (!turns_in_place(header)).then_some(side))
+}
+
+/// From boxes that were drawn on `drawn_size` to the upright image. They are on the stored pixels only if that is
+/// the stored size, and not the upright one too.
+pub fn to_upright(header: &Header, drawn_size: Option<[u32; 2]>) -> Matrix {
+    let on_stored = header.stored != header.upright() && drawn_size == Some(size_of(header.stored));
+    if on_stored { header.orientation.matrix(header.stored) } else { Matrix::IDENTITY }
+}
+
+impl Row<'_> {
+    pub fn to_upright(&self, header: &Header) -> Matrix {
+        to_upright(header, self.drawn_size)
+    }
+
+    pub fn frame(&self, header: &Header) -> Frame {
+        let stated = self.drawn_size.filter(|_| !self.boxes.is_empty());
+        let doubt = stated.and_then(|stated| both_readings(header, stated));
+        Frame {
+            to_upright: self.to_upright(header),
+            doubt: doubt.map(|message| Problem::warning(self.path, None, message)),
+        }
+    }
+
+    /// Whether only the image's header can tell that the boxes are upright.
+    fn may_be_turned(&self) -> bool {
+        !self.boxes.is_empty() && self.drawn_size.is_some_and(|[width, height]| width != height)
+    }
+}
+
+fn both_readings(header: &Header, stated @ [stated_width, stated_height]: [u32; 2]) -> Option<String> {
+    let upright @ [width, height] = size_of(header.upright());
+    if stated == upright || stated == size_of(header.stored) {
+        return turns_in_place(header).then(|| {
+            format!(
+                "EXIF turns or mirrors this image, which is {width} x {height} before and after, so its boxes \
+                 are either on the upright pixels, as they were taken to be, or on the stored ones; if the \
+                 latter, remove the image's EXIF orientation"
+            )
+        });
+    }
+    let other = if stated == [height, width] {
+        "the image has been turned since they were drawn, and they must be turned too".to_owned()
+    } else {
+        let [across, down] = [0, 1].map(|axis| f64::from(upright[axis]) / f64::from(stated[axis]));
+        format!("they were drawn on an image of that size, and must be scaled by {across:.3} x {down:.3}")
+    };
+    Some(format!(
+        "the image is {width} x {height}, but its annotations say {stated_width} x {stated_height}: either \
+         that size is wrong and the boxes are in the image's own pixels, as they were taken to be, or {other}"
+    ))
+}
+
+impl Table {
+    /// An image's boxes on its upright pixels. Those of an image that is absent or broken stay as written.
+    pub fn upright_boxes(&self, index: usize) -> Result<Cow<'_, [[f32; 4]]>> {
+        let row = self.row(index);
+        let matrix = match row.may_be_turned().then(|| self.header(index)) {
+            Some(Ok(header)) => row.to_upright(&header),
+            // A passing fault must not change the boxes.
+            Some(Err(error))
+                if matches!(error.kind(), ErrorKind::Io | ErrorKind::Memory | ErrorKind::Interrupted) =>
+            {
+                return Err(error);
+            }
+            _ => Matrix::IDENTITY,
+        };
+        let turn = |edges: &[f32; 4]| matrix.bounds(edges.map(f64::from)).map(|edge| edge as f32);
+        Ok(if matrix == Matrix::IDENTITY { row.boxes.into() } else { row.boxes.iter().map(turn).collect() })
+    }
+
+    /// The whole column of boxes on the upright pixels, or `None` if that is the column as it is.
+    pub fn all_upright_boxes(
+        &self,
+        threads: usize,
+        progress: &Progress,
+        interrupt: Interrupt<'_>,
+    ) -> Result<Option<Vec<[f32; 4]>>> {
+        progress.expect(self.len() as u64);
+        let rows = Pool::resident(threads)?.run(interrupt, |cancel| {
+            let of_row = |index| {
+                progress.advance(1);
+                cancel.check().and_then(|()| self.upright_boxes(index))
+            };
+            (0..self.len()).into_par_iter().map(of_row).collect::<Result<Vec<_>>>()
+        })?;
+        Ok(rows.iter().any(|boxes| matches!(boxes, Cow::Owned(_))).then(|| rows.concat()))
+    }
+
+    fn header(&self, index: usize) -> Result<Header> {
+        match self.pack {
+            Some(_) => Header::of_bytes(&self.read(index)?),
+            None => Header::of_file(self.row(index).path),
+        }
+    }
+}
