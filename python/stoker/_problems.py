@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from stoker._text import plain
+
 
 class Problem(NamedTuple):
     """Something that a scan left out (severity "error") or had to guess (severity "warning")."""
@@ -13,7 +15,7 @@ class Problem(NamedTuple):
 
     def __str__(self) -> str:
         place = self.file if self.line is None else f"{self.file}:{self.line}"
-        return f"{place}: {self.message}"
+        return plain(f"{place}: {self.message}", keep="")
 
 
 def summarise(first: list[Problem], count: int) -> list[str]:

@@ -2,13 +2,18 @@
 
 import numpy as np
 
+from stoker._text import plain
+
 
 class StokerError(Exception):
-    """The base of all of stoker's errors."""
+    """The base of all of stoker's errors. As a message may quote any file, its control characters are spelled out."""
+
+    def __str__(self) -> str:
+        return plain(super().__str__())
 
 
-class ArgumentError(StokerError, ValueError):
-    """An argument has a value that cannot work."""
+class ArgumentError(StokerError, ValueError, AssertionError):
+    """An argument has a value that cannot work. imgaug asserts that, so code written for it catches AssertionError."""
 
 
 class ArgumentTypeError(ArgumentError, TypeError):
@@ -80,7 +85,10 @@ class InternalError(StokerError, RuntimeError):
 
 
 class StokerWarning(UserWarning):
-    """The base of all of stoker's warnings."""
+    """The base of all of stoker's warnings. Their control characters are spelled out, as those of errors are."""
+
+    def __str__(self) -> str:
+        return plain(super().__str__())
 
 
 class DataWarning(StokerWarning):
