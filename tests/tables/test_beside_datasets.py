@@ -11,6 +11,7 @@ import pytest
 import torch
 from hypothesis import given, settings, strategies as st
 
+import stoker
 from schemas import NUMBERS, for_peer, form, peer, tables, write
 from stoker import datasets as ours
 from support import SHARED, run_python
@@ -223,3 +224,24 @@ def test_no_feature_of_theirs_is_taken_for_a_misspelling():
             features = ours.Features.from_dict({"c": {"_type": kind}})
             if isinstance(theirs.pa_type, pa.StructType):
                 assert features.type == pa.struct({"c": theirs.pa_type})
+
+
+@pytest.mark.parametrize("draws_before", [0, 5, 312])
+def test_a_global_seed_picks_the_same_rows(draws_before):
+    def picked(library):
+        features = library.Features(row=library.Value("int64"), label=library.ClassLabel(num_classes=3))
+        data = library.Dataset.from_dict({"row": range(30), "label": [0, 1, 2] * 10}, features)
+        np.random.seed(7)  # noqa: NPY002
+        np.random.random(draws_before)  # noqa: NPY002
+        parts = [
+            data.shuffle(),
+            data.shuffle(seed=1),
+            *data.train_test_split(0.2).shuffle().values(),
+            *data.train_test_split(0.2, shuffle=False).values(),
+            *data.train_test_split(0.3, stratify_by_column="label").values(),
+            *data.train_test_split(generator=np.random.default_rng(1)).values(),
+            data.map(lambda row: row).filter(lambda row: True).shuffle(),
+        ]
+        return [part["row"][:] for part in parts], np.random.random()  # noqa: NPY002
+
+    assert picked(stoker.datasets) == picked(peer())

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 import torch
 from hypothesis import given
+from PIL import Image
 
 from schemas import form, tables, write
 from stoker.datasets import Array2D, ClassLabel, Dataset, DatasetInfo, Features, List, Value, concatenate_datasets
@@ -215,3 +216,60 @@ def test_an_old_pyarrow_is_named(monkeypatch):
     monkeypatch.setattr(pa, "table", refuse)
     with pytest.raises(UnsupportedError, match="format string; text from Polars needs pyarrow 18"):
         Dataset(polars.DataFrame({"word": ["a"]}))
+
+
+@pytest.mark.parametrize("options", [{}, {"num_proc": 2}, {"remove_columns": "x"}])
+@pytest.mark.parametrize("result", [lambda x: {"a": 1, "b": 2} if x else {"a": 1}, lambda x: {} if x else {"a": 1}])
+def test_map_makes_up_no_value_for_a_key_that_only_some_rows_have(result, options):
+    with pytest.raises(ValueError, match="columns"):
+        Dataset.from_dict({"x": [0, 1]}).map(lambda row: result(row["x"]), **options)
+
+
+def test_map_neither_brings_back_nor_drops_a_column_for_only_some_rows():
+    def drop_late(row):
+        if row["x"]:
+            del row["y"]
+        return row
+
+    data = Dataset.from_dict({"x": [0, 1], "y": [2, 3]})
+    with pytest.raises(ValueError, match='"y": the result for row 1 has it'):
+        data.map(lambda row: {"x": 1, "y": 1} if row["x"] else {"x": 1}, remove_columns=["x", "y"])
+    with pytest.raises(ValueError, match='"y": the result for row 1 lacks it'):
+        data.map(drop_late)
+
+
+def test_only_a_batched_map_changes_the_number_of_rows():
+    data = Dataset.from_dict({"x": [0, 1]}).with_format("arrow")
+    with pytest.raises(ValueError, match="2 rows for row 0"):
+        data.map(lambda table: table.take([0, 0]))
+    assert (len(data.map(lambda table: table)), len(data.map(lambda table: table.take([0] * 3), batched=True))) == (
+        2,
+        3,
+    )
+
+
+@pytest.mark.parametrize("mode", ["P", "CMYK", "YCbCr"])
+def test_an_image_whose_pixels_are_not_its_colours_is_refused(mode):
+    image = Image.new("RGB", (2, 1), "red")
+    assert Dataset.from_dict({"image": [image]})[0]["image"] == [[[255, 0, 0]] * 2]
+    with pytest.raises(TypeError, match="lose its colours"):
+        Dataset.from_dict({"image": [image.convert(mode)]})
+    with pytest.raises(TypeError, match="lose its colours"):
+        Dataset.from_dict({"x": [0, 1]}).map(lambda row: {"image": image.convert(mode if row["x"] else "RGB")})
+
+
+@pytest.mark.parametrize("key", [True, np.True_, np.array(False)])
+def test_a_bool_is_no_row(key):
+    data = Dataset.from_dict({"x": [0, 1]})
+    for source in (data, data["x"]):
+        with pytest.raises(TypeError, match="picked by"):
+            source[key]
+
+
+def test_the_processes_of_a_map_draw_apart_and_repeat_under_a_seed():
+    def draws():
+        np.random.seed(0)  # noqa: NPY002
+        data = Dataset.from_dict({"x": [0, 1, 2]})
+        return data.map(lambda _: {"x": np.random.random()}, num_proc=3)["x"][:]  # noqa: NPY002
+
+    assert len({*draws(), *draws()}) == 3

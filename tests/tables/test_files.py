@@ -2,7 +2,6 @@
 
 import json
 import os
-import pathlib
 import shutil
 
 import numpy as np
@@ -11,7 +10,7 @@ import pytest
 
 from schemas import write
 from stoker import StokerError
-from stoker.datasets import Array2D, ClassLabel, Dataset, DatasetDict, Features, List, Value, load_from_disk
+from stoker.datasets import Array2D, ClassLabel, Dataset, Features, List, Value, load_from_disk
 from stoker.errors import DataError, FileError, NotFoundError, StateError
 from support import STORED
 
@@ -81,29 +80,6 @@ def test_compressed_and_feather_files(tmp_path, make):
     os.truncate(tmp_path / "a", os.path.getsize(tmp_path / "a") - 8)
     with pytest.raises(DataError, match="truncated"):
         Dataset.from_file(tmp_path / "a")
-
-
-@pytest.mark.parametrize("others", [[], ["README.md", "train/notes.txt"]])
-def test_saving_over_a_folder_leaves_nothing_stale_and_keeps_other_files(tmp_path, others):
-    DatasetDict(train=SAMPLE, test=SAMPLE).save_to_disk(tmp_path / "set", num_shards={"train": 3})
-    for name in others:
-        (tmp_path / "set" / name).touch()
-    opened = load_from_disk(tmp_path / "set")["train"]
-    opened.select([2, 0]).save_to_disk(tmp_path / "set")
-    own = ["data-00000-of-00001.arrow", "dataset_info.json", "state.json"]
-    assert files(tmp_path) == sorted(f"set/{name}" for name in own + others)
-    assert (list(opened), list(load_from_disk(tmp_path / "set"))) == (ROWS, [ROWS[2], ROWS[0]])
-
-
-@pytest.mark.parametrize("failing", range(7))
-def test_a_failed_move_is_undone(tmp_path, monkeypatch, failing):
-    SAMPLE.save_to_disk(tmp_path, num_shards=2)
-    (tmp_path / "README.md").touch()
-    before, calls, replace = files(tmp_path), iter(range(99)), pathlib.Path.replace
-    monkeypatch.setattr(pathlib.Path, "replace", lambda *paths: 1 / (next(calls) - failing) and replace(*paths))
-    with pytest.raises(ZeroDivisionError):
-        SAMPLE.take(1).save_to_disk(tmp_path)
-    assert (files(tmp_path), list(load_from_disk(tmp_path))) == (before, ROWS)
 
 
 def test_shards_are_cut_by_size(tmp_path):

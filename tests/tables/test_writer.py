@@ -1,8 +1,11 @@
 import datetime
 import errno
+import gc
 import io
 import json
 import os
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -259,8 +262,26 @@ def test_an_exception_leaves_the_old_file(tmp_path):
     (tmp_path / "a.arrow").write_text("old")
     with pytest.raises(KeyboardInterrupt):
         write(tmp_path / "a.arrow", FEATURES, rows())
-    ArrowWriter(features=FEATURES, path=tmp_path / "dropped").write(GOOD)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.arrow": "old"}
+
+
+@pytest.mark.parametrize("in_a_cycle", [False, True])
+def test_a_dropped_writer_keeps_its_rows(tmp_path, in_a_cycle):
+    holder = [ArrowWriter(path=tmp_path / "a.arrow"), ArrowWriter(features=FEATURES, path=tmp_path / "unused")]
+    holder[0].write({"x": 1}), holder[0].write({"x": 2.5})
+    holder += [holder] * in_a_cycle
+    del holder
+    gc.collect()
+    assert [path.name for path in tmp_path.iterdir()] == ["a.arrow"]
+    assert Dataset.from_file(tmp_path / "a.arrow")["x"] == [1, 2.5]
+
+
+@pytest.mark.parametrize(("ending", "files"), [("pass", ["a.arrow"]), ("1 / 0", [])])
+def test_a_writer_that_is_open_at_exit_is_closed_unless_the_program_failed(tmp_path, ending, files):
+    code = "from stoker.datasets import *; w = ArrowWriter(path='a.arrow'); w.write({'x': 1}); w.write({'x': 0.5})"
+    done = subprocess.run([sys.executable, "-c", f"{code}; {ending}"], cwd=tmp_path, capture_output=True, text=True)
+    assert [path.name for path in tmp_path.iterdir()] == files, done.stderr
+    assert all(Dataset.from_file(tmp_path / name)["x"] == [1, 0.5] for name in files)
 
 
 def test_a_kill_or_a_full_disk_leaves_the_old_files(tmp_path):

@@ -1,9 +1,11 @@
 """The border with pyarrow, which is imported on first use. Data crosses as IPC streams."""
 
 import bisect
+import contextlib
 import importlib
 import itertools
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from stoker import _native
@@ -122,13 +124,25 @@ def cast_exactly(values: Any, own_type: Any) -> Any:
     return converted
 
 
-def import_table(source: Any) -> Table:
-    """From a pyarrow table or batch, or anything with `__arrow_c_stream__`."""
+def as_table(source: Any) -> Any:
+    """A pyarrow table, from one, from a batch, or from anything with `__arrow_c_stream__`."""
     arrow = pyarrow()
     if not isinstance(source, arrow.Table | arrow.RecordBatch) and not hasattr(source, "__arrow_c_stream__"):
         raise ArgumentTypeError(f"an Arrow table is needed, not {type(source).__name__}")
+    with _converting():
+        return source if isinstance(source, arrow.Table) else arrow.table(source)
+
+
+def import_table(source: Any) -> Table:
+    with _converting():
+        return Table.of_bytes(_serialize(as_table(source)))
+
+
+@contextlib.contextmanager
+def _converting() -> Iterator[None]:
+    arrow = pyarrow()
     try:
-        return Table.of_bytes(_serialize(source if isinstance(source, arrow.Table) else arrow.table(source)))
+        yield
     except (arrow.ArrowInvalid, arrow.ArrowNotImplementedError) as cause:
         hint = "; text from Polars needs pyarrow 18" if int(arrow.__version__.split(".")[0]) < 18 else ""
         raise UnsupportedError(f"pyarrow cannot convert the table: {cause}{hint}") from None

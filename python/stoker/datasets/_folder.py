@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from stoker._arguments import whole_number
+from stoker._pack_manifest import is_pack
 from stoker.datasets._reader import Format
 from stoker.datasets._splitting import shard
 from stoker.datasets._table import Table, View, select
 from stoker.datasets._types import read_text
 from stoker.datasets.arrow_writer import copy_to, in_memory
 from stoker.datasets.info import DatasetInfo
-from stoker.errors import ArgumentError, ArgumentTypeError, DataError, NotFoundError, StateError
+from stoker.errors import ArgumentError, ArgumentTypeError, DataError, FileError, NotFoundError, StateError
 
 STATE, INFO, SPLITS = "state.json", "dataset_info.json", "dataset_dict.json"
 VERSION = 1
+_NEWER_THAN = "_stoker_newer_than"
 
 _SHARD = re.compile(r"data-\d{5,}-of-(\d{5,})\.arrow")
 _UNITS = {
@@ -60,20 +62,65 @@ def split_names(folder: Path) -> list[str]:
     return names
 
 
-def own_files(folder: Path) -> list[Path]:
-    """Of a saved `Dataset` or `DatasetDict`, with the file that makes the others valid last."""
-    names = sorted(os.listdir(folder))
-    files = [Path(name) for name in names if _SHARD.fullmatch(name)]
-    files += [Path(name) for name in (INFO, STATE) if name in names]
-    if SPLITS in names:
-        try:
-            splits = [
-                name for name in split_names(folder) if (folder / name).is_dir() and not (folder / name).is_symlink()
-            ]
-        except DataError:
-            splits = []
-        files += [*(name / file for name in splits for file in own_files(folder / name)), Path(SPLITS)]
-    return files
+def refuse_pack(folder: Path) -> None:
+    if is_pack(str(folder)):
+        raise FileError(f"{folder}: it holds a pack, which saving would destroy; name another folder")
+
+
+def replaced_files(folder: Path, new: list[Path]) -> list[Path]:
+    """The older copy of what is saved as the files `new`, relative to `folder` and with each state after its shards.
+
+    That is all that a save may remove. It is refused if anything else lies in its way.
+    """
+    old: list[Path] = []
+    for part in dict.fromkeys(file.parent for file in new):
+        refuse_pack(folder / part)
+        names = [file.name for file in new if file.parent == part]
+        is_saved_over = STATE in names and (folder / part / STATE).exists()
+        shards = _saved_shards(folder / part) if is_saved_over else []
+        for name in dict.fromkeys([*shards, *names]):
+            if not os.path.lexists(file := folder / part / name):
+                continue
+            if (_SHARD.fullmatch(name) and not is_saved_over) or file.is_dir():
+                raise FileError(f"{file}: it is not part of a saved data set; move it, or name another folder")
+            old.append(part / name)
+    return old
+
+
+def _saved_shards(folder: Path) -> list[str]:
+    try:
+        state = read_json(folder / STATE)
+    except DataError:
+        # A power cut may empty the state of a first save.
+        return list(filter(_SHARD.fullmatch, os.listdir(folder)))
+    try:
+        names = [file["filename"] for file in state["_data_files"]]
+    except (KeyError, TypeError):
+        raise FileError(f"{folder / STATE}: it is not a data set's; move it, or name another folder") from None
+    return [name for name in names if is_name(name) and name.endswith(".arrow")]
+
+
+def save_splits(draft: Path, splits: list[str], folder: Path) -> None:
+    """A `Dataset` that lies in `folder` stays there, so the list notes that it is the older of the two."""
+    older = _fingerprint(folder)
+    write_json(draft / SPLITS, {"splits": splits} | ({} if older is None else {_NEWER_THAN: older}))
+
+
+def holds_splits(folder: Path) -> bool:
+    """Whether what was saved there last is a `DatasetDict`."""
+    if not ((folder / SPLITS).exists() and (folder / STATE).exists()):
+        return (folder / SPLITS).exists()
+    return read_json(folder / SPLITS).get(_NEWER_THAN) == _fingerprint(folder)
+
+
+def _fingerprint(folder: Path) -> str | None:
+    """Of the `Dataset` that is saved in `folder`; None without one."""
+    try:
+        return str(read_json(folder / STATE).get("_fingerprint"))
+    except NotFoundError:
+        return None
+    except DataError:
+        return ""
 
 
 def shard_count(views: Mapping[str, View], count: int, max_shard_size: Any, num_shards: int | None) -> int:

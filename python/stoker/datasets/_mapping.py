@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker.datasets import _rewriting
+from stoker.datasets import _arrow, _rewriting
 from stoker.datasets._calls import Calls, LazyDict, read_cell
 from stoker.datasets._processes import in_processes
 from stoker.datasets._reader import Format, Reader
@@ -111,6 +111,7 @@ def _mapped(
     tried = {name: view.stored.feature for name, view in calls.views.items() if tries_stored} | dict(features or {})
     as_stored = Reader(kept, Format())
     has_output = resized = False
+    columns: list[str] | None = None
     with make_collector(features=tried, update_features=True) as collector:
         collector._earlier, collector._fixed = kept, set(features or ())
         for key, given, returned in calls:
@@ -120,6 +121,11 @@ def _mapped(
             if key not in (0, slice(0, getattr(key, "stop", 0))) and not has_output:
                 raise ArgumentError("the function must return a dict for every row, or None for every row")
             has_output = True
+            if not isinstance(key, slice) and not isinstance(output, dict):
+                _check_one_row(output, key)
+            own = [*(name for name in calls.views if name not in removed and name not in dropped), *_names(output)]
+            if _has_rows(output, key):
+                columns = _same_columns(own, columns, key)
             for name in dropped:
                 kept.pop(name, None)
             if isinstance(key, slice) and isinstance(output, dict):
@@ -142,11 +148,45 @@ def _mapped(
     return {name: views[name] for name in calls.views | views if name in views}
 
 
+def _check_one_row(table: Any, row: int) -> None:
+    if table.num_rows != 1:
+        raise ArgumentError(
+            f"the function gave {table.num_rows} rows for row {row}; to change the number of rows, pass batched=True"
+        )
+
+
+def _names(output: Any) -> list[str]:
+    return list(output if isinstance(output, dict) else output.column_names)
+
+
+def _has_rows(output: Any, key: int | slice) -> bool:
+    """A batch that is filtered down to nothing adds no row, whatever columns it has."""
+    if not isinstance(output, dict):
+        return bool(output.num_rows)
+    return isinstance(key, int) or any(not hasattr(values, "__len__") or len(values) for values in output.values())
+
+
+def _same_columns(own: list[str], earlier: list[str] | None, key: int | slice) -> list[str]:
+    """A column that only some rows have would have to be made up for the others."""
+    if earlier is not None and set(own) != set(earlier):
+        name = min(set(own) ^ set(earlier), key=str)
+        difference = "has it, and the rows before do not" if name in own else "lacks it"
+        raise ArgumentError(
+            f'column "{name}": the result for {_place(key)} {difference}; '
+            "the function must give the same columns for every row, with None where there is no value"
+        )
+    return own
+
+
+def _place(key: int | slice) -> str:
+    return f"the batch from row {key.start}" if isinstance(key, slice) else f"row {key}"
+
+
 def _changes(given: Any, returned: Any, removed: list[str], views: Mapping[str, View]) -> tuple[Any, list[str]]:
     """The columns to write, and those that the function has dropped."""
     if not isinstance(returned, Mapping):
         if hasattr(returned, "__arrow_c_stream__"):
-            return returned, list(views)
+            return _arrow.as_table(returned), list(views)
         if hasattr(returned, "__await__"):
             returned.close()
         raise ArgumentTypeError(f"the function must return a dict of columns, not {type(returned).__name__}")
@@ -169,5 +209,4 @@ def _write(collector: Collector, output: Any, key: Any, written_before: dict[str
     try:
         collector.write_batch(output) if isinstance(key, slice) else collector.write(output)
     except ArgumentError as error:
-        place = f"the batch from row {key.start}" if isinstance(key, slice) else f"row {key}"
-        raise type(error)(f"the function's result for {place}: {error}") from None
+        raise type(error)(f"the function's result for {_place(key)}: {error}") from None

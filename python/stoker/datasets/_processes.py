@@ -4,10 +4,13 @@ import contextlib
 import multiprocessing
 import pickle
 import signal
+import sys
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection, wait
 from typing import Any
+
+import numpy as np
 
 from stoker.errors import StateError
 
@@ -47,10 +50,20 @@ def in_processes(work: Callable[[int], Any], count: int) -> list[Any]:
     return results
 
 
+def _draw_apart(rank: int) -> None:
+    """A fork copies NumPy's and torch's global sources, so that every process would draw the same numbers."""
+    if rank == 0:
+        return
+    np.random.seed([*np.random.randint(2**32, size=4, dtype=np.uint32), rank])  # noqa: NPY002
+    if (torch := sys.modules.get("torch")) is not None:
+        torch.default_generator.manual_seed(int(torch.randint(2**62, (), device="cpu")) + rank)
+
+
 def _serve(work: Callable[[int], Any], rank: int, sender: Connection) -> None:
     # Ctrl-C reaches the parent too, which ends this process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
+        _draw_apart(rank)
         sender.send((work(rank), None))
     except BaseException as error:
         trace = f"In process {rank}:\n{traceback.format_exc()}"

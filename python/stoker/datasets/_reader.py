@@ -62,7 +62,8 @@ def as_key(key: Any, count: int) -> int | Key:
         return key
     if isinstance(key, range) and key.step == 1 and 0 <= key.start <= key.stop <= count:
         return slice(key.start, key.stop)
-    if hasattr(key, "__index__") and not getattr(key, "ndim", 0) and "float" not in str(getattr(key, "dtype", "")):
+    kind = str(getattr(key, "dtype", type(key).__name__))
+    if hasattr(key, "__index__") and not getattr(key, "ndim", 0) and "float" not in kind and "bool" not in kind:
         row = operator.index(key)
         if not -count <= row < count:
             raise OutOfRangeError(f"index {row} is out of range for {count} rows")

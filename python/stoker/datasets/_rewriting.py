@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from stoker._arguments import StrPath
-from stoker.datasets import _arrow, _infer
+from stoker.datasets import _arrow, _embedding, _infer
+from stoker.datasets._reader import Format, Reader
 from stoker.datasets._table import View, row_count, select
 from stoker.datasets._types import Feature, Value
 from stoker.datasets.arrow_writer import Collector, nulls
@@ -44,6 +45,18 @@ def converted(views: Views, features: Mapping[str, Feature]) -> Views:
                 views = views | collector.table().views({name: feature})
     views = views | rewritten([views], changed, is_in_memory(views))
     return {name: views[name] for name in features}
+
+
+def with_files_embedded(views: Views) -> Views:
+    """Only the columns that name files are copied, and never into memory, since the files may be large."""
+    linked = {name: view for name, view in views.items() if _embedding.names_files(view)}
+    if not linked:
+        return views
+    features, reader = {name: view.stored.feature for name, view in linked.items()}, Reader(linked, Format())
+    with Collector(False, features=features, embed_local_files=True) as collector:
+        for row in range(row_count(linked)):
+            collector.write(reader.row(row))
+        return views | collector.table().views(features)
 
 
 def common_features(parts: Sequence[Views], widen: bool) -> dict[str, Feature]:

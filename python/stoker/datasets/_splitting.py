@@ -14,9 +14,13 @@ Indices = NDArray[np.int64]
 
 
 def generator_for(seed: int | None, generator: Any) -> np.random.Generator:
-    """With neither, the order follows `np.random.seed`, as in `datasets`."""
+    """With neither, the seed is the next word of NumPy's global state, which then takes a step, as in `datasets`."""
     if generator is None:
-        seed = np.random.randint(2**32) if seed is None else seed  # noqa: NPY002
+        if seed is None:
+            state: Any = np.random.get_state()  # noqa: NPY002
+            words, position = state[1:3]
+            seed = words[position % len(words)]
+            np.random.random()  # noqa: NPY002
         return np.random.default_rng(whole_number(seed, "seed", 0, 2**128))
     if seed is not None:
         raise ArgumentError("give a seed or a generator, not both")

@@ -12,6 +12,8 @@ from stoker.errors import ArgumentTypeError
 
 KNOWN = (type(None), bool, int, float, str, bytes, list, tuple, dict)
 NUMPY_NUMBERS = frozenset(np.dtype(dtype).type for dtype in NUMBERS | {"bool"})
+#: Pillow's modes whose pixels, without the mode or the palette, would be taken for other colours.
+_INDIRECT_MODES = ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV")
 
 
 def plain(value: Any, opaque_dtype: str | None = None) -> Any:
@@ -44,6 +46,11 @@ def plain(value: Any, opaque_dtype: str | None = None) -> Any:
         return int(value) if isinstance(value, numbers.Integral) else float(value)
     elif hasattr(value, "isna") and hasattr(value, "dtype") and value.dtype.kind not in "fmM" and value.isna().any():
         return value.astype(object).where(~value.isna(), None).tolist()
+    elif hasattr(value, "getpalette") and value.mode in _INDIRECT_MODES:
+        raise ArgumentTypeError(
+            f'an image of the mode "{value.mode}" would lose its colours; '
+            'store image.convert("RGB"), or np.asarray(image) for its raw values, such as the ids of a mask'
+        )
     elif hasattr(value, "__array__") or hasattr(value, "__array_interface__"):
         return plain(np.asarray(value))
     elif isinstance(value, Sequence):

@@ -12,8 +12,7 @@ import numpy as np
 
 from stoker import _arguments
 from stoker._arguments import StrPath, whole_number
-from stoker._output import draft_folder
-from stoker.datasets import _arrow, _folder, _mapping, _rewriting, _splitting
+from stoker.datasets import _arrow, _commit, _folder, _mapping, _rewriting, _splitting
 from stoker.datasets._calls import Calls
 from stoker.datasets._column import Column
 from stoker.datasets._options import ignore, local_folder
@@ -173,7 +172,7 @@ class Dataset:
     def load_from_disk(cls, dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Self:
         ignore(ignored)
         folder = local_folder(dataset_path, "dataset_path")
-        table, info, split, format = _folder.load(folder, bool(keep_in_memory))
+        table, info, split, format = _commit.one_version(folder, lambda: _folder.load(folder, bool(keep_in_memory)))
         # What the shards hold counts; the description adds names and shapes to it.
         info.features = Features(table.features_given(info.features))
         loaded = cls(table, info, split)
@@ -187,10 +186,17 @@ class Dataset:
         num_shards: int | None = None,
         **ignored: Any,
     ) -> None:
-        """Replaces a data set that is there, even this one, only when the new one is whole."""
+        """Replaces a `Dataset` that is there, even this one, only when the new one is whole. All else stays."""
         ignore(ignored)
-        with draft_folder(str(local_folder(dataset_path, "dataset_path")), _folder.own_files) as draft:
-            self._save_into(draft, max_shard_size, num_shards)
+        _folder.refuse_pack(folder := local_folder(dataset_path, "dataset_path"))
+        # Outside the save, whose errors all name the folder.
+        whole = self._with_files_embedded()
+        with _commit.saving(folder) as draft:
+            whole._save_into(draft, max_shard_size, num_shards)
+
+    def _with_files_embedded(self) -> Self:
+        views = _rewriting.with_files_embedded(self._views)
+        return self if views == self._views else self._derived(views)
 
     def _save_into(self, folder: Path, max_shard_size: str | int | None, num_shards: int | None) -> None:
         shards = _folder.shard_count(self._views, self._count, max_shard_size, num_shards)

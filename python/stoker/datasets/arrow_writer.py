@@ -2,7 +2,9 @@
 
 import json
 import os
+import sys
 import threading
+import weakref
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +14,8 @@ import numpy as np
 from stoker import _arguments, _native
 from stoker._arguments import StrPath, whole_number
 from stoker._output import Draft, file_error
-from stoker.datasets import _arrow, _infer, _layout, _values
+from stoker.datasets import _arrow, _embedding, _infer, _layout, _values
+from stoker.datasets._reader import Format, Reader
 from stoker.datasets._table import Table, View, scratch_path, take
 from stoker.datasets._types import Feature, Value
 from stoker.datasets.features import Features
@@ -26,14 +29,19 @@ Write = Callable[[_native.StreamWriter], None]
 class ArrowWriter:
     """Writes rows to `path`, which appears only when whole, or to a binary `stream`.
 
+    A writer that is dropped, or alive at exit, is closed, unless the program is dying of an exception.
+
     Args:
         schema: A pyarrow schema, in place of `features`.
         features: Without them the types are inferred, and widened when a later row needs that.
         writer_batch_size: The most rows in a batch. A batch also ends at a megabyte.
         update_features: Takes `features` only as what to try first.
         with_metadata: Whether the file describes its features.
-        disable_nullable, on_mixed_types, unit, embed_local_files, storage_options: Have no effect.
+        embed_local_files: Whether a column of `Image` or its kin gets the bytes of the files that it names.
+        disable_nullable, on_mixed_types, unit, storage_options: Have no effect.
     """
+
+    _KEEPS_ROWS_WHEN_DROPPED = True
 
     def __init__(
         self,
@@ -67,7 +75,13 @@ class ArrowWriter:
         self._lock, self._process = threading.Lock(), os.getpid()
         self._result: tuple[int, int] | None = None
         self._is_open = True
+        self._embeds = embed_local_files
         self._start(Features({}) if self._infers else given)
+        if self._KEEPS_ROWS_WHEN_DROPPED:
+            # The heir shares this writer's state, and so keeps the draft alive for longer than the writer.
+            heir = object.__new__(ArrowWriter)
+            heir.__dict__ = self.__dict__
+            weakref.finalize(self, heir._close_dropped, id(getattr(sys, "last_value", None)))
 
     @property
     def schema(self) -> Any:
@@ -84,6 +98,8 @@ class ArrowWriter:
 
     def write(self, example: Mapping[str, Any], writer_batch_size: int | None = None) -> None:
         """The row is copied at once. If it is refused, the writer is as it was."""
+        if self._embeds:
+            example = _embedding.embedded(example, self._tried)
         self._put(
             lambda core: core.write(example),
             lambda: {name: [value] for name, value in _mapping(example, "a row").items()},
@@ -93,6 +109,9 @@ class ArrowWriter:
     def write_batch(self, batch_examples: Mapping[str, Any], writer_batch_size: int | None = None) -> None:
         """A list or an array for each column. If one row is refused, all are."""
         batch = {name: _column(name, values) for name, values in _mapping(batch_examples, "a batch").items()}
+        for name in batch if self._embeds else ():
+            if _embedding.has_media(feature := self._tried.get(name)):
+                batch[name] = [_embedding.embedded(value, feature) for value in batch[name]]
         lengths = {name: len(values) for name, values in batch.items()}
         if len(set(lengths.values())) > 1:
             raise ArgumentError(f"the columns of a batch must be of one length, not {lengths}")
@@ -102,7 +121,13 @@ class ArrowWriter:
     def write_table(self, pa_table: Any, writer_batch_size: int | None = None) -> None:
         """A pyarrow table, or anything with `__arrow_c_stream__`. Its columns are converted to the writer's."""
         table = _arrow.import_table(pa_table)
-        self._write_views(table.views(table.features), writer_batch_size)
+        views = table.views(table.features)
+        for name, view in views.items() if self._embeds else ():
+            if _embedding.has_media(feature := self._tried.get(name)):
+                values = Reader({name: view}, Format()).column(name, slice(None))
+                whole = in_memory({name: [_embedding.embedded(value, feature) for value in values]}, {name: feature})
+                views[name] = whole.views({name: feature})[name]
+        self._write_views(views, writer_batch_size)
 
     write_row = write_table
 
@@ -133,6 +158,13 @@ class ArrowWriter:
         """As `finalize`, unless the writer has ended. A stream is left open."""
         if self._is_open and os.getpid() == self._process:
             self.finalize(close_stream=False)
+
+    def _close_dropped(self, earlier_exception: int) -> None:
+        """An uncaught exception ends a writer as it ends a `with` block, so part of a file replaces no whole one."""
+        if not self._is_open or os.getpid() != self._process:
+            return
+        is_dying = id(getattr(sys, "last_value", None)) != earlier_exception and not hasattr(sys, "ps1")
+        self._abandon() if is_dying or not len(self) else self.close()
 
     def _write_views(self, views: Mapping[str, View], batch_rows: int | None = None) -> None:
         if not self._infers and set(views) != set(self._features):
@@ -220,6 +252,8 @@ class ArrowWriter:
         self._features = features
         metadata = _layout.schema_metadata(features, self._fingerprint) if self._with_metadata else None
         self._draft = None if self._path is None else Draft(self._path)
+        if self._draft is not None and self._KEEPS_ROWS_WHEN_DROPPED:
+            self._draft.discard.atexit = False
         try:
             layout, name = self._layout(features, self._tried), self._draft.name if self._draft else None
             self._core = _native.StreamWriter(layout, metadata, name, self.writer_batch_size)
@@ -322,6 +356,8 @@ class _Chunks(list[bytes]):
 
 class Collector(ArrowWriter):
     """A writer whose rows become a table: in memory, or else in `path` or a temporary file in `folder`."""
+
+    _KEEPS_ROWS_WHEN_DROPPED = False
 
     def __init__(self, in_memory: bool, path: StrPath | None = None, folder: str | None = None, **options: Any) -> None:
         self._is_scratch = path is None

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from stoker._arguments import StrPath
-from stoker._output import draft_folder
-from stoker.datasets import _folder
+from stoker.datasets import _commit, _folder
 from stoker.datasets._options import ignore, local_folder
 from stoker.datasets.arrow_dataset import Dataset
 from stoker.errors import ArgumentError, ArgumentTypeError, NotFoundError
@@ -108,31 +107,40 @@ class DatasetDict(dict[str, Dataset]):
         num_shards: Mapping[str, int] | None = None,
         **ignored: Any,
     ) -> None:
-        """Replaces what is saved there only when every split is whole."""
+        """Replaces the splits of the same names, all at once and only when each is whole. All else stays."""
         ignore(ignored)
         if num_shards is not None and not isinstance(num_shards, Mapping):
             raise ArgumentTypeError(f"num_shards must be a dict by split, not {num_shards!r}")
         for split in self._splits():
             if not _folder.is_name(split):
                 raise ArgumentError(f"the split {split!r} cannot be the name of a folder")
-        path = str(local_folder(dataset_dict_path, "dataset_dict_path"))
-        with draft_folder(path, _folder.own_files) as draft:
-            for split, own in self.items():
+        _folder.refuse_pack(folder := local_folder(dataset_dict_path, "dataset_dict_path"))
+        splits = {split: own._with_files_embedded() for split, own in self.items()}
+        with _commit.saving(folder) as draft:
+            for split, own in splits.items():
                 (draft / split).mkdir()
                 own._save_into(draft / split, max_shard_size, (num_shards or {}).get(split))
-            _folder.write_json(draft / _folder.SPLITS, {"splits": list(self)})
+            _commit.one_version(folder, lambda: _folder.save_splits(draft, list(splits), folder))
 
     @classmethod
     def load_from_disk(cls, dataset_dict_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Self:
         folder = local_folder(dataset_dict_path, "dataset_dict_path")
-        if (folder / _folder.STATE).exists() and not (folder / _folder.SPLITS).exists():
-            raise NotFoundError(f"{folder}: it holds one Dataset; use load_from_disk")
-        splits = _folder.split_names(folder)
-        return cls((split, Dataset.load_from_disk(folder / split, keep_in_memory, **ignored)) for split in splits)
+
+        def read() -> dict[str, Dataset]:
+            if (folder / _folder.STATE).exists() and not (folder / _folder.SPLITS).exists():
+                raise NotFoundError(f"{folder}: it holds one Dataset; use load_from_disk")
+            splits = _folder.split_names(folder)
+            return {split: Dataset.load_from_disk(folder / split, keep_in_memory, **ignored) for split in splits}
+
+        return cls(_commit.one_version(folder, read))
 
 
 def load_from_disk(dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Any:
-    """The `Dataset` or `DatasetDict` that `save_to_disk` left there."""
+    """The `Dataset` or `DatasetDict` that `save_to_disk` left there last."""
     folder = local_folder(dataset_path, "dataset_path")
-    is_dict = (folder / _folder.SPLITS).exists() and not (folder / _folder.STATE).exists()
-    return (DatasetDict if is_dict else Dataset).load_from_disk(folder, keep_in_memory, **ignored)
+
+    def read() -> Dataset | DatasetDict:
+        kind = DatasetDict if _folder.holds_splits(folder) else Dataset
+        return kind.load_from_disk(folder, keep_in_memory, **ignored)
+
+    return _commit.one_version(folder, read)

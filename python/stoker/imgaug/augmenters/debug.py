@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from stoker import _arguments
+from stoker._output import Draft, naming
 from stoker.errors import ArgumentError
 from stoker.imgaug._arrays import Array, checked_image
 from stoker.imgaug.augmentables._forms import NAMES
@@ -126,11 +127,9 @@ class SaveDebugImageEveryNBatches(Augmenter):
             number, self._seen[0] = self._seen[0], self._seen[0] + 1
         if number % self.interval == 0 and batch.images is not None and len(batch.images):
             picture = Image.fromarray(draw_debug_image(*(getattr(batch, name) for name in NAMES)))
-            unfinished = Path(self.destination, f".batch_{number}_{os.getpid()}")
             for name in (f"batch_{number:06d}.png", "batch_latest.png"):
-                try:
-                    picture.save(unfinished, "PNG")
-                    unfinished.replace(unfinished.with_name(name))
-                finally:
-                    unfinished.unlink(missing_ok=True)
+                draft = Draft(path := os.path.join(self.destination, name))
+                with naming(path):
+                    picture.save(draft.name, "PNG")
+                draft.publish()
         return batch
