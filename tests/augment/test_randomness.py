@@ -1,5 +1,6 @@
 """Seeds, distributions, choosing among children, copies, and edits after first use."""
 
+import copy
 import pickle
 from collections import Counter
 
@@ -13,6 +14,8 @@ import stoker.imgaug.augmenters as iaa
 import stoker.imgaug.parameters as iap
 import strategies as make
 from stoker import reference
+from stoker.datasets import Dataset
+from stoker.datasets._processes import in_processes
 from support import STORED, noise, run_python
 
 
@@ -182,3 +185,67 @@ def test_threads_do_not_change_a_batch():
         print(hashlib.md5(iaa.Affine(seed=0)(images=noise(9, 200, 200, 3))).hexdigest())
     """
     assert run_python(code, STOKER_THREADS="1") == run_python(code, STOKER_THREADS="3")
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda augmenter: pickle.loads(pickle.dumps(augmenter))])
+def test_copies_of_an_unseeded_augmenter_repeat_each_other(copied):
+    original = iaa.Sequential([iaa.Add((0, 99)), iaa.Sometimes(0.5, iaa.Add((0, 99)))])
+    first, second, third = copied(original), copied(original), copied(copied(original))
+    drawn = [levels(first), levels(first)]
+    assert drawn[0] != drawn[1]
+    assert [levels(second), levels(second)] == [levels(original), levels(original)] == drawn
+    assert levels(third) == drawn[0] != levels(copied(original))
+    assert levels(first.to_deterministic()) == levels(second.to_deterministic()) != levels(first.to_deterministic())
+    for_image, for_mask = (iaa.Sequential([copied(original)]) for _ in range(2))
+    assert levels(for_image) == levels(for_mask)
+
+
+def test_a_seed_still_covers_a_copy():
+    def covered(child):
+        return levels(iaa.Sequential([child], seed=1))
+
+    assert covered(iaa.Add((0, 200)).deepcopy()) == covered(iaa.Add((0, 200)))
+    add = iaa.Add((0, 200))
+    assert levels(add.localize_random_state()) != levels(add.localize_random_state())
+
+
+def in_two_forks(work):
+    return in_processes(lambda rank: work(), 2)
+
+
+def test_copies_repeat_each_other_within_a_worker_and_workers_differ():
+    add = iaa.Add((0, 200))
+    first, second, sent = add.deepcopy(), add.deepcopy(), [pickle.dumps(add), pickle.dumps(add.deepcopy())]
+    one, other = in_two_forks(lambda: (levels(first), levels(second)))
+    assert one[0] == one[1] != other[0] == other[1]
+    for task in sent:
+        one, other = in_two_forks(lambda task=task: [tuple(levels(pickle.loads(task))) for _ in range(2)])
+        assert len({*one, *other}) == 4
+
+
+def test_a_global_seed_repeats_a_map_in_several_processes():
+    rows, add = Dataset.from_dict({"row": [0, 1]}), iaa.Add((0, 200))
+
+    def run(seed):
+        ia.seed(seed)
+        return [tuple(own) for _ in range(2) for own in rows.map(lambda _: {"x": levels(add)}, num_proc=2)["x"]]
+
+    assert run(1) == run(1)
+    assert len({*run(1), *run(2)}) == 8
+
+
+@pytest.mark.parametrize("rng", [ia.random.get_global_rng(), ia.random.RNG(3)])
+def test_the_generator_of_an_rng_shares_its_state(rng):
+    def draws():
+        return rng.random(), rng.generator.random(), levels(iaa.Add((0, 200), seed=rng))
+
+    state, twin = rng.generator.bit_generator.state, copy.deepcopy(rng.generator)
+    first = draws()
+    assert draws() != first
+    rng.generator.bit_generator.state = state
+    assert draws() == first
+    rng.generator = twin
+    assert draws() == first
+    assert isinstance(rng.generator, np.random.Generator)
+    assert np.random.Generator(rng.generator.bit_generator).random() != np.random.Generator(twin.bit_generator).random()
+    assert ia.random.RNG(rng.generator) is rng

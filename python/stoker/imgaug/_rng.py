@@ -1,5 +1,6 @@
 """`RNG`: a seed and a position. Augmenters draw from it in Rust, and users' code through NumPy."""
 
+import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -23,6 +24,8 @@ class _Scope(threading.local):
     #: While an augmenter's Python code runs: its own source, and the one that this call draws from instead.
     lent: "tuple[RNG, RNG] | None" = None
     generator: Any = None
+    #: The seed for the child of the fork that this thread is making.
+    child_seed: int | None = None
 
 
 scope = _Scope()
@@ -38,16 +41,18 @@ class RNG:
     _position: int
 
     def __new__(cls, generator: Any) -> Any:
-        if generator is None or isinstance(generator, RNG):
-            return GLOBAL if generator is None else generator
-        return super().__new__(cls)
+        shared = GLOBAL if generator is None else _owner(generator)
+        return super().__new__(cls) if shared is None else shared
 
     def __init__(self, generator: Any) -> None:
-        if generator is not None and generator is not self:
+        if generator is not None and _owner(generator) is None:
             self._seed, self._position = to_seed(generator), 0
 
     def __getnewargs__(self) -> tuple[int]:
         return (0,)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_generator"}
 
     def _take(self, count: int) -> tuple[int, int]:
         """The seed and the position of the next `count` samples, which are then used up."""
@@ -61,10 +66,9 @@ class RNG:
         source = scope.lent[1] if scope.lent is not None and scope.lent[0] is self else self
         source._seed, source._position = seed, position
 
-    def _numpy(self, generator: Any = None) -> Any:
+    def _numpy(self) -> Any:
         """A NumPy generator on the next position's stream. Making one is slow, so each thread reuses its own."""
-        if generator is None:
-            generator = scope.generator = scope.generator or np.random.Generator(np.random.Philox(0))
+        generator = scope.generator = scope.generator or np.random.Generator(np.random.Philox(0))
         seed, position = self._take(1)
         generator.bit_generator.state = {
             "bit_generator": "Philox",
@@ -78,8 +82,17 @@ class RNG:
 
     @property
     def generator(self) -> Any:
-        """A new `numpy.random.Generator`, seeded from this source."""
-        return self._numpy(np.random.Generator(np.random.Philox(0)))
+        """This source as a `numpy.random.Generator`: the two share their draws and their state."""
+        from stoker.imgaug._generator import LinkedGenerator
+
+        if "_generator" not in vars(self):
+            self._generator = LinkedGenerator(self)
+        self._generator.follow()
+        return self._generator
+
+    @generator.setter
+    def generator(self, value: Any) -> None:
+        self.use_state_of_(RNG(value))
 
     @property
     def state(self) -> dict[str, int]:
@@ -209,43 +222,124 @@ for _name in _UNCHANGED_METHODS.split():
 RNG.__module__ = "stoker.imgaug.random"
 
 
-class _GlobalRNG(RNG):
-    """Picks its seed on first use in each process, so that copies in workers do not draw alike."""
+class Unseeded(RNG):
+    """The global source or a copy of it. Either gives way to a seed that covers it, as that of a parent does."""
 
-    _chosen = 0
-    _settled = False
-
-    def _move(self, seed: int, position: int) -> None:
-        if scope.rng is not None:
-            return scope.rng._move(seed, position)
-        self._chosen = self._seed = seed
-        self._position, self._settled = position, True
+    def _settle(self) -> None:
+        """Makes the seed and the position those of this process."""
+        raise NotImplementedError
 
     def _take(self, count: int) -> tuple[int, int]:
         source = scope.rng or self
-        if source is self and not self._settled:
-            # torch gives each worker a new seed every epoch, and the same ones again after manual_seed.
-            worker = _torch.worker_seed()
-            fresh = _arguments.fresh_seed() if worker is None else worker % 2**64
-            self._seed, self._position, self._settled = _native.derive_seed(self._chosen, fresh), 0, True
+        if isinstance(source, Unseeded):
+            source._settle()
         position = source._position
         source._position = position + count
         return source._seed, position
 
+    def _move(self, seed: int, position: int) -> None:
+        if scope.rng is None or scope.rng is self:
+            self._restart(seed, position)
+        else:
+            scope.rng._move(seed, position)
+
+    def _restart(self, seed: int, position: int) -> None:
+        self._settle()
+        self._seed, self._position = seed, position
+
+
+class _GlobalRNG(Unseeded):
+    """Picks its seed on first use in each process, so that workers do not draw alike."""
+
+    #: The user's seed, which with torch's decides that of a DataLoader worker.
+    _chosen = 0
+    #: If the user gave a seed: the one that it decides for this process, and the forks that were made since.
+    _lineage: int | None = None
+    _forks = itertools.count()
+    #: Where it last started, in this process. Each start is a new object, by which copies notice it.
+    _start: list[int] | None = None
+
+    def _settle(self) -> None:
+        if self._start is not None:
+            return
+        # torch gives each worker a new seed every epoch, and the same ones again after manual_seed.
+        if (worker := _torch.worker_seed()) is not None:
+            seed = _native.derive_seed(self._chosen, worker % 2**64)
+        else:
+            seed = _arguments.fresh_seed() if self._lineage is None else self._lineage
+        self._seed, self._position, self._start = seed, 0, [seed, 0]
+
+    def _restart(self, seed: int, position: int) -> None:
+        self._chosen, self._seed, self._position, self._start = seed, seed, position, [seed, position]
+        self._lineage, self._forks = _native.derive_seed(seed, position), itertools.count()
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return RNG, (None,)
+        return _copied, (_process, None, *self._take(0))
 
 
-GLOBAL: RNG = object.__new__(_GlobalRNG)
+class _GlobalCopy(Unseeded):
+    """Draws what the global source was about to draw when it was copied, so two copies repeat each other.
+
+    When the global source starts anew, in a worker or after `ia.seed`, every copy starts with it.
+    """
+
+    def __init__(self, seed: int, position: int) -> None:
+        _global._settle()
+        self._seed, self._position, self._start, self._name = seed, position, _global._start, os.urandom(8)
+
+    def __new__(cls, seed: int, position: int) -> Any:
+        return object.__new__(cls)
+
+    def _settle(self) -> None:
+        _global._settle()
+        if (start := _global._start) is not self._start and start is not None:
+            self._start, (self._seed, self._position) = start, start
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _copied, (_process, self._name, *self._take(0))
+
+
+_global = object.__new__(_GlobalRNG)
+GLOBAL: RNG = _global
+#: Tells a copy within this process from a pickle that came from another.
+_process = os.urandom(8)
+#: The copies that came from other processes. A worker may get one again with each task, and must not repeat its draws.
+_arrived: dict[bytes, _GlobalCopy] = {}
+
+
+def _copied(process: bytes, name: bytes | None, seed: int, position: int) -> RNG:
+    """Pickles name this function. `name` is None for the global source itself."""
+    if process == _process:
+        return _GlobalCopy(seed, position)
+    if name is None:
+        return GLOBAL
+    if name not in _arrived:
+        _arrived[name] = copy = object.__new__(_GlobalCopy)
+        copy._start, copy._name = None, name
+    return _arrived[name]
+
+
+def _before_fork() -> None:
+    lineage = _global._lineage
+    # A source's own children take the small numbers.
+    scope.child_seed = None if lineage is None else _native.derive_seed(lineage, 2**63 + next(_global._forks))
 
 
 def _after_fork() -> None:
-    vars(GLOBAL)["_settled"] = False
+    global _process
+    _process = os.urandom(8)
+    _global._start, _global._lineage, _global._forks = None, scope.child_seed, itertools.count()
     scope.rng, scope.overriding, scope.lent = None, False, None
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
+
+
+def _owner(source: Any) -> RNG | None:
+    """The RNG that `source` is, or whose generator it is."""
+    owner = source if isinstance(source, RNG) else getattr(source, "rng", None)
+    return owner if isinstance(owner, RNG) else None
 
 
 def at(seed: int, position: int) -> RNG:
@@ -262,7 +356,7 @@ def derived(seed: int, position: int) -> RNG:
 def covering(rng: RNG, overriding: bool = False, own: RNG | None = None) -> Iterator[None]:
     """Within it, what would draw from the global source or from `own` on this thread draws from `rng`."""
     before = scope.rng, scope.overriding, scope.lent
-    if rng is not GLOBAL:
+    if rng is not GLOBAL and not (isinstance(rng, Unseeded) and scope.rng is not None):
         scope.rng, scope.overriding = rng, overriding or scope.overriding
     if own is not None:
         scope.lent = own, rng

@@ -64,9 +64,16 @@ pub enum Pixels {
 }
 
 pub struct Outcome {
-    /// For each of the call's `pictures`, with the new shapes of the images that they belong to.
-    pub pictures: Vec<(Pixels, Vec<Shape>)>,
+    /// For each of the call's `pictures`, with a frame for each row.
+    pub pictures: Vec<(Pixels, Vec<Frame>)>,
     pub labels: Vec<Labels>,
+}
+
+/// What became of the image that an array belongs to.
+pub struct Frame {
+    pub shape: Shape,
+    /// See [`Draft::was_resized`].
+    pub was_resized: bool,
 }
 
 /// Gives the number of threads; asked only if they are needed.
@@ -181,7 +188,8 @@ impl Drawn<'_> {
     /// With a token, this is on the pool, and spreads over it.
     fn run(self, cancel: Option<&Cancel>) -> Result<Outcome> {
         let columns = self.call.pictures.iter().zip(&self.drafts).map(|(pictures, drafts)| {
-            Ok((run_column(pictures, drafts, cancel)?, drafts.iter().map(|draft| draft.frame).collect()))
+            let frame = |draft: &Draft| Frame { shape: draft.frame, was_resized: draft.was_resized };
+            Ok((run_column(pictures, drafts, cancel)?, drafts.iter().map(frame).collect()))
         });
         Ok(Outcome { pictures: columns.collect::<Result<_>>()?, labels: self.call.labels })
     }

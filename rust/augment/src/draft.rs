@@ -25,6 +25,8 @@ pub struct Draft {
     pub frame: Shape,
     /// Whether coordinates need a plan of their own, since they do not simply follow these steps.
     pub labels_apart: bool,
+    /// Whether it was brought to a size, be it its own. imgaug then gives a 2-D heatmap a third axis.
+    pub was_resized: bool,
     /// In the loader: the sample's boxes where the plan starts.
     pub boxes: Vec<NamedBox>,
 }
@@ -46,6 +48,7 @@ impl Draft {
             subject,
             frame,
             labels_apart: false,
+            was_resized: false,
             boxes: Vec::new(),
         }
     }
@@ -157,6 +160,7 @@ impl Draft {
 
     pub fn resize_to(&mut self, filter: Filter, [height, width]: [usize; 2], own: [usize; 2]) -> Result<()> {
         self.frame = self.frame.resized(height, width);
+        self.was_resized = true;
         if self.shape().size() == own {
             return Ok(());
         }

@@ -99,8 +99,9 @@ impl Job {
                     (Column::Maps(_, entries), Some((Pixels::Separate(images), frames))) => {
                         let results = entries.iter().zip(images).zip(frames);
                         let rebuilt = results.map(|(((map, held), image), frame)| {
-                            let arguments = (held.like(py, image)?, map.shape_of(py, frame)?);
-                            map.object.bind(py).call_method1(intern!(py, "_with_array"), arguments)
+                            let arguments =
+                                (held.like(py, image)?, map.shape_of(py, frame.shape)?, frame.was_resized);
+                            map.object.bind(py).call_method1(intern!(py, "_augmented"), arguments)
                         });
                         rebuilt.collect()
                     }

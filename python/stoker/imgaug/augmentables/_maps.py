@@ -31,6 +31,12 @@ class MapsOnImage(IAugmentable):
         made.__dict__ = {**self.__dict__, self._ARRAY: array, "shape": shape}
         return made
 
+    def _augmented(self, array: Array, shape: tuple[int, ...], was_resized: bool) -> Self:
+        """The result of a native call."""
+        made = self._resized_to(array) if was_resized else self._with_array(array, shape)
+        made.shape = shape
+        return made
+
     def _resized_to(self, array: Array) -> Self:
         """The result of a method that pads, pools or resizes."""
         return self._with_array(array, self.shape)

@@ -92,8 +92,14 @@ class Compiled(_watch.Uncopied):
         self.recoverer = self.recoverer or compiled.recoverer
         # One that is written in Python takes from its own source when it is called.
         for offset, rng, frozen in () if compiled.in_python else compiled.owners:
-            if frozen or rng is not _rng.GLOBAL:
+            if frozen or not self._covers(rng):
                 self.owners.append((place + offset, rng, frozen))
+
+    def _covers(self, rng: _rng.RNG) -> bool:
+        """Whether a child with this source draws from its parent's. A copy of the global one yields only to a seed."""
+        _, own, is_frozen = self.owners[0]
+        is_seeded = is_frozen or not isinstance(own, _rng.Unseeded)
+        return isinstance(rng, _rng.Unseeded) and (is_seeded or rng is own or rng is _rng.GLOBAL)
 
     def sources(self, rows: int, root: bool = True) -> Sources:
         """Uses up the draws for a call of this many rows."""

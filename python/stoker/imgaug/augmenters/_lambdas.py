@@ -8,6 +8,7 @@ from stoker.errors import ArgumentError, ArgumentTypeError, CheckError
 from stoker.imgaug._checks import is_single_integer
 from stoker.imgaug._rng import RNG
 from stoker.imgaug.augmentables._forms import NAMES
+from stoker.imgaug.augmentables.bbs import BoundingBoxesOnImage
 from stoker.imgaug.augmentables.polys import _ConcavePolygonRecoverer
 from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, publish
 
@@ -20,7 +21,8 @@ def _calling(name: str) -> Any:
         if function is None or (isinstance(function, str) and self.func_keypoints is None):
             return entries
         if not isinstance(function, str):
-            return function(entries, random_state, parents, hooks)
+            results = function(entries, random_state, parents, hooks)
+            return _with_corners_in_order(self._checked_result(name, results)) if name == "bounding_boxes" else results
         if name == "polygons":
             return self._augment_polygons_as_keypoints(
                 entries, random_state, parents, hooks, _ConcavePolygonRecoverer()
@@ -28,6 +30,17 @@ def _calling(name: str) -> Any:
         return self._augment_cbaois_as_keypoints(entries, random_state, parents, hooks)
 
     return augment
+
+
+def _with_corners_in_order(column: list[BoundingBoxesOnImage]) -> list[BoundingBoxesOnImage]:
+    """A function that mirrors a box by its attributes leaves x1 to the right of x2."""
+    for boxes in column:
+        for box in boxes:
+            if box.x1 > box.x2:
+                box.x1, box.x2 = box.x2, box.x1
+            if box.y1 > box.y2:
+                box.y1, box.y2 = box.y2, box.y1
+    return column
 
 
 class Lambda(Augmenter):

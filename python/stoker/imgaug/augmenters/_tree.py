@@ -38,6 +38,10 @@ class Tree(_watch.Watched):
     def deepcopy(self) -> Self:
         return copy.deepcopy(self)
 
+    def _copy_on_global(self) -> Self:
+        """A deep copy that goes on drawing from the global source itself, so that two of them do not draw alike."""
+        return copy.deepcopy(self, {id(_rng.GLOBAL): _rng.GLOBAL})
+
     def get_all_children(self, flat: bool = False) -> list[Any]:
         """Each child, followed by its own: in a list of their own unless `flat`."""
         found = []
@@ -109,7 +113,7 @@ class Tree(_watch.Watched):
     def seed_(self, entropy: Any = None, deterministic_too: bool = False) -> None:
         """Gives this augmenter and all below it new sources, derived from `entropy`."""
         source = _rng.RNG(entropy)
-        own = source.derive_rng_() if source is _rng.GLOBAL else source.copy()
+        own = source.derive_rng_() if isinstance(source, _rng.Unseeded) else source.copy()
         if deterministic_too or not self.deterministic:
             self.random_state = own
         # Apart from `own`, whose positions also stand for seeds.
@@ -122,12 +126,12 @@ class Tree(_watch.Watched):
         self.seed_(random_state, deterministic_too)
 
     def localize_random_state(self, recursive: bool = True) -> Self:
-        return self.deepcopy().localize_random_state_(recursive)
+        return self._copy_on_global().localize_random_state_(recursive)
 
     def localize_random_state_(self, recursive: bool = True) -> Self:
         """Gives each augmenter that draws from the global source one of its own."""
-        if self.random_state is _rng.GLOBAL:
-            self.random_state = _rng.GLOBAL.derive_rng_()
+        if isinstance(self.random_state, _rng.Unseeded):
+            self.random_state = self.random_state.derive_rng_()
         with _rng.covering(self.random_state.copy().derive_rng_().derive_rng_()):
             for child in self._listed_children() if recursive else ():
                 child.localize_random_state_()

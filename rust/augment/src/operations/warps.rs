@@ -118,6 +118,7 @@ impl Operation {
                         "{rows} x {columns} cells do not divide {height} x {width} pixels; pass allow_pad=True"
                     )));
                 }
+                draft.was_resized = true;
                 at_full_size(draft, |draft| {
                     let amounts = [down / 2, across - across / 2, down - down / 2, across / 2];
                     draft.crop_and_pad(amounts, PadMode::Border(Border::Constant), 0.0)?;
@@ -154,9 +155,14 @@ impl Draft {
 /// Lets `work` see a map at its image's size.
 pub fn at_full_size(draft: &mut Draft, work: impl FnOnce(&mut Draft) -> Result<()>) -> Result<()> {
     let own = draft.shape().size();
+    let was_resized = draft.was_resized || own != draft.frame.size();
     draft.resize_to(Filter::Cubic, draft.frame.size(), draft.frame.size())?;
     work(draft)?;
-    if draft.is_map() { draft.resize_to(Filter::Cubic, draft.frame.size(), own) } else { Ok(()) }
+    if draft.is_map() {
+        draft.resize_to(Filter::Cubic, draft.frame.size(), own)?;
+    }
+    draft.was_resized = was_resized;
+    Ok(())
 }
 
 fn cells(parameter: &Parameter, draws: &mut Draws<'_>) -> Result<usize> {
