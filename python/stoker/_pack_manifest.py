@@ -1,5 +1,6 @@
 """What a pack says of itself. The parts open packs through this, and `stoker.pack` writes them."""
 
+import hashlib
 import json
 import os
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ MANIFEST = "stoker-pack.json"
 #: Written first, and removed last.
 PLAN = "stoker-packing.json"
 INDEX = "stoker-pack.index"
-VERSION = 1
+VERSION = 2
 _KINDS = ("detection", "speech")
 _START_OVER = "copy it again, or pack into a new folder"
 
@@ -26,6 +27,26 @@ class Shard(NamedTuple):
     checksum: str
 
 
+class Plan(NamedTuple):
+    """What a second run needs to tell the same data from other data, and to cut it into the same shards."""
+
+    #: Of the labels, the options, the shards' ends, and the size and time of each file but the `lacking` ones.
+    digest: str
+    #: Of each shard. Version 1 has only the digest.
+    rows: list[int] | None = None
+    #: The samples whose files were not packed, and so may change.
+    lacking: tuple[int, ...] = ()
+    #: As the user gave it.
+    shard_bytes: int | None = None
+
+    @classmethod
+    def from_json(cls, fields: Any) -> "Plan":
+        if isinstance(fields, str):
+            return cls(fields)
+        rows, lacking = list(map(int, fields["rows"])), tuple(map(int, fields["lacking"]))
+        return cls(str(fields["digest"]), rows, lacking, fields["shard_bytes"])
+
+
 class Contents(NamedTuple):
     folder: str
     #: "detection" or "speech".
@@ -33,10 +54,11 @@ class Contents(NamedTuple):
     #: The format of the data that was packed.
     source_format: str
     classes: list[str]
-    #: Of what was packed, and how.
-    plan: str
+    plan: Plan
     index_checksum: str
     shards: list[Shard]
+    #: By name, of the files that `datasets` reads the classes and the shards from. Version 1 has none.
+    other_checksums: dict[str, str]
 
     def native_arguments(self) -> tuple[str, int, list[tuple[str, int]]]:
         shards = [(os.path.join(self.folder, shard.file), shard.size) for shard in self.shards]
@@ -53,6 +75,21 @@ def is_pack(path: str) -> bool:
 def file_checksum(path: str) -> str:
     """As the manifest spells it."""
     return f"{_native.file_checksum(path):016x}"
+
+
+def own_checksum(fields: dict[str, Any]) -> str:
+    """Of all that a manifest says, class names included, however its JSON is laid out."""
+    others = {name: value for name, value in fields.items() if name != "checksum"}
+    return hashlib.sha256(json.dumps(others, sort_keys=True).encode()).hexdigest()
+
+
+def read_plan(folder: str) -> Plan:
+    """Of a pack that is unfinished."""
+    fields = read_json(file := os.path.join(folder, PLAN))
+    try:
+        return Plan.from_json(fields)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise DataError(f"{file}: it is damaged; pack into a new folder") from None
 
 
 def read_json(path: str) -> Any:
@@ -75,9 +112,9 @@ def read(path: str, kind: str | None = None, *, check_shards: bool = True) -> Co
     try:
         if type(version := fields["version"]) is not int or version < 1:
             raise ValueError(f"the version is {version!r}")
-        if version != VERSION:
+        if version > VERSION:
             raise StateError(
-                f"{file}: the pack is of version {version}, and this stoker reads {VERSION}; upgrade stoker"
+                f"{file}: the pack is of version {version}, and this stoker reads up to {VERSION}; upgrade stoker"
             )
         if fields["kind"] not in _KINDS:
             raise ValueError(f"the kind is {fields['kind']!r}, and not one of {_KINDS}")
@@ -85,13 +122,15 @@ def read(path: str, kind: str | None = None, *, check_shards: bool = True) -> Co
             Shard(str(own["file"]), int(own["rows"]), int(own["size"]), own["checksum"]) for own in fields["shards"]
         ]
         names = str(fields["kind"]), str(fields["source_format"])
-        contents = Contents(
-            folder, *names, list(map(str, fields["classes"])), fields["plan"], fields["index_checksum"], shards
-        )
+        classes, plan = list(map(str, fields["classes"])), Plan.from_json(fields["plan"])
+        others = dict(fields["other_checksums"]) if version > 1 else {}
+        contents = Contents(folder, *names, classes, plan, fields["index_checksum"], shards, others)
         for checksum in (contents.index_checksum, *(shard.checksum for shard in shards)):
             int(checksum, 16).to_bytes(8)
-        if any(os.path.basename(shard.file) != shard.file or "\0" in shard.file for shard in shards):
+        if any(os.path.basename(name) != name or "\0" in name for name in (*others, *(own.file for own in shards))):
             raise ValueError("a shard must lie in the folder")
+        if (version > 1 or "checksum" in fields) and fields["checksum"] != own_checksum(fields):
+            raise ValueError("its checksum fails")
     except StateError:
         raise
     except (KeyError, TypeError, ValueError, OverflowError) as cause:

@@ -1,6 +1,6 @@
 """Augmenters and `LogMel` as stages of Ray Data's `map_batches`, or of anything else that passes dicts of columns.
 
-What a row draws depends on the seed and on that row alone, so results do not depend on how the data is partitioned.
+With a seed and an epoch, what a row draws depends on those and on that row alone, and not on the partitioning.
 """
 
 import copy
@@ -17,6 +17,7 @@ from stoker.audio import LogMel, load
 from stoker.audio._samples import IN_MEMORY
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError
 from stoker.imgaug.augmenters import Augmenter
+from stoker.imgaug.random import get_global_rng
 
 __all__ = ["Augment", "Features"]
 
@@ -71,17 +72,21 @@ class Augment:
     """Replaces the column `image`, of arrays or of files' bytes, with augmented arrays.
 
     Args:
-        seed, epoch: With the row's key, they decide its draws.
-        key: A column of integers or text that tells rows apart. Without it, equal images draw alike.
+        seed, epoch: Together they fix the draws, which then follow from the row's key. If either is left out, every
+            call draws afresh, and `seed` repeats only the calls of the process that made the stage.
+        key: A column of integers or text that tells rows apart. Without it, fixed draws are alike for equal images.
         boxes: A column of n x 4 boxes, which move with the pixels. As in imgaug, none is clipped or dropped.
     """
+
+    #: The number of the next call, unless the draws are fixed.
+    _call: int | None = None
 
     def __init__(
         self,
         augmenter: Augmenter,
         *,
-        seed: int = 0,
-        epoch: int = 0,
+        seed: int | None = None,
+        epoch: int | None = None,
         key: str | None = None,
         image: str = "image",
         boxes: str | None = None,
@@ -89,17 +94,35 @@ class Augment:
         if not isinstance(augmenter, Augmenter):
             raise ArgumentTypeError(f"augmenter must come from stoker.imgaug.augmenters, not be {augmenter!r}")
         self._augmenter, self._key, self._image, self._boxes = copy.deepcopy(augmenter), key, image, boxes
-        self._seed = _native.derive_seed(_arguments.seed(seed), _arguments.whole_number(epoch, "epoch"))
+        if seed is None or epoch is None:
+            self._call, self._home = 0, os.getpid()
+        seed = int(get_global_rng().generate_seed_()) if seed is None else _arguments.seed(seed)
+        self._seed = _native.derive_seed(seed, 0 if epoch is None else _arguments.whole_number(epoch, "epoch"))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _home=None)
+
+    def _seed_of_call(self) -> int:
+        if self._call is None:
+            return self._seed
+        with _turn:
+            number = self._call = self._call + 1
+        # Ray sends the same copy to every task of every pass, so a copy's count of calls tells nothing apart.
+        return _native.derive_seed(self._seed, number if self._home == os.getpid() else _arguments.fresh_seed())
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
+        call_seed = self._seed_of_call()
         images, boxes = [], []
         pictures = [_content(value, self._image) for value in _column(batch, self._image)]
         others = (self._key, self._boxes, "drawn_size" if "drawn_size" in batch else None)
         keys, given_boxes, drawn_sizes = (_column(batch, name, len(pictures)) if name else [] for name in others)
         for row, given in enumerate(pictures):
             image = read_image(given) if isinstance(given, bytes) else np.ascontiguousarray(_array(given))
-            mark = image.data if self._key is None else str(keys[row]).encode()
-            seed = _native.derive_seed(self._seed, int.from_bytes(hashlib.blake2b(mark, digest_size=8).digest()))
+            if self._key is not None:
+                mark: bytes | memoryview = str(keys[row]).encode()
+            else:
+                mark = image.data if self._call is None else str(row).encode()
+            seed = _native.derive_seed(call_seed, int.from_bytes(hashlib.blake2b(mark, digest_size=8).digest()))
             with _turn:
                 self._augmenter.seed_(seed, deterministic_too=True)
                 if self._boxes is None:

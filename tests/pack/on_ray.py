@@ -45,7 +45,8 @@ def packing(folder, address):
 
 
 def stages():
-    augment = stoker.stages.Augment(iaa.Affine(rotate=(-40, 40)), seed=3, key="id", boxes="boxes")
+    noisy = iaa.AdditiveGaussianNoise(scale=9)
+    augment = stoker.stages.Augment(iaa.Affine(rotate=(-40, 40)), seed=3, epoch=0, key="id", boxes="boxes")
     features = stoker.stages.Features(stoker.audio.LogMel(dither=1e-3))
     rows = [
         {
@@ -63,6 +64,9 @@ def stages():
         assert len(found) == 12
         for row in found:
             assert all(np.array_equal(row[name], expected[name][row["id"]]) for name in expected), row
+    passes = ray.data.from_items(rows, override_num_blocks=1).map_batches(stoker.stages.Augment(noisy, seed=3))
+    first, second = ({row["image"].tobytes() for row in passes.take_all()} for _ in range(2))
+    assert len(first | second) == 24
     print("staged")
 
 

@@ -38,7 +38,7 @@ def write(source, out, **options):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != "state.json"}
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def test_a_pack_gives_the_same_batches_and_takes_the_same_state(source, pack, tmp_path):
@@ -49,7 +49,8 @@ def test_a_pack_gives_the_same_batches_and_takes_the_same_state(source, pack, tm
     rest = digest(loader)
     shutil.rmtree(tmp_path / "voc")
     packed = pickle.loads(pickle.dumps(scan(pack.rename(tmp_path / "moved"))))
-    assert (packed.format, packed.classes, packed.to_arrow()) == ("pack", source.classes, source.to_arrow())
+    assert (packed.format, packed.classes) == ("pack", source.classes)
+    assert packed.to_arrow().drop_columns("filename") == source.to_arrow().drop_columns("filename")
     assert np.array_equal(packed.read_image(3), image)
     loader = small_loader(packed, mosaic=0.5)
     assert digest(loader) == expected
@@ -168,12 +169,13 @@ def test_speech_gives_the_same_batches(speech, tmp_path, options):
         scan(tmp_path / "pack")
 
 
-def test_the_stored_samples_open():
-    pictures, clips = scan(STORED / "pack-v1" / "detection"), Manifest(STORED / "pack-v1" / "speech")
+@pytest.mark.parametrize("version", ["pack-v1", "pack-v2"])
+def test_the_stored_samples_open(version):
+    pictures, clips = scan(STORED / version / "detection"), Manifest(STORED / version / "speech")
     assert (pictures.classes, pictures[1]["gt_bboxes"].tolist()) == (["c0"], [[2, 3, 10, 11]])
     assert pictures.read_image(1).shape == (13, 16, 3)
     assert (clips.transcripts, len(clips.load(1)[0]), clips[1].label) == (["one", "two"], 160, 1)
-    assert stoker.pack.verify(STORED / "pack-v1" / "speech") == []
+    assert stoker.pack.verify(STORED / version / "speech") == []
 
 
 @pytest.mark.parametrize("renames", range(1, 9))
@@ -208,13 +210,14 @@ def edit(pack, **changes):
         (lambda pack: (pack / FIRST).unlink(), NotFoundError, f"{FIRST}: the shard is missing", True),
         (lambda pack: os.truncate(pack / FIRST, 999), DataError, f"{FIRST}: the shard is damaged", True),
         (lambda pack: flip(pack / "stoker-pack.index", lambda _: 50), DataError, "index is damaged", True),
-        (lambda pack: edit(pack, version=2), StateError, "version 2.*upgrade", False),
+        (lambda pack: edit(pack, version=3), StateError, "version 3.*upgrade", False),
         (lambda pack: (pack / "stoker-pack.index").unlink(), NotFoundError, "index is missing; copy", True),
         (lambda pack: edit(pack, version="1"), DataError, "damaged: the version is '1'", False),
         (lambda pack: edit(pack, kind=None), DataError, "damaged: the kind is None", False),
         (lambda pack: edit(pack, shards=[{}]), DataError, "stoker-pack.json: it is damaged: 'file' is missing", False),
-        (lambda pack: edit(pack, shards=[]), DataError, "index is damaged", False),
-        (lambda pack: edit(pack, classes=[]), DataError, "index is damaged", False),
+        (lambda pack: edit(pack, shards=[]), DataError, "its checksum fails", False),
+        (lambda pack: edit(pack, classes=["c1"]), DataError, "its checksum fails", False),
+        (lambda pack: edit(pack, classes=["c1"], version=1), DataError, "its checksum fails", False),
         (lambda pack: (pack / "stoker-pack.json").write_text("{"), DataError, "it is damaged", False),
         (lambda pack: (pack / "stoker-pack.json").unlink(), NotFoundError, "json: it is missing; copy", False),
     ],

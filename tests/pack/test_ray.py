@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import stoker
+import stoker.imgaug as ia
 import stoker.imgaug.augmenters as iaa
 from stoker.errors import ArgumentError, MissingExtraError, StokerError
 from support import ON_LOOPBACK, encode, environment, noise, small_voc
@@ -31,7 +33,9 @@ def test_without_ray(tmp_path, monkeypatch):
 
 def test_a_rows_draws_follow_its_key_the_seed_and_the_epoch():
     def results(batch, **options):
-        stage = stoker.stages.Augment(iaa.Sequential([iaa.AdditiveGaussianNoise(scale=9)]), **options)
+        stage = stoker.stages.Augment(
+            iaa.Sequential([iaa.AdditiveGaussianNoise(scale=9)]), **{"seed": 0, "epoch": 0} | options
+        )
         return [image.tobytes() for image in stage(batch)["image"]]
 
     image = noise(6, 7, 3)
@@ -42,6 +46,23 @@ def test_a_rows_draws_follow_its_key_the_seed_and_the_epoch():
     assert len({first, results(batch, key="id", seed=1)[0], results(batch, key="id", epoch=1)[0]}) == 3
     with pytest.raises(ArgumentError, match="no column 'name'"):
         results(batch, key="name")
+
+
+@pytest.mark.parametrize("options", [{}, {"seed": 1}, {"epoch": 1}, {"seed": 1, "key": "id"}])
+def test_draws_are_fresh_unless_the_seed_and_the_epoch_are_fixed(options):
+    def results(*stages):
+        batch = {"image": [noise(6, 7, 3)] * 2, "id": [0, 1]}
+        return [image.tobytes() for stage in stages for image in stage(batch)["image"]]
+
+    def make():
+        ia.seed(0)
+        return stoker.stages.Augment(iaa.AdditiveGaussianNoise(scale=9), **options)
+
+    stage, twin = make(), make()
+    sent = pickle.dumps(stage)
+    here = results(stage, stage)
+    assert len({*here, *results(pickle.loads(sent), pickle.loads(sent))}) == 8
+    assert results(twin, twin) == here
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,9 @@ class Sample(TypedDict):
 class Annotations:
     """The images and boxes of a data set, as `scan` returns them. Each read gives new arrays."""
 
+    #: The folder that was scanned, from which a pack names its files.
+    _root: str | None = None
+
     def __init__(self, scanned: _native.Scanned, pack: _pack_manifest.Contents | None = None) -> None:
         self._scanned, self._pack = scanned, pack
         self._table = scanned.table()

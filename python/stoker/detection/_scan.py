@@ -1,5 +1,6 @@
 """`scan`: checks the arguments, calls the native scanner and warns of what it found."""
 
+import os
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -49,7 +50,9 @@ def scan(
         )
     if summary := _summary(scanned):
         warnings.warn(f"{path}: {summary}", DataWarning, stacklevel=2)
-    return Annotations(scanned)
+    annotations = Annotations(scanned)
+    annotations._root = os.path.abspath(path if os.path.isdir(path) else os.path.dirname(path))
+    return annotations
 
 
 def _open_pack(path: str, format: Any, classes: Any, image_root: Any, split: Any) -> Annotations:

@@ -1,23 +1,26 @@
 """Writing one shard. A job holds all that this takes, so it can run on another machine."""
 
 import contextlib
+import errno
 import io
 import itertools
 import json
 import os
 import re
 import struct
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native, read_image
-from stoker._output import Draft, naming
+from stoker._output import Draft, file_error, naming
 from stoker._pack_manifest import Shard, file_checksum
 from stoker._problems import Problem
+from stoker._text import plain
 from stoker.audio import Entry, load
 from stoker.datasets import ClassLabel, Dataset, Features, List, Value, _layout
 from stoker.datasets._types import Undecoded
@@ -29,6 +32,35 @@ _BATCH_ROWS = 1000
 _READ_TOGETHER = 16
 #: An empty file that holds a shard's checksum in its name, until the manifest does.
 RECEIPT = re.compile(r"\.(data-\d+-of-\d+\.arrow)\.([0-9a-f]{16})\.done")
+#: What the system says of a file that is itself at fault. Any other error is the storage's, and may pass.
+_LASTING = (None, errno.ENOENT, errno.EACCES, errno.EPERM, errno.ENOTDIR, errno.EISDIR, errno.ELOOP, errno.ENAMETOOLONG)
+_BACK_OFF_SECONDS = (0.05, 0.2, 0.8, 3.2)
+
+Result = TypeVar("Result")
+
+
+def _may_pass(error: object) -> bool:
+    return isinstance(error, OSError) and error.errno not in _LASTING
+
+
+def _patiently(read: Callable[[Any], Result], what: Any) -> Result:
+    """A fault of the storage is retried and then raised, so that it never costs the pack a sample."""
+    for seconds in _BACK_OFF_SECONDS:
+        try:
+            return read(what)
+        except OSError as error:
+            if not _may_pass(error):
+                raise
+        time.sleep(seconds)
+    return read(what)
+
+
+def _images(paths: list[str]) -> list[Any]:
+    """For each its bytes, or what is wrong with that file."""
+    contents = _native.read_images(paths)
+    for error in filter(_may_pass, contents):
+        raise error
+    return contents
 
 
 def _file(**description: Any) -> Undecoded:
@@ -52,7 +84,7 @@ def _content(path: str) -> bytes:
 
 
 def _problem(path: str, error: StokerError) -> Problem:
-    cause = getattr(error, "strerror", None) or str(error).removeprefix(f"{path}: ")
+    cause = getattr(error, "strerror", None) or str(error).removeprefix(plain(f"{path}: "))
     return Problem(path, None, f"{cause}; the loader will replace this sample", "error")
 
 
@@ -75,7 +107,7 @@ class Pictures(NamedTuple):
     def rows(self, problems: list[Problem]) -> Iterator[dict[str, Any]]:
         ends = (self.box_offsets - self.box_offsets[0]).tolist()
         groups = (self.paths[first : first + _READ_TOGETHER] for first in range(0, len(self.paths), _READ_TOGETHER))
-        contents = itertools.chain.from_iterable(map(_native.read_images, groups))
+        contents = itertools.chain.from_iterable(_patiently(_images, group) for group in groups)
         for number, (path, content) in enumerate(zip(self.paths, contents, strict=True)):
             span = slice(ends[number], ends[number + 1])
             boxes, size = self.boxes[span], self.drawn_sizes[number]
@@ -134,16 +166,23 @@ class Clips(NamedTuple):
             row: dict[str, Any] = {"audio": None, "label": entry and entry.label, "text": text, "duration": None}
             try:
                 if entry is not None:
-                    part = np.inf if entry.segment_duration is None else entry.segment_duration
-                    content = _content(entry.path) if (entry.offset, part) == (0, np.inf) else _segment(entry)
-                    row["audio"] = {"bytes": content, "path": _name(entry.path)}
-                    row["duration"] = max(min(_native.audio_duration(entry.path) - entry.offset, part), 0)
+                    row |= _patiently(_clip, entry)
             except (FileError, DataError) as error:
+                if _may_pass(error):
+                    raise
                 problems.append(_problem(entry.path if entry else "", error))
             yield row
 
     def index_columns(self, shard: str) -> dict[str, NDArray[Any]]:
         return {"duration": _stored(shard)["duration"][:]}
+
+
+def _clip(entry: Entry) -> dict[str, Any]:
+    """The header is read first: a manifest can name any file, and one that is no clip must stay out of the pack."""
+    part = np.inf if entry.segment_duration is None else entry.segment_duration
+    duration = max(min(_native.audio_duration(entry.path) - entry.offset, part), 0)
+    content = _content(entry.path) if (entry.offset, part) == (0, np.inf) else _segment(entry)
+    return {"audio": {"bytes": content, "path": _name(entry.path)}, "duration": duration}
 
 
 def _segment(entry: Entry) -> bytes:
@@ -179,31 +218,41 @@ class Written(NamedTuple):
 
 def run(job: Job, should_stop: Any = bool) -> Written:
     """Keeps a shard that is whole already. One that lacks a file is written again, in case that can now be read."""
+    held = np.zeros(job.rows, bool)
     if job.checksum is not None and os.path.exists(job.path):
         with contextlib.suppress(DataError):
             if job.checksum == file_checksum(job.path):
                 files = next(iter(Dataset.from_file(job.path)._views.values())).stored.native
-                if (written := _written(job, files.places(job.rows), job.checksum, [])).places[:, 0].all():
+                written = _written(job, files.places(job.rows), job.checksum, [])
+                if (held := written.places[:, 0] != 0).all():
                     return written
     problems: list[Problem] = []
-    places, checksum = _write(job, problems, should_stop)
+    places, checksum = _write(job, held, problems, should_stop)
     written = _written(job, places, f"{checksum:016x}", problems)
     with naming(job.path):
         Path(job.path).with_name(f".{written.shard.file}.{written.shard.checksum}.done").touch()
     return written
 
 
-def _write(job: Job, problems: list[Problem], should_stop: Any) -> Any:
-    """Gives the writer's ledger."""
+def _write(job: Job, held: NDArray[np.bool_], problems: list[Problem], should_stop: Any) -> Any:
+    """Gives the writer's ledger. `held` marks the rows whose files the shard has now, and must not lose."""
     features, draft = job.samples.features(), Draft(job.path)
     layout, metadata = json.dumps(_layout.layout(features)), _layout.schema_metadata(features)
+    files = next(iter(features))
     try:
         with naming(job.path):
             writer = _native.StreamWriter.with_ledger(layout, metadata, draft.name, _BATCH_ROWS)
-            for row in job.samples.rows(problems):
-                if should_stop():
-                    raise KeyboardInterrupt
+        for row, is_held in zip(job.samples.rows(problems), held.tolist(), strict=True):
+            if should_stop():
+                raise KeyboardInterrupt
+            if is_held and row[files] is None:
+                lost = problems[-1].file
+                raise FileError(f"{lost}: the pack holds it, but it can no longer be read; the pack's copy is kept")
+            try:
                 writer.write(row)
+            except OSError as cause:
+                raise file_error(cause, job.path) from None
+        with naming(job.path):
             writer.finish()
         draft.publish()
     finally:

@@ -1,8 +1,10 @@
 """The two kinds of data that can be packed: their files, the samples of a shard, and the columns of the index."""
 
+import functools
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,20 @@ def _strings(items: Iterable[bytes]) -> list[NDArray[Any]]:
     return [np.frombuffer(b"".join(own), np.uint8), np.cumsum([0, *map(len, own)], dtype=np.uint64)]
 
 
+def _relative_names(paths: list[str], root: str | None) -> Iterator[bytes]:
+    """Packs are shared, so they do not say where the data set lay. A file outside it keeps its own folder's name."""
+
+    @functools.cache
+    def prefix(folder: str) -> str:
+        place = Path(os.path.abspath(folder))
+        parts = place.relative_to(root).parts if root and place.is_relative_to(root) else place.parts[1:][-1:]
+        return "".join(f"{part}/" for part in parts)
+
+    for path in paths:
+        folder, separator, name = path.rpartition(os.sep)
+        yield os.fsencode(prefix(folder + separator) + name if path else "")
+
+
 def _joined(written: list[Written], column: str) -> NDArray[Any]:
     return np.concatenate([own.columns[column] for own in written])
 
@@ -31,7 +47,7 @@ class DetectionSource:
         self.format, self.classes = annotations.format, annotations.classes
         names, ends, self._box_offsets, edges, self._labels, self._crowd = self._table.columns()
         self._boxes, self._drawn_sizes = edges.reshape(-1, 4), self._table.drawn_sizes().reshape(-1, 2)
-        self._names, text = [names, ends], names.tobytes()
+        self._root, text = annotations._root, names.tobytes()
         self.paths = [os.fsdecode(text[start:end]) for start, end in itertools.pairwise(ends.tolist())]
 
     def identity(self) -> Any:
@@ -50,7 +66,8 @@ class DetectionSource:
 
     def sections(self, written: list[Written]) -> list[NDArray[Any]]:
         sizes, boxes = _joined(written, "drawn_size"), _joined(written, "boxes")
-        return [*self._names, sizes, self._box_offsets, boxes, self._labels, self._crowd]
+        names = _strings(_relative_names(self.paths, self._root))
+        return [*names, sizes, self._box_offsets, boxes, self._labels, self._crowd]
 
 
 class SpeechSource:
@@ -58,6 +75,7 @@ class SpeechSource:
 
     def __init__(self, manifest: Manifest) -> None:
         self.format, self.classes = manifest.format, list[str]()
+        self._root = manifest.file_root
         self._entries = [manifest[index] for index in range(len(manifest))]
         self._transcripts = manifest.transcripts or [""] * len(manifest)
         self.paths = [entry.path if entry else "" for entry in self._entries]
@@ -83,4 +101,5 @@ class SpeechSource:
         for place, (entry, seconds) in enumerate(zip(self._entries, _joined(written, "duration"), strict=True)):
             if entry is not None:
                 clips[place] = entry.line, entry.label, entry.duration, entry.offset, entry.segment_duration, seconds
-        return [*_strings(map(os.fsencode, self.paths)), *_strings(map(str.encode, self._transcripts)), clips]
+        names = _strings(_relative_names(self.paths, self._root))
+        return [*names, *_strings(map(str.encode, self._transcripts)), clips]

@@ -19,6 +19,9 @@ def verify(path: StrPath) -> list[Problem]:
     """Reads a whole pack, and lists the files whose checksums fail and the samples that lack a file."""
     contents = _pack_manifest.read(_arguments.path(path, "path"))
     problems = list(_of_index(contents))
+    for name, checksum in contents.other_checksums.items():
+        if not os.path.exists(file := os.path.join(contents.folder, name)) or file_checksum(file) != checksum:
+            problems.append(Problem(file, None, f"the file is missing or damaged; {_REMEDY}", "error"))
     with Progress("Verifying") as progress:
         for number, shard in enumerate(contents.shards):
             if file_checksum(file := os.path.join(contents.folder, shard.file)) != shard.checksum:

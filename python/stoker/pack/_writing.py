@@ -7,16 +7,17 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stoker import _arguments, _native, _pack_manifest
 from stoker._arguments import StrPath, whole_number
 from stoker._output import Draft, naming
-from stoker._pack_manifest import INDEX, MANIFEST, PLAN, VERSION, Shard, file_checksum
+from stoker._pack_manifest import INDEX, MANIFEST, PLAN, VERSION, Plan, Shard, file_checksum, own_checksum
 from stoker._problems import Problem, summarise
 from stoker._progress import Progress
 from stoker.audio import Manifest
@@ -33,6 +34,10 @@ _SHARDS, _SHARD_BYTES = 32, (16 << 20, 256 << 20)
 #: What a sample takes beside its file, roughly.
 _ROW_BYTES = 100
 _DRAFT = re.compile(r"\.(data-\d+-of-\d+\.arrow|stoker-pack.*|state\.json|dataset_info\.json)\.[0-9a-f]{12}\.tmp")
+
+Source = DetectionSource | SpeechSource
+#: Each file's size and time; zeros for one that is not there.
+Stats = NDArray[np.int64]
 
 
 class Packed(NamedTuple):
@@ -68,15 +73,15 @@ def write(
     stats = _native.file_stats(data.paths, threads).reshape(-1, 2)
     if not stats.any():
         raise DataError(f"none of the {len(data.paths)} files can be read; the first is {data.paths[:1]}")
-    weights = data.weights(stats[:, 0]) + _ROW_BYTES
-    shard_bytes = int(np.clip(weights.sum() // _SHARDS + 1, *_SHARD_BYTES)) if shard_bytes is None else shard_bytes
-    shares = (weights.cumsum() - weights) // whole_number(shard_bytes, "shard_bytes", 1)
-    ends = [0, *(np.flatnonzero(np.diff(shares)) + 1).tolist(), len(weights)]
-    plan = hashlib.sha256(repr((data.identity(), ends)).encode(errors="replace") + stats.tobytes()).hexdigest()
-    names = [f"data-{number:05}-of-{len(ends) - 1:05}.arrow" for number in range(len(ends) - 1)]
+    shard_bytes = None if shard_bytes is None else whole_number(shard_bytes, "shard_bytes", 1)
+    absent = ~stats.any(axis=1)
+    fresh = _plan(data, stats, _rows_of_shards(data, stats, shard_bytes), np.flatnonzero(absent).tolist(), shard_bytes)
     with contextlib.ExitStack() as stack:
         cluster = None if ray is None else stack.enter_context(_workers.cluster(ray))
-        checksums = _claim(folder, plan)
+        found, checksums = _claim(folder, fresh)
+        rows = _rows_if_same(folder, found, fresh, data, stats)
+        ends = [0, *itertools.accumulate(rows)]
+        names = [f"data-{number:05}-of-{len(rows):05}.arrow" for number in range(len(rows))]
         stack.enter_context(_alone(folder))
         jobs = (
             Job(os.path.join(folder, name), stop - start, data.samples(start, stop), checksums.get(name))
@@ -85,15 +90,18 @@ def write(
         results = _workers.on_threads(jobs, threads) if cluster is None else _workers.on_ray(jobs, cluster)
         written = _in_order(stack.enter_context(contextlib.closing(results)), names)
         problems = [problem for own in written for problem in own.problems]
-        if problems and not any(own.places[:, 0].any() for own in written):
-            raise DataError(f"none of the {len(weights)} files can be read; the first is {problems[0]}")
+        is_packed = np.concatenate([own.places[:, 0] != 0 for own in written])
+        plan = _plan(data, stats, rows, np.flatnonzero(absent | ~is_packed).tolist(), shard_bytes)
+        if problems and not is_packed.any():
+            _publish(folder, PLAN, [json.dumps(plan._asdict()).encode()])
+            raise DataError(f"none of the {len(stats)} files can be read; the first is {problems[0]}")
         _finish(folder, plan, data, written)
     if problems:
         warnings.warn("\n".join(summarise(problems[:5], len(problems))), DataWarning, stacklevel=2)
-    return Packed(folder, len(weights), len(names), sum(own.shard.size for own in written), problems)
+    return Packed(folder, len(stats), len(names), sum(own.shard.size for own in written), problems)
 
 
-def _source(source: Any, max_side: int | None) -> DetectionSource | SpeechSource:
+def _source(source: Any, max_side: int | None) -> Source:
     source = source.to_annotations() if hasattr(source, "to_annotations") else source
     if not isinstance(source, Annotations | Manifest):
         raise ArgumentTypeError(
@@ -108,8 +116,35 @@ def _source(source: Any, max_side: int | None) -> DetectionSource | SpeechSource
     return SpeechSource(source)
 
 
-def _claim(folder: str, plan: str) -> dict[str, str]:
-    """Marks the folder as this plan's. Gives the checksums of the shards that were written before."""
+def _rows_of_shards(data: Source, stats: Stats, shard_bytes: int | None) -> list[int]:
+    weights = data.weights(stats[:, 0]) + _ROW_BYTES
+    shares = (weights.cumsum() - weights) // (shard_bytes or int(np.clip(weights.sum() // _SHARDS + 1, *_SHARD_BYTES)))
+    rows: list[int] = np.unique(shares, return_counts=True)[1].tolist()
+    return rows
+
+
+def _plan(data: Source, stats: Stats, rows: list[int], lacking: Sequence[int], shard_bytes: int | None) -> Plan:
+    stats = stats.copy()
+    stats[list(lacking)] = 0
+    described = repr((data.identity(), [0, *itertools.accumulate(rows)])).encode(errors="replace")
+    return Plan(hashlib.sha256(described + stats.tobytes()).hexdigest(), rows, tuple(lacking), shard_bytes)
+
+
+def _rows_if_same(folder: str, found: Plan, fresh: Plan, data: Source, stats: Stats) -> list[int]:
+    """The rows of each shard, if the folder holds this data. A file that it lacks may have come or changed since."""
+    if found.digest == fresh.digest and fresh.rows:
+        return fresh.rows
+    fits = found.shard_bytes == fresh.shard_bytes and all(0 <= sample < len(stats) for sample in found.lacking)
+    if fits and found.rows and found == _plan(data, stats, found.rows, found.lacking, found.shard_bytes):
+        return found.rows
+    raise FileError(
+        f"{folder}: it holds a pack of other data or options, or of files that have changed since; "
+        "name another folder, or delete this one"
+    )
+
+
+def _claim(folder: str, plan: Plan) -> tuple[Plan, dict[str, str]]:
+    """Marks an empty folder as this plan's. Gives the folder's plan, and the checksums of the shards that it has."""
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise FileError(f"{folder}: it is not a folder; name a new or empty one")
     with naming(folder):
@@ -119,7 +154,7 @@ def _claim(folder: str, plan: str) -> dict[str, str]:
         contents = _pack_manifest.read(folder, check_shards=False)
         found, checksums = contents.plan, {shard.file: shard.checksum for shard in contents.shards}
     elif PLAN in names:
-        found = _pack_manifest.read_json(os.path.join(folder, PLAN))
+        found = _pack_manifest.read_plan(folder)
         checksums = {receipt[1]: receipt[2] for receipt in map(RECEIPT.fullmatch, names) if receipt}
     elif INDEX in names:
         raise FileError(
@@ -128,14 +163,9 @@ def _claim(folder: str, plan: str) -> dict[str, str]:
     elif names:
         raise FileError(f"{folder}: it holds other files, such as {min(names)!r}; name a new or empty folder")
     else:
-        _publish(folder, PLAN, [json.dumps(found := plan).encode()])
-        checksums = {}
-    if found != plan:
-        raise FileError(
-            f"{folder}: it holds a pack of other data or options, or of files that have changed since; "
-            "name another folder, or delete this one"
-        )
-    return checksums
+        _publish(folder, PLAN, [json.dumps(plan._asdict()).encode()])
+        found, checksums = plan, {}
+    return found, checksums
 
 
 @contextlib.contextmanager
@@ -180,12 +210,17 @@ def _publish(folder: str, name: str, parts: Iterable[Any]) -> None:
     try:
         with naming(path), open(draft.name, "wb") as file:
             file.writelines(parts)
-        draft.publish()
+        # Whatever else a power cut damages, a second run mends it by these two.
+        draft.publish(durably=name in (PLAN, MANIFEST))
     finally:
         draft.discard()
 
 
-def _finish(folder: str, plan: str, data: DetectionSource | SpeechSource, written: list[Written]) -> None:
+def _publish_json(folder: str, name: str, content: dict[str, Any]) -> None:
+    _publish(folder, name, [json.dumps(content, indent=1).encode(), b"\n"])
+
+
+def _finish(folder: str, plan: Plan, data: Source, written: list[Written]) -> None:
     shards: list[Shard] = [own.shard for own in written]
     for shard in shards:
         if _native.file_stats([path := os.path.join(folder, shard.file)], 1)[0] != shard.size:
@@ -197,22 +232,24 @@ def _finish(folder: str, plan: str, data: DetectionSource | SpeechSource, writte
         INDEX,
         (part for own in sections for part in (len(own).to_bytes(8, "little"), own, bytes(-len(own) % 8))),
     )
-    files = {
-        _folder.INFO: DatasetInfo(features=data.samples(0, 1).features()).to_dict(),
-        _folder.STATE: _folder.state({shard.file: shard.rows for shard in shards}, None, Format()),
-        MANIFEST: {
-            "version": VERSION,
-            "kind": data.kind,
-            "source_format": data.format,
-            "samples": len(places),
-            "classes": data.classes,
-            "plan": plan,
-            "index_checksum": file_checksum(os.path.join(folder, INDEX)),
-            "shards": [shard._asdict() for shard in shards],
-        },
+    state = _folder.state({shard.file: shard.rows for shard in shards}, None, Format())
+    # So that the same data gives the same pack, and a second run that is cut short leaves the first one's valid.
+    state["_fingerprint"] = hashlib.sha256(repr(shards).encode()).hexdigest()[:16]
+    others = {_folder.INFO: DatasetInfo(features=data.samples(0, 1).features()).to_dict(), _folder.STATE: state}
+    for name, content in others.items():
+        _publish_json(folder, name, content)
+    manifest = {
+        "version": VERSION,
+        "kind": data.kind,
+        "source_format": data.format,
+        "samples": len(places),
+        "classes": data.classes,
+        "plan": plan._asdict(),
+        "index_checksum": file_checksum(os.path.join(folder, INDEX)),
+        "other_checksums": {name: file_checksum(os.path.join(folder, name)) for name in others},
+        "shards": [shard._asdict() for shard in shards],
     }
-    for name, content in files.items():
-        _publish(folder, name, [json.dumps(content, indent=1).encode(), b"\n"])
+    _publish_json(folder, MANIFEST, manifest | {"checksum": own_checksum(manifest)})
     _remove_drafts(folder)
     for name in filter(RECEIPT.fullmatch, os.listdir(folder)):
         Path(folder, name).unlink(missing_ok=True)

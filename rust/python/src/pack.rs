@@ -24,11 +24,15 @@ impl FileBytes {
     }
 }
 
-/// For each image's file its bytes, or the exception that reading it raises.
+/// For each image's file its bytes, or the exception that reading it raises. An annotation can name any file, so
+/// one without an image's header is refused.
 #[pyfunction]
 fn read_images(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Vec<Py<PyAny>>> {
-    let contents =
-        detached(py, |_| Ok(Vec::from_iter(paths.iter().map(|path| files::read(path, &MAX_IMAGE_BYTES)))))?;
+    let read = |path: &PathBuf| {
+        let bytes = files::read(path, &MAX_IMAGE_BYTES)?;
+        Header::of_bytes(&bytes).map(|_| bytes).map_err(|error| error.in_file(path))
+    };
+    let contents = detached(py, |_| Ok(Vec::from_iter(paths.iter().map(read))))?;
     let to_python = |content: Result<Buffer, _>| match content {
         Ok(bytes) => FileBytes(bytes).into_py_any(py),
         Err(error) => Ok(exception(error).into_value(py).into_any()),
