@@ -130,7 +130,7 @@ def test_maps_of_other_sizes_stay_on_their_image(augmenter):
     heat = ia.HeatmapsOnImage(np.float32(np.exp(-((x - 31) ** 2) / 12 - (y - 38) ** 2 / 20)), (160, 180, 3))
     moved, points = augmenter(heatmaps=heat, keypoints=ia.KeypointsOnImage([ia.Keypoint(93, 76)], heat.shape))
     assert moved.shape == points.shape
-    mass = moved.get_arr()
+    mass = moved.arr_0to1[..., 0]
     if not (mass[[0, -1]].max() > 0.01 or mass[:, [0, -1]].max() > 0.01 or mass.sum() < 1):
         centre = [((index + 0.5) * mass).sum() / mass.sum() for index in np.indices(mass.shape)[::-1]]
         np.testing.assert_allclose(centre, points.on(mass.shape).to_xy_array()[0], atol=0.75)
