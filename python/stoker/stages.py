@@ -144,14 +144,14 @@ class Augment:
 class Features:
     """Replaces the column `audio` with `features` (not padded) and `lengths`.
 
-    A row holds samples at the rate of `log_mel`, or a file's bytes, which are decoded and resampled.
+    A row holds samples at the rate of `log_mel`, or a file's bytes, which are decoded and resampled. The dither is
+    fresh, unless `log_mel` has a seed: then it depends on the clip alone.
     """
 
     def __init__(self, log_mel: LogMel, *, audio: str = "audio") -> None:
         if not isinstance(log_mel, LogMel):
             raise ArgumentTypeError(f"log_mel must be a stoker.audio.LogMel, not {log_mel!r}")
-        # With a seed, a clip's dither depends on that clip alone.
-        arguments: dict[str, Any] = log_mel._arguments | {"seed": log_mel.seed or 0}
+        arguments: dict[str, Any] = log_mel._arguments
         self._log_mel, self._audio = LogMel(**arguments), audio
 
     def _samples(self, value: Any) -> Any:

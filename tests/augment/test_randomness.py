@@ -249,3 +249,24 @@ def test_the_generator_of_an_rng_shares_its_state(rng):
     assert isinstance(rng.generator, np.random.Generator)
     assert np.random.Generator(rng.generator.bit_generator).random() != np.random.Generator(twin.bit_generator).random()
     assert ia.random.RNG(rng.generator) is rng
+
+
+def test_a_global_seed_repeats_unseeded_pools_which_still_differ():
+    def drawn():
+        with iaa.Add((0, 200)).pool(1) as pool:
+            return pool.map_batches([ia.Batch(images=np.zeros((20, 1, 1, 1), np.uint8))])[0].images_aug.tobytes()
+
+    ia.seed(1)
+    first, second = drawn(), drawn()
+    ia.seed(1)
+    assert drawn() == first != second
+
+
+def test_an_edit_of_a_matrix_takes_effect_or_is_refused():
+    convolve = iaa.Convolve(np.ones((1, 1)))
+    convolve.matrix[0, 0] = 2
+    assert levels(convolve, 1, start=3) == [6]
+    with pytest.raises(ValueError, match="read-only"):
+        convolve.matrix[0, 0] = 3
+    convolve.matrix = convolve.matrix * 2
+    assert levels(convolve, 1, start=3) == [12]

@@ -47,7 +47,7 @@ def packing(folder, address):
 def stages():
     noisy = iaa.AdditiveGaussianNoise(scale=9)
     augment = stoker.stages.Augment(iaa.Affine(rotate=(-40, 40)), seed=3, epoch=0, key="id", boxes="boxes")
-    features = stoker.stages.Features(stoker.audio.LogMel(dither=1e-3))
+    features = stoker.stages.Features(stoker.audio.LogMel(dither=1e-3, seed=0))
     rows = [
         {
             "id": n,

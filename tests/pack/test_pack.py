@@ -307,10 +307,19 @@ def test_a_stage_turns_a_packs_boxes_with_their_picture(tmp_path):
 @pytest.mark.filterwarnings("ignore:1 problem")
 def test_a_stage_takes_a_packs_clips(speech, tmp_path):
     stoker.pack.write(manifest := Manifest(speech), tmp_path / "pack")
-    rows, stage = peer().load_from_disk(tmp_path / "pack"), stoker.stages.Features(LogMel())
+    rows, stage = peer().load_from_disk(tmp_path / "pack"), stoker.stages.Features(LogMel(seed=0))
     for index, features in enumerate(stage(rows[:2])["features"]):
-        assert np.array_equal(features, LogMel()(manifest.load(index, 16000)[0]))
+        assert np.array_equal(features, LogMel(seed=0)(manifest.load(index, 16000)[0]))
     with pytest.raises(DataError, match="filter out"):
         stage(rows[:3])
     with pytest.raises(DataError, match=r"^x\.wav: "):
         stage({"audio": [{"bytes": b"no sound", "path": "x.wav"}]})
+
+
+def test_shrinking_names_the_boxes_in_doubt_as_no_loader_can_later(tmp_path, capsys):
+    image, box = encode(smooth(30, 60)), [(2, 4, 20, 12)]
+    write_voc(tmp_path / "voc", [(image, box, (30, 15)), (image, box, (60, 30)), (image, box)])
+    assert main(["pack", str(tmp_path / "voc"), str(tmp_path / "pack"), "--max-side", "20"]) == 0
+    warning = capsys.readouterr().err
+    assert "1 problem" in warning
+    assert "0000.png: the image is 60 x 30, but its annotations say 30 x 15" in warning

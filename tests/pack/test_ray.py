@@ -78,3 +78,9 @@ def test_draws_are_fresh_unless_the_seed_and_the_epoch_are_fixed(options):
 def test_bad_rows_are_named(change, message):
     with pytest.raises(StokerError, match=message):
         stoker.stages.Augment(iaa.Fliplr(1), boxes="boxes")({"image": [noise(6, 7, 3)], "boxes": [[]]} | change)
+
+
+@pytest.mark.parametrize(("seed", "count"), [(None, 2), (0, 1)])
+def test_dither_is_fresh_unless_it_is_seeded(seed, count):
+    stage = stoker.stages.Features(stoker.audio.LogMel(dither=1e-3, seed=seed))
+    assert len({stage({"audio": [np.sin(np.arange(900.0))]})["features"][0].tobytes() for _ in range(2)}) == count

@@ -4,6 +4,7 @@ import errno
 import itertools
 import os
 import pathlib
+import pickle
 import signal
 import threading
 
@@ -12,7 +13,7 @@ import pytest
 import stoker
 from schemas import peer
 from stoker.datasets import ArrowWriter, Dataset, DatasetDict, Features, List, _commit, load_from_disk
-from stoker.errors import FileError, NotFoundError
+from stoker.errors import FileError, NotFoundError, StateError
 from support import encode, noise, small_voc
 
 
@@ -216,3 +217,15 @@ def test_a_writer_embeds_them_when_asked(tmp_path, linked):
     with ArrowWriter(features=features, path=tmp_path / "a.arrow", embed_local_files=True) as writer:
         writer.write(rows[1]), writer.write_batch(data[:]), writer.write_table(data.data)
     assert list(Dataset.from_file(tmp_path / "a.arrow")) == [expected[1], *expected, *expected]
+
+
+def test_a_pickle_refuses_a_large_file_of_which_one_row_has_changed(tmp_path):
+    rows = list(range(100_000))
+    Dataset.from_dict({"x": rows}).save_to_disk(tmp_path)
+    os.utime(tmp_path / "data-00000-of-00001.arrow", (1, 1))
+    sent = pickle.dumps(load_from_disk(tmp_path))
+    assert pickle.loads(sent)[700] == {"x": 700}
+    rows[700] = 0
+    Dataset.from_dict({"x": rows}).save_to_disk(tmp_path)
+    with pytest.raises(StateError, match="replaced"):
+        pickle.loads(sent)

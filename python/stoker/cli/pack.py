@@ -31,7 +31,7 @@ def run(options: argparse.Namespace) -> int:
     shards = f"{packed.shards} shard{'s' * (packed.shards != 1)}"
     seconds = time.perf_counter() - started
     print(f"{plain(options.out)}: {packed.samples} samples in {shards}, {packed.size / 1e6:.1f} MB, {seconds:.1f} s")
-    if packed.problems:
+    if errors := sum(problem.severity == "error" for problem in packed.problems):
         # So that a script which goes on to delete the source stops here.
-        print(f"stoker: error: the pack can be used, but {len(packed.problems)} of its samples cannot", file=sys.stderr)
-    return 1 if packed.problems else 0
+        print(f"stoker: error: the pack can be used, but {errors} of its samples cannot", file=sys.stderr)
+    return 1 if errors else 0

@@ -21,6 +21,9 @@ from stoker.errors import DataError, StateError, UnsupportedError
 
 Rows = range | NDArray[np.int64]
 
+#: A pickle tells a file by a checksum of so many pages of so many bytes.
+_PAGES, _PAGE = 64, 4096
+
 
 class Table:
     """Streams with the same columns, end to end. A pickle holds their `paths`, if they have any."""
@@ -30,6 +33,8 @@ class Table:
         self.num_rows = sum(map(len, streams))
         self.layouts: list[_layout.Layout] = json.loads(streams[0].layout())["children"]
         self._removal: weakref.finalize[Any, Any] | None = None
+        #: When each file was last changed, as it was opened.
+        self._times: list[int | None] = [None] * len(paths)
         self._name = paths[0] if paths else "the table"
         if len({column["name"] for column in self.layouts}) < len(self.layouts):
             raise DataError(f"{self._name}: two of its columns have the same name")
@@ -39,12 +44,13 @@ class Table:
 
     @classmethod
     def open(cls, paths: list[str], in_memory: bool = False) -> "Table":
-        streams = list(map(_open, paths))
+        times, streams = list(map(_time_of, paths)), list(map(_open, paths))
         if in_memory:
             streams = [
                 _native.ArrowStream(path, own.content().tobytes()) for path, own in zip(paths, streams, strict=True)
             ]
         table = cls(streams, list(map(os.path.abspath, paths)))
+        table._times = times
         if in_memory:
             table.paths = []
         return table
@@ -83,7 +89,7 @@ class Table:
             return Table.of_bytes, tuple(stream.content().tobytes() for stream in self.streams)
         if self._removal is not None and (removal := self._removal.detach()):
             atexit.register(remove_own, *removal[2])
-        return _reopen, (self.paths, list(map(_signature, self.streams)))
+        return _reopen, (self.paths, list(map(_signature, self.streams)), self._times)
 
     def __deepcopy__(self, memo: Any) -> "Table":
         return self
@@ -100,17 +106,26 @@ def _open(path: str) -> _native.ArrowStream:
         return _native.ArrowStream(path, _arrow.convert_file(path))
 
 
+def _time_of(path: str) -> int | None:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return None
+
+
 def _signature(stream: _native.ArrowStream) -> tuple[int, int]:
-    """The size, and a checksum of 64 pages from all over."""
+    """The size, and a checksum of pages from all over."""
     content = stream.content()
-    starts = range(0, len(content), max(4096, len(content) // 64))
-    return len(content), zlib.crc32(b"".join(content[start : start + 4096].tobytes() for start in starts))
+    starts = range(0, len(content), max(_PAGE, len(content) // _PAGES))
+    return len(content), zlib.crc32(b"".join(content[start : start + _PAGE].tobytes() for start in starts))
 
 
-def _reopen(paths: list[str], signatures: list[tuple[int, int]]) -> Table:
+def _reopen(paths: list[str], signatures: list[tuple[int, int]], times: list[int | None] | None = None) -> Table:
+    """A file that is too large for its signature to cover may differ anywhere else, and so must keep its time too."""
     table = Table.open(paths)
-    for path, stream, signature in zip(paths, table.streams, signatures, strict=True):
-        if _signature(stream) != signature:
+    for place, (path, stream) in enumerate(zip(paths, table.streams, strict=True)):
+        is_newer = times is not None and times[place] != table._times[place]
+        if _signature(stream) != signatures[place] or (is_newer and signatures[place][0] > _PAGES * _PAGE):
             raise StateError(f"{path}: it has been replaced since the data set was opened; open it again")
     return table
 

@@ -116,7 +116,12 @@ class Pictures(NamedTuple):
                 content = None
             elif self.max_side is not None:
                 try:
-                    content, boxes, size = _shrunk(bytes(content), boxes, size, self.max_side)
+                    content = original = bytes(content)
+                    doubt = _native.doubt_of_frame(original, size.tolist()) if len(boxes) else None
+                    content, boxes, size = _shrunk(original, boxes, size, self.max_side)
+                    # The smaller image has a size of its own and no EXIF, so no loader can raise the doubt later.
+                    if doubt is not None and content is not original:
+                        problems.append(Problem(path, None, doubt, "warning"))
                 except DataError as error:
                     problems.append(_problem(path, error))
             yield {

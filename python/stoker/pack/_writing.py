@@ -45,7 +45,7 @@ class Packed(NamedTuple):
     samples: int
     shards: int
     size: int
-    #: The files that could not be packed, or not be made smaller.
+    #: The files that could not be packed, or not be made smaller; as warnings, those whose boxes were in doubt.
     problems: list[Problem]
 
 

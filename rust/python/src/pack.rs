@@ -72,10 +72,24 @@ fn upright(
     Ok(([shape.height, shape.width], boxes.into_iter().map(|edges| matrix.bounds(edges)).collect()))
 }
 
+/// Both readings, if boxes that were drawn on `drawn_size` can lie on the image in `content` in two ways.
+#[pyfunction]
+fn doubt_of_frame(content: &[u8], drawn_size: [u32; 2]) -> PyResult<Option<String>> {
+    let row = stoker_annotations::Row {
+        path: "".as_ref(),
+        drawn_size: (drawn_size != [0, 0]).then_some(drawn_size),
+        boxes: &[[0.0; 4]],
+        labels: &[0],
+        crowd: &[false],
+    };
+    Ok(row.frame(&Header::of_bytes(content).map_err(exception)?).doubt.map(|problem| problem.message))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<FileBytes>()?;
     module.add_function(wrap_pyfunction!(read_images, module)?)?;
     module.add_function(wrap_pyfunction!(file_stats, module)?)?;
     module.add_function(wrap_pyfunction!(file_checksum, module)?)?;
+    module.add_function(wrap_pyfunction!(doubt_of_frame, module)?)?;
     module.add_function(wrap_pyfunction!(upright, module)?)
 }

@@ -42,6 +42,10 @@ class Convolve(Augmenter):
     def _lower(self) -> Description:
         if isinstance(self.matrix, _Matrices):
             return self.matrix._lower()
+        if isinstance(self.matrix, np.ndarray):
+            # The program would not notice an edit in place, so from now on NumPy refuses one.
+            vars(self)["matrix"] = self.matrix.copy()
+            self.matrix.flags.writeable = False
         return _convolution(None if callable(self.matrix) else self.matrix)
 
     def _needs_python(self) -> bool:

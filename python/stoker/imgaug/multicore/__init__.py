@@ -36,7 +36,7 @@ class Pool:
             raise ArgumentError("processes must be None, above 0 or below 0")
         _check_count(maxtasksperchild, "maxtasksperchild")
         self.augseq, self.processes, self.maxtasksperchild, self.seed = augseq, processes, maxtasksperchild, seed
-        self._seed = _arguments.fresh_seed() if seed is None else _rng.to_seed(seed)
+        self._seed = _rng.to_seed(_rng.GLOBAL if seed is None else seed)
         self._batch_idx = self._overlaps = 0
         self._counting: Stream | None = None
         self._streams: set[Stream] = set()
