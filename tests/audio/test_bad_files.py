@@ -10,7 +10,7 @@ from sounds import hiss, sound_file, voice
 from stoker import audio, errors
 
 FORMATS = ["WAV", "WAVEX", "RF64", "AIFF", "NIST", "FLAC", "OGG", "MP3"]
-WAV, FLAC, SPHERE = (sound_file(hiss(100), format) for format in ("WAV", "FLAC", "NIST"))
+WAV, SPHERE = (sound_file(hiss(100), format) for format in ("WAV", "NIST"))
 
 
 @pytest.fixture
@@ -38,9 +38,7 @@ BAD = {
     "no rate": (patched(WAV, 24, bytes(4)), errors.DataError, "rate of 0"),
     "huge rate": (patched(WAV, 24, b"\xff" * 4), errors.DataError, "rate of 4294967295"),
     "huge depth": (patched(WAV, 34, b"\0\x10"), errors.UnsupportedError, "4096 bits"),
-    "huge WAV": (patched(WAV, 40, struct.pack("<I", 10**9)), errors.DataError, "promises 500000000 .* holds 100"),
-    "huge FLAC": (patched(FLAC, 21, b"\xff" * 5), errors.LimitError, "max_audio_samples"),
-    "long FLAC": (patched(FLAC, 22, b"\x20"), errors.DataError, "promises .* holds 100"),
+    "cut WAV": (WAV[:-100], errors.DataError, "promises 100 .* holds 50"),
     "huge SPHERE": (SPHERE.replace(b"count -i 100", b"count -i 1e99"), errors.DataError, "promises"),
     "shorten": (SPHERE.replace(b"-s3 pcm", b"-s26 pcm,embedded-shorten-v2.00"), errors.UnsupportedError, "sph2pipe"),
     "Opus": (sound_file(hiss(999), "OGG", "OPUS"), errors.UnsupportedError, "Opus"),
@@ -49,7 +47,6 @@ BAD = {
     "IMA in AIFF": (sound_file(hiss(999), "AIFF", "IMA_ADPCM"), errors.UnsupportedError, "ima4"),
     "M4A": (b"\0\0\0\x20ftypM4A " + bytes(40), errors.UnsupportedError, "MP4"),
     "AVI": (patched(WAV, 8, b"AVI "), errors.UnsupportedError, "AVI"),
-    "chained Ogg": (sound_file(hiss(999), "OGG") + sound_file(hiss(999), "OGG"), errors.UnsupportedError, "chain"),
 }
 
 
@@ -73,13 +70,6 @@ def test_a_truncated_file_is_an_error(load, format):
     for size in [*range(1, 130), *range(130, len(data), len(data) // 60), len(data) - 1]:
         with pytest.raises(errors.DataError, match=r"bad\.clip: "):
             load(data[:size])
-
-
-@pytest.mark.parametrize("format", ["OGG", "FLAC"])
-def test_a_file_that_ends_between_two_frames_is_an_error(load, format):
-    data = sound_file(voice(60_000), format)
-    with pytest.raises(errors.DataError, match="truncated"):
-        load(data[: data.rindex(b"OggS" if format == "OGG" else b"\xff\xf8")])
 
 
 @pytest.mark.parametrize("format", ["OGG", "FLAC"])

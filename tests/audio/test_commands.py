@@ -34,27 +34,25 @@ def test_scan_of_a_clean_manifest(folder, capsys, form, name, encoding):
 
 def test_scan_lists_each_problem_by_line_and_fails(folder, capsys):
     (folder / "clips" / "00.wav").unlink()
-    (folder / "clips" / "03.wav").write_bytes(sound_file(voice(16000), "FLAC")[:-50])
+    (folder / "clips" / "03.wav").write_bytes(sound_file(voice(1760), "FLAC").replace(b"\xff\xf8", b"\xff\xf8\0", 1))
     (folder / "nemo.json").write_text((folder / "nemo.json").read_text().replace('"word 1"}', ""))
     assert main(["scan", "nemo.json"]) == 1
     shown = capsys.readouterr()
-    lines = [
-        r"error: .*nemo.json:1: .*00\.wav.*",
-        "error: .*nemo.json:2: .*not JSON.*",
-        "warning: .*:4: .*lasts 1.00 s.*",
-    ]
-    assert re.search("\n".join([*lines, "2 errors, 1 warning"]), shown.out)
+    lines = [r"error: .*nemo.json:1: .*00\.wav.*", "error: .*nemo.json:2: .*not JSON.*", "error: .*:4: .*damaged.*"]
+    assert re.search("\n".join([*lines, "3 errors, 0 warnings"]), shown.out)
     assert shown.err == ""
+    (folder / "clips" / "03.wav").write_bytes(sound_file(voice(1760) * float("nan"), "WAV", "FLOAT"))
     assert main(["scan", "nemo.json", "--deep", "--json"]) == 1
     report = json.loads(capsys.readouterr().out)
     assert (report["entries"], report["clips"], report["hours"] * 3600) == (5, 2, pytest.approx(0.27))
     assert ([problem["line"] for problem in report["problems"]], report["errors"]) == ([1, 2, 4], 3)
-    assert "truncated" in report["problems"][2]["message"]
+    assert "NaN" in report["problems"][2]["message"]
 
 
-def test_a_warning_alone_is_no_failure(folder):
+def test_a_warning_alone_is_no_failure(folder, capsys):
     (folder / "clips" / "03.wav").write_bytes(sound_file(voice(16000)))
-    assert main(["scan", "nemo.json"]) == 0
+    assert main(["scan", "jasper.json"]) == 0
+    assert "lasts 1.00 s" in capsys.readouterr().out
 
 
 def test_the_file_root(folder, capsys):
@@ -115,14 +113,18 @@ def test_info_says_why_a_backend_cannot_run(capsys, monkeypatch):
     assert re.search("backend rust +ready\n.*backend dali +cannot run: it is not installed", capsys.readouterr().out)
 
 
-def test_scan_warns_of_a_missing_transcript_unless_there_are_none(folder, capsys):
-    text = (folder / "nemo.json").read_text()
-    (folder / "nemo.json").write_text(text.replace('"word 1"', "null"))
-    assert main(["scan", "nemo.json"]) == 0
-    assert re.search(r"nemo.json:2: .*has no transcript\n0 errors, 1 warning", capsys.readouterr().out)
-    (folder / "nemo.json").write_text(text.replace('"text"', '"other"'))
-    assert main(["scan", "nemo.json"]) == 0
-    assert "0 warnings" in capsys.readouterr().out
+@pytest.mark.parametrize(
+    ("old", "new", "status", "words"),
+    [
+        ('"word 1"', '" "', 0, r":2: .*has no transcript\n0 errors, 1 warning"),
+        ('"word 1"', "null", 1, r':2: .*only the keys "audio_filepath", "duration"\n1 error'),
+        ('"text"', '"other"', 0, r':1: no entry has .*"other"\n0 errors, 1 warning'),
+    ],
+)
+def test_scan_lists_a_missing_transcript(folder, capsys, old, new, status, words):
+    (folder / "nemo.json").write_text((folder / "nemo.json").read_text().replace(old, new))
+    assert main(["scan", "nemo.json"]) == status
+    assert re.search(words, capsys.readouterr().out)
 
 
 def test_scan_prints_a_name_that_the_terminal_cannot_encode(folder, monkeypatch):

@@ -175,6 +175,7 @@ def test_a_segment_is_that_part_of_the_whole(load, tmp_path, kind):
         st.sampled_from(range(0, len(whole), 997)) | st.integers(0, len(whole) - 1), st.none() | st.integers(1, 40_000)
     )
     def check(start, count):
+        count = count and min(count, len(whole) - start + 100)
         part, _ = audio.load(path, offset=start / rate, duration=count and count / rate)
         assert_allclose(part, whole[start : count and start + count], rtol=0, atol=1e-6)
 

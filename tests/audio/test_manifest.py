@@ -28,8 +28,9 @@ def without_lines(manifest):
 def test_each_form(tmp_path, form):
     manifest = Manifest(small_corpus(tmp_path, 3).with_name(FORMS[form]))
     line, label, duration = {"dali": (2, 101, None), "jasper": (11, 1, 0.11), "nemo": (2, 1, 0.11)}[form]
+    part = duration if form == "nemo" else None
     assert (manifest.format, len(manifest), manifest.problems) == (form, 3, [])
-    assert manifest[1] == manifest[-2] == Entry(line, str(tmp_path / "clips" / "01.wav"), label, duration, 0, None)
+    assert manifest[1] == manifest[-2] == Entry(line, str(tmp_path / "clips" / "01.wav"), label, duration, 0, part)
     assert manifest.transcripts == ([] if form == "dali" else ["word 0", "word 1", "word 2"])
     assert manifest.check_files() == manifest.check_files(deep=True) == ({0: 0.1, 1: 0.11, 2: 0.12}, [])
     assert list(pickle.loads(pickle.dumps(manifest))) == list(manifest)
@@ -51,14 +52,28 @@ def test_the_paths_of_a_dali_list(read):
 
 
 def test_jasper_takes_the_last_file(read):
-    manifest = read('[{"files": [{"fname": "slow.wav"}, {"fname": "a.wav", "duration": 9}], "original_duration": 2}]')
+    files = '[{"fname": "slow.wav"}, {"fname": "a.wav", "duration": 9}]'
+    manifest = read(f'[{{"files": {files}, "original_duration": 2, "transcript": "a"}}]')
     assert manifest[0] == Entry(1, "/data/a.wav", 0, 2, 0, None)
 
 
-def test_only_an_offset_makes_a_segment(read):
+def test_an_offset_or_a_duration_makes_a_segment(read):
     keys = [{"duration": 2}, {"duration": "2", "offset": 0}, {"offset": 1.5}, {"offset": None, "duration": 2}]
-    manifest = read("\n".join(json.dumps({"audio_filepath": "a.wav", **each}) for each in keys))
-    assert [entry[-2:] for entry in manifest] == [(0, None), (0, 2), (1.5, None), (0, None)]
+    manifest = read("\n".join(json.dumps({"audio_filepath": "a.wav", "text": "", **each}) for each in keys))
+    assert [entry[-2:] for entry in manifest] == [(0, 2), (0, 2), (1.5, None), (0, 2)]
+
+
+def test_an_entry_without_a_transcript_is_left_out_and_its_keys_are_named(read):
+    with pytest.warns(errors.DataWarning, match='list:2: entry 1: .* the keys "audio_filepath", "sentence"'):
+        manifest = read("\n".join([GOOD, GOOD.replace("text", "sentence"), GOOD.replace('"a"', "null")]))
+    assert [entry is not None for entry in manifest] == [True, False, False]
+    assert [problem.severity for problem in manifest.problems] == ["error", "error"]
+
+
+def test_a_list_without_any_transcript_is_kept_under_one_warning(read):
+    with pytest.warns(errors.DataWarning, match='no entry has .* the keys "audio_filepath", "sentence"'):
+        manifest = read(f"{GOOD}\n{GOOD}".replace("text", "sentence"))
+    assert (all(manifest), [problem.severity for problem in manifest.problems]) == (True, ["warning"])
 
 
 def test_an_entry_means_the_keys_of_its_own_form(read):
@@ -112,8 +127,8 @@ def test_a_list_without_use_is_an_error(read, text, words):
 
 def test_checking_the_files(tmp_path):
     small_corpus(tmp_path, 1)
-    keys = [{"offset": 0.04}, {"duration": 5}, {"offset": 3}, {"audio_filepath": "absent.wav"}]
-    path = json_lines(tmp_path / "a.json", [{"audio_filepath": "clips/00.wav", **each} for each in keys])
+    keys = [{"offset": 0.04}, {"original_duration": 5}, {"offset": 3}, {"audio_filepath": "absent.wav"}]
+    path = json_lines(tmp_path / "a.json", [{"audio_filepath": "clips/00.wav", "text": "", **each} for each in keys])
     durations, problems = Manifest(path).check_files()
     assert durations == pytest.approx({0: 0.06, 1: 0.1})
     assert [(problem.line, problem.severity) for problem in problems] == [(2, "warning"), (3, "error"), (4, "error")]

@@ -50,7 +50,7 @@ def test_validation_gives_the_features_of_the_files_in_order(manifest, name, fir
 
 def test_only_the_segment_is_loaded(tmp_path):
     (tmp_path / "a.flac").write_bytes(sound_file(voice(90_000), "FLAC"))
-    path = json_lines(tmp_path / "list", [{"audio_filepath": "a.flac", "offset": 3, "duration": 0.5}])
+    path = json_lines(tmp_path / "list", [{"audio_filepath": "a.flac", "offset": 3, "duration": 0.5, "text": ""}])
     [batch] = SpeechLoader(tmp_path, path, batch_size=1, features=LogMel())
     assert_array_equal(batch["features"][0], LogMel()(audio.load(tmp_path / "a.flac")[0][48_000:56_000]))
 
@@ -165,7 +165,9 @@ def test_duration_limits_are_inclusive_and_change_no_clip(manifest, name):
 def test_buckets_leave_little_padding_and_change_each_epoch(tmp_path, world_size):
     (tmp_path / "a.wav").write_bytes(sound_file(hiss(3500), rate=1000))
     seconds = np.random.default_rng(0).uniform(0.1, 3.5, 1500).round(2)
-    path = json_lines(tmp_path / "list", [{"audio_filepath": "a.wav", "offset": 0, "duration": s} for s in seconds])
+    path = json_lines(
+        tmp_path / "list", [{"audio_filepath": "a.wav", "offset": 0, "duration": s, "text": ""} for s in seconds]
+    )
     options = {"features": LogMel(1000, n_fft=32, n_filt=1), "batch_size": 8, "rank": 0, "world_size": world_size}
 
     def padding(batches):

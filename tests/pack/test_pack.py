@@ -141,8 +141,8 @@ def speech(tmp_path):
         {"audio_filepath": "a.wav", "text": "é"},
         {"audio_filepath": "b.flac", "offset": 0.25, "duration": 0.5, "text": "part"},
         {"text": "no file"},
-        {"audio_filepath": "a.wav", "offset": 0.1},
-        {"audio_filepath": "b.flac", "duration": 1.36},
+        {"audio_filepath": "a.wav", "offset": 0.1, "text": ""},
+        {"audio_filepath": "b.flac", "duration": 1.36, "text": ""},
     ]
     (tmp_path / "list.jsonl").write_text("\n".join(map(json.dumps, entries)))
     return tmp_path / "list.jsonl"

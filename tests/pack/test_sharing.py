@@ -96,15 +96,15 @@ def test_a_second_run_never_costs_the_pack_a_sample(source, tmp_path, limits):
 @pytest.mark.parametrize("code", [errno.EIO, errno.ESTALE])
 def test_a_passing_fault_is_retried_and_then_raised(tmp_path, monkeypatch, make, name, code):
     source, faults = make(tmp_path / "set", [name]), [FileError(code, os.strerror(code))] * 4
-    read_images, audio_duration = _native.read_images, _native.audio_duration
+    read_images, measure_clip = _native.read_images, _native.measure_clip
 
-    def duration(path):
+    def measure(*clip):
         if faults:
             raise faults.pop()
-        return audio_duration(path)
+        return measure_clip(*clip)
 
     monkeypatch.setattr(_native, "read_images", lambda paths: [faults.pop()] if faults else read_images(paths))
-    monkeypatch.setattr(_native, "audio_duration", duration)
+    monkeypatch.setattr(_native, "measure_clip", measure)
     monkeypatch.setattr(_shards, "_BACK_OFF_SECONDS", (0, 0))
     with pytest.raises(FileError, match=os.strerror(code)):
         write(source, tmp_path / "pack")

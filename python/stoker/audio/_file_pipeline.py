@@ -1,15 +1,18 @@
-"""A DALI pipeline that names the file behind a failure."""
+"""A DALI pipeline that reads files right where DALI's decoder would not, and names the file behind a failure."""
 
 import contextlib
 import os
 import re
+import struct
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from stoker import _native
 from stoker.audio import _graph
 from stoker.audio._graph import Node, fn, types
 from stoker.audio._settings import Speed
@@ -18,22 +21,26 @@ from stoker.errors import ArgumentError, BackendError, DataError, FileError, Not
 #: More than DALI has under way at once.
 _REMEMBERED_BATCHES = 8
 
+#: An error's class and message. The error itself would keep the frames of DALI's thread alive.
+_Refusal = tuple[type[StokerError], str]
+
 
 class FilePipeline(_graph.Pipeline):
-    """Its callbacks see names and scalars only, once a batch."""
+    """Its two callbacks run once a batch."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         # The callbacks get these and not the pipeline, which DALI's threads must never keep alive.
         self._latest_paths: deque[list[str]] = deque(maxlen=_REMEMBERED_BATCHES)
-        self._refusals: list[str] = []
+        self._refusals: list[_Refusal] = []
         #: The reader's list, or else its folder.
         self.source = ""
 
     def decode(self, encoded: Node, root: str, sample_rate: int, speed: Speed | None) -> Node:
         """Decodes what a reader of files under `root` gave, and refuses clips that are empty or not finite."""
         paths = fn.get_property(encoded, key="source_info")
-        encoded = _after(partial(_remember, root, self._latest_paths), encoded, paths)
+        mend = partial(_mend, root, sample_rate, self.num_threads, self._latest_paths, self._refusals)
+        encoded = fn.python_function(encoded, paths, function=mend, batch_processing=True)
         samples = _graph.decode(encoded, sample_rate, speed)
         return _after(partial(_refuse, root, self._refusals), samples, paths, _graph.is_usable(samples))
 
@@ -61,13 +68,14 @@ class FilePipeline(_graph.Pipeline):
             yield
         except RuntimeError as error:
             if self._refusals:
-                raise DataError(self._refusals[0]) from None
+                kind, message = self._refusals[0]
+                raise kind(message) from None
             if "readers.file" in str(error) and (explained := _reader_error(self.source, str(error))):
                 raise explained from error
             if "decoders.audio" in str(error):
                 for path in dict.fromkeys(path for batch in self._latest_paths.copy() for path in batch):
                     if os.path.isfile(path) and not _decodes(path):
-                        cause = "it is damaged, or in a format such as MP3, which stoker.SpeechLoader reads"
+                        cause = "it is damaged, or in a format that neither DALI nor stoker reads"
                         raise DataError(f"{path}: DALI cannot decode this file; {cause}") from error
             raise
 
@@ -104,17 +112,39 @@ def _path(root: str, source_info: Any) -> str:
     return os.path.join(root, os.fsdecode(source_info.tobytes()))
 
 
-def _remember(root: str, latest: deque[list[str]], shapes: list[Any], paths: list[Any]) -> list[Any]:
-    latest.append([_path(root, path) for path in paths])
-    return [shape.copy() for shape in shapes]
+def _mend(
+    root: str,
+    sample_rate: int,
+    threads: int,
+    latest: deque[list[str]],
+    refusals: list[_Refusal],
+    contents: list[NDArray[np.uint8]],
+    source_infos: list[NDArray[np.uint8]],
+) -> list[NDArray[np.uint8]]:
+    """The files' bytes, with a plain WAV in place of each that DALI would alias, cut short or refuse."""
+    latest.append(paths := [_path(root, info) for info in source_infos])
+    try:
+        clips = _native.load_where_dali_errs(paths, sample_rate, threads)
+    except StokerError as error:
+        refusals.append((type(error), str(error)))
+        raise
+    return [own if clip is None else _as_wav(clip, sample_rate) for own, clip in zip(contents, clips, strict=True)]
 
 
-def _refuse(root: str, refusals: list[str], shapes: list[Any], paths: list[Any], usable: list[Any]) -> list[Any]:
+def _as_wav(samples: NDArray[np.float32], rate: int) -> NDArray[np.uint8]:
+    form = (3, 1, rate, 4 * rate, 4, 32)
+    size = samples.nbytes
+    header = struct.pack("<4sI8sIHHIIHH4sI", b"RIFF", 36 + size, b"WAVEfmt ", 16, *form, b"data", size)
+    return np.concatenate([np.frombuffer(header, np.uint8), samples.view(np.uint8)])
+
+
+def _refuse(root: str, refusals: list[_Refusal], shapes: list[Any], paths: list[Any], usable: list[Any]) -> list[Any]:
     for shape, path, is_usable in zip(shapes, paths, usable, strict=True):
         if not is_usable:
             cause = "samples must be finite, and are meant to lie within -1 to 1" if shape[0] else "it has no samples"
-            refusals.append(f"{_path(root, path)}: {cause}")
-            raise DataError(refusals[-1])
+            message = f"{_path(root, path)}: {cause}"
+            refusals.append((DataError, message))
+            raise DataError(message)
     return [shape.copy() for shape in shapes]
 
 

@@ -1,5 +1,6 @@
 """Mono float32 samples: from files, from users' arrays, and at another rate."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from stoker import _arguments, _native
 from stoker._arguments import StrPath, real_number, whole_number
-from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker.errors import ArgumentError, ArgumentTypeError, DataWarning
 
 Samples = NDArray[np.float32]
 
@@ -28,13 +29,13 @@ def load(
     Args:
         source: The file, or its bytes.
         sample_rate: Resamples to this, with `antialias`.
-        offset, duration: Decodes only this segment, in seconds.
+        offset, duration: Decodes only this segment, in seconds. A `DataWarning` says so if the file ends before it.
     """
     if isinstance(source, bytes | bytearray | memoryview):
         name, content = IN_MEMORY, bytes(source)
     else:
         name, content = _arguments.path(source, "source"), None
-    return _native.load_audio(
+    samples, found_rate, overrun = _native.load_audio(
         name,
         content,
         None if sample_rate is None else rate(sample_rate),
@@ -42,6 +43,9 @@ def load(
         None if duration is None else real_number(duration, "duration", 0),
         _arguments.threads(None),
     )
+    if overrun is not None:
+        warnings.warn(overrun, DataWarning, stacklevel=2)
+    return samples, found_rate
 
 
 def resample(samples: ArrayLike, rate_in: float, rate_out: float, antialias: bool = True) -> Samples:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 import stoker
-from stoker import _arguments, _native
+from stoker import _arguments
+from stoker._problems import Problem
 from stoker._progress import Progress
 from stoker.cli.data_options import add_data_options, is_speech, open_data
 from stoker.cli.printing import plain
@@ -59,17 +60,26 @@ def _each(work: Callable[[int], Any], count: int, options: argparse.Namespace) -
         except (DataError, FileError) as error:
             return error
 
-    limit = count if options.limit is None else min(_arguments.whole_number(options.limit, "--limit", 1), count)
-    indices, threads, failures = (np.arange(limit) * count // limit).tolist(), _arguments.threads(options.threads), []
+    indices, threads, failures = _spread(count, options), _arguments.threads(options.threads), []
     with ThreadPoolExecutor(threads) as pool, Progress("Decoding") as progress:
-        for start in range(0, limit, 8 * threads):
+        for start in range(0, len(indices), 8 * threads):
             for result in pool.map(attempt, indices[start : start + 8 * threads]):
                 if isinstance(result, Exception):
                     failures.append(str(result))
                 else:
                     yield result
-            progress(start, limit)
-    if len(failures) == limit:
+            progress(start, len(indices))
+    _report(failures, len(indices))
+
+
+def _spread(count: int, options: argparse.Namespace) -> list[int]:
+    """The samples to decode."""
+    limit = count if options.limit is None else min(_arguments.whole_number(options.limit, "--limit", 1), count)
+    return [step * count // limit for step in range(limit)]
+
+
+def _report(failures: list[str], tried: int) -> None:
+    if len(failures) == tried:
         raise DataError(f"none of the samples can be read; the first: {failures[0]}")
     if failures:
         warnings.warn(f"{len(failures)} samples are left out; the first: {failures[0]}", DataWarning, stacklevel=2)
@@ -110,22 +120,14 @@ def _of_pictures(annotations: Any, options: argparse.Namespace) -> tuple[dict[st
 
 def _of_speech(manifest: Any, options: argparse.Namespace) -> tuple[dict[str, Any], Histograms]:
     """Of the log-mels before `LogMel` normalises each clip, after which they would be 0 and 1."""
-    from stoker.reference.audio import raw_log_mels
+    from stoker.audio._log_mel import kernel
 
-    settings, usable = stoker.audio.LogMel()._settings, [index for index in range(len(manifest)) if manifest[index]]
-
-    def measure(number: int) -> tuple[float, Any]:
-        samples = manifest.load(usable[number], settings.sample_rate)[0]
-        _native.check_clip(samples)
-        return len(samples) / settings.sample_rate, stoker.reduce.Moments(threads=1).update(
-            raw_log_mels(settings, samples), 1
+    usable = [index for index in range(len(manifest)) if manifest[index]]
+    entries = [usable[number] for number in _spread(len(usable), options)]
+    with Progress("Decoding") as show:
+        mean, std, durations, problems = kernel(stoker.audio.LogMel()._settings).stats(
+            manifest._entries, entries, _arguments.threads(options.threads), show
         )
-
-    moments, durations = stoker.reduce.Moments(), []
-    for seconds, own in _each(measure, len(usable), options):
-        moments.merge(own)
-        durations.append(seconds)
-    facts = {"clips": len(durations), "scale": "64 log-mels at 16 kHz, before normalising"}
-    return facts | {"mean": moments.mean.tolist(), "std": moments.std().tolist()}, {
-        "clips by seconds": _by_octave(durations)
-    }
+    _report([str(Problem(*fields)) for fields in problems], len(entries))
+    facts = {"clips": len(durations), "scale": "64 log-mels at 16 kHz, before normalising", "mean": mean, "std": std}
+    return facts, {"clips by seconds": _by_octave(durations)}

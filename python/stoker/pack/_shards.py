@@ -10,6 +10,7 @@ import re
 import struct
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -161,17 +162,19 @@ class Clips(NamedTuple):
     #: None for an entry that could not be read, which keeps its place.
     entries: list[Entry | None]
     transcripts: list[str]
+    #: Whether an entry's duration is mostly its file's own, rounded, and makes a segment only of a longer file.
+    may_be_whole: list[bool]
 
     def features(self) -> Features:
         audio = _file(decode=False, _type="Audio")
         return Features(audio=audio, label=Value("int64"), text=Value("string"), duration=Value("float64"))
 
     def rows(self, problems: list[Problem]) -> Iterator[dict[str, Any]]:
-        for entry, text in zip(self.entries, self.transcripts, strict=True):
+        for entry, text, may_be_whole in zip(self.entries, self.transcripts, self.may_be_whole, strict=True):
             row: dict[str, Any] = {"audio": None, "label": entry and entry.label, "text": text, "duration": None}
             try:
                 if entry is not None:
-                    row |= _patiently(_clip, entry)
+                    row |= _patiently(partial(_clip, may_be_whole=may_be_whole), entry)
             except (FileError, DataError) as error:
                 if _may_pass(error):
                     raise
@@ -182,11 +185,11 @@ class Clips(NamedTuple):
         return {"duration": _stored(shard)["duration"][:]}
 
 
-def _clip(entry: Entry) -> dict[str, Any]:
+def _clip(entry: Entry, may_be_whole: bool) -> dict[str, Any]:
     """The header is read first: a manifest can name any file, and one that is no clip must stay out of the pack."""
-    part = np.inf if entry.segment_duration is None else entry.segment_duration
-    duration = max(min(_native.audio_duration(entry.path) - entry.offset, part), 0)
-    content = _content(entry.path) if (entry.offset, part) == (0, np.inf) else _segment(entry)
+    part = entry.duration if may_be_whole else entry.segment_duration
+    duration, is_whole = _native.measure_clip(entry.path, entry.offset, part, may_be_whole)
+    content = _content(entry.path) if is_whole else _segment(entry._replace(segment_duration=part))
     return {"audio": {"bytes": content, "path": _name(entry.path)}, "duration": duration}
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stoker import _native
 from stoker.audio import Manifest
 from stoker.detection import Annotations
 from stoker.pack._shards import Clips, Pictures, Written
@@ -76,7 +77,12 @@ class SpeechSource:
     def __init__(self, manifest: Manifest) -> None:
         self.format, self.classes = manifest.format, list[str]()
         self._root = manifest.file_root
-        self._entries = [manifest[index] for index in range(len(manifest))]
+        self._may_be_whole = _native.may_be_whole(manifest._entries)
+        # Those count as their whole files, until the files are opened.
+        self._entries = [
+            entry._replace(segment_duration=None) if (entry := manifest[index]) and may_be_whole else entry
+            for index, may_be_whole in enumerate(self._may_be_whole)
+        ]
         self._transcripts = manifest.transcripts or [""] * len(manifest)
         self.paths = [entry.path if entry else "" for entry in self._entries]
 
@@ -94,7 +100,7 @@ class SpeechSource:
         )
 
     def samples(self, start: int, stop: int) -> Clips:
-        return Clips(self._entries[start:stop], self._transcripts[start:stop])
+        return Clips(self._entries[start:stop], self._transcripts[start:stop], self._may_be_whole[start:stop])
 
     def sections(self, written: list[Written]) -> list[NDArray[Any]]:
         clips = np.zeros(len(self._entries), "u8, i8, f8, f8, f8, f8")

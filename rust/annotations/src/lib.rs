@@ -22,6 +22,7 @@ mod scan;
 mod small_files;
 mod source;
 pub mod speech;
+pub mod speech_stats;
 mod splits;
 mod strings;
 mod table;

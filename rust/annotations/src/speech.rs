@@ -12,7 +12,7 @@ use twox_hash::XxHash3_64;
 
 use crate::pack::Index;
 use crate::problem::quoted;
-use crate::strings::Strings;
+use crate::strings::{Interner, Strings};
 use crate::{Problem, paths, text};
 
 /// Entries are numbered by their place in the file. One that cannot be read keeps its number, and has no clip.
@@ -24,6 +24,9 @@ pub struct Manifest {
     transcripts: Strings,
     clips: Vec<Option<Clip>>,
     pub problems: Vec<Problem>,
+    /// While reading: the entries without a transcript, each with the number of its list in `keys`.
+    untranscribed: Vec<(usize, usize)>,
+    keys: Interner,
     /// It then holds the names, the transcripts and the clips.
     pack: Option<Index>,
 }
@@ -42,10 +45,17 @@ pub struct Clip {
     /// As the manifest states it.
     pub duration: Option<f64>,
     pub segment: Segment,
+    /// Whether the entry has a duration and no offset, which mostly is just the file's own duration, rounded.
+    pub may_be_whole: bool,
 }
 
+/// In seconds: how much longer a file may be than a duration that was rounded from its own.
+const ROUNDING: f64 = 0.01;
+
 /// A clip, its file and its transcript; or what is wrong.
-type Entry<'a> = std::result::Result<(Clip, &'a str, &'a str), String>;
+type Entry<'a> = std::result::Result<(Clip, &'a str, Transcript<'a>), String>;
+/// The text, or else the keys that the entry has in its place.
+type Transcript<'a> = std::result::Result<&'a str, String>;
 
 impl Manifest {
     /// Relative paths start at `root`. It fails if no entry can be used.
@@ -59,6 +69,7 @@ impl Manifest {
                 ..Self::default()
             };
             manifest.fill(&text.content, file)?;
+            manifest.report_untranscribed(file);
             match manifest.problems.iter().find(|problem| problem.severity == crate::Severity::Error) {
                 _ if manifest.clips.iter().any(Option::is_some) => Ok(manifest),
                 Some(first) => {
@@ -133,14 +144,38 @@ impl Manifest {
                     Some(line),
                     format!("entry {}: {cause}", self.len()),
                 ));
-                (None, "", "")
+                (None, "", Ok(""))
             }
         };
         // Lists that were made on Windows.
         let is_foreign = cfg!(unix) && name.contains('\\') && !self.root.join(name).exists();
         self.names.push(if is_foreign { name.replace('\\', "/") } else { name.to_owned() }.as_bytes());
-        self.transcripts.push(transcript.as_bytes());
+        if let Err(keys) = &transcript {
+            self.untranscribed.push((self.clips.len(), self.keys.intern(keys.as_bytes())));
+        }
+        self.transcripts.push(transcript.unwrap_or_default().as_bytes());
         self.clips.push(clip);
+    }
+
+    /// Among entries with transcripts, one without would be learnt as silence. A list with none may be for inference.
+    fn report_untranscribed(&mut self, file: &Path) {
+        let untranscribed = std::mem::take(&mut self.untranscribed);
+        let are_all = untranscribed.len() == self.clips.iter().flatten().count();
+        for (entry, keys) in untranscribed {
+            let (line, keys) = (self.clips[entry].map(|clip| clip.line), self.keys.text(keys));
+            if are_all {
+                let message = format!(
+                    "no entry has a \"text\" or a \"transcript\", so all transcripts are empty; the first has the keys {keys}"
+                );
+                self.problems.push(Problem::warning(file, line, message));
+                break;
+            }
+            let message =
+                format!("entry {entry}: it has no \"text\" or \"transcript\", only the keys {keys}");
+            self.problems.push(Problem::error(file, line, message));
+            self.clips[entry] = None;
+        }
+        self.problems.sort_by_key(|problem| problem.line);
     }
 
     #[allow(clippy::len_without_is_empty, reason = "it never is")]
@@ -162,7 +197,7 @@ impl Manifest {
             return self.clips[entry];
         };
         let segment = Segment { offset: offset.unwrap_or(0.0), duration: part };
-        (line > 0).then_some(Clip { line, label: label as i64, duration, segment })
+        (line > 0).then_some(Clip { line, label: label as i64, duration, segment, may_be_whole: false })
     }
 
     fn name(&self, entry: usize) -> &[u8] {
@@ -186,8 +221,14 @@ impl Manifest {
         let path = &self.path(entry);
         let content =
             self.pack.as_ref().map(|pack| pack.read(entry, path)).transpose()?.map(|bytes| (*bytes).into());
-        let segment = self.clip(entry).filter(|_| content.is_none()).map(|clip| clip.segment);
-        stoker_audio::load(&Source { path, content }, rate, segment.unwrap_or_default())
+        let clip = self.clip(entry).filter(|_| content.is_none());
+        let (source, segment) = (Source { path, content }, clip.map(|clip| clip.segment).unwrap_or_default());
+        let margin = if clip.is_some_and(|clip| clip.may_be_whole) { ROUNDING } else { 0.0 };
+        let duration = segment.duration.map(|duration| duration + margin);
+        let audio = stoker_audio::load(&source, rate, Segment { duration, ..segment })?;
+        segment.check_overrun(audio.overrun - margin).map_err(|error| error.in_file(path))?;
+        let goes_on = margin > 0.0 && audio.overrun == 0.0;
+        if goes_on { stoker_audio::load(&source, rate, segment) } else { Ok(audio) }
     }
 
     /// The clip's duration by its file.
@@ -196,10 +237,9 @@ impl Manifest {
             Some((_, [.., Some(seconds)])) => Ok(seconds),
             Some(_) => self.load(entry, None).map(|audio| audio.samples.len() as f64 / f64::from(audio.rate)),
             None => {
-                let Segment { offset, duration } =
-                    self.clip(entry).map(|clip| clip.segment).unwrap_or_default();
-                let whole = stoker_audio::probe(&self.path(entry).as_path().into())?;
-                Ok((whole - offset).min(duration.unwrap_or(f64::INFINITY)).max(0.0))
+                let clip = self.clip(entry);
+                let segment = clip.map(|clip| clip.segment).unwrap_or_default();
+                Ok(measure_segment(&self.path(entry), segment, clip.is_some_and(|clip| clip.may_be_whole))?.0)
             }
         }
     }
@@ -218,6 +258,17 @@ impl Manifest {
         }
         hasher.finish()
     }
+}
+
+/// The duration of a clip by its file, and whether it is all of that. See [`Clip::may_be_whole`].
+pub fn measure_segment(file: &Path, segment: Segment, may_be_whole: bool) -> Result<(f64, bool)> {
+    let (Segment { offset, duration }, whole) = (segment, stoker_audio::probe(&file.into())?);
+    segment.check_overrun(offset + duration.unwrap_or(0.0) - whole).map_err(|error| error.in_file(file))?;
+    Ok(match duration {
+        None => ((whole - offset).max(0.0), offset == 0.0),
+        Some(duration) if may_be_whole && whole < duration + ROUNDING => (whole, true),
+        Some(duration) => ((whole - offset).clamp(0.0, duration), false),
+    })
 }
 
 /// Whether `file` starts as a list of clips does, and not as annotations of pictures.
@@ -244,7 +295,11 @@ fn from_line(content: &str) -> Entry<'_> {
     let (name, label) =
         parts.ok_or_else(|| format!("{} is not a path and then a whole number", quoted(content)))?;
     let name = name.strip_prefix('"').and_then(|name| name.strip_suffix('"')).unwrap_or(name);
-    Ok((Clip { line: 0, label, duration: None, segment: Segment::default() }, name, ""))
+    Ok((
+        Clip { line: 0, label, duration: None, segment: Segment::default(), may_be_whole: false },
+        name,
+        Ok(""),
+    ))
 }
 
 /// The last of a repeated key counts, as in Python, and null is as good as absent.
@@ -255,6 +310,14 @@ fn field<'a, 'j>(object: &'a JsonValue<'j>, key: &str) -> Option<&'a JsonValue<'
         .rfind(|(name, _)| name == key)
         .map(|(_, value)| value)
         .filter(|value| !matches!(value, JsonValue::Null))
+}
+
+/// Those that have a value, for a message.
+fn keys_of(object: &JsonValue<'_>) -> String {
+    const SHOWN: usize = 20;
+    let JsonValue::Object(fields) = object else { return String::new() };
+    let filled = fields.iter().filter(|(_, value)| !matches!(value, JsonValue::Null));
+    filled.take(SHOWN).map(|(key, _)| quoted(key.as_bytes())).collect::<Vec<_>>().join(", ")
 }
 
 fn seconds(object: &JsonValue<'_>, key: &str) -> std::result::Result<Option<f64>, String> {
@@ -287,13 +350,17 @@ fn from_json<'a>(object: &'a JsonValue<'_>, position: usize) -> Entry<'a> {
     // An entry that has the keys of both forms means those of its own.
     let own_first = |jasper, nemo| if last_file.is_some() { [jasper, nemo] } else { [nemo, jasper] };
     let transcript = match own_first("transcript", "text").into_iter().find_map(|key| field(object, key)) {
-        Some(JsonValue::Str(transcript)) => transcript,
-        None => "",
+        Some(JsonValue::Str(transcript)) => Ok(&**transcript),
+        None => Err(keys_of(object)),
         Some(_) => return Err("its transcript is not text".into()),
     };
     let [own, other] = own_first("original_duration", "duration");
-    let duration = seconds(object, own)?.or(seconds(object, other)?);
-    let segment =
-        seconds(object, "offset")?.map_or_else(Segment::default, |offset| Segment { offset, duration });
-    Ok((Clip { line: 0, label: position as i64, duration, segment }, name, transcript))
+    // To NeMo a duration of 0 is none.
+    let duration = seconds(object, own)?.or(seconds(object, other)?).filter(|&seconds| seconds > 0.0);
+    let offset = seconds(object, "offset")?;
+    // Jasper's duration is that of the original, of which the file may be a slower copy.
+    let bounds_clip = offset.is_some() || last_file.is_none() && field(object, "duration").is_some();
+    let segment = Segment { offset: offset.unwrap_or(0.0), duration: duration.filter(|_| bounds_clip) };
+    let may_be_whole = offset.is_none() && segment.duration.is_some();
+    Ok((Clip { line: 0, label: position as i64, duration, segment, may_be_whole }, name, transcript))
 }

@@ -10,13 +10,15 @@ mod fft;
 mod lanes;
 mod log_mel;
 mod mel;
+mod moments;
 mod resample;
 mod samples;
 mod trim;
 
 pub use augmentation::{Augmentation, Draw, Mask};
-pub use decode::{Audio, Segment, Source, load, probe};
+pub use decode::{Audio, Segment, Source, load, load_where_dali_errs, probe};
 pub use features::{Features, Padding, stack};
 pub use log_mel::{LogMel, Settings};
+pub use moments::RowMoments;
 pub use resample::resample;
 pub use samples::{Samples, check_clip};

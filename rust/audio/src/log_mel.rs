@@ -12,7 +12,7 @@ use stoker_runtime::{Buffer, Cancel, Error, Pool, Result, quantiles, simd};
 use crate::fft::Fft;
 use crate::lanes::{LANES, Lanes, ln, transpose};
 use crate::samples::{check_clip, check_length};
-use crate::{Draw, Features, Padding, Samples, mel, resample, stack, trim};
+use crate::{Draw, Features, Padding, RowMoments, Samples, mel, resample, stack, trim};
 
 /// Values and their shape.
 type Padded = (Buffer, [usize; 3]);
@@ -68,6 +68,14 @@ impl LogMel {
             let frames = samples.len() / self.settings.hop + 1;
             let values = self.log_mels(samples, frames, Words(draw.dither_seed))?;
             Features::new(values, self.filters.len(), frames, self.settings.frame_splicing, &draw.masks)
+        })
+    }
+
+    /// The moments of the clip's log-mels, before they are normalised.
+    pub fn moments(&self, samples: &[f32]) -> Result<RowMoments> {
+        self.with_loud_part(samples, 1.0, |samples| {
+            let frames = samples.len() / self.settings.hop + 1;
+            RowMoments::of(bytemuck::cast_slice(&self.log_mels(samples, frames, Words(0))?), frames)
         })
     }
 

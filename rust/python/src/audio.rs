@@ -3,11 +3,14 @@ use std::sync::Arc;
 
 use numpy::{PyArray1, PyArray3, PyReadonlyArray1};
 use pyo3::prelude::*;
+use stoker_annotations::speech_stats::{self, Stats};
 use stoker_audio::{Features, Padding, Samples, Segment, Source};
 use stoker_runtime::{Buffer, Pool};
 
+use crate::annotations::{ProblemTuple, from_problem};
 use crate::arrays;
-use crate::call::{detached, exception};
+use crate::call::{detached, exception, with_progress};
+use crate::speech::Manifest;
 
 /// Work on fewer samples ends within milliseconds, so it needs no thread to keep Ctrl-C working.
 const INLINE_SAMPLES: usize = 1 << 22;
@@ -31,6 +34,7 @@ pub fn from_stack<'py>(
     ))
 }
 
+/// The samples, their rate, and what is wrong if the segment overruns the file.
 #[pyfunction]
 fn load_audio<'py>(
     py: Python<'py>,
@@ -40,14 +44,16 @@ fn load_audio<'py>(
     offset: f64,
     duration: Option<f64>,
     threads: usize,
-) -> PyResult<(Bound<'py, PyArray1<f32>>, u32)> {
+) -> PyResult<(Bound<'py, PyArray1<f32>>, u32, Option<String>)> {
+    let segment = Segment { offset, duration };
     let audio = detached(py, |interrupt| {
         Pool::resident(threads)?.run(interrupt, |_| {
             let source = Source { path: &path, content: content.map(Arc::from) };
-            stoker_audio::load(&source, rate, Segment { offset, duration })
+            stoker_audio::load(&source, rate, segment)
         })
     })?;
-    Ok((from_samples(py, audio.samples)?, audio.rate))
+    let overrun = segment.check_overrun(audio.overrun).err().map(|error| error.in_file(&path).to_string());
+    Ok((from_samples(py, audio.samples)?, audio.rate, overrun))
 }
 
 #[pyfunction]
@@ -70,9 +76,36 @@ fn resample<'py>(
     )
 }
 
+/// The duration of a clip by its file, and whether it is all of that.
 #[pyfunction]
-fn audio_duration(py: Python<'_>, path: PathBuf) -> PyResult<f64> {
-    detached(py, |_| stoker_audio::probe(&path.as_path().into()))
+fn measure_clip(
+    py: Python<'_>,
+    path: PathBuf,
+    offset: f64,
+    duration: Option<f64>,
+    may_be_whole: bool,
+) -> PyResult<(f64, bool)> {
+    detached(py, |_| {
+        stoker_annotations::speech::measure_segment(&path, Segment { offset, duration }, may_be_whole)
+    })
+}
+
+/// For each entry, whether its duration may be that of its whole file, rounded.
+#[pyfunction]
+fn may_be_whole(manifest: &Manifest) -> Vec<bool> {
+    (0..manifest.0.len()).map(|entry| manifest.0.clip(entry).is_some_and(|clip| clip.may_be_whole)).collect()
+}
+
+#[pyfunction]
+fn load_where_dali_errs(
+    py: Python<'_>,
+    paths: Vec<PathBuf>,
+    rate: u32,
+    threads: usize,
+) -> PyResult<Vec<Option<Bound<'_, PyArray1<f32>>>>> {
+    let clips =
+        detached(py, |interrupt| stoker_audio::load_where_dali_errs(&paths, rate, threads, interrupt))?;
+    clips.into_iter().map(|clip| clip.map(|samples| from_samples(py, samples)).transpose()).collect()
 }
 
 #[pyfunction]
@@ -99,6 +132,21 @@ impl LogMel {
         from_samples(py, detached(py, |_| self.kernel.prepare(samples, 1.0))?)
     }
 
+    /// The mean and deviation of each row before normalising, the clips' durations, and the clips that failed.
+    #[allow(clippy::type_complexity)]
+    fn stats(
+        &self,
+        manifest: &Manifest,
+        entries: Vec<usize>,
+        threads: usize,
+        show: &Bound<'_, PyAny>,
+    ) -> PyResult<(Vec<f64>, Vec<f64>, Vec<f64>, Vec<ProblemTuple>)> {
+        let Stats { moments, durations, problems } = with_progress(show, |progress, interrupt| {
+            speech_stats::of_entries(&manifest.0, &entries, &self.kernel, threads, progress, interrupt)
+        })?;
+        Ok((moments.means(), moments.deviations(), durations, problems.iter().map(from_problem).collect()))
+    }
+
     fn run<'py>(
         &self,
         py: Python<'py>,
@@ -119,6 +167,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(load_audio, module)?)?;
     module.add_function(wrap_pyfunction!(resample, module)?)?;
     module.add_function(wrap_pyfunction!(check_clip, module)?)?;
-    module.add_function(wrap_pyfunction!(audio_duration, module)?)?;
+    module.add_function(wrap_pyfunction!(measure_clip, module)?)?;
+    module.add_function(wrap_pyfunction!(may_be_whole, module)?)?;
+    module.add_function(wrap_pyfunction!(load_where_dali_errs, module)?)?;
     module.add_class::<LogMel>()
 }

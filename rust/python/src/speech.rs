@@ -22,7 +22,7 @@ type ClipTuple = (u64, OsString, i64, Option<f64>, f64, Option<f64>);
 type Finding = (usize, Option<f64>, Option<ProblemTuple>);
 
 #[pyclass(frozen, module = "stoker._native")]
-struct Manifest(Arc<stoker_annotations::speech::Manifest>);
+pub struct Manifest(pub Arc<stoker_annotations::speech::Manifest>);
 
 #[pymethods]
 impl Manifest {

@@ -1,31 +1,36 @@
 //! MP3, Ogg Vorbis, and the FLAC that the quick path leaves, through Symphonia.
 
+use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Error, ErrorKind, Result, catch_panic};
 use symphonia::core::codecs::audio::AudioDecoder;
 use symphonia::core::errors::Error as Failure;
-use symphonia::core::formats::{FormatReader, SeekMode, SeekTo, TrackType};
-use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
-use symphonia::core::units::Timestamp;
+use symphonia::core::formats::{FormatReader, SeekMode, SeekTo, Track, TrackType};
+use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
+use symphonia::core::packet::Packet;
+use symphonia::core::units::{Duration, Timestamp};
+use symphonia::default::formats::{FlacReader, MpaReader, OggReader};
 
 use super::pcm::mix_down;
-use super::{Decoder, Info, Sink, cut_short, unsupported};
-use crate::decode::Input;
+use super::peek::Peek;
+use super::{Decoder, Info, Input, Sink, cut_short, mp3, ogg, other_rate, unsupported};
 
 /// A lossy decoder needs the frames before the first that is wanted.
 const RUN_UP: u64 = 1 << 15;
-const PACKETS_PER_PAGE: usize = 255;
-/// Some encoders stamp their pages a little out.
-const OGG_SLACK: i128 = 1024;
 
 /// The library's seeking is exact only in FLAC. Elsewhere the packets before a segment are counted, and not decoded.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Container {
-    Mp3,
+enum Container {
+    /// With the place where its run of frames ends.
+    Mp3 {
+        end: u64,
+    },
     Ogg,
-    Flac { seeks: bool },
+    Flac {
+        seeks: bool,
+    },
 }
 
 pub struct Compressed {
@@ -42,7 +47,9 @@ fn error(failure: Failure) -> Error {
             Error::malformed("it is truncated")
         }
         Failure::IoError(cause) if cause.raw_os_error().is_some() => cause.into(),
-        Failure::ResetRequired => unsupported("a chain of Ogg streams"),
+        Failure::IoError(cause) => cause
+            .downcast()
+            .unwrap_or_else(|cause| Error::malformed(format!("its audio cannot be decoded: {cause}"))),
         other => Error::malformed(format!("its audio cannot be decoded: {other}")),
     }
 }
@@ -60,27 +67,88 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
+/// Where it can seek, the library guesses at a length, and cuts the audio off there.
+fn forward_only(source: impl Read + Send + Sync + 'static) -> MediaSourceStream<'static> {
+    MediaSourceStream::new(Box::new(ReadOnlySource::new(source)), Default::default())
+}
+
+/// The track to read, with its decoder and its rate.
+fn audio_track(reader: &dyn FormatReader) -> Result<(&Track, Box<dyn AudioDecoder>, u32)> {
+    let other = || unsupported("the codec in this file");
+    let track = reader.default_track(TrackType::Audio).ok_or_else(other)?;
+    let parameters =
+        track.codec_params.as_ref().and_then(|parameters| parameters.audio()).ok_or_else(other)?;
+    let decoder = symphonia::default::get_codecs().make_audio_decoder(parameters, &Default::default());
+    Ok((track, decoder.map_err(error)?, parameters.sample_rate.unwrap_or(0)))
+}
+
 impl Compressed {
-    pub fn new(file: Input, container: Container) -> Result<Self> {
+    fn new<Reader: FormatReader + 'static>(
+        container: Container,
+        open: impl FnOnce() -> std::result::Result<Reader, Failure>,
+        frames: impl FnOnce(&Track) -> Option<u64>,
+    ) -> Result<Self> {
         guarded(|| {
-            // Where it can seek, the library guesses the length of an MP3 that states none, and cuts it off there.
-            let source: Box<dyn MediaSource> =
-                if container == Container::Mp3 { Box::new(ReadOnlySource::new(file)) } else { file };
-            let stream = MediaSourceStream::new(source, Default::default());
-            let probe = symphonia::default::get_probe();
-            let reader = probe
-                .probe(&Default::default(), stream, Default::default(), Default::default())
-                .map_err(error)?;
-            let other = || unsupported("the codec in this file");
-            let track = reader.default_track(TrackType::Audio).ok_or_else(other)?;
-            let parameters =
-                track.codec_params.as_ref().and_then(|parameters| parameters.audio()).ok_or_else(other)?;
-            let decoder = symphonia::default::get_codecs()
-                .make_audio_decoder(parameters, &Default::default())
-                .map_err(error)?;
-            let info = Info { rate: parameters.sample_rate.unwrap_or(0), frames: track.num_frames };
-            Ok(Self { container, track: track.id, reader, decoder, info })
+            let reader = Box::new(open().map_err(error)?);
+            let (track, decoder, rate) = audio_track(&*reader)?;
+            let (info, track) = (Info { rate, frames: frames(track) }, track.id);
+            Ok(Self { container, track, reader, decoder, info })
         })
+    }
+
+    pub fn mp3(mut file: Input, run: mp3::Run) -> Result<Self> {
+        file.seek(SeekFrom::Start(run.bytes.start))?;
+        let stream = forward_only(file.take(run.bytes.end - run.bytes.start));
+        let frames = |track: &Track| {
+            let without_padding = track.num_frames.filter(|_| !run.outruns_summary).unwrap_or(u64::MAX);
+            Some(run.samples.saturating_sub(track.delay.unwrap_or(0).into()).min(without_padding))
+        };
+        Self::new(
+            Container::Mp3 { end: run.bytes.end },
+            || MpaReader::try_new(stream, Default::default()),
+            frames,
+        )
+    }
+
+    pub fn ogg(file: Input, start: u64) -> Result<Self> {
+        let stream = forward_only(ogg::Pages::new(Peek::new(file), start));
+        Self::new(Container::Ogg, || OggReader::try_new(stream, Default::default()), |_| None)
+    }
+
+    pub fn flac(mut file: Input, start: u64, seeks: bool) -> Result<Self> {
+        file.rewind()?;
+        let mut stream = MediaSourceStream::new(file, Default::default());
+        stream.seek(SeekFrom::Start(start))?;
+        let open = || FlacReader::try_new(stream, Default::default());
+        Self::new(Container::Flac { seeks }, open, |track| track.num_frames)
+    }
+
+    fn next_packet(&mut self) -> Result<Option<Packet>> {
+        loop {
+            checkpoint()?;
+            match (self.reader.next_packet(), self.container) {
+                (Ok(Some(packet)), _) if packet.track_id != self.track => {}
+                // The end of the audio is settled by `info`, and not by the header alone.
+                (Ok(Some(mut packet)), Container::Mp3 { .. }) => {
+                    packet.trim_end = Duration::ZERO;
+                    return Ok(Some(packet));
+                }
+                // The pages were all whole, though none was marked as the last.
+                (Err(Failure::IoError(cause)), Container::Ogg)
+                    if cause.kind() == std::io::ErrorKind::UnexpectedEof =>
+                {
+                    return Ok(None);
+                }
+                (Err(Failure::ResetRequired), Container::Ogg) => {
+                    let (track, decoder, rate) = audio_track(&*self.reader)?;
+                    if rate != self.info.rate {
+                        return Err(other_rate(self.info.rate, rate));
+                    }
+                    (self.track, self.decoder) = (track.id, decoder);
+                }
+                (outcome, _) => return outcome.map_err(error),
+            }
+        }
     }
 }
 
@@ -89,7 +157,15 @@ impl Decoder for Compressed {
         self.info
     }
 
-    fn read(&mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<()> {
+    fn end(&self) -> Option<u64> {
+        if let Container::Mp3 { end } = self.container { Some(end) } else { None }
+    }
+
+    fn read(&mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<u64> {
+        let end = frames.end.min(self.info.frames.unwrap_or(u64::MAX));
+        if self.info.frames.is_some() && frames.start >= end {
+            return Ok(end);
+        }
         guarded(|| {
             let (mut place, mut values) = (0, Vec::new());
             let jumps = self.container == Container::Flac { seeks: true } && frames.start > 0;
@@ -100,34 +176,25 @@ impl Decoder for Compressed {
             if place > frames.start {
                 return Err(lost(frames.start));
             }
-            // An Ogg stream may start at any time, and a page that was lost shows only after the next.
-            let (mut origin, mut beyond, slack) = match self.container {
-                Container::Ogg => (None, PACKETS_PER_PAGE + 1, OGG_SLACK),
-                Container::Mp3 => (None, 0, i128::MAX),
-                Container::Flac { .. } => (jumps.then_some(0), 0, 0),
-            };
-            while place < frames.end || beyond > 0 {
-                checkpoint()?;
-                let Some(packet) = self.reader.next_packet().map_err(error)? else {
-                    return cut_short(self.info, u64::MAX, place);
+            let mut origin = jumps.then_some(0);
+            while place < end {
+                let Some(packet) = self.next_packet()? else {
+                    return cut_short(self.info, place).map(|()| place);
                 };
-                if packet.track_id != self.track {
-                    continue;
-                }
-                let time = i128::from(packet.pts.get()) + i128::from(packet.trim_start.get());
-                if time - *origin.get_or_insert(time) - i128::from(place) > slack {
+                let time = i128::from(packet.pts.get());
+                if matches!(self.container, Container::Flac { .. })
+                    && time - *origin.get_or_insert(time) > place.into()
+                {
                     return Err(lost(place));
                 }
                 let mut next = place.saturating_add(packet.dur.get());
-                if place >= frames.end {
-                    beyond -= 1;
-                } else if next.saturating_add(RUN_UP) > frames.start || packet.trim_start.get() > 0 {
+                if next.saturating_add(RUN_UP) > frames.start || packet.trim_start.get() > 0 {
                     let decoded = self.decoder.decode(&packet).map_err(error)?;
                     // The stated duration of an MP3 frame includes the encoder's delay.
                     if next > frames.start || packet.trim_start.get() > 0 {
                         decoded.copy_to_vec_interleaved::<f32>(&mut values);
                         let block = mix_down(&mut values, decoded.num_planes().max(1));
-                        let [from, to] = [frames.start, frames.end]
+                        let [from, to] = [frames.start, end]
                             .map(|frame| frame.saturating_sub(place).min(block.len() as u64) as usize);
                         sink(&block[from..to])?;
                         next = place + block.len() as u64;
@@ -135,7 +202,7 @@ impl Decoder for Compressed {
                 }
                 place = next;
             }
-            Ok(())
+            Ok(end)
         })
     }
 }

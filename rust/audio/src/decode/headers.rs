@@ -62,15 +62,25 @@ fn number(bytes: &[u8], big_endian: bool) -> u64 {
     if big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rfold(0, push) }
 }
 
-/// The form's name and kind, and the first chunk of each of `ids`. The search ends when the first two are found.
+/// The chunk that holds the others.
+struct Form {
+    kind: [u8; 4],
+    /// As it states.
+    end: u64,
+}
+
+/// The form, and the first chunk of each of `ids`. The search ends when the first two are found.
 fn chunks<const COUNT: usize>(
     file: &mut Input,
     ids: [&[u8; 4]; COUNT],
-) -> Result<([u8; 12], [Option<Chunk>; COUNT])> {
+) -> Result<(Form, [Option<Chunk>; COUNT])> {
     let (mut form, mut found) = ([0; 12], [const { None }; COUNT]);
     file.read_exact(&mut form)?;
     let place = file.stream_position()?;
-    let mut next = Chunk::at(file, place, matches!(&form[..4], b"RIFX" | b"FORM"))?;
+    let big_endian = matches!(&form[..4], b"RIFX" | b"FORM");
+    let size = number(&form[4..8], big_endian);
+    let form = Form { kind: [form[8], form[9], form[10], form[11]], end: place - 4 + size };
+    let mut next = Chunk::at(file, place, big_endian)?;
     while let Some(chunk) = next.take().filter(|_| found[..2].iter().any(Option::is_none)) {
         next = chunk.next(file)?;
         if let Some(index) = ids.iter().position(|&id| *id == chunk.id) {
@@ -89,12 +99,22 @@ fn is_placeholder(size: u64, there: u64) -> bool {
     size > there && matches!(size, 0x7F00_0000..=0x8000_0040 | 0xFFFF_0000..)
 }
 
+/// Whether `data` runs to the end of a file that is whole, though it states another size: that of the file, of the
+/// form or of the chunk with its header, or one that has wrapped around.
+fn is_miscounted(data: &Chunk, form: &Form, bytes: u64) -> bool {
+    let there = bytes - data.start;
+    if data.size <= there {
+        return data.size < there && data.size == there % (1 << 32);
+    }
+    [bytes, bytes - 8, there + 8].contains(&data.size) || form.end == bytes
+}
+
 pub fn wav(file: &mut Input, bytes: u64) -> Result<Layout> {
     let (form, [format, data, sizes]) = chunks(file, [b"fmt ", b"data", b"ds64"])?;
-    if &form[8..] != b"WAVE" {
+    if &form.kind != b"WAVE" {
         return Err(unsupported(&format!(
             "a RIFF file of the kind {:?}",
-            String::from_utf8_lossy(&form[8..])
+            String::from_utf8_lossy(&form.kind)
         )));
     }
     let (format, data) = (format.ok_or_else(|| missing("fmt "))?, data.ok_or_else(|| missing("data"))?);
@@ -118,7 +138,8 @@ pub fn wav(file: &mut Input, bytes: u64) -> Result<Layout> {
         (0xFFFF_FFFF, Some(sizes)) => Some(sizes.number(8, 8)).filter(|&size| size != 0 && size != u64::MAX),
         // A recorder that was cut off leaves zero; a clip that is truly empty may have further chunks.
         (0, _) => data.next(file)?.filter(|after| after.start + after.size <= bytes).map(|_| 0),
-        (size, _) => Some(size).filter(|&size| !is_placeholder(size, bytes - data.start)),
+        (size, _) => Some(size)
+            .filter(|&size| !is_placeholder(size, bytes - data.start) && !is_miscounted(&data, &form, bytes)),
     };
     Ok(Layout {
         coding,
@@ -128,6 +149,7 @@ pub fn wav(file: &mut Input, bytes: u64) -> Result<Layout> {
         rate: format.number(4, 4) as u32,
         start: data.start,
         length,
+        form_end: form.end,
     })
 }
 
@@ -135,7 +157,7 @@ pub fn aiff(file: &mut Input, bytes: u64) -> Result<Layout> {
     let (form, [common, sound]) = chunks(file, [b"COMM", b"SSND"])?;
     let (common, sound) = (common.ok_or_else(|| missing("COMM"))?, sound.ok_or_else(|| missing("SSND"))?);
     let (channels, stated) = (common.number(0, 2) as usize, (common.number(6, 2) as usize).div_ceil(8));
-    let (coding, width, big_endian) = match if &form[8..] == b"AIFC" { &common.head[18..22] } else { b"NONE" }
+    let (coding, width, big_endian) = match if &form.kind == b"AIFC" { &common.head[18..22] } else { b"NONE" }
     {
         b"NONE" | b"twos" | b"in24" | b"in32" => (Coding::Signed, stated, true),
         b"sowt" | b"42n1" | b"23ni" => (Coding::Signed, stated, false),
@@ -153,7 +175,10 @@ pub fn aiff(file: &mut Input, bytes: u64) -> Result<Layout> {
     };
     // An 80-bit float.
     let rate = common.number(10, 8) as f64 * 2f64.powi(common.number(8, 2) as i32 - 16383 - 63);
-    let length = Some(common.number(2, 4) * (channels * width) as u64)
+    let (start, end) = (sound.start + 8 + sound.number(0, 4), sound.start + sound.size);
+    let (counted, held) = (common.number(2, 4) * (channels * width) as u64, end.saturating_sub(start));
+    // A chunk that is whole goes before the count of frames, though its size may take in a byte of padding.
+    let length = Some(if end <= bytes && held != counted + 1 { held } else { counted })
         .filter(|_| sound.size > 0 && !is_placeholder(sound.size, bytes));
     Ok(Layout {
         coding,
@@ -161,12 +186,13 @@ pub fn aiff(file: &mut Input, bytes: u64) -> Result<Layout> {
         big_endian,
         channels,
         rate: rate.round() as u32,
-        start: sound.start + 8 + sound.number(0, 4),
+        start,
         length,
+        form_end: form.end,
     })
 }
 
-pub fn sphere(file: &mut Input) -> Result<Layout> {
+pub fn sphere(file: &mut Input, bytes: u64) -> Result<Layout> {
     let (place, mut header) = (file.stream_position()?, Vec::new());
     file.by_ref().take(16384).read_to_end(&mut header)?;
     let header = String::from_utf8_lossy(&header);
@@ -196,13 +222,22 @@ pub fn sphere(file: &mut Input) -> Result<Layout> {
         }
     };
     let channels = number("channel_count").unwrap_or(1).min(u32::MAX.into());
+    let start = place + u64::from(size.ok_or_else(|| absent("size"))?);
+    let (there, count) = (bytes.saturating_sub(start), number("sample_count").unwrap_or(0));
+    let stated = count.saturating_mul(channels * width);
+    // The samples run to the end of the file, or to another that was joined to it. Some corpora count those of all
+    // channels together.
+    let is_truncated = stated > there && count.saturating_mul(width) != there;
+    let is_joined =
+        stated < there && Chunk::at(file, start + stated, false)?.is_some_and(|next| &next.id == b"NIST");
     Ok(Layout {
         coding,
         width: width as usize,
         big_endian: !order.starts_with('0'),
         channels: channels as usize,
         rate: number("sample_rate").ok_or_else(|| absent("sample_rate"))?.try_into().unwrap_or(u32::MAX),
-        start: place + u64::from(size.ok_or_else(|| absent("size"))?),
-        length: number("sample_count").map(|count| count.saturating_mul(channels * width)),
+        start,
+        length: (is_truncated || is_joined).then_some(stated),
+        form_end: start,
     })
 }

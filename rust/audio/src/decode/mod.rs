@@ -1,9 +1,17 @@
 //! Audio files, told by their content. They are read in blocks, which are mixed down and resampled as they come.
+//!
+//! A file may be several that were joined, and its header may be that of a longer one from which it was cut. So the
+//! frames decide: a file is truncated if it ends within one.
 
 mod compressed;
 mod flac;
+mod for_dali;
 mod headers;
+mod mp3;
+mod ogg;
 mod pcm;
+mod peek;
+mod tags;
 
 use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -14,12 +22,16 @@ use stoker_runtime::{Error, ErrorKind, Result, files};
 
 use crate::Samples;
 use crate::resample::Resampler;
-use crate::samples::{check_length, check_values};
-use compressed::{Compressed, Container};
+use crate::samples::check_values;
+use compressed::Compressed;
+pub use for_dali::load_where_dali_errs;
+use peek::Peek;
 
 const MAX_RATE: u32 = 50_000_000;
 /// A lower rate is a damaged header, by which a small file would be resampled to gigabytes.
 const MIN_RATE_TO_RAISE: u32 = 100;
+/// In seconds. Lists round their times, and decoders differ by the padding of a frame or two.
+const HARMLESS_OVERRUN: f64 = 0.1;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Info {
@@ -38,6 +50,22 @@ pub struct Segment {
 pub struct Audio {
     pub samples: Samples,
     pub rate: u32,
+    /// How many seconds of the segment lie past the end of the file.
+    pub overrun: f64,
+}
+
+impl Segment {
+    /// Fails if it reaches further past the end of its file, by `overrun` seconds, than rounding explains.
+    pub fn check_overrun(self, overrun: f64) -> Result<()> {
+        match self.duration.map(|duration| self.offset + duration) {
+            Some(end) if overrun > HARMLESS_OVERRUN => Err(Error::malformed(format!(
+                "the segment from {:.2} to {end:.2} s overruns the audio, which ends at {:.2} s",
+                self.offset,
+                end - overrun
+            ))),
+            _ => Ok(()),
+        }
+    }
 }
 
 type Input = Box<dyn symphonia::core::io::MediaSource>;
@@ -54,83 +82,167 @@ impl<'a> From<&'a Path> for Source<'a> {
     }
 }
 
+impl Source<'_> {
+    /// With its size.
+    fn open(&self) -> Result<(Input, u64)> {
+        match &self.content {
+            Some(content) => Ok((Box::new(Cursor::new(content.clone())), content.len() as u64)),
+            None => files::open(self.path).map(|(file, bytes)| (Box::new(file) as Input, bytes)),
+        }
+    }
+}
+
 type Sink<'a> = &'a mut dyn FnMut(&[f32]) -> Result<()>;
 
+/// Reads one part of a file, which is all of it unless files were joined.
 trait Decoder {
     fn info(&self) -> Info;
 
-    /// Gives `sink` the mono samples of `frames`, or as many as there are.
-    fn read(&mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<()>;
+    /// Gives `sink` the mono samples of `frames`, or as many as there are. Returns where it stopped: at the end of
+    /// `frames` or of the part, whichever comes first.
+    fn read(&mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<u64>;
+
+    /// Once the part has been read to its end: the place in the file where another may follow.
+    fn end(&self) -> Option<u64>;
+}
+
+/// The parts of a file, as one run of samples.
+struct Parts<'a> {
+    source: &'a Source<'a>,
+    part: Box<dyn Decoder>,
+    /// The size of the file.
+    bytes: u64,
+    is_mp3: bool,
+}
+
+impl<'a> Parts<'a> {
+    /// `seeks` is whether reading will start past the beginning.
+    fn open(source: &'a Source<'a>, seeks: bool) -> Result<Self> {
+        let (mut file, bytes) = source.open()?;
+        let (start, head) = after_tags(&mut file, 0)?;
+        let is_mp3 = !starts_container(&head);
+        let part = match head[..] {
+            [] => return Err(Error::malformed("the file is empty")),
+            [0xFF, 0xF0 | 0xF1 | 0xF8 | 0xF9, ..] | [_, _, _, _, b'f', b't', b'y', b'p', ..] => {
+                return Err(unsupported("AAC or MP4"));
+            }
+            [0x1A, 0x45, 0xDF, 0xA3, ..] => return Err(unsupported("WebM or Matroska")),
+            _ if !is_mp3 => Some(open_container(file, start, &head, bytes, seeks)?),
+            // Taggers leave padding between their tag and the first frame.
+            _ if start > 0 || matches!(head[..], [0xFF, 0xE0..=0xFF, ..]) => {
+                open_mp3(file, start..bytes, bytes)?
+            }
+            // A recording of a stream starts within a frame.
+            _ => open_mp3(file, 0..mp3::MAX_FRAME_BYTES, bytes)?,
+        };
+        let part = part.ok_or_else(|| {
+            Error::malformed("the file is not WAV, FLAC, MP3, Ogg Vorbis, AIFF or SPHERE audio")
+        })?;
+        match part.info().rate {
+            1..=MAX_RATE => Ok(Self { source, part, bytes, is_mp3 }),
+            rate => Err(Error::malformed(format!("its header gives a sample rate of {rate}"))),
+        }
+    }
+
+    fn next_part(&self) -> Result<Option<Box<dyn Decoder>>> {
+        let Some(end) = self.part.end().filter(|&end| end < self.bytes) else {
+            return Ok(None);
+        };
+        let mut file = self.source.open()?.0;
+        if self.is_mp3 {
+            return open_mp3(file, end..self.bytes, self.bytes);
+        }
+        let (mut start, mut head) = after_tags(&mut file, end)?;
+        if head.starts_with(b"TAG") {
+            (start, head) = after_tags(&mut file, start + tags::ID3V1_BYTES)?;
+        }
+        starts_container(&head).then(|| open_container(file, start, &head, self.bytes, false)).transpose()
+    }
+
+    fn length(self) -> Result<u64> {
+        self.read(u64::MAX..u64::MAX, &mut |_| Ok(()))
+    }
+
+    /// As [`Decoder::read`], through all parts.
+    fn read(mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<u64> {
+        let (rate, mut passed) = (self.part.info().rate, 0);
+        loop {
+            passed += self.part.read(frames.start.saturating_sub(passed)..frames.end - passed, sink)?;
+            match if passed < frames.end { self.next_part()? } else { None } {
+                Some(part) if part.info().rate != rate => return Err(other_rate(rate, part.info().rate)),
+                Some(part) => self.part = part,
+                None => return Ok(passed),
+            }
+        }
+    }
 }
 
 /// Mono, at `rate` or else at the file's own.
 pub fn load(source: &Source<'_>, rate: Option<u32>, segment: Segment) -> Result<Audio> {
     let decode = |seeks: bool| {
-        let (mut decoder, bytes) = open(source, seeks)?;
-        let Info { rate: own, frames } = decoder.info();
+        let parts = Parts::open(source, seeks)?;
+        let Info { rate: own, frames } = parts.part.info();
         let frame = |seconds: f64| (seconds * f64::from(own)).round() as u64;
-        let start = frame(segment.offset);
+        let (start, rate) = (frame(segment.offset), rate.unwrap_or(own));
         let end = segment.duration.map_or(u64::MAX, |duration| start.saturating_add(frame(duration)));
-        let past_end =
-            || Error::malformed(format!("the offset of {} s lies past the end of the audio", segment.offset));
-        if start > 0 && frames.is_some_and(|frames| start >= frames) {
-            return Err(past_end());
-        }
-        let (rate, stated) = (rate.unwrap_or(own), frames.unwrap_or(0).min(end).saturating_sub(start));
-        check_length((stated as f64 * f64::from(rate) / f64::from(own)) as u64)?;
         if own < MIN_RATE_TO_RAISE.min(rate) {
             return Err(Error::malformed(format!(
                 "its header gives a sample rate of {own}, which is too low for sound"
             )));
         }
         // A header may claim more than the file can hold.
-        let mut resampler =
-            Resampler::new(own.into(), rate.into(), true, stated.min(bytes.saturating_mul(64)) as usize)?;
+        let expected = frames.unwrap_or(0).min(end).saturating_sub(start).min(parts.bytes.saturating_mul(16));
+        let mut resampler = Resampler::new(own.into(), rate.into(), true, expected as usize)?;
         let mut place = start;
-        decoder.read(start..end, &mut |block| {
+        parts.read(start..end, &mut |block| {
             check_values(block, place)?;
             place += block.len() as u64;
             resampler.push(block)
         })?;
+        let overrun = segment.duration.map_or(0.0, |_| (end - place) as f64 / f64::from(own));
         match place == start {
-            true if start > 0 => Err(past_end()),
+            true if start > 0 => Err(Error::malformed(format!(
+                "the offset of {} s lies past the end of the audio",
+                segment.offset
+            ))),
             true => Err(Error::malformed("the clip has no samples")),
-            false => Ok(Audio { samples: resampler.finish()?, rate }),
+            false => Ok(Audio { samples: resampler.finish()?, rate, overrun }),
         }
     };
-    match decode(segment.offset > 0.0) {
-        // Seeking in FLAC stumbles over tags at the end, and over tiny frames. Reading from the start has the last word.
-        Err(error) if segment.offset > 0.0 && error.kind() == ErrorKind::Malformed => decode(false),
+    // Seeking in FLAC stumbles over tags at the end and over tiny frames, and does not see past the first of joined
+    // files. Reading from the start has the last word.
+    let seeks = segment.offset > 0.0 && segment.duration.is_some();
+    match decode(seeks) {
+        Err(error) if seeks && error.kind() == ErrorKind::Malformed => decode(false),
+        Ok(audio) if seeks && audio.overrun > HARMLESS_OVERRUN => decode(false),
         outcome => outcome,
     }
     .map_err(|error| error.in_file(source.path))
 }
 
-/// The duration in seconds. Only a file that does not state it is decoded.
+/// The duration in seconds. Only a FLAC file whose frames do not bear out its header is decoded.
 pub fn probe(source: &Source<'_>) -> Result<f64> {
     let measure = || -> Result<f64> {
-        let mut decoder = open(source, false)?.0;
-        let Info { rate, frames } = decoder.info();
-        let mut counted = 0;
-        if frames.is_none() {
-            decoder.read(0..u64::MAX, &mut |block| {
-                counted += block.len() as u64;
-                Ok(())
-            })?;
-        }
-        Ok(frames.unwrap_or(counted) as f64 / f64::from(rate))
+        let parts = Parts::open(source, false)?;
+        let rate = parts.part.info().rate;
+        Ok(parts.length()? as f64 / f64::from(rate))
     };
     measure().map_err(|error| error.in_file(source.path))
 }
 
-/// Fails if decoding towards `end` stopped at `found`, before what the header promises.
-fn cut_short(info: Info, end: u64, found: u64) -> Result<()> {
+/// Fails if the audio broke off at `found`, before what the header promises.
+fn cut_short(info: Info, found: u64) -> Result<()> {
     match info.frames {
-        Some(stated) if found < stated.min(end) => Err(Error::malformed(format!(
+        Some(stated) if found < stated => Err(Error::malformed(format!(
             "it is truncated or damaged: its header promises {stated} samples, and it holds {found}"
         ))),
         _ => Ok(()),
     }
+}
+
+fn other_rate(first: u32, then: u32) -> Error {
+    let message = format!("it joins audio at {first} Hz and at {then} Hz; convert it to one rate");
+    Error::new(ErrorKind::Unsupported, message)
 }
 
 fn unsupported(what: &str) -> Error {
@@ -140,60 +252,56 @@ fn unsupported(what: &str) -> Error {
     )
 }
 
-/// With the file's size. `seeks` is whether reading will start past the beginning.
-fn open(source: &Source<'_>, seeks: bool) -> Result<(Box<dyn Decoder>, u64)> {
-    let (mut file, bytes): (Input, _) = match &source.content {
-        Some(content) => (Box::new(Cursor::new(content.clone())), content.len() as u64),
-        None => files::open(source.path).map(|(file, bytes)| (Box::new(file) as Input, bytes))?,
-    };
-    let (start, head) = after_tags(&mut file)?;
-    let mentions = |word: &[u8]| head.windows(word.len()).any(|window| window == word);
-    let decoder: Box<dyn Decoder> = match head[..] {
-        [] => return Err(Error::malformed("the file is empty")),
-        [b'R', b'I', b'F', b'F' | b'X', ..] | [b'R', b'F', b'6', b'4', ..] | [b'B', b'W', b'6', b'4', ..] => {
-            Box::new(pcm::Pcm::new(headers::wav(&mut file, bytes)?, file, bytes)?)
-        }
-        [b'F', b'O', b'R', b'M', ..] => {
-            Box::new(pcm::Pcm::new(headers::aiff(&mut file, bytes)?, file, bytes)?)
-        }
-        [b'N', b'I', b'S', b'T', ..] => Box::new(pcm::Pcm::new(headers::sphere(&mut file)?, file, bytes)?),
-        [b'O', b'g', b'g', b'S', ..] if mentions(b"OpusHead") => return Err(unsupported("Opus")),
-        [b'O', b'g', b'g', b'S', ..] if mentions(b"Speex") => return Err(unsupported("Speex")),
-        [0xFF, 0xF0 | 0xF1 | 0xF8 | 0xF9, ..] | [_, _, _, _, b'f', b't', b'y', b'p', ..] => {
-            return Err(unsupported("AAC or MP4"));
-        }
-        [0x1A, 0x45, 0xDF, 0xA3, ..] => return Err(unsupported("WebM or Matroska")),
-        [b'f', b'L', b'a', b'C', ..] if !seeks => match flac::Flac::new(file)? {
-            Ok(quick) => Box::new(quick),
-            Err(file) => Box::new(Compressed::new(file, Container::Flac { seeks })?),
-        },
-        [b'f', b'L', b'a', b'C', ..] => Box::new(Compressed::new(file, Container::Flac { seeks })?),
-        [b'O', b'g', b'g', b'S', ..] => Box::new(Compressed::new(file, Container::Ogg)?),
-        // Taggers leave padding between their tag and the first frame.
-        _ if start > 0 || matches!(head[..], [0xFF, 0xE0..=0xFF, ..]) => {
-            Box::new(Compressed::new(file, Container::Mp3)?)
-        }
-        _ => {
-            return Err(Error::malformed("the file is not WAV, FLAC, MP3, Ogg Vorbis, AIFF or SPHERE audio"));
-        }
-    };
-    match decoder.info().rate {
-        1..=MAX_RATE => Ok((decoder, bytes)),
-        rate => Err(Error::malformed(format!("its header gives a sample rate of {rate}"))),
-    }
+/// MP3 alone has no such mark.
+fn starts_container(head: &[u8]) -> bool {
+    [b"RIFF", b"RIFX", b"RF64", b"BW64", b"FORM", b"NIST", b"OggS", b"fLaC"]
+        .iter()
+        .any(|mark| head.starts_with(*mark))
 }
 
-/// Moves past any ID3v2 tags, and gives that place and the bytes there.
-fn after_tags(file: &mut Input) -> Result<(u64, Vec<u8>)> {
-    let mut start = 0;
+/// `file` is at `start`, where `head` lies, and has `bytes` in all.
+fn open_container(
+    mut file: Input,
+    start: u64,
+    head: &[u8],
+    bytes: u64,
+    seeks: bool,
+) -> Result<Box<dyn Decoder>> {
+    let mentions = |word: &[u8]| head.windows(word.len()).any(|window| window == word);
+    Ok(match &head[..4] {
+        b"OggS" if mentions(b"OpusHead") => return Err(unsupported("Opus")),
+        b"OggS" if mentions(b"Speex") => return Err(unsupported("Speex")),
+        b"OggS" => Box::new(Compressed::ogg(file, start)?),
+        b"fLaC" => match flac::Flac::new(file, bytes)? {
+            Ok(mut quick) => match seeks && quick.is_numbered_as_stated()? {
+                true => Box::new(Compressed::flac(quick.into_file(), start, seeks)?),
+                false => Box::new(quick),
+            },
+            Err(file) => Box::new(Compressed::flac(file, start, seeks)?),
+        },
+        b"FORM" => Box::new(pcm::Pcm::new(headers::aiff(&mut file, bytes)?, file, bytes)?),
+        b"NIST" => Box::new(pcm::Pcm::new(headers::sphere(&mut file, bytes)?, file, bytes)?),
+        _ => Box::new(pcm::Pcm::new(headers::wav(&mut file, bytes)?, file, bytes)?),
+    })
+}
+
+/// The first run of frames that starts within `places`.
+fn open_mp3(file: Input, places: Range<u64>, bytes: u64) -> Result<Option<Box<dyn Decoder>>> {
+    let mut peek = Peek::new(file);
+    let Some(run) = mp3::Run::find(&mut peek, places, bytes)? else { return Ok(None) };
+    Ok(Some(Box::new(Compressed::mp3(peek.file, run)?)))
+}
+
+/// Moves past any ID3v2 tags at `start`, and gives that place and the bytes there.
+fn after_tags(file: &mut Input, mut start: u64) -> Result<(u64, Vec<u8>)> {
     loop {
         let mut head = Vec::with_capacity(64);
+        file.seek(SeekFrom::Start(start))?;
         file.by_ref().take(64).read_to_end(&mut head)?;
-        let [b'I', b'D', b'3', _, _, flags, a, b, c, d, ..] = head[..] else {
+        let Some(size) = tags::id3v2_size(&head) else {
             file.seek(SeekFrom::Start(start))?;
             return Ok((start, head));
         };
-        let size = [a, b, c, d].iter().fold(0, |size, byte| size << 7 | u64::from(byte & 0x7F));
-        start = file.seek(SeekFrom::Start(start + size + if flags & 0x10 == 0 { 10 } else { 20 }))?;
+        start += size;
     }
 }

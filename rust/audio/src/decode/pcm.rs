@@ -30,6 +30,8 @@ pub struct Layout {
     pub start: u64,
     /// Bytes of samples; none if they run to the end of the file.
     pub length: Option<u64>,
+    /// Where the header says that the file ends, with whatever follows the samples.
+    pub form_end: u64,
 }
 
 pub struct Pcm {
@@ -54,7 +56,7 @@ impl Pcm {
         }
         let (there, frame) = (bytes.saturating_sub(start), (width * channels) as u64);
         let pcm = Self { file, layout, frames: length.unwrap_or(there) / frame };
-        cut_short(pcm.info(), u64::MAX, there / frame).map(|()| pcm)
+        cut_short(pcm.info(), there / frame).map(|()| pcm)
     }
 }
 
@@ -63,10 +65,14 @@ impl Decoder for Pcm {
         Info { rate: self.layout.rate, frames: Some(self.frames) }
     }
 
-    fn read(&mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<()> {
+    fn end(&self) -> Option<u64> {
+        self.layout.length.map(|length| self.layout.form_end.max(self.layout.start + length))
+    }
+
+    fn read(&mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<u64> {
         let Layout { width, channels, start, big_endian, .. } = self.layout;
         let (end, most) = (frames.end.min(self.frames), 16384 / channels);
-        self.file.seek(SeekFrom::Start(start + frames.start * (width * channels) as u64))?;
+        self.file.seek(SeekFrom::Start(start + frames.start.min(end) * (width * channels) as u64))?;
         let (mut bytes, mut values) = (Vec::new(), Vec::new());
         for first in (frames.start..end).step_by(most) {
             values.resize(((end - first) as usize).min(most) * channels, 0.0);
@@ -78,7 +84,7 @@ impl Decoder for Pcm {
             dispatch!(simd::level(), _simd => convert(self.layout, &bytes, &mut values));
             sink(mix_down(&mut values, channels))?;
         }
-        Ok(())
+        Ok(end)
     }
 }
 

@@ -1,0 +1,57 @@
+//! The statistics of the features of a list's clips.
+
+use rayon::prelude::*;
+use stoker_audio::{LogMel, RowMoments};
+use stoker_runtime::cancel::Interrupt;
+use stoker_runtime::{ErrorKind, Pool, Progress, Result};
+
+use crate::Problem;
+use crate::speech::Manifest;
+
+/// Clips whose results are held at once, to be merged in their order.
+const CLIPS_PER_ROUND: usize = 4096;
+
+#[derive(Default)]
+pub struct Stats {
+    pub moments: RowMoments,
+    /// In seconds, of the clips that could be read.
+    pub durations: Vec<f64>,
+    pub problems: Vec<Problem>,
+}
+
+pub fn of_entries(
+    manifest: &Manifest,
+    entries: &[usize],
+    log_mel: &LogMel,
+    threads: usize,
+    progress: &Progress,
+    interrupt: Interrupt<'_>,
+) -> Result<Stats> {
+    let rate = log_mel.settings.sample_rate;
+    let measure = |entry: usize| {
+        let samples = manifest.load(entry, Some(rate))?.samples;
+        let moments = log_mel.moments(&samples).map_err(|error| error.in_file(manifest.path(entry)))?;
+        progress.advance(1);
+        Ok((samples.len() as f64 / f64::from(rate), moments))
+    };
+    progress.expect(entries.len() as u64);
+    Pool::resident(threads)?.run(interrupt, |cancel| {
+        let mut stats = Stats::default();
+        for round in entries.chunks(CLIPS_PER_ROUND) {
+            let of_entry = |&entry: &usize| cancel.check().and_then(|()| cancel.scope(|| measure(entry)));
+            for outcome in round.par_iter().map(of_entry).collect::<Vec<Result<_>>>() {
+                match outcome {
+                    Ok((seconds, moments)) => {
+                        stats.durations.push(seconds);
+                        stats.moments.merge(&moments);
+                    }
+                    Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Memory) => {
+                        return Err(error);
+                    }
+                    Err(error) => stats.problems.push(error.into()),
+                }
+            }
+        }
+        Ok(stats)
+    })
+}
