@@ -13,11 +13,11 @@ from support import encode, write_voc
 BOX = (10, 4, 30, 12)
 
 
-def marked(height, width, orientation):
+def marked(height, width, orientation, format="PNG"):
     """Black, but for BOX on the stored pixels."""
     pixels = np.zeros((height, width, 3), np.uint8)
     pixels[BOX[1] : BOX[3], BOX[0] : BOX[2]] = 255
-    return encode(pixels, "PNG", orientation)
+    return encode(pixels, format, orientation)
 
 
 def mark_in(image):
@@ -28,7 +28,11 @@ def mark_in(image):
 @pytest.fixture(params=[5, 6, 7, 8])
 def on_stored_pixels(request, tmp_path):
     return write_voc(
-        tmp_path / "set", [(marked(24, 48, orientation), [BOX], (48, 24)) for orientation in (1, request.param)]
+        tmp_path / "set",
+        [
+            (marked(24, 48, orientation, "JPEG" if orientation == 6 else "PNG"), [BOX], (48, 24))
+            for orientation in (1, request.param)
+        ],
     )
 
 
@@ -84,3 +88,15 @@ def test_both_readings_are_named(tmp_path, shape, orientation, stated, readings)
 def test_fractions_leave_no_doubt(dataset):
     dataset.write({"a.png": marked(24, 48, 3), "a.txt": "0 0.5 0.5 0.5 0.5"})
     assert dataset.scan().check_images() == []
+
+
+def test_fractions_follow_an_orientation_that_comes_late_in_the_file(dataset):
+    data = encode(np.zeros((24, 48, 3), np.uint8), "JPEG", 6)
+    start = data.index(b"\xff\xe1")
+    end, scan_start = start + 2 + int.from_bytes(data[start + 2 : start + 4]), data.index(b"\xff\xda")
+    comment = b"\xff\xfe\x10\x02" + bytes(4096)
+    late = data[:start] + data[end:scan_start] + comment + data[start:end] + data[scan_start:]
+    dataset.write({"a.jpg": late, "a.txt": "0 0.5 0.5 1 1"})
+    annotations = dataset.scan()
+    height, width, _ = annotations.read_image(0).shape
+    assert annotations[0]["gt_bboxes"].tolist() == [[0, 0, width, height]]

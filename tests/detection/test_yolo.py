@@ -36,7 +36,7 @@ def test_layouts_without_a_description(dataset, label, image, names, path):
     [
         "train: images/train",
         "train: ../images/train\nval: ../images/val",
-        "path: ../datasets/cats\ntrain: images/train\nval: images/train\ntest:",
+        "path: ../datasets/set\ntrain: images/train\nval: images/train\ntest:",
         r"train: C:\Users\me\cats\images\train",
         "train: [./images/train/]",
         "train: list.txt\ndownload: |\n  print(1)",

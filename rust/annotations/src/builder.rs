@@ -72,14 +72,25 @@ impl Classes {
     }
 }
 
+/// Where a table's classes come from.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+pub enum Naming {
+    /// A list in the files that were read. Another split may have another.
+    #[default]
+    Declared,
+    /// They are just the names that were met.
+    Found,
+    /// They are the same for every split.
+    Fixed,
+}
+
 #[derive(Default)]
 pub struct Builder {
     pub table: Table,
     pub problems: Vec<Problem>,
     /// Where no list of classes is known, labels number these until [`Builder::name_classes`].
     found: Interner,
-    /// Whether the classes are just the names that were met.
-    pub classes_were_found: bool,
+    pub naming: Naming,
 }
 
 /// Buffers that a task reuses from file to file.
@@ -142,6 +153,12 @@ impl Builder {
 
     pub fn label(&mut self, classes: Option<&Classes>, name: &str) -> Checked<i64> {
         classes.map_or_else(|| Ok(self.found.intern(name.as_bytes()) as i64), |classes| classes.label(name))
+    }
+
+    /// For a region that holds no object of its own, and in which nothing should count, such as KITTI's `DontCare`.
+    /// Where the classes leave its name out, it takes the first label, as a crowd box must have one.
+    pub fn label_of_region(&mut self, classes: Option<&Classes>, name: &str) -> i64 {
+        self.label(classes, name).unwrap_or(0)
     }
 
     /// Adds a box to the image that the next [`Builder::end_image`] names.
@@ -208,7 +225,7 @@ impl Builder {
         (0..).zip(&order).for_each(|(rank, &number)| ranks[number] = rank);
         self.table.labels.iter_mut().for_each(|label| *label = ranks[*label as usize]);
         self.table.classes = order.into_iter().map(|number| self.found.text(number)).collect();
-        self.classes_were_found = true;
+        self.naming = Naming::Found;
     }
 
     /// Adds names to the sorted classes that were found.

@@ -2,7 +2,7 @@
 //! file costs a `stat`.
 
 use std::cmp::Ordering;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -44,6 +44,9 @@ pub struct Folder {
     pub subfolders: Vec<PathBuf>,
     pub image_count: usize,
 }
+
+/// The names of files that a list gives, and how often. A repeat oversamples its image.
+pub type Mentions = BTreeMap<Vec<u8>, usize>;
 
 /// A file in a listing.
 #[derive(Clone, Copy)]
@@ -164,6 +167,10 @@ impl Folder {
     pub fn file(&self, name: &[u8]) -> Option<Entry<'_>> {
         let find = |name: &[u8]| self.starting_with(name).next().filter(|entry| entry.name() == name);
         find(name).or_else(|| other_spellings(name).find_map(|name| find(name.as_bytes())))
+    }
+
+    pub fn mentioned<'a>(&'a self, names: &'a Mentions) -> impl Iterator<Item = Entry<'a>> {
+        names.iter().filter_map(|(name, &count)| Some(std::iter::repeat_n(self.file(name)?, count))).flatten()
     }
 
     pub fn with_stem(&self, stem: &[u8], extensions: &[&str]) -> impl Iterator<Item = Entry<'_>> {

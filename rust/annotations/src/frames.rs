@@ -10,7 +10,11 @@ use stoker_image::{Matrix, Shape};
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{ErrorKind, Pool, Progress, Result};
 
+use crate::small_files::header_in;
 use crate::{Problem, Row, Table};
+
+/// Holds the header of most JPEG files, so that a pack need not be read whole for them.
+const PACKED_START: u64 = 4 << 10;
 
 pub struct Frame {
     /// From the boxes' coordinates to those of the upright image.
@@ -120,9 +124,10 @@ impl Table {
     }
 
     fn header(&self, index: usize) -> Result<Header> {
-        match self.pack {
-            Some(_) => Header::of_bytes(&self.read(index)?),
-            None => Header::of_file(self.row(index).path),
+        let Some(pack) = &self.pack else { return Header::of_file(self.row(index).path) };
+        match header_in(&pack.read_start(index, PACKED_START)?) {
+            Some(header) => Ok(header),
+            None => Header::of_bytes(&self.read(index)?),
         }
     }
 }

@@ -68,6 +68,8 @@ pub struct ImageFinder<'a> {
     folders: HashMap<String, Vec<Arc<Folder>>>,
     /// Whether to try the bare file name when no reading of its folder exists.
     flatten: bool,
+    /// Whether a folder without images yields to a later reading. An export may have such folders for its labels.
+    skips_hollow: bool,
     /// File names that several written folders share, and how many leading folders all of those have.
     contested: HashMap<Vec<u8>, usize>,
 }
@@ -81,8 +83,14 @@ fn split_path(written: &[u8]) -> (&[u8], &[u8]) {
 }
 
 impl<'a> ImageFinder<'a> {
-    pub fn new(disk: &'a Disk<'a>, bases: Vec<PathBuf>, flatten: bool) -> Self {
-        Self { disk, bases, folders: HashMap::new(), flatten, contested: HashMap::new() }
+    /// For the images of a list, whose `bases` hold both `image_root` and the folders of the data set.
+    pub fn for_list(scan: &'a Scan<'a>, bases: Vec<PathBuf>) -> Self {
+        let have_moved = scan.image_root.is_some();
+        Self { skips_hollow: have_moved, ..Self::new(&scan.disk, bases, have_moved) }
+    }
+
+    fn new(disk: &'a Disk<'a>, bases: Vec<PathBuf>, flatten: bool) -> Self {
+        Self { disk, bases, folders: HashMap::new(), flatten, skips_hollow: false, contested: HashMap::new() }
     }
 
     /// For the images of an annotation file. Looks first in folders that are named after `stem` or its
@@ -164,10 +172,13 @@ impl<'a> ImageFinder<'a> {
 
     fn resolve(&self, written: &str) -> Vec<Arc<Folder>> {
         let last_resort = self.flatten.then(|| self.bases.clone());
-        let mut existing = readings(written, &self.bases)
-            .chain(last_resort)
+        let all: Vec<_> = readings(written, &self.bases).chain(last_resort).collect();
+        let mut existing = all
+            .iter()
             .map(|reading| reading.iter().filter_map(|path| self.disk.probe(path)).collect::<Vec<_>>());
-        existing.find(|folders| !folders.is_empty()).unwrap_or_default()
+        let is_usable = |folder: &Arc<Folder>| !self.skips_hollow || folder.image_count > 0;
+        let found = existing.clone().find(|folders| folders.iter().any(is_usable));
+        found.or_else(|| existing.find(|folders| !folders.is_empty())).unwrap_or_default()
     }
 
     /// By its name, or else by its stem.

@@ -1,4 +1,4 @@
-//! Names that were typed box by box, and so may be one class in two spellings.
+//! Names that were typed box by box, and so may be one class in two spellings, or be meant as labels.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -6,14 +6,15 @@ use std::path::Path;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Problem;
-use crate::builder::Builder;
+use crate::builder::{Builder, Naming};
 use crate::problem::quoted;
 
 /// A warning for each class that was found and looks like an earlier one. They are not merged.
 pub fn among_classes(read: &Builder, path: &Path) -> Vec<Problem> {
     let mut first_spellings = HashMap::new();
     // Sets of letters and signs tell `a` from `A` on purpose.
-    let words = read.table.classes.iter().filter(|name| read.classes_were_found && name.chars().count() > 1);
+    let words =
+        read.table.classes.iter().filter(|name| read.naming == Naming::Found && name.chars().count() > 1);
     let warning = |name: &String| {
         let plain: String = name.nfkc().flat_map(char::to_lowercase).filter(|c| !c.is_control()).collect();
         let first: &String =
@@ -27,5 +28,19 @@ pub fn among_classes(read: &Builder, path: &Path) -> Vec<Problem> {
             )
         })
     };
-    words.filter_map(warning).collect()
+    words.filter_map(warning).chain(numbers_out_of_order(read, path)).collect()
+}
+
+/// Names that were found are sorted as text, which puts 10 before 2.
+fn numbers_out_of_order(read: &Builder, path: &Path) -> Option<Problem> {
+    let names = (read.naming == Naming::Found).then_some(&read.table.classes)?;
+    let numbers: Vec<u64> = names.iter().map(|name| name.parse().ok()).collect::<Option<_>>()?;
+    let at = numbers.windows(2).position(|pair| pair[0] > pair[1])?;
+    let message = format!(
+        "the classes are named by numbers, and were sorted as text, so that {} comes before {}; if the numbers are \
+         meant as labels, pass them in order as classes=",
+        names[at],
+        names[at + 1]
+    );
+    Some(Problem::warning(path, None, message))
 }

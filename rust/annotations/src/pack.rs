@@ -96,6 +96,16 @@ impl Index {
         divides(self.section(number + 1), self.len(), self.section::<u8>(number).len())
     }
 
+    /// Up to `count` bytes from the start of the sample `index`. No checksum vouches for them.
+    pub(crate) fn read_start(&self, index: usize, count: u64) -> Result<Vec<u8>> {
+        let [shard, start, len, _] = self.places()[index];
+        let (mut file, mut bytes) =
+            (files::open(&self.shards[shard as usize].0)?.0, Vec::with_capacity(count as usize));
+        file.seek(SeekFrom::Start(start))?;
+        file.take(len.min(count)).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
     /// The bytes of the sample `index`, which were the file `name`.
     pub(crate) fn read(&self, index: usize, name: &Path) -> Result<Buffer> {
         let [shard, start, len, stated] = self.places()[index];

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use stoker_runtime::cancel::Interrupt;
@@ -11,7 +11,7 @@ use stoker_runtime::{Cancel, Error, Pool, Progress, Result};
 
 use crate::builder::{Builder, Classes};
 use crate::disk::{Disk, Tree};
-use crate::{Problem, Severity, Table, formats, paths, splits};
+use crate::{Problem, Severity, Table, formats, numbering, paths};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -59,21 +59,18 @@ pub fn scan(
         let scan = Scan::new(path, options, cancel, progress)?;
         let format = named.map_or_else(|| formats::detect(&scan), Ok)?;
         let mut read = (format.read)(&scan)?;
-        if read.classes_were_found && scan.left_out_splits.load(Ordering::Relaxed) {
-            // Or a class that one split lacks would shift that split's labels against the others'.
-            let everything = Options { split: Some(splits::ALL.into()), ..options.clone() };
-            if let Ok(whole) =
-                Scan::new(path, &everything, cancel, progress).and_then(|scan| (format.read)(&scan))
-            {
-                read.add_classes(whole.table.classes);
-            }
-        }
+        numbering::agree_with_other_splits(&scan, format, &mut read)?;
         scan.finish(format.name, read)
     })
 }
 
 impl<'a> Scan<'a> {
-    fn new(path: &Path, options: &'a Options, cancel: &'a Cancel, progress: &'a Progress) -> Result<Self> {
+    pub fn new(
+        path: &Path,
+        options: &'a Options,
+        cancel: &'a Cancel,
+        progress: &'a Progress,
+    ) -> Result<Self> {
         if path.as_os_str().is_empty() {
             return Err(Error::argument("path is empty; name a folder or an annotation file"));
         }

@@ -82,11 +82,14 @@ impl SmallFiles {
     }
 
     pub fn image_header(&mut self, entry: Entry<'_>, path: &Path) -> Result<Header> {
-        // Other codecs may keep their orientation further on, and pass over its absence in silence.
-        let start = self
-            .fill(entry, IMAGE_START)
-            .map(|len| &self.bytes[..len])
-            .filter(|start| start.starts_with(b"\xFF\xD8"));
-        start.and_then(|start| Header::of_bytes(start).ok()).map_or_else(|| Header::of_file(path), Ok)
+        let start = self.fill(entry, IMAGE_START).map(|len| &self.bytes[..len]);
+        start.and_then(header_in).map_or_else(|| Header::of_file(path), Ok)
     }
+}
+
+/// The header of an image of which only the `start` is at hand, if no orientation can come later. That holds for a JPEG
+/// once its scan has begun.
+pub fn header_in(start: &[u8]) -> Option<Header> {
+    let is_whole = start.starts_with(b"\xFF\xD8") && memchr::memmem::find(start, b"\xFF\xDA").is_some();
+    is_whole.then(|| Header::of_bytes(start).ok())?
 }

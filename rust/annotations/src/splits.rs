@@ -1,12 +1,14 @@
 //! Telling training from validation images, and choosing between them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
+use hashbrown::HashSet;
 use stoker_runtime::{Error, Result};
 
-use crate::paths;
+use crate::problem::quoted;
 use crate::scan::Scan;
+use crate::{Problem, paths, text};
 
 /// Asks for every split at once.
 pub const ALL: &str = "all";
@@ -36,6 +38,74 @@ pub fn name_in(path: &Path, root: &Path) -> Option<String> {
     let parts = || path.strip_prefix(root).into_iter().flatten().map(|part| part.to_string_lossy());
     let name = parts().find(|part| is_plain_name(part)).or_else(|| parts().find(|part| kind(part).is_some()));
     name.map(String::from)
+}
+
+/// Whether `name` is that of a split which a model is judged on.
+pub fn is_held_out(name: &str) -> bool {
+    matches!(kind(name), Some("val" | "test"))
+}
+
+/// What the training split may be called beside a held-out one: `instances_train2017` for `instances_val2017`.
+pub fn training_names(held_out: &str) -> impl Iterator<Item = String> {
+    let word = held_out.rsplit(|c: char| !c.is_ascii_alphabetic()).find(|word| kind_of_word(word).is_some());
+    let span = word.filter(|word| is_held_out(word)).map(|word| {
+        let start = word.as_ptr().addr() - held_out.as_ptr().addr();
+        start..start + word.len()
+    });
+    const WORDS: [&str; 7] = ["train", "Train", "TRAIN", "training", "Training", "TRAINING", "trainval"];
+    span.into_iter().flat_map(move |span| {
+        WORDS.map(|word| [&held_out[..span.start], word, &held_out[span.end..]].concat())
+    })
+}
+
+/// The training split's file or folder, if `path` is or lies in a held-out split beside one: `data/train/labels` for
+/// `data/valid/labels`.
+pub fn training_twin(path: &Path) -> Option<PathBuf> {
+    /// A name further up is that of a project, more likely than of a split.
+    const REACH: usize = 3;
+    fn twins(path: &Path, reach: usize) -> Vec<PathBuf> {
+        let (Some(parent), Some(name), 1..) = (path.parent(), path.file_name(), reach) else {
+            return vec![path.to_owned()];
+        };
+        let others: Vec<_> = name.to_str().into_iter().flat_map(training_names).collect();
+        let names = || others.iter().map(|other| other.as_ref()).chain([name]);
+        let parents = twins(parent, reach - 1);
+        parents
+            .iter()
+            .flat_map(|parent| names().map(|name| parent.join(name)))
+            .filter(|twin| twin.exists())
+            .collect()
+    }
+    let mut names = path.iter().rev().take(REACH).filter_map(|name| kind(name.to_str()?));
+    names.next().filter(|kind| is_held_out(kind))?;
+    twins(path, REACH).into_iter().find(|twin| twin != path)
+}
+
+/// Warns of each held-out list that shares entries with the training list beside it, since scores would flatter.
+pub fn report_overlaps(scan: &Scan<'_>, lists: &[(impl AsRef<str>, PathBuf)]) {
+    let of_kind = |fits: fn(&str) -> bool| {
+        lists.iter().filter(move |(name, _)| fits(name.as_ref())).map(|(_, list)| list)
+    };
+    for training in of_kind(|name| kind(name) == Some("train")) {
+        // Entries may start from the list's own folder.
+        let beside =
+            of_kind(is_held_out).filter(|list| list.parent() == training.parent() && *list != training);
+        for list in beside {
+            scan.report(overlap(training, list));
+        }
+    }
+}
+
+fn overlap(training: &Path, held_out: &Path) -> Option<Problem> {
+    let (mut bytes, mut other_bytes) = (Vec::new(), Vec::new());
+    let (seen, own) = (text::read(training, &mut bytes).ok()?, text::read(held_out, &mut other_bytes).ok()?);
+    let entries = |content| text::lines(content).filter(|(_, entry)| !entry.starts_with('#'));
+    let seen: HashSet<_> = entries(&seen.content).map(|(_, entry)| entry).collect();
+    let mut shared = entries(&own.content).filter(|(_, entry)| seen.contains(entry));
+    let (line, first) = shared.next()?;
+    let (first, training, more) = (quoted(first), quoted(paths::last(training)), shared.count());
+    let message = format!("{first} and {more} more of its entries are in the training list {training} too");
+    Some(Problem::warning(held_out, Some(line), message))
 }
 
 pub fn wants_all(scan: &Scan<'_>) -> bool {

@@ -1,5 +1,6 @@
 //! What the EasyCV sources need besides a scan.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
@@ -30,6 +31,11 @@ fn read_pairs(
 #[pyfunction]
 fn read_text(py: Python<'_>, path: PathBuf) -> PyResult<(String, Option<ProblemTuple>)> {
     detached(py, |_| given::read_text(&path)).map(|(text, doubt)| (text, doubt.as_ref().map(from_problem)))
+}
+
+#[pyfunction]
+fn training_twin(py: Python<'_>, path: PathBuf) -> Option<OsString> {
+    py.detach(|| stoker_annotations::training_twin(&path).map(OsString::from))
 }
 
 /// The upright height and width, from the header alone.
@@ -113,6 +119,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<CocoIndex>()?;
     module.add_function(wrap_pyfunction!(read_pairs, module)?)?;
     module.add_function(wrap_pyfunction!(read_text, module)?)?;
+    module.add_function(wrap_pyfunction!(training_twin, module)?)?;
     module.add_function(wrap_pyfunction!(to_upright, module)?)?;
     module.add_function(wrap_pyfunction!(image_size, module)?)
 }

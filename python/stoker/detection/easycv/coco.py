@@ -20,7 +20,7 @@ from stoker.detection.easycv import _images, _native_tables
 from stoker.detection.easycv._problems import MALFORMED, explain
 from stoker.detection.easycv._samples import Record
 from stoker.detection.easycv.pipelines import Compose, locate
-from stoker.errors import BadSamplesError, DataError, DataWarning, StateError, StokerWarning
+from stoker.errors import AccessError, BadSamplesError, DataError, DataWarning, NotFoundError, StateError, StokerWarning
 
 _MIN_SIDE = 32
 _MAX_TRIES = 1000
@@ -40,7 +40,8 @@ class DetSourceCoco:
         pipeline: Callables, and dicts of the types "LoadImageFromFile" and "LoadAnnotations".
         test_mode: Whether to keep every image. Otherwise those under 32 pixels are left out.
         filter_empty_gt: Whether to leave out images without any of `classes` too.
-        classes: The categories to keep. Labels follow the file's order of categories, not this one.
+        classes: The categories to keep. Labels follow the file's order of categories, not this one; in a
+            validation or test file, that of the training file beside it.
         iscrowd: Whether to keep crowd boxes.
     """
 
@@ -156,14 +157,11 @@ class DetSourceCoco:
 
     def _choose_categories(self, classes: Any) -> None:
         wanted = [classes] if isinstance(classes, str) else list([] if classes is None else classes)
-        categories = [
-            found for found in self._loads(self._index.categories()) if isinstance(found, dict) and "id" in found
-        ]
-        categories = [found for found in categories if not wanted or found.get("name") in wanted]
-        self._names = [found.get("name", found["id"]) for found in categories]
+        categories = self._as_in_training(self._categories(self._index, wanted), wanted)
+        self._names = [found["name"] for found in categories]
         self.CLASSES = classes if wanted else self._names
         self.cat_ids = [found["id"] for found in categories]
-        self.cat2label = {id: label for label, id in enumerate(self.cat_ids)}
+        self.cat2label = {id: label for label, id in enumerate(self.cat_ids) if id is not None}
         if unknown := [name for name in wanted if name not in self._names]:
             message = f"there are no categories called {unknown}, so the labels stand for {self._names}"
             warnings.warn(f"{self.ann_file}: {message}", StokerWarning, stacklevel=3)
@@ -172,6 +170,28 @@ class DetSourceCoco:
                 f"labels follow the file's categories, as in EasyCV, and so stand for {self._names}, not for classes"
             )
             warnings.warn(f"{self.ann_file}: {message}", StokerWarning, stacklevel=3)
+
+    def _categories(self, index: _native.CocoIndex, wanted: list[Any]) -> list[Record]:
+        listed = [found for found in self._loads(index.categories()) if isinstance(found, dict) and "id" in found]
+        return [{"name": found["id"]} | found for found in listed if not wanted or found.get("name") in wanted]
+
+    def _as_in_training(self, own: list[Record], wanted: list[Any]) -> list[Record]:
+        """In the order of the training file beside this one. A category that only that file has gets the id None."""
+        if (twin := _native.training_twin(self._path)) is None:
+            return own
+        try:
+            names = [found["name"] for found in self._categories(_native.CocoIndex(twin), wanted)]
+        except (DataError, NotFoundError, AccessError):
+            # The faults of another split are none of this one's.
+            return own
+        ids = {str(found["name"]): found["id"] for found in own}
+        if not names or names == [found["name"] for found in own]:
+            return own
+        if len(ids) == len(own) and len(known := set(map(str, names))) == len(names) and known.issuperset(ids):
+            return [{"name": name, "id": ids.get(str(name))} for name in names]
+        message = f"its categories differ from those of {twin}, so a class may have another label in training"
+        warnings.warn(f"{self.ann_file}: {message}", DataWarning, stacklevel=4)
+        return own
 
     def _list_images(self) -> None:
         self._sizes = np.array(self._index.sizes(), np.int64).reshape(-1, 2)
@@ -196,7 +216,7 @@ class DetSourceCoco:
         positions, sizes = self._current()
         kept = sizes.min(axis=1) >= min_size
         if self.filter_empty_gt:
-            kept &= np.array(self._index.has_any_of(list(map(_spelling, self.cat_ids))), bool)[positions]
+            kept &= np.array(self._index.has_any_of(list(map(_spelling, self.cat2label))), bool)[positions]
         return list(map(int, np.flatnonzero(kept)))
 
     def _keep(self, indices: list[int]) -> None:

@@ -47,8 +47,12 @@ def _files(root: StrPath) -> list[str]:
     """The paths below `root`, sorted, without hidden ones."""
     if not os.path.isdir(root):
         raise NotFoundError(f"{os.fspath(root)}: no such folder")
+
+    def report_unlisted(cause: OSError) -> None:
+        report_all([Problem(cause.filename, None, f"the folder cannot be listed: {cause.strerror}", "error")])
+
     found, entered = [], set()
-    for folder, subfolders, names in os.walk(root, followlinks=True):
+    for folder, subfolders, names in os.walk(root, onerror=report_unlisted, followlinks=True):
         real = os.path.realpath(folder)
         if real in entered:
             subfolders.clear()

@@ -12,11 +12,14 @@ use crate::problem::quoted;
 use crate::scan::Scan;
 use crate::text;
 
+const IGNORED_CLASS: &str = "mask";
+
 static KIND: Kind = Kind {
     extensions: &["odgt", "jsonl", "json"],
     claims: |name, head| name.ends_with(".odgt") || resembles(head),
     parse: Parse::OneSplit(parse),
     in_fractions: false,
+    ignored_class: Some(IGNORED_CLASS),
 };
 
 pub fn resembles(head: &str) -> bool {
@@ -62,5 +65,5 @@ fn shape(value: Value<'_>) -> Checked<Shape<String>> {
     let is_ignored = ignore.map_or(Ok(false), |ignore| {
         text::flag(&ignore.text()).ok_or_else(|| format!("ignore is {}, not 0 or 1", quoted(ignore.0)))
     })?;
-    Ok(Shape { crowd: is_ignored || class == "mask", class, corners })
+    Ok(Shape { crowd: is_ignored || class == IGNORED_CLASS, class, corners })
 }

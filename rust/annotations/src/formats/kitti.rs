@@ -18,6 +18,8 @@ static LAYOUT: Layout = Layout {
     extensions: &["txt"],
     noun: "label file",
     usual_folder: "training/label_2",
+    test_shares_folder: false,
+    labels_every_image: true,
     claims,
     own_image_folders,
 };
@@ -90,8 +92,15 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
         for (line, row) in text::lines(&text.content).filter(|(_, row)| !row.starts_with('#')) {
             cancel::checkpoint()?;
             let added = parse(row).and_then(|(class, corners)| {
-                let (corners, label) = (checked_box(corners)?, builder.label(scan.classes.as_ref(), &class)?);
-                builder.push_box(corners, label, class.eq_ignore_ascii_case(IGNORED_CLASS));
+                let (corners, is_ignored) =
+                    (checked_box(corners)?, class.eq_ignore_ascii_case(IGNORED_CLASS));
+                let classes = scan.classes.as_ref();
+                let label = if is_ignored {
+                    builder.label_of_region(classes, &class)
+                } else {
+                    builder.label(classes, &class)?
+                };
+                builder.push_box(corners, label, is_ignored);
                 Ok(())
             });
             if let Err(cause) = added {
@@ -112,7 +121,8 @@ fn parse(row: &str) -> Checked<(String, [f64; 4])> {
     let all: Vec<_> = fields(row).take_while(|field| !field.starts_with('#')).collect();
     // A name of several words makes a row longer than it may be.
     let leading_words = all.iter().take_while(|field| text::number(field).is_err()).count();
-    let words = leading_words.min(all.len().saturating_sub(14)).max(1);
+    let is_short = all.len() - leading_words == 7;
+    let words = if is_short { leading_words } else { leading_words.min(all.len().saturating_sub(14)) }.max(1);
     let values = all.get(words..).unwrap_or_default();
     let (&[_, occlusion, _, left, top, right, bottom, ..], 7 | 14 | 15) = (values, values.len()) else {
         return Err(format!(

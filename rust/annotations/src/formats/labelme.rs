@@ -20,6 +20,8 @@ static LAYOUT: Layout = Layout {
     extensions: &["json"],
     noun: "JSON file",
     usual_folder: "Annotations",
+    test_shares_folder: true,
+    labels_every_image: false,
     claims,
     own_image_folders: |_| Vec::new(),
 };
@@ -80,10 +82,10 @@ fn read_file(
     let (mut lines, mut has_foreign_name) = (LineCounter::new(&text.content), false);
     for (index, value) in shapes.into_iter().enumerate() {
         cancel::checkpoint()?;
-        let added = shape(value).and_then(|(class, corners)| {
+        let added = shape(value).and_then(|(class, corners, is_difficult)| {
             has_foreign_name |= !class.is_ascii();
             let label = builder.label(scan.classes.as_ref(), &class)?;
-            builder.push_box(corners, label, false);
+            builder.push_box(corners, label, is_difficult);
             Ok(())
         });
         if let Err(cause) = added {
@@ -112,7 +114,8 @@ fn stated_image(scan: &Scan<'_>, label: Entry<'_>, usual: &[Arc<Folder>], stated
     images.find(|image| image.is_regular()).map(Entry::path)
 }
 
-fn shape(value: Value<'_>) -> Checked<(String, [f32; 4])> {
+/// The class, the box, and whether X-AnyLabeling marks it as difficult.
+fn shape(value: Value<'_>) -> Checked<(String, [f32; 4], bool)> {
     let shape = tree::object(value)?;
     let class = shape.text("label").ok_or("it has no \"label\"")?;
     let points = shape.points("points")?;
@@ -136,5 +139,6 @@ fn shape(value: Value<'_>) -> Checked<(String, [f32; 4])> {
         }
         _ => return Err(format!("{} is a {}, which encloses no area", quoted(class), quoted(kind))),
     };
-    Ok((class, checked_box(corners)?))
+    let is_difficult = shape.get("difficult").is_some_and(|flag| text::flag(&flag.text()) == Some(true));
+    Ok((class, checked_box(corners)?, is_difficult))
 }

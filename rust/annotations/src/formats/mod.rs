@@ -26,6 +26,12 @@ pub struct Format {
     /// About how many images the path describes in this format: 0 if none, or [`CERTAIN`].
     evidence: fn(&Scan<'_>) -> Result<usize>,
     pub read: fn(&Scan<'_>) -> Result<Builder>,
+    /// The classes that `read` gives, which some formats can tell with less work.
+    pub classes: fn(&Scan<'_>) -> Result<Vec<String>>,
+}
+
+fn classes_of(read: Result<Builder>) -> Result<Vec<String>> {
+    Ok(read?.table.classes)
 }
 
 /// The evidence of a file that describes the data set. It spares the other formats their search.
@@ -36,16 +42,56 @@ const SAMPLED_FILES: usize = 16;
 /// In the order in which they are tried. Of equal evidence, the later wins. COCO and VOC come last, since
 /// they take any JSON or XML file that no other format is certain of.
 static ALL: &[Format] = &[
-    Format { name: "labelme", evidence: labelme::evidence, read: labelme::read },
-    Format { name: "kitti", evidence: kitti::evidence, read: kitti::read },
-    Format { name: "pai", evidence: pai::evidence, read: pai::read },
-    Format { name: "widerface", evidence: widerface::evidence, read: widerface::read },
-    Format { name: "crowdhuman", evidence: crowdhuman::evidence, read: crowdhuman::read },
-    Format { name: "openimages", evidence: openimages::evidence, read: openimages::read },
-    Format { name: "cvat", evidence: cvat::evidence, read: cvat::read },
-    Format { name: "yolo", evidence: yolo::evidence, read: yolo::read },
-    Format { name: "coco", evidence: coco::evidence, read: coco::read },
-    Format { name: "voc", evidence: voc::evidence, read: voc::read },
+    Format {
+        name: "labelme",
+        evidence: labelme::evidence,
+        read: labelme::read,
+        classes: |scan| classes_of(labelme::read(scan)),
+    },
+    Format {
+        name: "kitti",
+        evidence: kitti::evidence,
+        read: kitti::read,
+        classes: |scan| classes_of(kitti::read(scan)),
+    },
+    Format {
+        name: "pai",
+        evidence: pai::evidence,
+        read: pai::read,
+        classes: |scan| classes_of(pai::read(scan)),
+    },
+    Format {
+        name: "widerface",
+        evidence: widerface::evidence,
+        read: widerface::read,
+        classes: |scan| classes_of(widerface::read(scan)),
+    },
+    Format {
+        name: "crowdhuman",
+        evidence: crowdhuman::evidence,
+        read: crowdhuman::read,
+        classes: |scan| classes_of(crowdhuman::read(scan)),
+    },
+    Format {
+        name: "openimages",
+        evidence: openimages::evidence,
+        read: openimages::read,
+        classes: |scan| classes_of(openimages::read(scan)),
+    },
+    Format {
+        name: "cvat",
+        evidence: cvat::evidence,
+        read: cvat::read,
+        classes: |scan| classes_of(cvat::read(scan)),
+    },
+    Format { name: "yolo", evidence: yolo::evidence, read: yolo::read, classes: yolo::classes },
+    Format { name: "coco", evidence: coco::evidence, read: coco::read, classes: coco::classes },
+    Format {
+        name: "voc",
+        evidence: voc::evidence,
+        read: voc::read,
+        classes: |scan| classes_of(voc::read(scan)),
+    },
 ];
 
 /// The evidence of a file for many images: enough to beat stray files of another format, and to lose to

@@ -16,6 +16,7 @@ static KIND: Kind = Kind {
     claims: |name, head| name.ends_with(".manifest") || resembles(head),
     parse: Parse::OneSplit(parse),
     in_fractions: false,
+    ignored_class: None,
 };
 
 pub fn resembles(head: &str) -> bool {

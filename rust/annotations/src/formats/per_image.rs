@@ -1,13 +1,13 @@
 //! Data sets with one label file per image: where the files, their images and the lists of splits are.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use stoker_runtime::{Error, Result};
 
 use crate::builder::{Builder, Scratch};
-use crate::disk::{Entry, Folder, IMAGE_EXTENSIONS};
+use crate::disk::{Entry, Folder, IMAGE_EXTENSIONS, Mentions};
 use crate::formats::SAMPLED_FILES;
 use crate::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
 use crate::problem::{no_image_called, quoted};
@@ -21,6 +21,10 @@ pub struct Layout {
     pub noun: &'static str,
     /// Where the labels are, seen from the folder that holds `ImageSets`.
     pub usual_folder: &'static str,
+    /// Whether the ids of a test split are those of the other splits' folder.
+    pub test_shares_folder: bool,
+    /// Whether an image without a label file is unusual, and not just outside the data set.
+    pub labels_every_image: bool,
     /// Whether a folder holds this format's labels, or is meant to, judging by its first files.
     pub claims: fn(&Scan<'_>, &[Entry<'_>]) -> bool,
     /// Places of images that go before the ones common to all formats, given a folder of labels.
@@ -32,19 +36,19 @@ pub struct Source {
     extensions: &'static [&'static str],
     folder: Arc<Folder>,
     /// The files to read, unless all are.
-    only: Option<BTreeSet<Vec<u8>>>,
+    only: Option<Mentions>,
     pub image_folders: Vec<Arc<Folder>>,
 }
 
 impl Source {
-    fn new(scan: &Scan<'_>, layout: &Layout, folder: &Arc<Folder>, only: Option<BTreeSet<Vec<u8>>>) -> Self {
+    fn new(scan: &Scan<'_>, layout: &Layout, folder: &Arc<Folder>, only: Option<Mentions>) -> Self {
         let image_folders = image_folders(scan, layout, &folder.path);
         Self { extensions: layout.extensions, folder: folder.clone(), only, image_folders }
     }
 
     pub fn labels(&self) -> Box<dyn Iterator<Item = Entry<'_>> + '_> {
         match &self.only {
-            Some(names) => Box::new(names.iter().filter_map(|name| self.folder.file(name))),
+            Some(names) => Box::new(self.folder.mentioned(names)),
             None => Box::new(self.folder.files(self.extensions)),
         }
     }
@@ -173,7 +177,7 @@ fn lists_for(scan: &Scan<'_>, layout: &Layout, labels: &Path) -> Option<Vec<(Str
 }
 
 /// The files that each folder gives to a list.
-type Selection = BTreeMap<PathBuf, BTreeSet<Vec<u8>>>;
+type Selection = BTreeMap<PathBuf, Mentions>;
 
 /// Adds the files that `list` names to `selection`, and gives the problems of its lines.
 fn select(
@@ -196,7 +200,8 @@ fn select(
         let stems = [Some(name), has_extension.then(|| paths::stem(name))];
         let file =
             stems.into_iter().flatten().find_map(|stem| folder.with_stem(stem, layout.extensions).next())?;
-        Some(selection.entry(folder.path.clone()).or_default().insert(file.name().to_vec()))
+        *selection.entry(folder.path.clone()).or_default().entry(file.name().to_vec()).or_default() += 1;
+        Some(())
     };
     for (line, id) in text::lines(&text.content).filter(|(_, id)| !id.starts_with('#')) {
         scan.cancel.check()?;
@@ -220,7 +225,7 @@ fn count_listed(scan: &Scan<'_>, layout: &Layout, list: &Path, labels: &Path) ->
     }
     let mut selection = Selection::new();
     select(scan, layout, list, labels, &mut selection).ok()?;
-    Some(selection.values().map(BTreeSet::len).sum())
+    Some(selection.values().map(Mentions::len).sum())
 }
 
 enum Part {
@@ -238,6 +243,19 @@ fn parts_of_tree(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<(Option<String>
     let (mut parts, several_trees) = (Vec::new(), groups.len() > 1);
     for (labels, folders) in groups {
         let lists = lists_for(scan, layout, &labels).unwrap_or_default();
+        // KITTI numbers its test images from 0 again.
+        let compared =
+            |(name, _): &&(String, PathBuf)| layout.test_shares_folder || splits::kind(name) != Some("test");
+        splits::report_overlaps(scan, &lists.iter().filter(compared).cloned().collect::<Vec<_>>());
+        if splits::wants_all(scan) {
+            // The labels of a test split are often withheld.
+            for (_, list) in
+                lists.iter().filter(|(name, _)| matches!(splits::kind(name), Some("train" | "val")))
+            {
+                let problems = select(scan, layout, list, &labels, &mut Selection::new());
+                scan.report(problems.unwrap_or_else(|error| vec![error.into()]));
+            }
+        }
         let must_choose = lists.len() > 1 || several_trees || scan.options.split.is_some();
         if must_choose && !lists.is_empty() && !splits::wants_all(scan) {
             let listed = |(name, list)| (Some(name), Part::Listed { list, labels: labels.clone() });
@@ -268,7 +286,7 @@ pub fn sources(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<Source>> {
         parts_of_tree(scan, layout)?
     } else {
         splits::choose(scan, vec![(None, ())])?;
-        selection.insert(scan.folder().to_owned(), [paths::last(&scan.path).to_vec()].into());
+        selection.insert(scan.folder().to_owned(), [(paths::last(&scan.path).to_vec(), 1)].into());
         Vec::new()
     };
     let mut sources = Vec::new();
@@ -276,7 +294,12 @@ pub fn sources(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<Source>> {
         match part {
             Part::Whole(folder) => sources.push(Source::new(scan, layout, &folder, None)),
             Part::Listed { list, labels } => {
-                scan.report(select(scan, layout, &list, &labels, &mut selection)?)
+                let mut own = Selection::new();
+                scan.report(select(scan, layout, &list, &labels, &mut own)?);
+                // A list repeats an id to oversample it, but lists that overlap do not.
+                for (folder, mut names) in own {
+                    selection.entry(folder).or_default().append(&mut names);
+                }
             }
         }
     }
@@ -302,17 +325,45 @@ pub fn read(
         read_file(label, image_folders, builder, scratch)
     })?;
     if sources.len() > 1 {
+        let is_oversampled = files.windows(2).any(|pair| pair[0].0.order(pair[1].0).is_eq());
         let mut seen = HashSet::new();
-        let repeated = read.table.paths.iter().filter(|path| !seen.insert(*path));
+        let repeated = read.table.paths.iter().filter(|path| !seen.insert(*path) && !is_oversampled);
         let message = "the image has several label files, and is a sample for each";
         scan.report(repeated.map(|path| Problem::warning(paths::from_bytes(path), None, message)));
     }
     if scan.options.format.is_none() {
         sources.iter().for_each(|source| report_strangers(scan, layout, source));
     }
+    // A folder that the caller names may hold the images of other data sets too.
+    if layout.labels_every_image && scan.image_root.is_none() {
+        report_unlabelled(scan, layout, &sources, &read);
+    }
     read.name_classes(scan.classes.as_ref());
     scan.report(lookalikes::among_classes(&read, &scan.path));
     Ok(read)
+}
+
+/// Reports the images that lie among those of a whole folder of labels, and have no label file.
+fn report_unlabelled(scan: &Scan<'_>, layout: &Layout, sources: &[Source], read: &Builder) {
+    let used: HashSet<_> = read.table.paths.iter().collect();
+    for source in sources.iter().filter(|source| source.only.is_none()) {
+        let Some(folder) = source.image_folders.first() else { continue };
+        let is_unlabelled = |image: &Entry<'_>| {
+            source.folder.with_stem(image.stem(), layout.extensions).next().is_none()
+                && !used.contains(paths::bytes(&image.path()))
+        };
+        let mut unlabelled = folder.files(IMAGE_EXTENSIONS).filter(is_unlabelled);
+        if let Some(first) = unlabelled.next() {
+            let message = format!(
+                "{} and {} more of its images have no {}, and were left out; if they are background, as in an export \
+                 from CVAT or Datumaro, give each an empty one",
+                quoted(first.name()),
+                unlabelled.count(),
+                layout.noun
+            );
+            scan.report([Problem::warning(&folder.path, None, message)]);
+        }
+    }
 }
 
 /// Reports the images whose only label file is of another format.

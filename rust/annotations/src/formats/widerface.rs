@@ -8,7 +8,7 @@ use stoker_runtime::Result;
 
 use super::listing::{Kind, Listing, Parse, Shape};
 use super::yolo::{fields, rows};
-use crate::builder::{Builder, Checked, checked_box};
+use crate::builder::{Builder, Checked, Naming, checked_box};
 use crate::disk::IMAGE_EXTENSIONS;
 use crate::problem::quoted;
 use crate::scan::Scan;
@@ -24,6 +24,7 @@ static KIND: Kind = Kind {
     claims: |name, head| name.ends_with("bbx_gt.txt") || resembles(head),
     parse: Parse::OneSplit(parse),
     in_fractions: false,
+    ignored_class: None,
 };
 
 fn is_image(row: &str) -> bool {
@@ -40,7 +41,9 @@ pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {
-    KIND.read(scan)
+    let mut read = KIND.read(scan)?;
+    read.naming = Naming::Fixed;
+    Ok(read)
 }
 
 /// The image whose lines are being read.

@@ -13,6 +13,8 @@ use crate::{paths, splits, text};
 
 /// A folder with more JSON files than this has one per image, which is not COCO.
 const MAX_FILES_IN_FOLDER: usize = 64;
+/// The files of the COCO download, and of exports in its manner, that are not about boxes.
+const COMPANIONS: &[&str] = &["captions", "person_keypoints", "image_info", "stuff", "panoptic", "labels"];
 
 /// Whether the start of a file has one of COCO's lists.
 pub fn resembles(head: &str) -> bool {
@@ -43,10 +45,23 @@ pub fn files(scan: &Scan<'_>) -> Result<Vec<PathBuf>> {
     }
     // The COCO download keeps captions and keypoints for the same images beside its boxes.
     let is_instances = |path: &PathBuf| paths::last(path).starts_with(b"instances");
-    if found.iter().any(is_instances) {
-        found.retain(is_instances);
+    let kind_of = |path: &PathBuf| splits::kind(&split_of(scan, path)?);
+    let covered: Vec<_> = found.iter().filter(|path| is_instances(path)).map(kind_of).collect();
+    let is_further_split = |path: &PathBuf| {
+        let is_companion = COMPANIONS.iter().any(|start| paths::last(path).starts_with(start.as_bytes()));
+        !is_companion
+            && kind_of(path).is_some()
+            && !covered.contains(&kind_of(path))
+            && !covered.contains(&None)
+    };
+    if !covered.is_empty() {
+        found.retain(|path| is_instances(path) || is_further_split(path));
     }
     Ok(found)
+}
+
+pub fn split_of(scan: &Scan<'_>, file: &Path) -> Option<String> {
+    splits::name_in(&file.with_extension(""), &scan.path)
 }
 
 pub fn chosen_files(scan: &Scan<'_>) -> Result<Vec<PathBuf>> {
@@ -54,7 +69,7 @@ pub fn chosen_files(scan: &Scan<'_>) -> Result<Vec<PathBuf>> {
     if files.is_empty() {
         files.extend(scan.disk.list(&scan.path)?.files(&["json"]).map(Entry::path));
     }
-    let named = |file: PathBuf| (splits::name_in(&file.with_extension(""), &scan.path), file);
+    let named = |file: PathBuf| (split_of(scan, &file), file);
     let chosen = splits::choose(scan, files.into_iter().map(named).collect())?;
     if chosen.len() > 1 && !splits::wants_all(scan) {
         let names = chosen.iter().map(|file| file.strip_prefix(&scan.path).unwrap_or(file).to_string_lossy());

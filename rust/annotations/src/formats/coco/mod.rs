@@ -18,7 +18,7 @@ pub use self::layout::resembles;
 use crate::builder::{Builder, Checked};
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::{Problem, paths};
+use crate::{Problem, numbering, paths, splits};
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
     if scan.is_file_of(&["json"]) {
@@ -31,29 +31,45 @@ pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {
-    let mut whole: Option<Builder> = None;
     let files = layout::chosen_files(scan)?;
+    let mut parts: Vec<(&PathBuf, Builder)> = Vec::new();
     for path in &files {
-        let earlier = whole.iter().flat_map(|whole| whole.table.paths.iter()).collect();
-        let part = match read_file(scan, path, &earlier) {
+        let earlier = parts.iter().flat_map(|(_, part)| part.table.paths.iter()).collect();
+        match read_file(scan, path, &earlier) {
             Err(error) if files.len() > 1 => {
                 scan.cancel.check()?;
                 scan.report([error.into()]);
-                continue;
             }
-            part => part?,
-        };
-        match &mut whole {
-            None => whole = Some(part),
-            Some(whole) if whole.table.classes == part.table.classes => whole.append(part),
-            Some(_) => {
-                let message =
-                    "its categories differ from the other splits'; pass classes= to read them together";
-                return Err(Error::argument(message).in_file(path));
-            }
+            part => parts.push((path, part?)),
         }
     }
-    Ok(whole.unwrap_or_default())
+    let is_training =
+        |path: &Path| layout::split_of(scan, path).is_some_and(|name| splits::kind(&name) == Some("train"));
+    let Some((leader, leading)) = parts.iter().find(|(path, _)| is_training(path)).or(parts.first()) else {
+        return Ok(Builder::default());
+    };
+    let (leader, classes) = (quoted(paths::last(leader)), leading.table.classes.clone());
+    for (path, part) in parts.iter_mut().filter(|(_, part)| part.table.classes != classes) {
+        numbering::renumber(&mut part.table, &classes).map_err(|stranger| {
+            let message = format!(
+                "its categories differ from those of {leader}, which lacks {}; pass classes= to read them together",
+                quoted(stranger)
+            );
+            Error::argument(message).in_file(path)
+        })?;
+    }
+    let joined = parts.into_iter().map(|(_, part)| part).reduce(|mut whole, part| {
+        whole.append(part);
+        whole
+    });
+    Ok(joined.unwrap_or_default())
+}
+
+pub fn classes(scan: &Scan<'_>) -> Result<Vec<String>> {
+    match &layout::chosen_files(scan)?[..] {
+        [only] => Ok(labels(scan, &Document::read(scan, only)?).0),
+        _ => super::classes_of(read(scan)),
+    }
 }
 
 /// The classes, and the label of each category id.

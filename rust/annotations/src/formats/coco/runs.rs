@@ -44,12 +44,13 @@ impl Run {
         let (mut keys, mut items, mut faults, mut numbers) =
             (Keys::default(), Vec::new(), Vec::new(), Vec::new());
         let is_last = stream.items_before((start.offset / CHUNK + 1) * CHUNK, |cursor, line| {
-            let [image_id, category_id, bbox, polygons, crowd, attributes] = cursor.fields([
+            let [image_id, category_id, bbox, polygons, crowd, ignore, attributes] = cursor.fields([
                 "image_id",
                 "category_id",
                 "bbox",
                 "segmentation",
                 "iscrowd",
+                "ignore",
                 "attributes",
             ])?;
             let line = (line - start.line).try_into().unwrap_or(u32::MAX);
@@ -62,7 +63,8 @@ impl Run {
                 Ok(Item {
                     image: keys.key(image_id.ok_or("it has no image_id")?),
                     corners: corners(bbox, polygons, attributes, &mut numbers)?,
-                    crowd: crowd.map_or(Ok(false), flag)?,
+                    crowd: crowd.map_or(Ok(false), flag)?
+                        || ignore.is_some_and(|ignore| flag(ignore) == Ok(true)),
                     category: keys.key(category_id.ok_or("it has no category_id")?),
                     line,
                 })

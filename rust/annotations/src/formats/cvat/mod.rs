@@ -20,6 +20,7 @@ static KIND: Kind = Kind {
     claims: |name, head| resembles(head) || (name == "annotations.xml" && !super::voc::resembles(head)),
     parse: Parse::Subsets(parse),
     in_fractions: false,
+    ignored_class: None,
 };
 
 pub fn resembles(head: &str) -> bool {

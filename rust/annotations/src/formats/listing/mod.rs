@@ -30,6 +30,8 @@ pub struct Kind {
     pub parse: Parse,
     /// Whether coordinates are fractions of the upright picture.
     pub in_fractions: bool,
+    /// The name of the regions in which nothing should count.
+    pub ignored_class: Option<&'static str>,
 }
 
 pub enum Parse {
@@ -97,7 +99,11 @@ impl Kind {
             }
             for (line, shape) in listing.shapes_of(image) {
                 cancel::checkpoint()?;
-                let label = builder.label(classes, shape.class).map_err(|cause| match scan.classes {
+                let label = match self.ignored_class == Some(shape.class) {
+                    true => Ok(builder.label_of_region(classes, shape.class)),
+                    false => builder.label(classes, shape.class),
+                };
+                let label = label.map_err(|cause| match scan.classes {
                     Some(_) => cause,
                     None => format!("the class {} is not among the file's labels", quoted(shape.class)),
                 });

@@ -26,6 +26,7 @@ static KIND: Kind = Kind {
     claims: |name, head| name.ends_with("annotations-bbox.csv") || resembles(head),
     parse: Parse::OneSplit(parse),
     in_fractions: true,
+    ignored_class: None,
 };
 
 fn resembles(head: &str) -> bool {

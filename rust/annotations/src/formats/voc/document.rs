@@ -14,6 +14,8 @@ use crate::text::{self, Text};
 use crate::xml::{MAX_DEPTH, Node, Nodes};
 
 const CORNERS: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
+/// roLabelImg's turned box: its centre, its sides, and its angle in radians.
+const TURNED: [&str; 5] = ["cx", "cy", "w", "h", "angle"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
@@ -27,6 +29,8 @@ enum Place {
     Difficult,
     Box,
     Corner(u8),
+    TurnedBox,
+    TurnedValue(u8),
     Polygon,
     Coordinate(u8),
     Attributes,
@@ -49,6 +53,8 @@ impl Place {
             Self::Object if is("name") => Self::Name,
             Self::Object if is("bndbox") => Self::Box,
             Self::Object if is("difficult") => Self::Difficult,
+            Self::Object if is("robndbox") => Self::TurnedBox,
+            Self::TurnedBox => among(&TURNED).map_or(Self::Other, Self::TurnedValue),
             Self::Object if is("polygon") => Self::Polygon,
             Self::Object if is("attributes") => Self::Attributes,
             Self::Attributes => among(&["name", "value"]).map_or(Self::Attributes, Self::Attribute),
@@ -64,7 +70,10 @@ impl Place {
 
     fn holds_text(self) -> bool {
         use Place::*;
-        matches!(self, FileName | Side(_) | Name | Difficult | Corner(_) | Coordinate(_) | Attribute(_))
+        matches!(
+            self,
+            FileName | Side(_) | Name | Difficult | Corner(_) | TurnedValue(_) | Coordinate(_) | Attribute(_)
+        )
     }
 }
 
@@ -85,6 +94,8 @@ struct Object<'a> {
     box_count: usize,
     box_at: usize,
     corners: [Option<Field<'a>>; 4],
+    /// Boxed, since it is rare and every object is cleared.
+    turned: Option<Box<[Option<Field<'a>>; 5]>>,
     coordinates: [Vec<Field<'a>>; 2],
     /// CVAT writes a turned rectangle as it was before the turn, with the angle among its attributes.
     rotation: Option<f64>,
@@ -101,18 +112,30 @@ impl Object<'_> {
         };
         let [xs, ys] = &self.coordinates;
         let mut corners = [0.0; 4];
-        match self.box_count {
-            1 => {
+        match (self.box_count, &self.turned) {
+            (1, _) => {
                 for ((corner, field), tag) in corners.iter_mut().zip(&self.corners).zip(CORNERS) {
                     let absent = || (format!("the <bndbox> has no <{tag}>"), self.box_at);
                     *corner = number(field.as_ref().ok_or_else(absent)?, tag)?;
                 }
             }
-            0 if !xs.is_empty() && xs.len() == ys.len() => {
+            (0, Some(fields)) if xs.is_empty() => {
+                let mut values = [0.0; 5];
+                for ((value, field), tag) in values.iter_mut().zip(&**fields).zip(TURNED) {
+                    let absent = || (format!("the <robndbox> has no <{tag}>"), self.at);
+                    *value = number(field.as_ref().ok_or_else(absent)?, tag)?;
+                }
+                let [x, y, width, height, angle] = values;
+                let unturned = [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0];
+                corners = turned(unturned, angle.to_degrees()).map_err(|cause| (cause, self.at))?;
+            }
+            (0, _) if !xs.is_empty() && xs.len() == ys.len() => {
                 let points = xs.iter().zip(ys).flat_map(|(x, y)| [number(x, "x"), number(y, "y")]);
                 corners = extent(&points.collect::<Placed<Vec<_>>>()?);
             }
-            count => return Err((format!("the object has {count} <bndbox> elements, not one"), self.at)),
+            (count, _) => {
+                return Err((format!("the object has {count} <bndbox> elements, not one"), self.at));
+            }
         }
         let checked = match self.rotation {
             Some(degrees) => turned(corners, degrees).and_then(checked_box),
@@ -207,6 +230,9 @@ impl<'a, 'b> Reading<'a, 'b> {
             Place::Name => self.object.name = take(),
             Place::Difficult => self.object.difficult = take(),
             Place::Corner(corner) => self.object.corners[usize::from(corner)] = Some(take()),
+            Place::TurnedValue(at) => {
+                self.object.turned.get_or_insert_default()[usize::from(at)] = Some(take())
+            }
             Place::Coordinate(axis) => self.object.coordinates[usize::from(axis)].push(take()),
             Place::Attribute(0) => self.object.is_at_rotation = text::trim(&take().0) == "rotation",
             Place::Attribute(_) if self.object.is_at_rotation => {

@@ -11,6 +11,8 @@ pub static LAYOUT: Layout = Layout {
     extensions: XML,
     noun: "XML file",
     usual_folder: "Annotations",
+    test_shares_folder: true,
+    labels_every_image: false,
     claims,
     own_image_folders: |_| Vec::new(),
 };

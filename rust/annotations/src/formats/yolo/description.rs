@@ -197,7 +197,19 @@ fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Descript
     if let Texts::One(root) = &settings.path {
         // Ultralytics starts a relative `path` from its `datasets` folder.
         let starts = [home.to_owned(), home.join("datasets"), home.join("../datasets")];
-        bases.extend(locate::readings(root, &starts).flatten().find(|path| path.is_dir()));
+        let mut readings =
+            locate::readings(root, &starts).map(|reading| reading.into_iter().find(|path| path.is_dir()));
+        let as_written = readings.next().flatten();
+        let found = as_written.clone().or_else(|| readings.flatten().next());
+        // Or it starts from wherever training is run, and leads to the description's own folder.
+        let names_home = Path::new(root).is_relative() && Path::new(root).file_name() == home.file_name();
+        if as_written.is_none() && !names_home && scan.image_root.is_none() {
+            let taken = found.as_deref().unwrap_or(home).display();
+            let message =
+                format!("path is {}, which does not exist, so {taken} was read in its place", quoted(root));
+            scan.report([Problem::warning(file, None, message)]);
+        }
+        bases.extend(found);
     }
     bases.push(home.to_owned());
     // Darknet's paths start from where it is run, which is above `cfg` or `data`.

@@ -1,93 +1,19 @@
 //! Which images a YOLO data set has, and where their labels lie.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use stoker_runtime::{Error, ErrorKind, Result};
 
 use super::description::{Description, is_name_list};
-use super::{TXT, rows};
-use crate::disk::{Entry, Folder, IMAGE_EXTENSIONS};
+use super::source::Source;
+use super::{TXT, described, rows};
+use crate::disk::{Entry, IMAGE_EXTENSIONS, Mentions};
 use crate::formats::{SAMPLED_FILES, kitti, widerface};
 use crate::locate::{self, IMAGE_FOLDERS, ImageFinder, LABEL_FOLDERS};
 use crate::problem::{no_image_called, quoted};
 use crate::scan::Scan;
 use crate::{Problem, paths, splits, text};
-
-/// A folder of images, and the folders in which their labels are looked for.
-pub struct Source {
-    folder: Arc<Folder>,
-    /// The images to read, unless all are.
-    only: Option<BTreeSet<Vec<u8>>>,
-    pub label_folders: Vec<Arc<Folder>>,
-    /// Whether a tree of labels mirrors the one that holds this folder.
-    mirrored: bool,
-}
-
-impl Source {
-    fn new(scan: &Scan<'_>, folder: Arc<Folder>, only: Option<BTreeSet<Vec<u8>>>) -> Self {
-        let below_root = scan.image_root.as_ref().and_then(|root| folder.path.strip_prefix(root).ok());
-        let mut places = Vec::new();
-        if let Some(below) = below_root {
-            let own = locate::join(scan.folder(), below);
-            let tops = scan.disk.probe(scan.folder());
-            let tops = tops.iter().flat_map(|top| top.subfolders_named(LABEL_FOLDERS));
-            places.extend(tops.map(|top| locate::join(top, below)));
-            places.extend(locate::mirrors(&scan.disk, &own, IMAGE_FOLDERS, LABEL_FOLDERS));
-            places.push(own);
-        }
-        let mirrors = locate::mirrors(&scan.disk, &folder.path, IMAGE_FOLDERS, LABEL_FOLDERS);
-        let mirrored = !mirrors.is_empty();
-        places.extend(mirrors);
-        places.push(folder.path.clone());
-        places.extend(folder.subfolders_named(LABEL_FOLDERS).cloned());
-        let mut label_folders: Vec<Arc<Folder>> = Vec::new();
-        for place in places {
-            match scan.disk.list(&place) {
-                Ok(found) if found.files(TXT).next().is_none() => {}
-                Ok(found) if label_folders.iter().any(|known| Arc::ptr_eq(known, &found)) => {}
-                Ok(found) => label_folders.push(found),
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                Err(error) => scan.report([error.into()]),
-            }
-        }
-        Self { folder, only, label_folders, mirrored }
-    }
-
-    pub fn images(&self) -> Box<dyn Iterator<Item = Entry<'_>> + '_> {
-        match &self.only {
-            Some(names) => Box::new(names.iter().filter_map(|name| self.folder.file(name))),
-            None => Box::new(self.folder.files(IMAGE_EXTENSIONS)),
-        }
-    }
-
-    pub fn label_of(&self, image: Entry<'_>) -> Option<Entry<'_>> {
-        let by_stem = |stem| self.label_folders.iter().find_map(|folder| folder.with_stem(stem, TXT).next());
-        // Some tools save the labels of `a.jpg` as `a.jpg.txt`, which may also be those of `a.jpg.jpg`.
-        let is_free = || self.folder.with_stem(image.name(), IMAGE_EXTENSIONS).next().is_none();
-        by_stem(image.stem()).or_else(|| by_stem(image.name()).filter(|_| is_free()))
-    }
-
-    /// Labels in another format, for an image that has none in this one.
-    pub fn other_label_of(&self, scan: &Scan<'_>, image: Entry<'_>) -> Option<PathBuf> {
-        let folders = self.label_folders.iter().chain([&self.folder]);
-        let mut found =
-            folders.flat_map(|folder| folder.with_stem(image.stem(), &["xml", "json"])).map(Entry::path);
-        found.next().filter(|_| scan.options.format.is_none())
-    }
-
-    fn labels(&self) -> impl Iterator<Item = Entry<'_>> {
-        self.label_folders
-            .iter()
-            .flat_map(|folder| folder.files(TXT))
-            .filter(|file| !is_name_list(file.name()))
-    }
-
-    fn has_labels(&self) -> bool {
-        self.images().any(|image| self.label_of(image).is_some())
-    }
-}
 
 fn resembles_label(file: Entry<'_>) -> Option<bool> {
     let head = text::head(&file.path());
@@ -148,7 +74,7 @@ pub fn label_count(scan: &Scan<'_>) -> Result<usize> {
 }
 
 /// The sources beneath `root`. A folder of labels whose images are all gone is reported.
-fn sources_in(scan: &Scan<'_>, root: &Path) -> Result<Vec<Source>> {
+pub fn sources_in(scan: &Scan<'_>, root: &Path) -> Result<Vec<Source>> {
     let mut sources = Vec::new();
     let list_labels = || {
         locate::mirrors(&scan.disk, root, IMAGE_FOLDERS, LABEL_FOLDERS)
@@ -173,90 +99,66 @@ fn sources_in(scan: &Scan<'_>, root: &Path) -> Result<Vec<Source>> {
     Ok(sources)
 }
 
-fn sources_listed(scan: &Scan<'_>, list: &Path, bases: &[PathBuf]) -> Result<Vec<Source>> {
+pub fn sources_listed(scan: &Scan<'_>, list: &Path, bases: &[PathBuf]) -> Result<Vec<Source>> {
     let mut bytes = Vec::new();
     let text = text::read(list, &mut bytes)?;
     scan.report(text.doubt(list));
-    let home = list.parent().map(Path::to_owned);
-    let mut bases: Vec<_> = scan.image_root.iter().chain(&home).chain(bases).cloned().collect();
-    let tops = bases.iter().filter_map(|base| scan.disk.probe(base)).collect::<Vec<_>>();
-    bases.extend(tops.iter().flat_map(|top| top.subfolders_named(IMAGE_FOLDERS)).cloned());
-    let mut finder = ImageFinder::new(&scan.disk, bases, scan.image_root.is_some());
-    let mut listed = BTreeMap::<PathBuf, BTreeSet<Vec<u8>>>::new();
     let entries = text::lines(&text.content).filter(|(_, written)| !written.starts_with('#'));
-    let entries: Vec<_> = entries.map(|(line, written)| (line, written.trim_matches('"'))).collect();
-    finder.expect(entries.iter().map(|(_, written)| written.as_bytes()));
-    for (line, written) in entries {
-        scan.cancel.check()?;
-        let about = |cause: &str| format!("the image {} {cause}", quoted(written));
-        let Some((folder, image)) = finder.find(written) else {
-            let cause = "was not found; if it lies elsewhere, pass image_root=";
-            scan.report([Problem::error(list, Some(line), about(cause))]);
-            continue;
-        };
-        if !listed.entry(folder.path.clone()).or_default().insert(image.name().to_vec()) {
-            scan.report([Problem::warning(list, Some(line), about("is listed twice; it is kept once"))]);
-        }
-    }
-    listed
-        .into_iter()
-        .map(|(folder, names)| Ok(Source::new(scan, scan.disk.list(&folder)?, Some(names))))
-        .collect()
+    let entries: Vec<_> = entries.map(|(line, written)| (Some(line), written.trim_matches('"'))).collect();
+    let home = list.parent().map(Path::to_owned);
+    let bases = scan.image_root.iter().chain(&home).chain(bases).cloned().collect();
+    sources_of_entries(scan, list, &entries, bases)
 }
 
-fn sources_described(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>> {
-    let find = |written: &String| {
-        // The last reading may be the base itself, which stands only for a path that is just ".".
-        let has_name = written.contains(|c| !matches!(c, '.' | '/' | '\\'));
-        let mut readings = locate::readings(written, &description.bases).flatten();
-        readings.find(|path| path.exists() && !(has_name && description.bases.contains(path)))
+/// The sources of the images that the file `list` names, each with its line.
+pub fn sources_of_entries(
+    scan: &Scan<'_>,
+    list: &Path,
+    entries: &[(Option<u64>, &str)],
+    mut bases: Vec<PathBuf>,
+) -> Result<Vec<Source>> {
+    let own_bases: Vec<_> =
+        bases.iter().filter(|&base| Some(base) != scan.image_root.as_ref()).cloned().collect();
+    let tops = bases.iter().filter_map(|base| scan.disk.probe(base)).collect::<Vec<_>>();
+    bases.extend(tops.iter().flat_map(|top| top.subfolders_named(IMAGE_FOLDERS)).cloned());
+    let mut finder = ImageFinder::for_list(scan, bases);
+    // By the folder in which they lie, and under `image_root` also by the one in which the list has them.
+    let mut listed = BTreeMap::<(PathBuf, Option<&str>), Mentions>::new();
+    finder.expect(entries.iter().map(|(_, written)| written.as_bytes()));
+    for &(line, written) in entries {
+        scan.cancel.check()?;
+        let Some((folder, image)) = finder.find(written) else {
+            let message = format!(
+                "the image {} was not found; if it lies elsewhere, pass image_root=",
+                quoted(written)
+            );
+            scan.report([Problem::error(list, line, message)]);
+            continue;
+        };
+        let stated = scan
+            .image_root
+            .as_ref()
+            .map(|_| &written[..written.len() - paths::file_name(written.as_bytes()).len()]);
+        *listed
+            .entry((folder.path.clone(), stated))
+            .or_default()
+            .entry(image.name().to_vec())
+            .or_default() += 1;
+    }
+    let source = |((folder, stated), names): ((PathBuf, Option<&str>), _)| {
+        let places = stated.map(|stated| labels_left_behind(scan, stated, &own_bases)).unwrap_or_default();
+        Ok(Source::with_labels_at(scan, scan.disk.list(&folder)?, Some(names), places))
     };
-    let mut found: Vec<(Option<String>, Vec<_>)> = Vec::new();
-    for &(name, ref written) in &description.splits {
-        // A stale `../holdout/images` must not turn into another split's `images`.
-        let belongs_to_other = |written: &String, place: &PathBuf| {
-            let mut others = description.splits.iter().flat_map(|(_, others)| others);
-            let parts =
-                |path: &str| path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).count();
-            !description
-                .bases
-                .iter()
-                .any(|base| paths::absolute(&base.join(written)).is_ok_and(|exact| exact == *place))
-                && others.any(|other| {
-                    other != written && parts(other) <= parts(written) && find(other).as_ref() == Some(place)
-                })
-        };
-        let locate = |written| find(written).filter(|place| !belongs_to_other(written, place)).ok_or(written);
-        let places: Vec<_> = written.iter().map(locate).collect();
-        // Exports name splits that they left out, and small sets validate on their training images.
-        let is_idle =
-            places.iter().all(|place| place.is_err()) || found.iter().any(|known| known.1 == places);
-        let is_wanted = scan.options.split.as_deref().and_then(splits::kind).unwrap_or("train") == name;
-        if is_wanted || !is_idle {
-            found.push((Some(name.to_owned()), places));
-        }
-    }
-    let mut sources = Vec::new();
-    for place in splits::choose(scan, found)?.into_iter().flatten() {
-        let place = place.map_err(|written| {
-            let message = format!("{} was not found; correct it, or pass image_root=", quoted(written));
-            Error::new(ErrorKind::NotFound, message).in_file(&description.file)
-        })?;
-        let found = if place.is_dir() {
-            sources_in(scan, &place)?
-        } else {
-            sources_listed(scan, &place, &description.bases)?
-        };
-        if !found.is_empty() && !found.iter().any(Source::has_labels) {
-            scan.report([Problem::warning(
-                &place,
-                None,
-                "no image here has a label file, so all are background",
-            )]);
-        }
-        sources.extend(found);
-    }
-    Ok(sources)
+    listed.into_iter().map(source).collect()
+}
+
+/// An export without its images has their labels where a list says that the images are, or in the mirror of that.
+fn labels_left_behind(scan: &Scan<'_>, written_folder: &str, bases: &[PathBuf]) -> Vec<PathBuf> {
+    let with_mirrors = |path: PathBuf| {
+        locate::mirrors(&scan.disk, &path, IMAGE_FOLDERS, LABEL_FOLDERS).into_iter().chain([path])
+    };
+    let mut places = locate::readings(written_folder, bases).flatten().flat_map(with_mirrors);
+    Vec::from_iter(places.find(|place| place.is_dir()))
 }
 
 fn sources_of_file(scan: &Scan<'_>) -> Result<Vec<Source>> {
@@ -269,13 +171,21 @@ fn sources_of_file(scan: &Scan<'_>) -> Result<Vec<Source>> {
     let Some(image) = locate::images_with_stem(&folders, stem).next() else {
         return Err(Error::new(ErrorKind::NotFound, no_image_called(stem)).in_file(&scan.path));
     };
-    let (only, label_folders) = (Some([image.name().to_vec()].into()), vec![scan.disk.list(scan.folder())?]);
-    Ok(vec![Source { folder: folders[0].clone(), only, label_folders, mirrored: false }])
+    let (only, label_folders) =
+        (Some([(image.name().to_vec(), 1)].into()), vec![scan.disk.list(scan.folder())?]);
+    Ok(vec![Source {
+        folder: folders[0].clone(),
+        only,
+        label_folders,
+        mirrored: false,
+        is_in_doubt: false,
+        split: 0,
+    }])
 }
 
 pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>> {
     if !description.splits.is_empty() {
-        return sources_described(scan, description);
+        return described::sources(scan, description);
     }
     if !scan.is_folder && scan.path != description.file {
         return sources_of_file(scan);
@@ -285,11 +195,16 @@ pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>
     let lists = named.filter(|(name, list)| {
         splits::is_plain_name(name.trim_start_matches("autosplit_")) && is_image_list(&list.path())
     });
-    let lists: Vec<_> = lists.map(|(name, list)| (Some(name.into_owned()), list.path())).collect();
+    let lists: Vec<_> = lists.map(|(name, list)| (name.into_owned(), list.path())).collect();
     if !lists.is_empty() {
-        let chosen = splits::choose(scan, lists)?;
+        splits::report_overlaps(scan, &lists);
+        let chosen =
+            splits::choose(scan, lists.into_iter().map(|(name, list)| (Some(name), list)).collect())?;
         let listed = chosen.iter().map(|list| sources_listed(scan, list, &[])).collect::<Result<Vec<_>>>()?;
-        return Ok(listed.into_iter().flatten().collect());
+        let of_split = |(split, sources): (usize, Vec<Source>)| {
+            sources.into_iter().map(move |source| Source { split, ..source })
+        };
+        return Ok(listed.into_iter().enumerate().flat_map(of_split).collect());
     }
     if top.subfolders_named(&["ImageSets"]).next().is_some() && !splits::wants_all(scan) {
         scan.note(
@@ -306,12 +221,33 @@ pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>
             "no label file has an image of the same stem; if the images lie elsewhere, pass image_root=";
         return Err(Error::malformed(message).in_file(&scan.path));
     }
+    report_splits_without_images(scan, &kept)?;
     if let Some(first) = idle.first() {
         let (count, first) = (idle.len(), first.folder.path.display());
         scan.note(format!("{count} folder(s) of images with no labels were passed over, such as {first}"));
     }
     let named = |source: Source| (splits::name_in(&source.folder.path, &root), source);
     splits::choose(scan, kept.into_iter().map(named).collect())
+}
+
+/// Reports each `val/labels` that no source reads, as when `val/images` is missing.
+fn report_splits_without_images(scan: &Scan<'_>, sources: &[Source]) -> Result<()> {
+    for folder in &scan.tree()?.folders {
+        let is_read =
+            || sources.iter().flat_map(|source| &source.label_folders).any(|used| used.path == folder.path);
+        if paths::is_among(paths::last(&folder.path), &LABEL_FOLDERS[..1])
+            && splits::name_in(&folder.path, &scan.path).is_some()
+            && !is_read()
+            && folder.files(TXT).take(SAMPLED_FILES).any(|file| resembles_label(file) == Some(true))
+        {
+            scan.report([Problem::error(
+                &folder.path,
+                None,
+                "this folder of labels has no folder of images",
+            )]);
+        }
+    }
+    Ok(())
 }
 
 /// Reports label files without an image. A list leaves files out on purpose, so it has none.

@@ -1,17 +1,21 @@
 //! YOLO: one text file per image, with rows of a class number and fractions of the image's size.
 
+mod described;
 mod description;
 mod layout;
 mod rows;
+mod source;
 
 use std::borrow::Cow;
 use std::path::Path;
 
 use stoker_runtime::{Result, cancel};
 
+use self::description::Description;
 use self::rows::{Grammar, Numbering};
 pub use self::rows::{SLACK, fields, resembles, rows};
-use crate::builder::{Builder, Scratch};
+use self::source::Source;
+use crate::builder::{Builder, Naming, Scratch};
 use crate::disk::Entry;
 use crate::scan::Scan;
 use crate::{Problem, frames};
@@ -26,10 +30,11 @@ pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
     layout::label_count(scan)
 }
 
-pub fn read(scan: &Scan<'_>) -> Result<Builder> {
+/// The data set's description, with the names of its classes, and whether those hold for all its splits.
+fn survey(scan: &Scan<'_>) -> Result<(Description, Vec<Source>, Naming)> {
     let mut description = match description::path(scan)? {
         Some(path) => description::read(scan, &path)?,
-        None => description::Description::default(),
+        None => Description::default(),
     };
     let sources = layout::sources(scan, &description)?;
     let declared = description.names.is_some();
@@ -40,16 +45,28 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
     for labels in sources.iter().flat_map(|source| &source.label_folders) {
         description.reconcile(scan, labels, declared)?;
     }
+    let is_fixed = description.names.is_none() || declared && description.splits.len() > 1;
+    Ok((description, sources, if is_fixed { Naming::Fixed } else { Naming::Declared }))
+}
+
+/// None if the classes are bare numbers.
+pub fn classes(scan: &Scan<'_>) -> Result<Vec<String>> {
+    Ok(survey(scan)?.0.names.unwrap_or_default())
+}
+
+pub fn read(scan: &Scan<'_>) -> Result<Builder> {
+    let (description, sources, naming) = survey(scan)?;
     let numbering = Numbering::new(scan, description.names);
     let mut images = Vec::new();
     for source in &sources {
         images.extend(source.images().map(|image| (image, source)));
     }
     images.sort_by(|a, b| a.0.order(b.0));
-    images.dedup_by(|a, b| a.0.order(b.0).is_eq());
+    // A split repeats an image to oversample it, but splits that overlap do not.
+    images.dedup_by(|a, b| a.1.split != b.1.split && a.0.order(b.0).is_eq());
 
     let read_image =
-        |&(image, source): &(Entry<'_>, &layout::Source), builder: &mut Builder, scratch: &mut Scratch| {
+        |&(image, source): &(Entry<'_>, &Source), builder: &mut Builder, scratch: &mut Scratch| {
             let image_path = image.path_in(&mut scratch.image_path);
             let header = scratch.images.image_header(image, image_path)?;
             let upright = header.upright();
@@ -77,6 +94,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
     );
     let mut read = orphans.and(read)?;
     read.table.classes = numbering.into_classes(&read.table.labels);
+    read.naming = naming;
     Ok(read)
 }
 

@@ -1,0 +1,89 @@
+//! Giving a class the same label in every split. The training split's numbering counts, since a model learns that.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::atomic::Ordering;
+
+use stoker_runtime::{ErrorKind, Result};
+
+use crate::builder::{Builder, Naming};
+use crate::formats::Format;
+use crate::problem::quoted;
+use crate::scan::{Options, Scan};
+use crate::{Problem, Table, splits};
+
+/// Renumbers what `scan` has `read`, if that is one of several splits and the caller has not named the classes.
+pub fn agree_with_other_splits(scan: &Scan<'_>, format: &Format, read: &mut Builder) -> Result<()> {
+    if scan.classes.is_some() || read.naming == Naming::Fixed {
+        return Ok(());
+    }
+    let has_other_splits = scan.left_out_splits.load(Ordering::Relaxed);
+    let with_split = |split: &str| Options { split: Some(split.into()), ..scan.options.clone() };
+    if has_other_splits && read.naming == Naming::Found {
+        // Every split then gets the names of all.
+        read.add_classes(classes_at(scan, format, &scan.path, &with_split(splits::ALL))?.unwrap_or_default());
+        return Ok(());
+    }
+    // Each with its path, its options and what a message calls it.
+    let mut candidates = Vec::new();
+    if let Some(own) =
+        scan.options.split.as_deref().filter(|own| has_other_splits && splits::is_held_out(own))
+    {
+        let names = splits::training_names(own).take(1).chain(["train".to_owned(), "trainval".to_owned()]);
+        candidates.extend(names.map(|name| (scan.path.clone(), with_split(&name), name)));
+    } else if let Some(twin) = splits::training_twin(&scan.path).filter(|_| !has_other_splits) {
+        let image_root =
+            scan.image_root.as_ref().map(|own| splits::training_twin(own).unwrap_or(own.clone()));
+        let name = twin.display().to_string();
+        candidates.push((twin, Options { image_root, split: None, ..scan.options.clone() }, name));
+    }
+    for (path, options, name) in candidates {
+        let Some(classes) = classes_at(scan, format, &path, &options)? else { continue };
+        if let Err(stranger) = renumber(&mut read.table, &classes) {
+            let message = format!(
+                "the class {} is not in the training split ({name}), so the two may number their classes \
+                 differently; pass the same classes= for both",
+                quoted(stranger)
+            );
+            scan.report([Problem::warning(&scan.path, None, message)]);
+        }
+        break;
+    }
+    Ok(())
+}
+
+/// The classes of another split. Its faults are none of this one's, but a passing fault must not change the labels.
+fn classes_at(
+    scan: &Scan<'_>,
+    format: &Format,
+    path: &Path,
+    options: &Options,
+) -> Result<Option<Vec<String>>> {
+    match Scan::new(path, options, scan.cancel, scan.progress).and_then(|other| (format.classes)(&other)) {
+        Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Memory | ErrorKind::Interrupted) => {
+            Err(error)
+        }
+        classes => Ok(classes.ok().filter(|classes| !classes.is_empty())),
+    }
+}
+
+/// Gives `table` these classes. Fails with the name of one that has boxes and is not among them.
+pub fn renumber(table: &mut Table, classes: &[String]) -> std::result::Result<(), String> {
+    // Roboflow gives a class and its supercategory one name, so the second of a name stands for the second.
+    let mut places = HashMap::<&str, Vec<i64>>::new();
+    classes
+        .iter()
+        .enumerate()
+        .rev()
+        .for_each(|(label, name)| places.entry(name).or_default().push(label as i64));
+    let mut take = |name: &String| {
+        let left = places.get_mut(name.as_str())?;
+        if left.len() > 1 { left.pop() } else { left.first().copied() }
+    };
+    let renumbered: Vec<_> = table.classes.iter().map(&mut take).collect();
+    let new_label =
+        |&label: &i64| renumbered[label as usize].ok_or_else(|| table.classes[label as usize].clone());
+    table.labels = table.labels.iter().map(new_label).collect::<std::result::Result<_, _>>()?;
+    table.classes = classes.to_vec();
+    Ok(())
+}
