@@ -116,7 +116,7 @@ def test_a_kill_at_any_step_leaves_one_version(tmp_path, monkeypatch, make):
         if not was_killed:
             break
     assert len(found) > 8
-    assert found == [{1}] + [{2}] * (len(found) - 1)
+    assert found == [{1}] * 2 + [{2}] * (len(found) - 2)
 
 
 @pytest.mark.parametrize("make", [version, splits])

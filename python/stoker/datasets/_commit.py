@@ -37,18 +37,32 @@ def saving(path: Path) -> Iterator[Path]:
     with naming(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         is_new = not target.exists()
-        # A split takes turns with the saves of its DatasetDict.
-        is_split = (target.parent / SPLITS).exists() and os.access(target.parent, os.W_OK)
-        root = target.parent if is_split and not os.path.ismount(target) else target
-        draft = Path(hidden_name(str(target.parent if is_new else root), target.name))
-        files = draft / _NEW / target.relative_to(root)
+        files = Path(hidden_name(str(target.parent if is_new else _root_of(target)), target.name))
+        files.mkdir()
         try:
-            files.mkdir(parents=True)
             yield files
             if not (is_new and _claim(files, target)):
-                _commit(draft, root)
+                _replace(files, target)
         finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            shutil.rmtree(files, ignore_errors=True)
+
+
+def _root_of(folder: Path) -> Path:
+    """Where a save into `folder` is pending. A split takes turns with the saves of its DatasetDict."""
+    is_split = (folder.parent / SPLITS).exists() and os.access(folder.parent, os.W_OK)
+    return folder.parent if is_split and not os.path.ismount(folder) else folder
+
+
+def _replace(files: Path, target: Path) -> None:
+    root = _root_of(target)
+    draft = Path(hidden_name(str(root), target.name))
+    place = draft / _NEW / target.relative_to(root)
+    try:
+        place.parent.mkdir(parents=True)
+        files.rename(place)
+        _commit(draft, root)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def one_version(path: Path, read: Callable[[], Result]) -> Result:

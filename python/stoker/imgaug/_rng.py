@@ -231,7 +231,11 @@ class Unseeded(RNG):
 
     def _take(self, count: int) -> tuple[int, int]:
         source = scope.rng or self
-        if isinstance(source, Unseeded):
+        if source is _global:
+            # Nearly every call of an augmenter comes this way, and is spared a call.
+            if _global._start is None:
+                _global._settle()
+        elif isinstance(source, Unseeded):
             source._settle()
         position = source._position
         source._position = position + count
