@@ -181,3 +181,9 @@ def test_an_image_in_training_and_in_validation_is_named(dataset, layout, assert
         annotations = dataset.scan(split=split)
         assert len(annotations) == count
         assert_problems(annotations, [(2, 'in the training list "train.txt" too')])
+
+
+def test_an_empty_training_list_is_named(dataset, assert_problems):
+    dataset.write({"train.txt": "", "val.txt": "images/a.jpg", "labels/a.txt": ROW})
+    dataset.images("images/a.jpg")
+    assert_problems(dataset.scan(), [(None, "the training list is empty")])

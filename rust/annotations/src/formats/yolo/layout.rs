@@ -196,6 +196,14 @@ pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>
         splits::is_plain_name(name.trim_start_matches("autosplit_")) && is_image_list(&list.path())
     });
     let lists: Vec<_> = lists.map(|(name, list)| (name.into_owned(), list.path())).collect();
+    let is_blank = |list: &Entry<'_>| {
+        paths::is_among(list.stem(), &["train", "training"])
+            && top.with_stem(list.stem(), IMAGE_EXTENSIONS).next().is_none()
+            && text::trim(&text::head(&list.path())).is_empty()
+    };
+    let message = "the training list is empty, so other images were read in its place";
+    let blank = top.files(TXT).filter(|_| scan.options.split.is_none()).filter(is_blank);
+    scan.report(blank.map(|list| Problem::warning(&list.path(), None, message)));
     if !lists.is_empty() {
         splits::report_overlaps(scan, &lists);
         let chosen =
