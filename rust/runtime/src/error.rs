@@ -96,6 +96,16 @@ impl Error {
         self.0.errno
     }
 
+    /// Whether the storage failed and not the file, so that the same read may succeed later or on another rank.
+    pub fn is_transient(&self) -> bool {
+        #[cfg(unix)]
+        const LASTING: &[i32] = &[libc::ELOOP, libc::ENAMETOOLONG, libc::EISDIR, libc::ENXIO];
+        // ERROR_INVALID_NAME and ERROR_FILENAME_EXCED_RANGE.
+        #[cfg(not(unix))]
+        const LASTING: &[i32] = &[123, 206];
+        self.kind() == ErrorKind::Io && self.errno().is_some_and(|errno| !LASTING.contains(&errno))
+    }
+
     /// The cause, without file and line.
     pub fn message(&self) -> &str {
         &self.0.message

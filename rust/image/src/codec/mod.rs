@@ -1,7 +1,7 @@
 //! Files to upright RGB pixels. The codec is told by the first bytes, never by the file's name.
 
 mod jpeg;
-
+mod metadata;
 mod orientation;
 mod raster;
 

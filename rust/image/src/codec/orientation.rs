@@ -13,12 +13,10 @@ pub struct Orientation {
 }
 
 impl Orientation {
-    /// Unreadable EXIF data counts as upright, as in image viewers.
-    pub(super) fn from_exif(exif: &[u8]) -> Self {
-        let tiff = exif.strip_prefix(b"Exif\0\0").unwrap_or(exif);
-        let tag = image::metadata::Orientation::from_exif_chunk(tiff).map_or(1, |found| found.to_exif());
+    /// From the value of the EXIF tag. Any other than 1 to 8 counts as upright, as in image viewers.
+    pub(super) fn from_tag(tag: u32) -> Self {
         Self {
-            transpose: tag >= 5,
+            transpose: matches!(tag, 5..=8),
             mirror_x: matches!(tag, 2 | 3 | 6 | 7),
             mirror_y: matches!(tag, 3 | 4 | 7 | 8),
         }

@@ -2,11 +2,12 @@
 
 use std::io::{BufRead, Cursor, Seek};
 
-use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
+use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult, Limits};
 use stoker_runtime::limits::MAX_PIXELS;
 use stoker_runtime::{Buffer, Error, ErrorKind, Result};
 
 use super::Orientation;
+use super::metadata::Metadata;
 use crate::{Image, Shape};
 
 pub fn header(mut reader: impl BufRead + Seek, format: ImageFormat) -> Result<(Shape, Orientation)> {
@@ -14,9 +15,21 @@ pub fn header(mut reader: impl BufRead + Seek, format: ImageFormat) -> Result<(S
         // The crate has a limit of its own, and would call a larger image malformed.
         declared_bmp_shape(reader.fill_buf()?).map_or(Ok(()), Shape::check_limit)?;
     }
-    let mut decoder = open(reader, format)?;
-    let exif = decoder.exif_metadata().ok().flatten();
-    Ok((shape_of(&decoder), exif.map(|exif| Orientation::from_exif(&exif)).unwrap_or_default()))
+    let mut decoder = open(&mut reader, format)?;
+    let shape = shape_of(&decoder);
+    if format == ImageFormat::Png {
+        drop(decoder);
+        reader.rewind()?;
+        return Ok((shape, Metadata::of_png(reader)?.orientation()));
+    }
+    // Damaged metadata leaves an image upright, but a fault of the storage must not.
+    let lenient = |read: ImageResult<Option<Vec<u8>>>| match read.map_err(|cause| broken(format, cause)) {
+        Err(error) if error.is_transient() => Err(error),
+        read => Ok(read.ok().flatten()),
+    };
+    let metadata =
+        Metadata { exif: lenient(decoder.exif_metadata())?, xmp: lenient(decoder.xmp_metadata())? };
+    Ok((shape, metadata.orientation()))
 }
 
 /// Alpha is dropped and 16-bit samples keep their high byte, as in OpenCV's `imread`.

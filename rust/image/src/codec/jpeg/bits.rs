@@ -4,19 +4,22 @@ use stoker_runtime::{Buffer, Result};
 
 use super::huffman::{Huffman, Pairs, QUICK_BITS, Symbol};
 use super::idct::Block;
+use super::{cut_short, damaged};
 
 /// A scan's data without escapes and restart markers.
 pub struct Entropy {
     bytes: Buffer,
     /// Where each stretch between restart markers ends.
     ends: Vec<usize>,
+    /// The first stretch whose marker is out of sequence, which shows that an interval was lost or repeated.
+    first_misplaced: Option<usize>,
 }
 
 impl Entropy {
     /// Takes the scan at the start of `rest`, and leaves `rest` at the marker that ends it.
     pub fn take(rest: &mut &[u8]) -> Result<Self> {
         let mut bytes = Buffer::new(rest.len() + 8)?;
-        let (mut len, mut ends) = (0, Vec::new());
+        let (mut len, mut ends, mut first_misplaced) = (0, Vec::new(), None);
         loop {
             let plain = memchr::memchr(0xFF, rest).unwrap_or(rest.len());
             bytes[len..][..plain].copy_from_slice(&rest[..plain]);
@@ -29,7 +32,10 @@ impl Entropy {
                     len += 1;
                     after
                 }
-                [_, 0xD0..=0xD7, after @ ..] => {
+                [_, marker @ 0xD0..=0xD7, after @ ..] => {
+                    if usize::from(marker - 0xD0) != ends.len() % 8 {
+                        first_misplaced.get_or_insert(ends.len() + 1);
+                    }
                     ends.push(len);
                     after
                 }
@@ -39,17 +45,20 @@ impl Entropy {
         ends.push(len);
         // A recycled buffer must not decide which error a damaged file gets.
         bytes[len..][..8].fill(0);
-        Ok(Self { bytes, ends })
+        Ok(Self { bytes, ends, first_misplaced })
     }
 
     /// The `index`th stretch between restart markers.
     #[inline(always)]
-    pub fn stretch(&self, index: usize) -> Option<Bits<'_>> {
-        let start = if index == 0 { 0 } else { *self.ends.get(index - 1)? };
-        let bytes = &self.bytes[start..self.ends.get(index)? + 8];
+    pub fn stretch(&self, index: usize) -> Result<Bits<'_>> {
+        if self.first_misplaced == Some(index) {
+            return Err(damaged("its restart markers are out of sequence"));
+        }
+        let end = self.ends.get(index).ok_or_else(cut_short)?;
+        let bytes = &self.bytes[if index == 0 { 0 } else { self.ends[index - 1] }..end + 8];
         let mut bits = Bits { bytes, next: 0, window: 0, count: 0 };
         bits.refill();
-        Some(bits)
+        Ok(bits)
     }
 }
 

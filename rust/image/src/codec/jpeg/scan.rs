@@ -128,7 +128,7 @@ impl<'a> Scan<'a> {
     ) -> Result<()> {
         let (mut x, mut y) = (0, 0);
         for stretch in 0.. {
-            let mut bits = self.entropy.stretch(stretch).ok_or_else(cut_short)?;
+            let mut bits = self.entropy.stretch(stretch)?;
             let mut carry = Carry::default();
             for _ in 0..self.restart_interval {
                 for block in &self.blocks {
