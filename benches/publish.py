@@ -39,7 +39,9 @@ def main() -> None:
     pictures, clips = (
         [f"--{name}={value}"] if (value := getattr(options, name)) else [] for name in ("pictures", "clips")
     )
-    data = dict.fromkeys(["detection_pipeline", "classification", "packs", "augmenters", "catalogue"], pictures)
+    data = dict.fromkeys(
+        ["detection_pipeline", "shrinking", "classification", "packs", "augmenters", "catalogue"], pictures
+    )
     data |= {"speech": clips, "soak": pictures + clips}
     for name in options.names or known[:-1]:
         output, page = output_of(name, data.get(name, [])), PAGE.read_text()

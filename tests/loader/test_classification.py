@@ -78,7 +78,9 @@ def test_the_draws_are_torchvisions(tmp_path):
     np.testing.assert_allclose(np.quantile(areas, [0, 0.5, 1]), [0.1, 0.4, 0.7], atol=0.04)
     np.testing.assert_allclose(np.quantile(aspects, [0, 0.5, 1]), np.log([3 / 4, 1, 4 / 3]), atol=0.04)
     np.testing.assert_allclose([(x1 > x2).mean(), (x1 + x2).mean() / 400, (y1 + y2).mean() / 400], 0.5, atol=0.06)
-    assert next(iter(loader_of(tmp_path, size=(20, 40))))["crops"][0].tolist() == [12, 56, 187, 144]
+    # The image is resized to 45 x 45, and the crop starts at 2 across and 12 down.
+    centre = next(iter(loader_of(tmp_path, size=(20, 40))))["crops"][0]
+    np.testing.assert_allclose(centre, np.array([2, 12, 42, 32]) * 200 / 45, rtol=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 2)])

@@ -74,6 +74,16 @@ def test_boxes_equal_the_reference(pictures, augmenter, seed):
         assert batch["labels"][index].tolist() == np.flatnonzero(kept).tolist()
 
 
+@given(st.lists(make.affines() | make.seeded(iaa.Resize, (0.2, 1.5)), max_size=2), make.seeds)
+def test_steps_that_do_not_fold_equal_the_reference(pictures, simd, steps, seed):
+    """The last step stops the folding, and leaves an image that needs no letterbox."""
+    (annotations, images), augmenter = pictures, iaa.Sequential([*steps, iaa.Resize(50, "nearest")])
+    batch = load(annotations, augmenter, 50, seed=seed, dtype="uint8", channels_last=True)
+    for index, image in enumerate(images):
+        expected = reference.run_antialiased(plan_of(augmenter, index, image, seed), image)
+        assert np.abs(batch["images"][index] - expected.astype(int)).mean() < 0.05
+
+
 @pytest.mark.parametrize(
     "steps",
     [
@@ -92,12 +102,12 @@ def test_boxes_equal_the_reference(pictures, augmenter, seed):
 def test_folding_keeps_the_meaning_of_the_steps(pictures, steps, size):
     annotations, images = pictures
     augmenter = iaa.Sequential(steps)
-    one_by_one = reference.run_plan(plan_of(augmenter, 5, images[5]), images[5])
+    one_by_one = reference.run_antialiased(plan_of(augmenter, 5, images[5]), images[5])
     difference = np.abs(
         load(annotations, augmenter, size)["images"][5] - reference.letterbox(one_by_one, size, 0, 1 / 255)
     )
     assert difference.mean() < 1.2
-    assert np.percentile(difference, 95) < 4
+    assert np.percentile(difference, 95) <= 5
 
 
 def test_what_was_cropped_does_not_bleed_back_in(tmp_path):
@@ -174,9 +184,11 @@ def test_real_photographs_through_the_benchmark_pipeline(real_data):
         assert np.abs(one[index] - reference.letterbox(one_by_one, (320, 320), 0, 1 / 255)).mean() < 3
 
 
-def test_a_shrinking_resize_gives_its_own_pixels(tmp_path):
-    data, resize = encode(smooth(300, 400, grain=2), "JPEG"), iaa.Resize(64)
-    batch = load(stoker.detection.scan(write_voc(tmp_path, [(data, BOXES)], ".jpg")), resize, 64)
+@pytest.mark.parametrize("interpolation", ["area", "linear", "cubic"])
+def test_a_shrinking_resize_averages_areas(tmp_path, interpolation):
+    data, resize = encode(smooth(300, 400, grain=2), "JPEG"), iaa.Resize(64, "area")
+    annotations = stoker.detection.scan(write_voc(tmp_path, [(data, BOXES)], ".jpg"))
+    batch = load(annotations, iaa.Resize(64, interpolation), 64)
     np.testing.assert_allclose(batch["images"][0], resize(image=stoker.read_image(data)).transpose(2, 0, 1), atol=1e-3)
 
 

@@ -19,7 +19,7 @@ from stoker.reference import (
     spaces,
     tables as tables,
 )
-from stoker.reference.letterbox import letterbox, placement, render
+from stoker.reference.letterbox import letterbox, placement, render, resize_part, run_antialiased
 from stoker.reference.plan import move_boxes, move_points, run_plan
 
 __all__ = [
@@ -37,6 +37,8 @@ __all__ = [
     "quantisers",
     "random",
     "render",
+    "resize_part",
+    "run_antialiased",
     "run_plan",
     "spaces",
 ]

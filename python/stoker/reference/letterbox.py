@@ -3,10 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stoker.reference._types import Array, Image
+from stoker.reference import filters
+from stoker.reference._steps import Step
+from stoker.reference._types import Array, Image, to_image
 from stoker.reference.plan import Plan, motion, run_step, transform
 
 Size = tuple[int, int]
+
+#: Up to this many source pixels for each output pixel, nothing is averaged before the bilinear sampling.
+_HARMLESS_SHRINK = 1.2
 
 
 def placement(picture: Size, size: Size) -> tuple[int, int, int, int]:
@@ -42,10 +47,68 @@ def render(plan: Plan, image: Image, size: Size, mean: ArrayLike, std: ArrayLike
         if not (warps and warps[0] < number <= warps[-1]):
             points = _clamp(points, sides[1], sides[0])
 
+    stretch = np.diag([width / picture[1], height / picture[0], 1])
+    source, points = _reduce(_recolour(plan, 0, image), points, steps, warps[0] if warps else len(steps), stretch)
     canvas = np.full((*size, 3), fill, np.float64)
-    canvas[top : top + height, left : left + width] = filled + shown * _sample(_recolour(plan, 0, image), points)
+    canvas[top : top + height, left : left + width] = filled + shown * _sample(source, points)
     planes: Array = ((canvas.round() / 255 - np.asarray(mean)) / np.asarray(std)).transpose(2, 0, 1)
     return np.ascontiguousarray(planes, np.float32)
+
+
+def _reduce(image: Image, points: Array, steps: list[Step], first_warp: int, stretch: Array) -> tuple[Image, Array]:
+    """Averages down what the crops before the first warp leave of `image`, and moves `points` with it."""
+    forward, start, end = np.eye(3), np.zeros(2), np.array(image.shape[1::-1])
+    for number, step in enumerate(steps):
+        forward = motion(step) @ forward
+        if number < first_warp:
+            frame = np.array([[0, 0], [step["output"]["width"], step["output"]["height"]]])
+            start, end = np.sort(transform(np.linalg.inv(forward), frame), axis=0)
+    first = _nearest(start).clip(0, np.array(image.shape[1::-1]) - 1)
+    sides = _nearest(end).clip(first + 1, image.shape[1::-1]) - first
+    if (reduced := _reduced_sides(sides, stretch @ forward)) is None:
+        return image, points
+    width, height = reduced
+    part = image[first[1] : first[1] + sides[1], first[0] : first[0] + sides[0]]
+    moved = _clamp((points - first) * (width, height) / sides, height, width)
+    return filters.resize(part, height, width, "area"), moved
+
+
+def _reduced_sides(sides: Array, forward: Array) -> list[int] | None:
+    """The width and height to average down to before the map `forward`, if sampling would alias without that."""
+    scales = np.linalg.norm(forward[:2, :2], axis=0)
+    reduced: list[int] = _nearest(sides * scales).clip(1, sides).tolist()
+    return None if scales.min() * _HARMLESS_SHRINK >= 1 - 1e-9 or reduced == sides.tolist() else reduced
+
+
+def run_antialiased(plan: Plan, image: Image) -> Image:
+    """Runs the steps one by one, as the loaders run those that do not fold."""
+    for step in plan["steps"]:
+        sides = np.array(image.shape[1::-1])
+        samples = step["primitive"] in ("resize", "warp") and "nearest" not in step.values()
+        if samples and (reduced := _reduced_sides(sides, motion(step))):
+            image = filters.resize(image, reduced[1], reduced[0], "area")
+            if step["primitive"] == "warp":
+                step = step | {"inverse": (np.array(step["inverse"]) * (reduced / sides)[:, None]).tolist()}
+        image = run_step(step, image)
+    return image
+
+
+def _nearest(values: Array) -> Array:
+    return np.array(np.floor(values + 0.5 + 1e-6), int)
+
+
+def resize_part(image: Image, edges: ArrayLike, size: Size) -> Image:
+    """The box `edges` of `image` at `size`, by antialiased bilinear resizing: the centre crop of classification."""
+    left, top, right, bottom = np.asarray(edges, np.float64)
+
+    def weights(start: float, end: float, before: int, after: int) -> Array:
+        step = (end - start) / after
+        distances = start + (np.arange(after)[:, None] + 0.5) * step - (np.arange(before) + 0.5)
+        triangle: Array = (1 - np.abs(distances) / max(step, 1)).clip(0)
+        return np.asarray(triangle / triangle.sum(axis=1, keepdims=True))
+
+    down, across = weights(top, bottom, image.shape[0], size[0]), weights(left, right, image.shape[1], size[1])
+    return to_image(np.einsum("ay,yxc,bx->abc", down, image, across, optimize=True))
 
 
 def _recolour(plan: Plan, first: int, image: Image) -> Image:

@@ -97,19 +97,58 @@ def move_points(plan: Plan, points: ArrayLike) -> Array:
 
 
 def move_boxes(plan: Plan, boxes: ArrayLike, clip: bool = False) -> Array:
-    """`boxes` is n x 4. With `clip`, every frame clips them, and a box that has left one becomes NaN."""
+    """`boxes` is n x 4. They are boxed anew after each step, as in imgaug.
 
-    def inside(boxes: Array, frame: dict[str, int]) -> Array:
-        if clip:
-            boxes = boxes.clip(0, [frame["width"], frame["height"]] * 2)
-            boxes[(boxes[:, 2:] <= boxes[:, :2]).any(axis=1)] = np.nan
-        return boxes
-
-    moved = inside(np.array(boxes, np.float64).reshape(-1, 4), plan["input"])
+    With `clip` they move as in the loaders: every frame clips a box's outline, which is boxed once, after the last step
+    that turns or bends it. A box that has left a frame becomes NaN.
+    """
+    moved = np.array(boxes, np.float64).reshape(-1, 4)
+    if clip:
+        return np.reshape([_visible_box(plan, edges) for edges in moved], (-1, 4))
     for step in plan["steps"]:
-        corners = moved[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
-        # A warp may bend the sides, so eight points of each are followed.
-        outline = [corners + (np.roll(corners, -1, axis=1) - corners) * eighths / 8 for eighths in range(8)]
-        corners = move(step, np.concatenate(outline, axis=1))
-        moved = inside(np.hstack([corners.min(axis=1), corners.max(axis=1)]), step["output"])
+        moved = np.reshape([_bounds(move(step, _subdivided(_corners(edges)))) for edges in moved], (-1, 4))
     return moved
+
+
+def _visible_box(plan: Plan, edges: Array) -> Array:
+    def turns(step: Step) -> bool:
+        linear = motion(step)[:2, :2]
+        return step["primitive"] == "remap" or bool(linear.diagonal().any() and linear[::-1].diagonal().any())
+
+    last_turn = max((number for number, step in enumerate(plan["steps"]) if turns(step)), default=-1)
+    outline = _clipped(_corners(edges), plan["input"])
+    for number, step in enumerate(plan["steps"]):
+        if not len(outline):
+            break
+        outline = move(step, _subdivided(outline) if step["primitive"] == "remap" and len(outline) < 32 else outline)
+        outline = _clipped(_corners(_bounds(outline)) if number == last_turn else outline, step["output"])
+    return _bounds(outline) if len(outline) else np.full(4, np.nan)
+
+
+def _corners(edges: Array) -> Array:
+    x1, y1, x2, y2 = edges
+    return np.array([[x1, y1], [x2, y1], [x2, y2], [x1, y2]])
+
+
+def _bounds(outline: Array) -> Array:
+    return np.hstack([outline.min(axis=0), outline.max(axis=0)])
+
+
+def _subdivided(outline: Array) -> Array:
+    """A warp may bend the sides, so eight points of each are followed."""
+    sides = np.roll(outline, -1, axis=0) - outline
+    return np.reshape(outline[:, None] + sides[:, None] * np.arange(8)[:, None] / 8, (-1, 2))
+
+
+def _clipped(outline: Array, frame: dict[str, int]) -> Array:
+    """No points are left of an outline that has no area in the frame."""
+    for axis, edge, inwards in ((0, 0, 1), (1, 0, 1), (0, frame["width"], -1), (1, frame["height"], -1)):
+        kept = []
+        for start, end in zip(outline, np.roll(outline, -1, axis=0), strict=True):
+            depth, next_depth = (start[axis] - edge) * inwards, (end[axis] - edge) * inwards
+            if depth >= 0:
+                kept.append(start)
+            if (depth >= 0) != (next_depth >= 0):
+                kept.append(start + (end - start) * depth / (depth - next_depth))
+        outline = np.reshape(kept, (-1, 2))
+    return outline if len(outline) and (np.ptp(outline, axis=0) > 0).all() else outline[:0]

@@ -2,16 +2,17 @@
 //!
 //! Geometry becomes one matrix, plus a frame for each step that fills in a colour. Recolouring moves to
 //! the front, where it acts on the source and on the fill colours of earlier steps. Whatever comes
-//! before the last step that cannot be folded runs as it is.
+//! before the last step that cannot be folded runs on its own. Wherever the image shrinks, it is averaged first.
 
 use stoker_image::codec::Decoded;
 use stoker_image::letterbox::Placement;
 use stoker_image::pad::PadMode;
-use stoker_image::resize::Filter;
+use stoker_image::resize::{Filter, resize};
 use stoker_image::warp::{Frame, Interpolation, Projection};
-use stoker_image::{Border, Image, Matrix, Shape};
+use stoker_image::{Border, Image, Matrix, Shape, rearrange};
 use stoker_runtime::Result;
 
+use crate::antialias::{antialiased, reduced_shape, rescaling};
 use crate::run::{recolour, run};
 use crate::{Plan, Primitive, Step};
 
@@ -30,6 +31,8 @@ struct Chain {
     window: [f64; 4],
     /// That window as the first warp found it, in the source's coordinates.
     source_window: Option<[f64; 4]>,
+    /// The edges of what the crops before the first warp have left of the source.
+    kept: [f64; 4],
 }
 
 impl<'a> Folded<'a> {
@@ -57,8 +60,11 @@ impl<'a> Folded<'a> {
     /// Does all that comes before the resampling, and describes the resampling.
     pub fn prepare(self, Decoded { image, from_upright }: Decoded) -> Result<(Image, Projection)> {
         let to_pixels = if self.exact.is_empty() { from_upright } else { Matrix::IDENTITY };
-        let mut image = run(self.exact, image)?;
+        let mut image = run(&antialiased(self.exact), image)?;
         recolour(self.folded, image.data_mut())?;
+        let (image, to_reduced) =
+            reduce(image, to_pixels.bounds(self.chain.kept), self.chain.to_source.then(to_pixels))?;
+        let to_pixels = to_pixels.then(to_reduced);
         let mut projection = Projection::new(self.chain.to_source.then(to_pixels));
         projection.output_window = self.chain.window;
         if let Some(window) = self.chain.source_window {
@@ -70,6 +76,28 @@ impl<'a> Folded<'a> {
         }
         Ok((image, projection))
     }
+}
+
+/// Averages the part `kept` of `image` down, if sampling it through `to_image` would alias. Also gives the map from
+/// the old pixels to the new.
+fn reduce(image: Image, kept: [f64; 4], to_image: Matrix) -> Result<(Image, Matrix)> {
+    let ([left, top], part) = image.shape().pixels_within(kept);
+    let Some(shape) = to_image.inverse().and_then(|forward| reduced_shape(part, forward)) else {
+        return Ok((image, Matrix::IDENTITY));
+    };
+    let mut reduced = Image::new(shape)?;
+    if part == image.shape() {
+        resize(image.view(), Filter::Area, &mut reduced)?;
+    } else {
+        let mut cropped = Image::new(part)?;
+        rearrange::crop(image.view(), top, left, &mut cropped);
+        resize(cropped.view(), Filter::Area, &mut reduced)?;
+    }
+    Ok((reduced, Matrix::translation(-(left as f64), -(top as f64)).then(rescaling(part, shape))))
+}
+
+fn edges(shape: Shape) -> [f64; 4] {
+    [0.0, 0.0, shape.width as f64, shape.height as f64]
 }
 
 fn centres(shape: Shape) -> [f64; 4] {
@@ -84,6 +112,7 @@ impl Chain {
             frames: Vec::new(),
             window: centres(input),
             source_window: None,
+            kept: edges(input),
         };
         for (number, step) in steps.iter().enumerate() {
             match &step.primitive {
@@ -121,7 +150,11 @@ impl Chain {
         let [x1, y1, x2, y2] = centres(output);
         self.window =
             [x1.clamp(left, right), y1.clamp(top, bottom), x2.clamp(left, right), y2.clamp(top, bottom)];
-        self.advance(motion)
+        self.advance(motion)?;
+        if self.source_window.is_none() {
+            self.kept = self.to_source.bounds(edges(output));
+        }
+        Some(())
     }
 
     fn warp(&mut self, number: usize, step: &Step, border: Border, fill: [u8; 3]) -> Option<()> {

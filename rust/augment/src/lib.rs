@@ -1,6 +1,7 @@
 //! Augmentation in three steps. Python *describes* augmenters as a [`Program`]; for each sample a
 //! [`Plan`] of concrete primitives is *drawn* from it; the plan is *run* on pixels and on labels.
 
+mod antialias;
 pub mod call;
 mod draft;
 mod draws;
@@ -9,6 +10,7 @@ mod fold;
 mod formula;
 mod labels;
 mod operations;
+mod outline;
 mod parameter;
 mod plan;
 mod program;

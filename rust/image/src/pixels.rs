@@ -49,6 +49,16 @@ impl Shape {
         let pixels = (height.max(1) as u64).saturating_mul(width.max(1) as u64);
         MAX_PIXELS.check(pixels, format_args!("an image of {width} x {height} pixels"))
     }
+
+    /// The left, top and size of the whole pixels that are nearest to the box `[x1, y1, x2, y2]`; at least one.
+    pub fn pixels_within(self, [x1, y1, x2, y2]: [f64; 4]) -> ([usize; 2], Self) {
+        let pixels = |start: f64, end: f64, side: usize| {
+            let first = ((start + 1e-6).round() as usize).min(side - 1);
+            (first, ((end + 1e-6).round() as usize).clamp(first + 1, side) - first)
+        };
+        let ((left, width), (top, height)) = (pixels(x1, x2, self.width), pixels(y1, y2, self.height));
+        ([left, top], self.resized(height, width))
+    }
 }
 
 /// Rows and pixels come as bytes, whatever the dtype.

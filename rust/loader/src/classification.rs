@@ -6,7 +6,7 @@ use std::sync::Arc;
 use stoker_augment::{Folded, Plan, Primitive, Program, Source};
 use stoker_image::codec::{Decoded, Header};
 use stoker_image::letterbox::Canvas;
-use stoker_image::resize::{Filter, resize};
+use stoker_image::resize::{Filter, resize, resize_part};
 use stoker_image::{Image, Matrix, Shape, rearrange};
 use stoker_runtime::limits::MAX_IMAGE_BYTES;
 use stoker_runtime::random::{Key, Purpose, Stream};
@@ -17,12 +17,15 @@ use crate::{StageClock, Task};
 
 /// Draws of a random crop that does not fit the picture, before one is taken from its centre.
 const TRIES: usize = 10;
+/// For a centre crop, a JPEG is reduced only so far that this many pixels are left for each of the output's, on each
+/// axis. With fewer, the result is over a level away from torchvision's.
+const CENTRE_OVERSAMPLING: f64 = 3.0;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Crop {
     /// The limits of its share of the area and of its width over its height, and the chance of a flip.
     Random { scale: [f64; 2], ratio: [f64; 2], flip: f64 },
-    /// This share of the largest one that has the canvas's aspect.
+    /// The canvas's share of each side of the resized image: 0.875 is a resize to 256 and a crop of 224.
     Centre(f64),
 }
 
@@ -35,33 +38,49 @@ pub struct Classification {
 }
 
 impl Crop {
-    /// The edges in `picture`, and whether to flip.
-    fn draw(self, picture: Shape, canvas: Shape, stream: &mut Stream) -> ([usize; 4], bool) {
-        let (width, height) = (picture.width as f64, picture.height as f64);
-        let centred = |aspect: f64, share: f64| {
-            let own_width = width.min(height * aspect) * share;
-            let [across, down] = [own_width, own_width / aspect].map(|side| side.round().max(1.0) as usize);
-            let (left, top) = ((picture.width - across) / 2, (picture.height - down) / 2);
-            [left, top, left + across, top + down]
-        };
-        let (scale, ratio, flip) = match self {
-            Self::Centre(share) => {
-                return (centred(canvas.width as f64 / canvas.height as f64, share), false);
-            }
-            Self::Random { scale, ratio, flip } => (scale, ratio, stream.unit() < flip),
-        };
-        for _ in 0..TRIES {
-            let area = width * height * (scale[0] + (scale[1] - scale[0]) * stream.unit());
-            let aspect = ratio[0] * (ratio[1] / ratio[0]).powf(stream.unit());
-            let [across, down] = [area * aspect, area / aspect].map(|square| square.sqrt().round() as usize);
-            if (1..=picture.width).contains(&across) && (1..=picture.height).contains(&down) {
-                let [left, top] = [picture.width - across, picture.height - down]
-                    .map(|room| stream.below(room as u64 + 1) as usize);
-                return ([left, top, left + across, top + down], flip);
+    /// The edges in `image`, and whether to flip.
+    fn draw(self, image: Shape, canvas: Shape, stream: &mut Stream) -> ([f64; 4], bool) {
+        match self {
+            Self::Centre(share) => (centre_crop(image, canvas, share), false),
+            Self::Random { scale, ratio, flip } => {
+                let flips = stream.unit() < flip;
+                (random_crop(image, scale, ratio, stream).map(|edge| edge as f64), flips)
             }
         }
-        (centred((width / height).clamp(ratio[0], ratio[1]), 1.0), flip)
     }
+}
+
+fn random_crop(image: Shape, scale: [f64; 2], ratio: [f64; 2], stream: &mut Stream) -> [usize; 4] {
+    let (width, height) = (image.width as f64, image.height as f64);
+    for _ in 0..TRIES {
+        let area = width * height * (scale[0] + (scale[1] - scale[0]) * stream.unit());
+        let aspect = ratio[0] * (ratio[1] / ratio[0]).powf(stream.unit());
+        let [across, down] = [area * aspect, area / aspect].map(|square| square.sqrt().round() as usize);
+        if (1..=image.width).contains(&across) && (1..=image.height).contains(&down) {
+            let [left, top] = [image.width - across, image.height - down]
+                .map(|room| stream.below(room as u64 + 1) as usize);
+            return [left, top, left + across, top + down];
+        }
+    }
+    let aspect = (width / height).clamp(ratio[0], ratio[1]);
+    let own_width = width.min(height * aspect);
+    let [across, down] = [own_width, own_width / aspect].map(|side| side.round().max(1.0) as usize);
+    let (left, top) = ((image.width - across) / 2, (image.height - down) / 2);
+    [left, top, left + across, top + down]
+}
+
+/// What torchvision's `Resize` and then `CenterCrop` show, with their roundings.
+fn centre_crop(image: Shape, canvas: Shape, share: f64) -> [f64; 4] {
+    let (sides, crop) = ([image.width, image.height], [canvas.width, canvas.height]);
+    let least = crop.map(|side| (side as f64 / share + 1e-6) as usize);
+    let tight = usize::from(least[1] * sides[0] > least[0] * sides[1]);
+    let [(left, right), (top, bottom)] = [0, 1].map(|axis| {
+        let resized = least[tight] * sides[axis] / sides[tight];
+        let start = ((resized - crop[axis]) as f64 / 2.0).round_ties_even();
+        let step = sides[axis] as f64 / resized as f64;
+        (start * step, (start + crop[axis] as f64) * step)
+    });
+    [left, top, right, bottom]
 }
 
 impl Task for Classification {
@@ -93,12 +112,23 @@ impl Task for Classification {
             clock.lap(READ);
             let mut stream = Key::new(seed, epoch, Purpose::Crop).stream(index, 0);
             let (edges, flips) = self.crop.draw(header.upright(), shape, &mut stream);
-            let [left, top, right, bottom] = edges.map(|edge| edge as f64);
-            let shrink = f64::min((right - left) / shape.width as f64, (bottom - top) / shape.height as f64);
-            let decoded = header.decode_part(&bytes, shrink, Some([left, top, right, bottom]))?;
-            clock.lap(DECODE);
-
-            let image = resized(&decoded, [left, top, right, bottom], shape)?;
+            let [left, top, right, bottom] = edges;
+            let steps = [(right - left) / shape.width as f64, (bottom - top) / shape.height as f64];
+            let shrink = steps[0].min(steps[1]);
+            let image = if let Crop::Centre(_) = self.crop {
+                // The filter reaches past the crop by one output pixel.
+                let [x, y] = steps.map(|step| step + 1.0);
+                let needed = [left - x, top - y, right + x, bottom + y];
+                let decoded = header.decode_part(&bytes, shrink / CENTRE_OVERSAMPLING, Some(needed))?;
+                clock.lap(DECODE);
+                let mut image = Image::new(shape)?;
+                resize_part(decoded.image.view(), decoded.from_upright.bounds(edges), &mut image)?;
+                image
+            } else {
+                let decoded = header.decode_part(&bytes, shrink, Some(edges))?;
+                clock.lap(DECODE);
+                resized(&decoded, edges, shape)?
+            };
             let mut plan = match &self.program {
                 Some(program) => program.draw_image(Source::in_epoch(seed, epoch, index), shape, Vec::new)?.0,
                 None => Plan::new(shape),
@@ -121,13 +151,9 @@ impl Task for Classification {
 
 /// Shrinking averages over areas, so that nothing aliases.
 fn resized(decoded: &Decoded, edges: [f64; 4], shape: Shape) -> Result<Image> {
-    let ([left, top, right, bottom], held) = (decoded.from_upright.bounds(edges), decoded.image.shape());
-    let pixels = |start: f64, end: f64, side: usize| {
-        let first = (start.round() as usize).min(side - 1);
-        (first, (end.round() as usize).clamp(first + 1, side) - first)
-    };
-    let ((left, width), (top, height)) = (pixels(left, right, held.width), pixels(top, bottom, held.height));
-    let mut image = Image::new(held.resized(height, width))?;
+    let ([left, top], part @ Shape { height, width, .. }) =
+        decoded.image.shape().pixels_within(decoded.from_upright.bounds(edges));
+    let mut image = Image::new(part)?;
     rearrange::crop(decoded.image.view(), top, left, &mut image);
     for (filter, to) in [
         (Filter::Area, shape.resized(height.min(shape.height), width.min(shape.width))),

@@ -1,6 +1,7 @@
 //! Resizing with OpenCV's four rules for placing and weighing pixels.
 
 mod bytes;
+mod triangle;
 
 use fearless_simd::dispatch;
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use crate::real::{Level, Real, with_levels};
 use crate::rearrange::gather;
 use crate::rows::{cubic_weights, weighted_sum};
 use crate::{Dtype, Image, Shape, View};
+pub use triangle::resize_part;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -97,7 +99,10 @@ pub fn resize(source: View<'_>, filter: Filter, target: &mut Image) -> Result<()
     match filter {
         Filter::Nearest => nearest(source, target),
         _ if source.dtype() == Dtype::U8 && !many_taps => bytes::resize(source, filter, shrinking, target),
-        _ => with_levels!(source, |levels| weighted(levels, from, filter, shrinking, target)),
+        _ => with_levels!(source, |levels| {
+            let down = Taps::new(filter, from.height, to.height, shrinking);
+            weighted(levels, from, &down, &Taps::new(filter, from.width, to.width, shrinking), target)
+        }),
     }
 }
 
@@ -120,13 +125,11 @@ fn nearest(source: View<'_>, target: &mut Image) -> Result<()> {
 fn weighted<T: Level>(
     levels: &[T],
     from: Shape,
-    filter: Filter,
-    shrinking: bool,
+    down: &Taps<T::Real>,
+    across: &Taps<T::Real>,
     target: &mut Image,
 ) -> Result<()> {
     let (to, dtype) = (target.shape(), target.dtype());
-    let down = Taps::<T::Real>::new(filter, from.height, to.height, shrinking);
-    let across = Taps::new(filter, from.width, to.width, shrinking);
     // Channels move four at a time, so both rows have slack at their end.
     let mut blended = vec![Real::of(0.0); from.row_len() + 4];
     let mut resized = vec![Real::of(0.0); to.row_len() + 4];
@@ -138,6 +141,7 @@ fn weighted<T: Level>(
         // Constant tap counts let the compiler unroll the common cases.
         match (across.per_target, from.channels) {
             (2, 3) => resize_row::<_, 4>(&blended, &across.taps, 2, 3, &mut resized),
+            (3, 3) => resize_row::<_, 4>(&blended, &across.taps, 3, 3, &mut resized),
             (4, 3) => resize_row::<_, 4>(&blended, &across.taps, 4, 3, &mut resized),
             (2, 1) => resize_row::<_, 1>(&blended, &across.taps, 2, 1, &mut resized),
             (4, 1) => resize_row::<_, 1>(&blended, &across.taps, 4, 1, &mut resized),
