@@ -64,9 +64,10 @@ def speech_loader(manifest, **options):
         "features": stoker.audio.LogMel(n_filt=16, dither=1e-3),
         "train": True,
         "seed": 5,
-        "speed_perturbation": {"min_rate": 0.85, "max_rate": 1.15},
-        "spec_augment": {"freq_masks": 1, "max_freq": 4, "time_masks": 1, "max_time": 4},
     }
+    if options.get("train", True):
+        defaults["speed_perturbation"] = {"min_rate": 0.85, "max_rate": 1.15}
+        defaults["spec_augment"] = {"freq_masks": 1, "max_freq": 4, "time_masks": 1, "max_time": 4}
     return stoker.SpeechLoader(None, manifest, **defaults | options)
 
 

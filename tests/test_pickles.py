@@ -59,6 +59,31 @@ def test_the_stored_sample_does_what_new_objects_do(tmp_path, monkeypatch):
     np.testing.assert_equal(stored, seen(loaders, *others))
 
 
+def loaders_with_defaults():
+    voc, common = scan(small_voc(HERE / "voc", 8, ".jpg")), {"batch_size": 2, "train": True, "seed": 1}
+    clips = write_clips(HERE / "speech", [babble(2000, seed) for seed in range(8)])
+    loaders = [
+        small_loader(voc, batch_size=2),
+        stoker.ClassificationLoader(class_folders(HERE / "pets", 8), size=16, **common),
+        stoker.SpeechLoader(None, clips, features=stoker.audio.LogMel(), **common),
+    ]
+    for loader in loaders:
+        loader.set_epoch(3)
+        next(iter(loader))
+        loader.load_state_dict(loader.state_dict())
+    return loaders
+
+
+def test_stored_loaders_of_version_2_settle_their_rank_when_used(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    loaders, stored = loaders_with_defaults(), pickle.loads((STORED / "loaders-v2.pickle").read_bytes())
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setenv("WORLD_SIZE", "3")
+    batches = [list(loader) for loader in stored]
+    assert list(map(len, batches)) == [1, 1, 1]
+    np.testing.assert_equal(batches, [list(loader) for loader in loaders])
+
+
 @pytest.mark.parametrize("kind", [stoker.SpeechLoader, DetSourceVOC, stoker.detection.DetSourceCoco])
 def test_a_later_version_is_refused(kind):
     with pytest.raises(stoker.errors.StateError, match=f"{kind.__name__} was pickled in version 99"):

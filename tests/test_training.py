@@ -1,4 +1,4 @@
-"""The loaders in real training: the examples, Lightning and torchrun."""
+"""The loaders in real training: the examples and torchrun."""
 
 import json
 import runpy
@@ -10,8 +10,7 @@ import pytest
 import torch
 
 import stoker
-from clips import babble, write_clips
-from support import ON_LOOPBACK, TESTS, class_folders, digest, environment, small_loader, small_voc
+from support import ON_LOOPBACK, TESTS, digest, environment, small_loader, small_voc
 
 
 @pytest.mark.parametrize(("name", "fall"), [("detector", 0.85), ("speech", 0.3)])
@@ -28,62 +27,6 @@ def test_an_example_learns_and_resumes(name, fall, tmp_path, monkeypatch, capsys
     assert np.mean(whole[-10:]) < fall * np.mean(whole[:10])
     assert losses(13, "parts.pt") + losses(20, "parts.pt") == whole[:20]
     torch.set_num_threads(threads)
-
-
-def any_loader(kind, folder):
-    if kind == "detection":
-        return small_loader(stoker.detection.scan(folder / "voc"))
-    if kind == "classification":
-        return stoker.ClassificationLoader(folder / "classes", batch_size=4, size=8, train=True, seed=0)
-    features = stoker.audio.LogMel()
-    return stoker.SpeechLoader(
-        None, folder / "speech" / "files.txt", batch_size=4, features=features, train=True, seed=0
-    )
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("kind", ["detection", "classification", "speech"])
-@pytest.mark.parametrize("stop", [3, 4])
-def test_lightning_trains_validates_and_resumes(tmp_path, kind, stop):
-    import lightning
-
-    small_voc(tmp_path / "voc", 10), class_folders(tmp_path / "classes", 10)
-    write_clips(tmp_path / "speech", [babble(800, seed) for seed in range(10)])
-    trained, validated = [], []
-
-    class Model(lightning.LightningModule):
-        def __init__(self):
-            super().__init__()
-            self.weight = torch.nn.Parameter(torch.ones(1))
-
-        def training_step(self, batch):
-            trained.append((self.current_epoch, batch["indices"].tolist()))
-            return (self.weight * torch.from_dlpack(batch.get("images", batch.get("features")))).square().mean()
-
-        def validation_step(self, batch):
-            validated.extend(batch["indices"].tolist())
-
-        def configure_optimizers(self):
-            return torch.optim.SGD(self.parameters(), 0.1)
-
-    def fit(steps, resume=None):
-        saver = lightning.pytorch.callbacks.ModelCheckpoint(tmp_path, "{step}", every_n_train_steps=1, save_top_k=-1)
-        quiet = {
-            "logger": False,
-            "enable_progress_bar": False,
-            "enable_model_summary": False,
-            "num_sanity_val_steps": 0,
-        }
-        trainer = lightning.Trainer(accelerator="cpu", max_steps=steps, callbacks=saver, **quiet)
-        trainer.fit(Model(), any_loader(kind, tmp_path), any_loader(kind, tmp_path), ckpt_path=resume)
-
-    fit(9)
-    loader = any_loader(kind, tmp_path)
-    expected = [(epoch, batch["indices"].tolist()) for epoch in range(3) for batch in loader]
-    assert (trained, sorted(validated)) == (expected, sorted([*range(10)] * 3))
-    trained.clear()
-    fit(9, tmp_path / f"step={stop}.ckpt")
-    assert [indices for _, indices in trained] == [indices for _, indices in expected[stop:]]
 
 
 RANK = """

@@ -1,24 +1,37 @@
 """Which of a distributed job's processes this is."""
 
 import os
-from typing import Any
 
 from stoker import _torch
 from stoker._arguments import whole_number
 from stoker.errors import ArgumentError
 
 
-def ranks(rank: Any = None, world_size: Any = None) -> tuple[int, int]:
-    """What is not given comes from torch.distributed, or else from RANK and WORLD_SIZE."""
+def ranks(rank: int | None = None, world_size: int | None = None) -> tuple[int, int]:
+    """What is not given comes from torch.distributed, or else from RANK and WORLD_SIZE, as they are now.
+
+    Trainers make the process group after the user has made the loader, so call this at each use.
+    """
     if rank is None or world_size is None:
-        found_rank, found_size = _torch.distributed_rank() or (_variable("RANK"), _variable("WORLD_SIZE"))
+        found_rank, found_size = _torch.distributed_rank() or _from_environment()
         if world_size is None:
             world_size = 1 if found_size is None else found_size
         if rank is None:
             rank = 0 if world_size == 1 else found_rank
         if rank is None:
             raise ArgumentError(f"world_size is {world_size}, but the rank is unknown; pass rank= or set RANK")
-    return whole_number(rank, "rank"), whole_number(world_size, "world_size", 1)
+    if rank >= whole_number(world_size, "world_size", 1):
+        raise ArgumentError(f"rank {rank} does not exist when world_size is {world_size}")
+    return rank, world_size
+
+
+def _from_environment() -> tuple[int | None, int | None]:
+    rank, world_size = _variable("RANK"), _variable("WORLD_SIZE")
+    # Lightning starts the script again for each further rank, with these variables. Until the process group exists,
+    # those runs must see what the first one saw, or `len(loader)` would differ among them.
+    if rank is None and "LOCAL_RANK" in os.environ and "NODE_RANK" in os.environ:
+        return None, None
+    return rank, world_size
 
 
 def _variable(name: str) -> int | None:

@@ -1,5 +1,6 @@
 """What torch knows about this process. torch is asked only if the user has already imported it."""
 
+import os
 import sys
 
 
@@ -16,3 +17,18 @@ def distributed_rank() -> tuple[int, int] | None:
     if distributed is None or not (distributed.is_available() and distributed.is_initialized()):
         return None
     return distributed.get_rank(), distributed.get_world_size()
+
+
+def local_ranks() -> int | None:
+    """How many ranks of the default process group run on this machine, or None if there is no group.
+
+    torch does not record it and Lightning sets no variable for it, so this goes by how such jobs are laid out.
+    """
+    if (found := distributed_rank()) is None:
+        return None
+    world_size, address = found[1], os.environ.get("MASTER_ADDR", "localhost")
+    if address in ("localhost", "::1") or address.startswith("127."):
+        return world_size
+    if (nodes := os.environ.get("SLURM_NNODES", "")).isdecimal():
+        return -(-world_size // max(int(nodes), 1))
+    return min(world_size, int(sys.modules["torch"].cuda.device_count()) or 1)

@@ -123,6 +123,33 @@ def test_ranks_share_the_files_and_draw_differently(build, monkeypatch):
     assert not np.array_equal(batches[0][0], batches[1][0])
 
 
+def test_the_rank_is_settled_when_the_pipeline_is_built(build, monkeypatch):
+    pipeline = build(CLIPS[:1] * 6, batch_size=3)
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("RANK", "1")
+    assert run(pipeline)[1][:, 0].tolist() == [3, 4, 5]
+
+
+def test_masks_fit_the_32_bits_of_dalis_gpu_operator(build, monkeypatch):
+    """What `fn.erase` is given becomes the pipeline's output, which needs no GPU."""
+    from stoker.audio import _graph
+
+    monkeypatch.setattr(_graph.fn, "erase", lambda features, anchor, shape, **_: _graph.fn.stack(anchor, shape))
+    masks = {
+        "freq_masks": 1,
+        "min_freq": 1,
+        "max_freq": 9,
+        "time_masks": 1,
+        "min_time": 2**31 - 2,
+        "max_time": 2**31 - 1,
+    }
+    regions, _, shapes = run(build(CLIPS, train=True, pad_align=1, spec_augment=masks))
+    anchors, extents = regions.astype(np.float64).transpose(1, 0, 2)
+    assert (extents > 0).all()
+    assert (anchors + extents < 2**31).all()
+    assert extents[:, 1:].tolist() == [[frames, rows, frames] for rows, frames in shapes]
+
+
 def test_more_ranks_than_clips(build, monkeypatch):
     monkeypatch.setenv("RANK", "0")
     monkeypatch.setenv("WORLD_SIZE", "4")
@@ -381,7 +408,9 @@ def test_the_graph_for_a_gpu_is_defined_without_one(build, device):
     with warnings.catch_warnings(action="error"):
         everything = {"speed_perturbation": SPEED, "spec_augment": MASKS, "dither": 1e-5, "frame_splicing": 2}
         pipeline = build(CLIPS, True, device_id=0, device_type=device, **everything)
-    assert [output.device for output in pipeline._graph_out] == ["gpu"] * 3
+        with pipeline:
+            outputs = pipeline.define_graph()
+    assert [output.device for output in outputs] == ["gpu"] * 3
 
 
 @pytest.mark.parametrize("start", [lambda pipeline: pipeline.build(), run, lambda pipeline: pipeline.schedule_run()])

@@ -102,6 +102,13 @@ def test_bytes_are_sent_and_pinned_memory_is_held_until_its_event(fake_cupy, tmp
         small_loader(stoker.detection.scan(tmp_path), device="cuda:2")
 
 
+def test_cuda_means_the_gpu_that_is_current_when_an_epoch_starts(fake_cupy, tmp_path):
+    loader = small_loader(stoker.detection.scan(small_voc(tmp_path, 2)), device="cuda")
+    with shim.Device(1):
+        assert next(iter(loader))["images"].device.id == 1
+    assert next(iter(loader))["images"].device.id == 0
+
+
 def test_loaders_share_one_side_stream_for_each_gpu(fake_cupy, tmp_path):
     annotations, streams = stoker.detection.scan(small_voc(tmp_path, 2)), []
     for device in ("cuda:0", "cuda:0", "cuda:1"):

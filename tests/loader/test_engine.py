@@ -89,7 +89,7 @@ def test_ranks_come_from_the_environment(annotations, monkeypatch):
     expected = digest(small_loader(annotations, rank=1, world_size=3))
     monkeypatch.setenv("WORLD_SIZE", "3")
     with pytest.raises(ValueError, match="rank is unknown"):
-        small_loader(annotations)
+        list(small_loader(annotations))
     monkeypatch.setenv("RANK", "1")
     assert digest(small_loader(annotations)) == expected
     assert len(digest(small_loader(annotations, world_size=1))) == 23

@@ -34,7 +34,7 @@ def _side_stream(cupy: Any, device: int) -> Any:
 
 class Uploader:
     def __init__(self, device: int, table: NDArray[Any], channels_last: bool) -> None:
-        self._device, self._channels_last, self._cupy = device, channels_last, _cuda.cupy()
+        self.device, self._channels_last, self._cupy = device, channels_last, _cuda.cupy()
         with _cuda.on(device):
             self._side = _side_stream(self._cupy, device)
             self._table = _cuda.upload(table)
@@ -45,13 +45,13 @@ class Uploader:
 
     def pinned(self, size: int) -> NDArray[np.uint8]:
         """It returns to CuPy's pool when its last view dies."""
-        with _cuda.on(self._device):
+        with _cuda.on(self.device):
             return np.frombuffer(self._cupy.cuda.alloc_pinned_memory(size), np.uint8, size)
 
     def send(self, pictures: NDArray[np.uint8]) -> Any:
         """`pictures` is pinned, and N x height x width x 3."""
         cupy, (count, height, width, _) = self._cupy, pictures.shape
-        with _cuda.on(self._device):
+        with _cuda.on(self.device):
             while self._pending and (self._pending[0][0].done or len(self._pending) >= _MOST_PENDING):
                 self._pending[0][0].synchronize()
                 self._pending.popleft()

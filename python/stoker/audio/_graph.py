@@ -38,7 +38,7 @@ __all__ = [
 Node = Any
 
 #: The extent of a mask that covers its axis.
-WHOLE_AXIS = 2**31
+WHOLE_AXIS = 2**30
 
 _TRIM_WINDOW = 2048
 #: With a larger sum of squares, a frame's power could overflow.
@@ -169,9 +169,10 @@ def _normalise(rows: Node) -> Node:
 
 
 def _mask(features: Node, shape: Node, regions: Regions) -> Node:
+    # On a GPU `fn.erase` works in 32 signed bits, where a larger extent would wrap around and mask nothing.
     anchors, extents = (
         fn.reshape(fn.cast(pairs, dtype=types.FLOAT), shape=[-1])
-        for pairs in (_share(regions.starts, shape), regions.extents)
+        for pairs in (_share(regions.starts, shape), dali.math.min(regions.extents, shape))
     )
     return fn.erase(features, anchor=anchors, shape=extents, axes=[0, 1], fill_value=0)
 

@@ -11,7 +11,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stoker import _arguments, _cuda, _native
+from stoker import _arguments, _cuda, _global_seed, _native
 from stoker.audio._samples import as_samples
 from stoker.audio._settings import Job, Settings, settings
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, MissingExtraError
@@ -216,8 +216,4 @@ class LogMel:
         return features.get() if place is not None and self.device == "cpu" else features, lengths  # type: ignore[attr-defined]
 
     def _dither_seed(self, clip: NDArray[np.float32]) -> int:
-        return (
-            _native.derive_seed(_arguments.fresh_seed(), 0)
-            if self.seed is None
-            else _native.derive_seed(self.seed, zlib.crc32(clip.data))
-        )
+        return _global_seed.drawn() if self.seed is None else _native.derive_seed(self.seed, zlib.crc32(clip.data))

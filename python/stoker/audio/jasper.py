@@ -1,10 +1,10 @@
 """Drop-ins for Jasper's `common.dali.pipeline`. They build real DALI pipelines, and need neither torch nor a GPU."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from stoker import _arguments, _native
+from stoker import _arguments, _global_seed, _native
 from stoker._arguments import StrPath, real_number, whole_number
 from stoker._output import Draft, naming
 from stoker._ranks import ranks
@@ -17,6 +17,32 @@ __all__ = ["DaliPipeline", "DaliTritonPipeline", "serialize_dali_triton_pipeline
 
 #: Stands in for batch size -1. Whoever loads the file may set another.
 _TRITON_BATCH_SIZE = 256
+
+
+class _RankedPipeline(FilePipeline):
+    """Settles its rank, threads and seed when DALI builds it, since a trainer may make the process group later."""
+
+    def __init__(
+        self,
+        graph: Callable[[FilePipeline, int, int], list[_graph.Node]],
+        *,
+        is_sharded: bool,
+        batch_size: int,
+        threads: int | None,
+        device_id: int | None,
+        seed: int | None,
+    ) -> None:
+        super().__init__(batch_size=batch_size, num_threads=_arguments.threads(threads), device_id=device_id)
+        self._make_graph, self._is_sharded, self._given_threads, self._given_seed = graph, is_sharded, threads, seed
+
+    def define_graph(self) -> list[_graph.Node]:
+        rank, world_size = ranks() if self._is_sharded else (0, 1)
+        seed = _global_seed.drawn() if self._given_seed is None else self._given_seed
+        # DALI reads these two just after this call, and has no public way to change them.
+        self._seed = _native.derive_seed(seed, rank) >> 1
+        self._num_threads = _arguments.threads(self._given_threads)
+        self._process = os.getpid()
+        return self._make_graph(self, rank, world_size)
 
 
 class DaliPipeline:
@@ -70,7 +96,7 @@ class DaliPipeline:
         pad_to_max_duration: bool = False,
         seed: int | None = None,
     ) -> None:
-        self.train = bool(train_pipeline)
+        self.train = train = bool(train_pipeline)
         self.preprocessing_device = _device(preprocessing_device)
         self.sample_rate = sample_rate
         self.nfeatures = nfeatures
@@ -121,37 +147,32 @@ class DaliPipeline:
             # -1 leaves the choice to the server.
             batch_size = _TRITON_BATCH_SIZE if batch_size == -1 else batch_size
             device_id = None if device_id == -1 else device_id
-        rank, world_size = (0, 1) if is_triton_pipeline else ranks()
-        if rank >= world_size:
-            raise ArgumentError(f"the rank must be below the world size {world_size}, and cannot be {rank}")
-        seed = _arguments.fresh_seed() if seed is None else _arguments.seed(seed)
-        self.pipe_handle = FilePipeline(
-            batch_size=whole_number(batch_size, "batch_size", 1, 2**31 - 1),
-            num_threads=_arguments.threads(None if num_threads == -1 else num_threads),
-            device_id=None if device_id is None else whole_number(device_id, "device_id", 0, 2**31 - 1),
-            seed=_native.derive_seed(seed, rank) >> 1,
-        )
-        with self.pipe_handle:
-            if is_triton_pipeline:
+        sources = None if is_triton_pipeline else _sources(file_root, file_list)
+
+        def graph(pipeline: FilePipeline, rank: int, world_size: int) -> list[_graph.Node]:
+            if sources is None:
                 encoded, labels = fn.external_source(name="DALI_INPUT_0", dtype=types.UINT8, ndim=1), []
                 samples = _graph.check_without_python(_graph.decode(encoded, own.sample_rate, None))
             else:
-                sources = _sources(file_root, file_list)
-                self.pipe_handle.source = sources.get("file_list") or sources["file_root"]
+                pipeline.source = sources.get("file_list") or sources["file_root"]
                 encoded, *labels = fn.readers.file(
-                    name="file_reader",
-                    shard_id=rank,
-                    num_shards=world_size,
-                    shuffle_after_epoch=self.train,
-                    **sources,
+                    name="file_reader", shard_id=rank, num_shards=world_size, shuffle_after_epoch=train, **sources
                 )
                 root = sources.get("file_root") or os.path.dirname(sources["file_list"])
-                samples = self.pipe_handle.decode(encoded, root, own.sample_rate, speed)
+                samples = pipeline.decode(encoded, root, own.sample_rate, speed)
             regions = _graph.draw_regions(masks) if masks else None
             features, shapes = _graph.log_mel(samples, own, on_gpu=on_gpu, regions=regions)
-            outputs = [_graph.pad(features, own), *labels, shapes]
             to_gpu = on_gpu or device_id is not None
-            self.pipe_handle.set_outputs(*(output.gpu() if to_gpu else output for output in outputs))
+            return [output.gpu() if to_gpu else output for output in (_graph.pad(features, own), *labels, shapes)]
+
+        self.pipe_handle = _RankedPipeline(
+            graph,
+            is_sharded=not is_triton_pipeline,
+            batch_size=whole_number(batch_size, "batch_size", 1, 2**31 - 1),
+            threads=None if num_threads in (None, -1) else _arguments.threads(num_threads),
+            device_id=None if device_id is None else whole_number(device_id, "device_id", 0, 2**31 - 1),
+            seed=None if seed is None else _arguments.seed(seed),
+        )
 
     def get_pipeline(self) -> _graph.Pipeline:
         return self.pipe_handle

@@ -12,10 +12,12 @@ from stoker import _arguments, _native
 from stoker._arguments import StrPath, real_number
 from stoker.errors import ArgumentError
 from stoker.imgaug.augmenters import Augmenter
-from stoker.loader import options
 from stoker.loader.class_folders import list_classes
 from stoker.loader.engine import _NativeEpoch
+from stoker.loader.options import Options
 from stoker.loader.pictures import IMAGENET_MEAN, IMAGENET_STD, Form, PictureLoader, form
+
+_SCALE, _RATIO, _FLIP, _CROP_FRACTION = (0.08, 1.0), (3 / 4, 4 / 3), 0.5, 0.875
 
 
 class ClassificationBatch(TypedDict):
@@ -37,7 +39,7 @@ class ClassificationLoader(PictureLoader[ClassificationBatch]):
     Args:
         train: Shuffles, and takes random crops and flips. Otherwise it takes the centre of each picture, in order.
         scale, ratio, flip: The limits of a random crop's share of the area and of its aspect, and the chance of a flip.
-        crop_fraction: The centre crop's share of the largest that fits; 0.875 is a resize to 256 and a crop of 224.
+        crop_fraction: The centre crop's share of the shorter side; 0.875 is a resize to 256 and a crop of 224.
         classes: The folders to read, in the order of their labels. By default all, sorted.
         augment: Acts on the resized crop.
         The others: As for `DetectionLoader`.
@@ -52,10 +54,10 @@ class ClassificationLoader(PictureLoader[ClassificationBatch]):
         batch_size: int,
         size: tuple[int, int] | int = 224,
         train: bool = False,
-        scale: tuple[float, float] = (0.08, 1.0),
-        ratio: tuple[float, float] = (3 / 4, 4 / 3),
-        flip: float = 0.5,
-        crop_fraction: float = 0.875,
+        scale: tuple[float, float] = _SCALE,
+        ratio: tuple[float, float] = _RATIO,
+        flip: float = _FLIP,
+        crop_fraction: float = _CROP_FRACTION,
         classes: Iterable[str] | None = None,
         augment: Augmenter | None = None,
         mean: Sequence[float] | float = IMAGENET_MEAN,
@@ -73,10 +75,15 @@ class ClassificationLoader(PictureLoader[ClassificationBatch]):
     ) -> None:
         super().__init__(form(size, 0, mean, std, dtype, channels_last), augment, device)
         random = _limits(scale, "scale", 1), _limits(ratio, "ratio", 1e3), real_number(flip, "flip", 0, 1)
-        self._crop = random if train else None, real_number(crop_fraction, "crop_fraction", 1e-3, 1)
-        self._options = options.resolve(
+        centre = real_number(crop_fraction, "crop_fraction", 1e-3, 1)
+        if train and centre != _CROP_FRACTION:
+            raise ArgumentError("crop_fraction is for the centre crop, and would do nothing with train=True")
+        if not train and random != (_SCALE, _RATIO, _FLIP):
+            raise ArgumentError("scale, ratio and flip are for the random crop; pass train=True, or leave them out")
+        self._crop = random if train else None, centre
+        options = Options(
             batch_size, train, seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples
-        )
+        ).checked()
         folder = os.path.abspath(_arguments.path(root, "root"))
         self._classes, files = list_classes(folder, classes)
         self._files = [path for own in files for path in own]
@@ -84,8 +91,7 @@ class ClassificationLoader(PictureLoader[ClassificationBatch]):
         # Without the root, so that a state follows its data to another place.
         names = os.fsencode("\0".join([*self._classes, *(path[len(folder) :] for path in self._files)]))
         self._fingerprint = int.from_bytes(hashlib.sha256(names).digest()[:8])
-        self._build()
-        self._warn_if_empty(len(self._files))
+        self._set_up(options)
 
     @property
     def classes(self) -> list[str]:

@@ -11,8 +11,8 @@ from stoker._arguments import real_number
 from stoker.detection import Annotations
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.augmenters import Augmenter
-from stoker.loader import options
 from stoker.loader.engine import _NativeEpoch
+from stoker.loader.options import Options
 from stoker.loader.pictures import IMAGENET_MEAN, IMAGENET_STD, Form, PictureLoader, form
 
 
@@ -48,10 +48,10 @@ class DetectionLoader(PictureLoader[DetectionBatch]):
         augment: An augmenter of `stoker.imgaug`. It draws from the loader's seed, not from its own.
         mean, std: For each channel, on the 0 to 1 scale.
         shuffle: Whether each epoch has a new order.
-        seed: Decides the order and the augmentation. By default random, or 0 among several ranks.
+        seed: Decides the order and the augmentation. By default it follows the global seed.
         threads: By default this process's share of the cores.
         drop_last: Whether to leave out the last step when it is not full on every rank.
-        rank, world_size: By default from torch.distributed, or from RANK and WORLD_SIZE.
+        rank, world_size: By default from torch.distributed, or from RANK and WORLD_SIZE, when an epoch starts.
         fill: The colour around the picture: one level or three, from 0 to 255.
         prefetch: Batches under way at a time. By default enough to keep all threads busy.
         max_bad_samples: How many bad samples this rank may meet in one epoch before it ends in an error.
@@ -63,6 +63,8 @@ class DetectionLoader(PictureLoader[DetectionBatch]):
 
     `augment` and the last three may be assigned to; that takes effect with the next epoch.
     """
+
+    _ASSIGNABLE = (*PictureLoader._ASSIGNABLE, "mosaic", "mixup", "min_visibility")
 
     def __init__(
         self,
@@ -100,11 +102,10 @@ class DetectionLoader(PictureLoader[DetectionBatch]):
         super().__init__(form(size, fill, mean, std, dtype, channels_last), augment, device)
         self.mosaic, self.mixup, self.min_visibility = mosaic, mixup, min_visibility
         self._recipe()
-        self._options = options.resolve(
+        options = Options(
             batch_size, shuffle, seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples
-        )
-        self._build()
-        self._warn_if_empty(len(annotations))
+        ).checked()
+        self._set_up(options)
 
     @property
     def annotations(self) -> Annotations:

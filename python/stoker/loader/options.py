@@ -1,6 +1,6 @@
-"""The arguments that every loader takes, checked and with their defaults filled in."""
+"""The arguments that every loader takes, checked. What is None is settled when the loader is used."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stoker import _arguments
 from stoker._arguments import whole_number
@@ -10,38 +10,30 @@ from stoker._ranks import ranks
 class Options(NamedTuple):
     batch_size: int
     shuffle: bool
-    seed: int
-    threads: int
+    seed: int | None
+    threads: int | None
     drop_last: bool
-    rank: int
-    world_size: int
+    rank: int | None
+    world_size: int | None
     prefetch: int | None
     max_bad_samples: int | None
 
+    def checked(self) -> "Options":
+        options = Options(
+            batch_size=whole_number(self.batch_size, "batch_size", 1),
+            shuffle=bool(self.shuffle),
+            seed=None if self.seed is None else _arguments.seed(self.seed),
+            threads=None if self.threads is None else _arguments.threads(self.threads),
+            drop_last=bool(self.drop_last),
+            rank=_optional(self.rank, "rank", 0),
+            world_size=_optional(self.world_size, "world_size", 1),
+            prefetch=_optional(self.prefetch, "prefetch", 1),
+            max_bad_samples=_optional(self.max_bad_samples, "max_bad_samples", 0),
+        )
+        if options.rank is not None and options.world_size is not None:
+            ranks(options.rank, options.world_size)
+        return options
 
-def resolve(
-    batch_size: Any,
-    shuffle: Any,
-    seed: Any,
-    threads: Any,
-    drop_last: Any,
-    rank: Any,
-    world_size: Any,
-    prefetch: Any,
-    max_bad_samples: Any,
-) -> Options:
-    rank, world_size = ranks(rank, world_size)
-    if seed is None:
-        # Ranks must agree on the order, and cannot ask one another.
-        seed = _arguments.fresh_seed() if world_size == 1 else 0
-    return Options(
-        batch_size=whole_number(batch_size, "batch_size", 1),
-        shuffle=bool(shuffle),
-        seed=_arguments.seed(seed),
-        threads=_arguments.threads(threads),
-        drop_last=bool(drop_last),
-        rank=rank,
-        world_size=world_size,
-        prefetch=None if prefetch is None else whole_number(prefetch, "prefetch", 1),
-        max_bad_samples=None if max_bad_samples is None else whole_number(max_bad_samples, "max_bad_samples"),
-    )
+
+def _optional(value: int | None, name: str, low: int) -> int | None:
+    return None if value is None else whole_number(value, name, low)

@@ -1,7 +1,7 @@
 """What the loaders of pictures share: the form of their images, the augmenter, and the way to a GPU."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -49,9 +49,12 @@ def form(size: Any, fill: Any, mean: Any, std: Any, dtype: Any, channels_last: A
 
 class PictureLoader(Loader[Batch]):
     _FIXED = (*Loader._FIXED, "size", "mean", "std", "fill", "dtype", "channels_last", "device")
+    _ASSIGNABLE: ClassVar[tuple[str, ...]] = ("augment",)
 
     def __init__(self, form: Form, augment: Augmenter | None, device: Any) -> None:
-        self._form, self._device = form, _cuda.device_number(device)
+        #: None is the host. Which GPU "cuda" means is settled when an epoch starts.
+        self._device: str | int | None = None if _cuda.device_number(device) is None else str(device)
+        self._form = form
         #: May be changed or replaced; that takes effect with the next epoch.
         self.augment = augment
         self._program()
@@ -64,14 +67,9 @@ class PictureLoader(Loader[Batch]):
         raise NotImplementedError
 
     def _build(self) -> None:
-        own, self._uploader = self._form, None
-        if self._device is not None:
-            table = levels(own.mean, own.std, np.dtype(_DTYPES[own.item_size]))
-            self._uploader, own = (
-                Uploader(self._device, table, own.channels_last),
-                own._replace(item_size=1, channels_last=True),
-            )
-        self._engine = self._build_engine(own)
+        self._uploader: Uploader | None = None
+        on_host = self._form if self._device is None else self._form._replace(item_size=1, channels_last=True)
+        self._engine = self._build_engine(on_host)
         self._stage = PythonStage("upload", self._engine)
 
     def _program(self) -> _native.Program | None:
@@ -91,7 +89,13 @@ class PictureLoader(Loader[Batch]):
         return compiled.code.program
 
     def _start(self) -> _NativeEpoch[Batch]:
-        if (uploader := self._uploader) is None:
+        # A pickle of version 1 holds the GPU's number.
+        number = self._device if isinstance(self._device, int) else _cuda.device_number(self._device)
+        if number is None:
             return self._start_task(self._program(), None)
+        if self._uploader is None or self._uploader.device != number:
+            table = levels(self._form.mean, self._form.std, np.dtype(_DTYPES[self._form.item_size]))
+            self._uploader = Uploader(number, table, self._form.channels_last)
+        uploader = self._uploader
         epoch = self._start_task(self._program(), uploader.pinned)
         return StagedEpoch(self._stage, epoch, lambda batch: batch | {"images": uploader.send(batch["images"])})

@@ -57,8 +57,8 @@ class StagedEpoch:
             if self._taken is None:
                 return None
             stage.unfinished = stage.engine.save(), before
-        (batch, bad_samples), start = self._taken, time.perf_counter()
+        (batch, messages), start = self._taken, time.perf_counter()
         batch = self._finish(batch)
         stage.seconds += time.perf_counter() - start
         self._taken = stage.unfinished = None
-        return batch, bad_samples
+        return batch, messages

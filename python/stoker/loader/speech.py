@@ -8,14 +8,14 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _native
+from stoker import _arguments, _native
 from stoker._arguments import StrPath, real_number
 from stoker._problems import Problem
 from stoker.audio import LogMel, Manifest, _settings
 from stoker.audio._log_mel import choose_backend, kernel, run_in_python
-from stoker.errors import ArgumentTypeError
-from stoker.loader import options
+from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.loader.engine import Loader, _NativeEpoch
+from stoker.loader.options import Options
 from stoker.loader.python_stage import PythonStage, StagedEpoch
 
 
@@ -39,7 +39,7 @@ class SpeechLoader(Loader[SpeechBatch]):
         file_root: Where relative paths start; None is the list's own folder.
         file_list: DALI's `path label` lines, Jasper's JSON or NeMo's JSON lines.
         features: A `stoker.audio.LogMel`. Clips are resampled to its rate, and it draws from the loader's seed.
-        train: Whether to shuffle and to augment.
+        train: Whether to shuffle. The three augmentations need it.
         backend: Who makes the features; "auto" is that of `features`.
         speed_perturbation: `min_rate`, `max_rate`, `discrete` and `p`. Rate r makes a clip r times as long.
         spec_augment: `freq_masks` and `time_masks`, with `min_freq`, `max_freq`, `min_time` and `max_time`.
@@ -92,17 +92,21 @@ class SpeechLoader(Loader[SpeechBatch]):
         self._features, self._backend = features, choose_backend(features.backend if backend == "auto" else backend)
         features._check_backend(self._backend)
         speed, masks = _settings.speed(speed_perturbation), _settings.masks(spec_augment, cutout_augment)
-        self._augmentation = json.dumps({"speed": speed if train else None, "masks": masks if train else []})
+        if (speed or masks) and not train:
+            raise ArgumentError(
+                "speed_perturbation, spec_augment and cutout_augment are for training; "
+                "pass train=True, or leave them out"
+            )
+        self._augmentation = json.dumps({"speed": speed, "masks": masks})
         least = 0.0 if min_duration is None else real_number(min_duration, "min_duration", 0)
         most = math.inf if max_duration is None else real_number(max_duration, "max_duration", least, math.inf)
         self._bucket = bool(bucket)
         self._limits = (least, most) if bucket or (least, most) != (0, math.inf) else None
-        self._options = options.resolve(
+        options = Options(
             batch_size, train, seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples
-        )
+        ).checked()
         self._manifest = Manifest(file_list, file_root)
-        self._build()
-        self._warn_if_empty(len(self._task))
+        self._set_up(options)
 
     @property
     def features(self) -> LogMel:
@@ -127,7 +131,9 @@ class SpeechLoader(Loader[SpeechBatch]):
         return self._manifest.problems
 
     def _build(self) -> None:
-        self._task = _native.SpeechTask(self._manifest._entries, self._limits, self._options.threads)
+        self._task = _native.SpeechTask(
+            self._manifest._entries, self._limits, _arguments.threads(self._options.threads)
+        )
         self._engine = self._task.engine(self._options, self._bucket)
         self._stage = PythonStage("features", self._engine)
 

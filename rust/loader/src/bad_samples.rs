@@ -14,6 +14,7 @@ pub struct BadSample {
 pub fn is_fault_of_sample(error: &Error) -> bool {
     use ErrorKind::{Io, Limit, Malformed, NotFound, Permission, Unsupported};
     matches!(error.kind(), Malformed | Unsupported | Limit | NotFound | Permission | Io)
+        && !error.is_transient()
 }
 
 /// How many bad samples one rank may meet in one epoch.

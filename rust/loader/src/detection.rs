@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use stoker_annotations::Table;
+use stoker_annotations::frames::Frame;
 use stoker_augment::{Folded, Plan, Program, Source};
 use stoker_image::codec::Header;
 use stoker_image::letterbox::{Canvas, Placement};
@@ -38,6 +39,8 @@ pub struct Targets {
     /// Of the upright picture: its height and width, and the map from it to the canvas if there is one.
     pub size: [i64; 2],
     pub transform: Option<Matrix>,
+    /// Why the boxes may not lie on the pixels that they were drawn on.
+    warning: Option<String>,
 }
 
 /// A sample that is decoded and augmented, but for its last resampling.
@@ -46,6 +49,7 @@ pub(crate) struct Prepared {
     pub projection: Projection,
     pub placement: Placement,
     upright: Shape,
+    warning: Option<String>,
     /// These are in pixels of the placement.
     transform: Option<Matrix>,
     objects: Vec<Object>,
@@ -84,9 +88,12 @@ impl Task for Detection {
         clock: &mut StageClock,
     ) -> Result<Targets> {
         let source = Source::in_epoch(seed, epoch, index);
-        let own = self.prepare(index as usize, source, clock)?;
-        let mut targets =
-            Targets { size: [own.upright.height as i64, own.upright.width as i64], ..Targets::default() };
+        let mut own = self.prepare(index as usize, source, clock)?;
+        let mut targets = Targets {
+            size: [own.upright.height as i64, own.upright.width as i64],
+            warning: own.warning.take(),
+            ..Targets::default()
+        };
         if let Some(mut mixer) = mixing::Mixer::draw(self, seed, epoch, index) {
             let mixed = mixer.picture(&own, &mut targets, clock)?;
             self.canvas.draw(
@@ -104,6 +111,10 @@ impl Task for Detection {
         clock.lap(RENDER);
         Ok(targets)
     }
+
+    fn warning(targets: &Targets) -> Option<&str> {
+        targets.warning.as_deref()
+    }
 }
 
 impl Detection {
@@ -115,7 +126,7 @@ impl Detection {
             clock.lap(READ);
 
             // The plan comes before the pixels, since it decides how many of them are needed.
-            let (upright, to_upright) = (header.upright(), row.to_upright(&header));
+            let (upright, Frame { to_upright, doubt }) = (header.upright(), row.frame(&header));
             let boxes = || row.boxes.iter().map(|edges| to_upright.bounds(edges.map(f64::from)));
             let (plan, for_boxes) = match &self.program {
                 Some(program) => program.draw_image(source, upright, || {
@@ -151,6 +162,7 @@ impl Detection {
                 projection,
                 placement,
                 upright,
+                warning: doubt.map(|problem| problem.to_string()),
                 transform: transform.map(|all| all.then(stretch)),
                 objects,
             })

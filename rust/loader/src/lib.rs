@@ -18,6 +18,6 @@ mod task;
 
 pub use bad_samples::{BadSample, Budget};
 pub use engine::{Batch, Epoch, Loader, Settings};
-pub use schedule::Sharding;
+pub use schedule::{Dealing, Sharding};
 pub use stats::{Report, StageClock};
 pub use task::Task;

@@ -2,12 +2,13 @@
 //! into its batch's buffer.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 
 use stoker_runtime::buffer::Whole;
 use stoker_runtime::cancel::{self, Interrupt};
 use stoker_runtime::process::lock;
-use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Pool, Result};
+use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Pool, Result, files};
 
 use crate::bad_samples::{BadSample, give_up, is_fault_of_sample};
 use crate::schedule::{Schedule, Slot};
@@ -45,6 +46,8 @@ struct Work<T> {
     task: Arc<T>,
     schedule: Schedule,
     cancel: Cancel,
+    /// Once retries have not helped one sample the epoch is lost, and the others need not wait out theirs.
+    storage_is_down: AtomicBool,
 }
 
 pub struct Prefetcher<T: Task> {
@@ -58,7 +61,12 @@ pub struct Prefetcher<T: Task> {
 
 impl<T: Task> Prefetcher<T> {
     pub fn new(task: Arc<T>, schedule: Schedule, pool: Arc<Pool>, depth: usize, consumed: u64) -> Self {
-        let work = Arc::new(Work { task, schedule, cancel: Cancel::default() });
+        let work = Arc::new(Work {
+            task,
+            schedule,
+            cancel: Cancel::default(),
+            storage_is_down: AtomicBool::new(false),
+        });
         Self { work, pool, depth, queued: consumed, queue: VecDeque::new() }
     }
 
@@ -112,7 +120,13 @@ impl<T: Task> Work<T> {
         let mut stand_ins = self.schedule.stand_ins(slot.index).take(MAX_STAND_INS);
         let mut index = slot.index;
         let loaded = loop {
-            match self.cancel.scope(|| self.task.load(seed, epoch, index, &mut part, &mut clock)) {
+            let mut load = || self.task.load(seed, epoch, index, &mut part, &mut clock);
+            let is_patient = !self.storage_is_down.load(Ordering::Relaxed);
+            match self.cancel.scope(|| if is_patient { files::retrying(load) } else { load() }) {
+                Err(error) if error.is_transient() => {
+                    self.storage_is_down.store(true, Ordering::Relaxed);
+                    break Err(error);
+                }
                 Err(error) if is_fault_of_sample(&error) => {
                     failures.push(BadSample { index: self.task.public_index(index), error: error.clone() });
                     match stand_ins.next() {

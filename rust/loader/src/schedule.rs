@@ -1,6 +1,7 @@
-//! Which samples a rank takes at each step. All ranks walk one order, dealt out like cards, so the
+//! Which samples a rank takes at each step. All ranks walk one order and share each step of it, so the
 //! samples consumed are always its first so many, whatever the world size.
 
+use std::str::FromStr;
 use std::sync::Arc;
 
 use stoker_runtime::random::{Key, Purpose};
@@ -16,6 +17,31 @@ pub struct Sharding {
     pub rank: u64,
     pub world_size: u64,
     pub drop_last: bool,
+    pub dealing: Dealing,
+}
+
+/// How a step's samples are divided among the ranks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dealing {
+    /// One to each rank in turn. In the last step only a rank that would get nothing gets padding.
+    RoundRobin,
+    /// The same, but the last step is padded to one size on all ranks, as gathering tensors requires.
+    RoundRobinEven,
+    /// A run of the same length to each rank. Gathered by rank, the samples are in order and the padding is last.
+    Contiguous,
+}
+
+impl FromStr for Dealing {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "round_robin" => Ok(Self::RoundRobin),
+            "round_robin_even" => Ok(Self::RoundRobinEven),
+            "contiguous" => Ok(Self::Contiguous),
+            _ => Err(Error::argument(format!("there is no dealing called {name:?}"))),
+        }
+    }
 }
 
 impl Sharding {
@@ -93,22 +119,27 @@ impl Schedule {
         Self { sharding, seed, epoch, order }
     }
 
-    /// This rank's part of the step that follows `consumed` samples. A rank that the tail does not reach
-    /// gets one sample of padding, so that it takes the step too.
+    /// This rank's part of the step that follows `consumed` samples. It is never empty, so that every rank
+    /// takes the step.
     pub fn slots(&self, consumed: u64) -> Vec<Slot> {
-        let Sharding { samples, rank, world_size, .. } = self.sharding;
+        let Sharding { samples, rank, world_size, dealing, .. } = self.sharding;
         let index = |position| match &self.order {
             Order::AsListed => position,
             Order::Shuffled(order) => order.at(position),
             Order::Bucketed(order) => order[position as usize],
         };
-        let positions = consumed + rank..self.sharding.after_step(consumed);
-        if positions.is_empty() {
-            return vec![Slot { index: index(positions.start % samples), valid: false }];
-        }
-        positions
-            .step_by(world_size as usize)
-            .map(|position| Slot { index: index(position), valid: true })
+        let end = self.sharding.after_step(consumed);
+        let largest = (end - consumed).div_ceil(world_size);
+        let (first, step, count) = match dealing {
+            Dealing::RoundRobin => {
+                (rank, world_size, (end - consumed).saturating_sub(rank).div_ceil(world_size).max(1))
+            }
+            Dealing::RoundRobinEven => (rank, world_size, largest),
+            Dealing::Contiguous => (rank * largest, 1, largest),
+        };
+        (0..count)
+            .map(|number| consumed + first + number * step)
+            .map(|position| Slot { index: index(position % samples), valid: position < end })
             .collect()
     }
 

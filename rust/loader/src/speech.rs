@@ -8,7 +8,7 @@ use stoker_annotations::Problem;
 use stoker_annotations::speech::{Clip, Manifest};
 use stoker_audio::{Augmentation, Draw, Features, LogMel, Samples};
 use stoker_runtime::random::{Key, Purpose};
-use stoker_runtime::{Cancel, Error, ErrorKind, Result};
+use stoker_runtime::{Cancel, Error, ErrorKind, Result, files};
 
 use crate::{StageClock, Task};
 
@@ -41,14 +41,15 @@ impl Corpus {
             let entries = has_gaps.then(|| usable(&manifest).map(|(entry, _)| entry).collect());
             return Ok(Self { entries, manifest, durations: None });
         };
-        let timed = usable(&manifest).map(|(entry, clip)| {
-            (
-                entry,
-                clip.duration.unwrap_or_else(|| cancel.scope(|| manifest.measure(entry)).unwrap_or(f64::NAN)),
-            )
-        });
+        let duration = |entry| match cancel.scope(|| files::retrying(|| manifest.measure(entry))) {
+            Err(error) if error.is_transient() => Err(error),
+            measured => Ok(measured.unwrap_or(f64::NAN)),
+        };
+        let timed: Vec<(usize, f64)> = usable(&manifest)
+            .map(|(entry, clip)| Ok((entry, clip.duration.map_or_else(|| duration(entry), Ok)?)))
+            .collect::<Result<_>>()?;
         let (entries, durations): (Vec<_>, Vec<_>) =
-            timed.filter(|(_, seconds)| seconds.is_nan() || limits.contains(seconds)).unzip();
+            timed.into_iter().filter(|(_, seconds)| seconds.is_nan() || limits.contains(seconds)).unzip();
         cancel.check()?;
         if entries.is_empty() {
             return Err(Error::argument(format!(

@@ -29,6 +29,11 @@ pub trait Task: Send + Sync + 'static {
         clock: &mut StageClock,
     ) -> Result<Self::Extra>;
 
+    /// What the user should be told about a sample that was loaded. It names the sample's file.
+    fn warning(_: &Self::Extra) -> Option<&str> {
+        None
+    }
+
     /// The number by which users know the sample, where a task takes only some of a data set.
     fn public_index(&self, index: u64) -> u64 {
         index

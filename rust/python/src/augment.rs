@@ -6,13 +6,13 @@ use pyo3::types::PyTuple;
 use stoker_augment::call::{Call, Outcome, Pictures, Pixels, Selection};
 use stoker_augment::{Occasion, Subject};
 use stoker_image::{Dtype, Shape};
-use stoker_runtime::{Result, catch_panic, pool};
+use stoker_runtime::{Result, catch_panic, cores};
 
 use crate::call::{detached, exception, raise};
 use crate::job::{Job, Sources, to_sources};
 use crate::parameters::{Callback, draw_parameter};
 use crate::pixels::Held;
-use crate::runtime::in_dataloader_worker;
+use crate::runtime::role;
 
 /// The numbers of a call's rows in a larger batch, and the size of that.
 type Rows = (Vec<usize>, usize);
@@ -100,11 +100,8 @@ impl Program {
 impl Program {
     fn call(&self, py: Python<'_>, call: Call<'_>) -> PyResult<Outcome> {
         let callback = Callback::new(&self.foreign);
-        let threads = || {
-            pool::default_threads(
-                Python::try_attach(in_dataloader_worker).is_some_and(|found| found.unwrap_or(false)),
-            )
-        };
+        let threads =
+            || cores::default_threads(Python::try_attach(role).and_then(PyResult::ok).unwrap_or_default());
         let outcome = detached(py, |interrupt| call.run(&self.tree, &callback, &threads, interrupt));
         callback.settle(outcome)
     }

@@ -7,12 +7,12 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyDict, PyFloat, PyList, PyString};
-use stoker_runtime::{Buffer, pool};
+use stoker_runtime::Buffer;
 use stoker_table::{Cell, Field, Kind, Node, Number, Run, Scalar, Stack, View};
 
 use crate::arrays::from_bytes;
 use crate::call::{detached, exception};
-use crate::runtime::in_dataloader_worker;
+use crate::runtime::default_threads;
 
 /// In bytes: from here on a copy is worth releasing the GIL for, and then worth sharing among threads.
 const DETACHED_FROM: usize = 256 << 10;
@@ -112,7 +112,7 @@ impl<'py> Maker<'py> {
         let py = self.py;
         let threads = match stack.bytes() {
             ..SHARED_FROM => 1,
-            _ => pool::default_threads(in_dataloader_worker(py)?).map_err(exception)?,
+            _ => default_threads(py)?,
         };
         let alone = || Buffer::new(stack.bytes()).map(|mut buffer| (stack.copy_into(&mut buffer), buffer).1);
         let buffer = match (threads, stack.bytes()) {

@@ -20,7 +20,7 @@ use crate::annotations::Table;
 use crate::arrays;
 use crate::augment::Program;
 use crate::call::{detached, exception};
-use crate::loader::{BadSampleTuple, Engine, Options, from_bad_samples};
+use crate::loader::{Delivered, Engine, Options};
 
 /// Read from the attributes of `stoker.loader.pictures.Form`.
 #[derive(FromPyObject)]
@@ -57,8 +57,6 @@ fn allocator(allocate: Option<Py<PyAny>>) -> Allocate {
     })
 }
 
-type Delivered<'py> = PyResult<Option<(Bound<'py, PyDict>, Vec<BadSampleTuple>)>>;
-
 /// `add` puts in what the samples have besides their pixels.
 fn next_batch<'py, T: Task>(
     py: Python<'py>,
@@ -74,7 +72,7 @@ fn next_batch<'py, T: Task>(
     add(&fields, &batch.extras)?;
     fields.set_item("indices", PyArray1::from_slice(py, &batch.indices))?;
     fields.set_item("valid", PyArray1::from_slice(py, &batch.valid))?;
-    Ok(Some((fields, from_bad_samples(batch.new_bad_samples))))
+    Ok(Some((fields, batch.warnings)))
 }
 
 #[pyclass(frozen, module = "stoker._native")]

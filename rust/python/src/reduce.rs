@@ -6,17 +6,17 @@ use numpy::{
 };
 use pyo3::prelude::*;
 use stoker_reduce::{Fold, SHARED_FROM, Term};
-use stoker_runtime::{Buffer, pool};
+use stoker_runtime::Buffer;
 
 use crate::arrays::{from_buffer, from_bytes, view_of};
-use crate::call::{detached, exception};
-use crate::runtime::in_dataloader_worker;
+use crate::call::detached;
+use crate::runtime::default_threads;
 
 fn threads_for(py: Python<'_>, bytes: usize, given: Option<usize>) -> PyResult<usize> {
     match given {
         _ if bytes < SHARED_FROM => Ok(1),
         Some(threads) => Ok(threads),
-        None => pool::default_threads(in_dataloader_worker(py)?).map_err(exception),
+        None => default_threads(py),
     }
 }
 

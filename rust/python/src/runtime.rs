@@ -1,18 +1,23 @@
 use std::collections::BTreeMap;
 
 use pyo3::prelude::*;
-use stoker_runtime::{buffer, limits, pool, random, simd};
+use stoker_runtime::cores::{self, Role};
+use stoker_runtime::{buffer, limits, random, simd};
 
 use crate::call::exception;
 
 /// The number of threads to use here when the caller names none.
 #[pyfunction]
-fn default_threads(py: Python<'_>) -> PyResult<usize> {
-    pool::default_threads(in_dataloader_worker(py)?).map_err(exception)
+pub fn default_threads(py: Python<'_>) -> PyResult<usize> {
+    cores::default_threads(role(py)?).map_err(exception)
 }
 
-pub fn in_dataloader_worker(py: Python<'_>) -> PyResult<bool> {
-    Ok(!py.import("stoker._torch")?.call_method0("worker_seed")?.is_none())
+pub fn role(py: Python<'_>) -> PyResult<Role> {
+    let torch = py.import("stoker._torch")?;
+    Ok(Role {
+        is_dataloader_worker: !torch.call_method0("worker_seed")?.is_none(),
+        local_ranks: torch.call_method0("local_ranks")?.extract()?,
+    })
 }
 
 #[pyfunction]

@@ -14,7 +14,7 @@ use stoker_runtime::process::lock;
 use crate::annotations::{ProblemTuple, from_problem};
 use crate::audio::{LogMel, from_samples, from_stack};
 use crate::call::{detached, exception};
-use crate::loader::{BadSampleTuple, Engine, Options, from_bad_samples};
+use crate::loader::{Delivered, Engine, Options};
 
 /// line, path, label, duration, offset, and the duration of the segment
 type ClipTuple = (u64, OsString, i64, Option<f64>, f64, Option<f64>);
@@ -150,10 +150,7 @@ struct SpeechEpoch {
 
 #[pymethods]
 impl SpeechEpoch {
-    fn next_batch<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<Option<(Bound<'py, PyDict>, Vec<BadSampleTuple>)>> {
+    fn next_batch<'py>(&self, py: Python<'py>) -> Delivered<'py> {
         let Some(batch) = detached(py, |interrupt| lock(&self.epoch).next(interrupt))? else {
             return Ok(None);
         };
@@ -181,7 +178,7 @@ impl SpeechEpoch {
         fields.set_item("labels", PyArray1::from_vec(py, labels))?;
         fields.set_item("indices", PyArray1::from_vec(py, batch.indices))?;
         fields.set_item("valid", PyArray1::from_vec(py, batch.valid))?;
-        Ok(Some((fields, from_bad_samples(batch.new_bad_samples))))
+        Ok(Some((fields, batch.warnings)))
     }
 }
 

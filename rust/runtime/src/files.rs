@@ -3,11 +3,34 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use crate::cancel::Interrupt;
+use crate::cancel::{self, Interrupt};
 use crate::limits::Limit;
 use crate::{Buffer, Error, ErrorKind, Result, pool};
+
+/// The pauses double from the first, and add up to about five seconds.
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const RETRIES: u32 = 8;
+
+/// Runs `work` again for as long as it meets a passing fault of the storage, and gives that fault if it does not pass.
+pub fn retrying<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
+    for retry in 0..RETRIES {
+        match work() {
+            Err(error) if error.is_transient() => {}
+            outcome => return outcome,
+        }
+        let end = Instant::now() + FIRST_PAUSE * (1 << retry);
+        while let Some(left) = end.checked_duration_since(Instant::now()) {
+            cancel::checkpoint()?;
+            std::thread::sleep(left.min(cancel::POLL_INTERVAL));
+        }
+    }
+    work().map_err(|error| match error.is_transient() {
+        true => error.about(&format!("the storage failed {} times in a row", RETRIES + 1)),
+        false => error,
+    })
+}
 
 /// Opens a regular file, and gives its length.
 pub fn open(path: &Path) -> Result<(File, u64)> {

@@ -3,6 +3,7 @@
 
 pub mod buffer;
 pub mod cancel;
+pub mod cores;
 mod distributions;
 mod error;
 pub mod files;

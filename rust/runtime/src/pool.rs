@@ -1,36 +1,14 @@
 //! The private rayon pool. Rayon's global one cannot be rebuilt, so it would hang in a forked child.
 
-use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::time::{Duration, Instant};
 
 use crate::cancel::{self, Cancel, Interrupt};
-use crate::process::{PerProcess, Unforked, lock, positive_setting};
+use crate::process::{PerProcess, Unforked, lock};
 use crate::{Error, ErrorKind, Result};
 
-const MAX_THREADS: usize = 1024;
-
-/// The number of threads to use when the caller names none.
-pub fn default_threads(in_dataloader_worker: bool) -> Result<usize> {
-    if let Some(threads) = positive_setting("STOKER_THREADS")? {
-        return Ok(threads as usize);
-    }
-    if in_dataloader_worker {
-        return Ok(1);
-    }
-    let ranks_here = positive_setting("LOCAL_WORLD_SIZE")?.unwrap_or(1) as usize;
-    Ok((cores() / ranks_here).clamp(1, MAX_THREADS))
-}
-
-/// By the affinity mask and the cgroup quota. Reading those takes as long as a small call, so it is not done for each.
-fn cores() -> usize {
-    static LATEST: PerProcess<Mutex<Option<(Instant, usize)>>> = PerProcess::new();
-    let mut latest = lock(LATEST.get());
-    let recent = latest.filter(|(time, _)| time.elapsed() < cancel::POLL_INTERVAL);
-    let read = || (Instant::now(), std::thread::available_parallelism().map_or(1, NonZeroUsize::get));
-    latest.insert(recent.unwrap_or_else(read)).1
-}
+pub(crate) const MAX_THREADS: usize = 1024;
 
 /// Does `work` for each of many short `items`, with a state for each thread. The caller is one of the threads, so a
 /// job of a few microseconds does not wait for others to wake.
