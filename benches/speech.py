@@ -149,7 +149,7 @@ def write_list(paths: list[Path], batches: int, folder: Path) -> Path:
 
 def speech_loader(file_list: Path, train: bool) -> stoker.SpeechLoader:
     features = LogMel(silence_threshold=-60, pad_align=ALIGN, dither=1e-5 if train else 0)
-    options = {"threads": CORES, "seed": 0, "speed_perturbation": SPEED, "spec_augment": MASKS}
+    options = {"threads": CORES, "seed": 0} | ({"speed_perturbation": SPEED, "spec_augment": MASKS} if train else {})
     return stoker.SpeechLoader(None, file_list, batch_size=BATCH_SIZE, features=features, train=train, **options)
 
 
