@@ -19,8 +19,8 @@ warnings.simplefilter("error")
 os.chdir(sys.argv[1])
 speech = {"batch_size": 4, "features": stoker.audio.LogMel(), "bucket": True, "threads": 1}
 makers = {
-    "detection": lambda voc=stoker.detection.scan("voc"): small_loader(voc, mosaic=0.5, threads=1),
-    "yolo": lambda yolo=stoker.detection.scan("yolo"): small_loader(yolo, threads=1),
+    "detection": lambda: small_loader(stoker.detection.scan("voc", threads=1), mosaic=0.5, threads=1),
+    "yolo": lambda: small_loader(stoker.detection.scan("yolo", threads=1), threads=1),
     "pack": lambda: small_loader(stoker.detection.scan("pack"), threads=1),
     "classification": lambda: stoker.ClassificationLoader("classes", batch_size=4, size=8, threads=1),
     "speech": lambda: stoker.SpeechLoader(None, "speech/files.txt", **speech),
@@ -34,7 +34,7 @@ def run(tmp_path_factory):
     subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("failing_reads.c")], check=True)
     stoker.pack.write(stoker.detection.scan(small_voc(folder / "voc", 12)), folder / "pack")
     class_folders(folder / "classes", 12)
-    for name in ("speech", "yolo/images", "yolo/labels"):
+    for name in ("speech", "yolo/images", "yolo/labels", "voc-labels"):
         (folder / name).mkdir(parents=True)
     names = [f"{number}.{['wav', 'flac', 'mp3', 'ogg'][number % 4]}" for number in range(12)]
     for number, name in enumerate(names):
@@ -42,7 +42,8 @@ def run(tmp_path_factory):
         (folder / f"yolo/images/{number}.jpg").write_bytes(
             encode(noise(8, 12, 3), ["JPEG", "PNG", "WEBP"][number % 3], 6)
         )
-        (folder / f"yolo/labels/{number}.txt").write_text("0 0.5 0.5 0.5 0.5\n")
+        for labels in (f"yolo/labels/{number}.txt", f"voc-labels/{number:04}.txt"):
+            (folder / labels).write_text("0 0.5 0.5 0.5 0.5\n")
     (folder / "speech/files.txt").write_text("".join(f"{name} 0\n" for name in names))
     return lambda code, **variables: run_python(PRELUDE + code, folder, LD_PRELOAD=str(library), **variables)
 
@@ -87,6 +88,19 @@ print(pickle.dumps(list(loader)) == expected, loader.bad_samples)
     assert ".png" in raised
     assert "the storage failed 9 times in a row" in raised
     assert after == "True []"
+
+
+def test_an_easycv_source_gives_the_sample_that_was_asked_for(run):
+    printed = run(
+        """
+source = stoker.detection.DetSourceRaw("voc/JPEGImages", "voc-labels", ["c0"], num_processes=1)
+os.environ["FAILING_FOLDER"] = os.getcwd()
+print(*(os.path.basename(source[index]["filename"]) for index in range(4)), ctypes.CDLL(None).failed_reads() > 0)
+""",
+        FAILING_ERRNO=str(errno.ESTALE),
+        FAILING_EVERY="3",
+    )
+    assert printed == "0000.png 0001.png 0002.png 0003.png True"
 
 
 def test_a_link_to_itself_is_the_samples_own_fault(tmp_path):

@@ -13,7 +13,6 @@ from stoker import _native
 from stoker.audio import Manifest
 from stoker.detection import scan
 from stoker.errors import DataWarning, FileError
-from stoker.pack import _shards
 from support import digest, encode, noise, small_loader, small_voc
 
 SECRET = b"a private note " * 99
@@ -105,7 +104,7 @@ def test_a_passing_fault_is_retried_and_then_raised(tmp_path, monkeypatch, make,
 
     monkeypatch.setattr(_native, "read_images", lambda paths: [faults.pop()] if faults else read_images(paths))
     monkeypatch.setattr(_native, "measure_clip", measure)
-    monkeypatch.setattr(_shards, "_BACK_OFF_SECONDS", (0, 0))
+    monkeypatch.setattr("stoker._storage_faults._BACK_OFF_SECONDS", (0, 0))
     with pytest.raises(FileError, match=os.strerror(code)):
         write(source, tmp_path / "pack")
     assert len(faults) == 1

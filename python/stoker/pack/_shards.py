@@ -1,18 +1,16 @@
 """Writing one shard. A job holds all that this takes, so it can run on another machine."""
 
 import contextlib
-import errno
 import io
 import itertools
 import json
 import os
 import re
 import struct
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +19,7 @@ from stoker import _native, read_image
 from stoker._output import Draft, file_error, naming
 from stoker._pack_manifest import Shard, file_checksum
 from stoker._problems import Problem
+from stoker._storage_faults import is_transient, retrying
 from stoker._text import plain
 from stoker.audio import Entry, load
 from stoker.datasets import ClassLabel, Dataset, Features, List, Value, _layout
@@ -33,33 +32,12 @@ _BATCH_ROWS = 1000
 _READ_TOGETHER = 16
 #: An empty file that holds a shard's checksum in its name, until the manifest does.
 RECEIPT = re.compile(r"\.(data-\d+-of-\d+\.arrow)\.([0-9a-f]{16})\.done")
-#: What the system says of a file that is itself at fault. Any other error is the storage's, and may pass.
-_LASTING = (None, errno.ENOENT, errno.EACCES, errno.EPERM, errno.ENOTDIR, errno.EISDIR, errno.ELOOP, errno.ENAMETOOLONG)
-_BACK_OFF_SECONDS = (0.05, 0.2, 0.8, 3.2)
-
-Result = TypeVar("Result")
-
-
-def _may_pass(error: object) -> bool:
-    return isinstance(error, OSError) and error.errno not in _LASTING
-
-
-def _patiently(read: Callable[[Any], Result], what: Any) -> Result:
-    """A fault of the storage is retried and then raised, so that it never costs the pack a sample."""
-    for seconds in _BACK_OFF_SECONDS:
-        try:
-            return read(what)
-        except OSError as error:
-            if not _may_pass(error):
-                raise
-        time.sleep(seconds)
-    return read(what)
 
 
 def _images(paths: list[str]) -> list[Any]:
     """For each its bytes, or what is wrong with that file."""
     contents = _native.read_images(paths)
-    for error in filter(_may_pass, contents):
+    for error in filter(is_transient, contents):
         raise error
     return contents
 
@@ -108,7 +86,7 @@ class Pictures(NamedTuple):
     def rows(self, problems: list[Problem]) -> Iterator[dict[str, Any]]:
         ends = (self.box_offsets - self.box_offsets[0]).tolist()
         groups = (self.paths[first : first + _READ_TOGETHER] for first in range(0, len(self.paths), _READ_TOGETHER))
-        contents = itertools.chain.from_iterable(_patiently(_images, group) for group in groups)
+        contents = itertools.chain.from_iterable(retrying(_images, group) for group in groups)
         for number, (path, content) in enumerate(zip(self.paths, contents, strict=True)):
             span = slice(ends[number], ends[number + 1])
             boxes, size = self.boxes[span], self.drawn_sizes[number]
@@ -174,9 +152,9 @@ class Clips(NamedTuple):
             row: dict[str, Any] = {"audio": None, "label": entry and entry.label, "text": text, "duration": None}
             try:
                 if entry is not None:
-                    row |= _patiently(partial(_clip, may_be_whole=may_be_whole), entry)
+                    row |= retrying(partial(_clip, may_be_whole=may_be_whole), entry)
             except (FileError, DataError) as error:
-                if _may_pass(error):
+                if is_transient(error):
                     raise
                 problems.append(_problem(entry.path if entry else "", error))
             yield row

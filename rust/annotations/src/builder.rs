@@ -129,7 +129,7 @@ impl Builder {
                 cancel.check()?;
                 if let Err(error) = outcome {
                     part.discard_image(problems_before);
-                    part.problems.push(error.into());
+                    part.problems.push(error.try_into()?);
                 }
             }
             progress.advance(chunk.len() as u64);

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 use stoker_runtime::process::lock;
-use stoker_runtime::{Cancel, Error, ErrorKind, Result};
+use stoker_runtime::{Cancel, Error, ErrorKind, Result, files};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::strings::Strings;
@@ -103,7 +103,12 @@ impl Folder {
         }
         let path_of = |index| path.join(paths::from_bytes(found.get(index)));
         kinds.par_iter_mut().filter(|(_, kind)| kind.is_symlink()).try_for_each(|(index, kind)| {
-            *kind = fs::metadata(path_of(*index)).map_or(*kind, |target| target.file_type());
+            match fs::metadata(path_of(*index)).map_err(Error::from) {
+                Ok(target) => *kind = target.file_type(),
+                Err(error) if error.is_transient() => return Err(error),
+                // A broken link stays in the listing, and is reported when it is read.
+                Err(_) => {}
+            }
             cancel.check()
         })?;
         // Names mostly differ soon after the part that all share, so most comparisons are of two numbers.
@@ -226,8 +231,18 @@ impl<'a> Disk<'a> {
         if let Some(known) = lock(&self.listings).get(path) {
             return known.clone();
         }
-        let listed = Folder::list(path, self.cancel).map(Arc::new).map_err(|error| error.in_file(path));
+        let listed = files::retrying(|| Folder::list(path, self.cancel))
+            .map(Arc::new)
+            .map_err(|error| error.in_file(path));
         lock(&self.listings).entry(path.to_owned()).or_insert(listed).clone()
+    }
+
+    /// Fails if the storage did while a folder was listed, which to a probe looked like a folder that is absent.
+    pub fn check(&self) -> Result<()> {
+        let listings = lock(&self.listings);
+        let fault =
+            listings.values().filter_map(|listed| listed.as_ref().err()).find(|error| error.is_transient());
+        fault.cloned().map_or(Ok(()), Err)
     }
 
     /// For places where files only might be.
@@ -254,7 +269,7 @@ impl<'a> Disk<'a> {
                 match listed {
                     Ok(folder) => tree.folders.push(folder),
                     Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
-                    Err(error) => tree.problems.push(error.into()),
+                    Err(error) => tree.problems.push(error.try_into()?),
                 }
             }
         }

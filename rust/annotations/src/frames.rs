@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use stoker_image::codec::Header;
 use stoker_image::{Matrix, Shape};
 use stoker_runtime::cancel::Interrupt;
-use stoker_runtime::{ErrorKind, Pool, Progress, Result};
+use stoker_runtime::{ErrorKind, Pool, Progress, Result, files};
 
 use crate::small_files::header_in;
 use crate::{Problem, Row, Table};
@@ -125,9 +125,9 @@ impl Table {
 
     fn header(&self, index: usize) -> Result<Header> {
         let Some(pack) = &self.pack else { return Header::of_file(self.row(index).path) };
-        match header_in(&pack.read_start(index, PACKED_START)?) {
+        match header_in(&files::retrying(|| pack.read_start(index, PACKED_START))?) {
             Some(header) => Ok(header),
-            None => Header::of_bytes(&self.read(index)?),
+            None => Header::of_bytes(&files::retrying(|| self.read(index))?),
         }
     }
 }

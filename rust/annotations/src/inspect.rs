@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use stoker_image::Shape;
 use stoker_image::codec::Header;
 use stoker_runtime::cancel::Interrupt;
-use stoker_runtime::{Pool, Progress, Result};
+use stoker_runtime::{Pool, Progress, Result, files};
 use twox_hash::XxHash3_128;
 
 use crate::frames::Frame;
@@ -22,7 +22,11 @@ pub fn inspect(
     progress.expect(table.len() as u64);
     Pool::resident(threads)?.run(interrupt, |cancel| {
         let examine_row = |index| {
-            let outcome = cancel.scope(|| examine(table.row(index), &table.read(index)?));
+            let outcome =
+                match cancel.scope(|| examine(table.row(index), &files::retrying(|| table.read(index))?)) {
+                    Err(error) if error.is_transient() => return Err(error),
+                    outcome => outcome,
+                };
             progress.advance(1);
             cancel.check().map(|()| outcome)
         };
@@ -31,7 +35,7 @@ pub fn inspect(
         for (index, outcome) in outcomes.into_iter().enumerate() {
             let path = table.row(index).path;
             match outcome {
-                Err(error) => problems.push(error.in_file(path).into()),
+                Err(error) => problems.push(error.in_file(path).try_into()?),
                 Ok((hash, found)) => {
                     problems.extend(found);
                     let first = *firsts.entry(hash).or_insert(index);

@@ -42,9 +42,16 @@ impl Problem {
     }
 }
 
-impl From<Error> for Problem {
-    fn from(error: Error) -> Self {
-        Self::error(error.file().unwrap_or(Path::new("")), error.line(), error.message())
+/// A fault of the storage is no problem of the data, and is given back. Leaving a file out for it would give each
+/// rank and each run other samples.
+impl TryFrom<Error> for Problem {
+    type Error = Error;
+
+    fn try_from(error: Error) -> Result<Self, Error> {
+        if error.is_transient() {
+            return Err(error);
+        }
+        Ok(Self::error(error.file().unwrap_or(Path::new("")), error.line(), error.message()))
     }
 }
 

@@ -131,6 +131,7 @@ impl<'a> Scan<'a> {
     fn finish(self, format: &'static str, read: Builder) -> Result<Annotations> {
         // A probe that was cancelled looks like a folder that is absent.
         self.cancel.check()?;
+        self.disk.check()?;
         let Builder { table, mut problems, .. } = read;
         let mut of_layout = std::mem::take(&mut *lock(&self.problems));
         of_layout.sort_by(|a, b| (&a.file, a.line, &a.message).cmp(&(&b.file, b.line, &b.message)));

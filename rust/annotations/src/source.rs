@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use stoker_runtime::{Cancel, Error, Result};
+use stoker_runtime::{Cancel, Result, files};
 
 use crate::text;
 
@@ -21,7 +21,7 @@ enum Content {
 
 impl<'a> Source<'a> {
     pub fn open(path: &'a Path, cancel: &'a Cancel) -> Result<Self> {
-        let (file, len) = text::open(path)?;
+        let (file, len) = files::retrying(|| text::open(path))?;
         let mut source = Self { path, cancel, content: Content::File { file, mark: 0 }, len };
         let mut start = [0; 3];
         let count = source.read_at(&mut start, 0)?;
@@ -45,7 +45,7 @@ impl<'a> Source<'a> {
         while filled < buffer.len() {
             self.cancel.check()?;
             let (offset, end) = (offset + filled as u64, buffer.len().min(filled + MOST_AT_ONCE));
-            let read = match &self.content {
+            let mut read = || match &self.content {
                 Content::Memory(bytes) => std::io::Read::read(
                     &mut bytes.get(offset as usize..).unwrap_or_default(),
                     &mut buffer[filled..end],
@@ -59,7 +59,7 @@ impl<'a> Source<'a> {
                     std::os::windows::fs::FileExt::seek_read(file, &mut buffer[filled..end], mark + offset)
                 }
             };
-            match read.map_err(|cause| Error::from(cause).in_file(self.path))? {
+            match files::retrying(|| Ok(read()?)).map_err(|error| error.in_file(self.path))? {
                 0 => break,
                 count => filled += count,
             }

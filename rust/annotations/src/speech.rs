@@ -61,7 +61,7 @@ impl Manifest {
     /// Relative paths start at `root`. It fails if no entry can be used.
     pub fn read(file: &Path, root: &Path) -> Result<Self> {
         let read = || {
-            let bytes = files::read(file, &MAX_ANNOTATION_BYTES)?;
+            let bytes = files::retrying(|| files::read(file, &MAX_ANNOTATION_BYTES))?;
             let text = text::decode(&bytes)?;
             let mut manifest = Self {
                 root: paths::absolute(root)?,

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use stoker_audio::{LogMel, RowMoments};
 use stoker_runtime::cancel::Interrupt;
-use stoker_runtime::{ErrorKind, Pool, Progress, Result};
+use stoker_runtime::{ErrorKind, Pool, Progress, Result, files};
 
 use crate::Problem;
 use crate::speech::Manifest;
@@ -29,7 +29,7 @@ pub fn of_entries(
 ) -> Result<Stats> {
     let rate = log_mel.settings.sample_rate;
     let measure = |entry: usize| {
-        let samples = manifest.load(entry, Some(rate))?.samples;
+        let samples = files::retrying(|| manifest.load(entry, Some(rate)))?.samples;
         let moments = log_mel.moments(&samples).map_err(|error| error.in_file(manifest.path(entry)))?;
         progress.advance(1);
         Ok((samples.len() as f64 / f64::from(rate), moments))
@@ -48,7 +48,7 @@ pub fn of_entries(
                     Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Memory) => {
                         return Err(error);
                     }
-                    Err(error) => stats.problems.push(error.into()),
+                    Err(error) => stats.problems.push(error.try_into()?),
                 }
             }
         }

@@ -35,23 +35,26 @@ pub fn guessed_encoding(file: &Path, line: u64) -> Problem {
 
 /// Reads a whole file into `buffer`, which callers reuse from file to file.
 pub fn read<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> Result<Text<'a>> {
-    let (mut file, len) = open(path)?;
-    if len > MAX_WHOLE_BYTES {
-        let message = format!("it has {len} bytes, and a file of this kind may have 1 GiB at most");
-        return Err(Error::new(ErrorKind::Limit, message).in_file(path));
-    }
-    buffer.resize(len as usize, 0);
-    file.read_exact(buffer).map_err(|cause| Error::from(cause).in_file(path))?;
+    files::retrying(|| {
+        let (mut file, len) = open(path)?;
+        if len > MAX_WHOLE_BYTES {
+            let message = format!("it has {len} bytes, and a file of this kind may have 1 GiB at most");
+            return Err(Error::new(ErrorKind::Limit, message).in_file(path));
+        }
+        buffer.resize(len as usize, 0);
+        file.read_exact(buffer).map_err(|cause| Error::from(cause).in_file(path))
+    })?;
     decode(buffer).map_err(|error| error.in_file(path))
 }
 
 /// The start of a file, good enough to tell its format by. Empty if it cannot be read.
 pub fn head(path: &Path) -> String {
     let mut bytes = Vec::new();
-    if let Ok((file, _)) = files::open(path) {
-        // Whatever arrived before a failure still serves; the reader reports the failure.
-        let _ = file.take(8192).read_to_end(&mut bytes);
-    }
+    // Whatever arrived before a failure still serves; the reader reports the failure.
+    let _ = files::retrying(|| {
+        bytes.clear();
+        Ok(files::open(path)?.0.take(8192).read_to_end(&mut bytes)?)
+    });
     wide_encoding(&bytes).unwrap_or(UTF_8).decode(&bytes).0.into_owned()
 }
 

@@ -88,9 +88,10 @@ pub fn inspect(
         let audio = manifest.load(entry, None)?;
         Ok(audio.samples.len() as f64 / f64::from(audio.rate))
     };
-    let one = |(entry, _)| match cancel.scope(|| duration(entry)) {
+    let one = |(entry, _)| match cancel.scope(|| files::retrying(|| duration(entry))) {
         Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
-        result => Ok((entry, result.map_err(Problem::from))),
+        Err(error) => Ok((entry, Err(error.try_into()?))),
+        Ok(seconds) => Ok((entry, Ok(seconds))),
     };
     usable(manifest).map(one).collect()
 }

@@ -40,13 +40,22 @@ struct Details {
     file: Option<PathBuf>,
     line: Option<u64>,
     errno: Option<i32>,
+    /// Whether retries have been spent on it, so that a caller further out does not spend more.
+    was_retried: bool,
     message: String,
 }
 
 impl Error {
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, file: None, line: None, errno: None, message: message.into() }))
+        Self(Box::new(Details {
+            kind,
+            file: None,
+            line: None,
+            errno: None,
+            was_retried: false,
+            message: message.into(),
+        }))
     }
 
     pub fn argument(message: impl Into<String>) -> Self {
@@ -104,6 +113,15 @@ impl Error {
         #[cfg(not(unix))]
         const LASTING: &[i32] = &[123, 206];
         self.kind() == ErrorKind::Io && self.errno().is_some_and(|errno| !LASTING.contains(&errno))
+    }
+
+    pub(crate) fn is_worth_a_retry(&self) -> bool {
+        self.is_transient() && !self.0.was_retried
+    }
+
+    pub(crate) fn after_tries(mut self, tries: u32) -> Self {
+        self.0.was_retried = true;
+        self.about(&format!("the storage failed {tries} times in a row"))
     }
 
     /// The cause, without file and line.

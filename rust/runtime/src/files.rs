@@ -17,7 +17,7 @@ const RETRIES: u32 = 8;
 pub fn retrying<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
     for retry in 0..RETRIES {
         match work() {
-            Err(error) if error.is_transient() => {}
+            Err(error) if error.is_worth_a_retry() => {}
             outcome => return outcome,
         }
         let end = Instant::now() + FIRST_PAUSE * (1 << retry);
@@ -26,10 +26,7 @@ pub fn retrying<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
             std::thread::sleep(left.min(cancel::POLL_INTERVAL));
         }
     }
-    work().map_err(|error| match error.is_transient() {
-        true => error.about(&format!("the storage failed {} times in a row", RETRIES + 1)),
-        false => error,
-    })
+    work().map_err(|error| if error.is_worth_a_retry() { error.after_tries(RETRIES + 1) } else { error })
 }
 
 /// Opens a regular file, and gives its length.

@@ -17,6 +17,7 @@ from stoker import _arguments, _pickles
 from stoker._problems import Problem, summarise
 from stoker._progress import Progress
 from stoker._ranks import ranks
+from stoker._storage_faults import is_transient, retrying
 from stoker.detection._annotations import PROBLEMS_SHOWN, Annotations
 from stoker.detection.easycv import _images, _native_tables, _problems
 from stoker.detection.easycv._parallel import map_in_order
@@ -159,8 +160,10 @@ class DetSourceBase:
         for _ in range(len(self)):
             sample = self._sample(idx)
             try:
-                return self.post_process_fn(self._with_image(sample))
+                return self.post_process_fn(retrying(self._with_image, sample))
             except Exception as error:
+                if is_transient(error):
+                    raise
                 logger.warning("skipping sample %s (%s): %s", idx, sample.get("filename"), error)
                 failure = error
             idx = self._rand_another(idx)
@@ -212,8 +215,10 @@ class DetSourceBase:
     def _cache_all(self) -> None:
         def load(filename: Any) -> Problem | None:
             try:
-                self._pixels[filename] = _images.read_rgb(filename).copy()
+                self._pixels[filename] = retrying(_images.read_rgb, filename).copy()
             except StokerError as error:
+                if is_transient(error):
+                    raise
                 return Problem(str(filename), None, str(error).removeprefix(f"{filename}: "), "error")
             return None
 

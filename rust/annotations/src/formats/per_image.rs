@@ -253,7 +253,7 @@ fn parts_of_tree(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<(Option<String>
                 lists.iter().filter(|(name, _)| matches!(splits::kind(name), Some("train" | "val")))
             {
                 let problems = select(scan, layout, list, &labels, &mut Selection::new());
-                scan.report(problems.unwrap_or_else(|error| vec![error.into()]));
+                scan.report(problems.or_else(|error| Problem::try_from(error).map(|problem| vec![problem]))?);
             }
         }
         let must_choose = lists.len() > 1 || several_trees || scan.options.split.is_some();

@@ -36,7 +36,7 @@ fn load_unless_plain(source: &Source<'_>, rate: u32) -> Result<Option<Samples>> 
             && info.frames.is_some()
             && info.frames == Some(parts.length()?))
     };
-    if is_plain().map_err(|error| error.in_file(source.path))? {
+    if super::watching(source.path, is_plain)? {
         return Ok(None);
     }
     load(source, Some(rate), Segment::default()).map(|audio| Some(audio.samples))

@@ -12,6 +12,7 @@ mod ogg;
 mod pcm;
 mod peek;
 mod tags;
+mod watched;
 
 use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -26,6 +27,7 @@ use crate::samples::check_values;
 use compressed::Compressed;
 pub use for_dali::load_where_dali_errs;
 use peek::Peek;
+use watched::{WatchedFile, watching};
 
 const MAX_RATE: u32 = 50_000_000;
 /// A lower rate is a damaged header, by which a small file would be resampled to gigabytes.
@@ -87,7 +89,9 @@ impl Source<'_> {
     fn open(&self) -> Result<(Input, u64)> {
         match &self.content {
             Some(content) => Ok((Box::new(Cursor::new(content.clone())), content.len() as u64)),
-            None => files::open(self.path).map(|(file, bytes)| (Box::new(file) as Input, bytes)),
+            None => {
+                files::open(self.path).map(|(file, len)| (Box::new(WatchedFile { file, len }) as Input, len))
+            }
         }
     }
 }
@@ -212,12 +216,11 @@ pub fn load(source: &Source<'_>, rate: Option<u32>, segment: Segment) -> Result<
     // Seeking in FLAC stumbles over tags at the end and over tiny frames, and does not see past the first of joined
     // files. Reading from the start has the last word.
     let seeks = segment.offset > 0.0 && segment.duration.is_some();
-    match decode(seeks) {
+    watching(source.path, || match decode(seeks) {
         Err(error) if seeks && error.kind() == ErrorKind::Malformed => decode(false),
         Ok(audio) if seeks && audio.overrun > HARMLESS_OVERRUN => decode(false),
         outcome => outcome,
-    }
-    .map_err(|error| error.in_file(source.path))
+    })
 }
 
 /// The duration in seconds. Only a FLAC file whose frames do not bear out its header is decoded.
@@ -227,7 +230,7 @@ pub fn probe(source: &Source<'_>) -> Result<f64> {
         let rate = parts.part.info().rate;
         Ok(parts.length()? as f64 / f64::from(rate))
     };
-    measure().map_err(|error| error.in_file(source.path))
+    watching(source.path, measure)
 }
 
 /// Fails if the audio broke off at `found`, before what the header promises.

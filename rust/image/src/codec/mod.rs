@@ -43,8 +43,8 @@ pub struct Decoded {
 impl Header {
     /// Reads only as much of the file as it must.
     pub fn of_file(path: &Path) -> Result<Self> {
-        let (file, _) = files::open(path)?;
-        Self::read(BufReader::with_capacity(2048, file)).map_err(|error| error.in_file(path))
+        files::retrying(|| Self::read(BufReader::with_capacity(2048, files::open(path)?.0)))
+            .map_err(|error| error.in_file(path))
     }
 
     pub fn of_bytes(bytes: &[u8]) -> Result<Self> {

@@ -38,7 +38,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
         match read_file(scan, path, &earlier) {
             Err(error) if files.len() > 1 => {
                 scan.cancel.check()?;
-                scan.report([error.into()]);
+                scan.report([error.try_into()?]);
             }
             part => parts.push((path, part?)),
         }

@@ -140,7 +140,7 @@ impl Kind {
                 Err(error) if files.len() == 1 || error.kind() == ErrorKind::Interrupted => {
                     return Err(error);
                 }
-                Err(error) => scan.report([error.into()]),
+                Err(error) => scan.report([error.try_into()?]),
             }
         }
         let mut seen = HashSet::new();

@@ -114,7 +114,7 @@ pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>
                     if !splits::wants_all(scan) {
                         return Err(error);
                     }
-                    scan.report([error.into()]);
+                    scan.report([error.try_into()?]);
                 }
             }
         }
