@@ -5,6 +5,10 @@ PARITY := .venv-parity/bin
 CUDA ?= 13
 SECONDS ?= 200
 GPU := .venv-gpu/bin
+# Installs into the environment whose programs are in $(1).
+install = $(BIN)/uv pip install --quiet --python $(1)/python
+reinstall = $(call install,$(1)) --no-deps --reinstall
+PYTEST := pytest -q --numprocesses 2 --dist worksteal --durations 15
 
 # Some peers call home unless told not to.
 export NO_ALBUMENTATIONS_UPDATE := 1
@@ -13,6 +17,7 @@ export ALBUMENTATIONS_OFFLINE := 1
 export RAY_USAGE_STATS_ENABLED := 0
 export HF_DATASETS_OFFLINE := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
+export UV_HTTP_TIMEOUT ?= 180
 # One interpreter for maturin and cargo, or each would rebuild the other's PyO3.
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 # Packages are installed uncompiled, so without this every process would compile torch anew.
@@ -30,18 +35,18 @@ side_by_side = mkdir -p target; $(MAKE) $(2) > target/beside.log 2>&1 & beside=$
 
 test: .venv/.build
 	+@$(call side_by_side,build-wheel,.venv/.dev .venv-parity/.ready)
-	$(BIN)/pip install --quiet --no-deps --force-reinstall dist/*.whl
+	$(call reinstall,$(BIN)) dist/*.whl
 	+@$(call side_by_side,test-python,-o wheel lint test-rust test-parity)
 
 test-python:
-	$(BIN)/pytest -q --ignore tests/parity
+	$(BIN)/$(PYTEST) --ignore tests/parity
 
 test-rust:
 	cargo test --locked --workspace --exclude stoker-python --lib --quiet
 
 test-parity: .venv-parity/.ready
-	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
-	$(PARITY)/pytest -q tests/parity
+	$(call reinstall,$(PARITY)) dist/*.whl
+	$(PARITY)/$(PYTEST) tests/parity
 
 lint: wheel .venv/.dev
 	$(BIN)/ruff check .
@@ -55,7 +60,7 @@ lint: wheel .venv/.dev
 
 # Rewrites the tables of docs/performance.md.
 bench: wheel .venv/.bench .venv-parity/.ready
-	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
+	$(call reinstall,$(PARITY)) dist/*.whl
 	$(BIN)/python benches/publish.py $(ONLY) $(if $(PICTURES),--pictures "$(PICTURES)") $(if $(CLIPS),--clips "$(CLIPS)")
 
 # Each target starts from the files that the tests leave behind. Our parsers are safe Rust, and need no sanitizer.
@@ -68,7 +73,7 @@ fuzz: wheel .venv/.dev
 
 # From the wheel, an sdist and the last commit, each in a clean environment. The last two build from cold.
 test-install: build-wheel
-	$(BIN)/pip install --quiet auditwheel
+	$(call install,$(BIN)) auditwheel
 	$(BIN)/auditwheel show dist/*.whl
 	$(BIN)/maturin sdist --out dist
 	for source in dist/*.whl dist/*.tar.gz git+file://$(CURDIR); do $(BIN)/python tools/check_install.py $$source || exit; done
@@ -82,12 +87,12 @@ bench-gpu: gpu-wheel
 	$(GPU)/python benches/reductions.py --gpu
 
 gpu-wheel: .venv-gpu/.created $(if $(WHEEL),,wheel)
-	$(GPU)/pip install --quiet --group test "$$(ls $(or $(WHEEL),dist/*.whl))[cuda$(CUDA)]"
-	$(GPU)/pip install --quiet --no-deps --force-reinstall $(or $(WHEEL),dist/*.whl)
+	$(call install,$(GPU)) --group test "$$(ls $(or $(WHEEL),dist/*.whl))[cuda$(CUDA)]"
+	$(call reinstall,$(GPU)) $(or $(WHEEL),dist/*.whl)
 	$(GPU)/python -c "from stoker import _cuda; _cuda.cupy()"
 
 docs: wheel .venv-parity/.ready
-	$(PARITY)/pip install --quiet --no-deps --force-reinstall dist/*.whl
+	$(call reinstall,$(PARITY)) dist/*.whl
 	$(PARITY)/python tools/parity.py
 	$(BIN)/python tools/gallery.py
 
@@ -96,7 +101,7 @@ build-wheel: .venv/.build
 	$(BIN)/maturin build --release --interpreter $(BIN)/python --out dist
 
 wheel: build-wheel
-	$(BIN)/pip install --quiet --no-deps --force-reinstall dist/*.whl
+	$(call reinstall,$(BIN)) dist/*.whl
 
 # An editable install: changes to Python files take effect at once.
 develop: .venv/.dev
@@ -112,17 +117,20 @@ format: .venv/.dev
 clean:
 	rm -rf target fuzz/target dist .venv .venv-parity .venv-gpu python/stoker/_native*.so
 
-# Dependency groups need pip 25.1.
-.venv/.created .venv-parity/.created .venv-gpu/.created:
+.venv/.created:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet "pip>=25.1"
+	$(BIN)/python -m pip install --quiet "uv>=0.8"
+	touch $@
+
+.venv-parity/.created .venv-gpu/.created: .venv/.created
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	touch $@
 
 .venv/.build .venv/.dev .venv/.bench: .venv/.%: .venv/.created pyproject.toml
-	$(BIN)/pip install --quiet --no-compile --group build --group $*
+	$(call install,$(BIN)) --group build --group $*
 	touch $@
 
 .venv-parity/.ready: .venv-parity/.created pyproject.toml
-	$(PARITY)/pip install --quiet --no-compile --group parity
-	$(PARITY)/pip install --quiet --no-deps imgaug==0.4.0 imagecorruptions==1.1.2
+	$(call install,$(PARITY)) --group parity
+	$(call install,$(PARITY)) --no-deps imgaug==0.4.0 imagecorruptions==1.1.2
 	touch $@
