@@ -59,6 +59,8 @@ class Contents(NamedTuple):
     shards: list[Shard]
     #: By name, of the files that `datasets` reads the classes and the shards from. Version 1 has none.
     other_checksums: dict[str, str]
+    #: The source's, for a loader's state, where the index does not give it.
+    fingerprint: int | None
 
     def native_arguments(self) -> tuple[str, int, list[tuple[str, int]]]:
         shards = [(os.path.join(self.folder, shard.file), shard.size) for shard in self.shards]
@@ -124,7 +126,8 @@ def read(path: str, kind: str | None = None, *, check_shards: bool = True) -> Co
         names = str(fields["kind"]), str(fields["source_format"])
         classes, plan = list(map(str, fields["classes"])), Plan.from_json(fields["plan"])
         others = dict(fields["other_checksums"]) if version > 1 else {}
-        contents = Contents(folder, *names, classes, plan, fields["index_checksum"], shards, others)
+        fingerprint = int.from_bytes(int(fields["fingerprint"], 16).to_bytes(8)) if "fingerprint" in fields else None
+        contents = Contents(folder, *names, classes, plan, fields["index_checksum"], shards, others, fingerprint)
         for checksum in (contents.index_checksum, *(shard.checksum for shard in shards)):
             int(checksum, 16).to_bytes(8)
         if any(os.path.basename(name) != name or "\0" in name for name in (*others, *(own.file for own in shards))):

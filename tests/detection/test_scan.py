@@ -76,13 +76,19 @@ def test_bytes_of_version_1_still_load():
     assert stored._table.fingerprint() == 0x4702C80DD2B79A6D
 
 
+def test_bytes_of_version_2_keep_the_fingerprint_of_what_was_written():
+    stored = restored((STORED / "annotations-v2.bin").read_bytes())
+    assert (stored.classes, stored[3]["groundtruth_is_crowd"].tolist()) == (["cat", "dog"], [True])
+    assert stored._table.fingerprint() == 0x457928CC1AF158A8 != stored._table.content_hash()
+
+
 def test_damaged_or_newer_bytes_are_refused(annotations):
     state = annotations.__getstate__()
     for damaged in (b"", state[:-1], state[:60] + bytes([state[60] ^ 1]) + state[61:]):
         with pytest.raises(StateError, match="damaged"):
             restored(damaged)
-    with pytest.raises(StateError, match="version 2"):
-        restored(state[:8] + b"\x02" + state[9:])
+    with pytest.raises(StateError, match="version 3"):
+        restored(state[:8] + b"\x03" + state[9:])
 
 
 def test_the_fingerprint_follows_the_labels_and_not_the_folder(dataset):

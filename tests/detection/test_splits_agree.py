@@ -187,3 +187,23 @@ def test_an_empty_training_list_is_named(dataset, assert_problems):
     dataset.write({"train.txt": "", "val.txt": "images/a.jpg", "labels/a.txt": ROW})
     dataset.images("images/a.jpg")
     assert_problems(dataset.scan(), [(None, "the training list is empty")])
+
+
+@pytest.mark.parametrize(
+    ("training", "held_out"),
+    [("train", "dev"), ("train", "eval"), ("TrainData", "TestData"), ("trainset", "valset"), ("train2012", "test2007")],
+)
+def test_other_names_of_splits_agree_too(dataset, training, held_out):
+    write_splits(dataset, "voc", **{training: TRAINING, held_out: ["fly"]})
+    assert dataset.scan(held_out).classes == TRAINING
+
+
+def test_no_training_split_is_guessed_among_several_or_from_part_of_a_word(dataset):
+    write_splits(dataset, "voc", train1=TRAINING, train2=TRAINING, test3=["fly"], contrain=TRAINING, contest=["fly"])
+    assert dataset.scan("test3").classes == dataset.scan("contest").classes == ["fly"]
+
+
+def test_the_order_of_numbers_is_doubted_in_the_classes_taken_from_training(dataset):
+    dataset.images(*(f"train/{number}/a.jpg" for number in range(12)), "val/2/a.jpg")
+    with pytest.warns(DataWarning, match="'10' has the label 2"):
+        assert classified(dataset.root / "val")[1] == [4]

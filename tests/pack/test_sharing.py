@@ -51,6 +51,22 @@ def test_neither_a_private_file_nor_the_place_of_the_data_is_packed(tmp_path, ma
     assert (scan(pack)[0]["filename"] if make is images else Manifest(pack)[0].path) == name
 
 
+def test_a_second_run_over_version_1_takes_a_private_file_out(tmp_path, monkeypatch):
+    (tmp_path / "notes.txt").write_bytes(SECRET)
+    source, pack = images(tmp_path / "set", ["images/a.png", "../notes.txt"]), tmp_path / "pack"
+    with monkeypatch.context() as as_version_1:
+        as_version_1.setattr(_shards, "_images", lambda paths: list(map(_shards._content, paths)))
+        stoker.pack.write(source, pack)
+    fields = json.loads((manifest := pack / "stoker-pack.json").read_text())
+    del fields["checksum"], fields["other_checksums"]
+    manifest.write_text(json.dumps(fields | {"version": 1, "plan": fields["plan"]["digest"]}))
+    assert SECRET in everything(pack)
+    with pytest.warns(DataWarning, match="notes.txt"):
+        stoker.pack.write(source, pack)
+    assert SECRET[:15] not in everything(pack)
+    assert scan(pack).read_image(0).shape == (4, 5, 3)
+
+
 @pytest.fixture
 def source(tmp_path):
     return scan(small_voc(tmp_path / "voc", 9))

@@ -182,6 +182,13 @@ def test_a_disk_that_fails_to_sync_leaves_the_old_version(tmp_path, monkeypatch)
     assert contents(tmp_path) == before
 
 
+def test_another_tools_file_of_info_is_not_written_over(tmp_path):
+    (info := tmp_path / "dataset_info.json").write_text(text := '{"mine": {"file_name": "a.json"}}')
+    with pytest.raises(FileError, match=r"dataset_info\.json: it is not part of a saved data set"):
+        version(1).save_to_disk(tmp_path)
+    assert (os.listdir(tmp_path), info.read_text()) == ([info.name], text)
+
+
 @pytest.fixture
 def linked(tmp_path):
     """The features and rows of a data set that names a file at every depth, and those rows with the file in them."""

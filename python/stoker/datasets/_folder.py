@@ -81,7 +81,7 @@ def replaced_files(folder: Path, new: list[Path]) -> list[Path]:
         for name in dict.fromkeys([*shards, *names]):
             if not os.path.lexists(file := folder / part / name):
                 continue
-            if (_SHARD.fullmatch(name) and not is_saved_over) or file.is_dir():
+            if ((name == INFO or _SHARD.fullmatch(name)) and not is_saved_over) or file.is_dir():
                 raise FileError(f"{file}: it is not part of a saved data set; move it, or name another folder")
             old.append(part / name)
     return old

@@ -40,7 +40,7 @@ class Annotations:
     @classmethod
     def _of_pack(cls, path: str) -> "Annotations":
         pack = _pack_manifest.read(path, "detection")
-        return cls(_native.Scanned.of_pack(*pack.native_arguments(), pack.classes), pack)
+        return cls(_native.Scanned.of_pack(*pack.native_arguments(), pack.classes, pack.fingerprint), pack)
 
     @property
     def format(self) -> str:

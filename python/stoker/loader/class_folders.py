@@ -62,7 +62,7 @@ def list_classes(root: str, classes: Iterable[str] | None) -> tuple[list[str], l
             )
         else:
             names = training
-    for doubt in doubts:
+    for doubt in [*doubts, *_doubt_of_order(names)]:
         warnings.warn(f"{root}: {doubt}", DataWarning, stacklevel=3)
     return names, [files_of.get(name, []) for name in names]
 
@@ -93,6 +93,9 @@ def _doubts(files_of: dict[str, list[str]]) -> Iterator[str]:
                 f"its folder {name!r} is taken as one class; if that holds images of several, sort them into a folder "
                 "for each, and if it is a class, name it in classes="
             )
+
+
+def _doubt_of_order(names: list[str]) -> Iterator[str]:
     if all(name.isdecimal() for name in names):
         in_order = sorted(names, key=int)
         if misplaced := next((name for name, other in zip(names, in_order, strict=True) if name != other), None):

@@ -191,6 +191,8 @@ class Job(NamedTuple):
     samples: Pictures | Clips
     #: What a shard that is there already must have, by the manifest or its receipt. Without it, that is not kept.
     checksum: str | None
+    #: Whether that shard is of version 1, which took any file and cut no clip to its duration. It is written anew.
+    is_outdated: bool = False
 
 
 class Written(NamedTuple):
@@ -210,7 +212,7 @@ def run(job: Job, should_stop: Any = bool) -> Written:
             if job.checksum == file_checksum(job.path):
                 files = next(iter(Dataset.from_file(job.path)._views.values())).stored.native
                 written = _written(job, files.places(job.rows), job.checksum, [])
-                if (held := written.places[:, 0] != 0).all():
+                if (held := written.places[:, 0] != 0).all() and not job.is_outdated:
                     return written
     problems: list[Problem] = []
     places, checksum = _write(job, held, problems, should_stop)
@@ -233,7 +235,9 @@ def _write(job: Job, held: NDArray[np.bool_], problems: list[Problem], should_st
                 raise KeyboardInterrupt
             if is_held and row[files] is None:
                 lost = problems[-1].file
-                raise FileError(f"{lost}: the pack holds it, but it can no longer be read; the pack's copy is kept")
+                # A file that is still there to read was refused for what it is, and should never have been packed.
+                if not (job.is_outdated and os.access(lost, os.R_OK)):
+                    raise FileError(f"{lost}: the pack holds it, but it can no longer be read; the pack's copy is kept")
             try:
                 writer.write(row)
             except OSError as cause:

@@ -52,7 +52,12 @@ class DetectionSource:
         self.paths = [os.fsdecode(text[start:end]) for start, end in itertools.pairwise(ends.tolist())]
 
     def identity(self) -> Any:
-        return self._table.fingerprint(), self._max_side, self._drawn_sizes.tobytes()
+        return self._table.content_hash(), self._max_side, self._drawn_sizes.tobytes()
+
+    def fingerprint(self) -> int | None:
+        """For a state to fit the pack too, where the index would give another. Shrunk images are other data."""
+        own = self._table.fingerprint()
+        return own if self._max_side is None and own != self._table.content_hash() else None
 
     def weights(self, sizes: NDArray[np.int64]) -> NDArray[np.int64]:
         return sizes
@@ -90,6 +95,9 @@ class SpeechSource:
         return [
             entry and entry._replace(path=os.path.basename(entry.path)) for entry in self._entries
         ], self._transcripts
+
+    def fingerprint(self) -> int | None:
+        return None
 
     def weights(self, sizes: NDArray[np.int64]) -> NDArray[np.int64]:
         """A segment counts as 16 bits at 16 kHz, and not as its whole file."""

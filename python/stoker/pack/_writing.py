@@ -83,8 +83,9 @@ def write(
         ends = [0, *itertools.accumulate(rows)]
         names = [f"data-{number:05}-of-{len(rows):05}.arrow" for number in range(len(rows))]
         stack.enter_context(_alone(folder))
+        is_outdated = found.rows is None
         jobs = (
-            Job(os.path.join(folder, name), stop - start, data.samples(start, stop), checksums.get(name))
+            Job(os.path.join(folder, name), stop - start, data.samples(start, stop), checksums.get(name), is_outdated)
             for name, (start, stop) in zip(names, itertools.pairwise(ends), strict=True)
         )
         results = _workers.on_threads(jobs, threads) if cluster is None else _workers.on_ray(jobs, cluster)
@@ -249,6 +250,8 @@ def _finish(folder: str, plan: Plan, data: Source, written: list[Written]) -> No
         "other_checksums": {name: file_checksum(os.path.join(folder, name)) for name in others},
         "shards": [shard._asdict() for shard in shards],
     }
+    if (fingerprint := data.fingerprint()) is not None:
+        manifest["fingerprint"] = f"{fingerprint:016x}"
     _publish_json(folder, MANIFEST, manifest | {"checksum": own_checksum(manifest)})
     _remove_drafts(folder)
     for name in filter(RECEIPT.fullmatch, os.listdir(folder)):

@@ -84,6 +84,15 @@ pub enum Naming {
     Fixed,
 }
 
+/// Why a box is crowd, other than by its format's own flag.
+#[derive(Clone, Copy)]
+enum Ignored {
+    /// An object with a flag that some tools add.
+    Object,
+    /// A region whose name the classes leave out.
+    Region,
+}
+
 #[derive(Default)]
 pub struct Builder {
     pub table: Table,
@@ -91,6 +100,8 @@ pub struct Builder {
     /// Where no list of classes is known, labels number these until [`Builder::name_classes`].
     found: Interner,
     pub naming: Naming,
+    /// By the boxes' places, ascending.
+    ignored: Vec<(usize, Ignored)>,
 }
 
 /// Buffers that a task reuses from file to file.
@@ -157,8 +168,47 @@ impl Builder {
 
     /// For a region that holds no object of its own, and in which nothing should count, such as KITTI's `DontCare`.
     /// Where the classes leave its name out, it takes the first label, as a crowd box must have one.
-    pub fn label_of_region(&mut self, classes: Option<&Classes>, name: &str) -> i64 {
-        self.label(classes, name).unwrap_or(0)
+    pub fn push_region(&mut self, corners: [f32; 4], classes: Option<&Classes>, name: &str) {
+        let label = self.label(classes, name).ok();
+        if label.is_none() {
+            self.ignored.push((self.table.boxes.len(), Ignored::Region));
+        }
+        self.push_box(corners, label.unwrap_or(0), true);
+    }
+
+    /// For a box that is crowd only by a flag that some tools add to the format, such as `ignore` to COCO.
+    pub fn push_ignored(&mut self, corners: [f32; 4], label: i64) {
+        self.ignored.push((self.table.boxes.len(), Ignored::Object));
+        self.push_box(corners, label, true);
+    }
+
+    /// Keeps the fingerprint from covering the ignored boxes, or any later change to the table.
+    pub fn settle_fingerprint(&mut self) {
+        if self.table.written_fingerprint.is_some() {
+            return;
+        }
+        let table = &self.table;
+        let mut written =
+            Table { classes: table.classes.clone(), paths: table.paths.clone(), ..Table::default() };
+        let mut ignored = self.ignored.iter().peekable();
+        for ends in table.box_offsets.windows(2) {
+            for place in ends[0] as usize..ends[1] as usize {
+                let crowd = match ignored.next_if(|(at, _)| *at == place) {
+                    Some((_, Ignored::Region)) => continue,
+                    Some((_, Ignored::Object)) => false,
+                    None => table.crowd[place],
+                };
+                written.boxes.push(table.boxes[place]);
+                written.labels.push(table.labels[place]);
+                written.crowd.push(crowd);
+            }
+            written.box_offsets.push(written.boxes.len() as u64);
+        }
+        self.table.written_fingerprint = Some(written.content_hash());
+    }
+
+    pub fn has_ignored_boxes(&self) -> bool {
+        !self.ignored.is_empty()
     }
 
     /// Adds a box to the image that the next [`Builder::end_image`] names.
@@ -184,6 +234,7 @@ impl Builder {
         self.table.boxes.truncate(kept);
         self.table.labels.truncate(kept);
         self.table.crowd.truncate(kept);
+        self.ignored.truncate(self.ignored.partition_point(|(place, _)| *place < kept));
     }
 
     fn reserve_for(&mut self, parts: &[Self]) {
@@ -203,6 +254,7 @@ impl Builder {
         let (table, added) = (&mut self.table, part.table);
         let boxes_before = table.boxes.len() as u64;
         table.box_offsets.extend(added.box_offsets[1..].iter().map(|offset| offset + boxes_before));
+        self.ignored.extend(part.ignored.iter().map(|&(place, why)| (place + boxes_before as usize, why)));
         table.paths.append(&added.paths);
         table.drawn_sizes.extend(added.drawn_sizes);
         table.boxes.extend(added.boxes);

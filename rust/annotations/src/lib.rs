@@ -28,6 +28,7 @@ mod splits;
 mod strings;
 mod table;
 mod text;
+mod twins;
 mod words;
 mod xml;
 
@@ -35,5 +36,5 @@ pub use formats::CocoIndex;
 pub use inspect::inspect;
 pub use problem::{Problem, Severity};
 pub use scan::{Annotations, Options, scan};
-pub use splits::training_twin;
 pub use table::{Columns, Row, Table};
+pub use twins::training_twin;

@@ -10,7 +10,7 @@ use crate::builder::{Builder, Naming};
 use crate::formats::Format;
 use crate::problem::quoted;
 use crate::scan::{Options, Scan};
-use crate::{Problem, Table, splits};
+use crate::{Problem, Table, splits, twins};
 
 /// Renumbers what `scan` has `read`, if that is one of several splits and the caller has not named the classes.
 pub fn agree_with_other_splits(scan: &Scan<'_>, format: &Format, read: &mut Builder) -> Result<()> {
@@ -29,16 +29,18 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, format: &Format, read: &mut Buil
     if let Some(own) =
         scan.options.split.as_deref().filter(|own| has_other_splits && splits::is_held_out(own))
     {
-        let names = splits::training_names(own).take(1).chain(["train".to_owned(), "trainval".to_owned()]);
+        let names = twins::training_names(own).take(1).chain(["train".to_owned(), "trainval".to_owned()]);
         candidates.extend(names.map(|name| (scan.path.clone(), with_split(&name), name)));
-    } else if let Some(twin) = splits::training_twin(&scan.path).filter(|_| !has_other_splits) {
-        let image_root =
-            scan.image_root.as_ref().map(|own| splits::training_twin(own).unwrap_or(own.clone()));
+    } else if let Some(twin) = twins::training_twin(&scan.path).filter(|_| !has_other_splits) {
+        let image_root = scan.image_root.as_ref().map(|own| twins::training_twin(own).unwrap_or(own.clone()));
         let name = twin.display().to_string();
         candidates.push((twin, Options { image_root, split: None, ..scan.options.clone() }, name));
     }
     for (path, options, name) in candidates {
         let Some(classes) = classes_at(scan, format, &path, &options)? else { continue };
+        if classes != read.table.classes {
+            read.settle_fingerprint();
+        }
         if let Err(stranger) = renumber(&mut read.table, &classes) {
             let message = format!(
                 "the class {} is not in the training split ({name}), so the two may number their classes \

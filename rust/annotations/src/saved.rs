@@ -13,7 +13,8 @@ use crate::strings::Strings;
 use crate::{Annotations, Problem, Severity, Table, formats, paths};
 
 const MARK: &[u8; 8] = b"STOKERAN";
-const VERSION: u32 = 1;
+/// Version 2 added the fingerprint.
+const VERSION: u32 = 2;
 const _: () = assert!(cfg!(target_endian = "little"), "columns are saved as they lie in memory");
 
 struct Writer(Vec<u8>);
@@ -61,7 +62,7 @@ impl Reader<'_> {
         self.strings()?.iter().map(|text| String::from_utf8(text.to_vec()).ok()).collect()
     }
 
-    fn table(&mut self) -> Option<Table> {
+    fn table(&mut self, version: u32) -> Option<Table> {
         let table = Table {
             classes: self.texts()?,
             paths: self.strings()?,
@@ -70,6 +71,7 @@ impl Reader<'_> {
             boxes: self.column()?,
             labels: self.column()?,
             crowd: self.flags()?,
+            written_fingerprint: if version > 1 { self.column()?.pop() } else { None },
             pack: None,
         };
         let whole = table.paths.len() == table.len()
@@ -93,10 +95,10 @@ impl Reader<'_> {
         whole.then(|| messages.into_iter().enumerate().map(problem).collect())
     }
 
-    fn annotations(&mut self) -> Option<Annotations> {
+    fn annotations(&mut self, version: u32) -> Option<Annotations> {
         let name = String::from_utf8(self.column()?).ok()?;
         let format = if name == GIVEN { GIVEN } else { formats::named(&name).ok()?.name };
-        let (table, problems, notes) = (Arc::new(self.table()?), self.problems()?, self.texts()?);
+        let (table, problems, notes) = (Arc::new(self.table(version)?), self.problems()?, self.texts()?);
         self.0.is_empty().then_some(Annotations { table, format, problems, notes })
     }
 }
@@ -113,6 +115,7 @@ impl Annotations {
         writer.column(&table.boxes);
         writer.column(&table.labels);
         writer.column(&table.crowd);
+        writer.column(table.written_fingerprint.as_slice());
         writer.each(problems.iter().map(|problem| paths::bytes(&problem.file)));
         writer.each(problems.iter().map(|problem| problem.message.as_bytes()));
         writer.column(&Vec::from_iter(problems.iter().map(|problem| problem.line.unwrap_or(0))));
@@ -132,13 +135,11 @@ impl Annotations {
         let (version, body) =
             checked.strip_prefix(MARK).and_then(<[u8]>::split_first_chunk).ok_or_else(damaged)?;
         let version = u32::from_le_bytes(*version);
-        if version != VERSION {
-            return Err(refusal(&format!(
-                "are of version {version}, and this stoker reads version {VERSION}"
-            )));
+        if !(1..=VERSION).contains(&version) {
+            return Err(refusal(&format!("are of version {version}, and this stoker reads up to {VERSION}")));
         }
         let intact = XxHash3_64::oneshot(checked) == u64::from_le_bytes(*checksum);
-        intact.then(|| Reader(body).annotations()).flatten().ok_or_else(damaged)
+        intact.then(|| Reader(body).annotations(version)).flatten().ok_or_else(damaged)
     }
 }
 

@@ -60,6 +60,9 @@ pub fn scan(
         let format = named.map_or_else(|| formats::detect(&scan), Ok)?;
         let mut read = (format.read)(&scan)?;
         numbering::agree_with_other_splits(&scan, format, &mut read)?;
+        if read.has_ignored_boxes() {
+            read.settle_fingerprint();
+        }
         scan.finish(format.name, read)
     })
 }

@@ -13,7 +13,7 @@ use crate::{Problem, paths, text};
 /// Asks for every split at once.
 pub const ALL: &str = "all";
 
-fn kind_of_word(word: &str) -> Option<&'static str> {
+pub fn kind_of_word(word: &str) -> Option<&'static str> {
     const KINDS: [&[&str]; 4] = [
         &["train", "training"],
         &["val", "valid", "validation", "minival"],
@@ -43,42 +43,6 @@ pub fn name_in(path: &Path, root: &Path) -> Option<String> {
 /// Whether `name` is that of a split which a model is judged on.
 pub fn is_held_out(name: &str) -> bool {
     matches!(kind(name), Some("val" | "test"))
-}
-
-/// What the training split may be called beside a held-out one: `instances_train2017` for `instances_val2017`.
-pub fn training_names(held_out: &str) -> impl Iterator<Item = String> {
-    let word = held_out.rsplit(|c: char| !c.is_ascii_alphabetic()).find(|word| kind_of_word(word).is_some());
-    let span = word.filter(|word| is_held_out(word)).map(|word| {
-        let start = word.as_ptr().addr() - held_out.as_ptr().addr();
-        start..start + word.len()
-    });
-    const WORDS: [&str; 7] = ["train", "Train", "TRAIN", "training", "Training", "TRAINING", "trainval"];
-    span.into_iter().flat_map(move |span| {
-        WORDS.map(|word| [&held_out[..span.start], word, &held_out[span.end..]].concat())
-    })
-}
-
-/// The training split's file or folder, if `path` is or lies in a held-out split beside one: `data/train/labels` for
-/// `data/valid/labels`.
-pub fn training_twin(path: &Path) -> Option<PathBuf> {
-    /// A name further up is that of a project, more likely than of a split.
-    const REACH: usize = 3;
-    fn twins(path: &Path, reach: usize) -> Vec<PathBuf> {
-        let (Some(parent), Some(name), 1..) = (path.parent(), path.file_name(), reach) else {
-            return vec![path.to_owned()];
-        };
-        let others: Vec<_> = name.to_str().into_iter().flat_map(training_names).collect();
-        let names = || others.iter().map(|other| other.as_ref()).chain([name]);
-        let parents = twins(parent, reach - 1);
-        parents
-            .iter()
-            .flat_map(|parent| names().map(|name| parent.join(name)))
-            .filter(|twin| twin.exists())
-            .collect()
-    }
-    let mut names = path.iter().rev().take(REACH).filter_map(|name| kind(name.to_str()?));
-    names.next().filter(|kind| is_held_out(kind))?;
-    twins(path, REACH).into_iter().find(|twin| twin != path)
 }
 
 /// Warns of each held-out list that shares entries with the training list beside it, since scores would flatter.

@@ -24,6 +24,8 @@ pub struct Table {
     pub(crate) boxes: Vec<[f32; 4]>,
     pub(crate) labels: Vec<i64>,
     pub(crate) crowd: Vec<bool>,
+    /// That of the annotations as written, where the scan has made more of them. See [`Table::fingerprint`].
+    pub(crate) written_fingerprint: Option<u64>,
     /// It then holds the columns, and those above are empty.
     pub(crate) pack: Option<Arc<Index>>,
 }
@@ -63,6 +65,7 @@ impl Default for Table {
             boxes: Vec::new(),
             labels: Vec::new(),
             crowd: Vec::new(),
+            written_fingerprint: None,
             pack: None,
         }
     }
@@ -150,9 +153,20 @@ impl Table {
         }
     }
 
-    /// A hash of the contents that is the same in every process and version. Folders are left out, so
-    /// that a data set still matches after it has moved.
+    /// For a table that is stored apart from its fingerprint, as in a pack.
+    pub fn with_fingerprint(self, written_fingerprint: Option<u64>) -> Self {
+        Self { written_fingerprint, ..self }
+    }
+
+    /// What tells a loader's state that the data is the same. Another split's numbering and the marks for
+    /// ignoring a box move no sample, so they are left out, and a state outlasts a change in how they are read.
     pub fn fingerprint(&self) -> u64 {
+        self.written_fingerprint.unwrap_or_else(|| self.content_hash())
+    }
+
+    /// A hash of the columns that is the same in every process and version. Folders are left out, so
+    /// that a data set still matches after it has moved.
+    pub fn content_hash(&self) -> u64 {
         let mut hasher = XxHash3_64::new();
         let mut add = |part: &[u8]| {
             hasher.write(&(part.len() as u64).to_le_bytes());

@@ -36,6 +36,10 @@ impl Table {
         self.0.fingerprint()
     }
 
+    fn content_hash(&self) -> u64 {
+        self.0.content_hash()
+    }
+
     /// path bytes, path offsets, box offsets, box edges, labels and crowd flags, without a copy
     fn columns<'py>(this: &Bound<'py, Self>) -> [Bound<'py, PyAny>; 6] {
         [
@@ -136,9 +140,10 @@ impl Scanned {
         checksum: u64,
         shards: Vec<(PathBuf, u64)>,
         classes: Vec<String>,
+        fingerprint: Option<u64>,
     ) -> PyResult<Self> {
-        let table =
-            detached(py, |_| stoker_annotations::Table::of_pack(&index, checksum, shards, classes))?.into();
+        let table = detached(py, |_| stoker_annotations::Table::of_pack(&index, checksum, shards, classes))?;
+        let table = table.with_fingerprint(fingerprint).into();
         Ok(Self(Annotations { table, format: "pack", problems: Vec::new(), notes: Vec::new() }))
     }
 

@@ -92,15 +92,13 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
         for (line, row) in text::lines(&text.content).filter(|(_, row)| !row.starts_with('#')) {
             cancel::checkpoint()?;
             let added = parse(row).and_then(|(class, corners)| {
-                let (corners, is_ignored) =
-                    (checked_box(corners)?, class.eq_ignore_ascii_case(IGNORED_CLASS));
-                let classes = scan.classes.as_ref();
-                let label = if is_ignored {
-                    builder.label_of_region(classes, &class)
+                let (corners, classes) = (checked_box(corners)?, scan.classes.as_ref());
+                if class.eq_ignore_ascii_case(IGNORED_CLASS) {
+                    builder.push_region(corners, classes, &class);
                 } else {
-                    builder.label(classes, &class)?
-                };
-                builder.push_box(corners, label, is_ignored);
+                    let label = builder.label(classes, &class)?;
+                    builder.push_box(corners, label, false);
+                }
                 Ok(())
             });
             if let Err(cause) = added {

@@ -85,7 +85,11 @@ fn read_file(
         let added = shape(value).and_then(|(class, corners, is_difficult)| {
             has_foreign_name |= !class.is_ascii();
             let label = builder.label(scan.classes.as_ref(), &class)?;
-            builder.push_box(corners, label, is_difficult);
+            if is_difficult {
+                builder.push_ignored(corners, label);
+            } else {
+                builder.push_box(corners, label, false);
+            }
             Ok(())
         });
         if let Err(cause) = added {

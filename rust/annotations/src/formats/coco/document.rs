@@ -40,6 +40,7 @@ pub struct Annotation {
     pub category_id: u32,
     pub place: Place,
     pub crowd: bool,
+    pub ignore: bool,
 }
 
 /// Ids are the numbers that `image_ids` and `category_ids` give to what the file writes.
@@ -203,6 +204,7 @@ impl Document {
                 category_id: self.category_ids.number(item.category, &keys),
                 place: place(item.line, good + faults.partition_point(|fault| fault.0 <= good)),
                 crowd: item.crowd,
+                ignore: item.ignore,
             }));
             index += items.len() + faults.len();
             (has_more, spot) = (!is_last, Spot { offset: end.offset, line: spot.line + end.line });

@@ -151,6 +151,9 @@ fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<B
             }
             for annotation in group(id) {
                 match &labels[annotation.category_id as usize] {
+                    Ok(label) if annotation.ignore && !annotation.crowd => {
+                        builder.push_ignored(annotation.corners, *label)
+                    }
                     Ok(label) => builder.push_box(annotation.corners, *label, annotation.crowd),
                     Err(cause) => builder.problems.push(annotation.place.problem(path, cause)),
                 }

@@ -24,6 +24,7 @@ pub struct Item {
     /// Counted from the run's start.
     pub line: u32,
     pub crowd: bool,
+    pub ignore: bool,
 }
 
 /// The items that start in one chunk.
@@ -63,8 +64,8 @@ impl Run {
                 Ok(Item {
                     image: keys.key(image_id.ok_or("it has no image_id")?),
                     corners: corners(bbox, polygons, attributes, &mut numbers)?,
-                    crowd: crowd.map_or(Ok(false), flag)?
-                        || ignore.is_some_and(|ignore| flag(ignore) == Ok(true)),
+                    crowd: crowd.map_or(Ok(false), flag)?,
+                    ignore: ignore.is_some_and(|ignore| flag(ignore) == Ok(true)),
                     category: keys.key(category_id.ok_or("it has no category_id")?),
                     line,
                 })

@@ -99,15 +99,15 @@ impl Kind {
             }
             for (line, shape) in listing.shapes_of(image) {
                 cancel::checkpoint()?;
-                let label = match self.ignored_class == Some(shape.class) {
-                    true => Ok(builder.label_of_region(classes, shape.class)),
-                    false => builder.label(classes, shape.class),
-                };
-                let label = label.map_err(|cause| match scan.classes {
+                let corners = checked_box(std::array::from_fn(|at| shape.corners[at] * scale[at % 2]));
+                if let (Ok(corners), true) = (&corners, self.ignored_class == Some(shape.class)) {
+                    builder.push_region(*corners, classes, shape.class);
+                    continue;
+                }
+                let label = builder.label(classes, shape.class).map_err(|cause| match scan.classes {
                     Some(_) => cause,
                     None => format!("the class {} is not among the file's labels", quoted(shape.class)),
                 });
-                let corners = checked_box(std::array::from_fn(|at| shape.corners[at] * scale[at % 2]));
                 match corners.and_then(|corners| Ok((corners, label?))) {
                     Ok((corners, label)) => builder.push_box(corners, label, shape.crowd),
                     Err(cause) => builder.problems.push(Problem::error(&listing.file, Some(line), cause)),
