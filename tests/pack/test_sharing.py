@@ -13,6 +13,7 @@ from stoker import _native
 from stoker.audio import Manifest
 from stoker.detection import scan
 from stoker.errors import DataWarning, FileError
+from stoker.pack import _shards
 from support import digest, encode, noise, small_loader, small_voc
 
 SECRET = b"a private note " * 99
