@@ -24,14 +24,14 @@ def drawn() -> int:
     return int(torch.randint(2**_BITS, (), device="cpu"))
 
 
-def steady() -> int:
-    """A function of the global seed alone, so that a resumed run finds it again whatever was drawn before."""
+def steady(ordinal: int) -> int:
+    """A function of the global seed and `ordinal`, so that a resumed run finds it whatever was drawn before."""
     if (torch := sys.modules.get("torch")) is None:
         return drawn()
-    return _native.derive_seed(torch.initial_seed(), 0) >> (64 - _BITS)
+    return _native.derive_seed(torch.initial_seed(), ordinal) >> (64 - _BITS)
 
 
-def shared(subject: str, rank: int, world_size: int) -> int:
+def shared(subject: str, rank: int, world_size: int, ordinal: int) -> int:
     """One seed for all ranks, though each may have its own global seed: rank 0's, or 0 if they cannot ask it.
 
     It goes through the group's store and not through a collective, so that rank 0 can use a loader alone.
@@ -42,7 +42,7 @@ def shared(subject: str, rank: int, world_size: int) -> int:
     key = f"stoker/seed/{subject}/{_agreements[subject]}"
     if rank == 0:
         # A restarted job may find its key still there, and the others may have read that value already.
-        store.compare_set(key, "", str(steady()))
+        store.compare_set(key, "", str(steady(ordinal)))
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while not store.check([key]):
         if time.monotonic() > deadline:

@@ -2,18 +2,18 @@
 
 import os
 
-from stoker import _torch
+from stoker import _lightning, _torch
 from stoker._arguments import whole_number
 from stoker.errors import ArgumentError
 
 
 def ranks(rank: int | None = None, world_size: int | None = None) -> tuple[int, int]:
-    """What is not given comes from torch.distributed, or else from RANK and WORLD_SIZE, as they are now.
+    """What is not given comes from Lightning's trainer, else torch.distributed, else RANK and WORLD_SIZE.
 
     Trainers make the process group after the user has made the loader, so call this at each use.
     """
     if rank is None or world_size is None:
-        found_rank, found_size = _torch.distributed_rank() or _from_environment()
+        found_rank, found_size = _lightning.ranks() or _torch.distributed_rank() or _from_environment()
         if world_size is None:
             world_size = 1 if found_size is None else found_size
         if rank is None:

@@ -49,6 +49,7 @@ class Network(torch.nn.Module):
 
 if TRAINER.startswith(("ddp", "fabric")):
     import lightning
+    from lightning.pytorch.plugins.environments import LightningEnvironment
 
     class Module(lightning.LightningModule):
         def __init__(self, run):
@@ -65,6 +66,9 @@ if TRAINER.startswith(("ddp", "fabric")):
             self.log("loss", loss_of(self.weight, batch), sync_dist=True)
             indices, valid = self.all_gather([batch["indices"], batch["valid"].int()])
             note(f"{self.run}-gathered", indices=indices[valid > 0].tolist())
+
+        def predict_step(self, batch):
+            return batch["indices"]
 
         def on_train_end(self):
             note(
@@ -99,6 +103,10 @@ def with_lightning():
             num_sanity_val_steps=0,
         )
         trainer.fit(Module(run), *runs[run], ckpt_path=checkpoint)
+    if TRAINER == "ddp":
+        note("predicted", indices=torch.cat(trainer.predict(Module("whole"), runs["whole"][1])).tolist())
+        alone = lightning.Trainer(accelerator="cpu", devices=1, logger=False, plugins=LightningEnvironment())
+        note("alone", indices=torch.cat(alone.predict(Module("whole"), runs["whole"][1])).tolist())
 
 
 def with_fabric():
@@ -112,7 +120,7 @@ def with_fabric():
         state = {"model": model, "loader": fabric.setup_dataloaders(loader), "step": 0}
         if run == "resumed":
             fabric.load(FOLDER / "fabric.ckpt", state)
-        for _ in range(state["step"] // STEPS_PER_EPOCH, EPOCHS):
+        for _ in range(state["loader"].state_dict()["epoch"], EPOCHS):
             for batch in state["loader"]:
                 optimizer.zero_grad()
                 fabric.backward(model(**batch)["loss"])

@@ -153,3 +153,59 @@ def test_overfitting_takes_the_same_batches_or_is_refused(data):
     assert overfit(False) == [[0, 1, 2, 3]] * 2
     with pytest.raises(stoker.errors.ArgumentError, match="to overfit"):
         overfit(True)
+
+
+@pytest.mark.parametrize("steps", [3, 4])
+@pytest.mark.parametrize("limit", [None, 2])
+@pytest.mark.parametrize("reloads", [0, 1])
+def test_a_checkpoint_saved_after_fit_without_validation(data, wrap, tmp_path, steps, limit, reloads):
+    def run(max_steps, resume=None):
+        options = {"limit_train_batches": limit, "reload_dataloaders_every_n_epochs": reloads}
+        trainer = lightning.Trainer(max_steps=max_steps, enable_checkpointing=False, **options, **QUIET)
+        trainer.fit(model := Model(lambda: wrap(any_loader("classification", data))), ckpt_path=resume)
+        trainer.save_checkpoint(tmp_path / "last.ckpt")
+        return model.trained
+
+    assert run(steps) + run(8, tmp_path / "last.ckpt") == epochs_of(any_loader("classification", data), 4, limit)[:8]
+
+
+class Pairs(Model):
+    def training_step(self, batches):
+        self.trained.append([batch["indices"].tolist() for batch in batches])
+        return self.loss(batches[0])
+
+
+@pytest.mark.parametrize("step", [3, 4, 5, 9])
+def test_two_loaders_of_the_same_data_differ_and_resume(data, wrap, tmp_path, step):
+    def run(resume=None):
+        torch.manual_seed(0)
+        loaders = [
+            stoker.ClassificationLoader(data / "classes", batch_size=size, size=8, train=True) for size in (2, 2, 5)
+        ]
+        saver = ModelCheckpoint(tmp_path, "{step}", save_top_k=-1, every_n_train_steps=1)
+        lightning.Trainer(max_epochs=3, callbacks=saver, **QUIET).fit(
+            model := Pairs(), list(map(wrap, loaders)), ckpt_path=resume
+        )
+        return model.trained
+
+    whole = run()
+    assert [first for first, _, _ in whole] != [second for _, second, _ in whole]
+    assert run(tmp_path / f"step={step}.ckpt") == whole[step:]
+
+
+def test_each_prediction_is_a_new_epoch(data, wrap):
+    trainer, loader = lightning.Trainer(**QUIET), wrap(any_loader("classification", data))
+    passes = [batch.tolist() for _ in range(2) for batch in trainer.predict(Model(), loader)]
+    assert passes == epochs_of(any_loader("classification", data), 2)
+
+
+def test_a_peek_inside_a_loop_under_fabric_costs_no_epoch(data):
+    loader, seen = (
+        lightning.Fabric(accelerator="cpu").setup_dataloaders(any_loader("classification", data).to_torch()),
+        [],
+    )
+    for _ in range(3):
+        for batch in loader:
+            seen.append(batch["indices"].tolist())
+            next(iter(loader))
+    assert seen == epochs_of(any_loader("classification", data), 3)

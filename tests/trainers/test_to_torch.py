@@ -68,7 +68,9 @@ def test_it_shares_the_loaders_place_and_settings(annotations):
     assert loader.state_dict() == bare.state_dict()
     assert list(pickle.loads(pickle.dumps(loader))) == expected[1:]
     loader.mosaic = 1.0
-    assert bare.mosaic == 1.0
+    assert bare.mosaic == loader.mosaic == 1.0
+    with pytest.raises(AttributeError, match="no setting mosiac"):
+        loader.mosiac = 0
     with pytest.raises(AttributeError, match="shuffle is fixed"):
         loader.shuffle = False
     with pytest.raises(ArgumentTypeError, match="get_train_dataloader"):
@@ -96,6 +98,12 @@ def test_accelerate_replays_an_epoch_only_when_asked_to(annotations, accelerator
     assert indices(loader) == second
     loader.set_epoch(0)
     assert indices(loader) == first
+
+
+def test_a_peek_inside_a_loop_under_accelerate_costs_no_epoch(annotations, accelerator):
+    loader, expected = accelerator.prepare(small_loader(annotations).to_torch()), small_loader(annotations)
+    for _ in range(3):
+        assert indices(next(iter(loader)) and batch for batch in loader) == indices(expected)
 
 
 def test_the_state_leaves_out_the_batch_that_accelerate_fetches_ahead(annotations, accelerator):

@@ -75,6 +75,10 @@ def test_lightning(tmp_path, strategy):
     run(tmp_path, [sys.executable, SCRIPT, strategy, tmp_path])
     assert len(check(tmp_path)) == SAMPLES * EPOCHS
     check_batches(tmp_path, "whole-bare", "resumed-bare")
+    if strategy == "ddp":
+        (first,), (second,) = notes(tmp_path, "predicted")
+        assert sorted(first["indices"] + second["indices"]) == list(range(SAMPLES))
+        assert notes(tmp_path, "alone") == [[{"indices": list(range(SAMPLES))}]] * 2
 
 
 def test_lightning_under_slurm(tmp_path):

@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
+from stoker import _lightning
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.loader.engine import ASSIGNABLE, Dealing, Loader
 
@@ -24,6 +25,10 @@ Collate = Callable[[TensorBatch], object]
 
 #: Accelerate fetches one batch ahead, so a look at its first batch fetches two.
 _FETCHED_BY_A_PEEK = 2
+_NOT_A_DATA_SET = (
+    "a loader makes whole batches, so what to_torch() gave is a DataLoader and cannot serve as a data set; for Hugging "
+    "Face's Trainer, return it from get_train_dataloader, get_eval_dataloader or get_test_dataloader"
+)
 
 
 def to_torch(loader: Loader[object], collate_fn: Collate | None) -> "TorchLoader":
@@ -66,10 +71,19 @@ class TorchLoader(DataLoader[object]):
         )
 
     def __setattr__(self, name: str, value: object) -> None:
-        if "loader" in vars(self) and name in (*ASSIGNABLE, *self.loader._FIXED):
+        is_torchs = name.startswith("_") or name in vars(self) or hasattr(DataLoader, name)
+        if "loader" in vars(self) and (name in self.loader._FIXED or not is_torchs):
             setattr(self.loader, name, value)
         else:
             super().__setattr__(name, value)
+
+    def __getattr__(self, name: str) -> object:
+        if name not in ASSIGNABLE:
+            raise AttributeError(f"a DataLoader has no attribute {name}; the loader's own are on its `loader`")
+        return getattr(self.loader, name)
+
+    def __getitem__(self, index: object) -> NoReturn:
+        raise ArgumentTypeError(_NOT_A_DATA_SET)
 
     def __len__(self) -> int:
         return len(self.loader)
@@ -80,7 +94,15 @@ class TorchLoader(DataLoader[object]):
             # `gather_for_metrics` cuts the padding off the last step only for a DataLoader of Accelerate's own.
             prepare = importlib.import_module("accelerate.data_loader").prepare_data_loader
             return iter(cast(Iterable[object], prepare(self, num_processes=world_size, process_index=rank)))
-        return map(cast(Collate, self.collate_fn), _tensor_batches(self.loader))
+        if (trainer := _lightning.calling_trainer()) is not None and trainer.predicting:
+            # Predictions are not gathered step by step, so Lightning's own sampler pads nothing either.
+            unpadded = (
+                batch
+                for batch in _tensor_batches(self.loader, "round_robin")
+                if cast(torch.Tensor, batch["valid"]).any()
+            )
+            return map(cast(Collate, self.collate_fn), unpadded)
+        return map(cast(Collate, self.collate_fn), _tensor_batches(self.loader, _even_dealing()))
 
     def __reduce__(self) -> tuple[object, ...]:
         return Loader.to_torch, (self.loader, None if self.collate_fn is _unchanged else self.collate_fn)
@@ -94,8 +116,11 @@ def _accelerate_runs() -> bool:
     return "accelerate.state" in sys.modules and bool(sys.modules["accelerate.state"].is_initialized())
 
 
-def _tensor_batches(loader: Loader[object], is_prepared: bool = False) -> Iterator[TensorBatch]:
-    dealing: Dealing = "contiguous" if is_prepared or _accelerate_runs() else "round_robin_even"
+def _even_dealing(is_prepared: bool = False) -> Dealing:
+    return "contiguous" if is_prepared or _accelerate_runs() else "round_robin_even"
+
+
+def _tensor_batches(loader: Loader[object], dealing: Dealing) -> Iterator[TensorBatch]:
     return map(_as_tensors, cast(Iterator[Mapping[str, object]], loader._iterate(dealing)))
 
 
@@ -116,8 +141,8 @@ class _Batches(Dataset[object]):
         self.loader = loader
         #: The epochs that Accelerate has named since the latest iteration began.
         self.named_epochs: list[int] = []
-        #: Whether that iteration was more than a peek.
-        self.has_run = False
+        #: A peek before the first loop costs no epoch, since perhaps only one rank has made it.
+        self.is_fresh, self.was_peeked_into = True, False
 
     def __len__(self) -> int:
         return self.loader._engine.samples()
@@ -127,10 +152,7 @@ class _Batches(Dataset[object]):
         self.named_epochs.append(epoch)
 
     def __getitem__(self, index: object) -> NoReturn:
-        raise ArgumentTypeError(
-            "a loader makes whole batches, so use what to_torch() gave and not its dataset; "
-            "for Hugging Face's Trainer, return it from get_train_dataloader"
-        )
+        raise ArgumentTypeError(_NOT_A_DATA_SET)
 
     def __getitems__(self, tickets: Sequence[object]) -> TensorBatch:
         if not isinstance(ticket := tickets[0], _Ticket):
@@ -189,13 +211,16 @@ class _Iteration:
     """One pass of a DataLoader that Accelerate has built."""
 
     def __init__(self, batches: _Batches, epoch: int | None) -> None:
-        self._batches, self._loader, self._epoch = batches, batches.loader, epoch
+        self._batches, self._loader, self._resumed_epoch = batches, batches.loader, epoch
         self._rank, self.world_size = self._loader._ranks()
         self._named_epochs, batches.named_epochs = batches.named_epochs, []
         # `skip_first_batches` also takes a DataLoader that was not prepared, and then neither shards nor names epochs.
         self._is_prepared = bool(self._named_epochs)
         self._tensors: Iterator[TensorBatch] | None = None
         self._fetched, self._has_ended = 0, False
+        self._is_first, self._follows_a_peek = batches.is_fresh, batches.was_peeked_into
+        batches.is_fresh = batches.was_peeked_into = False
+        self._epoch_run = 0
         #: The tickets that have left the batch sampler, for whichever rank.
         self.issued = 0
 
@@ -203,12 +228,13 @@ class _Iteration:
         if self._tensors is None:
             self._check_sharding(number, copies)
             self._go_to(number // self.world_size if self._is_prepared else number)
-            self._tensors = _tensor_batches(self._loader, self._is_prepared)
+            self._epoch_run = self._loader._engine.upcoming()[0]
+            self._tensors = _tensor_batches(self._loader, _even_dealing(self._is_prepared))
         engine = self._loader._engine
         before = engine.save()
         batch = next(self._tensors, None)
-        self._fetched, self._has_ended = self._fetched + 1, batch is None
-        self._batches.has_run = self._has_ended or self._fetched > _FETCHED_BY_A_PEEK
+        self._has_ended = batch is None
+        self._fetched += 1
         if self._is_prepared:
             # Accelerate now hands over the batch before this one, and a saved state must count no more than that.
             self._loader._stage.unfinished = engine.save(), before
@@ -217,8 +243,12 @@ class _Iteration:
         return batch
 
     def close(self) -> None:
-        if self._has_ended:
+        if not self._has_ended:
+            self._batches.was_peeked_into = self._is_first and self._fetched <= _FETCHED_BY_A_PEEK
+        elif not self._loader._epochs.is_placed:
+            # The engine's epoch ended one batch before the user's loop, and a peek in between must not count.
             self._loader._stage.unfinished = None
+            self._loader._engine.set_epoch(self._epoch_run + 1)
 
     def _check_sharding(self, number: int, copies: int) -> None:
         is_own = number % self.world_size == self._rank and self.issued - number == self.world_size - self._rank
@@ -235,12 +265,12 @@ class _Iteration:
             *by_the_user, number = self._named_epochs
             if by_the_user:
                 loader.set_epoch(number)
-            elif number == loader._epochs.latest and self._batches.has_run and not skipped_steps:
+            elif number == loader._epochs.latest and not (self._follows_a_peek or skipped_steps):
                 # Accelerate does not count an epoch that ended in a `break` or ran under `skip_first_batches`.
-                loader._epochs.offset += 1
+                loader._epochs.count_on(loader._engine, number)
             loader._follow_trainer(number)
-        elif self._epoch is not None:
-            loader.set_epoch(self._epoch)
+        elif self._resumed_epoch is not None:
+            loader.set_epoch(self._resumed_epoch)
         if skipped_steps:
             loader._settle_process()
             loader._engine.skip_steps(skipped_steps)

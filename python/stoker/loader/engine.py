@@ -142,10 +142,10 @@ class Loader(Generic[Batch]):
         if self._seeded_for is not None and (world_size in (1, self._seeded_for) or is_midway):
             return
         if world_size > 1:
-            seed = _global_seed.shared(self._fingerprint_text(), rank, world_size)
+            seed = _global_seed.shared(self._fingerprint_text(), rank, world_size, self._epochs.ordinal)
         else:
             # Whoever names epochs may resume by that number alone. Whoever does not may make a loader for each.
-            seed = _global_seed.steady() if self._epoch_was_named else _global_seed.drawn()
+            seed = _global_seed.steady(self._epochs.ordinal) if self._epoch_was_named else _global_seed.drawn()
         self._engine.set_seed(seed)
         self._seeded_for = world_size
 
@@ -163,7 +163,7 @@ class Loader(Generic[Batch]):
             self._settle_seed()
             if self._options.world_size is None:
                 self._warn_if_empty(self._ranks()[1])
-            self._epochs.is_placed = False
+            self._epochs.start(self._engine)
             return self._start()
 
         return _Epoch(start)

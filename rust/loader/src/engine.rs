@@ -129,8 +129,13 @@ impl Loader {
     /// Naming the epoch that a loaded state is in keeps the place in it.
     pub fn set_epoch(&self, epoch: u64) {
         let mut progress = lock(&self.progress);
-        let position = Some(progress.upcoming).filter(|upcoming| upcoming.epoch == epoch);
-        progress.jump(position.unwrap_or(Position::start_of(epoch)));
+        if progress.upcoming.epoch == epoch {
+            // This is no jump, so a loop that is under way still decides what follows it. Trainers name an epoch even
+            // for a peek.
+            progress.latest = (progress.seed, progress.upcoming);
+        } else {
+            progress.jump(Position::start_of(epoch));
+        }
     }
 
     /// Leaves out the first `steps` of the upcoming epoch. Those that a loaded state has consumed count among them.
