@@ -1,12 +1,16 @@
 """A state of 0.1.0 resumes where the scan now numbers the classes, or marks what to ignore, otherwise than it did."""
 
+import json
 import pickle
+import warnings
 
 import pytest
 
 import stoker
+from clips import babble, write_clips
 from stoker.detection import scan
 from stoker.errors import FileError, StateError
+from support import class_folders
 
 NAMES = [f"{number}.jpg" for number in range(6)]
 KITTI = "DontCare 0 0 0 1 2 3 4\nCar 0 0 0 10 20 30 40\n"
@@ -86,3 +90,32 @@ def test_a_pack_with_another_numbering_is_not_taken_for_the_same(dataset, tmp_pa
     dataset.write({"train/a.xml": dataset.voc(("bee", 1, 2, 3, 4), ("cat", 1, 2, 3, 4))})
     with pytest.raises(FileError, match="other data"):
         stoker.pack.write(dataset.scan("val"), tmp_path / "pack")
+
+
+def test_a_state_from_when_a_missing_transcript_was_empty(tmp_path):
+    """With `"text": ""` the list reads as it did then, and gives that state."""
+    write_clips(tmp_path, [babble(800, seed) for seed in range(12)])
+
+    def loader(fifth):
+        entries = [{"audio_filepath": f"{n}.wav"} | (fifth if n == 5 else {"text": "a"}) for n in range(12)]
+        (tmp_path / "list").write_text("\n".join(map(json.dumps, entries)))
+        features = stoker.audio.LogMel()
+        return stoker.SpeechLoader(None, tmp_path / "list", batch_size=1, features=features, train=True, seed=0)
+
+    next(epoch := iter(old := loader({"text": ""})))
+    state, pickled, rest = old.state_dict(), pickle.dumps(old), [int(batch["indices"][0]) for batch in epoch]
+    assert 5 in rest
+    with warnings.catch_warnings(action="ignore"):
+        (new := loader({})).load_state_dict(state)
+        for resumed in (new, pickle.loads(pickled)):
+            found = [int(batch["indices"][0]) if batch["valid"][0] else None for batch in resumed]
+            assert found == [None if index == 5 else index for index in rest]
+
+
+def test_a_state_of_class_folders_that_now_take_the_training_splits_classes(tmp_path):
+    root = class_folders(tmp_path / "val", 6)
+    next(epoch := iter(old := stoker.ClassificationLoader(root, batch_size=2, size=8)))
+    (class_folders(tmp_path / "train", 6) / "ant").mkdir()
+    (new := stoker.ClassificationLoader(root, batch_size=2, size=8)).load_state_dict(old.state_dict())
+    assert new.classes == ["ant", "cat", "dog"]
+    assert [batch["indices"].tolist() for batch in new] == [batch["indices"].tolist() for batch in epoch]

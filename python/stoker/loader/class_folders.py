@@ -25,8 +25,8 @@ def _is_litter(name: str) -> bool:
     return name.startswith(".") or name in _LITTER
 
 
-def list_classes(root: str, classes: Iterable[str] | None) -> tuple[list[str], list[list[str]]]:
-    """The classes, and the paths of each one's pictures, in the order of torchvision's `ImageFolder`.
+def list_classes(root: str, classes: Iterable[str] | None) -> tuple[list[str], list[list[str]], list[str]]:
+    """The classes, the paths of each one's pictures in the order of torchvision, and the split's own classes.
 
     Without `classes`, a validation or test split has the classes of the training split beside it.
     """
@@ -50,7 +50,7 @@ def list_classes(root: str, classes: Iterable[str] | None) -> tuple[list[str], l
         ):
             message = f"{root}: the classes {absent[:5]} have no folder, while the folders {unused[:5]} are left out"
             warnings.warn(message, DataWarning, stacklevel=3)
-        return names, files
+        return names, files, names
     files_of = dict(zip(names, files, strict=True))
     doubts = list(_doubts(files_of))
     if training := _training_classes(root):
@@ -64,7 +64,7 @@ def list_classes(root: str, classes: Iterable[str] | None) -> tuple[list[str], l
             names = training
     for doubt in [*doubts, *_doubt_of_order(names)]:
         warnings.warn(f"{root}: {doubt}", DataWarning, stacklevel=3)
-    return names, [files_of.get(name, []) for name in names]
+    return names, [files_of.get(name, []) for name in names], found
 
 
 def _folders(root: str) -> list[str]:

@@ -85,11 +85,12 @@ class ClassificationLoader(PictureLoader[ClassificationBatch]):
             batch_size, train, seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples
         ).checked()
         folder = os.path.abspath(_arguments.path(root, "root"))
-        self._classes, files = list_classes(folder, classes)
+        self._classes, files, own_classes = list_classes(folder, classes)
         self._files = [path for own in files for path in own]
         self._labels = np.repeat(np.arange(len(files), dtype=np.int64), list(map(len, files)))
-        # Without the root, so that a state follows its data to another place.
-        names = os.fsencode("\0".join([*self._classes, *(path[len(folder) :] for path in self._files)]))
+        # Without the root, so that a state follows its data to another place, and without the training split's
+        # classes, which move no sample.
+        names = os.fsencode("\0".join([*own_classes, *(path[len(folder) :] for path in self._files)]))
         self._fingerprint = int.from_bytes(hashlib.sha256(names).digest()[:8])
         self._set_up(options)
 

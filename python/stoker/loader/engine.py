@@ -117,6 +117,9 @@ class Loader(Generic[Batch]):
     def _start(self) -> _NativeEpoch[Batch]:
         raise NotImplementedError
 
+    def _restore(self, state: str) -> None:
+        self._engine.restore(state)
+
     def _warn_if_empty(self, world_size: int) -> None:
         samples = self._engine.samples()
         if self._options.drop_last and samples < self.batch_size * world_size:
@@ -238,7 +241,7 @@ class Loader(Generic[Batch]):
             text = json.dumps(dict(state_dict))
         except (TypeError, ValueError) as cause:
             raise StateError(f"cannot resume from this state: it is not what state_dict() gives: {cause}") from None
-        self._engine.restore(text)
+        self._restore(text)
         self._options = self._options._replace(seed=self._engine.seed())
         self._epochs.place()
 
@@ -257,4 +260,4 @@ class Loader(Generic[Batch]):
         place, epochs = attributes.pop("_state"), attributes.pop("_epochs", {})
         vars(self).update(attributes, _epochs=TrainerEpochs(**epochs))
         self._build()
-        self._engine.restore(json.dumps(place))
+        self._restore(json.dumps(place))

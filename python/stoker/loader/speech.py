@@ -13,7 +13,7 @@ from stoker._arguments import StrPath, real_number
 from stoker._problems import Problem
 from stoker.audio import LogMel, Manifest, _settings
 from stoker.audio._log_mel import choose_backend, kernel, run_in_python
-from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker.errors import ArgumentError, ArgumentTypeError, StateError
 from stoker.loader.engine import Loader, _NativeEpoch
 from stoker.loader.options import Options
 from stoker.loader.python_stage import PythonStage, StagedEpoch
@@ -131,11 +131,29 @@ class SpeechLoader(Loader[SpeechBatch]):
         return self._manifest.problems
 
     def _build(self) -> None:
-        self._task = _native.SpeechTask(
-            self._manifest._entries, self._limits, _arguments.threads(self._options.threads)
-        )
-        self._engine = self._task.engine(self._options, self._bucket)
-        self._stage = PythonStage("features", self._engine)
+        self._use(*self._task_and_engine(keeps_untranscribed=False))
+
+    def _task_and_engine(self, keeps_untranscribed: bool) -> tuple[_native.SpeechTask, _native.Engine]:
+        threads = _arguments.threads(self._options.threads)
+        task = _native.SpeechTask(self._manifest._entries, self._limits, keeps_untranscribed, threads)
+        return task, task.engine(self._options, self._bucket)
+
+    def _use(self, task: _native.SpeechTask, engine: _native.Engine) -> None:
+        self._task, self._engine, self._stage = task, engine, PythonStage("features", engine)
+
+    def _restore(self, state: str) -> None:
+        try:
+            super()._restore(state)
+        except StateError as refusal:
+            if not self.problems:
+                raise
+            # A state of 0.1.0 counts the entries without a transcript. As bad samples they keep the others in place.
+            task, engine = self._task_and_engine(keeps_untranscribed=True)
+            try:
+                engine.restore(state)
+            except StateError:
+                raise refusal from None
+            self._use(task, engine)
 
     def _start(self) -> _NativeEpoch[SpeechBatch]:
         own = self._features._settings

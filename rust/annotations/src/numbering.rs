@@ -61,7 +61,11 @@ fn classes_at(
     path: &Path,
     options: &Options,
 ) -> Result<Option<Vec<String>>> {
-    match Scan::new(path, options, scan.cancel, scan.progress).and_then(|other| (format.classes)(&other)) {
+    let read = |other: Scan<'_>| {
+        let classes = (format.classes)(&other);
+        other.disk.check().and(classes)
+    };
+    match Scan::new(path, options, scan.cancel, scan.progress).and_then(read) {
         Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Memory | ErrorKind::Interrupted) => {
             Err(error)
         }

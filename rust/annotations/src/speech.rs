@@ -1,5 +1,6 @@
 //! Lists of speech clips: DALI's `path label` lines, Jasper's JSON and NeMo's JSON lines, told by their content.
 
+use std::collections::BTreeMap;
 use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
@@ -27,6 +28,8 @@ pub struct Manifest {
     /// While reading: the entries without a transcript, each with the number of its list in `keys`.
     untranscribed: Vec<(usize, usize)>,
     keys: Interner,
+    /// The entries that were left out for want of a transcript, and are otherwise sound.
+    left_out: BTreeMap<usize, Clip>,
     /// It then holds the names, the transcripts and the clips.
     pack: Option<Index>,
 }
@@ -173,7 +176,7 @@ impl Manifest {
             let message =
                 format!("entry {entry}: it has no \"text\" or \"transcript\", only the keys {keys}");
             self.problems.push(Problem::error(file, line, message));
-            self.clips[entry] = None;
+            self.left_out.extend(self.clips[entry].take().map(|clip| (entry, clip)));
         }
         self.problems.sort_by_key(|problem| problem.line);
     }
@@ -200,6 +203,11 @@ impl Manifest {
         (line > 0).then_some(Clip { line, label: label as i64, duration, segment, may_be_whole: false })
     }
 
+    /// Also of an entry that lacks only its transcript, which states saved by 0.1.0 count among the samples.
+    pub fn listed_clip(&self, entry: usize) -> Option<Clip> {
+        self.clip(entry).or_else(|| self.left_out.get(&entry).copied())
+    }
+
     fn name(&self, entry: usize) -> &[u8] {
         self.pack.as_ref().map_or_else(|| self.names.get(entry), |pack| pack.string(NAMES, entry))
     }
@@ -219,6 +227,9 @@ impl Manifest {
     /// A pack holds only the clip's segment.
     pub fn load(&self, entry: usize, rate: Option<u32>) -> Result<Audio> {
         let path = &self.path(entry);
+        if self.left_out.contains_key(&entry) {
+            return Err(Error::malformed("its entry has no transcript").in_file(path));
+        }
         let content =
             self.pack.as_ref().map(|pack| pack.read(entry, path)).transpose()?.map(|bytes| (*bytes).into());
         let clip = self.clip(entry).filter(|_| content.is_none());
@@ -237,7 +248,7 @@ impl Manifest {
             Some((_, [.., Some(seconds)])) => Ok(seconds),
             Some(_) => self.load(entry, None).map(|audio| audio.samples.len() as f64 / f64::from(audio.rate)),
             None => {
-                let clip = self.clip(entry);
+                let clip = self.listed_clip(entry);
                 let segment = clip.map(|clip| clip.segment).unwrap_or_default();
                 Ok(measure_segment(&self.path(entry), segment, clip.is_some_and(|clip| clip.may_be_whole))?.0)
             }
@@ -247,7 +258,7 @@ impl Manifest {
     /// Of these entries, wherever their files lie.
     pub fn fingerprint(&self, entries: impl Iterator<Item = usize>) -> u64 {
         let mut hasher = XxHash3_64::new();
-        for (entry, clip) in entries.filter_map(|entry| Some((entry, self.clip(entry)?))) {
+        for (entry, clip) in entries.filter_map(|entry| Some((entry, self.listed_clip(entry)?))) {
             let numbers =
                 [clip.label as u64, clip.segment.offset.to_bits(), clip.duration.unwrap_or(0.0).to_bits()];
             numbers.iter().for_each(|number| hasher.write(&number.to_le_bytes()));

@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use stoker_runtime::files;
+
 use crate::{paths, splits};
 
 /// A name further up is that of a project, more likely than of a split.
@@ -42,11 +44,15 @@ pub fn training_names(held_out: &str) -> impl Iterator<Item = String> {
     })
 }
 
+fn exists(path: &Path) -> bool {
+    files::retrying(|| Ok(path.metadata()?)).is_ok()
+}
+
 /// The only entry of `folder` that has one of these names but for its digits: `train2012` beside `test2007`.
 fn namesake(folder: &Path, names: &[String]) -> Option<OsString> {
     let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
     let wanted: Vec<_> = names.iter().map(|name| letters(name)).collect();
-    let entries = folder.read_dir().ok()?.flatten().map(|entry| entry.file_name());
+    let entries = files::retrying(|| Ok(folder.read_dir()?)).ok()?.flatten().map(|entry| entry.file_name());
     let mut fitting =
         entries.filter(|name| name.to_str().is_some_and(|name| wanted.contains(&letters(name))));
     fitting.next().filter(|_| fitting.next().is_none())
@@ -60,11 +66,11 @@ fn variants(path: &Path, reach: usize) -> Vec<PathBuf> {
     let others: Vec<_> = name.to_str().into_iter().flat_map(training_names).collect();
     let within = |parent: PathBuf| {
         let mut found: Vec<_> =
-            others.iter().map(|other| parent.join(other)).filter(|twin| twin.exists()).collect();
+            others.iter().map(|other| parent.join(other)).filter(|twin| exists(twin)).collect();
         if found.is_empty() && !others.is_empty() {
             found.extend(namesake(&parent, &others).map(|other| parent.join(other)));
         }
-        found.extend(Some(parent.join(name)).filter(|same| same.exists()));
+        found.extend(Some(parent.join(name)).filter(|same| exists(same)));
         found
     };
     variants(parent, reach - 1).into_iter().flat_map(within).collect()

@@ -24,28 +24,34 @@ pub struct Corpus {
     pub durations: Option<Arc<[f64]>>,
 }
 
-fn usable(manifest: &Manifest) -> impl ParallelIterator<Item = (usize, Clip)> {
-    (0..manifest.len()).into_par_iter().filter_map(|entry| Some((entry, manifest.clip(entry)?)))
+fn usable(
+    manifest: &Manifest,
+    clip_of: fn(&Manifest, usize) -> Option<Clip>,
+) -> impl ParallelIterator<Item = (usize, Clip)> {
+    (0..manifest.len()).into_par_iter().filter_map(move |entry| Some((entry, clip_of(manifest, entry)?)))
 }
 
 impl Corpus {
     /// With `limits`, durations that the manifest does not state are read from the files, on the current pool. A file
-    /// that cannot be read stays, so that the loader reports it.
+    /// that cannot be read stays, so that the loader reports it. With `keeps_untranscribed`, entries without a
+    /// transcript keep their places in the order, as bad samples.
     pub fn select(
         manifest: Arc<Manifest>,
         limits: Option<RangeInclusive<f64>>,
+        keeps_untranscribed: bool,
         cancel: &Cancel,
     ) -> Result<Self> {
+        let clip_of = if keeps_untranscribed { Manifest::listed_clip } else { Manifest::clip };
         let Some(limits) = limits else {
-            let has_gaps = usable(&manifest).count() < manifest.len();
-            let entries = has_gaps.then(|| usable(&manifest).map(|(entry, _)| entry).collect());
+            let has_gaps = usable(&manifest, clip_of).count() < manifest.len();
+            let entries = has_gaps.then(|| usable(&manifest, clip_of).map(|(entry, _)| entry).collect());
             return Ok(Self { entries, manifest, durations: None });
         };
         let duration = |entry| match cancel.scope(|| files::retrying(|| manifest.measure(entry))) {
             Err(error) if error.is_transient() => Err(error),
             measured => Ok(measured.unwrap_or(f64::NAN)),
         };
-        let timed: Vec<(usize, f64)> = usable(&manifest)
+        let timed: Vec<(usize, f64)> = usable(&manifest, clip_of)
             .map(|(entry, clip)| Ok((entry, clip.duration.map_or_else(|| duration(entry), Ok)?)))
             .collect::<Result<_>>()?;
         let (entries, durations): (Vec<_>, Vec<_>) =
@@ -93,7 +99,7 @@ pub fn inspect(
         Err(error) => Ok((entry, Err(error.try_into()?))),
         Ok(seconds) => Ok((entry, Ok(seconds))),
     };
-    usable(manifest).map(one).collect()
+    usable(manifest, Manifest::clip).map(one).collect()
 }
 
 #[derive(Clone)]
@@ -132,8 +138,9 @@ impl Task for Speech {
         clock: &mut StageClock,
     ) -> Result<Self::Extra> {
         let (manifest, entry) = (&self.corpus.manifest, self.corpus.entry(index as usize));
-        let clip =
-            manifest.clip(entry).ok_or_else(|| Error::new(ErrorKind::Internal, "an entry has no clip"))?;
+        let clip = manifest
+            .listed_clip(entry)
+            .ok_or_else(|| Error::new(ErrorKind::Internal, "an entry has no clip"))?;
         let (path, rate) = (manifest.path(entry), self.log_mel.settings.sample_rate);
         let samples = manifest.load(entry, Some(rate))?.samples;
         clock.lap(DECODE);

@@ -99,10 +99,17 @@ impl SpeechTask {
         py: Python<'_>,
         manifest: &Manifest,
         limits: Option<(f64, f64)>,
+        keeps_untranscribed: bool,
         threads: usize,
     ) -> PyResult<Self> {
-        let select =
-            |cancel: &_| Corpus::select(manifest.0.clone(), limits.map(|(least, most)| least..=most), cancel);
+        let select = |cancel: &_| {
+            Corpus::select(
+                manifest.0.clone(),
+                limits.map(|(least, most)| least..=most),
+                keeps_untranscribed,
+                cancel,
+            )
+        };
         detached(py, |interrupt| Pool::shared(threads)?.run(interrupt, select))
             .map(|corpus| Self(Arc::new(corpus)))
     }
