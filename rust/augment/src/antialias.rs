@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use stoker_image::resize::Filter;
-use stoker_image::warp::Interpolation;
+use stoker_image::geometry::resize::Filter;
+use stoker_image::geometry::warp::Interpolation;
 use stoker_image::{Matrix, Shape};
 
 use crate::{Primitive, Step};

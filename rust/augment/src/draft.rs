@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use stoker_image::resize::Filter;
-use stoker_image::warp::Interpolation;
+use stoker_image::geometry::resize::Filter;
+use stoker_image::geometry::warp::Interpolation;
 use stoker_image::{Border, Dtype, Shape};
 use stoker_runtime::{Error, Result};
 

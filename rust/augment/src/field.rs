@@ -2,8 +2,9 @@
 
 use fearless_simd::{dispatch, mask16x16, prelude::*};
 use serde::Serialize;
-use stoker_image::resize::nearest_pixels;
-use stoker_image::{Image, Shape, mask};
+use stoker_image::geometry::resize::nearest_pixels;
+use stoker_image::raster::mask;
+use stoker_image::{Image, Shape};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::random::Words;
 use stoker_runtime::{Result, quantiles, simd};

@@ -5,11 +5,12 @@
 //! before the last step that cannot be folded runs on its own. Wherever the image shrinks, it is averaged first.
 
 use stoker_image::codec::Decoded;
-use stoker_image::letterbox::Placement;
-use stoker_image::pad::PadMode;
-use stoker_image::resize::{Filter, resize};
-use stoker_image::warp::{Frame, Interpolation, Projection};
-use stoker_image::{Border, Image, Matrix, Shape, rearrange};
+use stoker_image::geometry::letterbox::Placement;
+use stoker_image::geometry::pad::PadMode;
+use stoker_image::geometry::rearrange;
+use stoker_image::geometry::resize::{Filter, resize};
+use stoker_image::geometry::warp::{Frame, Interpolation, Projection};
+use stoker_image::{Border, Image, Matrix, Shape};
 use stoker_runtime::Result;
 
 use crate::antialias::{antialiased, reduced_shape, rescaling};

@@ -4,11 +4,11 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
-use stoker_image::pad::PadMode;
-use stoker_image::pool::Statistic;
-use stoker_image::resize::Filter;
-use stoker_image::spaces::Space;
-use stoker_image::warp::{Interpolation, Remap};
+use stoker_image::colour::spaces::Space;
+use stoker_image::geometry::pad::PadMode;
+use stoker_image::geometry::pool::Statistic;
+use stoker_image::geometry::resize::Filter;
+use stoker_image::geometry::warp::{Interpolation, Remap};
 use stoker_image::{Border, Dtype, Image, Matrix, Shape, View};
 use stoker_runtime::Result;
 

@@ -1,7 +1,10 @@
 //! Running a plan's steps on pixels. Only neighbouring tone curves are fused, which changes no pixel.
 
-use stoker_image::warp::Map;
-use stoker_image::{Dtype, Image, View, blur, hsv, lookup, pad, rearrange, resize, turn, warp};
+use stoker_image::colour::{hsv, lookup};
+use stoker_image::filter::blur;
+use stoker_image::geometry::warp::Map;
+use stoker_image::geometry::{pad, rearrange, resize, turn, warp};
+use stoker_image::{Dtype, Image, View};
 use stoker_runtime::Result;
 
 use crate::{Plan, Primitive, Step};
@@ -147,7 +150,7 @@ impl Step {
                 blur::gaussian(source, sigma, radius, border, target)?
             }
             Primitive::Pool { block, statistic } => {
-                stoker_image::pool::pool(source, block, statistic, target)?
+                stoker_image::geometry::pool::pool(source, block, statistic, target)?
             }
             Primitive::Other(ref kernel) => kernel.write(source, target)?,
             ref other => unreachable!("{other:?} works in place"),

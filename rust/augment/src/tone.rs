@@ -1,8 +1,9 @@
 //! Curves that map each grey level on its own. The arithmetic and rounding are imgaug's.
 
 use serde::{Deserialize, Serialize};
-use stoker_image::lookup::Table;
-use stoker_image::{Dtype, Image, real};
+use stoker_image::buffer::real;
+use stoker_image::colour::lookup::Table;
+use stoker_image::{Dtype, Image};
 use stoker_runtime::Result;
 
 /// Each has a value for all channels, or one for each.

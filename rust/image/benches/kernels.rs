@@ -2,12 +2,15 @@
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
-use stoker_image::letterbox::Canvas;
-use stoker_image::pad::PadMode;
-use stoker_image::resize::Filter;
-use stoker_image::spaces::Space;
-use stoker_image::warp::{Frame, Interpolation, Projection};
-use stoker_image::{Border, Image, Matrix, Shape, blur, codec, hsv, lookup, pad, rearrange, resize, warp};
+use stoker_image::colour::spaces::Space;
+use stoker_image::colour::{hsv, lookup};
+use stoker_image::filter::blur;
+use stoker_image::geometry::letterbox::Canvas;
+use stoker_image::geometry::pad::PadMode;
+use stoker_image::geometry::resize::Filter;
+use stoker_image::geometry::warp::{Frame, Interpolation, Projection};
+use stoker_image::geometry::{pad, rearrange, resize, warp};
+use stoker_image::{Border, Image, Matrix, Shape, codec};
 use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::simd;
 

@@ -2,43 +2,17 @@
 //!
 //! A kernel is single-threaded and writes into its caller's image. Its result is the same at every
 //! SIMD level, so floats are never fused or reordered. Kernels that only move pixels treat them as bytes,
-//! and so are exact for every dtype; those that compute have a path for `u8` and one through [`real`].
+//! and so are exact for every dtype; those that compute have a path for `u8` and one through [`buffer::real`].
 
-mod band;
-pub mod bilateral;
-pub mod blur;
-mod border;
+mod arithmetic;
+pub mod buffer;
 pub mod codec;
-pub mod convolve;
-mod dtype;
-pub mod edges;
-pub mod enhance;
-mod fixed;
-pub mod histogram;
-pub mod hsv;
-pub mod kmeans;
-pub mod letterbox;
-pub mod lookup;
-pub mod mask;
-mod matrix;
-pub mod mean_shift;
-pub mod median;
-pub mod pad;
-mod pixels;
-pub mod planes;
-pub mod pool;
-pub mod real;
-pub mod rearrange;
-pub mod resize;
-mod rows;
-pub mod segments;
-mod short_sums;
-pub mod spaces;
-mod streaming;
-pub mod turn;
-pub mod warp;
+pub mod colour;
+pub mod filter;
+pub mod geometry;
+pub mod raster;
 
-pub use border::Border;
-pub use dtype::Dtype;
-pub use matrix::Matrix;
-pub use pixels::{Image, Shape, View};
+pub use buffer::border::Border;
+pub use buffer::dtype::Dtype;
+pub use buffer::pixels::{Image, Shape, View};
+pub use geometry::matrix::Matrix;

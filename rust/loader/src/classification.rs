@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use stoker_augment::{Folded, Plan, Primitive, Program, Source};
 use stoker_image::codec::{Decoded, Header};
-use stoker_image::letterbox::Canvas;
-use stoker_image::resize::{Filter, resize, resize_part};
-use stoker_image::{Image, Matrix, Shape, rearrange};
+use stoker_image::geometry::letterbox::Canvas;
+use stoker_image::geometry::rearrange;
+use stoker_image::geometry::resize::{Filter, resize, resize_part};
+use stoker_image::{Image, Matrix, Shape};
 use stoker_runtime::limits::MAX_IMAGE_BYTES;
 use stoker_runtime::random::{Key, Purpose, Stream};
 use stoker_runtime::{Buffer, Error, Result, files};

@@ -6,8 +6,8 @@ use stoker_annotations::Table;
 use stoker_annotations::frames::Frame;
 use stoker_augment::{Folded, Plan, Program, Source};
 use stoker_image::codec::Header;
-use stoker_image::letterbox::{Canvas, Placement};
-use stoker_image::warp::Projection;
+use stoker_image::geometry::letterbox::{Canvas, Placement};
+use stoker_image::geometry::warp::Projection;
 use stoker_image::{Image, Matrix, Shape};
 use stoker_runtime::{Buffer, Result};
 

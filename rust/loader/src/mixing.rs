@@ -1,7 +1,7 @@
 //! Mosaic and mixup. Each picture is augmented on its own, and resampled straight into its part of the canvas.
 
 use stoker_augment::Source;
-use stoker_image::letterbox::{Canvas, Placement};
+use stoker_image::geometry::letterbox::{Canvas, Placement};
 use stoker_image::{Dtype, Image};
 use stoker_runtime::Result;
 use stoker_runtime::random::{Key, Purpose, Stream};

@@ -32,7 +32,8 @@ fn resize<'py>(
     let resized = detached(image.py(), |_| {
         let source = held.view(0)?;
         let mut target = Image::typed(source.shape().resized(height, width), source.dtype())?;
-        stoker_image::resize::resize(source, Value::Text(filter).filter()?, &mut target).map(|()| target)
+        stoker_image::geometry::resize::resize(source, Value::Text(filter).filter()?, &mut target)
+            .map(|()| target)
     });
     held.like(image.py(), resized?)
 }

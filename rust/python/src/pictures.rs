@@ -7,7 +7,7 @@ use numpy::{PyArray1, PyArrayDescr, PyArrayMethods};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use stoker_image::letterbox::Canvas;
+use stoker_image::geometry::letterbox::Canvas;
 use stoker_image::{Dtype, Shape};
 use stoker_loader::classification::{Classification, Crop};
 use stoker_loader::detection::{Detection, Recipe};

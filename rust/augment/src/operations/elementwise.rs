@@ -2,7 +2,8 @@
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
-use stoker_image::{Dtype, Image, Shape, View, real};
+use stoker_image::buffer::real;
+use stoker_image::{Dtype, Image, Shape, View};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Error, Result, simd};
 
@@ -218,7 +219,11 @@ pub struct Select {
 
 impl Kernel for Select {
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
-        stoker_image::rearrange::copy_channels(source, self.channels.iter().copied().zip(0..), target)
+        stoker_image::geometry::rearrange::copy_channels(
+            source,
+            self.channels.iter().copied().zip(0..),
+            target,
+        )
     }
 }
 

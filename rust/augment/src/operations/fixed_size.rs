@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use stoker_image::Border;
-use stoker_image::pad::PadMode;
+use stoker_image::geometry::pad::PadMode;
 use stoker_runtime::Result;
 
 use super::Position;

@@ -15,7 +15,7 @@ pub(crate) mod wrappers;
 
 use serde::Deserialize;
 use stoker_image::Border;
-use stoker_image::warp::Interpolation;
+use stoker_image::geometry::warp::Interpolation;
 use stoker_runtime::{Error, Result};
 
 use crate::draft::{Draft, Sampling};

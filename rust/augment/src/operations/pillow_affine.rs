@@ -1,7 +1,7 @@
 //! `pillike.Affine`: rotation, shear and scale about any centre, then a shift, to the nearest pixel.
 
 use serde::Deserialize;
-use stoker_image::warp::Interpolation;
+use stoker_image::geometry::warp::Interpolation;
 use stoker_image::{Border, Matrix};
 use stoker_runtime::{Error, Result};
 

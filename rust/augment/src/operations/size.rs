@@ -1,7 +1,7 @@
 //! Operations that change an image's size: `Resize` and `CropAndPad`.
 
 use serde::Deserialize;
-use stoker_image::pad::PadMode;
+use stoker_image::geometry::pad::PadMode;
 use stoker_image::{Border, Shape};
 use stoker_runtime::{Error, Result};
 

@@ -1,9 +1,10 @@
 //! Quarter turns, and the warps that are not affine.
 
 use serde::Deserialize;
-use stoker_image::resize::Filter;
-use stoker_image::warp::{Flow, Homography, Interpolation, Jigsaw, Mesh, Remap};
-use stoker_image::{Border, Shape, pad::PadMode};
+use stoker_image::geometry::pad::PadMode;
+use stoker_image::geometry::resize::Filter;
+use stoker_image::geometry::warp::{Flow, Homography, Interpolation, Jigsaw, Mesh, Remap};
+use stoker_image::{Border, Shape};
 use stoker_runtime::{Error, Result};
 
 use super::Resampling;

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use serde::Deserialize;
-use stoker_image::resize::Filter;
+use stoker_image::geometry::resize::Filter;
 use stoker_image::{Dtype, Shape};
 use stoker_runtime::Result;
 use stoker_runtime::random::Words;

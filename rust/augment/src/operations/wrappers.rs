@@ -2,9 +2,12 @@
 
 use fearless_simd::dispatch;
 use serde::{Deserialize, Serialize};
-use stoker_image::resize::Filter;
-use stoker_image::warp::{Polar, Remap};
-use stoker_image::{Dtype, Image, Shape, View, lookup, real, rearrange};
+use stoker_image::buffer::real;
+use stoker_image::colour::lookup;
+use stoker_image::geometry::rearrange;
+use stoker_image::geometry::resize::Filter;
+use stoker_image::geometry::warp::{Polar, Remap};
+use stoker_image::{Dtype, Image, Shape, View};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Error, Result, simd};
 
@@ -294,7 +297,7 @@ fn blend(alpha: Alpha, is_factor: bool, draft: &mut Draft, child: Child<'_>) -> 
                 return Ok(());
             }
             let mut resized = Image::typed(draft.shape().with_channels(1), Dtype::F32)?;
-            stoker_image::resize::resize(
+            stoker_image::geometry::resize::resize(
                 View::typed(plane, Dtype::F32, bytemuck::cast_slice(&means))?,
                 Filter::Linear,
                 &mut resized,

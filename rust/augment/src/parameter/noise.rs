@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use rustfft::FftPlannerScalar;
 use rustfft::num_complex::Complex;
 use serde::Deserialize;
-use stoker_image::resize::{Filter, resize};
+use stoker_image::geometry::resize::{Filter, resize};
 use stoker_image::{Dtype, Image, Shape, View};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::random::Words;

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
-use stoker_image::resize::Filter;
+use stoker_image::geometry::resize::Filter;
 use stoker_runtime::process::{PerProcess, lock};
 use stoker_runtime::{Error, Result};
 

@@ -1,7 +1,8 @@
 //! Pillow's enhancers and filters.
 
 use serde::{Deserialize, Serialize};
-use stoker_image::{Image, View, enhance};
+use stoker_image::colour::enhance;
+use stoker_image::{Image, View};
 use stoker_runtime::{Error, Result};
 
 use super::alpha::beside_alpha;

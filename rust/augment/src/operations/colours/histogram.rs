@@ -1,7 +1,7 @@
 //! Equalisation and its kin.
 
 use serde::{Deserialize, Serialize};
-use stoker_image::histogram::{self, Clahe, Method};
+use stoker_image::colour::histogram::{self, Clahe, Method};
 use stoker_image::{Dtype, Image, View};
 use stoker_runtime::{Error, Result};
 

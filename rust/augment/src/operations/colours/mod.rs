@@ -17,7 +17,7 @@ pub use histogram::equalise;
 pub use quantise::jpeg;
 pub use shifts::tone;
 pub use spaces::convert;
-pub use stoker_image::spaces::Space;
+pub use stoker_image::colour::spaces::Space;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]

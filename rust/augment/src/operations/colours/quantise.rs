@@ -1,7 +1,8 @@
 //! Operations that leave fewer colours, or less detail.
 
 use serde::{Deserialize, Serialize};
-use stoker_image::{Image, View, codec, kmeans};
+use stoker_image::colour::kmeans;
+use stoker_image::{Image, View, codec};
 use stoker_runtime::Result;
 
 use super::alpha::beside_alpha;

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use stoker_image::Dtype;
-use stoker_image::spaces::Space;
+use stoker_image::colour::spaces::Space;
 use stoker_runtime::{Error, Result};
 
 use crate::draft::Draft;

@@ -1,7 +1,7 @@
 //! Changes of colour space.
 
 use serde::{Deserialize, Serialize};
-use stoker_image::spaces::{self, Space};
+use stoker_image::colour::spaces::{self, Space};
 use stoker_image::{Image, View};
 use stoker_runtime::Result;
 

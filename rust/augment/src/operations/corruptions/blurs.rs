@@ -1,6 +1,6 @@
 //! The corruptions that blur.
 
-use stoker_image::warp::Interpolation;
+use stoker_image::geometry::warp::Interpolation;
 use stoker_image::{Border, Dtype, Matrix};
 use stoker_runtime::Result;
 

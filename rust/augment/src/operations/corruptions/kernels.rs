@@ -1,7 +1,8 @@
 //! The few primitives that only the corruptions need. All take uint8.
 
 use serde::Serialize;
-use stoker_image::{Image, Shape, View, edges};
+use stoker_image::filter::edges;
+use stoker_image::{Image, Shape, View};
 use stoker_runtime::Result;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::random::Words;

@@ -5,7 +5,7 @@ mod kernels;
 mod layers;
 
 use serde::Deserialize;
-use stoker_image::warp::{Flow, Interpolation, Remap};
+use stoker_image::geometry::warp::{Flow, Interpolation, Remap};
 use stoker_image::{Border, Dtype};
 use stoker_runtime::{Error, Result};
 

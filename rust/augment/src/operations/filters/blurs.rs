@@ -1,8 +1,9 @@
 //! The blurs other than the Gaussian.
 
 use serde::Serialize;
-use stoker_image::warp::{Interpolation, Map, warp};
-use stoker_image::{Border, Image, Matrix, Shape, View, bilateral, blur, mean_shift, median};
+use stoker_image::filter::{bilateral, blur, mean_shift, median};
+use stoker_image::geometry::warp::{Interpolation, Map, warp};
+use stoker_image::{Border, Image, Matrix, Shape, View};
 use stoker_runtime::{Error, Result};
 
 use super::{convolve, window};

@@ -18,7 +18,7 @@ struct Convolve {
 
 impl Kernel for Convolve {
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
-        stoker_image::convolve::convolve(
+        stoker_image::filter::convolve::convolve(
             source,
             &self.weights,
             self.columns,

@@ -6,8 +6,8 @@ mod outlines;
 mod segmentation;
 
 use serde::Deserialize;
-use stoker_image::pool::Statistic;
-use stoker_image::resize::Filter;
+use stoker_image::geometry::pool::Statistic;
+use stoker_image::geometry::resize::Filter;
 use stoker_image::{Border, Dtype};
 use stoker_runtime::{Error, Result};
 

@@ -1,7 +1,8 @@
 //! The augmenters that find edges and draw them.
 
 use serde::{Deserialize, Serialize};
-use stoker_image::{Image, View, edges};
+use stoker_image::filter::edges;
+use stoker_image::{Image, View};
 use stoker_runtime::{Error, Result};
 
 use super::blurs;

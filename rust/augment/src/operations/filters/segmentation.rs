@@ -1,8 +1,9 @@
 //! `Superpixels` and `Voronoi`: segments of a reduced image take on their mean colour.
 
 use serde::{Deserialize, Serialize};
-use stoker_image::resize::Filter;
-use stoker_image::{Image, Shape, View, segments};
+use stoker_image::geometry::resize::Filter;
+use stoker_image::raster::segments;
+use stoker_image::{Image, Shape, View};
 use stoker_runtime::{Error, Result};
 
 use crate::Parameter;

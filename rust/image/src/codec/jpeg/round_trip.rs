@@ -8,9 +8,9 @@ use stoker_runtime::{Error, Result, simd};
 use super::colour::{self, Model};
 use super::frame::{Component, Frame};
 use super::idct::{Output, narrow, transpose};
-use crate::enhance::luma;
-use crate::planes::{self, Apart};
-use crate::rows::ROUNDER;
+use crate::arithmetic::rows::ROUNDER;
+use crate::buffer::planes::{self, Apart};
+use crate::colour::enhance::luma;
 use crate::{Image, View};
 
 /// For luma and for chroma, from annex K of the standard.

@@ -1,0 +1,8 @@
+//! Kernels that change colours and leave each pixel in its place.
+
+pub mod enhance;
+pub mod histogram;
+pub mod hsv;
+pub mod kmeans;
+pub mod lookup;
+pub mod spaces;

@@ -1,0 +1,175 @@
+//! The loader's one pass: from decoded pixels, through a folded chain of warps, to normalised values.
+
+use fearless_simd::dispatch;
+use serde::Serialize;
+use stoker_runtime::cancel::checkpoint;
+use stoker_runtime::{Result, simd};
+
+use crate::buffer::streaming::Streamer;
+use crate::geometry::warp::{LANES, LEVEL, Projection, Projector};
+use crate::{Dtype, Matrix, Shape, View};
+
+/// Where a picture lies on its canvas.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Placement {
+    pub top: usize,
+    pub left: usize,
+    pub height: usize,
+    pub width: usize,
+}
+
+impl Placement {
+    /// Scales `picture` to this placement's size.
+    pub fn stretch(self, picture: Shape) -> Matrix {
+        Matrix::scaling(self.width as f64 / picture.width as f64, self.height as f64 / picture.height as f64)
+    }
+}
+
+/// The output: its size, the colour around the picture, and the normalisation on the 0 to 1 scale.
+#[derive(Debug, Clone, Copy)]
+pub struct Canvas {
+    pub height: usize,
+    pub width: usize,
+    pub fill: [u8; 3],
+    pub mean: [f64; 3],
+    pub std: [f64; 3],
+    /// uint8, which is not normalised, float16 or float32.
+    pub dtype: Dtype,
+    pub channels_last: bool,
+}
+
+impl Canvas {
+    pub fn shape(&self) -> Shape {
+        Shape::rgb(self.height, self.width)
+    }
+
+    /// Centres `picture` at the largest size that keeps its aspect.
+    pub fn place(&self, picture: Shape) -> Placement {
+        let scale =
+            f64::min(self.height as f64 / picture.height as f64, self.width as f64 / picture.width as f64);
+        let fit =
+            |side: usize, room: usize| ((side as f64 * scale).round_ties_even() as usize).clamp(1, room);
+        let (height, width) = (fit(picture.height, self.height), fit(picture.width, self.width));
+        Placement { top: (self.height - height) / 2, left: (self.width - width) / 2, height, width }
+    }
+
+    pub fn whole(&self) -> Placement {
+        Placement { top: 0, left: 0, height: self.height, width: self.width }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.shape().len() * self.dtype.size()
+    }
+
+    /// Fills `target` with `projection` of the RGB image `source` at `placement`. Levels are rounded to whole ones
+    /// first, so that every form of output, and normalising on a GPU, holds the same picture.
+    pub fn draw(
+        &self,
+        source: View<'_>,
+        projection: &Projection,
+        placement: Placement,
+        target: &mut [u8],
+    ) -> Result<()> {
+        let scales = self.std.map(|std| (1.0 / (255.0 * std)) as f32);
+        let biases: [f32; 3] =
+            std::array::from_fn(|channel| (-self.mean[channel] / self.std[channel]) as f32);
+        let normal = |channel: usize, level: usize| level as f32 * scales[channel] + biases[channel];
+        let rows =
+            Rows { canvas: self, projector: Projector::new(source, projection, placement.width), placement };
+        match self.dtype {
+            Dtype::U8 => rows.write(target, |_, level| level),
+            Dtype::F16 => {
+                let tables = tables(|channel, level| half::f16::from_f32(normal(channel, level)).to_bits());
+                rows.write(bytemuck::cast_slice_mut(target), |channel, level| {
+                    tables[channel][usize::from(level)]
+                })
+            }
+            _ if self.channels_last => {
+                rows.write(bytemuck::cast_slice_mut(target), |channel, level| normal(channel, level.into()))
+            }
+            _ => {
+                let mut streamer = Streamer::new(bytemuck::cast_slice_mut(target));
+                rows.each(
+                    #[inline(always)]
+                    |y, row| {
+                        for (channel, values) in row.into_iter().enumerate() {
+                            let offset = (channel * self.height + y) * self.width;
+                            streamer.write(
+                                offset,
+                                values,
+                                [ROUNDER, scales[channel] / LEVEL, biases[channel]],
+                            );
+                        }
+                    },
+                )
+            }
+        }
+    }
+}
+
+/// Adding this rounds to a whole level, and leaves that in the lowest bits.
+const ROUNDER: f32 = LEVEL * 8_388_608.0;
+
+fn tables(entry: impl Fn(usize, usize) -> u16) -> [[u16; 256]; 3] {
+    std::array::from_fn(|channel| std::array::from_fn(|level| entry(channel, level)))
+}
+
+struct Rows<'a> {
+    canvas: &'a Canvas,
+    projector: Projector<'a>,
+    placement: Placement,
+}
+
+impl Rows<'_> {
+    /// Gives `sink` each row of the canvas, by channel and in units of [`LEVEL`].
+    fn each(&self, mut sink: impl FnMut(usize, [&[f32]; 3])) -> Result<()> {
+        let (canvas, Placement { top, left, height, width }) = (self.canvas, self.placement);
+        let blank = canvas.fill.map(|level| vec![f32::from(level) * LEVEL; canvas.width + LANES]);
+        let mut rows = blank.clone();
+        for y in 0..canvas.height {
+            checkpoint()?;
+            let in_picture = (top..top + height).contains(&y);
+            if in_picture {
+                self.project(y - top, rows.each_mut().map(|row| &mut row[left..]));
+                for (row, blank) in rows.iter_mut().zip(&blank) {
+                    row[left + width..][..LANES].copy_from_slice(&blank[..LANES]);
+                }
+            }
+            let row = (if in_picture { &rows } else { &blank }).each_ref().map(|row| &row[..canvas.width]);
+            dispatch!(simd::level(), _simd => sink(y, row));
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn project(&self, y: usize, row: [&mut [f32]; 3]) {
+        dispatch!(simd::level(), simd => self.projector.row(simd, y, row));
+    }
+
+    /// `convert` takes a channel and a level.
+    fn write<T>(&self, target: &mut [T], convert: impl Fn(usize, u8) -> T) -> Result<()> {
+        let Canvas { height, width, channels_last, .. } = *self.canvas;
+        self.each(
+            #[inline(always)]
+            |y, [red, green, blue]| {
+                let entry = |channel: usize, value: &f32| convert(channel, (value + ROUNDER).to_bits() as u8);
+                if channels_last {
+                    let pixels = &mut target.as_chunks_mut::<3>().0[y * width..][..width];
+                    for (pixel, ((red, green), blue)) in
+                        pixels.iter_mut().zip(red.iter().zip(green).zip(blue))
+                    {
+                        *pixel = [entry(0, red), entry(1, green), entry(2, blue)];
+                    }
+                } else {
+                    for (channel, values) in [red, green, blue].into_iter().enumerate() {
+                        let places = &mut target[(channel * height + y) * width..][..width];
+                        places
+                            .iter_mut()
+                            .zip(values)
+                            .for_each(|(place, value)| *place = entry(channel, value));
+                    }
+                }
+            },
+        )
+    }
+}

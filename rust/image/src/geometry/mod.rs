@@ -1,0 +1,10 @@
+//! Kernels that move pixels: flips, crops, pads, resizes and warps.
+
+pub mod letterbox;
+pub(crate) mod matrix;
+pub mod pad;
+pub mod pool;
+pub mod rearrange;
+pub mod resize;
+pub mod turn;
+pub mod warp;

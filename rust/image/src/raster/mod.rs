@@ -1,0 +1,4 @@
+//! Kernels that paint regions of an image.
+
+pub mod mask;
+pub mod segments;
