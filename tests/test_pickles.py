@@ -1,5 +1,6 @@
 """Loaders, sources and labels that an earlier version pickled."""
 
+import importlib
 import pickle
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 import stoker
 import stoker.imgaug as ia
 from clips import babble, write_clips
+from stoker._support.moved import MOVED
 from stoker.detection import DetSourceVOC, scan
 from support import STORED, class_folders, noise, small_loader, small_voc
 
@@ -82,6 +84,13 @@ def test_stored_loaders_of_version_2_settle_their_rank_when_used(tmp_path, monke
     batches = [list(loader) for loader in stored]
     assert list(map(len, batches)) == [1, 1, 1]
     np.testing.assert_equal(batches, [list(loader) for loader in loaders])
+
+
+@pytest.mark.parametrize(("module", "name"), [(module, name) for module in MOVED for name in MOVED[module]])
+def test_what_has_moved_is_found_by_its_old_name(module, name):
+    assert not (Path(stoker.__file__).parents[1] / module.replace(".", "/")).with_suffix(".py").exists()
+    home, _, new_name = MOVED[module][name].partition(":")
+    assert pickle.loads(f"c{module}\n{name}\n.".encode()) is getattr(importlib.import_module(home), new_name)
 
 
 @pytest.mark.parametrize("kind", [stoker.SpeechLoader, DetSourceVOC, stoker.detection.DetSourceCoco])

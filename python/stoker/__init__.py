@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from stoker import _native, errors
 from stoker._image import read_image
-from stoker._install import install
-from stoker._runtime import get_limits, set_limits, set_simd_level, simd_level, simd_levels
+from stoker._support import moved
+from stoker._support.install import install
+from stoker._support.settings import get_limits, set_limits, set_simd_level, simd_level, simd_levels
 from stoker.errors import StokerError, StokerWarning
 
 if TYPE_CHECKING:
@@ -39,6 +40,8 @@ __all__ = [
     "simd_levels",
     "stages",
 ]
+
+moved.register()
 
 if not _native.OPTIMISED:
     warnings.warn("this is a debug build of stoker, and many times slower", StokerWarning, stacklevel=2)

@@ -6,7 +6,7 @@ import os
 from typing import Any, NamedTuple
 
 from stoker import _native
-from stoker._output import naming
+from stoker._support.output import naming
 from stoker.errors import ArgumentError, DataError, NotFoundError, StateError
 
 #: Written last, so a folder that has it is whole.

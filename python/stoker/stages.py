@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker import _arguments, _native, read_image
+from stoker import _native, read_image
+from stoker._support import checks
 from stoker.audio import LogMel, load
 from stoker.audio._samples import IN_MEMORY
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError
@@ -96,8 +97,8 @@ class Augment:
         self._augmenter, self._key, self._image, self._boxes = copy.deepcopy(augmenter), key, image, boxes
         if seed is None or epoch is None:
             self._call, self._home = 0, os.getpid()
-        seed = int(get_global_rng().generate_seed_()) if seed is None else _arguments.seed(seed)
-        self._seed = _native.derive_seed(seed, 0 if epoch is None else _arguments.whole_number(epoch, "epoch"))
+        seed = int(get_global_rng().generate_seed_()) if seed is None else checks.seed(seed)
+        self._seed = _native.derive_seed(seed, 0 if epoch is None else checks.whole_number(epoch, "epoch"))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _home=None)
@@ -108,7 +109,7 @@ class Augment:
         with _turn:
             number = self._call = self._call + 1
         # Ray sends the same copy to every task of every pass, so a copy's count of calls tells nothing apart.
-        return _native.derive_seed(self._seed, number if self._home == os.getpid() else _arguments.fresh_seed())
+        return _native.derive_seed(self._seed, number if self._home == os.getpid() else checks.fresh_seed())
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
         call_seed = self._seed_of_call()

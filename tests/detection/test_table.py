@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-import stoker._progress
+import stoker._support.progress
 
 
 def test_to_arrow_has_the_rows_and_shares_their_memory(dataset):
@@ -50,6 +50,6 @@ def test_a_long_scan_shows_a_bar_only_on_a_terminal(dataset, monkeypatch, on_ter
     stream = io.StringIO()
     stream.isatty = lambda: on_terminal
     monkeypatch.setattr(sys, "stderr", stream)
-    monkeypatch.setattr(stoker._progress, "_DELAY_SECONDS", 0)
+    monkeypatch.setattr(stoker._support.progress, "_DELAY_SECONDS", 0)
     dataset.scan()
     assert ("Scanning" in stream.getvalue()) == on_terminal

@@ -121,7 +121,7 @@ def test_a_passing_fault_is_retried_and_then_raised(tmp_path, monkeypatch, make,
 
     monkeypatch.setattr(_native, "read_images", lambda paths: [faults.pop()] if faults else read_images(paths))
     monkeypatch.setattr(_native, "measure_clip", measure)
-    monkeypatch.setattr("stoker._storage_faults._BACK_OFF_SECONDS", (0, 0))
+    monkeypatch.setattr("stoker._support.storage_faults._BACK_OFF_SECONDS", (0, 0))
     with pytest.raises(FileError, match=os.strerror(code)):
         write(source, tmp_path / "pack")
     assert len(faults) == 1

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._layouts import joined_axes
+from stoker._support.strides import joined_axes
 from stoker.errors import ArgumentError, BackendError, MissingExtraError
 
 KERNELS = Path(__file__).with_name("kernels")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _arguments
+from stoker._support import checks
 from stoker.audio import _graph
 from stoker.audio._graph import fn
 from stoker.audio._settings import Job, Settings
@@ -40,7 +40,7 @@ def _run(own: Settings, jobs: list[Job], stretched: bool) -> list[NDArray[np.flo
     inputs = [_inputs(own, job, masked) for job in jobs]
     with _turn:
         try:
-            pipeline = _pipeline(own, stretched, masked, _arguments.threads(None))
+            pipeline = _pipeline(own, stretched, masked, checks.threads(None))
             (features,) = pipeline.run(**{name: [each[name] for each in inputs] for name in inputs[0]})
             return [np.array(clip) for clip in features]
         except BaseException:

@@ -11,7 +11,8 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stoker import _arguments, _cuda, _global_seed, _native
+from stoker import _cuda, _native
+from stoker._support import checks, global_seed
 from stoker.audio._samples import as_samples
 from stoker.audio._settings import Job, Settings, settings
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, MissingExtraError
@@ -121,8 +122,8 @@ class LogMel:
                 "cuda" if backend == "auto" and _cuda.device_number(device) is not None else backend
             ),
             "device": None if device is None else str(device),
-            "seed": None if seed is None else _arguments.seed(seed),
-            "threads": None if threads is None else _arguments.threads(threads),
+            "seed": None if seed is None else checks.seed(seed),
+            "threads": None if threads is None else checks.threads(threads),
         }
         self._settings = settings(**arguments)
         self._check_backend(self.backend)
@@ -201,7 +202,7 @@ class LogMel:
         seeds = [self._dither_seed(clip) if own.dither else 0 for clip in clips]
         if self.backend == "rust":
             return kernel(self._settings).run(
-                clips, seeds, (own.least_columns, own.pad_align), _arguments.threads(self.threads)
+                clips, seeds, (own.least_columns, own.pad_align), checks.threads(self.threads)
             )
         for index, clip in enumerate(clips if place is None else ()):
             try:
@@ -216,4 +217,4 @@ class LogMel:
         return features.get() if place is not None and self.device == "cpu" else features, lengths  # type: ignore[attr-defined]
 
     def _dither_seed(self, clip: NDArray[np.float32]) -> int:
-        return _global_seed.drawn() if self.seed is None else _native.derive_seed(self.seed, zlib.crc32(clip.data))
+        return global_seed.drawn() if self.seed is None else _native.derive_seed(self.seed, zlib.crc32(clip.data))

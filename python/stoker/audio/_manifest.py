@@ -5,9 +5,10 @@ import warnings
 from functools import cached_property
 from typing import NamedTuple
 
-from stoker import _arguments, _native, _pack_manifest
-from stoker._arguments import StrPath
-from stoker._problems import Problem, summarise
+from stoker import _native, _pack_manifest
+from stoker._support import checks
+from stoker._support.checks import StrPath
+from stoker._support.problems import Problem, summarise
 from stoker.audio._samples import Samples, rate
 from stoker.errors import DataError, DataWarning
 
@@ -32,15 +33,15 @@ class Manifest:
     """
 
     def __init__(self, file_list: StrPath, file_root: StrPath | None = None) -> None:
-        self.file_list = os.path.abspath(_arguments.path(file_list, "file_list"))
+        self.file_list = os.path.abspath(checks.path(file_list, "file_list"))
         self.file_root = (
             os.path.dirname(self.file_list)
             if file_root is None
-            else os.path.abspath(_arguments.path(file_root, "file_root"))
+            else os.path.abspath(checks.path(file_root, "file_root"))
         )
         self._pack = _pack_manifest.read(self.file_list, "speech") if _pack_manifest.is_pack(self.file_list) else None
         self._entries = (
-            _native.Manifest(self.file_list, self.file_root, _arguments.threads(None))
+            _native.Manifest(self.file_list, self.file_root, checks.threads(None))
             if self._pack is None
             else _native.Manifest.of_pack(*self._pack.native_arguments())
         )
@@ -55,7 +56,7 @@ class Manifest:
         return len(self._entries)
 
     def __getitem__(self, index: int) -> Entry | None:
-        fields = self._entries.clip(_arguments.index(index, len(self), "entries"))
+        fields = self._entries.clip(checks.index(index, len(self), "entries"))
         return fields and Entry(*fields)
 
     def load(self, index: int, sample_rate: int | None = None) -> tuple[Samples, int]:
@@ -72,7 +73,7 @@ class Manifest:
     def check_files(self, *, deep: bool = False, threads: int | None = None) -> tuple[dict[int, float], list[Problem]]:
         """Each readable entry's duration by its file, and the problems. With `deep`, every clip is decoded."""
         durations, problems = {}, []
-        for index, seconds, problem in self._entries.inspect(deep, _arguments.threads(threads)):
+        for index, seconds, problem in self._entries.inspect(deep, checks.threads(threads)):
             entry = self[index]
             assert entry is not None
             if problem is not None:

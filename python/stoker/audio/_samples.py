@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stoker import _arguments, _native
-from stoker._arguments import StrPath, real_number, whole_number
+from stoker import _native
+from stoker._support import checks
+from stoker._support.checks import StrPath, real_number, whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError, DataWarning
 
 Samples = NDArray[np.float32]
@@ -34,14 +35,14 @@ def load(
     if isinstance(source, bytes | bytearray | memoryview):
         name, content = IN_MEMORY, bytes(source)
     else:
-        name, content = _arguments.path(source, "source"), None
+        name, content = checks.path(source, "source"), None
     samples, found_rate, overrun = _native.load_audio(
         name,
         content,
         None if sample_rate is None else rate(sample_rate),
         real_number(offset, "offset", 0),
         None if duration is None else real_number(duration, "duration", 0),
-        _arguments.threads(None),
+        checks.threads(None),
     )
     if overrun is not None:
         warnings.warn(overrun, DataWarning, stacklevel=2)
@@ -51,7 +52,7 @@ def load(
 def resample(samples: ArrayLike, rate_in: float, rate_out: float, antialias: bool = True) -> Samples:
     """Gives ceil(n * rate_out / rate_in) samples. Without `antialias` it is DALI's filter, which aliases going down."""
     rates = real_number(rate_in, "rate_in", 1e-100, 1e100), real_number(rate_out, "rate_out", 1e-100, 1e100)
-    return _native.resample(as_samples(samples, "samples"), *rates, bool(antialias), _arguments.threads(None))
+    return _native.resample(as_samples(samples, "samples"), *rates, bool(antialias), checks.threads(None))
 
 
 def rate(value: Any) -> int:

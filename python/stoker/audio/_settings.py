@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from stoker._arguments import real_number, whole_number
+from stoker._support.checks import real_number, whole_number
 from stoker.audio._samples import Samples, rate
 from stoker.errors import ArgumentError, ArgumentTypeError
 

@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from stoker import _arguments, _global_seed, _native
-from stoker._arguments import StrPath, real_number, whole_number
-from stoker._output import Draft, naming
-from stoker._ranks import ranks
+from stoker import _native
+from stoker._support import checks, global_seed
+from stoker._support.checks import StrPath, real_number, whole_number
+from stoker._support.output import Draft, naming
+from stoker._support.ranks import ranks
 from stoker.audio import _graph, _samples, _settings
 from stoker.audio._file_pipeline import FilePipeline
 from stoker.audio._graph import fn, types
@@ -32,15 +33,15 @@ class _RankedPipeline(FilePipeline):
         device_id: int | None,
         seed: int | None,
     ) -> None:
-        super().__init__(batch_size=batch_size, num_threads=_arguments.threads(threads), device_id=device_id)
+        super().__init__(batch_size=batch_size, num_threads=checks.threads(threads), device_id=device_id)
         self._make_graph, self._is_sharded, self._given_threads, self._given_seed = graph, is_sharded, threads, seed
 
     def define_graph(self) -> list[_graph.Node]:
         rank, world_size = ranks() if self._is_sharded else (0, 1)
-        seed = _global_seed.drawn() if self._given_seed is None else self._given_seed
+        seed = global_seed.drawn() if self._given_seed is None else self._given_seed
         # DALI reads these two just after this call, and has no public way to change them.
         self._seed = _native.derive_seed(seed, rank) >> 1
-        self._num_threads = _arguments.threads(self._given_threads)
+        self._num_threads = checks.threads(self._given_threads)
         self._process = os.getpid()
         return self._make_graph(self, rank, world_size)
 
@@ -169,9 +170,9 @@ class DaliPipeline:
             graph,
             is_sharded=not is_triton_pipeline,
             batch_size=whole_number(batch_size, "batch_size", 1, 2**31 - 1),
-            threads=None if num_threads in (None, -1) else _arguments.threads(num_threads),
+            threads=None if num_threads in (None, -1) else checks.threads(num_threads),
             device_id=None if device_id is None else whole_number(device_id, "device_id", 0, 2**31 - 1),
-            seed=None if seed is None else _arguments.seed(seed),
+            seed=None if seed is None else checks.seed(seed),
         )
 
     def get_pipeline(self) -> _graph.Pipeline:
@@ -243,7 +244,7 @@ def serialize_dali_triton_pipeline(
     output_path: StrPath, config_data: Mapping[str, Any], config_features: Mapping[str, Any], device_type: str = "auto"
 ) -> None:
     """Writes a file for Triton's DALI backend. "auto" is "gpu" if there is one here; writing for one needs none."""
-    path = _arguments.path(output_path, "output_path")
+    path = checks.path(output_path, "output_path")
     if device_type == "auto":
         device_type = "gpu" if _graph.gpu_count() else "cpu"
     pipeline = DaliTritonPipeline.from_config(
@@ -263,7 +264,7 @@ def _device(name: Any) -> str:
 
 def _sources(file_root: StrPath | None, file_list: StrPath | None) -> dict[str, str]:
     given = {"file_root": file_root, "file_list": file_list}
-    paths = {name: _arguments.path(value, name) for name, value in given.items() if value is not None and value != ""}
+    paths = {name: checks.path(value, name) for name, value in given.items() if value is not None and value != ""}
     if not paths:
         raise ArgumentError("there are no files to read; pass file_list, file_root or both")
     for name, path in paths.items():

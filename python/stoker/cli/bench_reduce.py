@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stoker import reduce
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 
 DEFAULT_SIZE = 1 << 20
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from stoker._output import Draft, naming
+from stoker._support.output import Draft, naming
 from stoker.cli.printing import plain
 from stoker.errors import ArgumentError
 

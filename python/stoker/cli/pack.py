@@ -5,7 +5,7 @@ import sys
 import time
 
 import stoker
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.cli.data_options import add_data_options, open_data
 from stoker.cli.printing import plain
 

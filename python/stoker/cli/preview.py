@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 import stoker
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.cli import bench_detection, bench_speech
 from stoker.cli.data_options import add_data_options, check_form, is_speech, open_data
 from stoker.cli.printing import plain

@@ -1,3 +1,3 @@
 """Users' text on a terminal."""
 
-from stoker._text import plain as plain
+from stoker._support.text import plain as plain

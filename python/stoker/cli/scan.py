@@ -6,7 +6,7 @@ import warnings
 from typing import Any
 
 import stoker
-from stoker._problems import Problem
+from stoker._support.problems import Problem
 from stoker.cli import scan_detection, scan_speech
 from stoker.cli.data_options import add_data_options, is_speech
 from stoker.cli.printing import plain

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from stoker._problems import Problem
+from stoker._support.problems import Problem
 from stoker.audio import Manifest
 from stoker.cli.data_options import open_data
 

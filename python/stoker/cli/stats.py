@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 import stoker
-from stoker import _arguments
-from stoker._problems import Problem
-from stoker._progress import Progress
+from stoker._support import checks
+from stoker._support.problems import Problem
+from stoker._support.progress import Progress
 from stoker.cli.data_options import add_data_options, is_speech, open_data
 from stoker.cli.printing import plain
 from stoker.errors import DataError, DataWarning, FileError
@@ -60,7 +60,7 @@ def _each(work: Callable[[int], Any], count: int, options: argparse.Namespace) -
         except (DataError, FileError) as error:
             return error
 
-    indices, threads, failures = _spread(count, options), _arguments.threads(options.threads), []
+    indices, threads, failures = _spread(count, options), checks.threads(options.threads), []
     with ThreadPoolExecutor(threads) as pool, Progress("Decoding") as progress:
         for start in range(0, len(indices), 8 * threads):
             for result in pool.map(attempt, indices[start : start + 8 * threads]):
@@ -74,7 +74,7 @@ def _each(work: Callable[[int], Any], count: int, options: argparse.Namespace) -
 
 def _spread(count: int, options: argparse.Namespace) -> list[int]:
     """The samples to decode."""
-    limit = count if options.limit is None else min(_arguments.whole_number(options.limit, "--limit", 1), count)
+    limit = count if options.limit is None else min(checks.whole_number(options.limit, "--limit", 1), count)
     return [step * count // limit for step in range(limit)]
 
 
@@ -126,7 +126,7 @@ def _of_speech(manifest: Any, options: argparse.Namespace) -> tuple[dict[str, An
     entries = [usable[number] for number in _spread(len(usable), options)]
     with Progress("Decoding") as show:
         mean, std, durations, problems = kernel(stoker.audio.LogMel()._settings).stats(
-            manifest._entries, entries, _arguments.threads(options.threads), show
+            manifest._entries, entries, checks.threads(options.threads), show
         )
     _report([str(Problem(*fields)) for fields in problems], len(entries))
     facts = {"clips": len(durations), "scale": "64 log-mels at 16 kHz, before normalising", "mean": mean, "std": std}

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from stoker import _native
-from stoker._pyarrow import pyarrow as pyarrow
+from stoker._support.optional_pyarrow import pyarrow as pyarrow
 from stoker.datasets import _layout
 from stoker.datasets._table import Stored, Table, View
 from stoker.datasets._types import BINARIES, LISTS, NUMBERS, TEXTS, ArrayND, ClassLabel, Feature, plain_feature

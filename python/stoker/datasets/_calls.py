@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMappin
 from functools import partial
 from typing import Any
 
-from stoker._arguments import whole_number
-from stoker._progress import Progress
+from stoker._support.checks import whole_number
+from stoker._support.progress import Progress
 from stoker.datasets._reader import Format, Reader, check_columns, names
 from stoker.datasets._splitting import shard
 from stoker.datasets._table import View, select

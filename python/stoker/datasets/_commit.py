@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from stoker._output import hidden_name, naming, sync
+from stoker._support.output import hidden_name, naming, sync
 from stoker.datasets._folder import SPLITS, STATE, replaced_files
 from stoker.errors import FileError, StokerError
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from stoker._output import naming
+from stoker._support.output import naming
 from stoker.datasets import _arrow
 from stoker.datasets._table import View
 from stoker.datasets._types import LISTS, MEDIA, Feature, Undecoded

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from stoker._arguments import whole_number
 from stoker._pack_manifest import is_pack
+from stoker._support.checks import whole_number
 from stoker.datasets._reader import Format
 from stoker.datasets._splitting import shard
 from stoker.datasets._table import Table, View, select

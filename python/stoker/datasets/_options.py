@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from stoker import _arguments
-from stoker._arguments import StrPath
+from stoker._support import checks
+from stoker._support.checks import StrPath
 from stoker.errors import ArgumentError, ArgumentTypeError
 
 #: Arguments of `datasets` about its caches, which change no result.
@@ -43,7 +43,7 @@ def ignore(options: Mapping[str, Any]) -> None:
 
 def local_folder(given: StrPath, name: str) -> Path:
     """`datasets` takes URLs too, which as paths would quietly name a local folder such as `s3:`."""
-    path = _arguments.path(given, name)
+    path = checks.path(given, name)
     if re.match(r"[A-Za-z][\w+.:-]+://", path):
         raise ArgumentError(f"{name} must be on a local disk, not {path!r}")
     return Path(os.path.expanduser(path))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
-from stoker._arguments import StrPath
+from stoker._support.checks import StrPath
 from stoker.datasets import _arrow, _embedding, _infer
 from stoker.datasets._reader import Format, Reader
 from stoker.datasets._table import View, row_count, select

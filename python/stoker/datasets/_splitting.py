@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
 
 Indices = NDArray[np.int64]

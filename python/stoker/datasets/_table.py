@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native
-from stoker._output import file_error, naming, remove_own
+from stoker._support.output import file_error, naming, remove_own
 from stoker.datasets import _layout
 from stoker.datasets._types import Feature
 from stoker.errors import DataError, StateError, UnsupportedError

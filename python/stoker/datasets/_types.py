@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from stoker import _native
-from stoker._arguments import StrPath, whole_number
-from stoker._output import naming
+from stoker._support.checks import StrPath, whole_number
+from stoker._support.output import naming
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError
 
 Feature = Any

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from stoker import _arguments
-from stoker._arguments import StrPath, whole_number
+from stoker._support import checks
+from stoker._support.checks import StrPath, whole_number
 from stoker.datasets import _arrow, _commit, _folder, _mapping, _rewriting, _splitting
 from stoker.datasets._calls import Calls
 from stoker.datasets._column import Column
@@ -88,7 +88,7 @@ class Dataset:
         cls, filename: StrPath, info: DatasetInfo | None = None, split: str | None = None, *, in_memory: bool = False
     ) -> Self:
         """Maps the file, and reads only its headers."""
-        return cls(Table.open([_arguments.path(filename, "filename")], in_memory), info, split)
+        return cls(Table.open([checks.path(filename, "filename")], in_memory), info, split)
 
     @classmethod
     def from_buffer(cls, buffer: Any, info: DatasetInfo | None = None, split: str | None = None) -> Self:
@@ -159,7 +159,7 @@ class Dataset:
         if not callable(generator):
             raise ArgumentTypeError(f"generator must be a function that yields rows, not a {type(generator).__name__}")
         wanted = _features(features, None)
-        folder = None if cache_dir is None else _arguments.path(cache_dir, "cache_dir")
+        folder = None if cache_dir is None else checks.path(cache_dir, "cache_dir")
         with Collector(keep_in_memory, folder=folder, features=wanted) as collector:
             for index, row in enumerate(generator(**(gen_kwargs or {}))):
                 try:

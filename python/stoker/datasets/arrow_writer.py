@@ -11,9 +11,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from stoker import _arguments, _native
-from stoker._arguments import StrPath, whole_number
-from stoker._output import Draft, file_error
+from stoker import _native
+from stoker._support import checks
+from stoker._support.checks import StrPath, whole_number
+from stoker._support.output import Draft, file_error
 from stoker.datasets import _arrow, _embedding, _infer, _layout, _values
 from stoker.datasets._reader import Format, Reader
 from stoker.datasets._table import Table, View, scratch_path, take
@@ -62,7 +63,7 @@ class ArrowWriter:
         if path is None and stream is None:
             raise ArgumentError("an ArrowWriter needs a path or a stream")
         given = Features(features) if features is not None else schema and Features.from_arrow_schema(schema)
-        self.stream, self._path = stream, _arguments.path(path, "path") if stream is None else None
+        self.stream, self._path = stream, checks.path(path, "path") if stream is None else None
         self.writer_batch_size = whole_number(writer_batch_size or 1000, "writer_batch_size", 1)
         self._fingerprint, self._with_metadata = fingerprint, with_metadata
         self._infers = given is None or update_features

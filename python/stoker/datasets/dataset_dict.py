@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from stoker._arguments import StrPath
+from stoker._support.checks import StrPath
 from stoker.datasets import _commit, _folder
 from stoker.datasets._options import ignore, local_folder
 from stoker.datasets.arrow_dataset import Dataset

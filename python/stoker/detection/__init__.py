@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from stoker._problems import Problem
+from stoker._support.problems import Problem
 from stoker.detection._annotations import Annotations, Sample
 from stoker.detection._scan import scan
 

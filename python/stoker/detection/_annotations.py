@@ -7,10 +7,11 @@ from typing import Any, SupportsIndex, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _arguments, _native, _pack_manifest
+from stoker import _native, _pack_manifest
 from stoker._image import read_image
-from stoker._problems import Problem
-from stoker._progress import Progress
+from stoker._support import checks
+from stoker._support.problems import Problem
+from stoker._support.progress import Progress
 from stoker.errors import DataError
 
 PROBLEMS_SHOWN = 3
@@ -74,7 +75,7 @@ class Annotations:
     @cached_property
     def _turned_boxes(self) -> NDArray[np.float32] | None:
         with Progress("Reading headers") as show:
-            return self._table.upright_boxes(_arguments.threads(None), show) if self._may_be_turned else None
+            return self._table.upright_boxes(checks.threads(None), show) if self._may_be_turned else None
 
     @cached_property
     def _crowd_bits(self) -> NDArray[np.uint8]:
@@ -83,11 +84,11 @@ class Annotations:
     def check_images(self, *, threads: int | None = None) -> list[Problem]:
         """Decodes every image, and lists broken files, duplicates, and boxes that do not fit their image."""
         with Progress("Decoding") as show:
-            return [Problem(*fields) for fields in self._table.inspect(_arguments.threads(threads), show)]
+            return [Problem(*fields) for fields in self._table.inspect(checks.threads(threads), show)]
 
     def read_image(self, index: SupportsIndex) -> NDArray[np.uint8]:
         """The upright RGB pixels of one image, also from a pack, whose files need no longer exist."""
-        place = _arguments.index(index, len(self))
+        place = checks.index(index, len(self))
         content = self._table.read(place)
         try:
             return read_image(content)
@@ -102,7 +103,7 @@ class Annotations:
 
     def _sample(self, index: SupportsIndex, *, upright: bool) -> Sample:
         """Boxes that need not be `upright` are as written, which spares reading the image's header."""
-        filename, boxes, labels, crowd = self._table.row(_arguments.index(index, len(self)), upright)
+        filename, boxes, labels, crowd = self._table.row(checks.index(index, len(self)), upright)
         return {"filename": filename, "gt_bboxes": boxes, "gt_labels": labels, "groundtruth_is_crowd": crowd}
 
     def __iter__(self) -> Iterator[Sample]:

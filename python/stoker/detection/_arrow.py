@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from stoker._pyarrow import pyarrow
+from stoker._support.optional_pyarrow import pyarrow
 
 
 def to_arrow(columns: list[NDArray[Any]], crowd_bits: NDArray[Any], classes: list[str]) -> Any:

@@ -5,19 +5,20 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
-from stoker import _arguments, _native, _pack_manifest
-from stoker._problems import Problem, summarise
-from stoker._progress import Progress
+from stoker import _native, _pack_manifest
+from stoker._support import checks
+from stoker._support.problems import Problem, summarise
+from stoker._support.progress import Progress
 from stoker.detection._annotations import PROBLEMS_SHOWN, Annotations
 from stoker.errors import ArgumentError, ArgumentTypeError, DataWarning
 
 
 def scan(
-    path: _arguments.StrPath,
+    path: checks.StrPath,
     *,
     format: str | None = None,
     classes: Iterable[str] | None = None,
-    image_root: _arguments.StrPath | None = None,
+    image_root: checks.StrPath | None = None,
     split: str | None = None,
     threads: int | None = None,
 ) -> Annotations:
@@ -35,7 +36,7 @@ def scan(
         split: The split to read, or "all". Of several, the training split is read, with a warning.
         threads: How many threads to use; by default, the cores that this process may use.
     """
-    path = _arguments.path(path, "path")
+    path = checks.path(path, "path")
     if format == "pack" or _pack_manifest.is_pack(path):
         return _open_pack(path, format, classes, image_root, split)
     with Progress("Scanning") as show:
@@ -43,9 +44,9 @@ def scan(
             path,
             None if format is None else _text(format, "format"),
             None if classes is None else _class_names(classes),
-            None if image_root is None else _arguments.path(image_root, "image_root"),
+            None if image_root is None else checks.path(image_root, "image_root"),
             None if split is None else _text(split, "split"),
-            _arguments.threads(threads),
+            checks.threads(threads),
             show,
         )
     if summary := _summary(scanned):
@@ -72,7 +73,7 @@ def _text(value: object, name: str) -> str:
 
 
 def _class_names(classes: Iterable[str]) -> list[str]:
-    if not _arguments.can_list_classes(classes):
+    if not checks.can_list_classes(classes):
         raise ArgumentTypeError(f"classes must be a list of names, not {type(classes).__name__}")
     names = [_text(name, "each of classes") for name in classes]
     if not names:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError, LimitError
 from stoker.imgaug._checks import is_single_number
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug._arrays import Array, check_choice, check_pixels, checked_count, checked_image, checked_number
 from stoker.imgaug.dtypes import get_value_range_of_dtype

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from stoker import _arguments, _native, _torch
+from stoker import _native
+from stoker._support import checks, torch_state
 from stoker.errors import ArgumentTypeError
 
 SEED_MIN_VALUE = 0
@@ -105,7 +106,7 @@ class RNG:
     def set_state_(self, value: dict[str, int]) -> Self:
         if not isinstance(value, dict) or value.keys() != {"seed", "position"}:
             raise ArgumentTypeError(f"a state must come from an RNG's `state`, and cannot be {value!r}")
-        self._move(_arguments.seed(value["seed"]), _arguments.whole_number(value["position"], "position"))
+        self._move(checks.seed(value["seed"]), checks.whole_number(value["position"], "position"))
         return self
 
     def use_state_of_(self, other: "RNG") -> Self:
@@ -153,7 +154,7 @@ class RNG:
 
     @classmethod
     def create_fully_random(cls) -> "RNG":
-        return at(_arguments.fresh_seed(), 0)
+        return at(checks.fresh_seed(), 0)
 
     @classmethod
     def create_pseudo_random_(cls) -> "RNG":
@@ -267,10 +268,10 @@ class _GlobalRNG(Unseeded):
         if self._start is not None:
             return
         # torch gives each worker a new seed every epoch, and the same ones again after manual_seed.
-        if (worker := _torch.worker_seed()) is not None:
+        if (worker := torch_state.worker_seed()) is not None:
             seed = _native.derive_seed(self._chosen, worker % 2**64)
         else:
-            seed = _arguments.fresh_seed() if self._lineage is None else self._lineage
+            seed = checks.fresh_seed() if self._lineage is None else self._lineage
         self._seed, self._position, self._start = seed, 0, [seed, 0]
 
     def _restart(self, seed: int, position: int) -> None:
@@ -375,9 +376,9 @@ def to_seed(source: Any) -> int:
         return _native.derive_seed(*source._take(1))
     if not isinstance(source, int | np.integer):
         if isinstance(source, list | tuple) or (isinstance(source, np.ndarray) and source.ndim == 1):
-            source = np.random.SeedSequence([_arguments.seed(part) for part in source])
+            source = np.random.SeedSequence([checks.seed(part) for part in source])
         if isinstance(source, np.random.SeedSequence | np.random.BitGenerator):
             source = np.random.default_rng(source)
         if isinstance(source, np.random.Generator | np.random.RandomState):
             return int.from_bytes(source.bytes(8), "little")
-    return _arguments.seed(source)
+    return checks.seed(source)

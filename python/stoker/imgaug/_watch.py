@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from stoker import _pickles
+from stoker._support import pickles
 
 _CACHES = ("_watched", "_compiled", "_compiled_builtin")
 
@@ -36,10 +36,10 @@ class Watched:
         return state
 
     def __getstate__(self) -> dict[str, Any]:
-        return _pickles.stamped(self._attributes())
+        return pickles.stamped(self._attributes())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(_pickles.checked(state, self))
+        self.__dict__.update(pickles.checked(state, self))
         for name in _CACHES:
             self.__dict__.pop(name, None)
 

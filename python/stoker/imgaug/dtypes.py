@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError, StokerWarning
 from stoker.imgaug._arrays import Array, check_choice, checked_array
 from stoker.imgaug._deprecation import warn

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker import _arguments
+from stoker._support import checks
 from stoker.imgaug import _rng
 from stoker.imgaug._rng import RNG as RNG, SEED_MAX_VALUE as SEED_MAX_VALUE, SEED_MIN_VALUE as SEED_MIN_VALUE
 
@@ -26,7 +26,7 @@ def get_global_rng() -> RNG:
 
 def seed(entropy: Any) -> None:
     """Seeds the global source."""
-    _rng.GLOBAL._move(_arguments.fresh_seed() if entropy is None else _rng.to_seed(entropy), 0)
+    _rng.GLOBAL._move(checks.fresh_seed() if entropy is None else _rng.to_seed(entropy), 0)
 
 
 def supports_new_numpy_rng_style() -> bool:

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
-from stoker import _lightning
+from stoker._support import lightning_state
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.loader.engine import ASSIGNABLE, Dealing, Loader
 
@@ -94,7 +94,7 @@ class TorchLoader(DataLoader[object]):
             # `gather_for_metrics` cuts the padding off the last step only for a DataLoader of Accelerate's own.
             prepare = importlib.import_module("accelerate.data_loader").prepare_data_loader
             return iter(cast(Iterable[object], prepare(self, num_processes=world_size, process_index=rank)))
-        if (trainer := _lightning.calling_trainer()) is not None and trainer.predicting:
+        if (trainer := lightning_state.calling_trainer()) is not None and trainer.predicting:
             # Predictions are not gathered step by step, so Lightning's own sampler pads nothing either.
             unpadded = (
                 batch

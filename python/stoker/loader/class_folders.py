@@ -4,8 +4,9 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 
-from stoker import _arguments, _native, _pack_manifest
-from stoker._output import file_error, naming
+from stoker import _native, _pack_manifest
+from stoker._support import checks
+from stoker._support.output import file_error, naming
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, DataWarning
 
 #: Some of these cannot be decoded; listing them gets them reported, and not overlooked.
@@ -106,7 +107,7 @@ def _doubt_of_order(names: list[str]) -> Iterator[str]:
 
 
 def _in_order(classes: Iterable[str]) -> list[str]:
-    if not _arguments.can_list_classes(classes):
+    if not checks.can_list_classes(classes):
         raise ArgumentTypeError(f"classes must be a list of different names, not {classes!r}")
     names = list(classes)
     if not names or not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):

@@ -8,8 +8,9 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from stoker import _arguments, _native
-from stoker._arguments import StrPath, real_number
+from stoker import _native
+from stoker._support import checks
+from stoker._support.checks import StrPath, real_number
 from stoker.errors import ArgumentError
 from stoker.imgaug.augmenters import Augmenter
 from stoker.loader.class_folders import list_classes
@@ -84,7 +85,7 @@ class ClassificationLoader(PictureLoader[ClassificationBatch]):
         options = Options(
             batch_size, train, seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples
         ).checked()
-        folder = os.path.abspath(_arguments.path(root, "root"))
+        folder = os.path.abspath(checks.path(root, "root"))
         self._classes, files, own_classes = list_classes(folder, classes)
         self._files = [path for own in files for path in own]
         self._labels = np.repeat(np.arange(len(files), dtype=np.int64), list(map(len, files)))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from stoker import _native
-from stoker._arguments import real_number
+from stoker._support.checks import real_number
 from stoker.detection import Annotations
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.augmenters import Augmenter

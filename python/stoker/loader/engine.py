@@ -7,10 +7,11 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypedDict, TypeVar
 
-from stoker import _arguments, _global_seed, _native, _pickles
-from stoker._arguments import whole_number
-from stoker._ranks import ranks
-from stoker._text import plain
+from stoker import _native
+from stoker._support import checks, global_seed, pickles
+from stoker._support.checks import whole_number
+from stoker._support.ranks import ranks
+from stoker._support.text import plain
 from stoker.errors import DataWarning, MissingExtraError, StateError, StokerWarning
 from stoker.loader.options import Options
 from stoker.loader.python_stage import PythonStage
@@ -134,7 +135,7 @@ class Loader(Generic[Batch]):
 
     def _settle_process(self, dealing: Dealing = "round_robin") -> None:
         """Tells the engine the rank, world size and threads as they are now, which a trainer may have changed."""
-        self._engine.set_process(*self._ranks(), _arguments.threads(self._options.threads), dealing)
+        self._engine.set_process(*self._ranks(), checks.threads(self._options.threads), dealing)
 
     def _settle_seed(self) -> None:
         """Chooses the default seed at first use, and once more if the process has become one of several ranks."""
@@ -145,10 +146,10 @@ class Loader(Generic[Batch]):
         if self._seeded_for is not None and (world_size in (1, self._seeded_for) or is_midway):
             return
         if world_size > 1:
-            seed = _global_seed.shared(self._fingerprint_text(), rank, world_size, self._epochs.ordinal)
+            seed = global_seed.shared(self._fingerprint_text(), rank, world_size, self._epochs.ordinal)
         else:
             # Whoever names epochs may resume by that number alone. Whoever does not may make a loader for each.
-            seed = _global_seed.steady(self._epochs.ordinal) if self._epoch_was_named else _global_seed.drawn()
+            seed = global_seed.steady(self._epochs.ordinal) if self._epoch_was_named else global_seed.drawn()
         self._engine.set_seed(seed)
         self._seeded_for = world_size
 
@@ -253,10 +254,10 @@ class Loader(Generic[Batch]):
     def __getstate__(self) -> dict[str, Any]:
         derived = {"_state": self.state_dict(), "_epochs": dataclasses.asdict(self._epochs)}
         attributes = {name: value for name, value in vars(self).items() if name not in _BUILT}
-        return _pickles.stamped(attributes | derived, _PICKLE_VERSION)
+        return pickles.stamped(attributes | derived, _PICKLE_VERSION)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        attributes = _pickles.checked(state, self, _PICKLE_VERSION)
+        attributes = pickles.checked(state, self, _PICKLE_VERSION)
         place, epochs = attributes.pop("_state"), attributes.pop("_epochs", {})
         vars(self).update(attributes, _epochs=TrainerEpochs(**epochs))
         self._build()

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from stoker import _arguments
-from stoker._arguments import whole_number
-from stoker._ranks import ranks
+from stoker._support import checks
+from stoker._support.checks import whole_number
+from stoker._support.ranks import ranks
 
 
 class Options(NamedTuple):
@@ -22,8 +22,8 @@ class Options(NamedTuple):
         options = Options(
             batch_size=whole_number(self.batch_size, "batch_size", 1),
             shuffle=bool(self.shuffle),
-            seed=None if self.seed is None else _arguments.seed(self.seed),
-            threads=None if self.threads is None else _arguments.threads(self.threads),
+            seed=None if self.seed is None else checks.seed(self.seed),
+            threads=None if self.threads is None else checks.threads(self.threads),
             drop_last=bool(self.drop_last),
             rank=_optional(self.rank, "rank", 0),
             world_size=_optional(self.world_size, "world_size", 1),

@@ -5,8 +5,9 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from stoker import _arguments, _cuda, _native
+from stoker import _cuda, _native
 from stoker._cuda.pictures import Uploader, levels
+from stoker._support import checks
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.augmenters import Augmenter
 from stoker.loader.engine import Batch, Loader, _NativeEpoch
@@ -40,7 +41,7 @@ def _per_channel(value: Any, name: str, top: int) -> list[float]:
 def form(size: Any, fill: Any, mean: Any, std: Any, dtype: Any, channels_last: Any) -> Form:
     if (name := getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")) not in _DTYPES.values():
         raise ArgumentError(f"dtype must be float32, float16 or uint8, not {dtype!r}")
-    sides, means, deviations = _arguments.size(size, "size"), _per_channel(mean, "mean", 1), _per_channel(std, "std", 1)
+    sides, means, deviations = checks.size(size, "size"), _per_channel(mean, "mean", 1), _per_channel(std, "std", 1)
     if min(deviations) < 1e-6:
         raise ArgumentError(f"std must be above 0, not {std!r}")
     colour = [round(level) for level in _per_channel(fill, "fill", 255)]

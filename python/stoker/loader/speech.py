@@ -8,9 +8,10 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _arguments, _native
-from stoker._arguments import StrPath, real_number
-from stoker._problems import Problem
+from stoker import _native
+from stoker._support import checks
+from stoker._support.checks import StrPath, real_number
+from stoker._support.problems import Problem
 from stoker.audio import LogMel, Manifest, _settings
 from stoker.audio._log_mel import choose_backend, kernel, run_in_python
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError
@@ -134,7 +135,7 @@ class SpeechLoader(Loader[SpeechBatch]):
         self._use(*self._task_and_engine(keeps_untranscribed=False))
 
     def _task_and_engine(self, keeps_untranscribed: bool) -> tuple[_native.SpeechTask, _native.Engine]:
-        threads = _arguments.threads(self._options.threads)
+        threads = checks.threads(self._options.threads)
         task = _native.SpeechTask(self._manifest._entries, self._limits, keeps_untranscribed, threads)
         return task, task.engine(self._options, self._bucket)
 

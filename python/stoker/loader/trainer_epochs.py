@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from stoker import _lightning, _native
+from stoker import _native
+from stoker._support import lightning_state
 
 #: For each of Lightning's trainers, the training loaders of its latest epoch, by the fingerprint of their data.
-_followers: WeakKeyDictionary[_lightning.Trainer, dict[str, list[tuple["TrainerEpochs", _native.Engine]]]]
+_followers: WeakKeyDictionary[lightning_state.Trainer, dict[str, list[tuple["TrainerEpochs", _native.Engine]]]]
 _followers = WeakKeyDictionary()
 _ALL_STEPS = 2**63
 
@@ -32,7 +33,7 @@ class TrainerEpochs:
         self.is_placed, self.latest = True, None
 
     def follow(self, engine: _native.Engine, number: int, fingerprint: str) -> None:
-        trainer = _lightning.calling_trainer()
+        trainer = lightning_state.calling_trainer()
         if trainer is not None and trainer.state.fn != "fit":
             # Every test or prediction gets the same number, and passes that augment should differ.
             return
@@ -50,7 +51,7 @@ class TrainerEpochs:
 
     def start(self, engine: _native.Engine) -> None:
         """Called just before each iteration."""
-        trainer = _lightning.calling_trainer()
+        trainer = lightning_state.calling_trainer()
         if trainer is not None and trainer.training and self.latest is not None and not self.has_started:
             (epoch, consumed, _), steps_taken = engine.upcoming(), trainer.fit_loop.batch_idx + 1
             if steps_taken >= trainer.num_training_batches:

@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native, read_image
-from stoker._output import Draft, file_error, naming
 from stoker._pack_manifest import Shard, file_checksum
-from stoker._problems import Problem
-from stoker._storage_faults import is_transient, retrying
-from stoker._text import plain
+from stoker._support.output import Draft, file_error, naming
+from stoker._support.problems import Problem
+from stoker._support.storage_faults import is_transient, retrying
+from stoker._support.text import plain
 from stoker.audio import Entry, load
 from stoker.datasets import ClassLabel, Dataset, Features, List, Value, _layout
 from stoker.datasets._types import Undecoded

@@ -5,19 +5,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stoker import _arguments, _pack_manifest
-from stoker._arguments import StrPath
-from stoker._output import naming
+from stoker import _pack_manifest
 from stoker._pack_manifest import INDEX, file_checksum
-from stoker._problems import Problem
-from stoker._progress import Progress
+from stoker._support import checks
+from stoker._support.checks import StrPath
+from stoker._support.output import naming
+from stoker._support.problems import Problem
+from stoker._support.progress import Progress
 
 _REMEDY = "the same `stoker pack` mends it"
 
 
 def verify(path: StrPath) -> list[Problem]:
     """Reads a whole pack, and lists the files whose checksums fail and the samples that lack a file."""
-    contents = _pack_manifest.read(_arguments.path(path, "path"))
+    contents = _pack_manifest.read(checks.path(path, "path"))
     problems = list(_of_index(contents))
     for name, checksum in contents.other_checksums.items():
         if not os.path.exists(file := os.path.join(contents.folder, name)) or file_checksum(file) != checksum:

@@ -14,12 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _arguments, _native, _pack_manifest
-from stoker._arguments import StrPath, whole_number
-from stoker._output import Draft, naming
+from stoker import _native, _pack_manifest
 from stoker._pack_manifest import INDEX, MANIFEST, PLAN, VERSION, Plan, Shard, file_checksum, own_checksum
-from stoker._problems import Problem, summarise
-from stoker._progress import Progress
+from stoker._support import checks
+from stoker._support.checks import StrPath, whole_number
+from stoker._support.output import Draft, naming
+from stoker._support.problems import Problem, summarise
+from stoker._support.progress import Progress
 from stoker.audio import Manifest
 from stoker.datasets import DatasetInfo, _folder
 from stoker.datasets._reader import Format
@@ -66,7 +67,7 @@ def write(
         shard_bytes: About so many bytes of the source's files go into a shard; by default 16 to 256 MiB.
         ray: The address of a Ray cluster, whose nodes all see the source and `out` under the same paths.
     """
-    folder, threads = os.path.abspath(_arguments.path(out, "out")), _arguments.threads(threads)
+    folder, threads = os.path.abspath(checks.path(out, "out")), checks.threads(threads)
     if not os.fspath(out):
         raise ArgumentError("out is empty; name a new or empty folder")
     data = _source(source, None if max_side is None else whole_number(max_side, "max_side", 1, 65_500))

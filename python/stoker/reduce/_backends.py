@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker import _arguments, _native
+from stoker import _native
+from stoker._support import checks
 from stoker.errors import ArgumentError, BackendError, MissingExtraError
 
 #: Each is imported on first use, and its class raises if it cannot run.
@@ -53,7 +54,7 @@ def checked(name: Any, threads: Any) -> tuple[str, int | None]:
     """Starts no backend."""
     if name not in ("auto", "rust", "reference", *_OPTIONAL):
         raise ArgumentError(f"backend must be auto, rust, {', '.join(_OPTIONAL)} or reference, not {name!r}")
-    return name, None if threads is None else _arguments.threads(threads)
+    return name, None if threads is None else checks.threads(threads)
 
 
 def choose(name: Any, threads: Any, device: int | None) -> Backend:

@@ -8,7 +8,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from stoker import _arguments
+from stoker._support import checks
 from stoker.reduce._backends import Backend
 from stoker.reference.reductions import LANES, RUN_ROWS, add_subtrees
 
@@ -122,7 +122,7 @@ class Numba(Backend):
             with self.context():
                 return work(piece)
 
-        if len(pieces) == 1 or (threads := _arguments.threads(self.threads)) == 1:
+        if len(pieces) == 1 or (threads := checks.threads(self.threads)) == 1:
             return list(map(work, pieces))
         with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(quietly, pieces))

@@ -8,7 +8,7 @@ import numpy as np
 from numba import config, cuda
 
 from stoker import _cuda
-from stoker._layouts import joined_axes
+from stoker._support.strides import joined_axes
 from stoker.errors import BackendError
 from stoker.reduce import _numba_kernels as kernels
 from stoker.reduce._cupy import Cupy, Cut

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stoker import _cuda
-from stoker._output import naming
+from stoker._support.output import naming
 from stoker.errors import ArgumentError, BackendError, DataError, MissingExtraError
 from stoker.reduce._operands import Operands, as_array
 from stoker.reduce._variants import Way, ways

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stoker import _native
-from stoker._arguments import real_number
+from stoker._support.checks import real_number
 from stoker.errors import TooLargeError
 from stoker.reduce._operands import Axes, Operands
 

@@ -13,7 +13,7 @@ pub fn default_threads(py: Python<'_>) -> PyResult<usize> {
 }
 
 pub fn role(py: Python<'_>) -> PyResult<Role> {
-    let torch = py.import("stoker._torch")?;
+    let torch = py.import("stoker._support.torch_state")?;
     Ok(Role {
         is_dataloader_worker: !torch.call_method0("worker_seed")?.is_none(),
         local_ranks: torch.call_method0("local_ranks")?.extract()?,

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from stoker import _native
-from stoker._arguments import path
 from stoker._image import read_image
+from stoker._support.checks import path
 from stoker.errors import UnsupportedError
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from stoker import _arguments, _native
-from stoker._progress import Progress
+from stoker import _native
+from stoker._support import checks
+from stoker._support.progress import Progress
 from stoker.detection._annotations import Annotations
 from stoker.detection.easycv._problems import report_all
 from stoker.errors import DataError, StokerWarning
@@ -15,9 +16,9 @@ from stoker.errors import DataError, StokerWarning
 
 def read_pairs(pairs: Iterable[Any], delimiter: str | None = None) -> Annotations:
     """Reads (image, label file) pairs: YOLO's if there is a `delimiter`, and else VOC's."""
-    paths = [(_arguments.path(image, "an image"), _arguments.path(label, "a label file")) for image, label in pairs]
+    paths = [(checks.path(image, "an image"), checks.path(label, "a label file")) for image, label in pairs]
     with Progress("Scanning") as show:
-        threads = _arguments.threads(1 if len(paths) == 1 else None)
+        threads = checks.threads(1 if len(paths) == 1 else None)
         annotations = Annotations(_native.read_pairs(paths, delimiter, threads, show))
     report_all(annotations.problems)
     return annotations
@@ -43,5 +44,5 @@ def collect(rows: Iterable[tuple[Any, dict[str, Any], Sequence[int] | None]], cl
                 raise ValueError(f"the boxes have shape {boxes.shape}, not (n, 4)")
         except (TypeError, ValueError) as cause:
             raise DataError(f"{filename}: {cause}") from None
-        collector.push(_arguments.path(filename, "filename"), size or (None, None), boxes.reshape(-1, 4), labels, crowd)
+        collector.push(checks.path(filename, "filename"), size or (None, None), boxes.reshape(-1, 4), labels, crowd)
     return Annotations(collector.finish([str(name) for name in classes]))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
-from stoker._progress import Progress
+from stoker._support.progress import Progress
 
 #: Work that ends sooner than this is not worth starting processes for.
 _ALONE_SECONDS = 0.1

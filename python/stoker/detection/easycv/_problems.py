@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from stoker import _native
-from stoker._problems import Problem
+from stoker._support.problems import Problem
 from stoker.errors import DataError, DataWarning
 
 #: What wrong keys, types and values in a record raise.

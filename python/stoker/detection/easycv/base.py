@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _arguments, _pickles
-from stoker._problems import Problem, summarise
-from stoker._progress import Progress
-from stoker._ranks import ranks
-from stoker._storage_faults import is_transient, retrying
+from stoker._support import checks, pickles
+from stoker._support.problems import Problem, summarise
+from stoker._support.progress import Progress
+from stoker._support.ranks import ranks
+from stoker._support.storage_faults import is_transient, retrying
 from stoker.detection._annotations import PROBLEMS_SHOWN, Annotations
 from stoker.detection.easycv import _images, _native_tables, _problems
 from stoker.detection.easycv._parallel import map_in_order
@@ -105,8 +105,8 @@ class DetSourceBase:
             with _problems.collecting() as problems:
                 return process_fn(item), problems
 
-        processes = _arguments.threads(None) if self.num_processes is None else self.num_processes
-        results = map_in_order(process, list(iterable), _arguments.whole_number(processes, "num_processes"))
+        processes = checks.threads(None) if self.num_processes is None else self.num_processes
+        results = map_in_order(process, list(iterable), checks.whole_number(processes, "num_processes"))
         for index, (_, problems) in enumerate(results):
             _problems.report_all(problem if problem.file else self._place(problem, index) for problem in problems)
         return [sample for sample, _ in results if sample]
@@ -156,7 +156,7 @@ class DetSourceBase:
 
     def __getitem__(self, idx: int) -> Record:
         """A sample with its image. In place of one that fails comes the next that does not."""
-        idx = _arguments.index(idx, len(self._samples))
+        idx = checks.index(idx, len(self._samples))
         for _ in range(len(self)):
             sample = self._sample(idx)
             try:
@@ -170,10 +170,10 @@ class DetSourceBase:
         raise BadSamplesError(f"All samples failed to load! The latest: {failure}") from failure
 
     def __getstate__(self) -> Record:
-        return _pickles.stamped(vars(self))
+        return pickles.stamped(vars(self))
 
     def __setstate__(self, state: Record) -> None:
-        vars(self).update(_pickles.checked(state, self))
+        vars(self).update(pickles.checked(state, self))
 
     def _rand_another(self, idx: int) -> int:
         return (idx + 1) % len(self)
@@ -196,7 +196,7 @@ class DetSourceBase:
 
     def _sample(self, idx: int) -> Record:
         """A copy, which the caller may change."""
-        sample = self._samples[_arguments.index(idx, len(self._samples))]
+        sample = self._samples[checks.index(idx, len(self._samples))]
         return copy.deepcopy(sample) if isinstance(self._samples, list) else sample
 
     def _with_image(self, sample: Record) -> Record:
@@ -224,7 +224,7 @@ class DetSourceBase:
 
         samples = map(self._sample, range(len(self._samples)))
         filenames = list({sample.get("filename"): None for sample in samples if sample.get("img") is None})
-        with ThreadPoolExecutor(_arguments.threads(None)) as pool, Progress("Caching") as show:
+        with ThreadPoolExecutor(checks.threads(None)) as pool, Progress("Caching") as show:
             for done, problem in enumerate(pool.map(load, filenames), 1):
                 _problems.report_all([problem] if problem else [])
                 show(done, len(filenames))

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _arguments, _native, _pickles
-from stoker._arguments import StrPath
-from stoker._problems import Problem
-from stoker._ranks import ranks
+from stoker import _native
+from stoker._support import checks, pickles
+from stoker._support.checks import StrPath
+from stoker._support.problems import Problem
+from stoker._support.ranks import ranks
 from stoker.detection._annotations import Annotations
 from stoker.detection._scan import scan
 from stoker.detection.easycv import _images, _native_tables
@@ -55,7 +56,7 @@ class DetSourceCoco:
         classes: Any = None,
         iscrowd: bool = False,
     ) -> None:
-        self.ann_file, self.img_prefix = _arguments.path(ann_file, "ann_file"), img_prefix
+        self.ann_file, self.img_prefix = checks.path(ann_file, "ann_file"), img_prefix
         self.test_mode, self.filter_empty_gt, self.iscrowd = test_mode, filter_empty_gt, iscrowd
         self.pipeline = Compose(pipeline)
         self.max_labels_num = 120
@@ -143,10 +144,10 @@ class DetSourceCoco:
         raise BadSamplesError(f"{self.ann_file}: the pipeline gave None for {_MAX_TRIES} images in a row")
 
     def __getstate__(self) -> Record:
-        return _pickles.stamped({name: value for name, value in vars(self).items() if name not in ("_index", "coco")})
+        return pickles.stamped({name: value for name, value in vars(self).items() if name not in ("_index", "coco")})
 
     def __setstate__(self, state: Record) -> None:
-        vars(self).update(_pickles.checked(state, self))
+        vars(self).update(pickles.checked(state, self))
         self._index = _native.CocoIndex(self._path)
         if self._index.fingerprint() != self._fingerprint:
             raise StateError(f"{self.ann_file}: the file has changed since this source was pickled")
@@ -246,7 +247,7 @@ class DetSourceCoco:
         return info | {"filename": info["file_name"], "width": width, "height": height}
 
     def _info(self, idx: int) -> Record:
-        number = _arguments.index(idx, len(self))
+        number = checks.index(idx, len(self))
         return dict(self.data_infos[number]) if "data_infos" in vars(self) else self._read_info(self._positions[number])
 
     def _annotations(self, info: Record) -> list[Record]:

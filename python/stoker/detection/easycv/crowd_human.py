@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from stoker import _arguments
-from stoker._arguments import StrPath
+from stoker._support import checks
+from stoker._support.checks import StrPath
 from stoker.detection.easycv._problems import (
     MALFORMED,
     box_from_size,
@@ -51,7 +51,7 @@ class DetSourceCrowdHuman(DetSourceBase):
     ) -> None:
         if gt_op not in ("vbox", "fbox", "hbox"):
             raise ArgumentError(f'gt_op must be "vbox", "fbox" or "hbox", not {gt_op!r}')
-        self.ann_file = self._origin = _arguments.path(ann_file, "ann_file")
+        self.ann_file = self._origin = checks.path(ann_file, "ann_file")
         self.img_prefix, self.gt_op = img_prefix, gt_op
         super().__init__(classes, cache_at_init, cache_on_the_fly, parse_fn, num_processes)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from stoker import _arguments
-from stoker._arguments import StrPath
+from stoker._support import checks
+from stoker._support.checks import StrPath
 from stoker.detection.easycv._problems import (
     MALFORMED,
     box_from_size,
@@ -93,7 +93,7 @@ class DetSourcePAI(DetSourceBase):
         num_processes: int | None = HALF_THE_CORES,
         **kwargs: Any,
     ) -> None:
-        self.manifest_path = self._origin = _arguments.path(path, "path")
+        self.manifest_path = self._origin = checks.path(path, "path")
         super().__init__(classes, cache_at_init, cache_on_the_fly, parse_fn, num_processes)
 
     def get_source_iterator(self) -> list[str]:

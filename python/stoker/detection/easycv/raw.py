@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker._arguments import StrPath
-from stoker._problems import Problem
+from stoker._support.checks import StrPath
+from stoker._support.problems import Problem
 from stoker.detection._annotations import Sample
 from stoker.detection.easycv import _images
 from stoker.detection.easycv._native_tables import read_pairs

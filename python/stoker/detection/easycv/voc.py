@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _arguments
-from stoker._arguments import StrPath
-from stoker._problems import Problem
+from stoker._support import checks
+from stoker._support.checks import StrPath
+from stoker._support.problems import Problem
 from stoker.detection._annotations import Sample
 from stoker.detection.easycv._native_tables import read_pairs
 from stoker.detection.easycv._problems import (
@@ -63,7 +63,7 @@ class DetSourceVOC(DetSourceBase):
         num_processes: int | None = HALF_THE_CORES,
         **kwargs: Any,
     ) -> None:
-        self.path = _arguments.path(path, "path")
+        self.path = checks.path(path, "path")
         self.img_root_path, self.label_root_path = img_root_path, label_root_path
         self.img_suffix, self.label_suffix = img_suffix, label_suffix
         super().__init__(classes, cache_at_init, cache_on_the_fly, parse_fn, num_processes)

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from stoker import _arguments
-from stoker._arguments import StrPath
+from stoker._support import checks
+from stoker._support.checks import StrPath
 from stoker.detection.easycv._problems import (
     MALFORMED,
     box_from_size,
@@ -65,7 +65,7 @@ class DetSourceWiderFace(DetSourceBase):
     ) -> None:
         if not isinstance(classes, str) or classes not in _COLUMNS:
             raise ArgumentError(f"classes must be one of {', '.join(_COLUMNS)}, not {classes!r}")
-        self.ann_file = self._origin = _arguments.path(ann_file, "ann_file")
+        self.ann_file = self._origin = checks.path(ann_file, "ann_file")
         self.img_prefix, self.class_option = img_prefix, classes
         if not os.path.isdir(img_prefix):
             raise NotFoundError(f"{os.fspath(img_prefix)}: no such folder")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug._arrays import Array, checked_image
 from stoker.imgaug._deprecation import deprecated, warn_deprecated

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
 from stoker.imgaug._arrays import Array, checked_image
 from stoker.imgaug._deprecation import deprecated, warn_deprecated

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug._arrays import Array, checked_image, checked_number
 from stoker.imgaug._checks import is_single_integer

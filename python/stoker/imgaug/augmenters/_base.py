@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _arguments
+from stoker._support import checks
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import _rng, _watch, imgaug
 from stoker.imgaug._deprecation import deprecated, warn
@@ -166,7 +166,7 @@ class Augmenter(Tree, ByColumn):
 
     def draw_grid(self, images: Any, rows: int, cols: int) -> NDArray[Any]:
         """`rows` x `cols` versions of each image; the images get the same draws, and lie beneath one another."""
-        rows, cols = _arguments.whole_number(rows, "rows", 1), _arguments.whole_number(cols, "cols", 1)
+        rows, cols = checks.whole_number(rows, "rows", 1), checks.whole_number(cols, "cols", 1)
         frozen = self if self.deterministic else self.to_deterministic()
         images = [images] if isinstance(images, np.ndarray) and images.ndim < 4 else images
         versions = [frozen.augment_images([np.atleast_3d(image)] * (rows * cols)) for image in images]

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.imgaug import parameters as iap
 from stoker.imgaug._arrays import Array, checked_count, checked_number
 from stoker.imgaug._deprecation import deprecated

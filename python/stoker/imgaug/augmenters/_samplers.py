@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug._arrays import Array

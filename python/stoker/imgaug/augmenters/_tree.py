@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
-from stoker import _arguments
+from stoker._support import checks
 from stoker.errors import ArgumentError
 from stoker.imgaug import _rng, _watch
 from stoker.imgaug._deprecation import deprecated, warn, warn_deprecated
@@ -99,7 +99,7 @@ class Tree(_watch.Watched):
         """A copy that draws anew once, and then the same on every call; or a list of `n` such copies."""
         if n is None:
             return self._to_deterministic()
-        return [self._to_deterministic() for _ in range(_arguments.whole_number(n, "n", 1))]
+        return [self._to_deterministic() for _ in range(checks.whole_number(n, "n", 1))]
 
     def _to_deterministic(self) -> Self:
         own = self.random_state

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker import _arguments
+from stoker._support import checks
 from stoker.errors import ArgumentError
 from stoker.imgaug import _rng, parameters as iap
 from stoker.imgaug._arrays import Array
@@ -135,7 +135,7 @@ class WithChannels(Wrapper):
 def channel_list(channels: Any) -> list[int] | None:
     if channels is not None and not isinstance(channels, Iterable):
         raise ArgumentError(f"channels must be a list of whole numbers or None, not {channels!r}")
-    return None if channels is None else [_arguments.whole_number(one, "a channel", -(2**31)) for one in channels]
+    return None if channels is None else [checks.whole_number(one, "a channel", -(2**31)) for one in channels]
 
 
 class KeepSizeByResize(Wrapper):

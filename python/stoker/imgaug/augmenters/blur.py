@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug._arrays import Array

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker import _arguments
-from stoker._output import Draft, naming
+from stoker._support import checks
+from stoker._support.output import Draft, naming
 from stoker.errors import ArgumentError
 from stoker.imgaug._arrays import Array, checked_image
 from stoker.imgaug.augmentables._forms import NAMES
@@ -110,7 +110,7 @@ class SaveDebugImageEveryNBatches(Augmenter):
         if not Path(destination).is_dir():
             raise ArgumentError(f"destination must be a folder that exists, not {os.fspath(destination)!r}")
         self.destination = os.fspath(destination)
-        self.interval = _arguments.whole_number(interval, "interval", 1)
+        self.interval = checks.whole_number(interval, "interval", 1)
         # In a list, since setting an attribute would have the pipeline compiled again.
         self._seen = [0]
 

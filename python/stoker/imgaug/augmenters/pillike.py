@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker._arguments import whole_number
+from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug._arrays import Array, checked_array, checked_image, checked_number

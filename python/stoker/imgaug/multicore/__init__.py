@@ -4,7 +4,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
-from stoker import _arguments, _native
+from stoker import _native
+from stoker._support import checks
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError
 from stoker.imgaug import _rng
 from stoker.imgaug.augmenters import Augmenter
@@ -32,7 +33,7 @@ class Pool:
     ) -> None:
         if not isinstance(augseq, Augmenter):
             raise ArgumentTypeError(f"Pool takes one of stoker's augmenters, not {type(augseq).__name__}")
-        if processes is not None and _arguments.whole_number(processes, "processes", -(2**31), 1024) == 0:
+        if processes is not None and checks.whole_number(processes, "processes", -(2**31), 1024) == 0:
             raise ArgumentError("processes must be None, above 0 or below 0")
         _check_count(maxtasksperchild, "maxtasksperchild")
         self.augseq, self.processes, self.maxtasksperchild, self.seed = augseq, processes, maxtasksperchild, seed
@@ -186,7 +187,7 @@ _OVERLAP = 2**32
 
 
 def _check_count(value: Any, name: str) -> int | None:
-    return None if value is None else _arguments.whole_number(value, name, 1)
+    return None if value is None else checks.whole_number(value, name, 1)
 
 
 def _checked(batches: Any, chunksize: Any) -> Iterable[Any]:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from stoker import _arguments
+from stoker._support import checks
 from stoker.imgaug._deprecation import deprecated
 from stoker.imgaug.augmenters import Augmenter
 
@@ -22,12 +22,12 @@ class BatchLoader:
 
     @deprecated("Pool")
     def __init__(self, load_batch_func: Any, queue_size: int = 50, nb_workers: int = 1, threaded: bool = True) -> None:
-        self.queue: queue.Queue[bytes] = queue.Queue(_arguments.whole_number(queue_size, "queue_size", 2))
+        self.queue: queue.Queue[bytes] = queue.Queue(checks.whole_number(queue_size, "queue_size", 2))
         self.threaded = threaded
         self.join_signal = threading.Event()
         self._error: Exception | None = None
         # Threads cannot share one generator.
-        self._left = _arguments.whole_number(nb_workers, "nb_workers", 1) if callable(load_batch_func) else 1
+        self._left = checks.whole_number(nb_workers, "nb_workers", 1) if callable(load_batch_func) else 1
         self._lock = threading.Lock()
         self.workers = [
             threading.Thread(target=self._load, args=(load_batch_func,), daemon=True) for _ in range(self._left)

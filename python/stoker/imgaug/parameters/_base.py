@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _arguments, _native
+from stoker import _native
+from stoker._support import checks
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import _rng
 from stoker.imgaug._checks import is_single_integer, is_single_number
@@ -41,7 +42,7 @@ class StochasticParameter(Watched):
 
     def draw_samples(self, size: int | Iterable[int], random_state: Any = None) -> NDArray[Any]:
         sides = size if isinstance(size, Iterable) else (size,)
-        shape, rng = tuple(_arguments.whole_number(side, "size") for side in sides), _rng.RNG(random_state)
+        shape, rng = tuple(checks.whole_number(side, "size") for side in sides), _rng.RNG(random_state)
         samples = self._draw_samples(shape, rng)
         rng.advance_()
         return samples

@@ -3,7 +3,7 @@
 import math
 from typing import Any, ClassVar
 
-from stoker import _arguments
+from stoker._support import checks
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug._checks import is_single_number
 from stoker.imgaug.parameters._base import Description, StochasticParameter, checked, lower
@@ -146,7 +146,7 @@ class ForceSign(Derived):
     def _lower(self) -> Description:
         if self.mode not in ("invert", "reroll"):
             raise ArgumentError(f'mode must be "invert" or "reroll", not {self.mode!r}')
-        rerolls = _arguments.whole_number(self.reroll_count_max, "reroll_count_max", 0, 10**6)
+        rerolls = checks.whole_number(self.reroll_count_max, "reroll_count_max", 0, 10**6)
         return self._changed("force_sign", positive=bool(self.positive), rerolls=rerolls * (self.mode == "reroll"))
 
 

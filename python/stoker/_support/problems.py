@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stoker._text import plain
+from stoker._support.text import plain
 
 
 class Problem(NamedTuple):

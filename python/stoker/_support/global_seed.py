@@ -6,7 +6,8 @@ from collections import Counter
 
 import numpy as np
 
-from stoker import _native, _torch
+from stoker import _native
+from stoker._support import torch_state
 from stoker.errors import ArgumentError
 
 #: Any JSON reader keeps so many bits whole.
@@ -36,7 +37,7 @@ def shared(subject: str, rank: int, world_size: int, ordinal: int) -> int:
 
     It goes through the group's store and not through a collective, so that rank 0 can use a loader alone.
     """
-    if _torch.distributed_rank() != (rank, world_size):
+    if torch_state.distributed_rank() != (rank, world_size):
         return 0
     store = sys.modules["torch.distributed"].distributed_c10d._get_default_store()
     key = f"stoker/seed/{subject}/{_agreements[subject]}"

@@ -1,6 +1,7 @@
 """Process-wide settings: the SIMD level and the size limits."""
 
-from stoker import _arguments, _native
+from stoker import _native
+from stoker._support import checks
 
 
 def simd_level() -> str:
@@ -26,4 +27,4 @@ def get_limits() -> dict[str, int]:
 def set_limits(**limits: int) -> None:
     """Changes size limits, as in `set_limits(max_pixels=10**9)`."""
     for name, value in limits.items():
-        _native.set_limit(name, _arguments.whole_number(value, name, 1))
+        _native.set_limit(name, checks.whole_number(value, name, 1))

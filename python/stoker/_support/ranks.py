@@ -2,8 +2,8 @@
 
 import os
 
-from stoker import _lightning, _torch
-from stoker._arguments import whole_number
+from stoker._support import lightning_state, torch_state
+from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
 
 
@@ -13,7 +13,7 @@ def ranks(rank: int | None = None, world_size: int | None = None) -> tuple[int, 
     Trainers make the process group after the user has made the loader, so call this at each use.
     """
     if rank is None or world_size is None:
-        found_rank, found_size = _lightning.ranks() or _torch.distributed_rank() or _from_environment()
+        found_rank, found_size = lightning_state.ranks() or torch_state.distributed_rank() or _from_environment()
         if world_size is None:
             world_size = 1 if found_size is None else found_size
         if rank is None:

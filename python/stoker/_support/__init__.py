@@ -1,0 +1,1 @@
+"""What all parts share: checks of arguments, output files, progress, ranks and seeds."""
