@@ -66,7 +66,7 @@ bench: wheel .venv/.bench .venv-parity/.ready
 # Each target starts from the files that the tests leave behind. Our parsers are safe Rust, and need no sanitizer.
 fuzz: wheel .venv/.dev
 	command -v cargo-fuzz || cargo install cargo-fuzz
-	$(BIN)/pytest -q tests/detection tests/audio/test_manifest.py tests/tables tests/test_decoding.py tests/pack/test_pack.py --basetemp target/seeds
+	$(BIN)/pytest -q tests/detection tests/audio/test_manifest.py tests/datasets tests/image tests/pack/test_pack.py --basetemp target/seeds
 	$(BIN)/python fuzz/seed.py target/seeds
 	for target in $$(cargo fuzz list); do cargo fuzz run -O --sanitizer none $$target -- \
 		-max_total_time=$(SECONDS) -timeout=5 -rss_limit_mb=1024 -max_len=8192 || exit; done
@@ -80,8 +80,8 @@ test-install: build-wheel
 
 # These need a GPU. With WHEEL=path they need no Rust.
 test-gpu: gpu-wheel
-	$(GPU)/pytest -q tests/gpu -k device --ignore tests/gpu/test_toolchains.py
-	compute-sanitizer --error-exitcode 1 --report-api-errors no $(GPU)/pytest -q tests/gpu -k "device and (each_dtype or silent or cpus_bits)"
+	$(GPU)/pytest -q tests/cuda -k device --ignore tests/cuda/test_toolchains.py
+	compute-sanitizer --error-exitcode 1 --report-api-errors no $(GPU)/pytest -q tests/cuda -k "device and (each_dtype or silent or cpus_bits)"
 
 bench-gpu: gpu-wheel
 	$(GPU)/python benches/reductions.py --gpu

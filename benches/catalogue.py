@@ -1,4 +1,4 @@
-"""Every class in `tests/catalogue` on one core, beside imgaug. Run it in the environment that has imgaug.
+"""Every class in `tests/helpers/catalogue` on one core, beside imgaug. Run it in the environment that has imgaug.
 
 A class's figures are geometric means over its calls. Names on the command line pick some, and show each call.
 """
@@ -13,7 +13,9 @@ from statistics import geometric_mean
 from typing import Any
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))  # Ahead of this file, which has the package's name.
+sys.path.insert(
+    0, str(Path(__file__).parents[1] / "tests/helpers")
+)  # Ahead of this file, which has the package's name.
 import cv2
 import numpy as np
 

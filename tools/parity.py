@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/helpers"))
 import peer
 from catalogue import TESTED_APART, build, cases
 
 HEAD = """# How close each augmenter is to imgaug's
 
-`make docs` writes this page from the calls in `tests/catalogue`, beside imgaug 0.4.0. The
+`make docs` writes this page from the calls in `tests/helpers/catalogue`, beside imgaug 0.4.0. The
 [deliberate differences](differences.md) are listed apart.
 
 With **fixed** parameters both libraries get the same {count} pictures. The figures are the worst among a class's calls:

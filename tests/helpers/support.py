@@ -12,14 +12,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-TESTS = Path(__file__).resolve().parent
+HELPERS = Path(__file__).resolve().parent
+TESTS = HELPERS.parent
 SHARED = TESTS.parents[1] / "shared" / "data" / "detection"
 STORED = TESTS / "stored"
 #: Runs a command with loopback for its only network, and ends all that it started when it ends.
 ON_LOOPBACK = [
     *("timeout", "--signal=KILL", "280", "unshare", "--net", "--pid", "--mount-proc", "--kill-child"),
     *(["--map-root-user"] if os.geteuid() else []),
-    *(sys.executable, str(TESTS / "loopback.py")),
+    *(sys.executable, str(HELPERS / "loopback.py")),
 ]
 
 
@@ -76,7 +77,9 @@ def class_folders(folder, count):
 def environment(**variables):
     """For a child that imports the tests' modules."""
     return (
-        os.environ | {"PYTHONPATH": os.pathsep.join([str(TESTS), *filter(None, [os.getenv("PYTHONPATH")])])} | variables
+        os.environ
+        | {"PYTHONPATH": os.pathsep.join([str(HELPERS), *filter(None, [os.getenv("PYTHONPATH")])])}
+        | variables
     )
 
 
