@@ -93,6 +93,7 @@ gpu-wheel: .venv-gpu/.created $(if $(WHEEL),,wheel)
 
 docs: wheel .venv-parity/.ready
 	$(call reinstall,$(PARITY)) dist/*.whl
+	$(PARITY)/python tools/freeze_imgaug.py
 	$(PARITY)/python tools/parity.py
 	$(BIN)/python tools/gallery.py
 

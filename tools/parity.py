@@ -10,6 +10,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/helpers"))
 import peer
 from catalogue import TESTED_APART, build, cases
+from distributions import Changes, agreement
 
 HEAD = """# How close each augmenter is to imgaug's
 
@@ -19,9 +20,9 @@ HEAD = """# How close each augmenter is to imgaug's
 With **fixed** parameters both libraries get the same {count} pictures. The figures are the worst among a class's calls:
 the mean and the 99th percentile of the difference in grey levels, and how many pixels apart keypoints and boxes land.
 
-With **random** parameters, 200 or more results of each are summarised by their size and by the change's mean,
-deviation, roughness and tint. The figure is the least p-value of a Kolmogorov-Smirnov test on any of those; the tests
-ask for 0.0001. `imgcorruptlike.Frost` is compared by brightness and tint alone.
+With **random** parameters, 400 stored results of imgaug's and 200 or more of stoker's are summarised by their size and
+by the change's mean, deviation, roughness and tint. The figure is the least p-value of a Kolmogorov-Smirnov test on any
+of those; the tests ask for 0.0001. `imgcorruptlike.Frost` is compared by brightness and tint alone.
 
 | Module | Class | Fixed: mean | 99th | Coordinates | Random: p | Note |
 |---|---|---|---|---|---|---|"""
@@ -33,8 +34,8 @@ def main() -> None:
     for _, name, arguments in cases("FIXED"):
         fixed[type(build(peer.imgaug, name, arguments))].append(peer.distance(name, arguments))
     for name, arguments in cases("RANDOM"):
-        random[type(build(peer.imgaug, name, arguments))].append(peer.agreement(name, arguments))
-    lines = [HEAD.format(count=len(peer.pictures()))]
+        random[type(build(peer.imgaug, name, arguments))].append(agreement(Changes, name, arguments))
+    lines = [HEAD.format(count=len(peer.images()))]
     for module, name, kind in peer.augmenter_classes():
         worst = ["", "", ""]
         if kind in fixed:

@@ -1,13 +1,13 @@
 """The real imgaug 0.4.0, and measures of how far stoker is from it. Needs the environment with NumPy 1."""
 
 import sys
+import warnings
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import skimage.filters
-from scipy import stats
 
 import stoker
 import stoker.imgaug
@@ -71,9 +71,13 @@ def augmenter_classes():
 
 
 @cache
-def pictures():
+def images():
+    """A generated image, and three photographs if the shared data are here."""
     photos = sorted(SHARED.glob("voc100/JPEGImages/*"))[:3]
-    return [smooth(301, 420, grain=9), *map(stoker.read_image, photos)]
+    if not photos:
+        warnings.warn(f"there are no photographs in {SHARED}; generated images stand in for them", stacklevel=2)
+    stand_ins = [smooth(375, 500, seed=1, grain=12), smooth(500, 333, seed=2, grain=20), smooth(281, 500, seed=3)]
+    return [smooth(301, 420, grain=9), *(map(stoker.read_image, photos) if photos else stand_ins)]
 
 
 def difference(ours, theirs):
@@ -84,12 +88,12 @@ def difference(ours, theirs):
 
 
 def distance(name, arguments):
-    """The `difference`, and how far coordinates are apart, at their worst among the pictures."""
+    """The `difference`, and how far coordinates are apart, at their worst among the images."""
     boxes, found = np.array([[10, 20, 200.5, 130], [-5, 100, 90, 400]], np.float32), []
-    for picture in pictures():
+    for image in images():
         ours, theirs = (
             build(library, name, arguments)(
-                image=picture.copy(),
+                image=image.copy(),
                 bounding_boxes=boxes.reshape(1, 2, 4).copy(),
                 keypoints=boxes.reshape(1, 4, 2).copy(),
             )
@@ -99,27 +103,3 @@ def distance(name, arguments):
             [*difference(ours[0], theirs[0]), max(np.abs(ours[column] - theirs[column]).max() for column in (1, 2))]
         )
     return np.max(found, axis=0)
-
-
-def summaries(library, name, arguments, count):
-    """For each draw: the mean and deviation of the change, its roughness, its mean by channel, and the size."""
-    picture, augmenter, found = smooth(48, 64, grain=8), build(library, name, arguments, seed=count), []
-    # One at a time, since imgaug shares some draws among a batch.
-    for image in (augmenter(image=picture.copy()) for _ in range(count)):
-        change = image - (picture * 1.0 if image.shape == picture.shape else 0.0)
-        rough = [np.abs(np.diff(change, axis=axis)).mean() for axis in (0, 1)]
-        found.append([change.mean(), change.std(), *rough, (change[..., 0] - change[..., -1]).mean(), *image.shape[:2]])
-    return np.transpose(found)
-
-
-def agreement(name, arguments, count=200):
-    """The least p-value among the summaries, which are blurred by half a grey level.
-
-    Among a thousand comparisons some are low by chance, so those are made again on five times the draws.
-    """
-    jitter, spread = np.random.default_rng(0).normal, 0.5
-    pairs = list(zip(*(summaries(library, name, arguments, count) for library in LIBRARIES), strict=True))
-    if name.endswith("Frost"):  # Ours is drawn, and has only the brightness and tint of imgaug's photographs.
-        pairs, spread = [pairs[0], pairs[4]], 8
-    least = min(stats.ks_2samp(jitter(own, spread), jitter(other, spread)).pvalue for own, other in pairs)
-    return agreement(name, arguments, 1000) if least < 1e-3 and count < 1000 else least

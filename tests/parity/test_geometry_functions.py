@@ -92,7 +92,7 @@ def test_perspective_with_fixed_corners(arguments):
         augmenter.jitter = ia.parameters.DeterministicList([0.05, 0.1, 0.02, 0.03, 0.12, 0.01, 0.07, 0.09])
         return augmenter(image=picture.copy(), keypoints=np.float32([[[10, 20], [200.5, 130]]]))
 
-    for picture in peer.pictures():
+    for picture in peer.images():
         ours, theirs = (warped(library, picture) for library in LIBRARIES)
         assert np.less_equal(peer.difference(ours[0], theirs[0]), (0.7, 5)).all()
         np.testing.assert_allclose(ours[1], theirs[1], atol=0.01)

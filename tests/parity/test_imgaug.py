@@ -7,22 +7,17 @@ import re
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import peer
 import stoker.imgaug
 from catalogue import TESTED_APART, WARP, build, cases, title
+from distributions import SHARING, Changes, Features, agreement
 from peer import LIBRARIES, imgaug
-from support import noise, smooth
+from support import smooth
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")
 FIXED = cases("FIXED")
 FITTED = [{"rotate": 30}, {"rotate": -100}, {"scale": 1.5}, {"shear": 20, "translate_px": 9}]
-
-
-@pytest.fixture(scope="module")
-def pictures():
-    return peer.pictures()
 
 
 def slack(name):
@@ -94,34 +89,42 @@ def test_other_dtypes(dtype, name, arguments):
     image = smooth(60, 70) > 127 if dtype == "bool" else (smooth(60, 70) / 255 * top).astype(dtype)
     ours = getattr(stoker.imgaug.augmenters, name)(**arguments)(image=image)
     assert ours.dtype == dtype
-    with contextlib.suppress(ValueError):  # imgaug refuses some of these.
-        theirs = getattr(imgaug.augmenters, name)(**arguments)(image=image.copy())
+    # imgaug refuses some dtypes, but takes every image as float32.
+    peer_augmenter = getattr(imgaug.augmenters, name)(**arguments)
+    assert ours.shape == peer_augmenter(image=image.astype(np.float32)).shape
+    try:
+        theirs = peer_augmenter(image=image.copy())
+    except ValueError as error:
+        refusal = str(error)
+    else:
         assert np.abs(ours.astype(float) - theirs).mean() <= top * 0.005
+        return
+    assert dtype in refusal
 
 
 @pytest.mark.parametrize("order", [0, 1, 3])
 @pytest.mark.parametrize("absolute", [False, True])
-def test_piecewise_affine(pictures, order, absolute):
+def test_piecewise_affine(order, absolute):
     """Moves that depend on one axis each, so that it does not matter along which diagonal a cell is cut."""
     # Round numbers would put whole rows midway between two pixels, where the CPU's BLAS kernel picks imgaug's nearest.
     down, across = np.meshgrid([0.0113, -0.0391, 0.0517, -0.0207], [-0.0219, 0.0307, -0.0103], indexing="ij")
     jitter = np.stack([down, across], -1).ravel() * (300 if absolute else 1)
-    for picture in pictures:
+    for image in peer.images():
         results = []
         for library in LIBRARIES:
             augmenter = library.augmenters.PiecewiseAffine(nb_rows=4, nb_cols=3, order=order, absolute_scale=absolute)
             augmenter.jitter = library.parameters.DeterministicList(jitter)
-            results.append(augmenter(image=picture, keypoints=np.float32([[[100.5, 80.5], [250.5, 200.5]]])))
+            results.append(augmenter(image=image, keypoints=np.float32([[[100.5, 80.5], [250.5, 200.5]]])))
         assert_close(results[0][0], results[1][0], WARP)
         # imgaug snaps a keypoint to the corner of a pixel.
         np.testing.assert_allclose(results[0][1], results[1][1], atol=1.1)
 
 
 @pytest.mark.parametrize("arguments", FITTED, ids=title)
-def test_fitted_output(pictures, arguments):
+def test_fitted_output(arguments):
     """Pixels only: here imgaug's labels miss its own pixels."""
-    for picture in pictures:
-        results = (library.augmenters.Affine(**arguments, fit_output=True)(image=picture) for library in LIBRARIES)
+    for image in peer.images():
+        results = (library.augmenters.Affine(**arguments, fit_output=True)(image=image) for library in LIBRARIES)
         assert_close(*results, WARP)
 
 
@@ -159,49 +162,22 @@ def test_the_catalogue_calls_every_class():
     assert left == set(TESTED_APART)
 
 
-BASIC = [
-    ("Fliplr", {"p": 0.3}),
-    ("Affine", {}),
-    ("Affine", {"scale": (0.5, 2), "translate_px": (-5, 5)}),
-    ("Affine", {"shear": (-20, 20), "translate_percent": {"x": [0, 0.5]}}),
-    ("Affine", {"translate_px": 50, "cval": (0, 255)}),
-    ("Crop", {}),
-    ("Crop", {"px": (0, 6), "sample_independently": False, "keep_size": False}),
-    ("Pad", {"px": ((0, 3), [1, 8], 0, 2), "pad_cval": (0, 255)}),
-    ("Resize", {"size": (8, 30)}),
-    ("Resize", {"size": {"height": (0.5, 2.0), "width": [5, 9]}}),
-    ("Add", {"per_channel": 0.5}),
-    ("Multiply", {"per_channel": True}),
-    ("LinearContrast", {}),
-    ("GammaContrast", {"per_channel": 0.3}),
-    ("AddToHueAndSaturation", {}),
-    ("AddToHueAndSaturation", {"value": (-60, 60)}),
-    ("GaussianBlur", {}),
-    ("Dropout", {"p": (0.1, 0.9), "per_channel": 0.5}),
-    ("CoarseDropout", {"p": [0.2, 0.6], "per_channel": 0.3}),
-    ("MultiplyElementwise", {"per_channel": 0.5}),
-]
-
-
-@pytest.mark.parametrize(("name", "arguments"), BASIC, ids=title)
+@pytest.mark.parametrize(("name", "arguments"), SHARING, ids=title)
 def test_random_parameters(name, arguments):
-    """Differences between features show which draws are shared between axes or channels."""
-    images = [noise(20, 20, 3)] * 1500
-
-    def features(library):
-        augmenter = getattr(library.augmenters, name)(**arguments, seed=0)
-        pixels, points = augmenter(images=images, keypoints=[np.float32([[0, 0], [20, 5]])] * 1500)
-        x, y, other_x, other_y = np.reshape(points, (-1, 4)).T
-        red, green = np.array([image[0, 0, :2] for image in pixels], float).T
-        return np.array([x, y, other_x, other_y, x - y, other_x + x]), np.array([red, green, red - green])
-
-    # The jitter keeps rounding noise from telling equal discrete distributions apart.
-    jitter = np.random.default_rng(0).normal
-    for spread, ours, theirs in zip((0.01, 1), *map(features, LIBRARIES), strict=True):
-        for own, other in zip(ours, theirs, strict=True):
-            assert stats.ks_2samp(jitter(own, spread), jitter(other, spread)).pvalue > 1e-4
+    assert agreement(Features, name, arguments) > 1e-4
 
 
 @pytest.mark.parametrize(("name", "arguments"), cases("RANDOM"), ids=title)
-def test_distributions_of_pictures(name, arguments):
-    assert peer.agreement(name, arguments) > 1e-4
+def test_distributions_of_images(name, arguments):
+    assert agreement(Changes, name, arguments) > 1e-4
+
+
+def test_another_distribution_is_told_apart(monkeypatch):
+    narrower = stoker.imgaug.augmenters.Add((-12, 12), per_channel=0.5)
+    monkeypatch.setattr(stoker.imgaug.augmenters, "Add", lambda **_: narrower)
+    assert agreement(Features, "Add", {"per_channel": 0.5}) < 1e-4
+
+
+def test_a_call_without_stored_statistics_fails():
+    with pytest.raises(LookupError, match=r"Add\(value=\(1, 2\)\) are not stored"):
+        agreement(Changes, "Add", {"value": (1, 2)})

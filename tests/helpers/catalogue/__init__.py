@@ -33,3 +33,23 @@ def build(library, name, arguments, **more):
 
 def title(value):
     return "..." if callable(value) else str(value)
+
+
+class _Spelled:
+    """Stands in for a library, and spells out what a function of arguments builds from it."""
+
+    def __init__(self, text):
+        self.text = text
+
+    def __getattr__(self, name):
+        return _Spelled(f"{self.text}.{name}")
+
+    def __call__(self, *given, **named):
+        return _Spelled(f"{self.text}({', '.join([*map(repr, given), *(f'{k}={v!r}' for k, v in named.items())])})")
+
+    def __repr__(self):
+        return self.text
+
+
+def call_text(name, arguments):
+    return repr(build(_Spelled("ia"), name, arguments))
