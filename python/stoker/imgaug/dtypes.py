@@ -9,8 +9,8 @@ import numpy as np
 
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError, StokerWarning
-from stoker.imgaug._arrays import Array, check_choice, checked_array
-from stoker.imgaug._deprecation import warn
+from stoker.imgaug.basics.arrays import Array, check_choice, checked_array
+from stoker.imgaug.basics.deprecation import warn
 
 __all__ = [
     "KIND_TO_DTYPES",

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker.imgaug import _padding, _quokka
-from stoker.imgaug._checks import (
+from stoker.imgaug.basics.deprecation import DeprecationWarning, deprecated, warn, warn_deprecated
+from stoker.imgaug.basics.predicates import (
     caller_name,
     do_assert,
     flatten,
@@ -24,13 +24,8 @@ from stoker.imgaug._checks import (
     is_single_number,
     is_string,
 )
-from stoker.imgaug._deprecation import DeprecationWarning, deprecated, warn, warn_deprecated
-from stoker.imgaug._drawing import DEFAULT_FONT_FP, draw_grid, draw_text
-from stoker.imgaug._hooks import HooksHeatmaps, HooksImages, HooksKeypoints
-from stoker.imgaug._lookup import apply_lut, apply_lut_
-from stoker.imgaug._padding import compute_paddings_to_reach_multiples_of, pad, pad_to_aspect_ratio, pad_to_multiples_of
-from stoker.imgaug._pooling import avg_pool, max_pool, median_pool, min_pool, pool
-from stoker.imgaug._quokka import (
+from stoker.imgaug.example import views
+from stoker.imgaug.example.views import (
     quokka,
     quokka_bounding_boxes,
     quokka_heatmap,
@@ -39,8 +34,18 @@ from stoker.imgaug._quokka import (
     quokka_segmentation_map,
     quokka_square,
 )
-from stoker.imgaug._resizing import IMRESIZE_VALID_INTERPOLATIONS, imresize_many_images, imresize_single_image
-from stoker.imgaug._seeding import (
+from stoker.imgaug.functions import padding
+from stoker.imgaug.functions.drawing import DEFAULT_FONT_FP, draw_grid, draw_text
+from stoker.imgaug.functions.lookup import apply_lut, apply_lut_
+from stoker.imgaug.functions.padding import (
+    compute_paddings_to_reach_multiples_of,
+    pad,
+    pad_to_aspect_ratio,
+    pad_to_multiples_of,
+)
+from stoker.imgaug.functions.pooling import avg_pool, max_pool, median_pool, min_pool, pool
+from stoker.imgaug.functions.resizing import IMRESIZE_VALID_INTERPOLATIONS, imresize_many_images, imresize_single_image
+from stoker.imgaug.functions.seeding import (
     copy_random_state,
     current_random_state,
     derive_random_state,
@@ -51,8 +56,9 @@ from stoker.imgaug._seeding import (
     normalize_random_state,
     seed,
 )
-from stoker.imgaug._showing import IMSHOW_BACKEND_DEFAULT, imshow, show_grid
-from stoker.imgaug._vectors import angle_between_vectors, compute_line_intersection_point
+from stoker.imgaug.functions.showing import IMSHOW_BACKEND_DEFAULT, imshow, show_grid
+from stoker.imgaug.functions.vectors import angle_between_vectors, compute_line_intersection_point
+from stoker.imgaug.hooks import HooksHeatmaps, HooksImages, HooksKeypoints
 
 __all__ = [
     "ALL",
@@ -131,8 +137,8 @@ NP_FLOAT_TYPES = {np.float16, np.float32, np.float64, np.longdouble}
 NP_INT_TYPES = {np.int8, np.int16, np.int32, np.int64}
 NP_UINT_TYPES = {np.uint8, np.uint16, np.uint32, np.uint64}
 
-compute_paddings_for_aspect_ratio = _padding.compute_paddings_to_reach_aspect_ratio
-compute_paddings_to_reach_exponents_of = _padding.compute_paddings_to_reach_powers_of
+compute_paddings_for_aspect_ratio = padding.compute_paddings_to_reach_aspect_ratio
+compute_paddings_to_reach_exponents_of = padding.compute_paddings_to_reach_powers_of
 
 # Names that once lived here. Their modules import this one, so they are fetched on first use.
 MOVED = [
@@ -154,6 +160,6 @@ def __getattr__(name: str) -> Any:
     for moved, module, _ in MOVED:
         if moved == name:
             return getattr(importlib.import_module(module), name)
-    if name in _quokka.FILES:
-        return _quokka.file_path(name)
+    if name in views.FILES:
+        return views.file_path(name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

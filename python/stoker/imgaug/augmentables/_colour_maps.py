@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stoker.errors import ArgumentError
-from stoker.imgaug._arrays import Array
+from stoker.imgaug.basics.arrays import Array
 
 # For red, green and blue: the levels at which the ramp bends, and its brightness there.
 _JET = (

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug._checks import is_single_number
-from stoker.imgaug._deprecation import warn_deprecated
+from stoker.imgaug.basics.deprecation import warn_deprecated
+from stoker.imgaug.basics.predicates import is_single_number
 
 Shape = tuple[int, ...]
 Coordinates = NDArray[np.float32]

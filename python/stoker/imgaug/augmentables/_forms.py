@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug._checks import is_single_number
 from stoker.imgaug.augmentables.base import IAugmentable
 from stoker.imgaug.augmentables.bbs import BoundingBox, BoundingBoxesOnImage
 from stoker.imgaug.augmentables.heatmaps import HeatmapsOnImage
@@ -15,6 +14,7 @@ from stoker.imgaug.augmentables.kps import Keypoint, KeypointsOnImage
 from stoker.imgaug.augmentables.lines import LineStringsOnImage
 from stoker.imgaug.augmentables.polys import PolygonsOnImage
 from stoker.imgaug.augmentables.segmaps import SegmentationMapsOnImage
+from stoker.imgaug.basics.predicates import is_single_number
 
 #: A value for each of `NAMES`, or None.
 Columns = tuple[Any, ...]

@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 
 from stoker.errors import ArgumentError
-from stoker.imgaug import _padding
-from stoker.imgaug._arrays import Array, check_choice, checked_image, checked_number
-from stoker.imgaug._deprecation import deprecated
-from stoker.imgaug._resizing import imresize_single_image
 from stoker.imgaug.augmentables.base import IAugmentable
+from stoker.imgaug.basics.arrays import Array, check_choice, checked_image, checked_number
+from stoker.imgaug.basics.deprecation import deprecated
+from stoker.imgaug.functions import padding
+from stoker.imgaug.functions.resizing import imresize_single_image
 
 
 class MapsOnImage(IAugmentable):
@@ -45,13 +45,13 @@ class MapsOnImage(IAugmentable):
         self, top: int = 0, right: int = 0, bottom: int = 0, left: int = 0, mode: Any = "constant", cval: Any = 0
     ) -> Self:
         """Pads by pixels of the map. A heatmap's `cval` is on the scale from 0 to 1."""
-        return self._resized_to(_padding.pad(self._array, top, right, bottom, left, mode, cval))
+        return self._resized_to(padding.pad(self._array, top, right, bottom, left, mode, cval))
 
     def pad_to_aspect_ratio(
         self, aspect_ratio: float, mode: Any = "constant", cval: Any = 0, return_pad_amounts: bool = False
     ) -> Any:
         """Pads until the map's width / height is `aspect_ratio`. Amounts are (top, right, bottom, left)."""
-        amounts = _padding.compute_paddings_to_reach_aspect_ratio(self._array, aspect_ratio)
+        amounts = padding.compute_paddings_to_reach_aspect_ratio(self._array, aspect_ratio)
         padded = self.pad(*amounts, mode, cval)
         return (padded, amounts) if return_pad_amounts else padded
 

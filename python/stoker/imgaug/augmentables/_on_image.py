@@ -7,20 +7,29 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug._arrays import checked_number
 from stoker.imgaug.augmentables._coordinates import Coordinates, Shape, offset_of, points_of, shape_of
 from stoker.imgaug.augmentables._copying import attributes_of, blank_like
 from stoker.imgaug.augmentables.base import IAugmentable
 from stoker.imgaug.augmentables.utils import project_coords
+from stoker.imgaug.basics.arrays import checked_number
 
 if TYPE_CHECKING:
     from stoker.imgaug.augmentables.kps import KeypointsOnImage
+    from stoker.imgaug.augmentables.polys import Polygon, PolygonsOnImage
 
-__all__ = ["ExtentsOnImage", "Item", "OnImage", "Shape", "Templates", "shape_of"]
+__all__ = ["Conversions", "ExtentsOnImage", "Item", "OnImage", "Shape", "Templates", "shape_of"]
 
 Item = TypeVar("Item", bound=Any)
 
 _STORAGE = frozenset({"shape", "_items", "_array", "_tags"})
+
+
+class Conversions:
+    """The classes that labels convert to. Conversions go both ways, so each class's module enters it here."""
+
+    keypoints_on_image: ClassVar[type["KeypointsOnImage"]]
+    polygon: ClassVar[type["Polygon"]]
+    polygons_on_image: ClassVar[type["PolygonsOnImage"]]
 
 
 class Templates(tuple[Any, ...]):
@@ -234,9 +243,7 @@ class OnImage(IAugmentable, Generic[Item]):
         return self._fill(points_of(xy, "xy"))
 
     def to_keypoints_on_image(self) -> "KeypointsOnImage":
-        from stoker.imgaug.augmentables.kps import KeypointsOnImage
-
-        return KeypointsOnImage._from_array(self._coordinates(), self.shape)
+        return Conversions.keypoints_on_image._from_array(self._coordinates(), self.shape)
 
     def invert_to_keypoints_on_image_(self, kpsoi: "KeypointsOnImage") -> Self:
         """Moves the labels to where the result of `to_keypoints_on_image` now is."""

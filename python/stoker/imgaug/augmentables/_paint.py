@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
-from stoker.imgaug._arrays import Array, checked_image, checked_number
 from stoker.imgaug.augmentables import _raster
 from stoker.imgaug.augmentables._coordinates import cast, numbers_of
+from stoker.imgaug.basics.arrays import Array, checked_image, checked_number
 
 
 def canvas(image: Any, copy: bool) -> Array:

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker.errors import ArgumentError
-from stoker.imgaug._arrays import checked_number
 from stoker.imgaug.augmentables import _plane
 from stoker.imgaug.augmentables._coordinates import Coordinates, Shape, offset_of, pixels_of, points_of
 from stoker.imgaug.augmentables._on_image import ExtentsOnImage, Item
 from stoker.imgaug.augmentables.bbs import BoundingBox
 from stoker.imgaug.augmentables.kps import Keypoint
 from stoker.imgaug.augmentables.utils import project_coords_
+from stoker.imgaug.basics.arrays import checked_number
 
 
 class Path:

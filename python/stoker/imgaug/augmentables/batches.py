@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from stoker.errors import ArgumentError
-from stoker.imgaug._deprecation import warn_deprecated
+from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.augmentables import _forms
 from stoker.imgaug.augmentables._forms import NAMES, Columns
 from stoker.imgaug.augmentables.utils import copy_augmentables, deepcopy_fast
+from stoker.imgaug.basics.deprecation import warn_deprecated
 
 __all__ = ["Batch", "UnnormalizedBatch"]
 
@@ -267,3 +267,22 @@ class _BatchInAugmentation:
         batch = _BatchInAugmentation(*(*_copied(columns_of(self)), deepcopy_fast(self.data)))
         batch._part = self._part
         return batch
+
+
+def columns_of_batch(batch: Any) -> _forms.Columns:
+    if isinstance(batch, Batch):
+        columns: _forms.Columns = inputs_of(batch)
+        return columns
+    if isinstance(batch, UnnormalizedBatch):
+        return _forms.normalized(inputs_of(batch))
+    raise not_a_batch(batch)
+
+
+def shell_of(batch: Any) -> Any:
+    if not isinstance(batch, (Batch, UnnormalizedBatch)):
+        raise not_a_batch(batch)
+    return batch._shell()
+
+
+def not_a_batch(value: Any) -> Exception:
+    return ArgumentTypeError(f"a batch must be a Batch or an UnnormalizedBatch, not {type(value).__name__}")

@@ -10,9 +10,6 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug._arrays import Array, checked_image
-from stoker.imgaug._deprecation import deprecated, warn_deprecated
-from stoker.imgaug._drawing import draw_text
 from stoker.imgaug.augmentables import _paint
 from stoker.imgaug.augmentables._coordinates import (
     Coordinates,
@@ -26,9 +23,12 @@ from stoker.imgaug.augmentables._coordinates import (
     size_of,
 )
 from stoker.imgaug.augmentables._copying import IMMUTABLE, blank_like, copy_label, same_label
-from stoker.imgaug.augmentables._on_image import ExtentsOnImage, OnImage
+from stoker.imgaug.augmentables._on_image import Conversions, ExtentsOnImage, OnImage
 from stoker.imgaug.augmentables.kps import Keypoint, KeypointsOnImage
 from stoker.imgaug.augmentables.utils import project_coords_
+from stoker.imgaug.basics.arrays import Array, checked_image
+from stoker.imgaug.basics.deprecation import deprecated, warn_deprecated
+from stoker.imgaug.functions.drawing import draw_text
 
 if TYPE_CHECKING:
     from stoker.imgaug.augmentables.polys import Polygon, PolygonsOnImage
@@ -307,9 +307,7 @@ class BoundingBox:
         return list(starmap(Keypoint, corners))
 
     def to_polygon(self) -> "Polygon":
-        from stoker.imgaug.augmentables.polys import Polygon
-
-        return Polygon(self.to_keypoints(), self.label)
+        return Conversions.polygon(self.to_keypoints(), self.label)
 
     def coords_almost_equals(self, other: Any, max_distance: float = 1e-4) -> bool:
         return all_close(self.coords, other, max_distance)
@@ -440,9 +438,7 @@ class BoundingBoxesOnImage(ExtentsOnImage[BoundingBox]):
         return np.hstack([corners.min(axis=1), corners.max(axis=1)])
 
     def to_polygons_on_image(self) -> "PolygonsOnImage":
-        from stoker.imgaug.augmentables.polys import PolygonsOnImage
-
-        return PolygonsOnImage([box.to_polygon() for box in self._checked(self.items)], self.shape)
+        return Conversions.polygons_on_image([box.to_polygon() for box in self._checked(self.items)], self.shape)
 
     def remove_out_of_image_(self, fully: bool = True, partly: bool = False) -> Self:
         if not self._only_array():

@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 
 from stoker.errors import ArgumentError, ArgumentTypeError, StokerWarning
-from stoker.imgaug import _pooling
-from stoker.imgaug._arrays import Array, checked_array, checked_number
-from stoker.imgaug._deprecation import warn
-from stoker.imgaug._resizing import imresize_single_image
 from stoker.imgaug.augmentables._colour_maps import colour_table
 from stoker.imgaug.augmentables._coordinates import shape_of
 from stoker.imgaug.augmentables._maps import MapsOnImage, checked_map
+from stoker.imgaug.basics.arrays import Array, checked_array, checked_number
+from stoker.imgaug.basics.deprecation import warn
+from stoker.imgaug.functions import pooling
+from stoker.imgaug.functions.resizing import imresize_single_image
 
 __all__ = ["HeatmapsOnImage"]
 
@@ -93,10 +93,10 @@ class HeatmapsOnImage(MapsOnImage):
         return self._with_array(1 - self.arr_0to1, self.shape)
 
     def avg_pool(self, block_size: Any) -> Self:
-        return self._resized_to(_pooling.avg_pool(self.arr_0to1, block_size))
+        return self._resized_to(pooling.avg_pool(self.arr_0to1, block_size))
 
     def max_pool(self, block_size: Any) -> Self:
-        return self._resized_to(_pooling.max_pool(self.arr_0to1, block_size))
+        return self._resized_to(pooling.max_pool(self.arr_0to1, block_size))
 
     def resize(self, sizes: Any, interpolation: Any = "cubic") -> Self:
         """Resizes as `imresize_single_image` does, and clips what overshoots the range."""

@@ -9,8 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
-from stoker.imgaug._arrays import Array, checked_image
-from stoker.imgaug._deprecation import deprecated, warn_deprecated
 from stoker.imgaug.augmentables import _paint, _plane
 from stoker.imgaug.augmentables._coordinates import (
     Coordinates,
@@ -24,8 +22,10 @@ from stoker.imgaug.augmentables._coordinates import (
     size_of,
 )
 from stoker.imgaug.augmentables._copying import blank_like
-from stoker.imgaug.augmentables._on_image import OnImage
+from stoker.imgaug.augmentables._on_image import Conversions, OnImage
 from stoker.imgaug.augmentables.utils import project_coords_
+from stoker.imgaug.basics.arrays import Array, checked_image
+from stoker.imgaug.basics.deprecation import deprecated, warn_deprecated
 
 __all__ = ["Keypoint", "KeypointsOnImage", "compute_geometric_median"]
 
@@ -279,3 +279,6 @@ def _found(places: Array, found: Array, fallback: Any, maps: Array, channels: in
     rows = [place if seen else fallback for place, seen in zip(places.tolist(), found, strict=True)]
     shape = maps.shape[:2] if channels is None else (*maps.shape[:2], channels)
     return KeypointsOnImage([Keypoint(*row) for row in rows if row is not None], shape)
+
+
+Conversions.keypoints_on_image = KeypointsOnImage

@@ -9,19 +9,19 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug._arrays import Array, checked_image
 from stoker.imgaug.augmentables import _exact, _paint, _plane
 from stoker.imgaug.augmentables._coordinates import Coordinates, cast, point_of, points_of, shape_of, size_of
 from stoker.imgaug.augmentables._copying import blank_like, copy_label, same_label
-from stoker.imgaug.augmentables._on_image import OnImage
+from stoker.imgaug.augmentables._on_image import Conversions, OnImage
 from stoker.imgaug.augmentables._paths import Path, PathsOnImage
 from stoker.imgaug.augmentables.bbs import BoundingBox
+from stoker.imgaug.augmentables.heatmaps import HeatmapsOnImage
 from stoker.imgaug.augmentables.kps import Keypoint, KeypointsOnImage
+from stoker.imgaug.augmentables.segmaps import SegmentationMapsOnImage
+from stoker.imgaug.basics.arrays import Array, checked_image
 
 if TYPE_CHECKING:
-    from stoker.imgaug.augmentables.heatmaps import HeatmapsOnImage
     from stoker.imgaug.augmentables.polys import Polygon
-    from stoker.imgaug.augmentables.segmaps import SegmentationMapsOnImage
 
 __all__ = ["LineString", "LineStringsOnImage"]
 
@@ -218,17 +218,13 @@ class LineString(Path):
         size_points: int = 0,
         antialiased: bool = True,
         raise_if_out_of_image: bool = False,
-    ) -> "HeatmapsOnImage":
-        from stoker.imgaug.augmentables.heatmaps import HeatmapsOnImage
-
+    ) -> HeatmapsOnImage:
         heat = self.draw_heatmap_array(image_shape, 1, 1, size_lines, size_points, antialiased, raise_if_out_of_image)
         return HeatmapsOnImage(heat, shape=shape_of(image_shape))
 
     def to_segmentation_map(
         self, image_shape: Any, size_lines: int = 1, size_points: int = 0, raise_if_out_of_image: bool = False
-    ) -> "SegmentationMapsOnImage":
-        from stoker.imgaug.augmentables.segmaps import SegmentationMapsOnImage
-
+    ) -> SegmentationMapsOnImage:
         mask = self.draw_mask(image_shape, size_lines, size_points, raise_if_out_of_image)
         return SegmentationMapsOnImage(mask, shape=shape_of(image_shape))
 
@@ -266,9 +262,7 @@ class LineString(Path):
         return self._bounds()
 
     def to_polygon(self) -> "Polygon":
-        from stoker.imgaug.augmentables.polys import Polygon
-
-        return Polygon(self._points, self.label)
+        return Conversions.polygon(self._points, self.label)
 
     def coords_almost_equals(self, other: Any, max_distance: float = 1e-4, points_per_edge: int = 8) -> bool:
         """Whether each line stays near the other, tried at its points and at `points_per_edge` more on each edge."""

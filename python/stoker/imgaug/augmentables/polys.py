@@ -8,17 +8,17 @@ import numpy as np
 
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug._arrays import Array, checked_image, checked_number
-from stoker.imgaug._checks import is_single_integer
-from stoker.imgaug._deprecation import deprecated
 from stoker.imgaug.augmentables import _paint, _plane, _raster, _rings
 from stoker.imgaug.augmentables._coordinates import Coordinates, points_of, shape_of, size_of
 from stoker.imgaug.augmentables._copying import blank_like, same_label
-from stoker.imgaug.augmentables._on_image import OnImage
+from stoker.imgaug.augmentables._on_image import Conversions, OnImage
 from stoker.imgaug.augmentables._paths import Path, PathsOnImage
 from stoker.imgaug.augmentables._untangle import untangle
 from stoker.imgaug.augmentables.bbs import BoundingBox
 from stoker.imgaug.augmentables.lines import LineString
+from stoker.imgaug.basics.arrays import Array, checked_image, checked_number
+from stoker.imgaug.basics.deprecation import deprecated
+from stoker.imgaug.basics.predicates import is_single_integer
 
 __all__ = ["MultiPolygon", "Polygon", "PolygonsOnImage", "recover_psois_"]
 
@@ -373,3 +373,6 @@ def _shapely() -> Any:
         return importlib.import_module("shapely.geometry")
     except ImportError as error:
         raise ImportError("converting to and from shapely's classes needs shapely: pip install shapely") from error
+
+
+Conversions.polygon, Conversions.polygons_on_image = Polygon, PolygonsOnImage

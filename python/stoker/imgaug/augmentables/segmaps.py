@@ -5,12 +5,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from stoker.errors import ArgumentError
-from stoker.imgaug._arrays import Array, check_choice, checked_number
-from stoker.imgaug._checks import is_single_float
-from stoker.imgaug._deprecation import deprecated, warn_deprecated
-from stoker.imgaug._resizing import imresize_single_image
 from stoker.imgaug.augmentables._coordinates import shape_of
 from stoker.imgaug.augmentables._maps import MapsOnImage, checked_map
+from stoker.imgaug.basics.arrays import Array, check_choice, checked_number
+from stoker.imgaug.basics.deprecation import deprecated, warn_deprecated
+from stoker.imgaug.basics.predicates import is_single_float
+from stoker.imgaug.functions.resizing import imresize_single_image
 
 __all__ = ["SegmentationMapOnImage", "SegmentationMapsOnImage"]
 

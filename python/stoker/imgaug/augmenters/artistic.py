@@ -3,12 +3,12 @@
 from typing import Any
 
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._arrays import Array
-from stoker.imgaug._rng import RNG
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
-from stoker.imgaug.augmenters._spaces import CSPACE_RGB, checked_space
-from stoker.imgaug.parameters._base import Description
-from stoker.imgaug.parameters._simple import lower_number
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.colour_spaces import CSPACE_RGB, checked_space
+from stoker.imgaug.basics.arrays import Array
+from stoker.imgaug.parameters.base import Description
+from stoker.imgaug.parameters.simple import lower_number
+from stoker.imgaug.random.streams import RNG
 
 __all__ = ["Cartoon", "stylize_cartoon"]
 

@@ -6,13 +6,13 @@ from typing import Any
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._arrays import Array
-from stoker.imgaug._rng import RNG
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
 from stoker.imgaug.augmenters.convolutional import Convolve, _Matrices
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.basics.arrays import Array
 from stoker.imgaug.imgaug import ALL, is_single_number
-from stoker.imgaug.parameters._base import Description, lower, lower_pair
-from stoker.imgaug.parameters._simple import lower_number
+from stoker.imgaug.parameters.base import Description, lower, lower_pair
+from stoker.imgaug.parameters.simple import lower_number
+from stoker.imgaug.random.streams import RNG
 
 __all__ = [
     "AverageBlur",

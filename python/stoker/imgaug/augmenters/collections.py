@@ -5,7 +5,7 @@ from typing import Any
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters import arithmetic, flip, meta, pillike, size
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
 
 __all__ = ["RandAugment"]
 

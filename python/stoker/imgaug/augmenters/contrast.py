@@ -3,12 +3,12 @@
 from typing import Any, ClassVar
 
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._arrays import Array, checked_number
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
-from stoker.imgaug.augmenters._spaces import checked_space
-from stoker.imgaug.augmenters._tone import Tone, run_tone
-from stoker.imgaug.parameters._base import Description, lower_pair
-from stoker.imgaug.parameters._simple import lower_number, lower_probability
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation
+from stoker.imgaug.augmenters.core.colour_spaces import checked_space
+from stoker.imgaug.augmenters.core.tone import Tone, run_tone
+from stoker.imgaug.basics.arrays import Array, checked_number
+from stoker.imgaug.parameters.base import Description, lower_pair
+from stoker.imgaug.parameters.simple import lower_number, lower_probability
 
 __all__ = [
     "CLAHE",

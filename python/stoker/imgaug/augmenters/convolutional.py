@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._rng import RNG
-from stoker.imgaug._watch import Watched
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
-from stoker.imgaug.parameters._base import Description, lower
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.random.streams import RNG
+from stoker.program.watch import Watched
 
 __all__ = ["Convolve", "DirectedEdgeDetect", "EdgeDetect", "Emboss", "Sharpen"]
 

@@ -11,9 +11,9 @@ import numpy as np
 from stoker._support import checks
 from stoker._support.output import Draft, naming
 from stoker.errors import ArgumentError
-from stoker.imgaug._arrays import Array, checked_image
 from stoker.imgaug.augmentables._forms import NAMES
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
+from stoker.imgaug.basics.arrays import Array, checked_image
 from stoker.imgaug.imgaug import draw_grid, draw_text, imresize_single_image
 
 __all__ = ["SaveDebugImageEveryNBatches", "draw_debug_image"]

@@ -8,11 +8,11 @@ from typing import Any
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._arrays import Array
-from stoker.imgaug._rng import RNG
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
-from stoker.imgaug.augmenters._shared import by_row
-from stoker.imgaug.parameters._base import Description, lower
+from stoker.imgaug.augmenters.core.arguments import by_row
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.basics.arrays import Array
+from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.random.streams import RNG
 
 __all__ = [
     "Brightness",

@@ -3,9 +3,9 @@
 from typing import Any
 
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._rng import RNG
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation
-from stoker.imgaug.parameters._base import Description, lower_pair
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation
+from stoker.imgaug.parameters.base import Description, lower_pair
+from stoker.imgaug.random.streams import RNG
 
 __all__ = ["AveragePooling", "MaxPooling", "MedianPooling", "MinPooling"]
 

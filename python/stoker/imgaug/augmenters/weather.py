@@ -6,13 +6,13 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug._arrays import Array, checked_number
-from stoker.imgaug._rng import RNG
-from stoker.imgaug.augmenters._base import DEPRECATED, Augmenter, operation, run_operation
-from stoker.imgaug.augmenters._shared import by_row, draw_each
-from stoker.imgaug.augmenters._spaces import checked_space
+from stoker.imgaug.augmenters.core.arguments import by_row, draw_each
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.colour_spaces import checked_space
 from stoker.imgaug.augmenters.meta import SomeOf
-from stoker.imgaug.parameters._base import Description, lower
+from stoker.imgaug.basics.arrays import Array, checked_number
+from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.random.streams import RNG
 
 __all__ = ["CloudLayer", "Clouds", "FastSnowyLandscape", "Fog", "Rain", "RainLayer", "Snowflakes", "SnowflakesLayer"]
 

@@ -2,18 +2,20 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from stoker import _native
 from stoker._support import checks
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError
-from stoker.imgaug import _rng
-from stoker.imgaug.augmenters import Augmenter
 from stoker.imgaug.multicore import _runners
 from stoker.imgaug.multicore._async import AsyncResult
 from stoker.imgaug.multicore._queues import BackgroundAugmenter, BatchLoader
 from stoker.imgaug.multicore._runners import NativeRunner, PythonRunner, Runner
 from stoker.imgaug.multicore._stream import Stream
+from stoker.imgaug.random import streams
+
+if TYPE_CHECKING:
+    from stoker.imgaug.augmenters import Augmenter
 
 __all__ = ["BackgroundAugmenter", "BatchLoader", "Pool"]
 
@@ -29,15 +31,15 @@ class Pool:
     """
 
     def __init__(
-        self, augseq: Augmenter, processes: int | None = None, maxtasksperchild: int | None = None, seed: Any = None
+        self, augseq: "Augmenter", processes: int | None = None, maxtasksperchild: int | None = None, seed: Any = None
     ) -> None:
-        if not isinstance(augseq, Augmenter):
+        if not hasattr(augseq, "_compile"):
             raise ArgumentTypeError(f"Pool takes one of stoker's augmenters, not {type(augseq).__name__}")
         if processes is not None and checks.whole_number(processes, "processes", -(2**31), 1024) == 0:
             raise ArgumentError("processes must be None, above 0 or below 0")
         _check_count(maxtasksperchild, "maxtasksperchild")
         self.augseq, self.processes, self.maxtasksperchild, self.seed = augseq, processes, maxtasksperchild, seed
-        self._seed = _rng.to_seed(_rng.GLOBAL if seed is None else seed)
+        self._seed = streams.to_seed(streams.GLOBAL if seed is None else seed)
         self._batch_idx = self._overlaps = 0
         self._counting: Stream | None = None
         self._streams: set[Stream] = set()

@@ -5,11 +5,13 @@ import pickle
 import queue
 import threading
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stoker._support import checks
-from stoker.imgaug._deprecation import deprecated
-from stoker.imgaug.augmenters import Augmenter
+from stoker.imgaug.basics.deprecation import deprecated
+
+if TYPE_CHECKING:
+    from stoker.imgaug.augmenters import Augmenter
 
 _POLL = 0.05
 
@@ -75,7 +77,7 @@ class BackgroundAugmenter:
     """Augments what a `BatchLoader` or its queue gives."""
 
     @deprecated("Pool")
-    def __init__(self, batch_loader: Any, augseq: Augmenter, queue_size: int = 50, nb_workers: Any = "auto") -> None:
+    def __init__(self, batch_loader: Any, augseq: "Augmenter", queue_size: int = 50, nb_workers: Any = "auto") -> None:
         self.augseq = augseq
         self.queue_source = batch_loader.queue if isinstance(batch_loader, BatchLoader) else batch_loader
         pool = augseq.pool(-1 if nb_workers == "auto" else nb_workers, seed=augseq.random_state)

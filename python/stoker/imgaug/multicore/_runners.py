@@ -7,11 +7,10 @@ import numpy as np
 
 from stoker import _native
 from stoker.errors import ArgumentError
-from stoker.imgaug import _rng
 from stoker.imgaug.augmentables import _forms
-from stoker.imgaug.augmentables.batches import Batch, inputs_of
+from stoker.imgaug.augmentables.batches import Batch, columns_of_batch, inputs_of, shell_of
 from stoker.imgaug.augmentables.utils import deepcopy_fast
-from stoker.imgaug.augmenters._streams import columns_of_batch, shell_of
+from stoker.imgaug.random import streams
 
 if TYPE_CHECKING:
     from stoker.imgaug.multicore import Pool
@@ -95,7 +94,7 @@ class PythonRunner:
     def run(self, tasks: list[tuple[int, Any]], threads: int) -> list[Any]:
         current.pool, results = self._pool, []
         for number, batch in tasks:
-            with _rng.covering(_rng.at(self._seed, number * _STRIDE), overriding=True):
+            with streams.covering(streams.at(self._seed, number * _STRIDE), overriding=True):
                 results.append(self._pool._worker(number, batch))
         return results
 

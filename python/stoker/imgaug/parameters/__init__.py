@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker.imgaug.parameters._base import StochasticParameter
-from stoker.imgaug.parameters._derived import (
+from stoker.imgaug.parameters.base import StochasticParameter
+from stoker.imgaug.parameters.derived import (
     Absolute,
     Add,
     Clip,
@@ -21,12 +21,11 @@ from stoker.imgaug.parameters._derived import (
     RandomSign,
     Sigmoid,
     Subtract,
-    _rounded_quotient as _rounded_quotient,
 )
-from stoker.imgaug.parameters._distributions import Beta, ChiSquare, Laplace, Normal, Poisson, TruncatedNormal, Weibull
-from stoker.imgaug.parameters._graphs import draw_distributions_grid, show_distributions_grid
-from stoker.imgaug.parameters._noise import FrequencyNoise, FromLowerResolution, SimplexNoise
-from stoker.imgaug.parameters._simple import (
+from stoker.imgaug.parameters.distributions import Beta, ChiSquare, Laplace, Normal, Poisson, TruncatedNormal, Weibull
+from stoker.imgaug.parameters.graphs import draw_distributions_grid, show_distributions_grid
+from stoker.imgaug.parameters.noise import FrequencyNoise, FromLowerResolution, SimplexNoise
+from stoker.imgaug.parameters.simple import (
     Binomial,
     Choice,
     Deterministic,
@@ -91,9 +90,3 @@ def force_np_float_dtype(val: NDArray[Any]) -> NDArray[Any]:
 def both_np_float_if_one_is_float(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Both as floats; like imgaug's, also if neither is."""
     return force_np_float_dtype(a), force_np_float_dtype(b)
-
-
-# Pickles name this module, so that the private ones are free to move.
-for _name in __all__:
-    if isinstance(globals()[_name], type):
-        globals()[_name].__module__ = __name__

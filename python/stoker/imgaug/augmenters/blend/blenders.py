@@ -1,0 +1,559 @@
+"""The augmenters that blend two branches by a factor or a mask."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker.imgaug import dtypes, parameters as iap
+from stoker.imgaug.augmentables.batches import _BatchInAugmentation as Rows
+from stoker.imgaug.augmenters.blend.masks import (
+    BoundingBoxesMaskGen,
+    CheckerboardMaskGen,
+    HorizontalLinearGradientMaskGen,
+    RegularGridMaskGen,
+    SegMapClassIdsMaskGen,
+    SomeColorsMaskGen,
+    StochasticParameterMaskGen,
+    VerticalLinearGradientMaskGen,
+    lower_for_loader,
+    lower_mask,
+    native_masks,
+)
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
+from stoker.imgaug.augmenters.meta.lists import handle_children_list
+from stoker.imgaug.augmenters.meta.wrappers import RunChild, around, restacked
+from stoker.imgaug.basics.arrays import Array, checked_image
+from stoker.imgaug.basics.deprecation import deprecated
+from stoker.imgaug.imgaug import imresize_single_image
+from stoker.imgaug.parameters.base import Description
+from stoker.imgaug.parameters.simple import lower_number, lower_probability
+from stoker.imgaug.random import streams
+
+__all__ = [
+    "Alpha",
+    "AlphaElementwise",
+    "BlendAlpha",
+    "BlendAlphaBoundingBoxes",
+    "BlendAlphaCheckerboard",
+    "BlendAlphaElementwise",
+    "BlendAlphaFrequencyNoise",
+    "BlendAlphaHorizontalLinearGradient",
+    "BlendAlphaMask",
+    "BlendAlphaRegularGrid",
+    "BlendAlphaSegMapClassIds",
+    "BlendAlphaSimplexNoise",
+    "BlendAlphaSomeColors",
+    "BlendAlphaVerticalLinearGradient",
+    "FrequencyNoiseAlpha",
+    "SimplexNoiseAlpha",
+    "blend_alpha",
+]
+
+
+def blend_alpha(image_fg: Array, image_bg: Array, alpha: Any, eps: float = 0.01) -> Array:
+    """`alpha` of the foreground over the background: one number, one for each channel, or a mask."""
+    front, back = (np.atleast_3d(checked_image(image, "image")) for image in (image_fg, image_bg))
+    shares = np.asarray(alpha, np.float32)
+    shares = shares[..., None] if shares.ndim == 2 else shares
+    if front.shape != back.shape or any(
+        own not in (1, side) for own, side in zip(shares.shape[::-1], front.shape[::-1], strict=False)
+    ):
+        raise ArgumentError(
+            f"cannot blend shapes {image_fg.shape} and {image_bg.shape} by an alpha of {np.shape(alpha)}"
+        )
+    if not ((shares >= -1e-4) & (shares <= 1.0001)).all():
+        raise ArgumentError("alpha must be from 0 to 1")
+    if (shares >= 1 - eps).all() or (shares <= eps).all():
+        return (image_bg if (shares <= eps).all() else image_fg).copy()
+    dtype = np.promote_types(front.dtype, back.dtype)
+    wide = back.astype(np.float32 if dtype == np.uint8 else np.promote_types(dtype, np.float64))
+    return dtypes.change_dtype_(wide + shares * (front - wide), dtype).reshape(image_fg.shape)
+
+
+class _Blend(Augmenter):
+    def _hold(self, foreground: Any, background: Any) -> None:
+        if foreground is None and background is None:
+            raise ArgumentError("pass a foreground, a background or both")
+        self.foreground = handle_children_list(foreground, self.name, "foreground", None)
+        self.background = handle_children_list(background, self.name, "background", None)
+
+    def get_children_lists(self) -> list[Any]:
+        return [branch for branch in self._children() if branch is not None]
+
+    def _children(self) -> Sequence[Any]:
+        return [self.foreground, self.background]
+
+    def _adopt(self, children: list[Any]) -> None:
+        self.foreground, self.background = children
+
+    def _mask(self) -> Description | None:
+        raise NotImplementedError
+
+    def _lower(self) -> Description:
+        mask = self._loader_mask()
+        return around("blend", mask=mask) if mask else {"foreign": None}
+
+    def _loader_mask(self) -> Description | None:
+        return self._mask()
+
+    def _runs_in_loader(self) -> bool:
+        return self._loader_mask() is not None
+
+    def _runs_natively(self) -> bool:
+        return self._mask() is not None
+
+    def _masks(self, batch: Rows, source: tuple[int, int]) -> list[Array]:
+        return native_masks(self._mask() or {}, batch, source, self._title())
+
+    def _around(self, batch: Rows, source: tuple[int, int], run_child: RunChild) -> Rows:
+        masks, front, back = self._masks(batch, source), run_child(0, batch.deepcopy()), run_child(1, batch.deepcopy())
+        for name, entries, _ in batch.columns:
+            rows = zip(entries, getattr(front, name), getattr(back, name), masks, strict=True)
+            setattr(batch, name, restacked([self._blended(name, *row) for row in rows], entries))
+        return batch
+
+    def _blended(self, name: str, before: Any, front: Any, back: Any, mask: Array) -> Any:
+        if name == "images":
+            return blend_alpha(front, back, mask, 0)
+        means = np.atleast_3d(mask).mean(axis=2) if mask.size else np.zeros((1, 1))
+        if isinstance(self, BlendAlpha):
+            return front if means.flat[0] >= 0.5 else back
+        if name in ("heatmaps", "segmentation_maps"):
+            arrays = [each.arr_0to1 if name == "heatmaps" else each.arr for each in (front, back)]
+            chosen = imresize_single_image(means, arrays[0].shape[:2], "linear") >= 0.5
+            return front._with_array(blend_alpha(arrays[0], arrays[1], chosen, 0), front.shape)
+        if name != "keypoints" or not len(before) == len(front) == len(back):
+            return front if means.mean() > 0.5 else back
+        x, y = np.nan_to_num(before.to_xy_array()).round().clip(0, np.array(means.shape[::-1]) - 1).astype(int).T
+        return front.fill_from_xy_array_(np.where(means[y, x, None] > 0.5, front.to_xy_array(), back.to_xy_array()))
+
+
+class BlendAlpha(_Blend):
+    """`factor` of the foreground over the background. Labels follow the stronger of the two."""
+
+    def __init__(
+        self,
+        factor: Any = (0.0, 1.0),
+        foreground: Any = None,
+        background: Any = None,
+        per_channel: Any = False,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.factor = iap.handle_continuous_param(factor, "factor", (0, 1))
+        self._hold(foreground, background)
+        self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
+
+    def get_parameters(self) -> list[Any]:
+        return [self.factor, self.per_channel]
+
+    def _mask(self) -> Description:
+        return {
+            "factor": {
+                "value": lower_number(self.factor, "factor"),
+                "per_channel": lower_probability(self.per_channel, "per_channel"),
+            }
+        }
+
+
+class BlendAlphaMask(_Blend):
+    """Blends by a mask. Maps and keypoints follow the branch that is stronger at their place, other labels the mean."""
+
+    def __init__(
+        self,
+        mask_generator: Any,
+        foreground: Any = None,
+        background: Any = None,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        if not hasattr(mask_generator, "draw_masks"):
+            raise ArgumentTypeError(f"mask_generator must be an IBatchwiseMaskGenerator, not {mask_generator!r}")
+        self.mask_generator = mask_generator
+        self._hold(foreground, background)
+
+    def get_parameters(self) -> list[Any]:
+        return [self.mask_generator]
+
+    def _mask(self) -> Description | None:
+        return lower_mask(self.mask_generator)
+
+    def _loader_mask(self) -> Description | None:
+        return lower_for_loader(self.mask_generator)
+
+    def _masks(self, batch: Rows, source: tuple[int, int]) -> list[Array]:
+        if self._mask() is not None:
+            return super()._masks(batch, source)
+        return list(self.mask_generator.draw_masks(batch, streams.derived(source[0], source[1] + batch._rows()[0][0])))
+
+
+class BlendAlphaElementwise(BlendAlphaMask):
+    """Blends by a draw of `factor` for each pixel."""
+
+    def __init__(
+        self,
+        factor: Any = (0.0, 1.0),
+        foreground: Any = None,
+        background: Any = None,
+        per_channel: Any = False,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        masks = StochasticParameterMaskGen(iap.handle_continuous_param(factor, "factor", (0, 1)), per_channel)
+        super().__init__(masks, foreground, background, seed, name, random_state, deterministic)
+
+    @property
+    def factor(self) -> Any:
+        return self.mask_generator.parameter
+
+
+def _upscaling(method: Any) -> Any:
+    return iap.Choice(["nearest", "linear", "cubic"], p=[0.05, 0.6, 0.35]) if method is None else method
+
+
+def _layered(
+    noise: iap.StochasticParameter, iterations: Any, method: Any, sigmoid: Any, threshold: Any
+) -> iap.StochasticParameter:
+    if iterations != 1:
+        noise = iap.IterativeNoiseAggregator(noise, iterations, method)
+    return (
+        iap.Sigmoid.create_for_noise(noise, iap.Normal(0.0, 5.0) if threshold is None else threshold, sigmoid)
+        if sigmoid
+        else noise
+    )
+
+
+class BlendAlphaSimplexNoise(BlendAlphaElementwise):
+    """Blends by blobs of simplex noise, which a sigmoid sharpens."""
+
+    def __init__(
+        self,
+        foreground: Any = None,
+        background: Any = None,
+        per_channel: Any = False,
+        size_px_max: Any = (2, 16),
+        upscale_method: Any = None,
+        iterations: Any = (1, 3),
+        aggregation_method: Any = "max",
+        sigmoid: Any = True,
+        sigmoid_thresh: Any = None,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        noise = _layered(
+            iap.SimplexNoise(size_px_max, _upscaling(upscale_method)),
+            iterations,
+            aggregation_method,
+            sigmoid,
+            sigmoid_thresh,
+        )
+        super().__init__(noise, foreground, background, per_channel, seed, name, random_state, deterministic)
+
+
+class BlendAlphaFrequencyNoise(BlendAlphaElementwise):
+    """Blends by noise that is smooth at an `exponent` of -4 and fine at 4."""
+
+    def __init__(
+        self,
+        exponent: Any = (-4, 4),
+        foreground: Any = None,
+        background: Any = None,
+        per_channel: Any = False,
+        size_px_max: Any = (4, 16),
+        upscale_method: Any = None,
+        iterations: Any = (1, 3),
+        aggregation_method: Any = ["avg", "max"],
+        sigmoid: Any = 0.5,
+        sigmoid_thresh: Any = None,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        noise = _layered(
+            iap.FrequencyNoise(exponent, size_px_max, _upscaling(upscale_method)),
+            iterations,
+            aggregation_method,
+            sigmoid,
+            sigmoid_thresh,
+        )
+        super().__init__(noise, foreground, background, per_channel, seed, name, random_state, deterministic)
+
+
+class BlendAlphaSomeColors(BlendAlphaMask):
+    """Blends by hue, as `SomeColorsMaskGen` says."""
+
+    def __init__(
+        self,
+        foreground: Any = None,
+        background: Any = None,
+        nb_bins: Any = (5, 15),
+        smoothness: Any = (0.1, 0.3),
+        alpha: Any = [0.0, 1.0],
+        rotation_deg: Any = (0, 360),
+        from_colorspace: str = "RGB",
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            SomeColorsMaskGen(nb_bins, smoothness, alpha, rotation_deg, from_colorspace),
+            foreground,
+            background,
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
+
+
+class BlendAlphaHorizontalLinearGradient(BlendAlphaMask):
+    """Shows more of the foreground from left to right."""
+
+    def __init__(
+        self,
+        foreground: Any = None,
+        background: Any = None,
+        min_value: Any = (0.0, 0.2),
+        max_value: Any = (0.8, 1.0),
+        start_at: Any = (0.0, 0.2),
+        end_at: Any = (0.8, 1.0),
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            HorizontalLinearGradientMaskGen(min_value, max_value, start_at, end_at),
+            foreground,
+            background,
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
+
+
+class BlendAlphaVerticalLinearGradient(BlendAlphaMask):
+    """Shows more of the foreground from top to bottom."""
+
+    def __init__(
+        self,
+        foreground: Any = None,
+        background: Any = None,
+        min_value: Any = (0.0, 0.2),
+        max_value: Any = (0.8, 1.0),
+        start_at: Any = (0.0, 0.2),
+        end_at: Any = (0.8, 1.0),
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            VerticalLinearGradientMaskGen(min_value, max_value, start_at, end_at),
+            foreground,
+            background,
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
+
+
+class BlendAlphaRegularGrid(BlendAlphaMask):
+    """Blends each cell of a grid by a draw of `alpha`."""
+
+    def __init__(
+        self,
+        nb_rows: Any,
+        nb_cols: Any,
+        foreground: Any = None,
+        background: Any = None,
+        alpha: Any = [0.0, 1.0],
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            RegularGridMaskGen(nb_rows, nb_cols, alpha), foreground, background, seed, name, random_state, deterministic
+        )
+
+
+class BlendAlphaCheckerboard(BlendAlphaMask):
+    """Shows the two branches in alternate cells."""
+
+    def __init__(
+        self,
+        nb_rows: Any,
+        nb_cols: Any,
+        foreground: Any = None,
+        background: Any = None,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            CheckerboardMaskGen(nb_rows, nb_cols), foreground, background, seed, name, random_state, deterministic
+        )
+
+
+class BlendAlphaSegMapClassIds(BlendAlphaMask):
+    """Shows the foreground on some classes of the call's segmentation maps."""
+
+    def __init__(
+        self,
+        class_ids: Any,
+        foreground: Any = None,
+        background: Any = None,
+        nb_sample_classes: Any = None,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            SegMapClassIdsMaskGen(class_ids, nb_sample_classes),
+            foreground,
+            background,
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
+
+
+class BlendAlphaBoundingBoxes(BlendAlphaMask):
+    """Shows the foreground inside some of the call's boxes."""
+
+    def __init__(
+        self,
+        labels: Any,
+        foreground: Any = None,
+        background: Any = None,
+        nb_sample_labels: Any = None,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            BoundingBoxesMaskGen(labels, nb_sample_labels),
+            foreground,
+            background,
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
+
+
+@deprecated("BlendAlpha")
+def Alpha(
+    factor: Any = 0,
+    first: Any = None,
+    second: Any = None,
+    per_channel: Any = False,
+    seed: Any = None,
+    name: str | None = None,
+    random_state: Any = DEPRECATED,
+    deterministic: Any = DEPRECATED,
+) -> BlendAlpha:
+    return BlendAlpha(factor, first, second, per_channel, seed, name, random_state, deterministic)
+
+
+@deprecated("BlendAlphaElementwise")
+def AlphaElementwise(
+    factor: Any = 0,
+    first: Any = None,
+    second: Any = None,
+    per_channel: Any = False,
+    seed: Any = None,
+    name: str | None = None,
+    random_state: Any = DEPRECATED,
+    deterministic: Any = DEPRECATED,
+) -> BlendAlphaElementwise:
+    return BlendAlphaElementwise(factor, first, second, per_channel, seed, name, random_state, deterministic)
+
+
+@deprecated("BlendAlphaSimplexNoise")
+def SimplexNoiseAlpha(
+    first: Any = None,
+    second: Any = None,
+    per_channel: Any = False,
+    size_px_max: Any = (2, 16),
+    upscale_method: Any = None,
+    iterations: Any = (1, 3),
+    aggregation_method: Any = "max",
+    sigmoid: Any = True,
+    sigmoid_thresh: Any = None,
+    seed: Any = None,
+    name: str | None = None,
+    random_state: Any = DEPRECATED,
+    deterministic: Any = DEPRECATED,
+) -> BlendAlphaSimplexNoise:
+    return BlendAlphaSimplexNoise(
+        first,
+        second,
+        per_channel,
+        size_px_max,
+        upscale_method,
+        iterations,
+        aggregation_method,
+        sigmoid,
+        sigmoid_thresh,
+        seed,
+        name,
+        random_state,
+        deterministic,
+    )
+
+
+@deprecated("BlendAlphaFrequencyNoise")
+def FrequencyNoiseAlpha(
+    exponent: Any = (-4, 4),
+    first: Any = None,
+    second: Any = None,
+    per_channel: Any = False,
+    size_px_max: Any = (4, 16),
+    upscale_method: Any = None,
+    iterations: Any = (1, 3),
+    aggregation_method: Any = ["avg", "max"],
+    sigmoid: Any = 0.5,
+    sigmoid_thresh: Any = None,
+    seed: Any = None,
+    name: str | None = None,
+    random_state: Any = DEPRECATED,
+    deterministic: Any = DEPRECATED,
+) -> BlendAlphaFrequencyNoise:
+    return BlendAlphaFrequencyNoise(
+        exponent,
+        first,
+        second,
+        per_channel,
+        size_px_max,
+        upscale_method,
+        iterations,
+        aggregation_method,
+        sigmoid,
+        sigmoid_thresh,
+        seed,
+        name,
+        random_state,
+        deterministic,
+    )

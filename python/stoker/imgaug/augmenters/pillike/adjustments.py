@@ -1,0 +1,202 @@
+"""Pillow's equalisation, autocontrast, solarisation, posterisation and affine warp."""
+
+from typing import Any
+
+import numpy as np
+
+from stoker._support.checks import whole_number
+from stoker.errors import ArgumentError
+from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmenters import arithmetic, geometric
+from stoker.imgaug.augmenters.color import quantising
+from stoker.imgaug.augmenters.core.arguments import handle_position
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.tone import written_back
+from stoker.imgaug.basics.arrays import Array, checked_array, checked_image, checked_number
+from stoker.imgaug.functions.lookup import apply_lut
+from stoker.imgaug.parameters.base import Description, lower, lower_pair
+from stoker.imgaug.parameters.simple import lower_number, lower_probability
+
+__all__ = [
+    "Affine",
+    "Autocontrast",
+    "Equalize",
+    "Posterize",
+    "Solarize",
+    "autocontrast",
+    "equalize",
+    "equalize_",
+    "posterize",
+    "posterize_",
+    "warp_affine",
+]
+
+
+def posterize(image: Array, bits: int) -> Array:
+    """Keeps the highest `bits` bits of each level."""
+    return quantising.posterize(image, bits)
+
+
+def posterize_(image: Array, bits: int) -> Array:
+    return written_back(posterize(image, bits), image)
+
+
+def equalize(image: Array, mask: Array | None = None) -> Array:
+    """Spreads each channel's levels evenly, counting only the pixels at which `mask` is not zero."""
+    if mask is None or checked_image(image, "image").size == 0:
+        return run_operation(Equalize()._lower(), image, "equalize")
+    if checked_array(mask, "mask").shape != image.shape[:2] or image.dtype != np.uint8:
+        raise ArgumentError(
+            f"equalize takes a uint8 image and a mask of its size, not {image.dtype} {image.shape} and {mask.shape}"
+        )
+    channels, tables = np.atleast_3d(image)[mask != 0].T, []
+    for levels in channels:
+        counts = np.bincount(levels, minlength=256)
+        step = (len(levels) - counts[levels.max(initial=0) if len(channels) == 3 and image.size < 4096 else 255]) // 255
+        spread = step and np.count_nonzero(counts) > 1
+        table = (counts.cumsum() - counts + step // 2) // step if spread else np.arange(256)
+        tables.append(table.clip(0, 255).astype(np.uint8))
+    return apply_lut(image, tables)
+
+
+def equalize_(image: Array, mask: Array | None = None) -> Array:
+    return written_back(equalize(image, mask), image)
+
+
+def _stretch(cutoff: Any, per_channel: Any, ignore: Any = None) -> Description:
+    stretch = {
+        "cutoff": lower_number(cutoff, "cutoff", (0, 100)),
+        "per_channel": lower_probability(per_channel, "per_channel"),
+        "ignore": [] if ignore is None else [whole_number(level, "ignore", 0, 255) for level in np.ravel(ignore)],
+    }
+    return operation("histogram", kind={"stretch": stretch})
+
+
+def autocontrast(image: Array, cutoff: float = 0, ignore: Any = None) -> Array:
+    """Stretches each channel over all levels, but for `cutoff` percent at either end and the levels in `ignore`."""
+    return run_operation(_stretch(checked_number(cutoff, "cutoff"), False, ignore), image, "autocontrast")
+
+
+def warp_affine(
+    image: Array,
+    scale_x: float = 1.0,
+    scale_y: float = 1.0,
+    translate_x_px: float = 0,
+    translate_y_px: float = 0,
+    rotate_deg: float = 0,
+    shear_x_deg: float = 0,
+    shear_y_deg: float = 0,
+    fillcolor: Any = None,
+    center: Any = (0.5, 0.5),
+) -> Array:
+    """Rotates, shears and scales about `center`, which is x and y in fractions of the size, then shifts."""
+    fill = np.ravel(0 if fillcolor is None else fillcolor).tolist()
+    if np.shape(center) != (2,) or not fill:
+        raise ArgumentError(f"warp_affine takes an (x, y) and a colour, not {center!r} and {fillcolor!r}")
+    node = operation(
+        "pillow_affine",
+        scale=lower_pair((scale_x, scale_y)),
+        translate=lower_pair((translate_x_px, translate_y_px)),
+        translate_in_pixels=True,
+        rotate=lower(rotate_deg),
+        shear=lower_pair((shear_x_deg, shear_y_deg)),
+        centre=lower_pair(tuple(center)),
+        fill={"cycle": [lower(level) for level in fill]},
+        fills=len(fill),
+    )
+    return run_operation(node, image, "warp_affine")
+
+
+class Solarize(arithmetic.Invert):
+    """Inverts the levels from `threshold` on, in a share `p` of the images."""
+
+    def __init__(
+        self,
+        p: Any = 1.0,
+        threshold: Any = 128,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(p, False, None, None, threshold, True, seed, name, random_state, deterministic)
+
+
+class Posterize(quantising.Posterize):
+    """Keeps the highest `nb_bits` bits of each level."""
+
+
+class Equalize(Augmenter):
+    """Spreads each channel's levels evenly."""
+
+    def _lower(self) -> Description:
+        return operation("histogram", kind="equalise_in_steps")
+
+
+class Autocontrast(Augmenter):
+    """Stretches each channel over all levels, but for `cutoff` percent at either end."""
+
+    def __init__(
+        self,
+        cutoff: Any = (0, 20),
+        per_channel: Any = False,
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self.params1d = (iap.handle_discrete_param(cutoff, "cutoff", (0, 49)),)
+        self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
+
+    def get_parameters(self) -> list[Any]:
+        return list(self.params1d)
+
+    def _lower(self) -> Description:
+        return _stretch(self.params1d[0], self.per_channel)
+
+
+class Affine(geometric.Affine):
+    """Rotates, shears and scales about `center`, then shifts, taking the nearest pixel. Labels move along."""
+
+    def __init__(
+        self,
+        scale: Any = 1.0,
+        translate_percent: Any = None,
+        translate_px: Any = None,
+        rotate: Any = 0.0,
+        shear: Any = 0.0,
+        fillcolor: Any = 0,
+        center: Any = (0.5, 0.5),
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(
+            scale,
+            translate_percent,
+            translate_px,
+            rotate,
+            shear,
+            1,
+            fillcolor,
+            "constant",
+            False,
+            "auto",
+            seed,
+            name,
+            random_state,
+            deterministic,
+        )
+        self.center = handle_position(center)
+
+    def get_parameters(self) -> list[Any]:
+        return [self.scale, self.translate, self.rotate, self.shear, self.cval, self.center]
+
+    def _lower(self) -> Description:
+        geometry = super()._lower()["operation"]["affine"]
+        centre = self.center if isinstance(self.center, tuple) else (self.center, self.center)
+        return operation(
+            "pillow_affine", **geometry, centre=lower_pair(centre), fill=lower_number(self.cval, "fillcolor"), fills=3
+        )

@@ -1,0 +1,274 @@
+"""Pillow's enhancers and filters. They take uint8 images of 1, 3 or 4 channels."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmenters.core.arguments import by_row
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.basics.arrays import Array, checked_number
+from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.simple import lower_number
+from stoker.imgaug.random.streams import RNG
+
+__all__ = [
+    "EnhanceBrightness",
+    "EnhanceColor",
+    "EnhanceContrast",
+    "EnhanceSharpness",
+    "FilterBlur",
+    "FilterContour",
+    "FilterDetail",
+    "FilterEdgeEnhance",
+    "FilterEdgeEnhanceMore",
+    "FilterEmboss",
+    "FilterFindEdges",
+    "FilterSharpen",
+    "FilterSmooth",
+    "FilterSmoothMore",
+    "enhance_brightness",
+    "enhance_color",
+    "enhance_contrast",
+    "enhance_sharpness",
+    "filter_blur",
+    "filter_contour",
+    "filter_detail",
+    "filter_edge_enhance",
+    "filter_edge_enhance_more",
+    "filter_emboss",
+    "filter_find_edges",
+    "filter_sharpen",
+    "filter_smooth",
+    "filter_smooth_more",
+]
+
+
+def _around(weight: int, centre: int) -> Array:
+    return np.pad([[centre]], 1, constant_values=weight)
+
+
+def _filtered(matrix: Any, offset: float = 0) -> Description:
+    return {"filtered": {"weights": (np.ravel(matrix) / (np.sum(matrix) or 1)).tolist(), "offset": offset}}
+
+
+class _Filter(Augmenter):
+    """The pixels at which the matrix would reach over the edge stay as they are."""
+
+    _MATRIX: ClassVar[Description]
+
+    def _lower(self) -> Description:
+        return operation("enhance", dull=self._MATRIX)
+
+    @classmethod
+    def _run(cls, image: Array, title: str) -> Array:
+        return run_operation(operation("enhance", dull=cls._MATRIX), image, title)
+
+
+class FilterBlur(_Filter):
+    """A ring of 5 x 5 pixels."""
+
+    _MATRIX = _filtered(np.pad(np.zeros((3, 3)), 1, constant_values=1))
+
+
+def filter_blur(image: Array) -> Array:
+    return FilterBlur._run(image, "filter_blur")
+
+
+class FilterSmooth(_Filter):
+    """A slight blur."""
+
+    _MATRIX = _filtered(_around(1, 5))
+
+
+def filter_smooth(image: Array) -> Array:
+    return FilterSmooth._run(image, "filter_smooth")
+
+
+class FilterSmoothMore(_Filter):
+    """A wider slight blur."""
+
+    _MATRIX = _filtered(np.pad(_around(5, 44), 1, constant_values=1))
+
+
+def filter_smooth_more(image: Array) -> Array:
+    return FilterSmoothMore._run(image, "filter_smooth_more")
+
+
+class FilterEdgeEnhance(_Filter):
+    """Strong sharpening."""
+
+    _MATRIX = _filtered(_around(-1, 10))
+
+
+def filter_edge_enhance(image: Array) -> Array:
+    return FilterEdgeEnhance._run(image, "filter_edge_enhance")
+
+
+class FilterEdgeEnhanceMore(_Filter):
+    """Stronger sharpening."""
+
+    _MATRIX = _filtered(_around(-1, 9))
+
+
+def filter_edge_enhance_more(image: Array) -> Array:
+    return FilterEdgeEnhanceMore._run(image, "filter_edge_enhance_more")
+
+
+class FilterFindEdges(_Filter):
+    """Bright edges on black."""
+
+    _MATRIX = _filtered(_around(-1, 8))
+
+
+def filter_find_edges(image: Array) -> Array:
+    return FilterFindEdges._run(image, "filter_find_edges")
+
+
+class FilterContour(_Filter):
+    """Dark edges on white."""
+
+    _MATRIX = _filtered(_around(-1, 8), 255)
+
+
+def filter_contour(image: Array) -> Array:
+    return FilterContour._run(image, "filter_contour")
+
+
+class FilterEmboss(_Filter):
+    """A relief on grey."""
+
+    _MATRIX = _filtered([[0, 0, 0], [0, 1, 0], [-1, 0, 0]], 128)
+
+
+def filter_emboss(image: Array) -> Array:
+    return FilterEmboss._run(image, "filter_emboss")
+
+
+class FilterSharpen(_Filter):
+    """Moderate sharpening."""
+
+    _MATRIX = _filtered(_around(-1, 16))
+
+
+def filter_sharpen(image: Array) -> Array:
+    return FilterSharpen._run(image, "filter_sharpen")
+
+
+class FilterDetail(_Filter):
+    """Slight sharpening."""
+
+    _MATRIX = _filtered([[0, -1, 0], [-1, 10, -1], [0, -1, 0]])
+
+
+def filter_detail(image: Array) -> Array:
+    return FilterDetail._run(image, "filter_detail")
+
+
+class _Enhance(Augmenter):
+    #: What a factor of 0 gives.
+    _DULL: ClassVar[Any]
+
+    def _set(self, factor: Any) -> None:
+        self.factor = iap.handle_continuous_param(factor, "factor", (0, None))
+
+    def get_parameters(self) -> list[Any]:
+        return [self.factor]
+
+    def _lower(self) -> Description:
+        return operation("enhance", dull=self._DULL, factor=lower_number(self.factor, "factor"))
+
+    def _draw_samples(self, nb_rows: int, random_state: RNG) -> Array:
+        return self.factor.draw_samples(nb_rows, random_state)
+
+    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+        return by_row(factor=self._draw_samples(batch.nb_rows, random_state))
+
+    @classmethod
+    def _run(cls, image: Array, factor: float, title: str) -> Array:
+        node = operation("enhance", dull=cls._DULL, factor=lower(checked_number(factor, "factor")))
+        return run_operation(node, image, title)
+
+
+class EnhanceColor(_Enhance):
+    """A `factor` of 0 gives a grey image, 1 no change, and more the opposite."""
+
+    _DULL = "grey"
+
+    def __init__(
+        self,
+        factor: Any = (0.0, 3.0),
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self._set(factor)
+
+
+def enhance_color(image: Array, factor: float) -> Array:
+    return EnhanceColor._run(image, factor, "enhance_color")
+
+
+class EnhanceContrast(_Enhance):
+    """A `factor` of 0 gives the mean grey everywhere, 1 no change, and more the opposite."""
+
+    _DULL = "mean"
+
+    def __init__(
+        self,
+        factor: Any = (0.5, 1.5),
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self._set(factor)
+
+
+def enhance_contrast(image: Array, factor: float) -> Array:
+    return EnhanceContrast._run(image, factor, "enhance_contrast")
+
+
+class EnhanceBrightness(_Enhance):
+    """A `factor` of 0 gives black, 1 no change, and more the opposite."""
+
+    _DULL = "black"
+
+    def __init__(
+        self,
+        factor: Any = (0.5, 1.5),
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self._set(factor)
+
+
+def enhance_brightness(image: Array, factor: float) -> Array:
+    return EnhanceBrightness._run(image, factor, "enhance_brightness")
+
+
+class EnhanceSharpness(_Enhance):
+    """A `factor` of 0 gives a slight blur, 1 no change, and more the opposite."""
+
+    _DULL = FilterSmooth._MATRIX
+
+    def __init__(
+        self,
+        factor: Any = (0.0, 2.0),
+        seed: Any = None,
+        name: str | None = None,
+        random_state: Any = DEPRECATED,
+        deterministic: Any = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self._set(factor)
+
+
+def enhance_sharpness(image: Array, factor: float) -> Array:
+    return EnhanceSharpness._run(image, factor, "enhance_sharpness")

@@ -1,0 +1,1 @@
+"""What every part of the drop-in needs: types, checks of arguments, and deprecation."""

@@ -1,0 +1,1 @@
+"""The example image that `ia.quokka` gives, with its labels."""
