@@ -16,7 +16,7 @@ import stoker
 from machine import describe_machine
 from real_data import add_pictures, link_photographs
 from report import beside_goal, table
-from stoker.loader.pictures import IMAGENET_MEAN, IMAGENET_STD
+from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 
 CORES, BATCH_SIZE, COUNT = len(os.sched_getaffinity(0)), 64, 1280
 GOALS = {"torchvision": 4, "DALI": 1}

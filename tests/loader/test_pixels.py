@@ -11,7 +11,7 @@ import stoker.imgaug.augmenters as iaa
 import strategies as make
 from stoker import _native, reference
 from stoker.cli.bench_detection import standard_augmenter
-from stoker.loader.pictures import IMAGENET_MEAN, IMAGENET_STD
+from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 from support import encode, small_loader, small_voc, smooth, write_voc
 
 BOXES = [(2, 3, 30, 20), (-5, 10, 4, 400)]

@@ -8,7 +8,7 @@ import re
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -28,6 +28,17 @@ _ARRAY = np.dtype(
 )
 #: DLPack's numbers for a GPU's own and for managed memory.
 _ON_DEVICE = (2, 13)
+
+
+class TorchDevice(Protocol):
+    """A `torch.device`, which is taken by its name."""
+
+    @property
+    def type(self) -> str: ...
+
+
+#: A `device=` argument: "cpu", "cuda", or such as "cuda:1". None is the host.
+Device = str | TorchDevice | None
 
 
 def cupy() -> Any:
@@ -55,7 +66,7 @@ def obstacle() -> str | None:
     return None
 
 
-def device_number(device: Any) -> int | None:
+def device_number(device: Device) -> int | None:
     """From a `device=` argument; None is the host."""
     if device is None or str(device) == "cpu":
         return None

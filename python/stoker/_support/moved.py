@@ -96,6 +96,8 @@ MOVED: dict[str, dict[str, str]] = {
         "handle_discrete_param handle_probability_param",
     ),
     "stoker.imgaug._rng": {"_copied": "stoker.imgaug.random.streams:restore_unseeded"},
+    "stoker.loader.options": {"Options": "stoker.loader.old_pickles:Options"},
+    "stoker.loader.pictures": {"Form": "stoker.loader.old_pickles:Output"},
 }
 
 

@@ -106,6 +106,16 @@ class Masks(NamedTuple):
     frames: Limits | None
 
 
+class Augmentation(NamedTuple):
+    speed: Speed | None
+    masks: list[Masks]
+
+
+def augmentation(speed_perturbation: object, spec_augment: object, cutout_augment: object) -> Augmentation:
+    """Checks Jasper's three dicts."""
+    return Augmentation(speed(speed_perturbation), masks(spec_augment, cutout_augment))
+
+
 def speed(options: Any) -> Speed | None:
     """From Jasper's `speed_perturbation`."""
     if options is None:

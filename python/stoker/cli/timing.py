@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import stoker
-from stoker.loader.engine import Loader, Stats
+from stoker.loader import Loader, Stats
 
 AnyLoader = TypeVar("AnyLoader", bound=Loader[Any])
 

@@ -2,7 +2,8 @@
 
 from stoker.loader.classification import ClassificationBatch, ClassificationLoader
 from stoker.loader.detection import DetectionBatch, DetectionLoader, map_back
-from stoker.loader.engine import BadSample, Loader, Stats
+from stoker.loader.engine import Loader
+from stoker.loader.runner import BadSample, Stats
 from stoker.loader.speech import SpeechBatch, SpeechLoader
 
 __all__ = [

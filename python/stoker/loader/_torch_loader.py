@@ -18,7 +18,7 @@ from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
 from stoker._support import lightning_state
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.loader.engine import ASSIGNABLE, Dealing, Loader
+from stoker.loader.runner import ASSIGNABLE, Dealing, EpochRunner, State
 
 TensorBatch = dict[str, torch.Tensor | list[torch.Tensor]]
 Collate = Callable[[TensorBatch], object]
@@ -31,7 +31,7 @@ _NOT_A_DATA_SET = (
 )
 
 
-def to_torch(loader: Loader[object], collate_fn: Collate | None) -> "TorchLoader":
+def to_torch(loader: EpochRunner[object], collate_fn: Collate | None) -> "TorchLoader":
     if collate_fn is not None and not callable(collate_fn):
         raise ArgumentTypeError(f"collate_fn must be a function that takes a batch, not {collate_fn!r}")
     return TorchLoader(_Batches(loader), collate_fn=collate_fn)
@@ -40,21 +40,21 @@ def to_torch(loader: Loader[object], collate_fn: Collate | None) -> "TorchLoader
 class TorchLoader(DataLoader[object]):
     """What `to_torch()` gives. It shares its place, settings and statistics with `loader`."""
 
-    loader: Loader[object]
-    state_dict: Callable[[], dict[str, object]]
+    loader: EpochRunner[object]
+    state_dict: Callable[[], State]
     load_state_dict: Callable[[Mapping[str, object]], None]
     set_epoch: Callable[[int], None]
 
     def __init__(self, dataset: "_Batches", collate_fn: Collate | None = None, **rebuilt_with: object) -> None:
         """Lightning calls this again to predict or to overfit, with the other arguments of a DataLoader."""
-        loader, options = dataset.loader, dataset.loader._options
+        loader = dataset.loader
         asked = getattr(rebuilt_with.get("batch_sampler"), "ranks", None)
-        if options.shuffle and not isinstance(asked, _Ranks | None):
+        if loader.shuffle and not isinstance(asked, _Ranks | None):
             raise ArgumentError("a trainer cannot change a loader's order; to overfit, make one that does not shuffle")
         sampler = _Ranks(dataset)
         super().__init__(
             dataset,
-            batch_sampler=cast(Sequence[list[int]], _Tickets(sampler, options.batch_size, options.drop_last)),
+            batch_sampler=cast(Sequence[list[int]], _Tickets(sampler, loader.batch_size, loader.drop_last)),
             collate_fn=cast(Callable[[list[object]], object], collate_fn or _unchanged),
             # Without one, each iteration of Accelerate's copy would draw from the global generator.
             generator=torch.Generator(),
@@ -62,8 +62,8 @@ class TorchLoader(DataLoader[object]):
         # Fabric's wrapper copies the instance's attributes, and would not find methods of the class.
         vars(self).update(
             sampler=sampler,
-            batch_size=options.batch_size,
-            drop_last=options.drop_last,
+            batch_size=loader.batch_size,
+            drop_last=loader.drop_last,
             loader=loader,
             state_dict=loader.state_dict,
             load_state_dict=loader.load_state_dict,
@@ -105,7 +105,7 @@ class TorchLoader(DataLoader[object]):
         return map(cast(Collate, self.collate_fn), _tensor_batches(self.loader, _even_dealing()))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Loader.to_torch, (self.loader, None if self.collate_fn is _unchanged else self.collate_fn)
+        return to_torch, (self.loader, None if self.collate_fn is _unchanged else self.collate_fn)
 
 
 def _unchanged(batch: TensorBatch) -> TensorBatch:
@@ -120,8 +120,10 @@ def _even_dealing(is_prepared: bool = False) -> Dealing:
     return "contiguous" if is_prepared or _accelerate_runs() else "round_robin_even"
 
 
-def _tensor_batches(loader: Loader[object], dealing: Dealing) -> Iterator[TensorBatch]:
-    return map(_as_tensors, cast(Iterator[Mapping[str, object]], loader._iterate(dealing)))
+def _tensor_batches(
+    loader: EpochRunner[object], dealing: Dealing, is_fetched_ahead: bool = False
+) -> Iterator[TensorBatch]:
+    return map(_as_tensors, cast(Iterator[Mapping[str, object]], loader._iterate(dealing, is_fetched_ahead)))
 
 
 def _as_tensors(batch: Mapping[str, object]) -> TensorBatch:
@@ -137,7 +139,7 @@ def _tensor(array: object) -> torch.Tensor:
 class _Batches(Dataset[object]):
     """The DataLoader's data set. It has the length of the data, but gives only whole batches, for tickets."""
 
-    def __init__(self, loader: Loader[object]) -> None:
+    def __init__(self, loader: EpochRunner[object]) -> None:
         self.loader = loader
         #: The epochs that Accelerate has named since the latest iteration began.
         self.named_epochs: list[int] = []
@@ -170,7 +172,7 @@ class _Ranks(DistributedSampler[int]):
         self.batches.loader.sampler.set_epoch(epoch)
 
     def __len__(self) -> int:
-        return -(-len(self.batches) // self.batches.loader._ranks()[1])
+        return -(-len(self.batches) // self.batches.loader.world_size)
 
     def __iter__(self) -> NoReturn:
         raise ArgumentTypeError("a loader chooses its own samples; each batch names them in `indices`")
@@ -189,7 +191,7 @@ class _Tickets:
 
     def __len__(self) -> int:
         loader = self.ranks.batches.loader
-        return len(loader) * loader._ranks()[1]
+        return len(loader) * loader.world_size
 
     def __iter__(self) -> Iterator[list["_Ticket"]]:
         iteration, self._epoch = _Iteration(self.ranks.batches, self._epoch), None
@@ -229,15 +231,10 @@ class _Iteration:
             self._check_sharding(number, copies)
             self._go_to(number // self.world_size if self._is_prepared else number)
             self._epoch_run = self._loader._engine.upcoming()[0]
-            self._tensors = _tensor_batches(self._loader, _even_dealing(self._is_prepared))
-        engine = self._loader._engine
-        before = engine.save()
+            self._tensors = _tensor_batches(self._loader, _even_dealing(self._is_prepared), self._is_prepared)
         batch = next(self._tensors, None)
         self._has_ended = batch is None
         self._fetched += 1
-        if self._is_prepared:
-            # Accelerate now hands over the batch before this one, and a saved state must count no more than that.
-            self._loader._stage.unfinished = engine.save(), before
         if batch is None:
             raise StopIteration
         return batch
@@ -247,12 +244,13 @@ class _Iteration:
             self._batches.was_peeked_into = self._is_first and self._fetched <= _FETCHED_BY_A_PEEK
         elif not self._loader._epochs.is_placed:
             # The engine's epoch ended one batch before the user's loop, and a peek in between must not count.
-            self._loader._stage.unfinished = None
             self._loader._engine.set_epoch(self._epoch_run + 1)
 
     def _check_sharding(self, number: int, copies: int) -> None:
-        is_own = number % self.world_size == self._rank and self.issued - number == self.world_size - self._rank
-        if self._is_prepared and not (is_own and copies == self._loader.batch_size):
+        is_for_this_rank = (
+            number % self.world_size == self._rank and self.issued - number == self.world_size - self._rank
+        )
+        if self._is_prepared and not (is_for_this_rank and copies == self._loader.batch_size):
             raise ArgumentError(
                 f"this loader is rank {self._rank} of {self.world_size}, but Accelerate divides the data in another "
                 "way; turn split_batches and dispatch_batches off, and leave rank and world_size to their defaults, "

@@ -1,19 +1,26 @@
 """Batches for training and evaluating object detectors."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypedDict, runtime_checkable
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, TypedDict, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from stoker import _native
+from stoker import _cuda, _native
 from stoker._support.checks import real_number
 from stoker.detection import Annotations
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.augmenters import Augmenter
-from stoker.loader.engine import _NativeEpoch
-from stoker.loader.options import Options
-from stoker.loader.pictures import IMAGENET_MEAN, IMAGENET_STD, Form, PictureLoader, form
+from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
+from stoker.loader.images import Allocate, ImageLoader, Images, OutputSpec
+
+
+class Mixing(NamedTuple):
+    """The settings that the native task takes anew for each epoch."""
+
+    mosaic: float
+    mixup: float
+    min_visibility: float
 
 
 @runtime_checkable
@@ -23,14 +30,14 @@ class DetectionSource(Protocol):
 
 class DetectionBatch(TypedDict):
     #: N x 3 x height x width, RGB, normalised; or as `dtype`, `channels_last` and `device` say.
-    images: NDArray[Any]
-    #: For each image n x 4: x1, y1, x2, y2 in output pixels, clipped to the picture.
+    images: Images
+    #: For each image n x 4: x1, y1, x2, y2 in output pixels, clipped to the image.
     boxes: list[NDArray[np.float32]]
     labels: list[NDArray[np.int64]]
     crowd: list[NDArray[np.bool_]]
-    #: N x 2: the height and width of each upright picture.
+    #: N x 2: the height and width of each upright image.
     sizes: NDArray[np.int64]
-    #: N x 2 x 3: from (x, y, 1) in the upright picture to the output. NaN for a mix, or a map that is not affine.
+    #: N x 2 x 3: from (x, y, 1) in the upright image to the output. NaN for a mix, or a map that is not affine.
     transforms: NDArray[np.float64]
     #: The rows of the annotations that were loaded.
     indices: NDArray[np.int64]
@@ -38,33 +45,37 @@ class DetectionBatch(TypedDict):
     valid: NDArray[np.bool_]
 
 
-class DetectionLoader(PictureLoader[DetectionBatch]):
+class DetectionLoader(ImageLoader[DetectionBatch]):
     """Decodes, augments, letterboxes and normalises the images of `annotations`, and moves their boxes.
 
     Args:
         annotations: What `stoker.detection.scan` gave, or one of the EasyCV sources.
         batch_size: Samples in each of this rank's batches.
-        size: The output's (height, width). A picture keeps its aspect and is centred on `fill`.
+        size: The output's (height, width). An image keeps its aspect and is centred on `fill`.
         augment: An augmenter of `stoker.imgaug`. It draws from the loader's seed, not from its own.
         mean, std: For each channel, on the 0 to 1 scale.
-        shuffle: Whether each epoch has a new order.
+        train: A preset for training, which shuffles.
+        shuffle: Whether each epoch has a new order. By default as `train`.
         seed: Decides the order and the augmentation. By default it follows the global seed.
         threads: By default this process's share of the cores.
         drop_last: Whether to leave out the last step when it is not full on every rank.
         rank, world_size: By default from torch.distributed, or from RANK and WORLD_SIZE, when an epoch starts.
-        fill: The colour around the picture: one level or three, from 0 to 255.
+        fill: The colour around the image: one level or three, from 0 to 255.
         prefetch: Batches under way at a time. By default enough to keep all threads busy.
         max_bad_samples: How many bad samples this rank may meet in one epoch before it ends in an error.
         dtype: Of the images: float32, float16, or uint8, which is not normalised.
         channels_last: Whether the images are N x height x width x 3.
         device: With "cuda" or such as "cuda:1", the images are a CuPy array there. The labels stay on the host.
-        mosaic, mixup: The chances that a sample is made of four pictures, and that it is blended with another.
+        mosaic, mixup: The probabilities that a sample is made of four images, and that it is blended with another.
         min_visibility: The share of its area that a box must keep.
 
     `augment` and the last three may be assigned to; that takes effect with the next epoch.
     """
 
-    _ASSIGNABLE = (*PictureLoader._ASSIGNABLE, "mosaic", "mixup", "min_visibility")
+    _FIXED = (*ImageLoader._FIXED, "annotations")
+    _ASSIGNABLE = (*ImageLoader._ASSIGNABLE, *Mixing._fields)
+
+    annotations: Annotations
 
     def __init__(
         self,
@@ -75,7 +86,8 @@ class DetectionLoader(PictureLoader[DetectionBatch]):
         augment: Augmenter | None = None,
         mean: Sequence[float] | float = IMAGENET_MEAN,
         std: Sequence[float] | float = IMAGENET_STD,
-        shuffle: bool = False,
+        train: bool = False,
+        shuffle: bool | None = None,
         seed: int | None = None,
         threads: int | None = None,
         drop_last: bool = False,
@@ -86,11 +98,35 @@ class DetectionLoader(PictureLoader[DetectionBatch]):
         max_bad_samples: int | None = None,
         dtype: DTypeLike = np.float32,
         channels_last: bool = False,
-        device: Any = None,
+        device: _cuda.Device = None,
         mosaic: float = 0.0,
         mixup: float = 0.0,
         min_visibility: float = 0.0,
     ) -> None:
+        super().__init__(
+            batch_size=batch_size,
+            train=train,
+            shuffle=shuffle,
+            seed=seed,
+            threads=threads,
+            drop_last=drop_last,
+            rank=rank,
+            world_size=world_size,
+            prefetch=prefetch,
+            max_bad_samples=max_bad_samples,
+        )
+        self._keep_image_settings(
+            size=size,
+            fill=fill,
+            mean=mean,
+            std=std,
+            dtype=dtype,
+            channels_last=channels_last,
+            device=device,
+            augment=augment,
+        )
+        self.mosaic, self.mixup, self.min_visibility = mosaic, mixup, min_visibility
+        self._mixing()
         if isinstance(annotations, DetectionSource):
             annotations = annotations.to_annotations()
         if not isinstance(annotations, Annotations):
@@ -98,35 +134,29 @@ class DetectionLoader(PictureLoader[DetectionBatch]):
             raise ArgumentTypeError(
                 f"annotations must be a source or come from stoker.detection.scan(path), not be a {found}"
             )
-        self._annotations = annotations
-        super().__init__(form(size, fill, mean, std, dtype, channels_last), augment, device)
-        self.mosaic, self.mixup, self.min_visibility = mosaic, mixup, min_visibility
-        self._recipe()
-        options = Options(
-            batch_size, shuffle, seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples
-        ).checked()
-        self._set_up(options)
+        self._keep(annotations=annotations)
+        self._set_up()
 
-    @property
-    def annotations(self) -> Annotations:
-        return self._annotations
+    def _mixing(self) -> Mixing:
+        # True and False are taken for probabilities here, as switches.
+        values = {name: getattr(self, name) for name in Mixing._fields}
+        return Mixing(
+            *(
+                real_number(int(value) if isinstance(value, bool) else value, name, 0, 1)
+                for name, value in values.items()
+            )
+        )
 
-    def _recipe(self) -> list[float]:
-        values = {name: getattr(self, name) for name in ("mosaic", "mixup", "min_visibility")}
-        return [
-            real_number(int(value) if isinstance(value, bool) else value, name, 0, 1) for name, value in values.items()
-        ]
+    def _build_task(self, output: OutputSpec) -> _native.Engine:
+        self._task = _native.DetectionTask(self.annotations._table, output)
+        return self._task.engine(self)
 
-    def _build_engine(self, form: Form) -> _native.Engine:
-        self._task = _native.DetectionTask(self._annotations._table, form)
-        return self._task.engine(self._options)
-
-    def _start_task(self, program: _native.Program | None, allocate: Callable[[int], Any] | None) -> _NativeEpoch[Any]:
-        return self._task.start(self._engine, program, allocate, self._recipe())
+    def _start_task(self, program: _native.Program | None, allocate: Allocate | None) -> _native.Epoch:
+        return self._task.start(self._engine, program, allocate, self._mixing())
 
 
 def map_back(boxes: ArrayLike, transform: ArrayLike) -> NDArray[np.float32]:
-    """Takes n x 4 boxes from a batch's image to its upright picture, by that image's one of `transforms`."""
+    """Takes n x 4 boxes from a batch's image to its upright image, by that image's one of `transforms`."""
     matrix, edges = np.asarray(transform, np.float64), np.asarray(boxes, np.float64)
     if matrix.shape != (2, 3) or not np.isfinite(matrix).all():
         raise ArgumentError(

@@ -3,27 +3,25 @@
 import json
 import math
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import TypedDict, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native
-from stoker._support import checks
 from stoker._support.checks import StrPath, real_number
 from stoker._support.problems import Problem
 from stoker.audio import LogMel, Manifest, _settings
 from stoker.audio._log_mel import choose_backend, kernel, run_in_python
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError
-from stoker.loader.engine import Loader, _NativeEpoch
-from stoker.loader.options import Options
-from stoker.loader.python_stage import PythonStage, StagedEpoch
+from stoker.loader.engine import Loader
+from stoker.loader.epoch import Columns, LastStage, StartedEpoch
 
 
 class SpeechBatch(TypedDict):
     #: N x rows x frames, padded with zeros.
     features: NDArray[np.float32]
-    #: Each clip's own frames.
+    #: The number of frames of each clip, before padding.
     lengths: NDArray[np.int64]
     #: A DALI list's labels; for JSON, the places in `transcripts`.
     labels: NDArray[np.int64]
@@ -33,6 +31,15 @@ class SpeechBatch(TypedDict):
     valid: NDArray[np.bool_]
 
 
+class _Drawn(TypedDict):
+    """What the engine gives in place of `features` and `lengths`, for another backend."""
+
+    samples: list[NDArray[np.float32]]
+    dither_seeds: NDArray[np.uint64]
+    stretches: NDArray[np.float64]
+    masks: list[NDArray[np.uint32]]
+
+
 class SpeechLoader(Loader[SpeechBatch]):
     """Decodes the clips of `file_list`, and gives their features in padded batches.
 
@@ -40,7 +47,8 @@ class SpeechLoader(Loader[SpeechBatch]):
         file_root: Where relative paths start; None is the list's own folder.
         file_list: DALI's `path label` lines, Jasper's JSON or NeMo's JSON lines.
         features: A `stoker.audio.LogMel`. Clips are resampled to its rate, and it draws from the loader's seed.
-        train: Whether to shuffle. The three augmentations need it.
+        train: A preset for training, which shuffles. The three augmentations need it.
+        shuffle: Whether each epoch has a new order. By default as `train`.
         backend: Who makes the features; "auto" is that of `features`.
         speed_perturbation: `min_rate`, `max_rate`, `discrete` and `p`. Rate r makes a clip r times as long.
         spec_augment: `freq_masks` and `time_masks`, with `min_freq`, `max_freq`, `min_time` and `max_time`.
@@ -52,18 +60,19 @@ class SpeechLoader(Loader[SpeechBatch]):
 
     _FIXED = (
         *Loader._FIXED,
-        *[
-            "file_root",
-            "file_list",
-            "train",
-            "speed_perturbation",
-            "spec_augment",
-            "cutout_augment",
-            "min_duration",
-            "max_duration",
-            "bucket",
-        ],
+        *("file_root", "file_list", "manifest", "features", "backend", "min_duration", "max_duration", "bucket"),
+        *("speed_perturbation", "spec_augment", "cutout_augment"),
     )
+
+    manifest: Manifest
+    features: LogMel
+    backend: str
+    speed_perturbation: Mapping[str, float] | None
+    spec_augment: Mapping[str, float] | None
+    cutout_augment: Mapping[str, float] | None
+    min_duration: float | None
+    max_duration: float | None
+    bucket: bool
 
     def __init__(
         self,
@@ -73,12 +82,13 @@ class SpeechLoader(Loader[SpeechBatch]):
         batch_size: int,
         features: LogMel,
         train: bool = False,
+        shuffle: bool | None = None,
         threads: int | None = None,
         backend: str = "auto",
         seed: int | None = None,
-        speed_perturbation: Mapping[str, Any] | None = None,
-        spec_augment: Mapping[str, Any] | None = None,
-        cutout_augment: Mapping[str, Any] | None = None,
+        speed_perturbation: Mapping[str, float] | None = None,
+        spec_augment: Mapping[str, float] | None = None,
+        cutout_augment: Mapping[str, float] | None = None,
         min_duration: float | None = None,
         max_duration: float | None = None,
         bucket: bool = False,
@@ -88,59 +98,61 @@ class SpeechLoader(Loader[SpeechBatch]):
         prefetch: int | None = None,
         max_bad_samples: int | None = None,
     ) -> None:
+        super().__init__(
+            batch_size=batch_size,
+            train=train,
+            shuffle=shuffle,
+            seed=seed,
+            threads=threads,
+            drop_last=drop_last,
+            rank=rank,
+            world_size=world_size,
+            prefetch=prefetch,
+            max_bad_samples=max_bad_samples,
+        )
         if not isinstance(features, LogMel):
             raise ArgumentTypeError(f"features must be a stoker.audio.LogMel, not {features!r}")
-        self._features, self._backend = features, choose_backend(features.backend if backend == "auto" else backend)
-        features._check_backend(self._backend)
-        speed, masks = _settings.speed(speed_perturbation), _settings.masks(spec_augment, cutout_augment)
-        if (speed or masks) and not train:
+        self._keep(features=features, backend=choose_backend(features.backend if backend == "auto" else backend))
+        features._check_backend(self.backend)
+        if any(_settings.augmentation(speed_perturbation, spec_augment, cutout_augment)) and not train:
             raise ArgumentError(
                 "speed_perturbation, spec_augment and cutout_augment are for training; "
                 "pass train=True, or leave them out"
             )
-        self._augmentation = json.dumps({"speed": speed, "masks": masks})
-        least = 0.0 if min_duration is None else real_number(min_duration, "min_duration", 0)
-        most = math.inf if max_duration is None else real_number(max_duration, "max_duration", least, math.inf)
-        self._bucket = bool(bucket)
-        self._limits = (least, most) if bucket or (least, most) != (0, math.inf) else None
-        options = Options(
-            batch_size, train, seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples
-        ).checked()
-        self._manifest = Manifest(file_list, file_root)
-        self._set_up(options)
-
-    @property
-    def features(self) -> LogMel:
-        return self._features
-
-    @property
-    def backend(self) -> str:
-        return self._backend
-
-    @property
-    def manifest(self) -> Manifest:
-        return self._manifest
+        least = None if min_duration is None else real_number(min_duration, "min_duration", 0)
+        self._keep(
+            speed_perturbation=speed_perturbation and dict(speed_perturbation),
+            spec_augment=spec_augment and dict(spec_augment),
+            cutout_augment=cutout_augment and dict(cutout_augment),
+            min_duration=least,
+            max_duration=None
+            if max_duration is None
+            else real_number(max_duration, "max_duration", least or 0, math.inf),
+            bucket=bool(bucket),
+            manifest=Manifest(file_list, file_root),
+        )
+        self._set_up()
 
     @property
     def transcripts(self) -> list[str]:
         """By label. A DALI list has none."""
-        return self._manifest.transcripts
+        return self.manifest.transcripts
 
     @property
     def problems(self) -> list[Problem]:
         """The entries of the list that could not be read."""
-        return self._manifest.problems
+        return self.manifest.problems
 
-    def _build(self) -> None:
-        self._use(*self._task_and_engine(keeps_untranscribed=False))
+    def _build(self) -> _native.Engine:
+        self._task = self._select(keeps_untranscribed=False)
+        return self._task.engine(self, self.bucket)
 
-    def _task_and_engine(self, keeps_untranscribed: bool) -> tuple[_native.SpeechTask, _native.Engine]:
-        threads = checks.threads(self._options.threads)
-        task = _native.SpeechTask(self._manifest._entries, self._limits, keeps_untranscribed, threads)
-        return task, task.engine(self._options, self._bucket)
-
-    def _use(self, task: _native.SpeechTask, engine: _native.Engine) -> None:
-        self._task, self._engine, self._stage = task, engine, PythonStage("features", engine)
+    def _select(self, keeps_untranscribed: bool) -> _native.SpeechTask:
+        limits = self.min_duration or 0.0, math.inf if self.max_duration is None else self.max_duration
+        needs_durations = self.bucket or limits != (0, math.inf)
+        return _native.SpeechTask(
+            self.manifest._entries, limits if needs_durations else None, keeps_untranscribed, self.threads
+        )
 
     def _restore(self, state: str) -> None:
         try:
@@ -149,20 +161,32 @@ class SpeechLoader(Loader[SpeechBatch]):
             if not self.problems:
                 raise
             # A state of 0.1.0 counts the entries without a transcript. As bad samples they keep the others in place.
-            task, engine = self._task_and_engine(keeps_untranscribed=True)
+            task = self._select(keeps_untranscribed=True)
+            engine = task.engine(self, self.bucket)
             try:
                 engine.restore(state)
             except StateError:
                 raise refusal from None
-            self._use(task, engine)
+            self._task, self._engine = task, engine
 
-    def _start(self) -> _NativeEpoch[SpeechBatch]:
-        own = self._features._settings
-        padding = (own.least_columns, own.pad_align) if self._backend == "rust" else None
-        epoch = self._task.start(self._engine, kernel(own), self._augmentation, padding, self._backend == "cuda")
-        return epoch if padding else StagedEpoch(self._stage, epoch, self._add_features)
+    def _start(self) -> StartedEpoch:
+        settings, is_native = self.features._settings, self.backend == "rust"
+        augmentation = _settings.augmentation(self.speed_perturbation, self.spec_augment, self.cutout_augment)
+        padding = (settings.least_columns, settings.pad_align) if is_native else None
+        batches = self._task.start(
+            self._engine, kernel(settings), json.dumps(augmentation._asdict()), padding, self.backend == "cuda"
+        )
+        return StartedEpoch(batches, None if is_native else LastStage("features", self._add_features))
 
-    def _add_features(self, batch: dict[str, Any]) -> dict[str, Any]:
-        jobs = [_settings.Job(*job) for job in batch["jobs"]]
-        features, lengths = run_in_python(self._backend, self._features._settings, jobs, self._features._device())
-        return {"features": features, "lengths": lengths} | {key: batch[key] for key in batch if key != "jobs"}
+    def _add_features(self, batch: Columns) -> Columns:
+        """Turns the clips and what the engine drew for them into features, by a backend that runs in Python."""
+        drawn = cast(_Drawn, batch)
+        jobs = [
+            _settings.Job(samples, int(seed), float(stretch), masks.tolist())
+            for samples, seed, stretch, masks in zip(
+                drawn["samples"], drawn["dither_seeds"], drawn["stretches"], drawn["masks"], strict=True
+            )
+        ]
+        features, lengths = run_in_python(self.backend, self.features._settings, jobs, self.features._device())
+        others = {key: column for key, column in batch.items() if key not in _Drawn.__annotations__}
+        return {"features": features, "lengths": lengths, **others}

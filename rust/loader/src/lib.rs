@@ -1,23 +1,14 @@
 //! The one engine behind every loader. A sample is a pure function of (data set, index, seed, epoch) and
 //! an epoch's order is a keyed permutation, so a loader's whole state is a position.
 
-mod bad_samples;
-mod buckets;
-pub mod classification;
-pub mod detection;
+mod batch;
 mod engine;
-mod mixing;
-mod order;
-pub mod pictures;
-mod prefetch;
-mod schedule;
-pub mod speech;
-mod state;
-mod stats;
-mod task;
+pub mod tasks;
 
-pub use bad_samples::{BadSample, Budget};
-pub use engine::{Batch, Epoch, Loader, Settings};
-pub use schedule::{Dealing, Sharding};
-pub use stats::{Report, StageClock};
-pub use task::Task;
+pub use batch::{Array, Batch, Column, Columns};
+pub use engine::bad_samples::{BadSample, Budget};
+pub use engine::epoch::{Batches, Receipt};
+pub use engine::schedule::{Dealing, Sharding};
+pub use engine::stats::{Report, StageClock};
+pub use engine::{Loader, Settings};
+pub use tasks::Task;

@@ -1,17 +1,18 @@
 use std::ffi::OsString;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
+use numpy::PyArrayDescr;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use stoker_loader::{BadSample, Budget, Dealing, Loader, Settings, Sharding, Task};
+use stoker_loader::{Array, BadSample, Batches, Budget, Column, Dealing, Loader, Settings, Sharding, Task};
+use stoker_runtime::process::lock;
 
-use crate::call::exception;
+use crate::arrays;
+use crate::call::{detached, exception};
 
 /// index, file, cause
 type BadSampleTuple = (u64, Option<OsString>, String);
-
-/// A batch and the warnings that come with it, or `None` at the end of the epoch.
-pub type Delivered<'py> = PyResult<Option<(Bound<'py, PyDict>, Vec<String>)>>;
 
 fn from_bad_samples(samples: Vec<BadSample>) -> Vec<BadSampleTuple> {
     let to_tuple =
@@ -19,12 +20,11 @@ fn from_bad_samples(samples: Vec<BadSample>) -> Vec<BadSampleTuple> {
     samples.into_iter().map(to_tuple).collect()
 }
 
-/// What every kind of loader takes; read from the attributes of `stoker.loader.options.Options`.
+/// What every kind of loader takes; read from a loader's public attributes.
 #[derive(FromPyObject)]
 pub struct Options {
     batch_size: u64,
     shuffle: bool,
-    seed: Option<u64>,
     drop_last: bool,
     prefetch: Option<usize>,
     max_bad_samples: Option<u64>,
@@ -40,13 +40,17 @@ impl Engine {
         fingerprint: u64,
         lengths: Option<Arc<[f64]>>,
     ) -> PyResult<Self> {
-        let Options { batch_size, shuffle, seed, drop_last, prefetch, max_bad_samples } = options;
+        let Options { batch_size, shuffle, drop_last, prefetch, max_bad_samples } = options;
         // The rank and the threads are settled at each use, through `set_process`.
         let (rank, world_size, threads, dealing) = (0, 1, 1, Dealing::RoundRobin);
         let sharding = Sharding { samples: samples as u64, batch_size, rank, world_size, drop_last, dealing };
         let budget = max_bad_samples.map_or(Budget::Default, Budget::Count);
         let settings = Settings { sharding, shuffle, threads, prefetch, budget, fingerprint };
-        Loader::new(settings, lengths, seed.unwrap_or(0), T::STAGES).map(Self).map_err(exception)
+        Loader::new(settings, lengths, T::STAGES).map(Self).map_err(exception)
+    }
+
+    pub fn start(&self, py: Python<'_>, task: impl Task) -> Epoch {
+        Epoch(Mutex::new(py.detach(|| self.0.start(task))))
     }
 }
 
@@ -87,6 +91,10 @@ impl Engine {
         self.0.set_epoch(epoch);
     }
 
+    fn fingerprint(&self) -> u64 {
+        self.0.fingerprint()
+    }
+
     fn save(&self) -> String {
         self.0.save()
     }
@@ -104,6 +112,46 @@ impl Engine {
     }
 }
 
+/// An iteration of any loader.
+#[pyclass(frozen, module = "stoker._native")]
+pub struct Epoch(Mutex<Box<dyn Batches>>);
+
+#[pymethods]
+impl Epoch {
+    /// The batch, which is `None` at the end of the epoch; the warnings that come with it; and its receipt.
+    fn next_batch<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Option<Bound<'py, PyDict>>, Vec<String>, Receipt)> {
+        let (batch, receipt) = detached(py, |interrupt| lock(&self.0).next(interrupt))?;
+        let Some(batch) = batch else { return Ok((None, Vec::new(), Receipt(receipt))) };
+        let to_numpy =
+            |Array { dtype, shape, data }| arrays::from_bytes(data, PyArrayDescr::new(py, dtype)?, &shape);
+        let fields = PyDict::new(py);
+        for (key, column) in batch.columns {
+            match column {
+                Column::Dense(array) => fields.set_item(key, to_numpy(array)?)?,
+                Column::Ragged(rows) => {
+                    fields.set_item(key, rows.into_iter().map(to_numpy).collect::<PyResult<Vec<_>>>()?)?
+                }
+            }
+        }
+        Ok((Some(fields), batch.warnings, Receipt(receipt)))
+    }
+}
+
+#[pyclass(frozen, module = "stoker._native")]
+struct Receipt(stoker_loader::Receipt);
+
+#[pymethods]
+impl Receipt {
+    fn redeem(&self, last_stage: Option<&str>, seconds: f64) {
+        self.0.redeem(last_stage.map(|name| (name, Duration::from_secs_f64(seconds))));
+    }
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Engine>()
+    module.add_class::<Engine>()?;
+    module.add_class::<Epoch>()?;
+    module.add_class::<Receipt>()
 }

@@ -1,20 +1,17 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use stoker_audio::{Augmentation, Padding};
-use stoker_loader::Epoch;
-use stoker_loader::speech::{self, Corpus, Loaded, Speech};
+use stoker_loader::tasks::speech::{self, Corpus, Output, Speech};
 use stoker_runtime::Pool;
-use stoker_runtime::process::lock;
 
 use crate::annotations::{ProblemTuple, from_problem};
-use crate::audio::{LogMel, from_samples, from_stack};
+use crate::audio::{LogMel, from_samples};
 use crate::call::{detached, exception};
-use crate::loader::{Delivered, Engine, Options};
+use crate::loader::{Engine, Epoch, Options};
 
 /// line, path, label, duration, offset, and the duration of the segment
 type ClipTuple = (u64, OsString, i64, Option<f64>, f64, Option<f64>);
@@ -131,61 +128,18 @@ impl SpeechTask {
         log_mel: &LogMel,
         augmentation: &str,
         padding: Option<(usize, usize)>,
-        prepared: bool,
-    ) -> PyResult<SpeechEpoch> {
+        trims: bool,
+    ) -> PyResult<Epoch> {
         let augmentation = Augmentation::from_json(augmentation).map_err(exception)?;
-        let task = Speech {
-            corpus: self.0.clone(),
-            log_mel: log_mel.kernel.clone(),
-            augmentation,
-            only_samples: padding.is_none(),
-            prepared,
+        let output = match padding {
+            Some((least, multiple)) => Output::Features(Padding { least, multiple }),
+            None if trims => Output::TrimmedSamples,
+            None => Output::Samples,
         };
-        let (least, multiple) = padding.unwrap_or((0, 1));
-        Ok(SpeechEpoch {
-            epoch: Mutex::new(py.detach(|| engine.0.start(task))),
-            padding: Padding { least, multiple },
-        })
-    }
-}
-
-#[pyclass(frozen, module = "stoker._native")]
-struct SpeechEpoch {
-    epoch: Mutex<Epoch<Speech>>,
-    padding: Padding,
-}
-
-#[pymethods]
-impl SpeechEpoch {
-    fn next_batch<'py>(&self, py: Python<'py>) -> Delivered<'py> {
-        let Some(batch) = detached(py, |interrupt| lock(&self.epoch).next(interrupt))? else {
-            return Ok(None);
-        };
-        let (fields, mut labels, mut features, mut jobs) =
-            (PyDict::new(py), Vec::new(), Vec::new(), Vec::new());
-        for (label, loaded) in batch.extras {
-            labels.push(label);
-            match loaded {
-                Loaded::Features(clip) => features.push(clip),
-                Loaded::Samples(samples, draw) => {
-                    let masks: Vec<_> = draw.masks.iter().map(|mask| mask.0).collect();
-                    jobs.push((from_samples(py, samples)?, draw.dither_seed, draw.stretch, masks));
-                }
-            }
-        }
-        if jobs.is_empty() {
-            let clips: Vec<_> = features.iter().collect();
-            let (values, lengths) =
-                from_stack(py, detached(py, |_| stoker_audio::stack(&clips, self.padding, None))?, &clips)?;
-            fields.set_item("features", values)?;
-            fields.set_item("lengths", lengths)?;
-        } else {
-            fields.set_item("jobs", jobs)?;
-        }
-        fields.set_item("labels", PyArray1::from_vec(py, labels))?;
-        fields.set_item("indices", PyArray1::from_vec(py, batch.indices))?;
-        fields.set_item("valid", PyArray1::from_vec(py, batch.valid))?;
-        Ok(Some((fields, batch.warnings)))
+        Ok(engine.start(
+            py,
+            Speech { corpus: self.0.clone(), log_mel: log_mel.kernel.clone(), augmentation, output },
+        ))
     }
 }
 
@@ -197,6 +151,5 @@ fn is_speech_manifest(py: Python<'_>, file: PathBuf) -> bool {
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(is_speech_manifest, module)?)?;
     module.add_class::<Manifest>()?;
-    module.add_class::<SpeechTask>()?;
-    module.add_class::<SpeechEpoch>()
+    module.add_class::<SpeechTask>()
 }

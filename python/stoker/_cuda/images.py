@@ -1,4 +1,4 @@
-"""Sending batches of uint8 pictures to a GPU, and normalising them there."""
+"""Sending batches of uint8 images to a GPU, and normalising them there."""
 
 import os
 import weakref
@@ -48,26 +48,26 @@ class Uploader:
         with _cuda.on(self.device):
             return np.frombuffer(self._cupy.cuda.alloc_pinned_memory(size), np.uint8, size)
 
-    def send(self, pictures: NDArray[np.uint8]) -> Any:
-        """`pictures` is pinned, and N x height x width x 3."""
-        cupy, (count, height, width, _) = self._cupy, pictures.shape
+    def send(self, images: NDArray[np.uint8]) -> Any:
+        """`images` is pinned, and N x height x width x 3."""
+        cupy, (count, height, width, _) = self._cupy, images.shape
         with _cuda.on(self.device):
             while self._pending and (self._pending[0][0].done or len(self._pending) >= _MOST_PENDING):
                 self._pending[0][0].synchronize()
                 self._pending.popleft()
             consumer = cupy.cuda.get_current_stream()
             # CuPy pools memory by stream, so a batch that is dropped is reused only after the work queued on it.
-            output = cupy.empty(pictures.shape if self._channels_last else (count, 3, height, width), self._table.dtype)
+            output = cupy.empty(images.shape if self._channels_last else (count, 3, height, width), self._table.dtype)
             with self._side:
-                staged = cupy.empty(pictures.shape, np.uint8)
-            staged.data.copy_from_host_async(pictures.ctypes.data, pictures.nbytes, self._side)
+                staged = cupy.empty(images.shape, np.uint8)
+            staged.data.copy_from_host_async(images.ctypes.data, images.nbytes, self._side)
             copied = self._side.record(cupy.cuda.Event(disable_timing=True))
-            self._pending.append((copied, pictures, staged))
+            self._pending.append((copied, images, staged))
             consumer.wait_event(copied)
             pixels = count * height * width
             arguments = (staged, self._table, output, pixels, height * width, self._channels_last, output.itemsize)
             _cuda.launch("normalize.cu", "normalize", _cuda.blocks_for(-(-pixels // 256)), 256, *arguments)
-            self._pending[-1] = consumer.record(cupy.cuda.Event(disable_timing=True)), pictures, staged
+            self._pending[-1] = consumer.record(cupy.cuda.Event(disable_timing=True)), images, staged
         return output
 
 

@@ -1,4 +1,4 @@
-//! Mosaic and mixup. Each picture is augmented on its own, and resampled straight into its part of the canvas.
+//! Mosaic and mixup. Each image is augmented on its own, and resampled straight into its part of the canvas.
 
 use stoker_augment::Source;
 use stoker_image::geometry::letterbox::{Canvas, Placement};
@@ -7,9 +7,9 @@ use stoker_runtime::Result;
 use stoker_runtime::random::{Key, Purpose, Stream};
 
 use crate::StageClock;
-use crate::bad_samples::is_fault_of_sample;
-use crate::detection::{Detection, Prepared, Targets};
-use crate::pictures::RENDER;
+use crate::engine::bad_samples::is_fault_of_sample;
+use crate::tasks::detection::{Detection, Prepared, Targets};
+use crate::tasks::images::RENDER;
 
 /// A partner that cannot be loaded is passed over so often; it is reported when its own turn comes.
 const PARTNER_TRIES: usize = 16;
@@ -28,27 +28,22 @@ impl<'a> Mixer<'a> {
     /// None if this sample is to stay alone.
     pub fn draw(task: &'a Detection, seed: u64, epoch: u64, index: u64) -> Option<Self> {
         let mut stream = Key::new(seed, epoch, Purpose::Mix).stream(index, 0);
-        let (is_mosaic, is_mixup) = (stream.unit() < task.recipe.mosaic, stream.unit() < task.recipe.mixup);
+        let (is_mosaic, is_mixup) = (stream.unit() < task.mixing.mosaic, stream.unit() < task.mixing.mixup);
         (is_mosaic || is_mixup).then_some(Self { task, stream, epoch, is_mosaic, is_mixup })
     }
 
-    /// Of the canvas's size.
-    pub fn picture(
-        &mut self,
-        own: &Prepared,
-        targets: &mut Targets,
-        clock: &mut StageClock,
-    ) -> Result<Image> {
-        let mut picture = self.layer(own, targets, clock)?;
+    /// Gives the mosaic or the blend at the size of the canvas, and adds the boxes of all its parts to `targets`.
+    pub fn mix(&mut self, main: &Prepared, targets: &mut Targets, clock: &mut StageClock) -> Result<Image> {
+        let mut image = self.layer(main, targets, clock)?;
         if self.is_mixup {
             let partner = self.partner(clock)?;
-            let other = self.layer(partner.as_ref().unwrap_or(own), targets, clock)?;
+            let other = self.layer(partner.as_ref().unwrap_or(main), targets, clock)?;
             let weight = (self.stream.beta(EVENNESS, EVENNESS) * 256.0).round() as u16;
-            for (level, &other) in picture.data_mut().iter_mut().zip(other.view().data()) {
+            for (level, &other) in image.data_mut().iter_mut().zip(other.view().data()) {
                 *level = ((u16::from(*level) * weight + u16::from(other) * (256 - weight) + 128) >> 8) as u8;
             }
         }
-        Ok(picture)
+        Ok(image)
     }
 
     fn partner(&mut self, clock: &mut StageClock) -> Result<Option<Prepared>> {
@@ -66,16 +61,16 @@ impl<'a> Mixer<'a> {
         Ok(None)
     }
 
-    /// `own` alone, or in one of four corners that meet in the middle half of the canvas.
-    fn layer(&mut self, own: &Prepared, targets: &mut Targets, clock: &mut StageClock) -> Result<Image> {
+    /// `main` alone, or in one of four corners that meet in the middle half of the canvas.
+    fn layer(&mut self, main: &Prepared, targets: &mut Targets, clock: &mut StageClock) -> Result<Image> {
         let Canvas { height, width, fill, .. } = self.task.canvas;
         let mut layer = Image::new(self.task.canvas.shape())?;
         let blank = fill.repeat(width);
         layer.rows_mut().for_each(|row| row.copy_from_slice(&blank));
         if !self.is_mosaic {
             self.paste(
-                own,
-                [own.placement.left, own.placement.top].map(|edge| edge as isize),
+                main,
+                [main.placement.left, main.placement.top].map(|edge| edge as isize),
                 &mut layer,
                 targets,
             )?;
@@ -83,10 +78,10 @@ impl<'a> Mixer<'a> {
         }
         let [x, y] =
             [width, height].map(|side| (side as f64 * (0.25 + 0.5 * self.stream.unit())).round() as isize);
-        let own_corner = self.stream.below(4);
+        let main_corner = self.stream.below(4);
         for corner in 0..4 {
-            let partner = if corner == own_corner { None } else { self.partner(clock)? };
-            let tile = partner.as_ref().unwrap_or(own);
+            let partner = if corner == main_corner { None } else { self.partner(clock)? };
+            let tile = partner.as_ref().unwrap_or(main);
             let left = if corner % 2 == 0 { x - tile.placement.width as isize } else { x };
             let top = if corner < 2 { y - tile.placement.height as isize } else { y };
             self.paste(tile, [left, top], &mut layer, targets)?;
@@ -118,11 +113,11 @@ impl<'a> Mixer<'a> {
         let projection = tile.projection.starting_at((left as isize - x) as f64, (top as isize - y) as f64);
         let mut pixels = Image::new(part.shape())?;
         part.draw(tile.image.view(), &projection, part.whole(), pixels.data_mut())?;
-        for (row, own) in layer.rows_mut().skip(top).zip(pixels.rows_mut()) {
-            row[3 * left..][..own.len()].copy_from_slice(own);
+        for (row, pasted) in layer.rows_mut().skip(top).zip(pixels.rows_mut()) {
+            row[3 * left..][..pasted.len()].copy_from_slice(pasted);
         }
         let shown = Placement { top, left, height, width };
-        tile.add_targets([x as f64, y as f64], shown, self.task.recipe.min_visibility, targets);
+        tile.add_targets([x as f64, y as f64], shown, self.task.mixing.min_visibility, targets);
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Classification: a crop of each picture, of which little more is decoded than it needs.
+//! Classification: a crop of each image, of which little more is decoded than it needs.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,10 +13,10 @@ use stoker_runtime::limits::MAX_IMAGE_BYTES;
 use stoker_runtime::random::{Key, Purpose, Stream};
 use stoker_runtime::{Buffer, Error, Result, files};
 
-use crate::pictures::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, checked};
-use crate::{StageClock, Task};
+use crate::tasks::images::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, checked, images};
+use crate::{Column, Columns, StageClock, Task};
 
-/// Draws of a random crop that does not fit the picture, before one is taken from its centre.
+/// Draws of a random crop that does not fit the image, before one is taken from its centre.
 const TRIES: usize = 10;
 /// For a centre crop, a JPEG is reduced only so far that this many pixels are left for each of the output's, on each
 /// axis. With fewer, the result is over a level away from torchvision's.
@@ -32,6 +32,7 @@ pub enum Crop {
 
 pub struct Classification {
     pub files: Arc<[PathBuf]>,
+    pub labels: Arc<[i64]>,
     pub program: Option<Arc<Program>>,
     pub canvas: Canvas,
     pub allocate: Allocate,
@@ -85,8 +86,8 @@ fn centre_crop(image: Shape, canvas: Shape, share: f64) -> [f64; 4] {
 }
 
 impl Task for Classification {
-    /// The crop's edges in the upright picture; left and right are swapped if it was flipped.
-    type Extra = [f32; 4];
+    /// The label, and the crop's edges in the upright image; left and right are swapped if it was flipped.
+    type Sample = (i64, [f32; 4]);
 
     const STAGES: &'static [&'static str] = STAGES;
 
@@ -105,7 +106,7 @@ impl Task for Classification {
         index: u64,
         output: &mut [u8],
         clock: &mut StageClock,
-    ) -> Result<[f32; 4]> {
+    ) -> Result<Self::Sample> {
         let (path, shape) = (&self.files[index as usize], self.canvas.shape());
         let mut load = || {
             let bytes = files::read(path, &MAX_IMAGE_BYTES)?;
@@ -146,7 +147,15 @@ impl Task for Classification {
             Ok((if flips { [right, top, left, bottom] } else { [left, top, right, bottom] })
                 .map(|edge| edge as f32))
         };
-        load().map_err(|error: Error| error.in_file(path))
+        Ok((self.labels[index as usize], load().map_err(|error: Error| error.in_file(path))?))
+    }
+
+    fn collate(&self, data: Buffer, samples: Vec<Self::Sample>) -> Result<Columns> {
+        Ok(vec![
+            images(&self.canvas, data, samples.len()),
+            ("labels", Column::dense(&samples, |&(label, _)| label)?),
+            ("crops", Column::dense(&samples, |&(_, crop)| crop)?),
+        ])
     }
 }
 

@@ -1,19 +1,25 @@
-//! What a kind of loader must provide.
+//! What a kind of loader must provide, and the kinds that there are.
+
+pub mod classification;
+pub mod detection;
+pub mod images;
+mod mixing;
+pub mod speech;
 
 use stoker_runtime::{Buffer, Result};
 
-use crate::StageClock;
+use crate::{Columns, StageClock};
 
 pub trait Task: Send + Sync + 'static {
     /// What a sample has besides its bytes in the batch's buffer.
-    type Extra: Send + 'static;
+    type Sample: Send + 'static;
 
     /// The names of the stages that [`Task::load`] reports, in order.
     const STAGES: &'static [&'static str];
 
     fn sample_bytes(&self) -> usize;
 
-    /// For a batch. It is called on the consumer's thread.
+    /// The memory for a batch. It is called on the consumer's thread.
     fn buffer(&self, len: usize) -> Result<Buffer> {
         Buffer::new(len)
     }
@@ -27,10 +33,13 @@ pub trait Task: Send + Sync + 'static {
         index: u64,
         output: &mut [u8],
         clock: &mut StageClock,
-    ) -> Result<Self::Extra>;
+    ) -> Result<Self::Sample>;
+
+    /// Makes the batch's columns from its buffer and its samples. The engine adds `indices` and `valid`.
+    fn collate(&self, data: Buffer, samples: Vec<Self::Sample>) -> Result<Columns>;
 
     /// What the user should be told about a sample that was loaded. It names the sample's file.
-    fn warning(_: &Self::Extra) -> Option<&str> {
+    fn warning(_: &Self::Sample) -> Option<&str> {
         None
     }
 

@@ -1,4 +1,4 @@
-//! Object detection: from an image file and its boxes to a normalised picture and moved boxes.
+//! Object detection: from an image file and its boxes to a normalised image and moved boxes.
 
 use std::sync::Arc;
 
@@ -11,21 +11,23 @@ use stoker_image::geometry::warp::Projection;
 use stoker_image::{Image, Matrix, Shape};
 use stoker_runtime::{Buffer, Result};
 
-use crate::pictures::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, checked};
-use crate::{StageClock, Task, mixing};
+use crate::tasks::images::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, checked, images};
+use crate::tasks::mixing::Mixer;
+use crate::{Column, Columns, StageClock, Task};
 
 pub struct Detection {
     pub table: Arc<Table>,
     pub program: Option<Arc<Program>>,
     pub canvas: Canvas,
     pub allocate: Allocate,
-    pub recipe: Recipe,
+    pub mixing: Mixing,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Recipe {
-    /// The chances of each.
+pub struct Mixing {
+    /// The probability that a sample is a mosaic of four images.
     pub mosaic: f64,
+    /// The probability that a sample is blended with another.
     pub mixup: f64,
     /// The share of its area that a box must keep.
     pub min_visibility: f64,
@@ -36,8 +38,9 @@ pub struct Targets {
     pub boxes: Vec<[f32; 4]>,
     pub labels: Vec<i64>,
     pub crowd: Vec<bool>,
-    /// Of the upright picture: its height and width, and the map from it to the canvas if there is one.
+    /// The height and width of the upright image.
     pub size: [i64; 2],
+    /// The map from the upright image to the canvas, if that is affine.
     pub transform: Option<Matrix>,
     /// Why the boxes may not lie on the pixels that they were drawn on.
     warning: Option<String>,
@@ -67,7 +70,7 @@ fn area([x1, y1, x2, y2]: [f64; 4]) -> f64 {
 }
 
 impl Task for Detection {
-    type Extra = Targets;
+    type Sample = Targets;
 
     const STAGES: &'static [&'static str] = STAGES;
 
@@ -88,14 +91,14 @@ impl Task for Detection {
         clock: &mut StageClock,
     ) -> Result<Targets> {
         let source = Source::in_epoch(seed, epoch, index);
-        let mut own = self.prepare(index as usize, source, clock)?;
+        let mut prepared = self.prepare(index as usize, source, clock)?;
         let mut targets = Targets {
-            size: [own.upright.height as i64, own.upright.width as i64],
-            warning: own.warning.take(),
+            size: [prepared.upright.height as i64, prepared.upright.width as i64],
+            warning: prepared.warning.take(),
             ..Targets::default()
         };
-        if let Some(mut mixer) = mixing::Mixer::draw(self, seed, epoch, index) {
-            let mixed = mixer.picture(&own, &mut targets, clock)?;
+        if let Some(mut mixer) = Mixer::draw(self, seed, epoch, index) {
+            let mixed = mixer.mix(&prepared, &mut targets, clock)?;
             self.canvas.draw(
                 mixed.view(),
                 &Projection::new(Matrix::IDENTITY),
@@ -103,13 +106,26 @@ impl Task for Detection {
                 output,
             )?;
         } else {
-            let corner = [own.placement.left as f64, own.placement.top as f64];
-            own.add_targets(corner, own.placement, self.recipe.min_visibility, &mut targets);
-            targets.transform = own.transform.map(|own| own.then(Matrix::translation(corner[0], corner[1])));
-            self.canvas.draw(own.image.view(), &own.projection, own.placement, output)?;
+            let corner = [prepared.placement.left as f64, prepared.placement.top as f64];
+            prepared.add_targets(corner, prepared.placement, self.mixing.min_visibility, &mut targets);
+            targets.transform =
+                prepared.transform.map(|matrix| matrix.then(Matrix::translation(corner[0], corner[1])));
+            self.canvas.draw(prepared.image.view(), &prepared.projection, prepared.placement, output)?;
         }
         clock.lap(RENDER);
         Ok(targets)
+    }
+
+    fn collate(&self, data: Buffer, targets: Vec<Targets>) -> Result<Columns> {
+        let matrix = |targets: &Targets| targets.transform.map_or([[f64::NAN; 3]; 2], |matrix| matrix.0);
+        Ok(vec![
+            images(&self.canvas, data, targets.len()),
+            ("boxes", Column::ragged(&targets, |targets| &targets.boxes)?),
+            ("labels", Column::ragged(&targets, |targets| &targets.labels)?),
+            ("crowd", Column::ragged(&targets, |targets| &targets.crowd)?),
+            ("sizes", Column::dense(&targets, |targets| targets.size)?),
+            ("transforms", Column::dense(&targets, matrix)?),
+        ])
     }
 
     fn warning(targets: &Targets) -> Option<&str> {
@@ -141,7 +157,7 @@ impl Detection {
             let (stretch, mut objects) = (placement.stretch(for_boxes.output()), Vec::new());
             for ((edges, &label), &is_crowd) in boxes().zip(row.labels).zip(row.crowd) {
                 if let Some(visible) = for_boxes.visible_box(edges)? {
-                    let whole = if self.recipe.min_visibility > 0.0 {
+                    let whole = if self.mixing.min_visibility > 0.0 {
                         for_boxes.unclipped_box(edges)?
                     } else {
                         visible
@@ -172,7 +188,7 @@ impl Detection {
 }
 
 impl Prepared {
-    /// The picture's corner is at `[x, y]` of the canvas, and `shown` is the part of the canvas where it is seen.
+    /// The image's corner is at `[x, y]` of the canvas, and `shown` is the part of the canvas where it is seen.
     pub fn add_targets(
         &self,
         [x, y]: [f64; 2],

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use stoker_annotations::Problem;
 use stoker_annotations::speech::{Clip, Manifest};
-use stoker_audio::{Augmentation, Draw, Features, LogMel, Samples};
+use stoker_audio::{Augmentation, Draw, Features, LogMel, Padding, Samples};
 use stoker_runtime::random::{Key, Purpose};
-use stoker_runtime::{Cancel, Error, ErrorKind, Result, files};
+use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Result, files};
 
-use crate::{StageClock, Task};
+use crate::{Array, Column, Columns, StageClock, Task};
 
 const DECODE: usize = 0;
 const FEATURES: usize = 1;
@@ -107,10 +107,17 @@ pub struct Speech {
     pub corpus: Arc<Corpus>,
     pub log_mel: Arc<LogMel>,
     pub augmentation: Augmentation,
-    /// Whether another backend makes the features.
-    pub only_samples: bool,
-    /// Whether that gets them perturbed and trimmed.
-    pub prepared: bool,
+    pub output: Output,
+}
+
+/// How far the task takes a clip.
+#[derive(Clone, Copy)]
+pub enum Output {
+    Features(Padding),
+    /// The samples and what was drawn for them, from which another backend makes the features.
+    Samples,
+    /// The same, but with the speed perturbed and the silence trimmed already.
+    TrimmedSamples,
 }
 
 pub enum Loaded {
@@ -119,7 +126,7 @@ pub enum Loaded {
 }
 
 impl Task for Speech {
-    type Extra = (i64, Loaded);
+    type Sample = (i64, Loaded);
 
     /// `decode` reads, and resamples to the features' rate.
     const STAGES: &'static [&'static str] = &["decode", "features"];
@@ -136,7 +143,7 @@ impl Task for Speech {
         index: u64,
         _: &mut [u8],
         clock: &mut StageClock,
-    ) -> Result<Self::Extra> {
+    ) -> Result<Self::Sample> {
         let (manifest, entry) = (&self.corpus.manifest, self.corpus.entry(index as usize));
         let clip = manifest
             .listed_clip(entry)
@@ -145,18 +152,49 @@ impl Task for Speech {
         let samples = manifest.load(entry, Some(rate))?.samples;
         clock.lap(DECODE);
         let draw = self.augmentation.draw(Key::new(seed, epoch, Purpose::Augment).stream(entry as u64, 0));
-        if self.prepared {
-            let samples =
-                self.log_mel.prepare(&samples, draw.stretch).map_err(|error| error.in_file(&path))?;
-            clock.lap(FEATURES);
-            return Ok((clip.label, Loaded::Samples(samples, Draw { stretch: 1.0, ..draw })));
-        }
-        if self.only_samples {
-            return Ok((clip.label, Loaded::Samples(samples, draw)));
-        }
-        let features = self.log_mel.compute(&samples, draw).map_err(|error| error.in_file(&path))?;
+        let loaded = match self.output {
+            Output::Features(_) => self.log_mel.compute(&samples, draw).map(Loaded::Features),
+            Output::Samples => Ok(Loaded::Samples(samples, draw)),
+            Output::TrimmedSamples => self
+                .log_mel
+                .prepare(&samples, draw.stretch)
+                .map(|samples| Loaded::Samples(samples, Draw { stretch: 1.0, ..draw })),
+        };
         clock.lap(FEATURES);
-        Ok((clip.label, Loaded::Features(features)))
+        Ok((clip.label, loaded.map_err(|error| error.in_file(&path))?))
+    }
+
+    fn collate(&self, _: Buffer, clips: Vec<Self::Sample>) -> Result<Columns> {
+        let labels = ("labels", Column::dense(&clips, |(label, _)| *label)?);
+        let (mut features, mut samples, mut draws) = (Vec::new(), Vec::new(), Vec::new());
+        for (_, loaded) in clips {
+            match loaded {
+                Loaded::Features(clip) => features.push(clip),
+                Loaded::Samples(clip, draw) => {
+                    samples.push(Array {
+                        dtype: "float32",
+                        shape: vec![clip.len()],
+                        data: clip.into_buffer(),
+                    });
+                    draws.push((Vec::from_iter(draw.masks.iter().map(|mask| mask.0)), draw));
+                }
+            }
+        }
+        let Output::Features(padding) = self.output else {
+            return Ok(vec![
+                ("samples", Column::Ragged(samples)),
+                ("dither_seeds", Column::dense(&draws, |(_, draw)| draw.dither_seed)?),
+                ("stretches", Column::dense(&draws, |(_, draw)| draw.stretch)?),
+                ("masks", Column::ragged(&draws, |(masks, _)| masks)?),
+                labels,
+            ]);
+        };
+        let (data, shape) = stoker_audio::stack(&Vec::from_iter(&features), padding, None)?;
+        Ok(vec![
+            ("features", Column::Dense(Array { dtype: "float32", shape: shape.into(), data })),
+            ("lengths", Column::dense(&features, |clip| clip.columns() as i64)?),
+            labels,
+        ])
     }
 
     fn public_index(&self, index: u64) -> u64 {

@@ -34,6 +34,8 @@ struct Waiting {
 #[derive(Debug)]
 pub struct Stats {
     stages: Vec<(&'static str, Duration)>,
+    /// A stage that runs on the consumer's thread, such as the upload to a GPU.
+    last_stage: Option<(String, Duration)>,
     samples: u64,
     batches: u64,
     all: Waiting,
@@ -51,12 +53,12 @@ pub struct Report {
     pub samples_per_second: f64,
     /// Summed over threads.
     #[serde(serialize_with = "as_map")]
-    pub stage_seconds: Vec<(&'static str, f64)>,
-    pub bottleneck: Option<&'static str>,
+    pub stage_seconds: Vec<(String, f64)>,
+    pub bottleneck: Option<String>,
 }
 
-fn as_map<S: serde::Serializer>(pairs: &[(&'static str, f64)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().copied())
+fn as_map<S: serde::Serializer>(pairs: &[(String, f64)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().cloned())
 }
 
 impl Report {
@@ -68,7 +70,14 @@ impl Report {
 impl Stats {
     pub fn new(stages: &[&'static str]) -> Self {
         let stages = stages.iter().map(|&name| (name, Duration::ZERO)).collect();
-        Self { stages, samples: 0, batches: 0, all: Waiting::default(), steady: Waiting::default() }
+        Self {
+            stages,
+            last_stage: None,
+            samples: 0,
+            batches: 0,
+            all: Waiting::default(),
+            steady: Waiting::default(),
+        }
     }
 
     pub fn add_sample(&mut self, clock: &StageClock) {
@@ -77,7 +86,16 @@ impl Stats {
     }
 
     /// `since_previous` is `None` for an epoch's first batch.
-    pub fn add_batch(&mut self, waited: Duration, since_previous: Option<Duration>) {
+    pub fn add_batch(
+        &mut self,
+        mut waited: Duration,
+        last_stage: Option<(&str, Duration)>,
+        since_previous: Option<Duration>,
+    ) {
+        if let Some((name, spent)) = last_stage {
+            self.last_stage.get_or_insert_with(|| (name.to_owned(), Duration::ZERO)).1 += spent;
+            waited += spent;
+        }
         self.batches += 1;
         self.all.waited += waited;
         self.all.elapsed += since_previous.unwrap_or(waited);
@@ -89,7 +107,19 @@ impl Stats {
 
     pub fn report(&self, threads: usize) -> Report {
         let elapsed_seconds = self.all.elapsed.as_secs_f64();
-        let slowest = self.stages.iter().max_by_key(|(_, spent)| *spent).map(|&(name, _)| name);
+        let mut stage_seconds =
+            Vec::from_iter(self.stages.iter().map(|&(name, spent)| (name.to_owned(), spent.as_secs_f64())));
+        let mut slowest = self.stages.iter().max_by_key(|(_, spent)| *spent).map(|&(name, _)| name);
+        if let Some((name, spent)) = &self.last_stage {
+            match stage_seconds.iter_mut().find(|(other, _)| other == name) {
+                Some((_, seconds)) => *seconds += spent.as_secs_f64(),
+                None => stage_seconds.push((name.clone(), spent.as_secs_f64())),
+            }
+            // The other stages run side by side, so this one is measured against the wait for them.
+            if *spent * 2 > self.all.waited {
+                slowest = Some(name);
+            }
+        }
         let keeps_up = self.steady.waited < self.steady.elapsed.mul_f64(NEGLIGIBLE_WAIT);
         Report {
             samples: self.samples,
@@ -98,8 +128,9 @@ impl Stats {
             elapsed_seconds,
             wait_seconds: self.all.waited.as_secs_f64(),
             samples_per_second: self.samples as f64 / elapsed_seconds.max(1e-9),
-            stage_seconds: self.stages.iter().map(|&(name, spent)| (name, spent.as_secs_f64())).collect(),
-            bottleneck: if keeps_up { Some("consumer") } else { slowest.filter(|_| self.batches > 0) },
+            stage_seconds,
+            bottleneck: if keeps_up { Some("consumer") } else { slowest.filter(|_| self.batches > 0) }
+                .map(str::to_owned),
         }
     }
 }

@@ -10,8 +10,8 @@ use stoker_runtime::cancel::{self, Interrupt};
 use stoker_runtime::process::lock;
 use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Pool, Result, files};
 
-use crate::bad_samples::{BadSample, give_up, is_fault_of_sample};
-use crate::schedule::{Schedule, Slot};
+use crate::engine::bad_samples::{BadSample, give_up, is_fault_of_sample};
+use crate::engine::schedule::{Schedule, Slot};
 use crate::{StageClock, Task};
 
 /// Giving up after this many failures in a row keeps a wholly bad data set from being read to its end.
@@ -56,7 +56,7 @@ pub struct Prefetcher<T: Task> {
     depth: usize,
     /// The samples consumed once everything in `queue` has been.
     queued: u64,
-    queue: VecDeque<(Whole, mpsc::Receiver<Outcomes<T::Extra>>)>,
+    queue: VecDeque<(Whole, mpsc::Receiver<Outcomes<T::Sample>>)>,
 }
 
 impl<T: Task> Prefetcher<T> {
@@ -71,7 +71,7 @@ impl<T: Task> Prefetcher<T> {
     }
 
     /// The next batch, of which there must be one.
-    pub fn next(&mut self, interrupt: Interrupt<'_>) -> Result<(Buffer, Vec<Outcome<T::Extra>>)> {
+    pub fn next(&mut self, interrupt: Interrupt<'_>) -> Result<(Buffer, Vec<Outcome<T::Sample>>)> {
         let lost = || Error::new(ErrorKind::Internal, "internal error, please report it: a batch was lost");
         self.top_up()?;
         let outcomes = cancel::receive(&self.queue.front().ok_or_else(lost)?.1, interrupt)?;
@@ -113,7 +113,7 @@ impl<T: Task> Drop for Prefetcher<T> {
 }
 
 impl<T: Task> Work<T> {
-    fn fill(&self, slot: Slot, mut part: Buffer) -> Outcome<T::Extra> {
+    fn fill(&self, slot: Slot, mut part: Buffer) -> Outcome<T::Sample> {
         let Schedule { seed, epoch, .. } = self.schedule;
         let mut clock = StageClock::start(T::STAGES.len());
         let mut failures: Vec<BadSample> = Vec::new();
@@ -139,7 +139,7 @@ impl<T: Task> Work<T> {
                         }
                     }
                 }
-                result => break result.map(|extra| (self.task.public_index(index), extra)),
+                result => break result.map(|sample| (self.task.public_index(index), sample)),
             }
         };
         Outcome { slot, failures, loaded, clock }

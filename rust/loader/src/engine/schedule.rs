@@ -7,8 +7,8 @@ use std::sync::Arc;
 use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::{Error, Result};
 
-use crate::buckets;
-use crate::order::Permutation;
+use crate::engine::buckets;
+use crate::engine::order::Permutation;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Sharding {

@@ -1,0 +1,127 @@
+"""What the loaders of images share: how their images are written, the augmenter, and the way to a GPU."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from stoker import _cuda, _native
+from stoker._cuda.images import Uploader, levels
+from stoker._support import checks
+from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker.imgaug.augmenters import Augmenter
+from stoker.loader.engine import Loader
+from stoker.loader.epoch import Batch, Columns, LastStage, StartedEpoch
+
+#: The images of a batch, of the loader's `dtype`.
+Images = NDArray[np.float32 | np.float16 | np.uint8]
+#: Gives a buffer of so many bytes for a batch's images.
+Allocate = Callable[[int], NDArray[np.uint8]]
+
+
+class OutputSpec(NamedTuple):
+    """How the native task writes images."""
+
+    size: tuple[int, int]
+    fill: tuple[int, ...]
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    dtype: str
+    channels_last: bool
+
+
+class ImageLoader(Loader[Batch]):
+    _FIXED = (*Loader._FIXED, *OutputSpec._fields, "device")
+    _ASSIGNABLE: ClassVar[tuple[str, ...]] = ("augment",)
+
+    size: tuple[int, int]
+    fill: tuple[int, ...]
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    dtype: str
+    channels_last: bool
+    #: None is the host. Which GPU "cuda" means is settled when an epoch starts.
+    device: str | None
+    #: May be changed or replaced; that takes effect with the next epoch.
+    augment: Augmenter | None
+
+    def _keep_image_settings(
+        self,
+        *,
+        size: tuple[int, int] | int,
+        fill: Sequence[int] | int,
+        mean: Sequence[float] | float,
+        std: Sequence[float] | float,
+        dtype: DTypeLike,
+        channels_last: bool,
+        device: _cuda.Device,
+        augment: Augmenter | None,
+    ) -> None:
+        type_name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
+        if type_name not in ("float32", "float16", "uint8"):
+            raise ArgumentError(f"dtype must be float32, float16 or uint8, not {dtype!r}")
+        self._keep(
+            size=checks.size(size, "size"),
+            fill=tuple(round(level) for level in _per_channel(fill, "fill", 255)),
+            mean=_per_channel(mean, "mean", 1),
+            std=_per_channel(std, "std", 1),
+            dtype=type_name,
+            channels_last=bool(channels_last),
+            device=None if _cuda.device_number(device) is None else str(device),
+            augment=augment,
+        )
+        if min(self.std) < 1e-6:
+            raise ArgumentError(f"std must be above 0, not {std!r}")
+        self._program()
+
+    def _build_task(self, output: OutputSpec) -> _native.Engine:
+        raise NotImplementedError
+
+    def _start_task(self, program: _native.Program | None, allocate: Allocate | None) -> _native.Epoch:
+        raise NotImplementedError
+
+    def _build(self) -> _native.Engine:
+        self._uploader: Uploader | None = None
+        output = OutputSpec(self.size, self.fill, self.mean, self.std, self.dtype, self.channels_last)
+        # A GPU gets bytes, which are a quarter of the floats, and normalises them itself.
+        return self._build_task(output if self.device is None else output._replace(dtype="uint8", channels_last=True))
+
+    def _program(self) -> _native.Program | None:
+        if self.augment is None:
+            return None
+        if not isinstance(self.augment, Augmenter):
+            raise ArgumentTypeError(
+                f"augment must be an augmenter of stoker.imgaug.augmenters, such as a Sequential, "
+                f"not {type(self.augment).__module__}.{type(self.augment).__name__}"
+            )
+        compiled = self.augment._compile()
+        if not compiled.loadable or compiled.code.encoded[1]:
+            raise ArgumentTypeError(
+                "the loader's threads run no Python, so augment cannot hold a Lambda, nor an augmenter or a parameter "
+                "written in Python; to use those, call the augmenter in a torch DataLoader or an imgaug Pool"
+            )
+        return compiled.code.program
+
+    def _start(self) -> StartedEpoch:
+        number = _cuda.device_number(self.device)
+        if number is None:
+            return StartedEpoch(self._start_task(self._program(), None))
+        if self._uploader is None or self._uploader.device != number:
+            self._uploader = Uploader(number, levels(self.mean, self.std, np.dtype(self.dtype)), self.channels_last)
+        uploader = self._uploader
+
+        def upload(batch: Columns) -> Columns:
+            return batch | {"images": uploader.send(cast(NDArray[np.uint8], batch["images"]))}
+
+        return StartedEpoch(self._start_task(self._program(), uploader.pinned), LastStage("upload", upload))
+
+
+def _per_channel(value: Sequence[float] | float, name: str, top: int) -> tuple[float, ...]:
+    try:
+        values = np.broadcast_to(np.asarray(value, np.float64).reshape(-1), 3)
+    except (TypeError, ValueError):
+        raise ArgumentError(f"{name} must be one number or three, not {value!r}") from None
+    if not ((values >= 0) & (values <= top)).all():
+        raise ArgumentError(f"{name} is on the scale of 0 to {top}, and cannot be {value!r}")
+    return tuple(float(level) for level in values)

@@ -1,0 +1,221 @@
+//! The loader: where it stands, and what it remembers from one iteration to the next.
+
+pub mod bad_samples;
+mod buckets;
+pub mod epoch;
+mod order;
+mod prefetch;
+pub mod schedule;
+mod state;
+pub mod stats;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use stoker_runtime::process::lock;
+use stoker_runtime::{Error, Pool, Result};
+
+use crate::{BadSample, Batches, Budget, Dealing, Report, Sharding, Task};
+use epoch::Epoch;
+use schedule::Schedule;
+use state::{Position, State};
+use stats::Stats;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Settings {
+    pub sharding: Sharding,
+    pub shuffle: bool,
+    pub threads: usize,
+    /// Batches under way; by default enough to keep every thread busy, and at least two.
+    pub prefetch: Option<usize>,
+    pub budget: Budget,
+    pub fingerprint: u64,
+}
+
+/// A data set in which every annotation is in doubt would otherwise flood the terminal.
+const MAX_WARNINGS: usize = 100;
+
+pub struct Loader {
+    /// Of each sample, if steps are to hold samples of like length.
+    lengths: Option<Arc<[f64]>>,
+    /// Never held while waiting, so a signal handler can save the state.
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
+    /// What the next iteration runs with. One that is under way has a copy.
+    settings: Settings,
+    seed: u64,
+    /// Where the next iteration starts.
+    upcoming: Position,
+    /// The seed and position that the saved state gives: those of the latest delivery, start or jump.
+    latest: (u64, Position),
+    /// Counts jumps. An iteration that began before one no longer decides which epoch comes next.
+    jumps: u64,
+    /// The highest epoch since the last jump that was more than peeked into.
+    furthest: u64,
+    stats: Stats,
+    bad: BTreeMap<u64, Error>,
+    /// The samples whose warning has been given.
+    warned: BTreeSet<u64>,
+    /// Keeps the threads between epochs.
+    pool: Option<Arc<Pool>>,
+}
+
+impl Loader {
+    pub fn new(
+        settings: Settings,
+        lengths: Option<Arc<[f64]>>,
+        stages: &[&'static str],
+    ) -> Result<Arc<Self>> {
+        settings.sharding.check()?;
+        let progress = Progress {
+            settings,
+            seed: 0,
+            upcoming: Position::default(),
+            latest: (0, Position::default()),
+            jumps: 0,
+            furthest: 0,
+            stats: Stats::new(stages),
+            bad: BTreeMap::new(),
+            warned: BTreeSet::new(),
+            pool: None,
+        };
+        Ok(Arc::new(Self { lengths, progress: Mutex::new(progress) }))
+    }
+
+    /// Says which rank this process is now, and how many threads it may use, for iterations that start later.
+    pub fn set_process(&self, rank: u64, world_size: u64, threads: usize, dealing: Dealing) -> Result<()> {
+        let settings = &mut lock(&self.progress).settings;
+        let sharding = Sharding { rank, world_size, dealing, ..settings.sharding };
+        sharding.check()?;
+        *settings = Settings { sharding, threads, ..*settings };
+        Ok(())
+    }
+
+    pub fn samples(&self) -> u64 {
+        lock(&self.progress).settings.sharding.samples
+    }
+
+    pub fn batches_per_epoch(&self) -> u64 {
+        lock(&self.progress).settings.sharding.steps_left(0)
+    }
+
+    pub fn seed(&self) -> u64 {
+        lock(&self.progress).seed
+    }
+
+    /// Changes the seed of iterations that start later.
+    pub fn set_seed(&self, seed: u64) {
+        let mut progress = lock(&self.progress);
+        let upcoming = progress.upcoming;
+        progress.seed = seed;
+        progress.jump(upcoming);
+    }
+
+    /// The epoch that the next iteration runs, the samples of it that are consumed, and the steps that are left.
+    pub fn upcoming(&self) -> (u64, u64, u64) {
+        let progress = lock(&self.progress);
+        let Position { epoch, consumed, .. } = progress.upcoming;
+        (epoch, consumed, progress.settings.sharding.steps_left(consumed))
+    }
+
+    /// Naming the epoch that a loaded state is in keeps the place in it.
+    pub fn set_epoch(&self, epoch: u64) {
+        let mut progress = lock(&self.progress);
+        if progress.upcoming.epoch == epoch {
+            // This is no jump, so a loop that is under way still decides what follows it. Trainers name an epoch even
+            // for a peek.
+            progress.latest = (progress.seed, progress.upcoming);
+        } else {
+            progress.jump(Position::start_of(epoch));
+        }
+    }
+
+    /// Leaves out the first `steps` of the upcoming epoch. Those that a loaded state has consumed count among them.
+    pub fn skip_steps(&self, steps: u64) {
+        let mut progress = lock(&self.progress);
+        let (sharding, upcoming) = (progress.settings.sharding, progress.upcoming);
+        let skipped = steps.saturating_mul(sharding.stride()).min(sharding.samples);
+        progress.jump(Position { consumed: upcoming.consumed.max(skipped), ..upcoming });
+    }
+
+    fn state(&self) -> State {
+        let progress = lock(&self.progress);
+        let (Settings { sharding, shuffle, fingerprint, .. }, (seed, position)) =
+            (progress.settings, progress.latest);
+        State::new(seed, self.with_bucket(position, sharding), shuffle, sharding.samples, fingerprint)
+    }
+
+    fn with_bucket(&self, position: Position, sharding: Sharding) -> Position {
+        let bucket = position.bucket.unwrap_or(sharding.stride());
+        Position { bucket: self.lengths.is_some().then_some(bucket), ..position }
+    }
+
+    pub fn fingerprint(&self) -> u64 {
+        lock(&self.progress).settings.fingerprint
+    }
+
+    pub fn save(&self) -> String {
+        self.state().to_json()
+    }
+
+    pub fn restore(&self, json: &str) -> Result<()> {
+        let state = State::from_json(json, &self.state())?;
+        let mut progress = lock(&self.progress);
+        progress.seed = state.seed;
+        progress.jump(state.position());
+        Ok(())
+    }
+
+    pub fn report(&self) -> Report {
+        let progress = lock(&self.progress);
+        progress.stats.report(progress.settings.threads)
+    }
+
+    pub fn bad_samples(&self) -> Vec<BadSample> {
+        lock(&self.progress)
+            .bad
+            .iter()
+            .map(|(&index, error)| BadSample { index, error: error.clone() })
+            .collect()
+    }
+
+    /// Starts the upcoming epoch, or the rest of it, and moves on to the next.
+    pub fn start<T: Task>(self: &Arc<Self>, task: T) -> Box<dyn Batches> {
+        let mut progress = lock(&self.progress);
+        let Settings { sharding, shuffle, .. } = progress.settings;
+        let position = self.with_bucket(progress.upcoming, sharding);
+        progress.latest = (progress.seed, position);
+        progress.upcoming = Position::start_of(position.epoch.wrapping_add(1));
+        let buckets = self.lengths.as_deref().zip(position.bucket);
+        let schedule = Schedule::new(sharding, shuffle, buckets, progress.seed, position.epoch);
+        Box::new(Epoch::new(self.clone(), &progress, task, schedule, position))
+    }
+}
+
+impl Settings {
+    fn prefetch_depth(&self) -> usize {
+        self.prefetch.unwrap_or(1 + (2 * self.threads).div_ceil(self.sharding.batch_size as usize)).max(1)
+    }
+}
+
+impl Progress {
+    fn jump(&mut self, position: Position) {
+        (self.upcoming, self.latest) = (position, (self.seed, position));
+        (self.jumps, self.furthest) = (self.jumps + 1, 0);
+    }
+
+    /// The text of a sample's warning, unless it was given before or there have been too many.
+    fn new_warning(&mut self, index: u64, warning: &str) -> Option<String> {
+        if self.warned.len() == MAX_WARNINGS || !self.warned.insert(index) {
+            return None;
+        }
+        Some(match self.warned.len() {
+            MAX_WARNINGS => {
+                format!("{warning} (this is the last such warning; `stoker scan --deep` lists all)")
+            }
+            _ => warning.to_owned(),
+        })
+    }
+}
