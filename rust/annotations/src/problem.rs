@@ -37,6 +37,10 @@ impl Problem {
         Self { file: file.to_owned(), line, message: message.into(), severity: Severity::Error }
     }
 
+    pub(crate) fn of_error(error: &Error) -> Self {
+        Self::error(error.file().unwrap_or(Path::new("")), error.line(), error.message())
+    }
+
     pub(crate) fn warning(file: &Path, line: Option<u64>, message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(file, line, message) }
     }
@@ -51,7 +55,7 @@ impl TryFrom<Error> for Problem {
         if error.is_transient() {
             return Err(error);
         }
-        Ok(Self::error(error.file().unwrap_or(Path::new("")), error.line(), error.message()))
+        Ok(Self::of_error(&error))
     }
 }
 

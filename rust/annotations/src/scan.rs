@@ -8,10 +8,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::process::lock;
 use stoker_runtime::{Cancel, Error, Pool, Progress, Result};
+use stoker_source::folders::{Listings, Tree};
+use stoker_source::paths;
 
-use crate::builder::{Builder, Classes};
-use crate::disk::{Disk, Tree};
-use crate::{Problem, Severity, Table, formats, numbering, paths};
+use crate::discover::numbering;
+use crate::table::builder::{Builder, Classes};
+use crate::{Problem, Severity, Table, formats};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -38,7 +40,7 @@ pub struct Scan<'a> {
     pub options: &'a Options,
     pub classes: Option<Classes>,
     pub image_root: Option<PathBuf>,
-    pub disk: Disk<'a>,
+    pub listings: Listings<'a>,
     pub cancel: &'a Cancel,
     pub progress: &'a Progress,
     pub left_out_splits: AtomicBool,
@@ -82,10 +84,10 @@ impl<'a> Scan<'a> {
             return Err(Error::argument(format!("classes= holds {repeated:?} twice")));
         }
         let is_folder = path.metadata().map_err(|cause| Error::from(cause).in_file(path))?.is_dir();
-        let disk = Disk::new(cancel);
+        let listings = Listings::new(cancel);
         let image_root = options.image_root.as_deref().map(paths::absolute).transpose()?;
         if let Some(root) = &image_root {
-            disk.list(root).map_err(|error| error.about("image_root"))?;
+            listings.list(root).map_err(|error| error.about("image_root"))?;
         }
         Ok(Self {
             path: paths::absolute(path)?,
@@ -93,7 +95,7 @@ impl<'a> Scan<'a> {
             options,
             classes: options.classes.clone().map(Classes::new),
             image_root,
-            disk,
+            listings,
             cancel,
             progress,
             left_out_splits: AtomicBool::new(false),
@@ -120,7 +122,7 @@ impl<'a> Scan<'a> {
 
     /// Walks `root`, and reports the folders that cannot be listed.
     pub fn walk(&self, root: &Path) -> Result<Tree> {
-        self.disk.walk(root).inspect(|tree| self.report(tree.problems.iter().cloned()))
+        self.listings.walk(root).inspect(|tree| self.report(tree.failures.iter().map(Problem::of_error)))
     }
 
     pub fn report(&self, problems: impl IntoIterator<Item = Problem>) {
@@ -134,7 +136,7 @@ impl<'a> Scan<'a> {
     fn finish(self, format: &'static str, read: Builder) -> Result<Annotations> {
         // A probe that was cancelled looks like a folder that is absent.
         self.cancel.check()?;
-        self.disk.check()?;
+        self.listings.check()?;
         let Builder { table, mut problems, .. } = read;
         let mut of_layout = std::mem::take(&mut *lock(&self.problems));
         of_layout.sort_by(|a, b| (&a.file, a.line, &a.message).cmp(&(&b.file, b.line, &b.message)));

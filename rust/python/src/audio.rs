@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use numpy::{PyArray1, PyArray3, PyReadonlyArray1};
 use pyo3::prelude::*;
-use stoker_annotations::speech_stats::{self, Stats};
+use stoker_annotations::speech::stats::{self, Stats};
 use stoker_audio::{Features, Padding, Samples, Segment, Source};
 use stoker_runtime::{Buffer, Pool};
 
@@ -142,7 +142,7 @@ impl LogMel {
         show: &Bound<'_, PyAny>,
     ) -> PyResult<(Vec<f64>, Vec<f64>, Vec<f64>, Vec<ProblemTuple>)> {
         let Stats { moments, durations, problems } = with_progress(show, |progress, interrupt| {
-            speech_stats::of_entries(&manifest.0, &entries, &self.kernel, threads, progress, interrupt)
+            stats::of_entries(&manifest.0, &entries, &self.kernel, threads, progress, interrupt)
         })?;
         Ok((moments.means(), moments.deviations(), durations, problems.iter().map(from_problem).collect()))
     }

@@ -5,12 +5,12 @@ use std::path::Path;
 use stoker_runtime::Result;
 
 use super::listing::{Kind, Listing, Parse, Shape};
-use crate::builder::{Builder, Checked, checked_box};
-use crate::json::Value;
-use crate::json::tree::{self, Object};
 use crate::problem::quoted;
 use crate::scan::Scan;
+use crate::table::builder::{Builder, Checked, checked_box};
 use crate::text;
+use crate::text::json::Value;
+use crate::text::json::tree::{self, Object};
 
 const IGNORED_CLASS: &str = "mask";
 

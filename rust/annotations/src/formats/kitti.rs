@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use stoker_runtime::{Error, Result, cancel};
+use stoker_source::folders::Entry;
+use stoker_source::paths;
 
 use super::per_image::{self, Layout};
 use super::yolo::{self, fields, rows};
-use crate::builder::{Builder, Checked, checked_box};
-use crate::disk::Entry;
+use crate::discover::splits;
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::{Problem, paths, splits, text};
+use crate::table::builder::{Builder, Checked, checked_box};
+use crate::{Problem, text};
 
 const IGNORED_CLASS: &str = "DontCare";
 

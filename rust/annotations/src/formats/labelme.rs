@@ -4,17 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use stoker_runtime::{Error, Result, cancel};
+use stoker_source::folders::{Entry, Folder, IMAGE_EXTENSIONS};
+use stoker_source::paths;
 
 use super::coco;
 use super::per_image::{self, Layout};
-use crate::builder::{Builder, Checked, Scratch, checked_box, extent};
-use crate::disk::{Entry, Folder, IMAGE_EXTENSIONS};
-use crate::json::Value;
-use crate::json::tree::{self, Object};
-use crate::lines::LineCounter;
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::{Problem, paths, text};
+use crate::table::builder::{Builder, Checked, Scratch, checked_box, extent};
+use crate::text::json::Value;
+use crate::text::json::tree::{self, Object};
+use crate::text::lines::LineCounter;
+use crate::{Problem, text};
 
 static LAYOUT: Layout = Layout {
     extensions: &["json"],
@@ -113,7 +114,7 @@ fn stated_image(scan: &Scan<'_>, label: Entry<'_>, usual: &[Arc<Folder>], stated
         return None;
     }
     let folder = label.folder.path.join(stated[..stated.len() - name.len()].replace('\\', "/"));
-    let written = scan.disk.probe(&paths::absolute(&folder).ok()?).filter(|_| scan.image_root.is_none());
+    let written = scan.listings.probe(&paths::absolute(&folder).ok()?).filter(|_| scan.image_root.is_none());
     let mut images = written.iter().chain(usual).filter_map(|folder| folder.file(name));
     images.find(|image| image.is_regular()).map(Entry::path)
 }

@@ -3,6 +3,7 @@
 mod coco;
 mod crowdhuman;
 mod cvat;
+pub mod given;
 mod kitti;
 mod labelme;
 mod listing;
@@ -15,8 +16,8 @@ mod yolo;
 
 use stoker_runtime::{Error, ErrorKind, Result};
 
-use crate::builder::Builder;
 use crate::scan::Scan;
+use crate::table::builder::Builder;
 pub use coco::CocoIndex;
 pub use voc::read_text as read_voc_text;
 pub use yolo::read_fractions as read_yolo_fractions;
@@ -124,7 +125,7 @@ pub fn detect(scan: &Scan<'_>) -> Result<&'static Format> {
     if best.is_none() && !scan.is_folder {
         stoker_runtime::files::open(&scan.path)?;
     }
-    let unlisted = scan.tree()?.problems.first().map(|problem| format!(" ({problem})")).unwrap_or_default();
+    let unlisted = scan.tree()?.failures.first().map(|error| format!(" ({error})")).unwrap_or_default();
     best.ok_or_else(|| {
         let message = format!("nothing to scan: found no annotations in any of {}{unlisted}", names());
         Error::new(ErrorKind::Unsupported, message).in_file(&scan.path)

@@ -5,11 +5,11 @@ use std::path::Path;
 use stoker_runtime::Result;
 
 use super::listing::{Kind, Listing, Parse, Shape};
-use crate::builder::{Builder, Checked, checked_box, extent};
-use crate::json::Value;
-use crate::json::tree::{self, Object};
 use crate::problem::quoted;
 use crate::scan::Scan;
+use crate::table::builder::{Builder, Checked, checked_box, extent};
+use crate::text::json::Value;
+use crate::text::json::tree::{self, Object};
 
 static KIND: Kind = Kind {
     extensions: &["manifest", "jsonl", "json"],

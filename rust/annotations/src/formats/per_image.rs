@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use stoker_runtime::{Error, Result};
+use stoker_source::folders::{Entry, Folder, IMAGE_EXTENSIONS, Mentions};
+use stoker_source::paths;
 
-use crate::builder::{Builder, Scratch};
-use crate::disk::{Entry, Folder, IMAGE_EXTENSIONS, Mentions};
+use crate::discover::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
+use crate::discover::{lookalikes, splits};
 use crate::formats::SAMPLED_FILES;
-use crate::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
 use crate::problem::{no_image_called, quoted};
 use crate::scan::Scan;
-use crate::{Problem, lookalikes, paths, splits, text};
+use crate::table::builder::{Builder, Scratch};
+use crate::{Problem, text};
 
 /// What sets one such format's files apart.
 pub struct Layout {
@@ -32,7 +34,7 @@ pub struct Layout {
 }
 
 /// A folder of label files, and the folders in which their images are looked for.
-pub struct Source {
+pub struct LargeFile {
     extensions: &'static [&'static str],
     folder: Arc<Folder>,
     /// The files to read, unless all are.
@@ -40,7 +42,7 @@ pub struct Source {
     pub image_folders: Vec<Arc<Folder>>,
 }
 
-impl Source {
+impl LargeFile {
     fn new(scan: &Scan<'_>, layout: &Layout, folder: &Arc<Folder>, only: Option<Mentions>) -> Self {
         let image_folders = image_folders(scan, layout, &folder.path);
         Self { extensions: layout.extensions, folder: folder.clone(), only, image_folders }
@@ -97,7 +99,7 @@ fn image_folders(scan: &Scan<'_>, layout: &Layout, labels: &Path) -> Vec<Arc<Fol
     let with_images = |places: Vec<PathBuf>| -> Vec<_> {
         places
             .iter()
-            .filter_map(|path| scan.disk.probe(path))
+            .filter_map(|path| scan.listings.probe(path))
             .filter(|folder| folder.image_count > 0)
             .collect()
     };
@@ -111,7 +113,7 @@ fn image_folders(scan: &Scan<'_>, layout: &Layout, labels: &Path) -> Vec<Arc<Fol
         return own;
     }
     let children = |path: &Path| -> Vec<PathBuf> {
-        scan.disk
+        scan.listings
             .probe(path)
             .iter()
             .flat_map(|folder| folder.subfolders_named(IMAGE_FOLDERS))
@@ -120,7 +122,7 @@ fn image_folders(scan: &Scan<'_>, layout: &Layout, labels: &Path) -> Vec<Arc<Fol
     };
     let is_outside = |path: &&Path| !paths::is_among(paths::last(path), LABEL_FOLDERS);
     let parent = named.ancestors().skip(1).find(is_outside).unwrap_or(named);
-    let mut usual = locate::mirrors(&scan.disk, labels, LABEL_FOLDERS, IMAGE_FOLDERS);
+    let mut usual = locate::mirrors(&scan.listings, labels, LABEL_FOLDERS, IMAGE_FOLDERS);
     usual.push(labels.to_owned());
     usual.extend(children(labels));
     let found = with_images(usual);
@@ -132,7 +134,7 @@ fn image_folders(scan: &Scan<'_>, layout: &Layout, labels: &Path) -> Vec<Arc<Fol
         return found;
     }
     // Masks share their images' stems, so a folder of another name is taken only if it is the sole one.
-    let siblings = scan.disk.probe(parent).map(|parent| parent.subfolders.clone()).unwrap_or_default();
+    let siblings = scan.listings.probe(parent).map(|parent| parent.subfolders.clone()).unwrap_or_default();
     let is_masks = |path: &Path| {
         let name = paths::last(path).to_ascii_lowercase();
         name.starts_with(b"seg") || name.starts_with(b"mask")
@@ -144,15 +146,15 @@ fn image_folders(scan: &Scan<'_>, layout: &Layout, labels: &Path) -> Vec<Arc<Fol
 /// The lists in `ImageSets/Main`, without those for one class, such as `cat_val.txt` beside `val.txt`; or else
 /// `train.txt` and its kin in `root` itself.
 fn image_sets(scan: &Scan<'_>, root: &Path) -> Option<Vec<(String, PathBuf)>> {
-    let root = scan.disk.probe(root)?;
+    let root = scan.listings.probe(root)?;
     let Some(sets) = root.subfolders_named(&["ImageSets"]).next() else {
         let named =
             root.files(&["txt"]).map(|list| (String::from_utf8_lossy(list.stem()).into_owned(), list.path()));
         let lists: Vec<_> = named.filter(|(name, _)| splits::is_plain_name(name)).collect();
         return (lists.len() > 1 && root.path.starts_with(&scan.path)).then_some(lists);
     };
-    let sets = scan.disk.probe(sets)?;
-    let main = sets.subfolders_named(&["Main"]).next().and_then(|main| scan.disk.probe(main));
+    let sets = scan.listings.probe(sets)?;
+    let main = sets.subfolders_named(&["Main"]).next().and_then(|main| scan.listings.probe(main));
     let main = main.unwrap_or(sets);
     let is_for_class = |stem: &[u8]| {
         let split = memchr::memrchr(b'_', stem).map(|at| &stem[at + 1..]);
@@ -193,8 +195,8 @@ fn select(
     let mut find = |id: &str| {
         let name = paths::file_name(id.as_bytes());
         let below = id[..id.len() - name.len()].replace('\\', "/");
-        let folder = scan.disk.probe(&locate::join(labels, Path::new(below.trim_matches('/'))));
-        let folder = folder.or_else(|| scan.disk.probe(labels))?;
+        let folder = scan.listings.probe(&locate::join(labels, Path::new(below.trim_matches('/'))));
+        let folder = folder.or_else(|| scan.listings.probe(labels))?;
         let has_extension =
             paths::has_extension(name, IMAGE_EXTENSIONS) || paths::has_extension(name, layout.extensions);
         let stems = [Some(name), has_extension.then(|| paths::stem(name))];
@@ -220,7 +222,7 @@ fn count_listed(scan: &Scan<'_>, layout: &Layout, list: &Path, labels: &Path) ->
     let mut ids: Vec<_> = text::lines(&text.content).map(|(_, id)| id.as_bytes()).collect();
     ids.sort_unstable();
     // Usually it names just the folder's files, which takes no look-ups to see.
-    if scan.disk.probe(labels)?.files(layout.extensions).map(Entry::stem).eq(ids.iter().copied()) {
+    if scan.listings.probe(labels)?.files(layout.extensions).map(Entry::stem).eq(ids.iter().copied()) {
         return Some(ids.len());
     }
     let mut selection = Selection::new();
@@ -276,10 +278,10 @@ fn parts_of_tree(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<(Option<String>
     Ok(parts)
 }
 
-pub fn sources(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<Source>> {
+pub fn sources(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<LargeFile>> {
     let mut selection = Selection::new();
     let parts = if let Some(root) = root_of_image_set(scan) {
-        let labels = scan.disk.list(root)?.subfolders_named(&[layout.usual_folder]).next().cloned();
+        let labels = scan.listings.list(root)?.subfolders_named(&[layout.usual_folder]).next().cloned();
         let labels = labels.unwrap_or_else(|| root.join(layout.usual_folder));
         vec![(None, Part::Listed { list: scan.path.clone(), labels })]
     } else if scan.is_folder {
@@ -292,7 +294,7 @@ pub fn sources(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<Source>> {
     let mut sources = Vec::new();
     for part in splits::choose(scan, parts)? {
         match part {
-            Part::Whole(folder) => sources.push(Source::new(scan, layout, &folder, None)),
+            Part::Whole(folder) => sources.push(LargeFile::new(scan, layout, &folder, None)),
             Part::Listed { list, labels } => {
                 let mut own = Selection::new();
                 scan.report(select(scan, layout, &list, &labels, &mut own)?);
@@ -304,7 +306,7 @@ pub fn sources(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<Source>> {
         }
     }
     for (folder, names) in selection {
-        sources.push(Source::new(scan, layout, &scan.disk.list(&folder)?, Some(names)));
+        sources.push(LargeFile::new(scan, layout, &scan.listings.list(&folder)?, Some(names)));
     }
     Ok(sources)
 }
@@ -344,7 +346,7 @@ pub fn read(
 }
 
 /// Reports the images that lie among those of a whole folder of labels, and have no label file.
-fn report_unlabelled(scan: &Scan<'_>, layout: &Layout, sources: &[Source], read: &Builder) {
+fn report_unlabelled(scan: &Scan<'_>, layout: &Layout, sources: &[LargeFile], read: &Builder) {
     let used: HashSet<_> = read.table.paths.iter().collect();
     for source in sources.iter().filter(|source| source.only.is_none()) {
         let Some(folder) = source.image_folders.first() else { continue };
@@ -367,7 +369,7 @@ fn report_unlabelled(scan: &Scan<'_>, layout: &Layout, sources: &[Source], read:
 }
 
 /// Reports the images whose only label file is of another format.
-fn report_strangers(scan: &Scan<'_>, layout: &Layout, source: &Source) {
+fn report_strangers(scan: &Scan<'_>, layout: &Layout, source: &LargeFile) {
     let others: Vec<_> =
         ["xml", "json", "txt"].into_iter().filter(|other| !layout.extensions.contains(other)).collect();
     let is_alone = |file: &Entry<'_>| {

@@ -5,14 +5,15 @@
 use std::path::Path;
 
 use stoker_runtime::Result;
+use stoker_source::folders::IMAGE_EXTENSIONS;
+use stoker_source::paths;
 
 use super::listing::{Kind, Listing, Parse, Shape};
 use super::yolo::{fields, rows};
-use crate::builder::{Builder, Checked, Naming, checked_box};
-use crate::disk::IMAGE_EXTENSIONS;
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::{paths, text};
+use crate::table::builder::{Builder, Checked, Naming, checked_box};
+use crate::text;
 
 const CLASS: &str = "face";
 /// A row is x, y, width, height, blur, expression, illumination, invalid, occlusion and pose.

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use jiter::Peek;
 use stoker_runtime::{Error, Result};
+use stoker_source::strings::Strings;
 
 use super::ids::{Ids, Keys};
 use super::runs::{Guesses, Run};
-use crate::json::{Spot, Stream, Value};
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::source::Source;
-use crate::strings::Strings;
+use crate::text::json::{Spot, Stream, Value};
+use crate::text::large_file::LargeFile;
 use crate::{Problem, text};
 
 pub struct Image {
@@ -62,7 +62,7 @@ fn not_coco(path: &Path, cause: &str) -> Error {
 
 impl Document {
     pub fn read(scan: &Scan<'_>, path: &Path) -> Result<Self> {
-        let source = Source::open(path, scan.cancel)?;
+        let source = LargeFile::open(path, scan.cancel)?;
         let mut stream = Stream::new(&source);
         if stream.peek()? == Peek::Array {
             return Err(not_coco(path, "it is a list, as of results, and not an object with \"images\""));
@@ -184,7 +184,7 @@ impl Document {
     /// Leaves `stream` behind the list.
     fn read_annotations<'a>(
         &mut self,
-        source: &'a Source<'a>,
+        source: &'a LargeFile<'a>,
         stream: &mut Stream<'a>,
         guesses: &mut Guesses,
     ) -> Result<()> {

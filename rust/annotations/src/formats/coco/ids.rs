@@ -1,7 +1,8 @@
 //! Ids as COCO files write them: nearly always whole numbers, but any text may be one.
 
-use crate::json::Value;
-use crate::strings::Interner;
+use stoker_source::strings::Interner;
+
+use crate::text::json::Value;
 
 /// A whole number as itself, or else [`TEXT`] plus a number from [`Keys`].
 #[derive(Clone, Copy)]

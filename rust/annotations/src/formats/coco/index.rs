@@ -8,9 +8,9 @@ use jiter::Peek;
 use stoker_runtime::{Cancel, Error, Result};
 
 use super::ids::{Ids, Keys};
-use crate::json::{Cursor, Parsed, Stream};
-use crate::source::Source;
 use crate::text;
+use crate::text::json::{Cursor, Parsed, Stream};
+use crate::text::large_file::LargeFile;
 
 #[derive(Default)]
 pub struct CocoIndex {
@@ -26,7 +26,7 @@ pub struct CocoIndex {
 
 impl CocoIndex {
     pub fn read(path: &Path, cancel: &Cancel) -> Result<Self> {
-        let source = Source::open(path, cancel)?.into_memory()?;
+        let source = LargeFile::open(path, cancel)?.into_memory()?;
         let mut stream = Stream::new(&source);
         let (mut index, mut ids, mut keys, mut has_images) =
             (Self::default(), Ids::default(), Keys::default(), false);

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use stoker_runtime::{Error, Result};
+use stoker_source::folders::Entry;
+use stoker_source::paths;
 
-use crate::disk::Entry;
+use crate::discover::locate::ImageFinder;
+use crate::discover::splits;
 use crate::formats::{crowdhuman, labelme, pai};
-use crate::json::tree;
-use crate::locate::ImageFinder;
 use crate::scan::Scan;
-use crate::{paths, splits, text};
+use crate::text;
+use crate::text::json::tree;
 
 /// A folder with more JSON files than this has one per image, which is not COCO.
 const MAX_FILES_IN_FOLDER: usize = 64;
@@ -67,7 +69,7 @@ pub fn split_of(scan: &Scan<'_>, file: &Path) -> Option<String> {
 pub fn chosen_files(scan: &Scan<'_>) -> Result<Vec<PathBuf>> {
     let mut files = if scan.is_folder { files(scan)? } else { vec![scan.path.clone()] };
     if files.is_empty() {
-        files.extend(scan.disk.list(&scan.path)?.files(&["json"]).map(Entry::path));
+        files.extend(scan.listings.list(&scan.path)?.files(&["json"]).map(Entry::path));
     }
     let named = |file: PathBuf| (split_of(scan, &file), file);
     let chosen = splits::choose(scan, files.into_iter().map(named).collect())?;

@@ -11,14 +11,16 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use stoker_runtime::{Error, Result};
+use stoker_source::paths;
 
 use self::document::{Annotation, Document, Image};
 pub use self::index::CocoIndex;
 pub use self::layout::resembles;
-use crate::builder::{Builder, Checked};
+use crate::Problem;
+use crate::discover::{numbering, splits};
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::{Problem, numbering, paths, splits};
+use crate::table::builder::{Builder, Checked};
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
     if scan.is_file_of(&["json"]) {

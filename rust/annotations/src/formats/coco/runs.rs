@@ -8,12 +8,12 @@ use rayon::prelude::*;
 use stoker_runtime::Result;
 
 use super::ids::{Key, Keys};
-use crate::builder::{Checked, checked_box, extent, turned};
-use crate::json::{Cursor, Spot, Stream, Value};
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::source::Source;
+use crate::table::builder::{Checked, checked_box, extent, turned};
 use crate::text;
+use crate::text::json::{Cursor, Spot, Stream, Value};
+use crate::text::large_file::LargeFile;
 
 const CHUNK: u64 = 2 << 20;
 
@@ -88,7 +88,7 @@ impl Run {
         })
     }
 
-    fn guess(source: &Source<'_>, chunk: u64) -> Option<Self> {
+    fn guess(source: &LargeFile<'_>, chunk: u64) -> Option<Self> {
         const BEHIND: u64 = 256;
         let mut sample = vec![0; 32 << 10];
         let from = (chunk * CHUNK).checked_sub(BEHIND)?;
@@ -109,7 +109,7 @@ impl Run {
 pub struct Guesses(Vec<Option<Run>>);
 
 impl Guesses {
-    pub fn make(scan: &Scan<'_>, source: &Source<'_>) -> Self {
+    pub fn make(scan: &Scan<'_>, source: &LargeFile<'_>) -> Self {
         let chunks = source.len().div_ceil(CHUNK);
         scan.progress.expect(chunks);
         let guess = |chunk| {
@@ -121,7 +121,7 @@ impl Guesses {
     }
 
     /// The run that starts at `spot`, where an item does.
-    pub fn run_at(&mut self, source: &Source<'_>, spot: Spot) -> Result<Run> {
+    pub fn run_at(&mut self, source: &LargeFile<'_>, spot: Spot) -> Result<Run> {
         let guess = self.0.get_mut((spot.offset / CHUNK) as usize).and_then(Option::take);
         guess
             .filter(|run| run.start == spot.offset)

@@ -8,12 +8,12 @@ use quick_xml::events::BytesStart;
 use stoker_runtime::Result;
 
 use super::listing::{Kind, Listing, Parse};
-use crate::builder::{Builder, Checked};
-use crate::lines::LineCounter;
 use crate::problem::quoted;
 use crate::scan::Scan;
+use crate::table::builder::{Builder, Checked};
 use crate::text;
-use crate::xml::{self, Node, Nodes};
+use crate::text::lines::LineCounter;
+use crate::text::xml::{self, Node, Nodes};
 
 static KIND: Kind = Kind {
     extensions: &["xml"],

@@ -2,10 +2,10 @@
 
 use quick_xml::events::BytesStart;
 
-use crate::builder::{Checked, checked_box, extent, turned};
 use crate::formats::listing::Shape;
 use crate::problem::quoted;
-use crate::{text, xml};
+use crate::table::builder::{Checked, checked_box, extent, turned};
+use crate::text::{self, xml};
 
 pub fn read(tag: &BytesStart<'_>) -> Checked<Shape<String>> {
     let kind = tag.local_name().into_inner().to_ascii_lowercase();

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use stoker_runtime::Result;
+use stoker_source::strings::{Interner, Strings};
 
-use crate::builder::{Checked, checked_box};
-use crate::json::tree::Object;
+use crate::Problem;
 use crate::scan::Scan;
-use crate::strings::{Interner, Strings};
-use crate::{Problem, lines, text};
+use crate::table::builder::{Checked, checked_box};
+use crate::text::json::tree::Object;
+use crate::text::{self, lines};
 
 const NO_BOX: u32 = u32::MAX;
 

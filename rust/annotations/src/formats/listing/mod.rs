@@ -7,15 +7,18 @@ use std::path::{Path, PathBuf};
 
 use stoker_image::codec::Header;
 use stoker_runtime::{ErrorKind, Result, cancel};
+use stoker_source::folders::Entry;
+use stoker_source::paths;
+use stoker_source::strings::Interner;
 
 pub use self::entries::{Listing, Shape};
-use crate::builder::{Builder, Classes, checked_box};
-use crate::disk::Entry;
-use crate::locate::ImageFinder;
+use crate::discover::locate::ImageFinder;
+use crate::discover::{lookalikes, splits};
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::strings::Interner;
-use crate::{Problem, frames, lookalikes, paths, splits, text};
+use crate::table::builder::{Builder, Classes, checked_box};
+use crate::table::frames;
+use crate::{Problem, text};
 
 /// A download keeps a few dozen tables side by side. Past these, a folder has a file per image.
 const SAMPLED_FILES: usize = 32;

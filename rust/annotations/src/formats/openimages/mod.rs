@@ -5,14 +5,14 @@ mod cells;
 use std::path::Path;
 
 use stoker_runtime::{Error, Result};
+use stoker_source::strings::Interner;
 
 use self::cells::Cells;
 use super::listing::{Kind, Listing, Parse, Shape};
 use super::yolo::SLACK;
-use crate::builder::{Builder, Checked, checked_box};
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::strings::Interner;
+use crate::table::builder::{Builder, Checked, checked_box};
 use crate::text;
 
 const NEEDED: [&str; 6] = ["ImageID", "LabelName", "XMin", "YMin", "XMax", "YMax"];

@@ -7,11 +7,11 @@ use stoker_runtime::{Error, Result, cancel};
 
 use super::plain::{self, Sink};
 use crate::Problem;
-use crate::builder::{Builder, Classes, checked_box, extent, turned};
-use crate::lines::LineCounter;
 use crate::problem::quoted;
+use crate::table::builder::{Builder, Classes, checked_box, extent, turned};
+use crate::text::lines::LineCounter;
+use crate::text::xml::{MAX_DEPTH, Node, Nodes};
 use crate::text::{self, Text};
-use crate::xml::{MAX_DEPTH, Node, Nodes};
 
 const CORNERS: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
 /// roLabelImg's turned box: its centre, its sides, and its angle in radians.

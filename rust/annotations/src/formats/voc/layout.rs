@@ -1,7 +1,8 @@
 //! Telling a folder of VOC files.
 
+use stoker_source::folders::Entry;
+
 use super::XML;
-use crate::disk::Entry;
 use crate::formats::cvat;
 use crate::formats::per_image::{self, Layout};
 use crate::scan::Scan;

@@ -9,8 +9,8 @@ use stoker_runtime::Result;
 pub use self::document::read as read_text;
 pub use self::layout::resembles;
 use super::per_image;
-use crate::builder::Builder;
 use crate::scan::Scan;
+use crate::table::builder::Builder;
 
 const XML: &[&str] = &["xml"];
 

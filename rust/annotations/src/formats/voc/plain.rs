@@ -1,7 +1,7 @@
 //! A quick way through the XML that labelling tools write: elements and text, and nothing else. It gives
 //! up on anything more, errors included, and leaves that to a real parser.
 
-use crate::words;
+use crate::text::words;
 
 /// What the XML is fed to. `None` from any call ends the attempt.
 pub trait Sink<'a> {

@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 
 use stoker_runtime::{Error, ErrorKind, Result};
+use stoker_source::folders::IMAGE_EXTENSIONS;
+use stoker_source::paths;
 
 use super::description::Description;
 use super::layout::{sources_in, sources_listed, sources_of_entries};
 use super::source::Source;
-use crate::disk::IMAGE_EXTENSIONS;
+use crate::Problem;
+use crate::discover::{locate, splits};
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::{Problem, locate, paths, splits};
 
 #[derive(PartialEq)]
 struct Split<'a> {
@@ -35,7 +37,7 @@ impl Description {
         let is_hollow = |path: &PathBuf| {
             scan.image_root.is_some()
                 && scan
-                    .disk
+                    .listings
                     .probe(path)
                     .is_some_and(|folder| folder.image_count == 0 && folder.subfolders.is_empty())
         };

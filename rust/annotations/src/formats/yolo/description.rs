@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use stoker_runtime::{Error, Result};
+use stoker_source::folders::{Entry, Folder};
+use stoker_source::paths;
 
 use super::rows::MAX_CLASSES;
-use crate::disk::{Entry, Folder};
-use crate::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
+use crate::discover::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
+use crate::discover::splits;
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::{Problem, paths, splits, text};
+use crate::{Problem, text};
 
 const EXTENSIONS: &[&str] = &["yaml", "yml", "data"];
 const NAME_LISTS: &[&str] = &["classes.txt", "_classes.txt", "class_names.txt", "names.txt", "labels.txt"];
@@ -51,7 +53,7 @@ pub fn path(scan: &Scan<'_>) -> Result<Option<PathBuf>> {
     if !scan.is_folder {
         return Ok(scan.is_file_of(EXTENSIONS).then(|| scan.path.clone()));
     }
-    let folder = scan.disk.list(&scan.path)?;
+    let folder = scan.listings.list(&scan.path)?;
     match candidates(&folder)[..] {
         [] => Ok(None),
         [only] => Ok(Some(only.path())),
@@ -317,7 +319,7 @@ impl Description {
     /// Takes the names from beside the labels or from above them, as far up as the data set reaches.
     pub fn adopt_nearby(&mut self, scan: &Scan<'_>, labels: Option<&Path>) -> Result<()> {
         for place in labels.unwrap_or(scan.folder()).ancestors() {
-            let Some(folder) = scan.disk.probe(place) else { break };
+            let Some(folder) = scan.listings.probe(place) else { break };
             if let [other] = candidates(&folder)[..]
                 && let Description { names: names @ Some(_), keypoint_values, .. } =
                     read(scan, &other.path())?

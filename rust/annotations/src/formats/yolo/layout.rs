@@ -4,16 +4,18 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use stoker_runtime::{Error, ErrorKind, Result};
+use stoker_source::folders::{Entry, IMAGE_EXTENSIONS, Mentions};
+use stoker_source::paths;
 
 use super::description::{Description, is_name_list};
 use super::source::Source;
 use super::{TXT, described, rows};
-use crate::disk::{Entry, IMAGE_EXTENSIONS, Mentions};
+use crate::discover::locate::{self, IMAGE_FOLDERS, ImageFinder, LABEL_FOLDERS};
+use crate::discover::splits;
 use crate::formats::{SAMPLED_FILES, kitti, widerface};
-use crate::locate::{self, IMAGE_FOLDERS, ImageFinder, LABEL_FOLDERS};
 use crate::problem::{no_image_called, quoted};
 use crate::scan::Scan;
-use crate::{Problem, paths, splits, text};
+use crate::{Problem, text};
 
 fn resembles_label(file: Entry<'_>) -> Option<bool> {
     let head = text::head(&file.path());
@@ -31,12 +33,12 @@ fn image_tree(scan: &Scan<'_>) -> Result<PathBuf> {
         return Ok(root.clone());
     }
     let home = scan.folder();
-    let has_images = scan.disk.list(home)?.image_count > 0
+    let has_images = scan.listings.list(home)?.image_count > 0
         || scan.tree()?.folders.iter().any(|folder| folder.image_count > 0);
     if has_images {
         return Ok(home.to_owned());
     }
-    let mirror = locate::mirrors(&scan.disk, home, LABEL_FOLDERS, IMAGE_FOLDERS)
+    let mirror = locate::mirrors(&scan.listings, home, LABEL_FOLDERS, IMAGE_FOLDERS)
         .into_iter()
         .find(|path| path.is_dir());
     Ok(mirror.unwrap_or_else(|| home.to_owned()))
@@ -77,14 +79,14 @@ pub fn label_count(scan: &Scan<'_>) -> Result<usize> {
 pub fn sources_in(scan: &Scan<'_>, root: &Path) -> Result<Vec<Source>> {
     let mut sources = Vec::new();
     let list_labels = || {
-        locate::mirrors(&scan.disk, root, IMAGE_FOLDERS, LABEL_FOLDERS)
+        locate::mirrors(&scan.listings, root, IMAGE_FOLDERS, LABEL_FOLDERS)
             .first()
-            .map(|path| scan.disk.probe(path))
+            .map(|path| scan.listings.probe(path))
     };
     for folder in rayon::join(|| scan.walk(root), list_labels).0?.folders {
         scan.cancel.check()?;
-        let mirrors = locate::mirrors(&scan.disk, &folder.path, IMAGE_FOLDERS, &LABEL_FOLDERS[..1]);
-        for labels in mirrors.iter().filter_map(|path| scan.disk.probe(path)) {
+        let mirrors = locate::mirrors(&scan.listings, &folder.path, IMAGE_FOLDERS, &LABEL_FOLDERS[..1]);
+        for labels in mirrors.iter().filter_map(|path| scan.listings.probe(path)) {
             let is_alone = |path: &&PathBuf| !folder.path.join(paths::from_bytes(paths::last(path))).is_dir();
             let message = "this folder of labels has no folder of images";
             scan.report(
@@ -119,7 +121,7 @@ pub fn sources_of_entries(
 ) -> Result<Vec<Source>> {
     let own_bases: Vec<_> =
         bases.iter().filter(|&base| Some(base) != scan.image_root.as_ref()).cloned().collect();
-    let tops = bases.iter().filter_map(|base| scan.disk.probe(base)).collect::<Vec<_>>();
+    let tops = bases.iter().filter_map(|base| scan.listings.probe(base)).collect::<Vec<_>>();
     bases.extend(tops.iter().flat_map(|top| top.subfolders_named(IMAGE_FOLDERS)).cloned());
     let mut finder = ImageFinder::for_list(scan, bases);
     // By the folder in which they lie, and under `image_root` also by the one in which the list has them.
@@ -147,7 +149,7 @@ pub fn sources_of_entries(
     }
     let source = |((folder, stated), names): ((PathBuf, Option<&str>), _)| {
         let places = stated.map(|stated| labels_left_behind(scan, stated, &own_bases)).unwrap_or_default();
-        Ok(Source::with_labels_at(scan, scan.disk.list(&folder)?, Some(names), places))
+        Ok(Source::with_labels_at(scan, scan.listings.list(&folder)?, Some(names), places))
     };
     listed.into_iter().map(source).collect()
 }
@@ -155,7 +157,7 @@ pub fn sources_of_entries(
 /// An export without its images has their labels where a list says that the images are, or in the mirror of that.
 fn labels_left_behind(scan: &Scan<'_>, written_folder: &str, bases: &[PathBuf]) -> Vec<PathBuf> {
     let with_mirrors = |path: PathBuf| {
-        locate::mirrors(&scan.disk, &path, IMAGE_FOLDERS, LABEL_FOLDERS).into_iter().chain([path])
+        locate::mirrors(&scan.listings, &path, IMAGE_FOLDERS, LABEL_FOLDERS).into_iter().chain([path])
     };
     let mut places = locate::readings(written_folder, bases).flatten().flat_map(with_mirrors);
     Vec::from_iter(places.find(|place| place.is_dir()))
@@ -166,13 +168,13 @@ fn sources_of_file(scan: &Scan<'_>) -> Result<Vec<Source>> {
     if is_image_list(&scan.path) {
         return sources_listed(scan, &scan.path, &[]);
     }
-    let folders = [scan.disk.list(&image_tree(scan)?)?];
+    let folders = [scan.listings.list(&image_tree(scan)?)?];
     let stem = paths::stem(paths::last(&scan.path));
     let Some(image) = locate::images_with_stem(&folders, stem).next() else {
         return Err(Error::new(ErrorKind::NotFound, no_image_called(stem)).in_file(&scan.path));
     };
     let (only, label_folders) =
-        (Some([(image.name().to_vec(), 1)].into()), vec![scan.disk.list(scan.folder())?]);
+        (Some([(image.name().to_vec(), 1)].into()), vec![scan.listings.list(scan.folder())?]);
     Ok(vec![Source {
         folder: folders[0].clone(),
         only,
@@ -190,7 +192,7 @@ pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>
     if !scan.is_folder && scan.path != description.file {
         return sources_of_file(scan);
     }
-    let top = scan.disk.list(scan.folder())?;
+    let top = scan.listings.list(scan.folder())?;
     let named = top.files(TXT).map(|list| (String::from_utf8_lossy(list.stem()), list));
     let lists = named.filter(|(name, list)| {
         splits::is_plain_name(name.trim_start_matches("autosplit_")) && is_image_list(&list.path())

@@ -10,15 +10,16 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use stoker_runtime::{Result, cancel};
+use stoker_source::folders::Entry;
 
 use self::description::Description;
 use self::rows::{Grammar, Numbering};
 pub use self::rows::{SLACK, fields, resembles, rows};
 use self::source::Source;
-use crate::builder::{Builder, Naming, Scratch};
-use crate::disk::Entry;
+use crate::Problem;
 use crate::scan::Scan;
-use crate::{Problem, frames};
+use crate::table::builder::{Builder, Naming, Scratch};
+use crate::table::frames;
 
 const TXT: &[&str] = &["txt"];
 

@@ -1,8 +1,8 @@
 //! The rows of a label file, and what their class numbers mean.
 
-use crate::builder::{Checked, Classes, checked_box, extent, named_by_number};
 use crate::problem::quoted;
 use crate::scan::Scan;
+use crate::table::builder::{Checked, Classes, checked_box, extent, named_by_number};
 use crate::text;
 
 /// Bounds the list of names that is made up for a data set without one.

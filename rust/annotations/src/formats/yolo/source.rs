@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use stoker_runtime::ErrorKind;
+use stoker_source::folders::{Entry, Folder, IMAGE_EXTENSIONS, Mentions};
 
 use super::TXT;
 use super::description::is_name_list;
 use crate::Problem;
-use crate::disk::{Entry, Folder, IMAGE_EXTENSIONS, Mentions};
-use crate::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
+use crate::discover::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
 use crate::scan::Scan;
 
 /// A folder of images, and the folders in which their labels are looked for.
@@ -41,13 +41,13 @@ impl Source {
         let below_root = scan.image_root.as_ref().and_then(|root| folder.path.strip_prefix(root).ok());
         if let Some(below) = below_root {
             let own = locate::join(scan.folder(), below);
-            let tops = scan.disk.probe(scan.folder());
+            let tops = scan.listings.probe(scan.folder());
             let tops = tops.iter().flat_map(|top| top.subfolders_named(LABEL_FOLDERS));
             places.extend(tops.map(|top| locate::join(top, below)));
-            places.extend(locate::mirrors(&scan.disk, &own, IMAGE_FOLDERS, LABEL_FOLDERS));
+            places.extend(locate::mirrors(&scan.listings, &own, IMAGE_FOLDERS, LABEL_FOLDERS));
             places.push(own);
         }
-        let mirrors = locate::mirrors(&scan.disk, &folder.path, IMAGE_FOLDERS, LABEL_FOLDERS);
+        let mirrors = locate::mirrors(&scan.listings, &folder.path, IMAGE_FOLDERS, LABEL_FOLDERS);
         let mirrored = !mirrors.is_empty();
         places.extend(mirrors);
         // No listing shows this one if it is a broken link, or if the folder above cannot be listed.
@@ -60,7 +60,7 @@ impl Source {
         let mut label_folders: Vec<Arc<Folder>> = Vec::new();
         let mut is_in_doubt = false;
         for place in places {
-            match scan.disk.list(&place) {
+            match scan.listings.list(&place) {
                 Ok(found) if found.files(TXT).next().is_none() => {}
                 Ok(found) if label_folders.iter().any(|known| Arc::ptr_eq(known, &found)) => {}
                 Ok(found) => label_folders.push(found),

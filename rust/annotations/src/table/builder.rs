@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use stoker_runtime::{Cancel, Progress, Result};
+use stoker_source::strings::Interner;
 
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::small_files::SmallFiles;
-use crate::strings::Interner;
+use crate::text::small_files::SmallFiles;
 use crate::{Problem, Table};
 
 /// Files per task: enough to spread the cost of a task's columns, few enough to balance threads.
@@ -219,7 +219,7 @@ impl Builder {
     }
 
     pub fn end_image(&mut self, path: &Path, drawn_size: [Option<u32>; 2]) {
-        self.table.paths.push(crate::paths::bytes(path));
+        self.table.paths.push(stoker_source::paths::bytes(path));
         self.table.box_offsets.push(self.table.boxes.len() as u64);
         self.table.drawn_sizes.push(match drawn_size {
             [Some(width @ 1..), Some(height @ 1..)] => [width, height],
@@ -245,7 +245,7 @@ impl Builder {
     }
 
     pub fn append(&mut self, mut part: Self) {
-        if part.found.len() > 0 {
+        if !part.found.is_empty() {
             let numbers = 0..part.found.len();
             let renumbered: Vec<_> =
                 numbers.map(|number| self.found.intern(part.found.get(number))).collect();

@@ -1,17 +1,22 @@
 //! The columns that every reader fills. No image owns an allocation, so a forked worker that reads
 //! them all dirties no page.
 
+pub(crate) mod builder;
+pub mod frames;
+pub(crate) mod inspect;
+mod saved;
+
 use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use stoker_runtime::limits::MAX_IMAGE_BYTES;
 use stoker_runtime::{Buffer, Result, files};
+use stoker_source::paths;
+use stoker_source::strings::Strings;
 use twox_hash::XxHash3_64;
 
 use crate::pack::{Index, divides};
-use crate::paths;
-use crate::strings::Strings;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Table {

@@ -7,8 +7,8 @@ use std::path::Path;
 use stoker_image::codec::Header;
 use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
 use stoker_runtime::{Error, Result};
+use stoker_source::folders::Entry;
 
-use crate::disk::Entry;
 use crate::text::{self, Text};
 
 /// Larger files take the usual way, on which the calls no longer matter.

@@ -1,5 +1,12 @@
 //! Text as people save it: the one place that knows of encodings, line ends and spellings of numbers.
 
+pub mod json;
+pub mod large_file;
+pub mod lines;
+pub mod small_files;
+pub mod words;
+pub mod xml;
+
 use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
@@ -195,7 +202,7 @@ pub fn flag(text: &str) -> Option<bool> {
     if text == "0" {
         return Some(false);
     }
-    let is_among = |words| crate::paths::is_among(trim(text).as_bytes(), words);
+    let is_among = |words| stoker_source::paths::is_among(trim(text).as_bytes(), words);
     if is_among(&["0", "", "false", "no", "none", "null", "unspecified"]) {
         Some(false)
     } else if is_among(&["1", "true", "yes"]) {

@@ -7,7 +7,7 @@ use stoker_runtime::{Cancel, Result, files};
 
 use crate::text;
 
-pub struct Source<'a> {
+pub struct LargeFile<'a> {
     pub path: &'a Path,
     cancel: &'a Cancel,
     content: Content,
@@ -19,7 +19,7 @@ enum Content {
     Memory(Vec<u8>),
 }
 
-impl<'a> Source<'a> {
+impl<'a> LargeFile<'a> {
     pub fn open(path: &'a Path, cancel: &'a Cancel) -> Result<Self> {
         let (file, len) = files::retrying(|| text::open(path))?;
         let mut source = Self { path, cancel, content: Content::File { file, mark: 0 }, len };

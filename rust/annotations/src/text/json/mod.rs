@@ -10,7 +10,7 @@ use stoker_runtime::Error;
 
 pub use self::stream::{Spot, Stream};
 use crate::problem::quoted;
-use crate::{text, words};
+use crate::text::{self, words};
 
 /// jiter's own bound.
 const MAX_DEPTH: usize = 200;

@@ -5,10 +5,11 @@ use std::sync::atomic::Ordering;
 
 use hashbrown::HashSet;
 use stoker_runtime::{Error, Result};
+use stoker_source::paths;
 
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::{Problem, paths, text};
+use crate::{Problem, text};
 
 /// Asks for every split at once.
 pub const ALL: &str = "all";

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{Cancel, Error, Pool, Progress, Result};
+use stoker_source::paths;
 
-use crate::builder::{Builder, Scratch, named_by_number};
 use crate::formats::{read_voc_text, read_yolo_fractions};
-use crate::{Annotations, Problem, paths, text};
+use crate::table::builder::{Builder, Scratch, named_by_number};
+use crate::{Annotations, Problem, text};
 
 /// The format of a table that no reader of ours found on its own.
 pub const GIVEN: &str = "source";

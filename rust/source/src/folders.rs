@@ -12,8 +12,8 @@ use stoker_runtime::process::lock;
 use stoker_runtime::{Cancel, Error, ErrorKind, Result, files};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::paths;
 use crate::strings::Strings;
-use crate::{Problem, paths};
 
 /// Some of these cannot be decoded; listing them gets them reported instead of overlooked.
 pub const IMAGE_EXTENSIONS: &[&str] = &[
@@ -210,36 +210,37 @@ fn with_stem_among<'a>(
     })
 }
 
-pub struct Disk<'a> {
+/// The folders that have been listed so far.
+pub struct Listings<'a> {
     cancel: &'a Cancel,
-    listings: Mutex<HashMap<PathBuf, Result<Arc<Folder>>>>,
+    known: Mutex<HashMap<PathBuf, Result<Arc<Folder>>>>,
 }
 
 /// The folders beneath a root, and those that could not be listed.
 #[derive(Default)]
 pub struct Tree {
     pub folders: Vec<Arc<Folder>>,
-    pub problems: Vec<Problem>,
+    pub failures: Vec<Error>,
 }
 
-impl<'a> Disk<'a> {
+impl<'a> Listings<'a> {
     pub fn new(cancel: &'a Cancel) -> Self {
-        Self { cancel, listings: Mutex::default() }
+        Self { cancel, known: Mutex::default() }
     }
 
     pub fn list(&self, path: &Path) -> Result<Arc<Folder>> {
-        if let Some(known) = lock(&self.listings).get(path) {
+        if let Some(known) = lock(&self.known).get(path) {
             return known.clone();
         }
         let listed = files::retrying(|| Folder::list(path, self.cancel))
             .map(Arc::new)
             .map_err(|error| error.in_file(path));
-        lock(&self.listings).entry(path.to_owned()).or_insert(listed).clone()
+        lock(&self.known).entry(path.to_owned()).or_insert(listed).clone()
     }
 
     /// Fails if the storage did while a folder was listed, which to a probe looked like a folder that is absent.
     pub fn check(&self) -> Result<()> {
-        let listings = lock(&self.listings);
+        let listings = lock(&self.known);
         let fault =
             listings.values().filter_map(|listed| listed.as_ref().err()).find(|error| error.is_transient());
         fault.cloned().map_or(Ok(()), Err)
@@ -254,7 +255,7 @@ impl<'a> Disk<'a> {
     pub fn walk(&self, root: &Path) -> Result<Tree> {
         let real_root = root.canonicalize().map_err(|cause| Error::from(cause).in_file(root))?;
         let mut seen: HashSet<PathBuf> = real_root.ancestors().map(Path::to_owned).collect();
-        let mut tree = Tree { folders: vec![self.list(root)?], problems: Vec::new() };
+        let mut tree = Tree { folders: vec![self.list(root)?], failures: Vec::new() };
         let mut done = 0;
         while done < tree.folders.len() {
             let mut level = Vec::new();
@@ -268,8 +269,10 @@ impl<'a> Disk<'a> {
             for listed in level.par_iter().map(|path| self.list(path)).collect::<Vec<_>>() {
                 match listed {
                     Ok(folder) => tree.folders.push(folder),
-                    Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
-                    Err(error) => tree.problems.push(error.try_into()?),
+                    Err(error) if error.kind() == ErrorKind::Interrupted || error.is_transient() => {
+                        return Err(error);
+                    }
+                    Err(error) => tree.failures.push(error),
                 }
             }
         }

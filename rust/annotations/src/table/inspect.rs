@@ -9,7 +9,7 @@ use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{Pool, Progress, Result, files};
 use twox_hash::XxHash3_128;
 
-use crate::frames::Frame;
+use crate::table::frames::Frame;
 use crate::{Problem, Row, Table};
 
 /// The problems of the table's images, in its order.

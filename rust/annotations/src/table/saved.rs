@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use stoker_runtime::{Error, ErrorKind, Result};
+use stoker_source::paths;
+use stoker_source::strings::Strings;
 use twox_hash::XxHash3_64;
 
-use crate::given::GIVEN;
+use crate::formats::given::GIVEN;
 use crate::pack::divides;
-use crate::strings::Strings;
-use crate::{Annotations, Problem, Severity, Table, formats, paths};
+use crate::{Annotations, Problem, Severity, Table, formats};
 
 const MARK: &[u8; 8] = b"STOKERAN";
 /// Version 2 added the fingerprint.
@@ -148,7 +149,7 @@ mod tests {
     use std::path::Path;
 
     use super::*;
-    use crate::builder::Builder;
+    use crate::table::builder::Builder;
 
     #[test]
     fn bytes_that_pass_the_checksum_still_cannot_break_a_row() {

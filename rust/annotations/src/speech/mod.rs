@@ -1,5 +1,7 @@
 //! Lists of speech clips: DALI's `path label` lines, Jasper's JSON and NeMo's JSON lines, told by their content.
 
+pub mod stats;
+
 use std::collections::BTreeMap;
 use std::hash::Hasher;
 use std::path::{Path, PathBuf};
@@ -9,12 +11,13 @@ use stoker_audio::{Audio, Segment, Source};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
 use stoker_runtime::{Error, Result, files};
+use stoker_source::paths;
+use stoker_source::strings::{Interner, Strings};
 use twox_hash::XxHash3_64;
 
 use crate::pack::Index;
 use crate::problem::quoted;
-use crate::strings::{Interner, Strings};
-use crate::{Problem, paths, text};
+use crate::{Problem, text};
 
 /// Entries are numbered by their place in the file. One that cannot be read keeps its number, and has no clip.
 #[derive(Default)]

@@ -5,8 +5,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use stoker_runtime::files;
+use stoker_source::paths;
 
-use crate::{paths, splits};
+use crate::discover::splits;
 
 /// A name further up is that of a project, more likely than of a split.
 const REACH: usize = 3;

@@ -4,9 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::disk::{Disk, Entry, Folder, IMAGE_EXTENSIONS};
+use stoker_source::folders::{Entry, Folder, IMAGE_EXTENSIONS, Listings};
+use stoker_source::paths;
+
+use crate::discover::splits;
 use crate::scan::Scan;
-use crate::{paths, splits};
 
 pub const IMAGE_FOLDERS: &[&str] = &["images", "JPEGImages", "image", "imgs", "img", "photos", "pictures"];
 pub const LABEL_FOLDERS: &[&str] =
@@ -20,9 +22,9 @@ pub fn around<'a>(path: &'a Path, names: &[&str]) -> Option<(&'a Path, &'a Path)
 
 /// `folder` with its last part among `from` changed to each of `to` that exists, such as `labels/train`
 /// for `images/train`. What lies below that part need not exist.
-pub fn mirrors(disk: &Disk<'_>, folder: &Path, from: &[&str], to: &[&str]) -> Vec<PathBuf> {
+pub fn mirrors(listings: &Listings<'_>, folder: &Path, from: &[&str], to: &[&str]) -> Vec<PathBuf> {
     let found = around(folder, from).and_then(|(named, below)| {
-        let parent = disk.probe(named.parent()?)?;
+        let parent = listings.probe(named.parent()?)?;
         Some(parent.subfolders_named(to).map(|twin| join(twin, below)).collect())
     });
     found.unwrap_or_default()
@@ -62,7 +64,7 @@ pub fn images_with_stem<'a>(folders: &'a [Arc<Folder>], stem: &[u8]) -> impl Ite
 
 /// Finds the images that an annotation file or a list names.
 pub struct ImageFinder<'a> {
-    disk: &'a Disk<'a>,
+    listings: &'a Listings<'a>,
     bases: Vec<PathBuf>,
     /// What each written folder stands for.
     folders: HashMap<String, Vec<Arc<Folder>>>,
@@ -86,11 +88,18 @@ impl<'a> ImageFinder<'a> {
     /// For the images of a list, whose `bases` hold both `image_root` and the folders of the data set.
     pub fn for_list(scan: &'a Scan<'a>, bases: Vec<PathBuf>) -> Self {
         let have_moved = scan.image_root.is_some();
-        Self { skips_hollow: have_moved, ..Self::new(&scan.disk, bases, have_moved) }
+        Self { skips_hollow: have_moved, ..Self::new(&scan.listings, bases, have_moved) }
     }
 
-    fn new(disk: &'a Disk<'a>, bases: Vec<PathBuf>, flatten: bool) -> Self {
-        Self { disk, bases, folders: HashMap::new(), flatten, skips_hollow: false, contested: HashMap::new() }
+    fn new(listings: &'a Listings<'a>, bases: Vec<PathBuf>, flatten: bool) -> Self {
+        Self {
+            listings,
+            bases,
+            folders: HashMap::new(),
+            flatten,
+            skips_hollow: false,
+            contested: HashMap::new(),
+        }
     }
 
     /// For the images of an annotation file. Looks first in folders that are named after `stem` or its
@@ -106,7 +115,7 @@ impl<'a> ImageFinder<'a> {
             (None, _) => vec![home],
         };
         let subfolders =
-            |path: &Path| scan.disk.probe(path).map(|found| found.subfolders.clone()).unwrap_or_default();
+            |path: &Path| scan.listings.probe(path).map(|found| found.subfolders.clone()).unwrap_or_default();
         let with_image_folders = |root: &Path| {
             let holds_images = |path: &PathBuf| {
                 paths::is_among(paths::last(path), IMAGE_FOLDERS)
@@ -128,8 +137,8 @@ impl<'a> ImageFinder<'a> {
         let at = if scan.image_root.is_some() { 0 } else { bases.len() };
         bases.splice(at..at, general);
         // Listing them now overlaps with parsing the file.
-        bases.retain(|base| scan.disk.probe(base).is_some());
-        Self::new(&scan.disk, bases, true)
+        bases.retain(|base| scan.listings.probe(base).is_some());
+        Self::new(&scan.listings, bases, true)
     }
 
     /// Takes note of all the paths that will be asked for. Where two differ only in their folders, those
@@ -175,7 +184,7 @@ impl<'a> ImageFinder<'a> {
         let all: Vec<_> = readings(written, &self.bases).chain(last_resort).collect();
         let mut existing = all
             .iter()
-            .map(|reading| reading.iter().filter_map(|path| self.disk.probe(path)).collect::<Vec<_>>());
+            .map(|reading| reading.iter().filter_map(|path| self.listings.probe(path)).collect::<Vec<_>>());
         let is_usable = |folder: &Arc<Folder>| !self.skips_hollow || folder.image_count > 0;
         let found = existing.clone().find(|folders| folders.iter().any(is_usable));
         found.or_else(|| existing.find(|folders| !folders.is_empty())).unwrap_or_default()

@@ -8,8 +8,8 @@ use quick_xml::escape::{resolve_predefined_entity, unescape};
 use quick_xml::events::{BytesStart, Event};
 use stoker_runtime::{Error, Result};
 
-use crate::builder::Checked;
 use crate::problem::quoted;
+use crate::table::builder::Checked;
 use crate::text;
 
 pub const MAX_DEPTH: usize = 64;

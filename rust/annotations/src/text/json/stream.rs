@@ -4,8 +4,8 @@ use jiter::{Jiter, JiterError, Peek};
 use stoker_runtime::{Error, Result};
 
 use super::{Cursor, Parsed, explain};
-use crate::source::Source;
 use crate::text;
+use crate::text::large_file::LargeFile;
 
 const WINDOW: usize = 128 << 10;
 /// No number is this long, so one that parses was not cut short by the window's end.
@@ -19,7 +19,7 @@ pub struct Spot {
 }
 
 pub struct Stream<'a> {
-    source: &'a Source<'a>,
+    source: &'a LargeFile<'a>,
     /// The file counts as ending here.
     limit: u64,
     /// The offset of `window`.
@@ -35,11 +35,11 @@ pub struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    pub fn new(source: &'a Source<'a>) -> Self {
+    pub fn new(source: &'a LargeFile<'a>) -> Self {
         Self::within(source, Spot { offset: 0, line: 1 }, u64::MAX)
     }
 
-    pub fn within(source: &'a Source<'a>, Spot { offset, line }: Spot, limit: u64) -> Self {
+    pub fn within(source: &'a LargeFile<'a>, Spot { offset, line }: Spot, limit: u64) -> Self {
         Self {
             source,
             limit,

@@ -10,7 +10,7 @@ use stoker_image::{Matrix, Shape};
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{ErrorKind, Pool, Progress, Result, files};
 
-use crate::small_files::header_in;
+use crate::text::small_files::header_in;
 use crate::{Problem, Row, Table};
 
 /// Holds the header of most JPEG files, so that a pack need not be read whole for them.

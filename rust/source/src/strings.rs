@@ -22,6 +22,10 @@ impl Strings {
         self.offsets.len() - 1
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     pub fn get(&self, index: usize) -> &[u8] {
         &self.bytes[self.offsets[index] as usize..self.offsets[index + 1] as usize]
     }
@@ -53,6 +57,10 @@ pub struct Interner {
 impl Interner {
     pub fn len(&self) -> usize {
         self.strings.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
     pub fn get(&self, number: usize) -> &[u8] {

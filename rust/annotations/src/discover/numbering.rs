@@ -6,11 +6,12 @@ use std::sync::atomic::Ordering;
 
 use stoker_runtime::{ErrorKind, Result};
 
-use crate::builder::{Builder, Naming};
+use crate::discover::{splits, twins};
 use crate::formats::Format;
 use crate::problem::quoted;
 use crate::scan::{Options, Scan};
-use crate::{Problem, Table, splits, twins};
+use crate::table::builder::{Builder, Naming};
+use crate::{Problem, Table};
 
 /// Renumbers what `scan` has `read`, if that is one of several splits and the caller has not named the classes.
 pub fn agree_with_other_splits(scan: &Scan<'_>, format: &Format, read: &mut Builder) -> Result<()> {
@@ -63,7 +64,7 @@ fn classes_at(
 ) -> Result<Option<Vec<String>>> {
     let read = |other: Scan<'_>| {
         let classes = (format.classes)(&other);
-        other.disk.check().and(classes)
+        other.listings.check().and(classes)
     };
     match Scan::new(path, options, scan.cancel, scan.progress).and_then(read) {
         Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Memory | ErrorKind::Interrupted) => {

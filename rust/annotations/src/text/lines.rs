@@ -5,8 +5,8 @@ use std::path::Path;
 use stoker_runtime::{Error, ErrorKind, Result};
 
 use crate::scan::Scan;
-use crate::source::Source;
 use crate::text;
+use crate::text::large_file::LargeFile;
 
 const BUFFER: usize = 256 << 10;
 /// Progress counts files, and parsing this much takes about as long as opening one.
@@ -21,7 +21,7 @@ pub fn each(
     scan: &Scan<'_>,
     mut take: impl FnMut(u64, &str) -> Result<()>,
 ) -> Result<Option<u64>> {
-    let source = Source::open(path, scan.cancel)?;
+    let source = LargeFile::open(path, scan.cancel)?;
     scan.progress.expect(source.len() / BYTES_PER_STEP);
     let (mut buffer, mut unread, mut offset) = (vec![0; BUFFER], 0..0, 0);
     let (mut bytes, mut line, mut after_return, mut guessed_from) = (Vec::new(), 1, false, None);
