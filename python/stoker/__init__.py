@@ -5,11 +5,11 @@ import warnings
 from typing import TYPE_CHECKING, Any
 
 from stoker import _native, errors
-from stoker._image import read_image
 from stoker._support import moved
 from stoker._support.install import install
 from stoker._support.settings import get_limits, set_limits, set_simd_level, simd_level, simd_levels
 from stoker.errors import StokerError, StokerWarning
+from stoker.sources.decoding import read_image
 
 if TYPE_CHECKING:
     from stoker import audio, datasets, detection, imgaug, loader, pack, reduce, reference, stages

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
+import numpy as np
+
 from stoker import _native
 from stoker.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 
@@ -39,6 +41,13 @@ def real_number(value: Any, name: str, low: float, high: float = sys.float_info.
         wanted = f"from {low:g} to {high:g}" if high < sys.float_info.max else f"{low:g} or more"
         raise ArgumentError(f"{name} must be {wanted}, not {value}")
     return float(value)
+
+
+def sample_rate(value: object) -> int:
+    """Manifests and configs often hold a rate as 16000.0."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        value = int(value)
+    return whole_number(value, "sample_rate", 1, 50_000_000)
 
 
 def seed(value: Any, name: str = "seed") -> int:

@@ -98,6 +98,12 @@ MOVED: dict[str, dict[str, str]] = {
     "stoker.imgaug._rng": {"_copied": "stoker.imgaug.random.streams:restore_unseeded"},
     "stoker.loader.options": {"Options": "stoker.loader.old_pickles:Options"},
     "stoker.loader.pictures": {"Form": "stoker.loader.old_pickles:Output"},
+    "stoker._image": {"read_image": "stoker.sources.decoding:read_image"},
+    "stoker.audio._manifest": {
+        "Entry": "stoker.sources.manifest:Entry",
+        "Manifest": "stoker.sources.manifest:Manifest",
+    },
+    "stoker.detection._annotations": {"Annotations": "stoker.sources.annotations:Annotations"},
 }
 
 

@@ -4,8 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from stoker.audio._log_mel import LogMel, backends
-from stoker.audio._manifest import Entry, Manifest
 from stoker.audio._samples import load, resample
+from stoker.sources.manifest import Entry, Manifest
 
 if TYPE_CHECKING:
     from stoker.audio.jasper import (

@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from stoker import _native
 from stoker._support import checks
-from stoker._support.checks import StrPath, real_number, whole_number
+from stoker._support.checks import StrPath, real_number
 from stoker.errors import ArgumentError, ArgumentTypeError, DataWarning
 
 Samples = NDArray[np.float32]
 
-MAX_RATE = 50_000_000
 #: What messages call a file that was given as bytes.
 IN_MEMORY = "<bytes>"
 
@@ -39,7 +38,7 @@ def load(
     samples, found_rate, overrun = _native.load_audio(
         name,
         content,
-        None if sample_rate is None else rate(sample_rate),
+        None if sample_rate is None else checks.sample_rate(sample_rate),
         real_number(offset, "offset", 0),
         None if duration is None else real_number(duration, "duration", 0),
         checks.threads(None),
@@ -53,12 +52,6 @@ def resample(samples: ArrayLike, rate_in: float, rate_out: float, antialias: boo
     """Gives ceil(n * rate_out / rate_in) samples. Without `antialias` it is DALI's filter, which aliases going down."""
     rates = real_number(rate_in, "rate_in", 1e-100, 1e100), real_number(rate_out, "rate_out", 1e-100, 1e100)
     return _native.resample(as_samples(samples, "samples"), *rates, bool(antialias), checks.threads(None))
-
-
-def rate(value: Any) -> int:
-    """Manifests and configs often hold a rate as 16000.0."""
-    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return whole_number(int(value) if is_whole else value, "sample_rate", 1, MAX_RATE)
 
 
 def as_samples(value: Any, name: str) -> Samples:

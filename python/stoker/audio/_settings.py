@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from stoker._support import checks
 from stoker._support.checks import real_number, whole_number
-from stoker.audio._samples import Samples, rate
+from stoker.audio._samples import Samples
 from stoker.errors import ArgumentError, ArgumentTypeError
 
 _MAX_SIZE = 2**16
@@ -49,7 +50,7 @@ def settings(
     frame_splicing: Any,
     pad_to_duration: Any,
 ) -> Settings:
-    sample_rate = rate(sample_rate)
+    sample_rate = checks.sample_rate(sample_rate)
     window, hop = _length(window_size, "window_size", sample_rate), _length(window_stride, "window_stride", sample_rate)
     if (n_fft := whole_number(n_fft, "n_fft", 2, _MAX_SIZE)) < window:
         raise ArgumentError(f"n_fft must hold the window's {window} samples, and cannot be {n_fft}")

@@ -9,7 +9,7 @@ from stoker._support import checks, global_seed
 from stoker._support.checks import StrPath, real_number, whole_number
 from stoker._support.output import Draft, naming
 from stoker._support.ranks import ranks
-from stoker.audio import _graph, _samples, _settings
+from stoker.audio import _graph, _settings
 from stoker.audio._file_pipeline import FilePipeline
 from stoker.audio._graph import fn, types
 from stoker.errors import ArgumentError, ArgumentTypeError, NotFoundError
@@ -124,7 +124,7 @@ class DaliPipeline:
         masks = _masks(self.mask_params) if self.train else []
         if nfft is None:
             # As in DALI, the transform is then as long as the window.
-            nfft = _settings._length(window_size, "window_size", _samples.rate(sample_rate))
+            nfft = _settings._length(window_size, "window_size", checks.sample_rate(sample_rate))
         own = _settings.settings(
             sample_rate=sample_rate,
             window_size=window_size,

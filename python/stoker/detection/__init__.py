@@ -4,8 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from stoker._support.problems import Problem
-from stoker.detection._annotations import Annotations, Sample
 from stoker.detection._scan import scan
+from stoker.sources.annotations import Annotations, Sample
 
 if TYPE_CHECKING:
     from stoker.detection.easycv import (

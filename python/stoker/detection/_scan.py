@@ -9,8 +9,8 @@ from stoker import _native, _pack_manifest
 from stoker._support import checks
 from stoker._support.problems import Problem, summarise
 from stoker._support.progress import Progress
-from stoker.detection._annotations import PROBLEMS_SHOWN, Annotations
 from stoker.errors import ArgumentError, ArgumentTypeError, DataWarning
+from stoker.sources.annotations import PROBLEMS_SHOWN, Annotations
 
 
 def scan(

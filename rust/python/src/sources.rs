@@ -30,7 +30,8 @@ fn read_pairs(
 
 #[pyfunction]
 fn read_text(py: Python<'_>, path: PathBuf) -> PyResult<(String, Option<ProblemTuple>)> {
-    detached(py, |_| given::read_text(&path)).map(|(text, doubt)| (text, doubt.as_ref().map(from_problem)))
+    detached(py, |_| given::read_text(&path))
+        .map(|(text, warning)| (text, warning.as_ref().map(from_problem)))
 }
 
 #[pyfunction]

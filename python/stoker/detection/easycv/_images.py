@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from stoker import _native
-from stoker._image import read_image
 from stoker._support.checks import path
 from stoker.errors import UnsupportedError
+from stoker.sources.decoding import read_image
 
 
 def read_rgb(filename: Any) -> NDArray[np.uint8]:

@@ -9,9 +9,9 @@ import numpy as np
 from stoker import _native
 from stoker._support import checks
 from stoker._support.progress import Progress
-from stoker.detection._annotations import Annotations
 from stoker.detection.easycv._problems import report_all
 from stoker.errors import DataError, StokerWarning
+from stoker.sources.annotations import Annotations
 
 
 def read_pairs(pairs: Iterable[Any], delimiter: str | None = None) -> Annotations:

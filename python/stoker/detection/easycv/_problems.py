@@ -50,8 +50,8 @@ def explain(error: Exception, record: Any) -> str:
 
 def lines_of(path: str) -> list[str]:
     """A file's lines, in whatever encoding it was saved."""
-    text, doubt = _native.read_text(path)
-    report_all([Problem(*doubt)] if doubt else [])
+    text, warning = _native.read_text(path)
+    report_all([Problem(*warning)] if warning else [])
     lines = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
     return [line.strip("\ufeff\x1a") for line in lines]
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from stoker.detection._annotations import Annotations, Sample
+from stoker.sources.annotations import Annotations, Sample
 
 Record = dict[str, Any]
 

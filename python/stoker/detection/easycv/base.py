@@ -18,7 +18,6 @@ from stoker._support.problems import Problem, summarise
 from stoker._support.progress import Progress
 from stoker._support.ranks import ranks
 from stoker._support.storage_faults import is_transient, retrying
-from stoker.detection._annotations import PROBLEMS_SHOWN, Annotations
 from stoker.detection.easycv import _images, _native_tables, _problems
 from stoker.detection.easycv._parallel import map_in_order
 from stoker.detection.easycv._samples import Columnar, Pickled, Record, Samples
@@ -31,6 +30,7 @@ from stoker.errors import (
     StokerError,
     StokerWarning,
 )
+from stoker.sources.annotations import PROBLEMS_SHOWN, Annotations
 
 ParseFn = Callable[..., Record | None]
 HALF_THE_CORES = (os.cpu_count() or 1) // 2

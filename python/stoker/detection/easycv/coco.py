@@ -15,13 +15,13 @@ from stoker._support import checks, pickles
 from stoker._support.checks import StrPath
 from stoker._support.problems import Problem
 from stoker._support.ranks import ranks
-from stoker.detection._annotations import Annotations
 from stoker.detection._scan import scan
 from stoker.detection.easycv import _images, _native_tables
 from stoker.detection.easycv._problems import MALFORMED, explain
 from stoker.detection.easycv._samples import Record
 from stoker.detection.easycv.pipelines import Compose, locate
 from stoker.errors import AccessError, BadSamplesError, DataError, DataWarning, NotFoundError, StateError, StokerWarning
+from stoker.sources.annotations import Annotations
 
 _MIN_SIDE = 32
 _MAX_TRIES = 1000

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from stoker._support.checks import StrPath
 from stoker._support.problems import Problem
-from stoker.detection._annotations import Sample
 from stoker.detection.easycv import _images
 from stoker.detection.easycv._native_tables import read_pairs
 from stoker.detection.easycv._problems import report_all
 from stoker.detection.easycv._samples import Columnar, Record, Samples
 from stoker.detection.easycv.base import HALF_THE_CORES, DetSourceBase, ParseFn, logger
 from stoker.errors import DataError, NotFoundError, StokerError
+from stoker.sources.annotations import Sample
 
 _IMAGE_SUFFIXES = (".bmp", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".dng", ".webp")
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from stoker._support import checks
 from stoker._support.checks import StrPath
 from stoker._support.problems import Problem
-from stoker.detection._annotations import Sample
 from stoker.detection.easycv._native_tables import read_pairs
 from stoker.detection.easycv._problems import (
     lines_of,
@@ -20,6 +19,7 @@ from stoker.detection.easycv._problems import (
 from stoker.detection.easycv._samples import Columnar, Record, Samples
 from stoker.detection.easycv.base import HALF_THE_CORES, DetSourceBase, ParseFn, logger
 from stoker.errors import DataError
+from stoker.sources.annotations import Sample
 
 
 def parse_xml(source_item: tuple[StrPath, StrPath], classes: Iterable[str]) -> Record:

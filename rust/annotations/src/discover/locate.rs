@@ -200,8 +200,8 @@ impl<'a> ImageFinder<'a> {
         let folders = &self.folders[folder];
         let is_distinct = |found: &&Arc<Folder>| {
             self.contested.get(name).is_none_or(|&shared| {
-                let own: Vec<_> = folder_parts(folder.as_bytes()).skip(shared).collect();
-                folder_parts(paths::bytes(&found.path)).collect::<Vec<_>>().ends_with(&own)
+                let written_parts: Vec<_> = folder_parts(folder.as_bytes()).skip(shared).collect();
+                folder_parts(paths::bytes(&found.path)).collect::<Vec<_>>().ends_with(&written_parts)
             })
         };
         let stem = if paths::has_extension(name, IMAGE_EXTENSIONS) { paths::stem(name) } else { name };

@@ -27,13 +27,14 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, format: &Format, read: &mut Buil
     }
     // Each with its path, its options and what a message calls it.
     let mut candidates = Vec::new();
-    if let Some(own) =
-        scan.options.split.as_deref().filter(|own| has_other_splits && splits::is_held_out(own))
+    if let Some(given) =
+        scan.options.split.as_deref().filter(|given| has_other_splits && splits::is_held_out(given))
     {
-        let names = twins::training_names(own).take(1).chain(["train".to_owned(), "trainval".to_owned()]);
+        let names = twins::training_names(given).take(1).chain(["train".to_owned(), "trainval".to_owned()]);
         candidates.extend(names.map(|name| (scan.path.clone(), with_split(&name), name)));
     } else if let Some(twin) = twins::training_twin(&scan.path).filter(|_| !has_other_splits) {
-        let image_root = scan.image_root.as_ref().map(|own| twins::training_twin(own).unwrap_or(own.clone()));
+        let image_root =
+            scan.image_root.as_ref().map(|given| twins::training_twin(given).unwrap_or(given.clone()));
         let name = twin.display().to_string();
         candidates.push((twin, Options { image_root, split: None, ..scan.options.clone() }, name));
     }

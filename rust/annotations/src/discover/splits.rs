@@ -63,10 +63,11 @@ pub fn report_overlaps(scan: &Scan<'_>, lists: &[(impl AsRef<str>, PathBuf)]) {
 
 fn overlap(training: &Path, held_out: &Path) -> Option<Problem> {
     let (mut bytes, mut other_bytes) = (Vec::new(), Vec::new());
-    let (seen, own) = (text::read(training, &mut bytes).ok()?, text::read(held_out, &mut other_bytes).ok()?);
+    let (seen, held_out_text) =
+        (text::read(training, &mut bytes).ok()?, text::read(held_out, &mut other_bytes).ok()?);
     let entries = |content| text::lines(content).filter(|(_, entry)| !entry.starts_with('#'));
     let seen: HashSet<_> = entries(&seen.content).map(|(_, entry)| entry).collect();
-    let mut shared = entries(&own.content).filter(|(_, entry)| seen.contains(entry));
+    let mut shared = entries(&held_out_text.content).filter(|(_, entry)| seen.contains(entry));
     let (line, first) = shared.next()?;
     let (first, training, more) = (quoted(first), quoted(paths::last(training)), shared.count());
     let message = format!("{first} and {more} more of its entries are in the training list {training} too");

@@ -9,7 +9,7 @@ use crate::problem::quoted;
 use crate::scan::Scan;
 use crate::table::builder::{Builder, Checked, checked_box};
 use crate::text;
-use crate::text::json::Value;
+use crate::text::json::RawValue;
 use crate::text::json::tree::{self, Object};
 
 const IGNORED_CLASS: &str = "mask";
@@ -50,7 +50,7 @@ fn parse(scan: &Scan<'_>, file: &Path) -> Result<Listing> {
     })
 }
 
-fn shape(value: Value<'_>) -> Checked<Shape<String>> {
+fn shape(value: RawValue<'_>) -> Checked<Shape<String>> {
     let entry = tree::object(value)?;
     let class = entry.text("tag").ok_or("it has no \"tag\"")?;
     let (visible, mut numbers) = (entry.get("vbox").ok_or("it has no \"vbox\"")?, Vec::new());

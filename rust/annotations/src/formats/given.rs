@@ -58,12 +58,12 @@ pub fn read_pairs(
     Ok(Annotations { table: Arc::new(read.table), format: GIVEN, problems: read.problems, notes: Vec::new() })
 }
 
-/// The text of a file, however it was saved, and the doubt about its encoding if there is one.
+/// The text of a file, however it was saved, and a warning if its encoding was guessed.
 pub fn read_text(path: &Path) -> Result<(String, Option<Problem>)> {
     let mut bytes = Vec::new();
     let text = text::read(path, &mut bytes)?;
-    let doubt = text.doubt(path);
-    Ok((text.content.into_owned(), doubt))
+    let warning = text.encoding_warning(path);
+    Ok((text.content.into_owned(), warning))
 }
 
 /// Collects images with their boxes into a table.

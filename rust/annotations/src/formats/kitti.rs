@@ -23,7 +23,7 @@ static LAYOUT: Layout = Layout {
     test_shares_folder: false,
     labels_every_image: true,
     claims,
-    own_image_folders,
+    usual_image_folders,
 };
 
 /// A YOLO polygon may have as many columns, but holds only fractions.
@@ -50,7 +50,7 @@ fn claims(_: &Scan<'_>, sample: &[Entry<'_>]) -> bool {
 }
 
 /// `image_2` beside `label_2`, or where it lands when each archive is unpacked into its own folder.
-fn own_image_folders(labels: &Path) -> Vec<PathBuf> {
+fn usual_image_folders(labels: &Path) -> Vec<PathBuf> {
     let Some(camera) = camera(labels) else { return Vec::new() };
     let images = labels.with_file_name(format!("image_{camera}"));
     let archive =
@@ -90,7 +90,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
         let image = image.ok_or_else(|| per_image::no_image(label))?;
         let path = label.path_in(&mut scratch.label_path);
         let text = scratch.labels.text(label, path)?;
-        builder.problems.extend(text.doubt(path));
+        builder.problems.extend(text.encoding_warning(path));
         for (line, row) in text::lines(&text.content).filter(|(_, row)| !row.starts_with('#')) {
             cancel::checkpoint()?;
             let added = parse(row).and_then(|(class, corners)| {

@@ -12,7 +12,7 @@ use super::per_image::{self, Layout};
 use crate::problem::quoted;
 use crate::scan::Scan;
 use crate::table::builder::{Builder, Checked, Scratch, checked_box, extent};
-use crate::text::json::Value;
+use crate::text::json::RawValue;
 use crate::text::json::tree::{self, Object};
 use crate::text::lines::LineCounter;
 use crate::{Problem, text};
@@ -24,7 +24,7 @@ static LAYOUT: Layout = Layout {
     test_shares_folder: true,
     labels_every_image: false,
     claims,
-    own_image_folders: |_| Vec::new(),
+    usual_image_folders: |_| Vec::new(),
 };
 
 pub fn resembles(head: &str) -> bool {
@@ -75,16 +75,16 @@ fn read_file(
     let Some(image) = by_stem.or_else(|| stated_image(scan, label, image_folders, &stated)) else {
         let absent = per_image::no_image(label);
         return Err(match document.get("imageData") {
-            Some(_) => absent.about("the picture in imageData must be saved as a file"),
+            Some(_) => absent.about("the image in imageData must be saved as a file"),
             None => absent,
         });
     };
 
-    let (mut lines, mut has_foreign_name) = (LineCounter::new(&text.content), false);
+    let (mut lines, mut has_non_ascii_name) = (LineCounter::new(&text.content), false);
     for (index, value) in shapes.into_iter().enumerate() {
         cancel::checkpoint()?;
         let added = shape(value).and_then(|(class, corners, is_difficult)| {
-            has_foreign_name |= !class.is_ascii();
+            has_non_ascii_name |= !class.is_ascii();
             let label = builder.label(scan.classes.as_ref(), &class)?;
             if is_difficult {
                 builder.push_ignored(corners, label);
@@ -101,7 +101,7 @@ fn read_file(
             ));
         }
     }
-    builder.problems.extend(text.doubt(path).filter(|_| has_foreign_name));
+    builder.problems.extend(text.encoding_warning(path).filter(|_| has_non_ascii_name));
     builder.end_image(&image, document.size(["imageWidth", "imageHeight"]));
     Ok(())
 }
@@ -120,7 +120,7 @@ fn stated_image(scan: &Scan<'_>, label: Entry<'_>, usual: &[Arc<Folder>], stated
 }
 
 /// The class, the box, and whether X-AnyLabeling marks it as difficult.
-fn shape(value: Value<'_>) -> Checked<(String, [f32; 4], bool)> {
+fn shape(value: RawValue<'_>) -> Checked<(String, [f32; 4], bool)> {
     let shape = tree::object(value)?;
     let class = shape.text("label").ok_or("it has no \"label\"")?;
     let points = shape.points("points")?;

@@ -8,7 +8,7 @@ use super::listing::{Kind, Listing, Parse, Shape};
 use crate::problem::quoted;
 use crate::scan::Scan;
 use crate::table::builder::{Builder, Checked, checked_box, extent};
-use crate::text::json::Value;
+use crate::text::json::RawValue;
 use crate::text::json::tree::{self, Object};
 
 static KIND: Kind = Kind {
@@ -53,18 +53,16 @@ fn add_image(listing: &mut Listing, line: u64, written: &str, record: &Object<'_
     for result in deciding_stage(record)?.list("results")? {
         let result = tree::object(result)?;
         let listed = result.get("data").map_or(Ok(Vec::new()), |_| result.list("data"));
-        let is_drawn = |object: &Value<'_>| {
+        let is_drawn = |object: &RawValue<'_>| {
             Object::of(*object).is_some_and(|object| kind(&object).starts_with("image/"))
         };
-        // Other results answer questions about the picture as a whole.
+        // Other results answer questions about the image as a whole.
         if matches!(kind(&result).as_str(), "image" | "") || listed.iter().flatten().any(is_drawn) {
             objects.extend(listed?);
             size = result.size(["width", "height"]);
             if let Some(angle) = rotation(&result) {
-                listing.warn(
-                    line,
-                    format!("the picture was turned by {angle} for labelling; its boxes were not"),
-                );
+                listing
+                    .warn(line, format!("the image was turned by {angle} for labelling; its boxes were not"));
             }
         }
     }
@@ -104,7 +102,7 @@ fn rotation(object: &Object<'_>) -> Option<f64> {
     object.number("rotation").ok().filter(|angle| angle % 360.0 != 0.0)
 }
 
-fn shape(value: Value<'_>) -> Checked<Shape<String>> {
+fn shape(value: RawValue<'_>) -> Checked<Shape<String>> {
     let object = tree::object(value)?;
     let corners = match kind(&object).as_str() {
         "image/polygon" => extent(&object.points("value")?),
@@ -123,7 +121,7 @@ fn shape(value: Value<'_>) -> Checked<Shape<String>> {
 }
 
 /// The older form has a list of names. iTAG has answers by question, each a name or a list.
-fn class(labels: Value<'_>) -> Checked<String> {
+fn class(labels: RawValue<'_>) -> Checked<String> {
     let answers =
         Object::of(labels).map_or(vec![labels], |answers| answers.0.iter().map(|entry| entry.1).collect());
     let values = answers.into_iter().flat_map(|answer| tree::items(answer).unwrap_or(vec![answer]));

@@ -30,11 +30,11 @@ pub struct Layout {
     /// Whether a folder holds this format's labels, or is meant to, judging by its first files.
     pub claims: fn(&Scan<'_>, &[Entry<'_>]) -> bool,
     /// Places of images that go before the ones common to all formats, given a folder of labels.
-    pub own_image_folders: fn(&Path) -> Vec<PathBuf>,
+    pub usual_image_folders: fn(&Path) -> Vec<PathBuf>,
 }
 
 /// A folder of label files, and the folders in which their images are looked for.
-pub struct LargeFile {
+pub struct LabelFolder {
     extensions: &'static [&'static str],
     folder: Arc<Folder>,
     /// The files to read, unless all are.
@@ -42,7 +42,7 @@ pub struct LargeFile {
     pub image_folders: Vec<Arc<Folder>>,
 }
 
-impl LargeFile {
+impl LabelFolder {
     fn new(scan: &Scan<'_>, layout: &Layout, folder: &Arc<Folder>, only: Option<Mentions>) -> Self {
         let image_folders = image_folders(scan, layout, &folder.path);
         Self { extensions: layout.extensions, folder: folder.clone(), only, image_folders }
@@ -80,17 +80,17 @@ pub fn label_folders(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<Arc<Folder>
     Ok(if claimed.is_empty() && scan.options.format.is_some() { others } else { claimed })
 }
 
-/// The number of label files. A folder in which none `resembles` the format counts as `in_doubt` says.
+/// The number of label files. A folder in which none `resembles` the format counts as `if_unsure` says.
 pub fn count(
     scan: &Scan<'_>,
     layout: &Layout,
     resembles: fn(&str) -> bool,
-    in_doubt: fn(&Folder) -> usize,
+    if_unsure: fn(&Folder) -> usize,
 ) -> Result<usize> {
     let count = |folder: &Arc<Folder>| {
         let files = || folder.files(layout.extensions);
         let is_sure = files().take(SAMPLED_FILES).any(|file| resembles(&text::head(&file.path())));
-        if is_sure { files().count() } else { in_doubt(folder) }
+        if is_sure { files().count() } else { if_unsure(folder) }
     };
     Ok(label_folders(scan, layout)?.iter().map(count).sum())
 }
@@ -108,9 +108,9 @@ fn image_folders(scan: &Scan<'_>, layout: &Layout, labels: &Path) -> Vec<Arc<Fol
         let below_path = labels.strip_prefix(&scan.path).unwrap_or(below);
         return with_images(vec![locate::join(root, below), locate::join(root, below_path), root.clone()]);
     }
-    let own = with_images((layout.own_image_folders)(labels));
-    if !own.is_empty() {
-        return own;
+    let usual = with_images((layout.usual_image_folders)(labels));
+    if !usual.is_empty() {
+        return usual;
     }
     let children = |path: &Path| -> Vec<PathBuf> {
         scan.listings
@@ -191,7 +191,7 @@ fn select(
 ) -> Result<Vec<Problem>> {
     let mut bytes = Vec::new();
     let text = text::read(list, &mut bytes)?;
-    let mut problems = Vec::from_iter(text.doubt(list));
+    let mut problems = Vec::from_iter(text.encoding_warning(list));
     let mut find = |id: &str| {
         let name = paths::file_name(id.as_bytes());
         let below = id[..id.len() - name.len()].replace('\\', "/");
@@ -278,7 +278,7 @@ fn parts_of_tree(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<(Option<String>
     Ok(parts)
 }
 
-pub fn sources(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<LargeFile>> {
+pub fn sources(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<LabelFolder>> {
     let mut selection = Selection::new();
     let parts = if let Some(root) = root_of_image_set(scan) {
         let labels = scan.listings.list(root)?.subfolders_named(&[layout.usual_folder]).next().cloned();
@@ -294,19 +294,19 @@ pub fn sources(scan: &Scan<'_>, layout: &Layout) -> Result<Vec<LargeFile>> {
     let mut sources = Vec::new();
     for part in splits::choose(scan, parts)? {
         match part {
-            Part::Whole(folder) => sources.push(LargeFile::new(scan, layout, &folder, None)),
+            Part::Whole(folder) => sources.push(LabelFolder::new(scan, layout, &folder, None)),
             Part::Listed { list, labels } => {
-                let mut own = Selection::new();
-                scan.report(select(scan, layout, &list, &labels, &mut own)?);
+                let mut selected = Selection::new();
+                scan.report(select(scan, layout, &list, &labels, &mut selected)?);
                 // A list repeats an id to oversample it, but lists that overlap do not.
-                for (folder, mut names) in own {
+                for (folder, mut names) in selected {
                     selection.entry(folder).or_default().append(&mut names);
                 }
             }
         }
     }
     for (folder, names) in selection {
-        sources.push(LargeFile::new(scan, layout, &scan.listings.list(&folder)?, Some(names)));
+        sources.push(LabelFolder::new(scan, layout, &scan.listings.list(&folder)?, Some(names)));
     }
     Ok(sources)
 }
@@ -346,7 +346,7 @@ pub fn read(
 }
 
 /// Reports the images that lie among those of a whole folder of labels, and have no label file.
-fn report_unlabelled(scan: &Scan<'_>, layout: &Layout, sources: &[LargeFile], read: &Builder) {
+fn report_unlabelled(scan: &Scan<'_>, layout: &Layout, sources: &[LabelFolder], read: &Builder) {
     let used: HashSet<_> = read.table.paths.iter().collect();
     for source in sources.iter().filter(|source| source.only.is_none()) {
         let Some(folder) = source.image_folders.first() else { continue };
@@ -369,7 +369,7 @@ fn report_unlabelled(scan: &Scan<'_>, layout: &Layout, sources: &[LargeFile], re
 }
 
 /// Reports the images whose only label file is of another format.
-fn report_strangers(scan: &Scan<'_>, layout: &Layout, source: &LargeFile) {
+fn report_strangers(scan: &Scan<'_>, layout: &Layout, source: &LabelFolder) {
     let others: Vec<_> =
         ["xml", "json", "txt"].into_iter().filter(|other| !layout.extensions.contains(other)).collect();
     let is_alone = |file: &Entry<'_>| {

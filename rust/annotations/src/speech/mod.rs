@@ -71,7 +71,7 @@ impl Manifest {
             let text = text::decode(&bytes)?;
             let mut manifest = Self {
                 root: paths::absolute(root)?,
-                problems: text.doubt(file).into_iter().collect(),
+                problems: text.encoding_warning(file).into_iter().collect(),
                 ..Self::default()
             };
             manifest.fill(&text.content, file)?;
@@ -285,7 +285,7 @@ pub fn measure_segment(file: &Path, segment: Segment, may_be_whole: bool) -> Res
     })
 }
 
-/// Whether `file` starts as a list of clips does, and not as annotations of pictures.
+/// Whether `file` starts as a list of clips does, and not as annotations of images.
 pub fn is_manifest(file: &Path) -> bool {
     const SUFFIXES: [&str; 11] =
         ["wav", "flac", "mp3", "ogg", "oga", "opus", "m4a", "aif", "aiff", "aifc", "sph"];

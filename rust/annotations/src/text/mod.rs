@@ -29,7 +29,7 @@ pub struct Text<'a> {
 
 impl Text<'_> {
     /// For callers that took more than ASCII from the text.
-    pub fn doubt(&self, file: &Path) -> Option<Problem> {
+    pub fn encoding_warning(&self, file: &Path) -> Option<Problem> {
         self.guessed_from.map(|line| guessed_encoding(file, line))
     }
 }

@@ -10,7 +10,7 @@ use super::ids::{Ids, Keys};
 use super::runs::{Guesses, Run};
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::text::json::{Spot, Stream, Value};
+use crate::text::json::{RawValue, Spot, Stream};
 use crate::text::large_file::LargeFile;
 use crate::{Problem, text};
 
@@ -22,12 +22,12 @@ pub struct Image {
 
 /// Where an annotation stands. Most files are one line, so its index is given too.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct Position {
     line: u32,
     index: u32,
 }
 
-impl Place {
+impl Position {
     pub fn problem(self, path: &Path, cause: &str) -> Problem {
         Problem::error(path, Some(self.line.into()), format!("annotations[{}]: {cause}", self.index))
     }
@@ -38,7 +38,7 @@ pub struct Annotation {
     pub corners: [f32; 4],
     pub image_id: u32,
     pub category_id: u32,
-    pub place: Place,
+    pub place: Position,
     pub crowd: bool,
     pub ignore: bool,
 }
@@ -119,7 +119,7 @@ impl Document {
         Ok(false)
     }
 
-    fn name<'a>(&mut self, value: Value<'a>, line: u64) -> std::borrow::Cow<'a, str> {
+    fn name<'a>(&mut self, value: RawValue<'a>, line: u64) -> std::borrow::Cow<'a, str> {
         let (name, guessed) = value.decode();
         self.guessed_from = self.guessed_from.or(guessed.then_some(line));
         name
@@ -191,7 +191,7 @@ impl Document {
         let (mut has_more, mut spot, mut index) = (stream.enter_array()?, stream.spot(), 0);
         while has_more {
             let Run { end, is_last, keys, items, faults, .. } = guesses.run_at(source, spot)?;
-            let place = |line: u32, number: usize| Place {
+            let place = |line: u32, number: usize| Position {
                 line: (spot.line + u64::from(line)).try_into().unwrap_or(u32::MAX),
                 index: (index + number) as u32,
             };

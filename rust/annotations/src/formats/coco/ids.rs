@@ -2,7 +2,7 @@
 
 use stoker_source::strings::Interner;
 
-use crate::text::json::Value;
+use crate::text::json::RawValue;
 
 /// A whole number as itself, or else [`TEXT`] plus a number from [`Keys`].
 #[derive(Clone, Copy)]
@@ -16,7 +16,7 @@ pub struct Keys(Interner);
 
 impl Keys {
     #[inline]
-    pub fn key(&mut self, value: Value<'_>) -> Key {
+    pub fn key(&mut self, value: RawValue<'_>) -> Key {
         match value.0 {
             digits @ ([b'0'] | [b'1'..=b'9', ..])
                 if digits.len() < 19 && digits.iter().all(u8::is_ascii_digit) =>

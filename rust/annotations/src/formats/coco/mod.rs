@@ -88,8 +88,8 @@ fn labels(scan: &Scan<'_>, document: &Document) -> (Vec<String>, Vec<Checked<i64
     for (label, (id, name)) in (0..).zip(&categories) {
         labels[*id] = scan.classes.as_ref().map_or(Ok(label), |classes| classes.label(name));
     }
-    let own = || categories.into_iter().map(|(_, name)| name).collect();
-    (scan.options.classes.clone().unwrap_or_else(own), labels)
+    let declared = || categories.into_iter().map(|(_, name)| name).collect();
+    (scan.options.classes.clone().unwrap_or_else(declared), labels)
 }
 
 /// The annotations grouped by image id, and where each id's group starts.

@@ -12,7 +12,7 @@ use crate::problem::quoted;
 use crate::scan::Scan;
 use crate::table::builder::{Checked, checked_box, extent, turned};
 use crate::text;
-use crate::text::json::{Cursor, Spot, Stream, Value};
+use crate::text::json::{Cursor, RawValue, Spot, Stream};
 use crate::text::large_file::LargeFile;
 
 const CHUNK: u64 = 2 << 20;
@@ -56,7 +56,7 @@ impl Run {
             ])?;
             let line = (line - start.line).try_into().unwrap_or(u32::MAX);
             let mut item = || -> Checked<Item> {
-                let flag = |value: Value<'_>| match value.0 {
+                let flag = |value: RawValue<'_>| match value.0 {
                     b"0" => Ok(false),
                     _ => text::flag(&value.text())
                         .ok_or_else(|| format!("iscrowd is {}, not 0 or 1", quoted(value.0))),
@@ -130,15 +130,15 @@ impl Guesses {
 }
 
 /// CVAT writes a turned rectangle as it was before the turn, with the angle among its attributes.
-fn rotation(attributes: Value<'_>) -> Option<f64> {
+fn rotation(attributes: RawValue<'_>) -> Option<f64> {
     let [degrees] = Cursor::new(attributes.0).fields(["rotation"]).ok()?;
     text::number(&degrees?.text()).ok()
 }
 
 fn corners(
-    bbox: Option<Value<'_>>,
-    polygons: Option<Value<'_>>,
-    attributes: Option<Value<'_>>,
+    bbox: Option<RawValue<'_>>,
+    polygons: Option<RawValue<'_>>,
+    attributes: Option<RawValue<'_>>,
     numbers: &mut Vec<f64>,
 ) -> Checked<[f32; 4]> {
     numbers.clear();
@@ -147,7 +147,7 @@ fn corners(
         match numbers[..] {
             [x, y, width, height] => {
                 let (corners, is_rectangle) =
-                    ([x, y, x + width, y + height], polygons.is_none_or(|own| own.0 == b"[]"));
+                    ([x, y, x + width, y + height], polygons.is_none_or(|polygons| polygons.0 == b"[]"));
                 let checked = match attributes.filter(|_| is_rectangle).and_then(rotation) {
                     Some(degrees) => turned(corners, degrees).and_then(checked_box),
                     None => checked_box(corners),

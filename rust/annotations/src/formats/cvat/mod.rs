@@ -37,7 +37,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
 
 /// Only an element's place gives it meaning: tasks, labels and their attributes all have a `<name>`.
 #[derive(Clone, Copy)]
-enum Place {
+enum Element {
     Root,
     Meta,
     Label,
@@ -85,41 +85,41 @@ fn parse(scan: &Scan<'_>, file: &Path) -> Result<Vec<Listing>> {
                 let name = tag.local_name().into_inner();
                 let is = |wanted: &str| name.eq_ignore_ascii_case(wanted);
                 places.push(match outer {
-                    None if is("annotations") => Place::Root,
+                    None if is("annotations") => Element::Root,
                     None => {
                         return Err(nodes
                             .fault(format!("not CVAT: the root is {}, not \"annotations\"", quoted(name))));
                     }
-                    Some(Place::Root) if is("track") => {
+                    Some(Element::Root) if is("track") => {
                         return Err(
                             nodes.fault("tracks of a video are not read; export it as \"CVAT for images\"")
                         );
                     }
-                    Some(Place::Root) if is("image") => {
+                    Some(Element::Root) if is("image") => {
                         let line = lines.at(nodes.at);
-                        document.add_image(&tag, line).map(Place::Image).unwrap_or_else(|cause| {
+                        document.add_image(&tag, line).map(Element::Image).unwrap_or_else(|cause| {
                             document.latest.refuse(line, cause);
-                            Place::Other
+                            Element::Other
                         })
                     }
-                    Some(Place::Root) if is("meta") => Place::Meta,
-                    Some(Place::Meta) if is("label") => Place::Label,
-                    Some(Place::Meta) => Place::Meta,
-                    Some(Place::Label) if is("name") => Place::LabelName,
-                    Some(Place::Label) if is("parent") => Place::LabelParent,
-                    // A tag describes the picture as a whole.
-                    Some(Place::Image(image)) if !is("tag") => {
+                    Some(Element::Root) if is("meta") => Element::Meta,
+                    Some(Element::Meta) if is("label") => Element::Label,
+                    Some(Element::Meta) => Element::Meta,
+                    Some(Element::Label) if is("name") => Element::LabelName,
+                    Some(Element::Label) if is("parent") => Element::LabelParent,
+                    // A tag describes the image as a whole.
+                    Some(Element::Image(image)) if !is("tag") => {
                         document.latest.add_shape(image, lines.at(nodes.at), shapes::read(&tag));
-                        Place::Other
+                        Element::Other
                     }
-                    _ => Place::Other,
+                    _ => Element::Other,
                 });
             }
-            (Node::Text(more), Some(Place::LabelName)) => label.push_str(&more),
-            (Node::Text(more), Some(Place::LabelParent)) => parent.push_str(&more),
+            (Node::Text(more), Some(Element::LabelName)) => label.push_str(&more),
+            (Node::Text(more), Some(Element::LabelParent)) => parent.push_str(&more),
             (Node::Text(_), _) => {}
             (Node::Close, _) => {
-                if let Some(Place::Label) = places.pop() {
+                if let Some(Element::Label) = places.pop() {
                     // A label with a parent is a joint of a skeleton.
                     if text::trim(&parent).is_empty() && !text::trim(&label).is_empty() {
                         declared.push(text::trim(&label).to_owned());
@@ -130,7 +130,7 @@ fn parse(scan: &Scan<'_>, file: &Path) -> Result<Vec<Listing>> {
             }
         }
     }
-    scan.report(text.doubt(file));
+    scan.report(text.encoding_warning(file));
     document.latest.declared = declared;
     document.earlier.push(document.latest);
     Ok(document.earlier)

@@ -31,7 +31,7 @@ pub struct Kind {
     /// Whether a file is of this format, or is meant to be, by its name in lower case and by its start.
     pub claims: fn(name: &str, head: &str) -> bool,
     pub parse: Parse,
-    /// Whether coordinates are fractions of the upright picture.
+    /// Whether coordinates are fractions of the upright image.
     pub in_fractions: bool,
     /// The name of the regions in which nothing should count.
     pub ignored_class: Option<&'static str>,
@@ -87,8 +87,8 @@ impl Kind {
     pub fn read(&self, scan: &Scan<'_>) -> Result<Builder> {
         let (mut listings, declared) = self.chosen_listings(scan)?;
         let (image_paths, owners) = locate(scan, &listings)?;
-        let own = (!declared.is_empty()).then(|| Classes::new(declared));
-        let classes = scan.classes.as_ref().or(own.as_ref());
+        let declared_classes = (!declared.is_empty()).then(|| Classes::new(declared));
+        let classes = scan.classes.as_ref().or(declared_classes.as_ref());
         let numbers: Vec<_> = (0..owners.len()).collect();
         let mut read = Builder::from_files(&numbers, scan, |&number, builder, _| {
             let (listing, image) = (&listings[owners[number].0], owners[number].1);

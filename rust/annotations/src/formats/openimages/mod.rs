@@ -1,4 +1,4 @@
-//! Open Images: a CSV file with one box per row, in fractions of the picture.
+//! Open Images: a CSV file with one box per row, in fractions of the image.
 
 mod cells;
 

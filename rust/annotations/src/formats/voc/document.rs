@@ -18,7 +18,7 @@ const CORNERS: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
 const TURNED: [&str; 5] = ["cx", "cy", "w", "h", "angle"];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Element {
     Outside,
     Root,
     FileName,
@@ -39,7 +39,7 @@ enum Place {
     Other,
 }
 
-impl Place {
+impl Element {
     fn enter(self, tag: &str) -> Self {
         let is = |name: &str| tag.eq_ignore_ascii_case(name);
         let among = |names: &[&str]| names.iter().position(|name| is(name)).map(|index| index as u8);
@@ -69,7 +69,7 @@ impl Place {
     }
 
     fn holds_text(self) -> bool {
-        use Place::*;
+        use Element::*;
         matches!(
             self,
             FileName | Side(_) | Name | Difficult | Corner(_) | TurnedValue(_) | Coordinate(_) | Attribute(_)
@@ -169,18 +169,18 @@ struct Reading<'a, 'b> {
     path: &'a Path,
     classes: Option<&'b Classes>,
     builder: &'b mut Builder,
-    places: [Place; MAX_DEPTH + 1],
+    places: [Element; MAX_DEPTH + 1],
     depth: usize,
     header: Header<'a>,
     object: Object<'a>,
     field: Field<'a>,
-    has_foreign_name: bool,
+    has_non_ascii_name: bool,
     lines: LineCounter<'a>,
 }
 
 impl<'a, 'b> Reading<'a, 'b> {
     fn new(xml: &'a str, path: &'a Path, classes: Option<&'b Classes>, builder: &'b mut Builder) -> Self {
-        let (places, bytes) = ([Place::Outside; MAX_DEPTH + 1], xml.as_bytes());
+        let (places, bytes) = ([Element::Outside; MAX_DEPTH + 1], xml.as_bytes());
         let (header, object, field) = Default::default();
         Self {
             bytes,
@@ -192,7 +192,7 @@ impl<'a, 'b> Reading<'a, 'b> {
             header,
             object,
             field,
-            has_foreign_name: false,
+            has_non_ascii_name: false,
             lines: LineCounter::new(xml),
         }
     }
@@ -206,13 +206,13 @@ impl<'a, 'b> Reading<'a, 'b> {
     fn enter(&mut self, tag: &str, at: usize) -> Result<()> {
         let place = self.places[self.depth].enter(tag);
         match place {
-            Place::Other if self.depth == 0 => {
+            Element::Other if self.depth == 0 => {
                 return Err(
                     self.fault(format!("not VOC: the root is {}, not \"annotation\"", quoted(tag)), at)
                 );
             }
-            Place::Object => self.object = Object { at, ..Object::default() },
-            Place::Box => (self.object.box_count, self.object.box_at) = (self.object.box_count + 1, at),
+            Element::Object => self.object = Object { at, ..Object::default() },
+            Element::Box => (self.object.box_count, self.object.box_at) = (self.object.box_count + 1, at),
             _ if place.holds_text() => self.field = (Cow::default(), at),
             _ => {}
         }
@@ -225,20 +225,20 @@ impl<'a, 'b> Reading<'a, 'b> {
     fn leave(&mut self) -> Result<()> {
         let mut take = || std::mem::take(&mut self.field);
         match self.places[self.depth] {
-            Place::FileName => self.header.file_name = take().0,
-            Place::Side(side) => self.header.size[usize::from(side)] = text::whole_number(&take().0),
-            Place::Name => self.object.name = take(),
-            Place::Difficult => self.object.difficult = take(),
-            Place::Corner(corner) => self.object.corners[usize::from(corner)] = Some(take()),
-            Place::TurnedValue(at) => {
+            Element::FileName => self.header.file_name = take().0,
+            Element::Side(side) => self.header.size[usize::from(side)] = text::whole_number(&take().0),
+            Element::Name => self.object.name = take(),
+            Element::Difficult => self.object.difficult = take(),
+            Element::Corner(corner) => self.object.corners[usize::from(corner)] = Some(take()),
+            Element::TurnedValue(at) => {
                 self.object.turned.get_or_insert_default()[usize::from(at)] = Some(take())
             }
-            Place::Coordinate(axis) => self.object.coordinates[usize::from(axis)].push(take()),
-            Place::Attribute(0) => self.object.is_at_rotation = text::trim(&take().0) == "rotation",
-            Place::Attribute(_) if self.object.is_at_rotation => {
+            Element::Coordinate(axis) => self.object.coordinates[usize::from(axis)].push(take()),
+            Element::Attribute(0) => self.object.is_at_rotation = text::trim(&take().0) == "rotation",
+            Element::Attribute(_) if self.object.is_at_rotation => {
                 self.object.rotation = text::number(&take().0).ok()
             }
-            Place::Object => self.add_object()?,
+            Element::Object => self.add_object()?,
             _ => {}
         }
         self.depth -= 1;
@@ -247,7 +247,7 @@ impl<'a, 'b> Reading<'a, 'b> {
 
     fn add_object(&mut self) -> Result<()> {
         cancel::checkpoint()?;
-        self.has_foreign_name |= !self.object.name.0.is_ascii();
+        self.has_non_ascii_name |= !self.object.name.0.is_ascii();
         if let Err((cause, at)) = self.object.add_to(self.builder, self.classes) {
             self.builder.problems.push(Problem::error(self.path, Some(self.lines.at(at)), cause));
         }
@@ -305,6 +305,6 @@ pub fn read<'a>(
         reading.parse(xml)?;
     }
     // A folder's name in some local encoding is common, and harms nothing.
-    reading.builder.problems.extend(text.doubt(path).filter(|_| reading.has_foreign_name));
+    reading.builder.problems.extend(text.encoding_warning(path).filter(|_| reading.has_non_ascii_name));
     Ok(reading.header)
 }

@@ -15,7 +15,7 @@ pub static LAYOUT: Layout = Layout {
     test_shares_folder: true,
     labels_every_image: false,
     claims,
-    own_image_folders: |_| Vec::new(),
+    usual_image_folders: |_| Vec::new(),
 };
 
 pub fn resembles(head: &str) -> bool {

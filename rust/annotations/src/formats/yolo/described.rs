@@ -7,8 +7,8 @@ use stoker_source::folders::IMAGE_EXTENSIONS;
 use stoker_source::paths;
 
 use super::description::Description;
+use super::image_folder::ImageFolder;
 use super::layout::{sources_in, sources_listed, sources_of_entries};
-use super::source::Source;
 use crate::Problem;
 use crate::discover::{locate, splits};
 use crate::problem::quoted;
@@ -71,7 +71,7 @@ impl Description {
     }
 }
 
-pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>> {
+pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<ImageFolder>> {
     let (mut found, mut lists) = (Vec::<(Option<String>, Split<'_>)>::new(), Vec::new());
     for &(name, ref written) in &description.splits {
         let split = description.locate(scan, written);
@@ -89,15 +89,15 @@ pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>
     splits::report_overlaps(scan, &lists);
     let mut sources = Vec::new();
     for (number, Split { places, images }) in splits::choose(scan, found)?.into_iter().enumerate() {
-        let mut add = |place: &PathBuf, found: Vec<Source>| {
-            if !found.is_empty() && !found.iter().any(Source::has_labels) {
+        let mut add = |place: &PathBuf, found: Vec<ImageFolder>| {
+            if !found.is_empty() && !found.iter().any(ImageFolder::has_labels) {
                 scan.report([Problem::warning(
                     place,
                     None,
                     "no image here has a label file, so all are background",
                 )]);
             }
-            sources.extend(found.into_iter().map(|source| Source { split: number, ..source }));
+            sources.extend(found.into_iter().map(|source| ImageFolder { split: number, ..source }));
         };
         if !images.is_empty() {
             add(

@@ -185,7 +185,7 @@ pub fn read(scan: &Scan<'_>, file: &Path) -> Result<Description> {
     if text::trim(&text.content).is_empty() {
         return Err(Error::malformed("the file is empty").in_file(file));
     }
-    scan.report(text.doubt(file));
+    scan.report(text.encoding_warning(file));
     let is_darknet = paths::has_extension(paths::last(file), &["data"]);
     let parse = if is_darknet { Settings::from_darknet } else { Settings::from_yaml };
     parse(&text.content)
@@ -268,7 +268,7 @@ fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Descript
 fn read_names(scan: &Scan<'_>, list: &Path) -> Result<Option<Vec<String>>> {
     let mut bytes = Vec::new();
     let text = text::read(list, &mut bytes)?;
-    scan.report(text.doubt(list));
+    scan.report(text.encoding_warning(list));
     let names: Vec<_> = text::lines(&text.content).collect();
     if names.is_empty() {
         scan.report([Problem::warning(list, None, "the list of class names is empty")]);
@@ -294,13 +294,13 @@ impl Description {
         else {
             return Ok(());
         };
-        let own = if declared { read_names(scan, &list).ok().flatten() } else { read_names(scan, &list)? };
-        let (own, names) = (own.unwrap_or_default(), self.names.get_or_insert_default());
-        match (0..).zip(own.iter().zip(&*names)).find(|(_, (own, name))| own != name) {
-            Some((number, (own, name))) => {
+        let listed = if declared { read_names(scan, &list).ok().flatten() } else { read_names(scan, &list)? };
+        let (listed, names) = (listed.unwrap_or_default(), self.names.get_or_insert_default());
+        match (0..).zip(listed.iter().zip(&*names)).find(|(_, (listed, name))| listed != name) {
+            Some((number, (listed, name))) => {
                 let clash = format!(
                     "class {number} is {} here, but {} elsewhere in the data set",
-                    quoted(own),
+                    quoted(listed),
                     quoted(name)
                 );
                 if !declared {
@@ -309,7 +309,7 @@ impl Description {
                 }
                 scan.report([Problem::warning(&list, None, format!("{clash}; the latter was taken"))]);
             }
-            None if !declared && own.len() > names.len() => *names = own,
+            None if !declared && listed.len() > names.len() => *names = listed,
             None => {}
         }
         self.names.take_if(|names| names.is_empty());

@@ -8,7 +8,7 @@ use stoker_source::folders::{Entry, IMAGE_EXTENSIONS, Mentions};
 use stoker_source::paths;
 
 use super::description::{Description, is_name_list};
-use super::source::Source;
+use super::image_folder::ImageFolder;
 use super::{TXT, described, rows};
 use crate::discover::locate::{self, IMAGE_FOLDERS, ImageFinder, LABEL_FOLDERS};
 use crate::discover::splits;
@@ -54,14 +54,14 @@ pub fn label_count(scan: &Scan<'_>) -> Result<usize> {
     for folder in &scan.tree()?.folders {
         scan.cancel.check()?;
         let around = if folder.image_count > 0 {
-            Source::new(scan, folder.clone(), None).label_folders
+            ImageFolder::new(scan, folder.clone(), None).label_folders
         } else {
             vec![]
         };
         let is_named =
             |path: &Path| locate::around(path, LABEL_FOLDERS).is_some() || scan.image_root.is_some();
-        let own = (is_named(&folder.path) || folder.path == scan.path).then(|| folder.clone());
-        folders.extend(around.into_iter().chain(own).map(|folder| (folder.path.clone(), folder)));
+        let itself = (is_named(&folder.path) || folder.path == scan.path).then(|| folder.clone());
+        folders.extend(around.into_iter().chain(itself).map(|folder| (folder.path.clone(), folder)));
     }
     let mut count = 0;
     for folder in folders.values() {
@@ -76,7 +76,7 @@ pub fn label_count(scan: &Scan<'_>) -> Result<usize> {
 }
 
 /// The sources beneath `root`. A folder of labels whose images are all gone is reported.
-pub fn sources_in(scan: &Scan<'_>, root: &Path) -> Result<Vec<Source>> {
+pub fn sources_in(scan: &Scan<'_>, root: &Path) -> Result<Vec<ImageFolder>> {
     let mut sources = Vec::new();
     let list_labels = || {
         locate::mirrors(&scan.listings, root, IMAGE_FOLDERS, LABEL_FOLDERS)
@@ -94,17 +94,17 @@ pub fn sources_in(scan: &Scan<'_>, root: &Path) -> Result<Vec<Source>> {
             );
         }
         if folder.image_count > 0 || !mirrors.is_empty() {
-            sources.push(Source::new(scan, folder, None));
+            sources.push(ImageFolder::new(scan, folder, None));
         }
     }
     sources.retain(|source| source.folder.image_count > 0 || source.labels().next().is_some());
     Ok(sources)
 }
 
-pub fn sources_listed(scan: &Scan<'_>, list: &Path, bases: &[PathBuf]) -> Result<Vec<Source>> {
+pub fn sources_listed(scan: &Scan<'_>, list: &Path, bases: &[PathBuf]) -> Result<Vec<ImageFolder>> {
     let mut bytes = Vec::new();
     let text = text::read(list, &mut bytes)?;
-    scan.report(text.doubt(list));
+    scan.report(text.encoding_warning(list));
     let entries = text::lines(&text.content).filter(|(_, written)| !written.starts_with('#'));
     let entries: Vec<_> = entries.map(|(line, written)| (Some(line), written.trim_matches('"'))).collect();
     let home = list.parent().map(Path::to_owned);
@@ -118,7 +118,7 @@ pub fn sources_of_entries(
     list: &Path,
     entries: &[(Option<u64>, &str)],
     mut bases: Vec<PathBuf>,
-) -> Result<Vec<Source>> {
+) -> Result<Vec<ImageFolder>> {
     let own_bases: Vec<_> =
         bases.iter().filter(|&base| Some(base) != scan.image_root.as_ref()).cloned().collect();
     let tops = bases.iter().filter_map(|base| scan.listings.probe(base)).collect::<Vec<_>>();
@@ -149,7 +149,7 @@ pub fn sources_of_entries(
     }
     let source = |((folder, stated), names): ((PathBuf, Option<&str>), _)| {
         let places = stated.map(|stated| labels_left_behind(scan, stated, &own_bases)).unwrap_or_default();
-        Ok(Source::with_labels_at(scan, scan.listings.list(&folder)?, Some(names), places))
+        Ok(ImageFolder::with_labels_at(scan, scan.listings.list(&folder)?, Some(names), places))
     };
     listed.into_iter().map(source).collect()
 }
@@ -163,7 +163,7 @@ fn labels_left_behind(scan: &Scan<'_>, written_folder: &str, bases: &[PathBuf]) 
     Vec::from_iter(places.find(|place| place.is_dir()))
 }
 
-fn sources_of_file(scan: &Scan<'_>) -> Result<Vec<Source>> {
+fn sources_of_file(scan: &Scan<'_>) -> Result<Vec<ImageFolder>> {
     splits::choose(scan, vec![(None, ())])?;
     if is_image_list(&scan.path) {
         return sources_listed(scan, &scan.path, &[]);
@@ -175,17 +175,17 @@ fn sources_of_file(scan: &Scan<'_>) -> Result<Vec<Source>> {
     };
     let (only, label_folders) =
         (Some([(image.name().to_vec(), 1)].into()), vec![scan.listings.list(scan.folder())?]);
-    Ok(vec![Source {
+    Ok(vec![ImageFolder {
         folder: folders[0].clone(),
         only,
         label_folders,
         mirrored: false,
-        is_in_doubt: false,
+        has_unlisted_labels: false,
         split: 0,
     }])
 }
 
-pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>> {
+pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<ImageFolder>> {
     if !description.splits.is_empty() {
         return described::sources(scan, description);
     }
@@ -211,8 +211,8 @@ pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>
         let chosen =
             splits::choose(scan, lists.into_iter().map(|(name, list)| (Some(name), list)).collect())?;
         let listed = chosen.iter().map(|list| sources_listed(scan, list, &[])).collect::<Result<Vec<_>>>()?;
-        let of_split = |(split, sources): (usize, Vec<Source>)| {
-            sources.into_iter().map(move |source| Source { split, ..source })
+        let of_split = |(split, sources): (usize, Vec<ImageFolder>)| {
+            sources.into_iter().map(move |source| ImageFolder { split, ..source })
         };
         return Ok(listed.into_iter().enumerate().flat_map(of_split).collect());
     }
@@ -236,12 +236,12 @@ pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<Source>
         let (count, first) = (idle.len(), first.folder.path.display());
         scan.note(format!("{count} folder(s) of images with no labels were passed over, such as {first}"));
     }
-    let named = |source: Source| (splits::name_in(&source.folder.path, &root), source);
+    let named = |source: ImageFolder| (splits::name_in(&source.folder.path, &root), source);
     splits::choose(scan, kept.into_iter().map(named).collect())
 }
 
 /// Reports each `val/labels` that no source reads, as when `val/images` is missing.
-fn report_splits_without_images(scan: &Scan<'_>, sources: &[Source]) -> Result<()> {
+fn report_splits_without_images(scan: &Scan<'_>, sources: &[ImageFolder]) -> Result<()> {
     for folder in &scan.tree()?.folders {
         let is_read =
             || sources.iter().flat_map(|source| &source.label_folders).any(|used| used.path == folder.path);
@@ -261,7 +261,7 @@ fn report_splits_without_images(scan: &Scan<'_>, sources: &[Source]) -> Result<(
 }
 
 /// Reports label files without an image. A list leaves files out on purpose, so it has none.
-pub fn report_orphans(scan: &Scan<'_>, sources: &[Source]) -> Result<()> {
+pub fn report_orphans(scan: &Scan<'_>, sources: &[ImageFolder]) -> Result<()> {
     for source in sources.iter().filter(|source| source.only.is_none()) {
         for label in source.labels() {
             scan.cancel.check()?;

@@ -2,9 +2,9 @@
 
 mod described;
 mod description;
+mod image_folder;
 mod layout;
 mod rows;
-mod source;
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -13,9 +13,9 @@ use stoker_runtime::{Result, cancel};
 use stoker_source::folders::Entry;
 
 use self::description::Description;
+use self::image_folder::ImageFolder;
 use self::rows::{Grammar, Numbering};
 pub use self::rows::{SLACK, fields, resembles, rows};
-use self::source::Source;
 use crate::Problem;
 use crate::scan::Scan;
 use crate::table::builder::{Builder, Naming, Scratch};
@@ -32,7 +32,7 @@ pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
 }
 
 /// The data set's description, with the names of its classes, and whether those hold for all its splits.
-fn survey(scan: &Scan<'_>) -> Result<(Description, Vec<Source>, Naming)> {
+fn survey(scan: &Scan<'_>) -> Result<(Description, Vec<ImageFolder>, Naming)> {
     let mut description = match description::path(scan)? {
         Some(path) => description::read(scan, &path)?,
         None => Description::default(),
@@ -67,7 +67,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
     images.dedup_by(|a, b| a.1.split != b.1.split && a.0.order(b.0).is_eq());
 
     let read_image =
-        |&(image, source): &(Entry<'_>, &Source), builder: &mut Builder, scratch: &mut Scratch| {
+        |&(image, source): &(Entry<'_>, &ImageFolder), builder: &mut Builder, scratch: &mut Scratch| {
             let image_path = image.path_in(&mut scratch.image_path);
             let header = scratch.images.image_header(image, image_path)?;
             let upright = header.upright();

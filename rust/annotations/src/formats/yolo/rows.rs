@@ -16,24 +16,24 @@ pub enum Numbering {
     /// Numbers are labels, and their own names.
     Bare,
     /// `labels` holds the label of each of `own`'s numbers.
-    Named { own: Classes, labels: Vec<Checked<i64>>, classes: Vec<String> },
+    Named { declared: Classes, labels: Vec<Checked<i64>>, classes: Vec<String> },
 }
 
 impl Numbering {
     /// `classes=` picks from the data set's own names. Where there are none to pick, it names the numbers.
-    pub fn new(scan: &Scan<'_>, own: Option<Vec<String>>) -> Self {
+    pub fn new(scan: &Scan<'_>, declared: Option<Vec<String>>) -> Self {
         let in_order = |names: Vec<String>| Self::Named {
             labels: (0..names.len() as i64).map(Ok).collect(),
-            own: Classes::new(names.clone()),
+            declared: Classes::new(names.clone()),
             classes: names,
         };
-        let Some(given) = &scan.classes else { return own.map_or(Self::Bare, in_order) };
-        let own = own.unwrap_or_default();
-        let labels: Vec<_> = own.iter().map(|name| given.label(name)).collect();
+        let Some(given) = &scan.classes else { return declared.map_or(Self::Bare, in_order) };
+        let declared = declared.unwrap_or_default();
+        let labels: Vec<_> = declared.iter().map(|name| given.label(name)).collect();
         if labels.iter().any(Result::is_ok) {
-            return Self::Named { own: Classes::new(own), labels, classes: given.names.clone() };
+            return Self::Named { declared: Classes::new(declared), labels, classes: given.names.clone() };
         }
-        if own.iter().any(|name| text::whole_number(name).is_none()) {
+        if declared.iter().any(|name| text::whole_number(name).is_none()) {
             scan.note(
                 "classes= has none of the data set's own names, so it names the numbers in order".into(),
             );
@@ -45,8 +45,8 @@ impl Numbering {
         match (self, text::whole_number(written)) {
             (Self::Bare, Some(number)) if (number as usize) < MAX_CLASSES => Ok(number.into()),
             (Self::Bare, _) => Err(format!("{} is not a class number", quoted(written))),
-            (Self::Named { own, labels, .. }, number) => {
-                let number = number.map(i64::from).or_else(|| own.label(written).ok());
+            (Self::Named { declared, labels, .. }, number) => {
+                let number = number.map(i64::from).or_else(|| declared.label(written).ok());
                 number.and_then(|number| labels.get(number as usize).cloned()).unwrap_or_else(|| {
                     Err(format!(
                         "the class {} is not one of the {}, numbered from 0",

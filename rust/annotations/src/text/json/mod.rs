@@ -27,7 +27,7 @@ pub struct Cursor<'a> {
 
 /// A value as it is written, to be interpreted only if it is needed.
 #[derive(Clone, Copy)]
-pub struct Value<'a>(pub &'a [u8]);
+pub struct RawValue<'a>(pub &'a [u8]);
 
 impl<'a> Cursor<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
@@ -62,20 +62,20 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub fn value(&mut self) -> Parsed<Value<'a>> {
+    pub fn value(&mut self) -> Parsed<RawValue<'a>> {
         self.skip_space();
         let start = self.at;
         if let Some(len) = end_of_number(&self.bytes[start..]).or_else(|| end_of_string(&self.bytes[start..]))
         {
             self.at += len;
-            return Ok(Value(&self.bytes[start..self.at]));
+            return Ok(RawValue(&self.bytes[start..self.at]));
         }
         let peek = self.peek()?;
         match (peek == Peek::Array).then(|| end_of_numbers(&self.bytes[start..])).flatten() {
             Some(len) => self.at += len,
             None => self.step(|jiter| jiter.known_skip(peek))?,
         }
-        Ok(Value(&self.bytes[start..self.at]))
+        Ok(RawValue(&self.bytes[start..self.at]))
     }
 
     #[inline]
@@ -101,7 +101,7 @@ impl<'a> Cursor<'a> {
 
     /// The values of an object's `keys`. Null counts as absent, and what is not an object has no keys.
     #[inline]
-    pub fn fields<const N: usize>(&mut self, keys: [&str; N]) -> Parsed<[Option<Value<'a>>; N]> {
+    pub fn fields<const N: usize>(&mut self, keys: [&str; N]) -> Parsed<[Option<RawValue<'a>>; N]> {
         let mut values = [None; N];
         if self.peek()? != Peek::Object {
             return self.value().map(|_| values);
@@ -145,7 +145,7 @@ fn end_of_string(bytes: &[u8]) -> Option<usize> {
 }
 
 /// The length of an array that holds no text. Polygons are most of a large file and are seldom needed,
-/// so only their brackets are checked here; [`Value::numbers`] checks the rest.
+/// so only their brackets are checked here; [`RawValue::numbers`] checks the rest.
 fn end_of_numbers(bytes: &[u8]) -> Option<usize> {
     let mut depth = 0;
     for at in memchr::memchr3_iter(b'[', b']', b'"', bytes) {
@@ -159,7 +159,7 @@ fn end_of_numbers(bytes: &[u8]) -> Option<usize> {
     None
 }
 
-impl<'a> Value<'a> {
+impl<'a> RawValue<'a> {
     /// A string's contents, or another value's spelling; and whether the encoding was guessed.
     pub fn decode(self) -> (Cow<'a, str>, bool) {
         match self.0 {

@@ -3,7 +3,7 @@
 use jiter::{Jiter, Peek};
 use stoker_runtime::{Error, Result};
 
-use super::{Cursor, Parsed, Value, explain};
+use super::{Cursor, Parsed, RawValue, explain};
 use crate::problem::quoted;
 use crate::table::builder::Checked;
 use crate::text;
@@ -22,7 +22,7 @@ pub fn has_key(head: &str, key: &str) -> bool {
 
 /// An object's entries, without those that are null.
 #[derive(Default)]
-pub struct Object<'a>(pub Vec<(&'a [u8], Value<'a>)>);
+pub struct Object<'a>(pub Vec<(&'a [u8], RawValue<'a>)>);
 
 impl<'a> Object<'a> {
     /// The object that is all of `text`. An error has the line within `text`.
@@ -41,7 +41,7 @@ impl<'a> Object<'a> {
     }
 
     /// `None` if the value is not an object.
-    pub fn of(value: Value<'a>) -> Option<Self> {
+    pub fn of(value: RawValue<'a>) -> Option<Self> {
         Self::read(&mut Cursor::new(value.0)).ok()
     }
 
@@ -57,7 +57,7 @@ impl<'a> Object<'a> {
         Ok(Self(entries))
     }
 
-    pub fn get(&self, key: &str) -> Option<Value<'a>> {
+    pub fn get(&self, key: &str) -> Option<RawValue<'a>> {
         self.0.iter().rev().find(|entry| entry.0 == key.as_bytes()).map(|entry| entry.1)
     }
 
@@ -75,7 +75,7 @@ impl<'a> Object<'a> {
         text::number(&value.text()).map_err(|cause| format!("{key}: {cause}"))
     }
 
-    pub fn list(&self, key: &str) -> Checked<Vec<Value<'a>>> {
+    pub fn list(&self, key: &str) -> Checked<Vec<RawValue<'a>>> {
         let value = self.get(key).ok_or_else(|| format!("it has no {key:?}"))?;
         items(value).ok_or_else(|| format!("{key:?} is {}, not a list", quoted(value.0)))
     }
@@ -93,18 +93,18 @@ impl<'a> Object<'a> {
     }
 }
 
-pub fn object(value: Value<'_>) -> Checked<Object<'_>> {
+pub fn object(value: RawValue<'_>) -> Checked<Object<'_>> {
     Object::of(value).ok_or_else(|| format!("{} is not an object", compact(value)))
 }
 
 /// A string or a number, trimmed, unless it is blank.
-pub fn name(value: Value<'_>) -> Option<String> {
+pub fn name(value: RawValue<'_>) -> Option<String> {
     let is_plain = !matches!(value.0, [b'[' | b'{', ..] | b"null");
     is_plain.then(|| text::trim(&value.text()).to_owned()).filter(|name| !name.is_empty())
 }
 
 /// `None` if the value is not a list.
-pub fn items(value: Value<'_>) -> Option<Vec<Value<'_>>> {
+pub fn items(value: RawValue<'_>) -> Option<Vec<RawValue<'_>>> {
     let (mut cursor, mut items) = (Cursor::new(value.0), Vec::new());
     let mut next: Option<Peek> = cursor.step(Jiter::next_array).ok()?;
     while next.is_some() {
@@ -115,7 +115,7 @@ pub fn items(value: Value<'_>) -> Option<Vec<Value<'_>>> {
 }
 
 /// A value for a message, without its indentation.
-fn compact(value: Value<'_>) -> String {
+fn compact(value: RawValue<'_>) -> String {
     let words = value.0.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
     quoted(words.take(64).collect::<Vec<_>>().join(&b' '))
 }

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native, _pack_manifest
-from stoker._image import read_image
 from stoker._support import checks
 from stoker._support.problems import Problem
 from stoker._support.progress import Progress
 from stoker.errors import DataError
+from stoker.sources.decoding import read_image
 
 PROBLEMS_SHOWN = 3
 
@@ -65,7 +65,7 @@ class Annotations:
 
     def to_arrow(self) -> Any:
         """The table as a `pyarrow.Table` with a row for each image, on the same memory unless boxes must be turned."""
-        from stoker.detection._arrow import to_arrow
+        from stoker.sources._arrow import to_arrow
 
         columns = self._table.columns()
         if self._turned_boxes is not None:

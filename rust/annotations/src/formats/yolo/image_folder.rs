@@ -13,7 +13,7 @@ use crate::discover::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
 use crate::scan::Scan;
 
 /// A folder of images, and the folders in which their labels are looked for.
-pub struct Source {
+pub struct ImageFolder {
     pub folder: Arc<Folder>,
     /// The images to read, unless all are.
     pub only: Option<Mentions>,
@@ -21,12 +21,12 @@ pub struct Source {
     /// Whether a tree of labels mirrors the one that holds this folder.
     pub mirrored: bool,
     /// Whether a folder of its labels cannot be listed. An image without labels may then be no background.
-    pub is_in_doubt: bool,
+    pub has_unlisted_labels: bool,
     /// Tells the sources of different splits apart.
     pub split: usize,
 }
 
-impl Source {
+impl ImageFolder {
     pub fn new(scan: &Scan<'_>, folder: Arc<Folder>, only: Option<Mentions>) -> Self {
         Self::with_labels_at(scan, folder, only, Vec::new())
     }
@@ -40,12 +40,12 @@ impl Source {
     ) -> Self {
         let below_root = scan.image_root.as_ref().and_then(|root| folder.path.strip_prefix(root).ok());
         if let Some(below) = below_root {
-            let own = locate::join(scan.folder(), below);
+            let in_scan_folder = locate::join(scan.folder(), below);
             let tops = scan.listings.probe(scan.folder());
             let tops = tops.iter().flat_map(|top| top.subfolders_named(LABEL_FOLDERS));
             places.extend(tops.map(|top| locate::join(top, below)));
-            places.extend(locate::mirrors(&scan.listings, &own, IMAGE_FOLDERS, LABEL_FOLDERS));
-            places.push(own);
+            places.extend(locate::mirrors(&scan.listings, &in_scan_folder, IMAGE_FOLDERS, LABEL_FOLDERS));
+            places.push(in_scan_folder);
         }
         let mirrors = locate::mirrors(&scan.listings, &folder.path, IMAGE_FOLDERS, LABEL_FOLDERS);
         let mirrored = !mirrors.is_empty();
@@ -58,7 +58,7 @@ impl Source {
         places.push(folder.path.clone());
         places.extend(folder.subfolders_named(LABEL_FOLDERS).cloned());
         let mut label_folders: Vec<Arc<Folder>> = Vec::new();
-        let mut is_in_doubt = false;
+        let mut has_unlisted_labels = false;
         for place in places {
             match scan.listings.list(&place) {
                 Ok(found) if found.files(TXT).next().is_none() => {}
@@ -68,15 +68,15 @@ impl Source {
                 Err(error) => {
                     let message = format!("{}; the images that it labels were left out", error.message());
                     scan.report([Problem::error(&place, None, message)]);
-                    is_in_doubt = true;
+                    has_unlisted_labels = true;
                 }
             }
         }
-        Self { folder, only, label_folders, mirrored, is_in_doubt, split: 0 }
+        Self { folder, only, label_folders, mirrored, has_unlisted_labels, split: 0 }
     }
 
     pub fn images(&self) -> Box<dyn Iterator<Item = Entry<'_>> + '_> {
-        let is_known = |image: &Entry<'_>| !self.is_in_doubt || self.label_of(*image).is_some();
+        let is_known = |image: &Entry<'_>| !self.has_unlisted_labels || self.label_of(*image).is_some();
         match &self.only {
             Some(names) => Box::new(self.folder.mentioned(names).filter(is_known)),
             None => Box::new(self.folder.files(IMAGE_EXTENSIONS).filter(is_known)),
@@ -107,7 +107,7 @@ impl Source {
 
     /// Or may have, in a folder that cannot be listed.
     pub fn has_labels(&self) -> bool {
-        self.is_in_doubt || self.images().any(|image| self.label_of(image).is_some())
+        self.has_unlisted_labels || self.images().any(|image| self.label_of(image).is_some())
     }
 }
 

@@ -5,11 +5,13 @@ import warnings
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from stoker import _native, _pack_manifest
 from stoker._support import checks
 from stoker._support.checks import StrPath
 from stoker._support.problems import Problem, summarise
-from stoker.audio._samples import Samples, rate
 from stoker.errors import DataError, DataWarning
 
 
@@ -59,11 +61,11 @@ class Manifest:
         fields = self._entries.clip(checks.index(index, len(self), "entries"))
         return fields and Entry(*fields)
 
-    def load(self, index: int, sample_rate: int | None = None) -> tuple[Samples, int]:
+    def load(self, index: int, sample_rate: int | None = None) -> tuple[NDArray[np.float32], int]:
         """As `stoker.audio.load`, of one entry's clip; also from a pack, whose files need no longer exist."""
         if self[index] is None:
             raise DataError(f"{self.file_list}: entry {index} could not be read")
-        return self._entries.load(index % len(self), None if sample_rate is None else rate(sample_rate))
+        return self._entries.load(index % len(self), None if sample_rate is None else checks.sample_rate(sample_rate))
 
     @cached_property
     def transcripts(self) -> list[str]:
