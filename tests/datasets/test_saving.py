@@ -12,7 +12,8 @@ import pytest
 
 import stoker
 from schemas import peer
-from stoker.datasets import ArrowWriter, Dataset, DatasetDict, Features, List, _commit, load_from_disk
+from stoker.datasets import ArrowWriter, Dataset, DatasetDict, Features, List, load_from_disk
+from stoker.datasets._saving import _commit
 from stoker.errors import FileError, NotFoundError, StateError
 from support import encode, noise, small_voc
 
@@ -140,14 +141,14 @@ def test_a_reader_among_two_writers_gets_one_version(tmp_path, make):
 
 def test_a_save_between_two_shards_makes_the_reader_start_again(tmp_path, monkeypatch):
     version(1).save_to_disk(tmp_path, num_shards=2)
-    calls, open_shard = itertools.count(), stoker.datasets._table._open
+    calls, open_shard = itertools.count(), stoker.datasets._storage._table._open
 
     def overtaken(path):
         if next(calls) == 1:
             version(2).save_to_disk(tmp_path, num_shards=2)
         return open_shard(path)
 
-    monkeypatch.setattr(stoker.datasets._table, "_open", overtaken)
+    monkeypatch.setattr(stoker.datasets._storage._table, "_open", overtaken)
     assert versions(load_from_disk(tmp_path)) == {2}
 
 

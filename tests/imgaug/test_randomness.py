@@ -15,7 +15,7 @@ import stoker.imgaug.parameters as iap
 import strategies as make
 from stoker import reference
 from stoker.datasets import Dataset
-from stoker.datasets._processes import in_processes
+from stoker.datasets._operations._processes import in_processes
 from support import STORED, noise, run_python
 
 

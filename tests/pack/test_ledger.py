@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from stoker import _native
-from stoker.datasets import Dataset, Features, Value, _layout
+from stoker.datasets import Dataset, Features, Value
+from stoker.datasets._schema import _layout
 from stoker.errors import ArgumentError
 
 FEATURES = Features(file={"bytes": Value("binary"), "path": Value("string")}, note=Value("string"))

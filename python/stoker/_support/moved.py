@@ -19,6 +19,13 @@ def _all_in(module: str, names: str) -> dict[str, str]:
 #: For each module that is gone, each of its pickled names and where that is now, as "module:name".
 MOVED: dict[str, dict[str, str]] = {
     "stoker._problems": {"Problem": "stoker.detection:Problem"},
+    "stoker.datasets._column": _all_in("stoker.datasets._reading._column", "Column"),
+    "stoker.datasets._reader": _all_in("stoker.datasets._reading._reader", "Format"),
+    "stoker.datasets._table": _all_in("stoker.datasets._storage._table", "Stored Table View _reopen"),
+    "stoker.datasets._types": _all_in(
+        "stoker.datasets._schema._types",
+        "Array2D Array3D Array4D Array5D ClassLabel LargeList List Sequence Undecoded Value",
+    ),
     "stoker.imgaug._checks": _all_in(
         "stoker.imgaug.basics.predicates",
         "caller_name do_assert flatten is_callable is_float_array is_generator is_integer_array is_iterable "

@@ -1,7 +1,7 @@
 """Hugging Face's `datasets` for tensors: the same calls and the same Arrow files, at memory speed."""
 
 from stoker.datasets import arrow_writer, features
-from stoker.datasets._column import Column
+from stoker.datasets._reading._column import Column
 from stoker.datasets.arrow_dataset import Dataset
 from stoker.datasets.arrow_writer import ArrowWriter
 from stoker.datasets.combine import concatenate_datasets

@@ -6,19 +6,21 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from stoker._support import checks
 from stoker._support.checks import StrPath, whole_number
-from stoker.datasets import _arrow, _commit, _folder, _mapping, _rewriting, _splitting
-from stoker.datasets._calls import Calls
-from stoker.datasets._column import Column
+from stoker.datasets._operations import _mapping, _rewriting, _splitting
+from stoker.datasets._operations._calls import Calls
 from stoker.datasets._options import ignore, local_folder
-from stoker.datasets._reader import Format, Reader, as_key, check_columns, names
-from stoker.datasets._table import Table, View, select
-from stoker.datasets._types import TEXTS, ClassLabel, Feature, Value, as_feature
+from stoker.datasets._reading._column import Column
+from stoker.datasets._reading._reader import Format, Reader, as_key, check_columns, names
+from stoker.datasets._saving import _commit, _folder
+from stoker.datasets._schema._types import TEXTS, ClassLabel, Feature, Value, as_feature
+from stoker.datasets._storage import _arrow
+from stoker.datasets._storage._table import Table, View, select
 from stoker.datasets.arrow_writer import Collector, in_memory
 from stoker.datasets.features import Features
 from stoker.datasets.info import DatasetInfo
@@ -41,6 +43,9 @@ class Dataset:
         arrow_table: A pyarrow table, or anything with `__arrow_c_stream__`. It is copied.
         info: If its features differ from the table's, the table is converted to them.
     """
+
+    #: `dataset_dict.py`, which builds on this class, fills this in.
+    _dict_type: ClassVar[type["DatasetDict"]]
 
     builder_name = _of_info("builder_name")
     citation = _of_info("citation")
@@ -404,10 +409,8 @@ class Dataset:
         generator: np.random.Generator | None = None,
         **ignored: Any,
     ) -> "DatasetDict":
-        from stoker.datasets.dataset_dict import DatasetDict
-
         if not self._count:
-            return DatasetDict(train=copy.copy(self), test=copy.copy(self))
+            return self._dict_type(train=copy.copy(self), test=copy.copy(self))
         train, test = _splitting.sizes(self._count, train_size, test_size)
         parts: tuple[Any, Any] = slice(train), slice(train, train + test)
         if stratify_by_column is not None:
@@ -419,7 +422,7 @@ class Dataset:
         elif shuffle:
             order = _splitting.generator_for(seed, generator).permutation(self._count)
             parts = order[test : test + train], order[:test]
-        return DatasetDict(train=self.select(parts[0], **ignored), test=self.select(parts[1]))
+        return self._dict_type(train=self.select(parts[0], **ignored), test=self.select(parts[1]))
 
     def select_columns(self, column_names: Names, **ignored: Any) -> Self:
         ignore(ignored)

@@ -15,10 +15,12 @@ from stoker import _native
 from stoker._support import checks
 from stoker._support.checks import StrPath, whole_number
 from stoker._support.output import Draft, file_error
-from stoker.datasets import _arrow, _embedding, _infer, _layout, _values
-from stoker.datasets._reader import Format, Reader
-from stoker.datasets._table import Table, View, scratch_path, take
-from stoker.datasets._types import Feature, Value
+from stoker.datasets._reading._reader import Format, Reader
+from stoker.datasets._schema import _layout
+from stoker.datasets._schema._types import Feature, Value
+from stoker.datasets._storage import _arrow
+from stoker.datasets._storage._table import Table, View, scratch_path, take
+from stoker.datasets._values import _embedding, _infer, _plain
 from stoker.datasets.features import Features
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError
 
@@ -323,7 +325,7 @@ def _mapping(value: Any, what: str) -> Mapping[str, Any]:
 def _column(name: str, values: Any) -> Any:
     if not isinstance(values, list | tuple | str | bytes | Mapping | None):
         try:
-            values = _values.plain(values)
+            values = _plain.plain(values)
         except ArgumentError:
             values = list(values) if hasattr(values, "__next__") else values
     if not isinstance(values, list | tuple) and not (isinstance(values, np.ndarray) and values.ndim):

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterable
 
 from stoker._support.checks import whole_number
-from stoker.datasets import _rewriting
+from stoker.datasets._operations import _rewriting
 from stoker.datasets.arrow_dataset import Dataset
 from stoker.datasets.info import DatasetInfo
 from stoker.errors import ArgumentError

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from stoker._support.checks import StrPath
-from stoker.datasets import _commit, _folder
 from stoker.datasets._options import ignore, local_folder
+from stoker.datasets._saving import _commit, _folder
 from stoker.datasets.arrow_dataset import Dataset
 from stoker.errors import ArgumentError, ArgumentTypeError, NotFoundError
 
@@ -133,6 +133,9 @@ class DatasetDict(dict[str, Dataset]):
             return {split: Dataset.load_from_disk(folder / split, keep_in_memory, **ignored) for split in splits}
 
         return cls(_commit.one_version(folder, read))
+
+
+Dataset._dict_type = DatasetDict
 
 
 def load_from_disk(dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Any:

@@ -4,8 +4,8 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from stoker.datasets import _arrow, _layout
-from stoker.datasets._types import (
+from stoker.datasets._schema import _layout
+from stoker.datasets._schema._types import (
     LISTS,
     Array2D,
     Array3D,
@@ -22,6 +22,7 @@ from stoker.datasets._types import (
     as_feature,
     leaf,
 )
+from stoker.datasets._storage import _arrow
 from stoker.errors import ArgumentError, ArgumentTypeError
 
 __all__ = [

@@ -22,8 +22,9 @@ from stoker._support.problems import Problem
 from stoker._support.storage_faults import is_transient, retrying
 from stoker._support.text import plain
 from stoker.audio import Entry, load
-from stoker.datasets import ClassLabel, Dataset, Features, List, Value, _layout
-from stoker.datasets._types import Undecoded
+from stoker.datasets import ClassLabel, Dataset, Features, List, Value
+from stoker.datasets._schema import _layout
+from stoker.datasets._schema._types import Undecoded
 from stoker.errors import DataError, FileError, LimitError, StokerError
 
 _JPEG_QUALITY = 95

@@ -22,8 +22,9 @@ from stoker._support.output import Draft, naming
 from stoker._support.problems import Problem, summarise
 from stoker._support.progress import Progress
 from stoker.audio import Manifest
-from stoker.datasets import DatasetInfo, _folder
-from stoker.datasets._reader import Format
+from stoker.datasets import DatasetInfo
+from stoker.datasets._reading._reader import Format
+from stoker.datasets._saving import _folder
 from stoker.detection import Annotations
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, DataWarning, FileError
 from stoker.pack import _workers

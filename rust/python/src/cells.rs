@@ -52,7 +52,7 @@ impl<'py> Maker<'py> {
             View::Opaque(bytes) => {
                 static RESTORE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
                 let dtype = String::from(node.field.kind.clone());
-                RESTORE.import(py, "stoker.datasets._values", "restore")?.call1((bytes, dtype))
+                RESTORE.import(py, "stoker.datasets._values._plain", "restore")?.call1((bytes, dtype))
             }
             View::Items(_) => {
                 let (items, span) = (node.child(0), node.span(index..index + 1).map_err(exception)?);

@@ -28,7 +28,7 @@ impl<'py> Object<'py> {
     fn plain(&self, field: &Field) -> Result<View<'_, Self>> {
         static PLAIN: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let dtype = if let Kind::Opaque { dtype, .. } = &field.kind { Some(dtype) } else { None };
-        let plain = PLAIN.import(self.0.py(), "stoker.datasets._values", "plain");
+        let plain = PLAIN.import(self.0.py(), "stoker.datasets._values._plain", "plain");
         let plain = plain.and_then(|plain| plain.call1((&self.0, dtype)));
         plain.map(|plain| View::Other(Self(plain))).map_err(|failure| self.refusal(failure))
     }

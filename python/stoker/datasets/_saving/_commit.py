@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from stoker._support.output import hidden_name, naming, sync
-from stoker.datasets._folder import SPLITS, STATE, replaced_files
+from stoker.datasets._saving._folder import SPLITS, STATE, replaced_files
 from stoker.errors import FileError, StokerError
 
 PENDING = ".stoker-saving"

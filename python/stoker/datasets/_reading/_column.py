@@ -1,21 +1,32 @@
 """What `dataset[name]` gives."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
-from stoker.datasets._reader import Reader, as_key, check_columns
+from stoker.datasets._reading._reader import Format, Reader, as_key, check_columns
+from stoker.datasets._schema._types import Feature
+from stoker.datasets._storage._table import View
 
-if TYPE_CHECKING:
-    from stoker.datasets.arrow_dataset import Dataset
+
+class _Dataset(Protocol):
+    """What a column needs of the data set that it belongs to."""
+
+    _format: Format
+    _views: dict[str, View]
+
+    @property
+    def features(self) -> Mapping[str, Feature]: ...
+
+    def __len__(self) -> int: ...
 
 
 class Column(Sequence[Any]):
     """One column, or one key of a column of dicts. Nothing is read until it is indexed."""
 
-    def __init__(self, source: "Dataset | Column", column_name: str) -> None:
+    def __init__(self, source: "_Dataset | Column", column_name: str) -> None:
         is_custom = not isinstance(source, Column) and source._format.type == "custom"
         if not is_custom:
             check_columns([column_name], source.features if isinstance(source.features, dict) else {})

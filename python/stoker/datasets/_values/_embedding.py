@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from stoker._support.output import naming
-from stoker.datasets import _arrow
-from stoker.datasets._table import View
-from stoker.datasets._types import LISTS, MEDIA, Feature, Undecoded
+from stoker.datasets._schema._types import LISTS, MEDIA, Feature, Undecoded
+from stoker.datasets._storage import _arrow
+from stoker.datasets._storage._table import View
 from stoker.errors import FileError
 
 _URL = re.compile(r"[A-Za-z][\w+.:-]+://")

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from stoker._support.checks import StrPath
-from stoker.datasets import _arrow, _embedding, _infer
-from stoker.datasets._reader import Format, Reader
-from stoker.datasets._table import View, row_count, select
-from stoker.datasets._types import Feature, Value
+from stoker.datasets._reading._reader import Format, Reader
+from stoker.datasets._schema._types import Feature, Value
+from stoker.datasets._storage import _arrow
+from stoker.datasets._storage._table import View, row_count, select
+from stoker.datasets._values import _embedding, _infer
 from stoker.datasets.arrow_writer import Collector, nulls
 from stoker.errors import ArgumentError
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from stoker._pack_manifest import is_pack
 from stoker._support.checks import whole_number
-from stoker.datasets._reader import Format
-from stoker.datasets._splitting import shard
-from stoker.datasets._table import Table, View, select
-from stoker.datasets._types import read_text
+from stoker.datasets._operations._splitting import shard
+from stoker.datasets._reading._reader import Format
+from stoker.datasets._schema._types import read_text
+from stoker.datasets._storage._table import Table, View, select
 from stoker.datasets.arrow_writer import copy_to, in_memory
 from stoker.datasets.info import DatasetInfo
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, FileError, NotFoundError, StateError

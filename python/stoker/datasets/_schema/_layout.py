@@ -4,7 +4,7 @@ import difflib
 import json
 from typing import Any
 
-from stoker.datasets._types import (
+from stoker.datasets._schema._types import (
     ARRAYS,
     LISTS,
     MEDIA,

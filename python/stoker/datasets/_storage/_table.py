@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from stoker import _native
 from stoker._support.output import file_error, naming, remove_own
-from stoker.datasets import _layout
-from stoker.datasets._types import Feature
+from stoker.datasets._schema import _layout
+from stoker.datasets._schema._types import Feature
+from stoker.datasets._storage._ipc import convert_file
 from stoker.errors import DataError, StateError, UnsupportedError
 
 Rows = range | NDArray[np.int64]
@@ -101,9 +102,7 @@ def _open(path: str) -> _native.ArrowStream:
     except OSError as cause:
         raise (cause if cause.errno is None else file_error(cause, path)) from None
     except UnsupportedError:
-        from stoker.datasets import _arrow
-
-        return _native.ArrowStream(path, _arrow.convert_file(path))
+        return _native.ArrowStream(path, convert_file(path))
 
 
 def _time_of(path: str) -> int | None:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker.datasets import _times
-from stoker.datasets._types import NUMBERS
+from stoker.datasets._schema._types import NUMBERS
+from stoker.datasets._values import _times
 from stoker.errors import ArgumentTypeError
 
 KNOWN = (type(None), bool, int, float, str, bytes, list, tuple, dict)

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker.datasets import _arrow, _rewriting
-from stoker.datasets._calls import Calls, LazyDict, read_cell
-from stoker.datasets._processes import in_processes
-from stoker.datasets._reader import Format, Reader
-from stoker.datasets._table import View, row_count
-from stoker.datasets._types import Feature
+from stoker.datasets._operations import _rewriting
+from stoker.datasets._operations._calls import Calls, LazyDict, read_cell
+from stoker.datasets._operations._processes import in_processes
+from stoker.datasets._reading._reader import Format, Reader
+from stoker.datasets._schema._types import Feature
+from stoker.datasets._storage import _arrow
+from stoker.datasets._storage._table import View, row_count
 from stoker.datasets.arrow_writer import Collector
 from stoker.errors import ArgumentError, ArgumentTypeError
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from stoker import _native
 from stoker._support.checks import StrPath, whole_number
+from stoker._support.optional_pyarrow import pyarrow
 from stoker._support.output import naming
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError
 
@@ -29,8 +30,14 @@ def _known_dtype(dtype: str) -> str:
     dtype = _ALIASES.get(dtype, dtype)
     if "list" in dtype or dtype == "struct":
         raise ArgumentError(f"{dtype!r} is not the dtype of a value; use List or a dict")
-    _native.StreamWriter(json.dumps({"dtype": "struct", "children": [{"dtype": dtype}]}), None, None, 1)
+    _empty_stream(dtype)
     return dtype
+
+
+def _empty_stream(dtype: str) -> bytes:
+    """An Arrow stream with one column of `dtype`. The core refuses a dtype that it does not know."""
+    layout = json.dumps({"dtype": "struct", "children": [{"dtype": dtype}]})
+    return _native.StreamWriter(layout, None, None, 1).take_bytes()
 
 
 def _dtype(dtype: Any) -> str:
@@ -41,9 +48,7 @@ def _dtype(dtype: Any) -> str:
 
 @cache
 def arrow_type(dtype: str) -> Any:
-    from stoker.datasets import _arrow
-
-    return _arrow.schema({"value": Value(dtype)})[0].type
+    return pyarrow().ipc.read_schema(pyarrow().py_buffer(_empty_stream(dtype)))[0].type
 
 
 @dataclass(repr=False)

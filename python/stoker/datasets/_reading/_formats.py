@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from stoker.datasets import _times
-from stoker.datasets._table import Rows, Stored
-from stoker.datasets._types import BINARIES, FLOATS, NUMBERS, TEXTS, ArrayND, Feature, leaf, plain_feature
+from stoker.datasets._schema._types import BINARIES, FLOATS, NUMBERS, TEXTS, ArrayND, Feature, leaf, plain_feature
+from stoker.datasets._storage._table import Rows, Stored
+from stoker.datasets._values import _times
 from stoker.errors import MissingExtraError
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from stoker.datasets import _arrow
-from stoker.datasets._types import arrow_type
+from stoker.datasets._schema._types import arrow_type
+from stoker.datasets._storage import _arrow
 from stoker.errors import ArgumentError
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}

@@ -7,9 +7,9 @@ from typing import Any
 
 from stoker._support.checks import whole_number
 from stoker._support.progress import Progress
-from stoker.datasets._reader import Format, Reader, check_columns, names
-from stoker.datasets._splitting import shard
-from stoker.datasets._table import View, select
+from stoker.datasets._operations._splitting import shard
+from stoker.datasets._reading._reader import Format, Reader, check_columns, names
+from stoker.datasets._storage._table import View, select
 from stoker.errors import ArgumentTypeError
 
 _UNREAD = object()

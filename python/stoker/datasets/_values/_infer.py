@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker.datasets import _times, _values
-from stoker.datasets._types import (
+from stoker.datasets._schema._types import (
     BINARIES,
     INTEGERS,
     LISTS,
@@ -22,6 +21,7 @@ from stoker.datasets._types import (
     leaf,
     plain_feature,
 )
+from stoker.datasets._values import _plain, _times
 from stoker.errors import ArgumentError, ArgumentTypeError
 
 _SCALARS = {type(None): "null", bool: "bool", int: "int64", float: "float64", str: "string", bytes: "binary"}
@@ -46,7 +46,7 @@ def infer(values: Any, depth: int = 0) -> Feature:
 def _of_one_type(kind: type, values: list[Any], depth: int) -> Feature:
     if kind in _SCALARS or issubclass(kind, str | bytes):
         return Value(_SCALARS.get(kind) or ("string" if issubclass(kind, str) else "binary"))
-    if kind in _values.NUMPY_NUMBERS:
+    if kind in _plain.NUMPY_NUMBERS:
         return Value(np.dtype(kind).name)
     if issubclass(kind, list | tuple):
         return List(infer(list(chain.from_iterable(values)), depth + 1))
@@ -60,7 +60,7 @@ def _of_one_type(kind: type, values: list[Any], depth: int) -> Feature:
         return _times.feature_of(values)
     if kind is np.ndarray and all(each.dtype.kind in "biuf" for each in values):
         return _of_arrays(values)
-    return infer(list(map(_values.plain, values)), depth + 1)
+    return infer(list(map(_plain.plain, values)), depth + 1)
 
 
 def _of_arrays(arrays: list[Any]) -> Feature:
@@ -111,7 +111,7 @@ def check_opaque(feature: Feature, values: Any, is_inferred: bool) -> None:
             if issubclass(kind, (tuple, int, float, str) if is_strict else tuple):
                 raise ArgumentError(f"it takes {feature.dtype}, not a value of the type {kind.__name__}")
         return
-    values = [each if isinstance(each, _values.KNOWN) else _values.plain(each) for each in values]
+    values = [each if isinstance(each, _plain.KNOWN) else _plain.plain(each) for each in values]
     if isinstance(feature, LISTS):
         items = [item for each in values if isinstance(each, list | tuple) for item in each]
         check_opaque(feature.feature, items, is_inferred)

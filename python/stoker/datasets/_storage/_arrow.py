@@ -10,13 +10,13 @@ from typing import Any
 
 from stoker import _native
 from stoker._support.optional_pyarrow import pyarrow as pyarrow
-from stoker.datasets import _layout
-from stoker.datasets._table import Stored, Table, View
-from stoker.datasets._types import BINARIES, LISTS, NUMBERS, TEXTS, ArrayND, ClassLabel, Feature, plain_feature
+from stoker.datasets._schema import _layout
+from stoker.datasets._schema._types import BINARIES, LISTS, NUMBERS, TEXTS, ArrayND, ClassLabel, Feature, plain_feature
+from stoker.datasets._storage._ipc import serialize
+from stoker.datasets._storage._table import Stored, Table, View
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, UnsupportedError
 
 _HALVES = ("date32[", "date64[", "time32[", "time64[")
-_END_MARKER = b"\xff" * 4 + b"\0" * 4
 
 
 def _empty_stream(features: dict[str, Feature]) -> _native.StreamWriter:
@@ -135,7 +135,7 @@ def as_table(source: Any) -> Any:
 
 def import_table(source: Any) -> Table:
     with _converting():
-        return Table.of_bytes(_serialize(as_table(source)))
+        return Table.of_bytes(serialize(as_table(source)))
 
 
 @contextlib.contextmanager
@@ -146,53 +146,6 @@ def _converting() -> Iterator[None]:
     except (arrow.ArrowInvalid, arrow.ArrowNotImplementedError) as cause:
         hint = "; text from Polars needs pyarrow 18" if int(arrow.__version__.split(".")[0]) < 18 else ""
         raise UnsupportedError(f"pyarrow cannot convert the table: {cause}{hint}") from None
-
-
-def _serialize(table: Any) -> bytes:
-    arrow = pyarrow()
-    # In two steps, as pyarrow cannot decode a dictionary of views.
-    for decodes in (False, True):
-        simple = arrow.schema([_simple(field, decodes) for field in table.schema], table.schema.metadata)
-        table = table if simple == table.schema else table.cast(simple)
-    sink = arrow.BufferOutputStream()
-    with arrow.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    content: bytes = sink.getvalue().to_pybytes()
-    return content
-
-
-def _simple(field: Any, decodes: bool) -> Any:
-    """Without views, and if it `decodes`, without dictionaries."""
-    arrow, own = pyarrow(), field.type
-    if isinstance(own, arrow.DictionaryType):
-        values = _simple(field.with_type(own.value_type), decodes).type
-        own = values if decodes else arrow.dictionary(own.index_type, values)
-    elif isinstance(own, arrow.StructType):
-        own = arrow.struct([_simple(member, decodes) for member in own])
-    elif isinstance(own, arrow.FixedSizeListType):
-        own = arrow.list_(_simple(own.value_field, decodes), own.list_size)
-    elif isinstance(own, arrow.LargeListType):
-        own = arrow.large_list(_simple(own.value_field, decodes))
-    elif type(own) is arrow.ListType:
-        own = arrow.list_(_simple(own.value_field, decodes))
-    return field.with_type({"string_view": arrow.string(), "binary_view": arrow.binary()}.get(str(own), own))
-
-
-def convert_file(path: str) -> bytes:
-    """A Feather file, or a stream with compression, dictionaries or views, as a plain stream."""
-    arrow = pyarrow()
-    content = arrow.memory_map(path).read_buffer()
-    is_feather = content[:6].to_pybytes() == b"ARROW1"
-    if not is_feather and content[-8:].to_pybytes() != _END_MARKER:
-        raise DataError(f"{path}: it is truncated: it has no end marker")
-    try:
-        table = (arrow.ipc.open_file if is_feather else arrow.ipc.open_stream)(content).read_all()
-        table.validate(full=True)
-        return _serialize(table)
-    except arrow.ArrowNotImplementedError as cause:
-        raise UnsupportedError(f"{path}: {cause}") from None
-    except (arrow.ArrowException, OSError, ValueError, KeyError) as cause:
-        raise DataError(f"{path}: it is truncated or damaged: {cause}") from None
 
 
 def sorted_rows(table: Any, order: list[tuple[str, str]], null_placement: str) -> Any:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker.datasets import _arrow
-from stoker.datasets._formats import Numpy, Python, Torch, need
-from stoker.datasets._table import View, select, take
+from stoker.datasets._reading._formats import Numpy, Python, Torch, need
+from stoker.datasets._storage import _arrow
+from stoker.datasets._storage._table import View, select, take
 from stoker.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 
 Key = slice | NDArray[np.int64]

@@ -1,0 +1,1 @@
+"""What makes one data set from another."""

@@ -1,0 +1,1 @@
+"""Reading rows in the format that a data set has."""

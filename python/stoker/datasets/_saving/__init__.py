@@ -1,0 +1,1 @@
+"""Saved data sets, which are replaced only when whole."""

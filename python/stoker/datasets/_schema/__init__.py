@@ -1,0 +1,1 @@
+"""Features, and how the core and the files describe them."""

@@ -1,0 +1,1 @@
+"""Open streams, and the border with pyarrow."""

@@ -1,0 +1,55 @@
+"""Turns whatever pyarrow can hold into the plain IPC streams that the core reads."""
+
+from typing import Any
+
+from stoker._support.optional_pyarrow import pyarrow
+from stoker.errors import DataError, UnsupportedError
+
+_END_MARKER = b"\xff" * 4 + b"\0" * 4
+
+
+def serialize(table: Any) -> bytes:
+    arrow = pyarrow()
+    # In two steps, as pyarrow cannot decode a dictionary of views.
+    for decodes in (False, True):
+        simple = arrow.schema([_simple(field, decodes) for field in table.schema], table.schema.metadata)
+        table = table if simple == table.schema else table.cast(simple)
+    sink = arrow.BufferOutputStream()
+    with arrow.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    content: bytes = sink.getvalue().to_pybytes()
+    return content
+
+
+def _simple(field: Any, decodes: bool) -> Any:
+    """Without views, and if it `decodes`, without dictionaries."""
+    arrow, own = pyarrow(), field.type
+    if isinstance(own, arrow.DictionaryType):
+        values = _simple(field.with_type(own.value_type), decodes).type
+        own = values if decodes else arrow.dictionary(own.index_type, values)
+    elif isinstance(own, arrow.StructType):
+        own = arrow.struct([_simple(member, decodes) for member in own])
+    elif isinstance(own, arrow.FixedSizeListType):
+        own = arrow.list_(_simple(own.value_field, decodes), own.list_size)
+    elif isinstance(own, arrow.LargeListType):
+        own = arrow.large_list(_simple(own.value_field, decodes))
+    elif type(own) is arrow.ListType:
+        own = arrow.list_(_simple(own.value_field, decodes))
+    return field.with_type({"string_view": arrow.string(), "binary_view": arrow.binary()}.get(str(own), own))
+
+
+def convert_file(path: str) -> bytes:
+    """A Feather file, or a stream with compression, dictionaries or views, as a plain stream."""
+    arrow = pyarrow()
+    content = arrow.memory_map(path).read_buffer()
+    is_feather = content[:6].to_pybytes() == b"ARROW1"
+    if not is_feather and content[-8:].to_pybytes() != _END_MARKER:
+        raise DataError(f"{path}: it is truncated: it has no end marker")
+    try:
+        table = (arrow.ipc.open_file if is_feather else arrow.ipc.open_stream)(content).read_all()
+        table.validate(full=True)
+        return serialize(table)
+    except arrow.ArrowNotImplementedError as cause:
+        raise UnsupportedError(f"{path}: {cause}") from None
+    except (arrow.ArrowException, OSError, ValueError, KeyError) as cause:
+        raise DataError(f"{path}: it is truncated or damaged: {cause}") from None

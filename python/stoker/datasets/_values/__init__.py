@@ -1,0 +1,1 @@
+"""From Python's values to what the core can write, and back."""
