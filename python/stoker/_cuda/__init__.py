@@ -5,15 +5,20 @@ Importing this starts nothing. All work goes on CuPy's current stream, on the de
 
 import importlib
 import re
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, Protocol
+from types import ModuleType, SimpleNamespace
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stoker._support.strides import joined_axes
 from stoker.errors import ArgumentError, BackendError, MissingExtraError
+
+if TYPE_CHECKING:
+    from cupy import RawKernel, ndarray
 
 KERNELS = Path(__file__).with_name("kernels")
 #: A fused multiply-add rounds once where NumPy rounds twice.
@@ -26,7 +31,7 @@ EXTRAS = "stoker's extra cuda12 or cuda13"
 _ARRAY = np.dtype(
     [("data", "u8"), ("dtype", "i8"), ("axes", "i8"), ("shape", "i8", MAX_AXES), ("strides", "i8", MAX_AXES)]
 )
-#: DLPack's numbers for a GPU's own and for managed memory.
+#: DLPack's numbers for device memory and for managed memory.
 _ON_DEVICE = (2, 13)
 
 
@@ -39,9 +44,10 @@ class TorchDevice(Protocol):
 
 #: A `device=` argument: "cpu", "cuda", or such as "cuda:1". None is the host.
 Device = str | TorchDevice | None
+DeviceArray: TypeAlias = "ndarray"
 
 
-def cupy() -> Any:
+def cupy() -> ModuleType:
     """Raises unless a GPU can be used."""
     try:
         module = importlib.import_module("cupy")
@@ -78,18 +84,18 @@ def device_number(device: Device) -> int | None:
     return number
 
 
-def on(number: int) -> Any:
+def on(number: int) -> AbstractContextManager[object]:
     """A context in which this device is current."""
-    return cupy().cuda.Device(number)
+    return cast(AbstractContextManager[object], cupy().cuda.Device(number))
 
 
-def is_on_device(value: Any) -> bool:
+def is_on_device(value: object) -> bool:
     if hasattr(value, "__dlpack_device__"):
         return value.__dlpack_device__()[0] in _ON_DEVICE
     return hasattr(value, "__cuda_array_interface__")
 
 
-def adopt(value: Any) -> Any:
+def adopt(value: Any) -> DeviceArray:
     """A CuPy array on the same memory. Both protocols make the current stream wait for the producer's."""
     module = cupy()
     if isinstance(value, module.ndarray):
@@ -108,7 +114,7 @@ def adopt(value: Any) -> Any:
         return module.asarray(SimpleNamespace(__cuda_array_interface__=interface, owner=value))
 
 
-def upload(array: Any) -> Any:
+def upload(array: NDArray[np.generic]) -> DeviceArray:
     return cupy().asarray(np.asarray(array, array.dtype.newbyteorder("="), order="C"))
 
 
@@ -118,20 +124,20 @@ def blocks_for(tasks: int) -> int:
 
 
 @cache
-def _processors(module: Any, number: int) -> int:
+def _processors(module: ModuleType, number: int) -> int:
     # `Device.attributes` tries every attribute, and compute-sanitizer counts each refusal as an error.
     runtime = module.cuda.runtime
     return int(runtime.deviceGetAttribute(runtime.cudaDevAttrMultiProcessorCount, number))
 
 
-def addressable(array: Any) -> Any:
+def addressable(array: DeviceArray) -> DeviceArray:
     """`array`, or a copy if the kernels cannot follow its layout."""
     axes = joined_axes(array)
     is_odd = len(axes) > MAX_AXES or any(stride % array.itemsize for _, stride in axes)
     return array.copy() if is_odd else array
 
 
-def described(array: Any) -> Any:
+def described(array: "DeviceArray | None") -> NDArray[np.void]:
     """The `Array` of arrays.cuh, for an addressable array or for None."""
     record = np.zeros(1, _ARRAY)
     if array is not None:
@@ -149,11 +155,11 @@ def source(file: str) -> str:
 
 
 @cache
-def _kernel(module: Any, file: str, name: str, device: int) -> Any:
+def _kernel(module: ModuleType, file: str, name: str, device: int) -> "RawKernel":
     return module.RawModule(code=source(file), options=OPTIONS).get_function(name)
 
 
-def launch(file: str, name: str, blocks: int, threads: int, *arguments: Any) -> None:
+def launch(file: str, name: str, blocks: int, threads: int, *arguments: object) -> None:
     """None is a null pointer, an int an `Index`, and a float a double."""
     module = cupy()
     values = (

@@ -5,18 +5,24 @@ import weakref
 from collections import deque
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _cuda
 
+if TYPE_CHECKING:
+    from cupy import cuda
+
 #: Batches whose copy or kernel has not ended. Past this the consumer waits, so that pinned memory is bounded.
 _MOST_PENDING = 8
+#: An event, and the host and device memory that may be reused only after it.
+_Transfer: TypeAlias = "tuple[cuda.Event, NDArray[np.uint8], _cuda.DeviceArray]"
 
 
-def levels(mean: Sequence[float], std: Sequence[float], dtype: Any) -> NDArray[Any]:
+def levels(mean: Sequence[float], std: Sequence[float], dtype: np.dtype[np.generic]) -> NDArray[np.generic]:
     """What each level of each channel becomes, with the CPU's roundings."""
     table = np.tile(np.arange(256, dtype=np.float32), (3, 1))
     if dtype != np.uint8:
@@ -27,20 +33,19 @@ def levels(mean: Sequence[float], std: Sequence[float], dtype: Any) -> NDArray[A
 
 
 @cache
-def _side_stream(cupy: Any, device: int) -> Any:
+def _side_stream(cupy: ModuleType, device: int) -> "cuda.Stream":
     """One for all loaders, since CuPy's pool keeps what a stream has used even after that stream has gone."""
     return cupy.cuda.Stream(non_blocking=True)
 
 
 class Uploader:
-    def __init__(self, device: int, table: NDArray[Any], channels_last: bool) -> None:
+    def __init__(self, device: int, table: NDArray[np.generic], channels_last: bool) -> None:
         self.device, self._channels_last, self._cupy = device, channels_last, _cuda.cupy()
         with _cuda.on(device):
             self._side = _side_stream(self._cupy, device)
             self._table = _cuda.upload(table)
             self._cupy.cuda.get_current_stream().synchronize()
-        #: An event, and the memory that may be reused only after it.
-        self._pending: deque[tuple[Any, ...]] = deque()
+        self._pending: deque[_Transfer] = deque()
         weakref.finalize(self, _wait_for_all, self._pending, os.getpid())
 
     def pinned(self, size: int) -> NDArray[np.uint8]:
@@ -48,7 +53,7 @@ class Uploader:
         with _cuda.on(self.device):
             return np.frombuffer(self._cupy.cuda.alloc_pinned_memory(size), np.uint8, size)
 
-    def send(self, images: NDArray[np.uint8]) -> Any:
+    def send(self, images: NDArray[np.uint8]) -> _cuda.DeviceArray:
         """`images` is pinned, and N x height x width x 3."""
         cupy, (count, height, width, _) = self._cupy, images.shape
         with _cuda.on(self.device):
@@ -71,6 +76,6 @@ class Uploader:
         return output
 
 
-def _wait_for_all(pending: deque[tuple[Any, ...]], owner: int) -> None:
+def _wait_for_all(pending: deque[_Transfer], owner: int) -> None:
     for event, *_ in pending if os.getpid() == owner else ():
         event.synchronize()

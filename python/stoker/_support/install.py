@@ -3,9 +3,11 @@
 import importlib
 import importlib.util
 import sys
+from collections.abc import Sequence
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import cast
 
 from stoker.errors import ArgumentError
 
@@ -38,14 +40,15 @@ class _Alias:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         package, dot, rest = fullname.partition(".")
-        own = importlib.util.find_spec(_REPLACEMENTS[package] + dot + rest) if package == self.name else None
-        if own is None:
+        replacement = importlib.util.find_spec(_REPLACEMENTS[package] + dot + rest) if package == self.name else None
+        if replacement is None:
             return None
-        loader: Any = self
-        alias = ModuleSpec(fullname, loader, origin=own.origin, loader_state=own)
-        alias.submodule_search_locations = own.submodule_search_locations
+        alias = ModuleSpec(fullname, cast(Loader, self), origin=replacement.origin, loader_state=replacement)
+        alias.submodule_search_locations = replacement.submodule_search_locations
         return alias
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:

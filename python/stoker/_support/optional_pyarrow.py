@@ -1,14 +1,14 @@
 """pyarrow, on first use."""
 
 import importlib
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
 from stoker.errors import MissingExtraError
 
 
-def pyarrow() -> Any:
+def pyarrow() -> ModuleType:
     try:
         return importlib.import_module("pyarrow")
     except ImportError as cause:

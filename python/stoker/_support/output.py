@@ -50,7 +50,7 @@ def hidden_name(folder: str, name: str) -> str:
     return os.path.join(folder, f".{name[:40]}.{os.urandom(6).hex()}.tmp")
 
 
-def remove_own(path: str, owner: int) -> None:
+def remove_unless_forked(path: str, owner: int) -> None:
     """Does nothing in a forked child of `owner`."""
     if os.getpid() == owner:
         with contextlib.suppress(OSError):
@@ -68,7 +68,7 @@ class Draft:
             raise FileError(f"{path}: it is not a regular file, and is left as it is")
         with naming(path):
             os.close(os.open(self.name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666))
-        self.discard = weakref.finalize(self, remove_own, self.name, os.getpid())
+        self.discard = weakref.finalize(self, remove_unless_forked, self.name, os.getpid())
 
     def publish(self, *, durably: bool = False) -> None:
         """A power cut leaves the old file or the new. A first file does not wait for the disk, unless `durably`."""

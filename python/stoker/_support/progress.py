@@ -2,7 +2,10 @@
 
 import sys
 import time
-from typing import Any, Self
+from typing import TYPE_CHECKING, Never, Self
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 _DELAY_SECONDS = 0.5
 
@@ -13,7 +16,7 @@ class Progress:
     def __init__(self, title: str) -> None:
         self._title = title
         self._due = time.monotonic() + _DELAY_SECONDS
-        self._bar: Any = None
+        self._bar: tqdm[Never] | None = None
 
     def __call__(self, done: int, total: int) -> None:
         if self._bar is None:

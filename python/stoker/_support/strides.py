@@ -1,9 +1,10 @@
 """How an array lies in memory."""
 
-from typing import Any
+import numpy as np
+from numpy.typing import NDArray
 
 
-def joined_axes(array: Any) -> list[tuple[int, int]]:
+def joined_axes(array: NDArray[np.generic]) -> list[tuple[int, int]]:
     """The length and stride of each axis, with neighbours joined where that changes no address."""
     axes: list[tuple[int, int]] = []
     for length, stride in zip(array.shape, array.strides, strict=True):

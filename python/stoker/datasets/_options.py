@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from stoker._support import checks
 from stoker._support.checks import StrPath
@@ -36,7 +35,7 @@ _IGNORED = frozenset(
 )
 
 
-def ignore(options: Mapping[str, Any]) -> None:
+def ignore(options: Mapping[str, object]) -> None:
     for name in options.keys() - _IGNORED:
         raise ArgumentTypeError(f"there is no argument {name!r}")
 

@@ -27,6 +27,9 @@ from stoker.datasets.info import DatasetInfo
 from stoker.errors import ArgumentError, ArgumentTypeError
 
 if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
     from stoker.datasets.dataset_dict import DatasetDict
 
 Names = str | Iterable[str]
@@ -60,15 +63,18 @@ class Dataset:
     supervised_keys = _of_info("supervised_keys")
     version = _of_info("version")
 
-    def __init__(self, arrow_table: Any, info: DatasetInfo | None = None, split: str | None = None) -> None:
+    def __init__(
+        self, arrow_table: "pa.Table | Table", info: DatasetInfo | None = None, split: str | None = None
+    ) -> None:
         table = arrow_table if isinstance(arrow_table, Table) else _arrow.import_table(arrow_table)
         self.info, self.split, self._format = copy.copy(info) if info else DatasetInfo(), split, Format()
         wanted = None if self.info.features is None else Features(self.info.features)
         self._hold(table.views(table.features_given(wanted)), table.num_rows)
         if wanted is not None and wanted != self.features:
-            own = self.features
+            stored = self.features
             self._hold(
-                _rewriting.converted(self._views, {name: wanted.get(name, own[name]) for name in own}), table.num_rows
+                _rewriting.converted(self._views, {name: wanted.get(name, stored[name]) for name in stored}),
+                table.num_rows,
             )
 
     def _hold(self, views: dict[str, View], count: int) -> None:
@@ -85,7 +91,7 @@ class Dataset:
             derived._format = dataclasses.replace(self._format, columns=formatted)
         return derived
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_reader"} | {"info": copy.copy(self.info)}
 
     @classmethod
@@ -96,14 +102,16 @@ class Dataset:
         return cls(Table.open([checks.path(filename, "filename")], in_memory), info, split)
 
     @classmethod
-    def from_buffer(cls, buffer: Any, info: DatasetInfo | None = None, split: str | None = None) -> Self:
+    def from_buffer(
+        cls, buffer: "bytes | pa.Buffer", info: DatasetInfo | None = None, split: str | None = None
+    ) -> Self:
         return cls(Table.of_bytes(bytes(buffer)), info, split)
 
     @classmethod
     def from_dict(
         cls,
         mapping: Mapping[str, Any],
-        features: Mapping[str, Any] | None = None,
+        features: Mapping[str, Feature] | None = None,
         info: DatasetInfo | None = None,
         split: str | None = None,
     ) -> Self:
@@ -112,7 +120,7 @@ class Dataset:
             if set(mapping) != set(wanted):
                 raise ArgumentError(f"the data has the columns {list(mapping)}, and the features have {list(wanted)}")
             wanted = Features({name: wanted[name] for name in mapping})
-            texts = [name for name, own in wanted.items() if isinstance(own, Value) and own.dtype in TEXTS]
+            texts = [name for name, feature in wanted.items() if isinstance(feature, Value) and feature.dtype in TEXTS]
             numbered = [
                 name for name in texts if isinstance(mapping[name], list) and int in map(type, mapping[name][:99])
             ]
@@ -123,7 +131,7 @@ class Dataset:
     def from_list(
         cls,
         mapping: Iterable[Mapping[str, Any]],
-        features: Mapping[str, Any] | None = None,
+        features: Mapping[str, Feature] | None = None,
         info: DatasetInfo | None = None,
         split: str | None = None,
     ) -> Self:
@@ -138,8 +146,8 @@ class Dataset:
     @classmethod
     def from_pandas(
         cls,
-        df: Any,
-        features: Mapping[str, Any] | None = None,
+        df: "pd.DataFrame",
+        features: Mapping[str, Feature] | None = None,
         info: DatasetInfo | None = None,
         split: str | None = None,
         preserve_index: bool | None = None,
@@ -151,13 +159,13 @@ class Dataset:
     def from_generator(
         cls,
         generator: Callable[..., Iterable[Mapping[str, Any]]],
-        features: Mapping[str, Any] | None = None,
+        features: Mapping[str, Feature] | None = None,
         cache_dir: StrPath | None = None,
         keep_in_memory: bool = False,
         gen_kwargs: Mapping[str, Any] | None = None,
         num_proc: int | None = None,
         split: str | None = "train",
-        **ignored: Any,
+        **ignored: object,
     ) -> Self:
         """Runs `generator` here and now, into a temporary file in `cache_dir`."""
         ignore(ignored)
@@ -174,7 +182,7 @@ class Dataset:
             return cls(collector.table(), split=split)
 
     @classmethod
-    def load_from_disk(cls, dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Self:
+    def load_from_disk(cls, dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: object) -> Self:
         ignore(ignored)
         folder = local_folder(dataset_path, "dataset_path")
         table, info, split, format = _commit.one_version(folder, lambda: _folder.load(folder, bool(keep_in_memory)))
@@ -189,7 +197,7 @@ class Dataset:
         dataset_path: StrPath,
         max_shard_size: str | int | None = None,
         num_shards: int | None = None,
-        **ignored: Any,
+        **ignored: object,
     ) -> None:
         """Replaces a `Dataset` that is there, even this one, only when the new one is whole. All else stays."""
         ignore(ignored)
@@ -247,7 +255,7 @@ class Dataset:
     def _reader(self) -> Reader:
         return Reader(self._views, self._format)
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: int | slice | str | Iterable[int]) -> Any:
         """A row; a batch, by a slice or a list of rows; or a lazy column, by its name."""
         if type(key) is int and 0 <= key < self._count:
             return self._reader.row(key)
@@ -277,12 +285,12 @@ class Dataset:
         return (read(slice(start, start + size)) for start in starts)
 
     @property
-    def data(self) -> Any:
+    def data(self) -> "pa.Table":
         """The rows, as a pyarrow table."""
         is_scattered = any(not isinstance(view.rows, range) or view.rows.step != 1 for view in self._views.values())
         return _arrow.export((self.flatten_indices() if is_scattered else self)._views, self.features.arrow_schema)
 
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.data.__arrow_c_stream__(requested_schema)
 
     def to_dict(self, batch_size: int | None = None, batched: bool = False) -> Any:
@@ -307,13 +315,13 @@ class Dataset:
 
     @property
     def format(self) -> dict[str, Any]:
-        own = self._format
-        columns = self.column_names if own.columns is None else list(own.columns)
+        format = self._format
+        columns = self.column_names if format.columns is None else list(format.columns)
         return {
-            "type": own.type,
-            "format_kwargs": dict(own.options),
+            "type": format.type,
+            "format_kwargs": dict(format.options),
             "columns": columns,
-            "output_all_columns": own.output_all_columns,
+            "output_all_columns": format.output_all_columns,
         }
 
     def set_format(
@@ -366,7 +374,7 @@ class Dataset:
         finally:
             self.set_format(**before)
 
-    def select(self, indices: Any, **ignored: Any) -> Self:
+    def select(self, indices: Iterable[int] | slice, **ignored: object) -> Self:
         ignore(ignored)
         key = as_key(indices, self._count)
         if isinstance(key, int):
@@ -379,10 +387,10 @@ class Dataset:
     def skip(self, n: int) -> Self:
         return self.select(slice(whole_number(n, "n"), None))
 
-    def shuffle(self, seed: int | None = None, generator: np.random.Generator | None = None, **ignored: Any) -> Self:
+    def shuffle(self, seed: int | None = None, generator: np.random.Generator | None = None, **ignored: object) -> Self:
         return self.select(_splitting.generator_for(seed, generator).permutation(self._count), **ignored)
 
-    def shard(self, num_shards: int, index: int, contiguous: bool = True, **ignored: Any) -> Self:
+    def shard(self, num_shards: int, index: int, contiguous: bool = True, **ignored: object) -> Self:
         return self.select(_splitting.shard(self._count, num_shards, index, contiguous), **ignored)
 
     def sort(
@@ -390,7 +398,7 @@ class Dataset:
         column_names: Names,
         reverse: bool | Iterable[bool] = False,
         null_placement: str = "at_end",
-        **ignored: Any,
+        **ignored: object,
     ) -> Self:
         keys = names(column_names)
         flags = list(reverse) if isinstance(reverse, Iterable) else [reverse] * len(keys)
@@ -407,7 +415,7 @@ class Dataset:
         stratify_by_column: str | None = None,
         seed: int | None = None,
         generator: np.random.Generator | None = None,
-        **ignored: Any,
+        **ignored: object,
     ) -> "DatasetDict":
         if not self._count:
             return self._dict_type(train=copy.copy(self), test=copy.copy(self))
@@ -424,19 +432,19 @@ class Dataset:
             parts = order[test : test + train], order[:test]
         return self._dict_type(train=self.select(parts[0], **ignored), test=self.select(parts[1]))
 
-    def select_columns(self, column_names: Names, **ignored: Any) -> Self:
+    def select_columns(self, column_names: Names, **ignored: object) -> Self:
         ignore(ignored)
         check_columns(wanted := names(column_names), self._views)
         return self._derived({name: self._views[name] for name in wanted})
 
-    def remove_columns(self, column_names: Names, **ignored: Any) -> Self:
+    def remove_columns(self, column_names: Names, **ignored: object) -> Self:
         check_columns(unwanted := names(column_names), self._views)
         return self.select_columns([name for name in self._views if name not in unwanted], **ignored)
 
-    def rename_column(self, original_column_name: str, new_column_name: str, **ignored: Any) -> Self:
+    def rename_column(self, original_column_name: str, new_column_name: str, **ignored: object) -> Self:
         return self.rename_columns({original_column_name: new_column_name}, **ignored)
 
-    def rename_columns(self, column_mapping: Mapping[str, str], **ignored: Any) -> Self:
+    def rename_columns(self, column_mapping: Mapping[str, str], **ignored: object) -> Self:
         ignore(ignored)
         check_columns(column_mapping, self._views)
         views = {column_mapping.get(name, name): view for name, view in self._views.items()}
@@ -447,11 +455,11 @@ class Dataset:
         renamed = self._derived(views)
         if (columns := self._format.columns) is not None:
             renamed._format = dataclasses.replace(
-                self._format, columns=[column_mapping.get(own, own) for own in columns]
+                self._format, columns=[column_mapping.get(name, name) for name in columns]
             )
         return renamed
 
-    def add_column(self, name: str, column: Any, *, feature: Feature = None, **ignored: Any) -> Self:
+    def add_column(self, name: str, column: Any, *, feature: Feature = None, **ignored: object) -> Self:
         ignore(ignored)
         if name in self._views:
             raise ArgumentError(f"there is a column {name!r} already")
@@ -460,7 +468,7 @@ class Dataset:
             raise ArgumentError(f'column "{name}": it has {len(added)} rows, and the data set has {self._count}')
         return self._derived(self._views | added._views, len(added))
 
-    def cast(self, features: Mapping[str, Any], **ignored: Any) -> Self:
+    def cast(self, features: Mapping[str, Feature], **ignored: object) -> Self:
         """A value that would change, but for the rounding of a float, is refused. Text is parsed and made."""
         ignore(ignored)
         if set(features) != set(self._views):
@@ -469,7 +477,7 @@ class Dataset:
             )
         return self._derived(_rewriting.converted(self._views, Features(features)))
 
-    def cast_column(self, column: str, feature: Feature, **ignored: Any) -> Self:
+    def cast_column(self, column: str, feature: Feature, **ignored: object) -> Self:
         check_columns([column], self._views)
         return self.cast(self.features | {column: as_feature(feature)}, **ignored)
 
@@ -484,7 +492,7 @@ class Dataset:
         return self._derived(self._views | Dataset.from_dict({column: texts}, {column: labels})._views)
 
     def flatten_indices(
-        self, keep_in_memory: bool = False, cache_file_name: StrPath | None = None, **ignored: Any
+        self, keep_in_memory: bool = False, cache_file_name: StrPath | None = None, **ignored: object
     ) -> Self:
         """Writes the rows anew, in their present order."""
         ignore(ignored)
@@ -504,12 +512,12 @@ class Dataset:
         keep_in_memory: bool = False,
         *,
         cache_file_name: StrPath | None = None,
-        features: Mapping[str, Any] | None = None,
+        features: Mapping[str, Feature] | None = None,
         fn_kwargs: Mapping[str, Any] | None = None,
         num_proc: int | None = None,
         desc: str | None = None,
         try_original_type: bool = True,
-        **ignored: Any,
+        **ignored: object,
     ) -> Self:
         """Adds or replaces the columns that `function` returns. It always runs: nothing is cached."""
         ignore(ignored)
@@ -537,7 +545,7 @@ class Dataset:
         fn_kwargs: Mapping[str, Any] | None = None,
         num_proc: int | None = None,
         desc: str | None = None,
-        **ignored: Any,
+        **ignored: object,
     ) -> Self:
         """The rows for which `function` is true. None is copied."""
         ignore(ignored)
@@ -548,7 +556,7 @@ class Dataset:
         return self.select(_mapping.kept_rows(calls, num_proc))
 
 
-def _features(features: Mapping[str, Any] | None, info: DatasetInfo | None) -> Features | None:
+def _features(features: Mapping[str, Feature] | None, info: DatasetInfo | None) -> Features | None:
     wanted = [Features(each) for each in (features, info and info.features) if each is not None]
     if wanted[1:] and wanted[0] != wanted[1]:
         raise ArgumentError("features and info.features differ; give one of them")

@@ -7,7 +7,7 @@ import threading
 import weakref
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -19,10 +19,13 @@ from stoker.datasets._reading._reader import Format, Reader
 from stoker.datasets._schema import _layout
 from stoker.datasets._schema._types import Feature, Value
 from stoker.datasets._storage import _arrow
-from stoker.datasets._storage._table import Table, View, scratch_path, take
+from stoker.datasets._storage._table import Rows, Table, View, scratch_path, take
 from stoker.datasets._values import _embedding, _infer, _plain
 from stoker.datasets.features import Features
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 __all__ = ["ArrowWriter"]
 
@@ -48,8 +51,8 @@ class ArrowWriter:
 
     def __init__(
         self,
-        schema: Any = None,
-        features: Mapping[str, Any] | None = None,
+        schema: "pa.Schema | None" = None,
+        features: Mapping[str, Feature] | None = None,
         path: StrPath | None = None,
         stream: Any = None,
         fingerprint: str | None = None,
@@ -60,7 +63,7 @@ class ArrowWriter:
         with_metadata: bool = True,
         unit: str = "examples",
         embed_local_files: bool = False,
-        storage_options: Any = None,
+        storage_options: Mapping[str, object] | None = None,
     ) -> None:
         if path is None and stream is None:
             raise ArgumentError("an ArrowWriter needs a path or a stream")
@@ -79,7 +82,7 @@ class ArrowWriter:
         self._result: tuple[int, int] | None = None
         self._is_open = True
         self._embeds = embed_local_files
-        self._start(Features({}) if self._infers else given)
+        self._start(Features({}) if given is None or update_features else given)
         if self._KEEPS_ROWS_WHEN_DROPPED:
             # The heir shares this writer's state, and so keeps the draft alive for longer than the writer.
             heir = object.__new__(ArrowWriter)
@@ -87,7 +90,7 @@ class ArrowWriter:
             weakref.finalize(self, heir._close_dropped, id(getattr(sys, "last_value", None)))
 
     @property
-    def schema(self) -> Any:
+    def schema(self) -> "pa.Schema":
         return self._features.arrow_schema
 
     def __len__(self) -> int:
@@ -121,7 +124,7 @@ class ArrowWriter:
         if (count := max(lengths.values(), default=0)) or (self._infers and not self._features):
             self._put(lambda core: core.write_batch(batch, count), lambda: batch, writer_batch_size)
 
-    def write_table(self, pa_table: Any, writer_batch_size: int | None = None) -> None:
+    def write_table(self, pa_table: "pa.Table", writer_batch_size: int | None = None) -> None:
         """A pyarrow table, or anything with `__arrow_c_stream__`. Its columns are converted to the writer's."""
         table = _arrow.import_table(pa_table)
         views = table.views(table.features)
@@ -248,7 +251,7 @@ class ArrowWriter:
             raise ArgumentError(f'column "{name}": {error}') from None
 
     def _layout(self, features: Mapping[str, Feature], tried: Mapping[str, Feature]) -> str:
-        columns = [_layout.layout(own, name, inferred=name not in tried) for name, own in features.items()]
+        columns = [_layout.layout(feature, name, inferred=name not in tried) for name, feature in features.items()]
         return json.dumps({"dtype": "struct", "children": columns, "inferred": self._infers})
 
     def _start(self, features: Features) -> None:
@@ -263,7 +266,7 @@ class ArrowWriter:
         except OSError as cause:
             self._abandon()
             raise self._named(cause) from None
-        self._opaque = {name: own for name, own in features.items() if _infer.has_opaque(own)}
+        self._opaque = {name: feature for name, feature in features.items() if _infer.has_opaque(feature)}
 
     def _restart(self, features: Features, tried: dict[str, Feature]) -> None:
         """Writes the rows so far again, under wider features. If those cannot hold them, it is as it was."""
@@ -272,7 +275,7 @@ class ArrowWriter:
             views: dict[str, View] = {}
             if count := self._core.finish()[0]:
                 table = Table.open([draft.name]) if draft else Table.of_bytes(self._core.take_bytes())
-                views = {name: View(own.stored, take(own.rows, slice(count))) for name, own in self._earlier.items()}
+                views = {name: View(view.stored, take(view.rows, slice(count))) for name, view in self._earlier.items()}
                 views |= table.views(before)
             try:
                 self._start_with(views, count, features, tried)
@@ -333,11 +336,13 @@ def _column(name: str, values: Any) -> Any:
     return values
 
 
-def _sources(views: Mapping[str, View], features: Mapping[str, Feature]) -> list[tuple[Any, Any]]:
+def _sources(views: Mapping[str, View], features: Mapping[str, Feature]) -> list[tuple[_native.ArrowColumn, Rows]]:
     """What the core is to copy for each of `features`."""
     ready = (
-        _arrow.cast(name, views[name], own) if _arrow.needs_cast(views[name].stored.feature, own) else views[name]
-        for name, own in features.items()
+        _arrow.cast(name, views[name], feature)
+        if _arrow.needs_cast(views[name].stored.feature, feature)
+        else views[name]
+        for name, feature in features.items()
     )
     return [(view.stored.native, view.rows) for view in ready]
 

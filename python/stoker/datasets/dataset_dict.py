@@ -11,12 +11,12 @@ from stoker.errors import ArgumentError, ArgumentTypeError, NotFoundError
 
 
 def _of_each(name: str) -> Any:
-    return property(lambda self: {split: getattr(own, name) for split, own in self._splits().items()})
+    return property(lambda self: {split: getattr(dataset, name) for split, dataset in self._splits().items()})
 
 
 def _on_each(name: str, changes_in_place: bool = False) -> Callable[..., Any]:
     def method(self: "DatasetDict", *args: Any, **kwargs: Any) -> Any:
-        results = {split: getattr(own, name)(*args, **kwargs) for split, own in self._splits().items()}
+        results = {split: getattr(dataset, name)(*args, **kwargs) for split, dataset in self._splits().items()}
         return None if changes_in_place else type(self)(results)
 
     method.__name__, method.__doc__ = name, f"`Dataset.{name}` of each split."
@@ -51,23 +51,23 @@ class DatasetDict(dict[str, Dataset]):
     with_transform = _on_each("with_transform")
 
     def _splits(self) -> Self:
-        for split, own in self.items():
-            if not isinstance(own, Dataset):
-                raise ArgumentTypeError(f"the split {split!r} must be a Dataset, not {type(own).__name__}")
+        for split, dataset in self.items():
+            if not isinstance(dataset, Dataset):
+                raise ArgumentTypeError(f"the split {split!r} must be a Dataset, not {type(dataset).__name__}")
         return self
 
     def __missing__(self, split: Any) -> Dataset:
         raise KeyError(f"there is no split {split!r}; there are {list(self)}")
 
     def __repr__(self) -> str:
-        splits = "\n".join(f"{split}: {own!r}" for split, own in self.items())
+        splits = "\n".join(f"{split}: {dataset!r}" for split, dataset in self.items())
         return "DatasetDict({\n" + "".join(f"    {line}\n" for line in splits.splitlines()) + "})"
 
     def cleanup_cache_files(self) -> dict[str, int]:
-        return {split: own.cleanup_cache_files() for split, own in self._splits().items()}
+        return {split: dataset.cleanup_cache_files() for split, dataset in self._splits().items()}
 
     def unique(self, column: str) -> dict[str, list[Any]]:
-        return {split: own.unique(column) for split, own in self._splits().items()}
+        return {split: dataset.unique(column) for split, dataset in self._splits().items()}
 
     def map(
         self,
@@ -86,8 +86,8 @@ class DatasetDict(dict[str, Dataset]):
 
         files = cache_file_names or {}
         return type(self)(
-            (split, own.map(bound(split), with_indices, with_rank, cache_file_name=files.get(split), **options))
-            for split, own in self._splits().items()
+            (split, dataset.map(bound(split), with_indices, with_rank, cache_file_name=files.get(split), **options))
+            for split, dataset in self._splits().items()
         )
 
     def shuffle(self, seeds: Any = None, seed: int | None = None, generators: Any = None, **ignored: Any) -> Self:
@@ -96,8 +96,8 @@ class DatasetDict(dict[str, Dataset]):
             raise ArgumentError("give seed or seeds, not both")
         seeds = seeds if isinstance(seeds, Mapping) else dict.fromkeys(self, seed if seeds is None else seeds)
         return type(self)(
-            (split, own.shuffle(seeds[split], generators and generators[split], **ignored))
-            for split, own in self._splits().items()
+            (split, dataset.shuffle(seeds[split], generators and generators[split], **ignored))
+            for split, dataset in self._splits().items()
         )
 
     def save_to_disk(
@@ -115,11 +115,11 @@ class DatasetDict(dict[str, Dataset]):
             if not _folder.is_name(split):
                 raise ArgumentError(f"the split {split!r} cannot be the name of a folder")
         _folder.refuse_pack(folder := local_folder(dataset_dict_path, "dataset_dict_path"))
-        splits = {split: own._with_files_embedded() for split, own in self.items()}
+        splits = {split: dataset._with_files_embedded() for split, dataset in self.items()}
         with _commit.saving(folder) as draft:
-            for split, own in splits.items():
+            for split, dataset in splits.items():
                 (draft / split).mkdir()
-                own._save_into(draft / split, max_shard_size, (num_shards or {}).get(split))
+                dataset._save_into(draft / split, max_shard_size, (num_shards or {}).get(split))
             _commit.one_version(folder, lambda: _folder.save_splits(draft, list(splits), folder))
 
     @classmethod
@@ -138,7 +138,7 @@ class DatasetDict(dict[str, Dataset]):
 Dataset._dict_type = DatasetDict
 
 
-def load_from_disk(dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Any:
+def load_from_disk(dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: object) -> Any:
     """The `Dataset` or `DatasetDict` that `save_to_disk` left there last."""
     folder = local_folder(dataset_path, "dataset_path")
 

@@ -1,8 +1,8 @@
 """What the columns of a data set hold."""
 
 import copy
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from stoker.datasets._schema import _layout
 from stoker.datasets._schema._types import (
@@ -24,6 +24,9 @@ from stoker.datasets._schema._types import (
 )
 from stoker.datasets._storage import _arrow
 from stoker.errors import ArgumentError, ArgumentTypeError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 __all__ = [
     "Array2D",
@@ -54,7 +57,7 @@ class Features(dict[str, Any]):
             raise ArgumentTypeError(f"an example must be a dict of columns, not {type(example).__name__}")
         return {name: self._encode(name, example.get(name)) for name in self}
 
-    def encode_column(self, column: Any, column_name: str) -> list[Any]:
+    def encode_column(self, column: Iterable[object], column_name: str) -> list[Any]:
         return [self._encode(column_name, value) for value in column]
 
     def encode_batch(self, batch: Mapping[str, Any]) -> dict[str, list[Any]]:
@@ -80,15 +83,15 @@ class Features(dict[str, Any]):
             raise ArgumentError(f"the description of the features is malformed: {cause!r}") from None
 
     @property
-    def arrow_schema(self) -> Any:
+    def arrow_schema(self) -> "pa.Schema":
         return _arrow.schema(Features(self))
 
     @property
-    def type(self) -> Any:
+    def type(self) -> "pa.StructType":
         return _arrow.pyarrow().struct(list(self.arrow_schema))
 
     @classmethod
-    def from_arrow_schema(cls, pa_schema: Any) -> "Features":
+    def from_arrow_schema(cls, pa_schema: "pa.Schema") -> "Features":
         return cls(_arrow.import_table(pa_schema.empty_table()).features)
 
 

@@ -18,7 +18,7 @@ _UNREAD = object()
 class LazyDict(MutableMapping[str, Any]):
     """A row or a batch, whose columns are read when they are asked for."""
 
-    def __init__(self, names: Mapping[str, Any], read: Callable[[str], Any]) -> None:
+    def __init__(self, names: Iterable[str], read: Callable[[str], Any]) -> None:
         self._values, self._read = dict.fromkeys(names, _UNREAD), read
         #: What was set, or could have been edited in place.
         self.touched: dict[str, Any] = {}
@@ -109,9 +109,9 @@ class Calls:
         return cls(views, count, format, function, size, inputs, with_indices, with_rank, dict(keywords or {}), title)
 
     def part(self, rows: slice, rank: int | None) -> "Calls":
-        own = range(self.first_index, self.first_index + self.count)[rows]
+        indices = range(self.first_index, self.first_index + self.count)[rows]
         return dataclasses.replace(
-            self, views=select(self.views, rows), count=len(own), first_index=own.start, rank=rank
+            self, views=select(self.views, rows), count=len(indices), first_index=indices.start, rank=rank
         )
 
     def shared_among(self, processes: int | None) -> list["Calls"]:
@@ -140,5 +140,5 @@ class Calls:
                     progress(start, self.count)
 
 
-def read_cell(reader: Reader, key: Any, name: str) -> Any:
+def read_cell(reader: Reader, key: int | slice, name: str) -> Any:
     return reader.column(name, key) if isinstance(key, slice) else reader.row_readers[name](key)

@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,12 @@ from stoker.datasets._storage import _arrow
 from stoker.datasets._storage._table import View, row_count
 from stoker.datasets.arrow_writer import Collector
 from stoker.errors import ArgumentError, ArgumentTypeError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+#: The columns that the function gave for a row or a batch.
+Output: TypeAlias = "dict[str, Any] | pa.Table"
 
 
 def kept_rows(calls: Calls, processes: int | None) -> NDArray[np.int64]:
@@ -124,9 +130,9 @@ def _mapped(
             has_output = True
             if not isinstance(key, slice) and not isinstance(output, dict):
                 _check_one_row(output, key)
-            own = [*(name for name in calls.views if name not in removed and name not in dropped), *_names(output)]
+            names = [*(name for name in calls.views if name not in removed and name not in dropped), *_names(output)]
             if _has_rows(output, key):
-                columns = _same_columns(own, columns, key)
+                columns = _same_columns(names, columns, key)
             for name in dropped:
                 kept.pop(name, None)
             if isinstance(key, slice) and isinstance(output, dict):
@@ -149,41 +155,41 @@ def _mapped(
     return {name: views[name] for name in calls.views | views if name in views}
 
 
-def _check_one_row(table: Any, row: int) -> None:
+def _check_one_row(table: "pa.Table", row: int) -> None:
     if table.num_rows != 1:
         raise ArgumentError(
             f"the function gave {table.num_rows} rows for row {row}; to change the number of rows, pass batched=True"
         )
 
 
-def _names(output: Any) -> list[str]:
+def _names(output: Output) -> list[str]:
     return list(output if isinstance(output, dict) else output.column_names)
 
 
-def _has_rows(output: Any, key: int | slice) -> bool:
+def _has_rows(output: Output, key: int | slice) -> bool:
     """A batch that is filtered down to nothing adds no row, whatever columns it has."""
     if not isinstance(output, dict):
         return bool(output.num_rows)
     return isinstance(key, int) or any(not hasattr(values, "__len__") or len(values) for values in output.values())
 
 
-def _same_columns(own: list[str], earlier: list[str] | None, key: int | slice) -> list[str]:
+def _same_columns(names: list[str], earlier: list[str] | None, key: int | slice) -> list[str]:
     """A column that only some rows have would have to be made up for the others."""
-    if earlier is not None and set(own) != set(earlier):
-        name = min(set(own) ^ set(earlier), key=str)
-        difference = "has it, and the rows before do not" if name in own else "lacks it"
+    if earlier is not None and set(names) != set(earlier):
+        name = min(set(names) ^ set(earlier), key=str)
+        difference = "has it, and the rows before do not" if name in names else "lacks it"
         raise ArgumentError(
             f'column "{name}": the result for {_place(key)} {difference}; '
             "the function must give the same columns for every row, with None where there is no value"
         )
-    return own
+    return names
 
 
 def _place(key: int | slice) -> str:
     return f"the batch from row {key.start}" if isinstance(key, slice) else f"row {key}"
 
 
-def _changes(given: Any, returned: Any, removed: list[str], views: Mapping[str, View]) -> tuple[Any, list[str]]:
+def _changes(given: object, returned: Any, removed: list[str], views: Mapping[str, View]) -> tuple[Output, list[str]]:
     """The columns to write, and those that the function has dropped."""
     if not isinstance(returned, Mapping):
         if hasattr(returned, "__arrow_c_stream__"):
@@ -200,7 +206,7 @@ def _changes(given: Any, returned: Any, removed: list[str], views: Mapping[str, 
     return output, [name for name in views if name not in given]
 
 
-def _write(collector: Collector, output: Any, key: Any, written_before: dict[str, Reader]) -> None:
+def _write(collector: Collector, output: Output, key: int | slice, written_before: dict[str, Reader]) -> None:
     if not isinstance(output, dict):
         collector.write_table(output)
         return

@@ -8,14 +8,16 @@ import sys
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection, wait
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from stoker.errors import StateError
 
+Result = TypeVar("Result")
 
-def in_processes(work: Callable[[int], Any], count: int) -> list[Any]:
+
+def in_processes(work: Callable[[int], Result], count: int) -> list[Result]:
     """`work` of each rank. The processes are forked, so it need not be picklable; without fork they take turns here."""
     if count == 1 or "fork" not in multiprocessing.get_all_start_methods() or multiprocessing.current_process().daemon:
         return [work(rank) for rank in range(count)]
@@ -59,7 +61,7 @@ def _draw_apart(rank: int) -> None:
         torch.default_generator.manual_seed(int(torch.randint(2**62, (), device="cpu")) + rank)
 
 
-def _serve(work: Callable[[int], Any], rank: int, sender: Connection) -> None:
+def _serve(work: Callable[[int], object], rank: int, sender: Connection) -> None:
     # Ctrl-C reaches the parent too, which ends this process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:

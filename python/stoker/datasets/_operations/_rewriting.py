@@ -36,7 +36,7 @@ def rewritten(
 
 def converted(views: Views, features: Mapping[str, Feature]) -> Views:
     """In the order of `features`. Only the columns that change are copied."""
-    changed = {name: own for name, own in features.items() if own != views[name].stored.feature}
+    changed = {name: wanted for name, wanted in features.items() if wanted != views[name].stored.feature}
     for name, feature in list(changed.items()):
         if _arrow.needs_cast(views[name].stored.feature, feature, with_text=True):
             with Collector(is_in_memory(views), features={name: changed.pop(name)}) as collector:
@@ -64,11 +64,11 @@ def common_features(parts: Sequence[Views], widen: bool) -> dict[str, Feature]:
     """Without `widen`, only a column of nulls may differ."""
     features = {}
     for name in dict.fromkeys(name for part in parts for name in part):
-        own = [part[name].stored.feature for part in parts if name in part]
+        found = [part[name].stored.feature for part in parts if name in part]
         try:
-            features[name] = reduce(_infer.merge, own)
-            if not widen and any(each not in (features[name], Value("null")) for each in own):
-                raise ArgumentError(f"its features differ: {own}; cast them first")
+            features[name] = reduce(_infer.merge, found)
+            if not widen and any(each not in (features[name], Value("null")) for each in found):
+                raise ArgumentError(f"its features differ: {found}; cast them first")
         except ArgumentError as error:
             raise ArgumentError(f'column "{name}": {error}') from None
     return features

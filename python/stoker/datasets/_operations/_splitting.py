@@ -13,7 +13,7 @@ from stoker.errors import ArgumentError, ArgumentTypeError
 Indices = NDArray[np.int64]
 
 
-def generator_for(seed: int | None, generator: Any) -> np.random.Generator:
+def generator_for(seed: int | None, generator: np.random.Generator | None) -> np.random.Generator:
     """With neither, the seed is the next word of NumPy's global state, which then takes a step, as in `datasets`."""
     if generator is None:
         if seed is None:
@@ -37,7 +37,7 @@ def shard(count: int, num_shards: int, index: int, contiguous: bool) -> slice:
     return slice(*(each * place + min(place, larger) for place in (index, index + 1)))
 
 
-def sizes(count: int, train_size: Any, test_size: Any) -> tuple[int, int]:
+def sizes(count: int, train_size: float | None, test_size: float | None) -> tuple[int, int]:
     """Each is a number of rows, a share of them, or None for the rest."""
 
     def rows(size: Any, name: str, rounded: Any) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from stoker.datasets._reading._reader import Format, Reader, as_key, check_columns
 from stoker.datasets._schema._types import Feature
@@ -58,13 +59,13 @@ class Column(Sequence[Any]):
             return map(self._whole.row_readers[self.column_name], range(len(self)))
         return (self[row] for row in range(len(self)))
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[np.generic]:
         return np.asarray(self[:], dtype)
 
     def __eq__(self, other: object) -> Any:
         return list(self) == list(other) if isinstance(other, Column) else other == list(self)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Column, (self.source, self.column_name)
 
     def __repr__(self) -> str:

@@ -1,11 +1,13 @@
 """The formats in which rows are read. The core stacks whatever has one shape; here the rest gets its form."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stoker.datasets._schema._types import BINARIES, FLOATS, NUMBERS, TEXTS, ArrayND, Feature, leaf, plain_feature
 from stoker.datasets._storage._table import Rows, Stored
@@ -13,7 +15,7 @@ from stoker.datasets._values import _times
 from stoker.errors import MissingExtraError
 
 
-def need(package: str) -> Any:
+def need(package: str) -> ModuleType:
     try:
         return importlib.import_module(package)
     except ModuleNotFoundError as cause:
@@ -146,9 +148,9 @@ class Torch(Numpy):
         if dtype not in NUMBERS:
             return self._finish(self._element(value, dtype))
         if value is None or dtype in FLOATS:
-            own = self._float(dtype if dtype in FLOATS else "float64")
+            float_type = self._float(dtype if dtype in FLOATS else "float64")
             with np.errstate(over="ignore"):
-                return self._array(np.array(np.nan if value is None else value, own))
+                return self._array(np.array(np.nan if value is None else value, float_type))
         return self._array(np.array(value, np.int64 if self._to_standard and value < 2**63 else dtype))
 
     def _texts(self, values: list[Any], dtype: str) -> Any:
@@ -177,5 +179,5 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _objects(items: list[Any]) -> Any:
+def _objects(items: Sequence[object]) -> NDArray[np.object_]:
     return np.fromiter(items, object, len(items))

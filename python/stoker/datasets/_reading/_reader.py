@@ -4,7 +4,7 @@ import dataclasses
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from stoker.datasets._reading._formats import Numpy, Python, Torch, need
 from stoker.datasets._storage import _arrow
 from stoker.datasets._storage._table import View, select, take
 from stoker.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Key = slice | NDArray[np.int64]
 
@@ -29,7 +32,9 @@ class Format:
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def checked(cls, type: Any, columns: Any, output_all_columns: bool, options: dict[str, Any]) -> "Format":
+    def checked(
+        cls, type: str | None, columns: str | Iterable[str] | None, output_all_columns: bool, options: dict[str, Any]
+    ) -> "Format":
         name = _ALIASES.get(type, type) if isinstance(type, str) else type
         if name not in (None, "numpy", "torch", "custom", *_FRAMES):
             raise ArgumentError(f"the format must be python, numpy, torch, arrow, pandas or polars, not {type!r}")
@@ -49,7 +54,7 @@ def names(given: str | Iterable[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
 
 
-def check_columns(wanted: Iterable[str], views: Mapping[str, Any]) -> None:
+def check_columns(wanted: Iterable[str], views: Mapping[str, object]) -> None:
     for name in wanted:
         if name not in views:
             raise ArgumentError(f"there is no column {name!r}; there are {list(views)}")
@@ -109,7 +114,7 @@ class Reader:
         return {name: reader(*column) for name, column in self._columns.items()}
 
     @cached_property
-    def _schema(self) -> Any:
+    def _schema(self) -> "pa.Schema":
         return _arrow.schema({name: view.stored.feature for name, (view, _) in self._columns.items()})
 
     def row(self, row: int) -> Any:
@@ -132,7 +137,7 @@ class Reader:
         return {**batch, **{name: self.column(name, key) for name in self._rest}} if self._rest else batch
 
 
-def frame(table: Any, kind: str) -> Any:
+def frame(table: "pa.Table", kind: str) -> Any:
     if kind == "arrow":
         return table
     return table.to_pandas() if need(kind).__name__ == "pandas" else need("polars").from_arrow(table)

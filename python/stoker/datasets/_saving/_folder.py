@@ -41,7 +41,7 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
+def write_json(path: Path, content: Mapping[str, object]) -> None:
     try:
         path.write_text(json.dumps(content, indent=2) + "\n")
     except TypeError as cause:
@@ -50,7 +50,7 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
         ) from None
 
 
-def is_name(name: Any) -> bool:
+def is_name(name: object) -> bool:
     """Whether it can only mean an entry of the folder itself."""
     return isinstance(name, str) and name not in ("", ".", "..") and not re.search(r"[/\\\0]", name)
 
@@ -123,7 +123,7 @@ def _fingerprint(folder: Path) -> str | None:
         return ""
 
 
-def shard_count(views: Mapping[str, View], count: int, max_shard_size: Any, num_shards: int | None) -> int:
+def shard_count(views: Mapping[str, View], count: int, max_shard_size: str | int | None, num_shards: int | None) -> int:
     if num_shards is not None:
         if max_shard_size is not None:
             raise ArgumentError("give max_shard_size or num_shards, not both")
@@ -137,7 +137,7 @@ def shard_count(views: Mapping[str, View], count: int, max_shard_size: Any, num_
     return max(1, min(count, int(each_row * count / whole_number(size, "max_shard_size", 1)) + 1))
 
 
-def state(shards: Mapping[str, int], split: Any, format: Format) -> dict[str, Any]:
+def state(shards: Mapping[str, int], split: str | None, format: Format) -> dict[str, object]:
     """`shards` has the rows of each file."""
     return {
         "_data_files": [{"filename": name, "num_rows": rows} for name, rows in shards.items()],
@@ -153,7 +153,7 @@ def state(shards: Mapping[str, int], split: Any, format: Format) -> dict[str, An
 
 
 def save(
-    folder: Path, views: dict[str, View], count: int, shards: int, info: DatasetInfo, split: Any, format: Format
+    folder: Path, views: dict[str, View], count: int, shards: int, info: DatasetInfo, split: str | None, format: Format
 ) -> None:
     parts = {f"data-{index:05}-of-{shards:05}.arrow": shard(count, shards, index, True) for index in range(shards)}
     write_json(folder / STATE, state({name: rows.stop - rows.start for name, rows in parts.items()}, split, format))
@@ -196,6 +196,6 @@ def load(folder: Path, keep_in_memory: bool) -> tuple[Table, DatasetInfo, str | 
     for (name, stated), stream in zip(files.items(), table.streams, strict=True):
         if stated not in (None, len(stream)):
             raise DataError(f"{folder / name}: it has {len(stream)} rows, and was saved with {stated}")
-    if info.features is not None and (lost := info.features.keys() - {own["name"] for own in table.layouts}):
+    if info.features is not None and (lost := info.features.keys() - {column["name"] for column in table.layouts}):
         raise DataError(f"{folder / next(iter(files))}: it lacks the column {min(lost)!r}, which {INFO} describes")
     return table, info, state.get("_split"), format

@@ -28,57 +28,57 @@ _KINDS = {kind.lower(): kind for kind in ("Value", "ClassLabel", "List", "LargeL
 
 def layout(feature: Feature, name: str = "", *, inferred: bool = False, checked: bool = True) -> Layout:
     """Without `checked`, a writer takes whatever the buffers can hold."""
-    own: Layout
+    node: Layout
     if isinstance(feature, Value):
-        own = {"dtype": feature.dtype, "inferred": inferred}
+        node = {"dtype": feature.dtype, "inferred": inferred}
     elif isinstance(feature, ArrayND):
-        own = {"name": "item", "dtype": feature.dtype}
+        node = {"name": "item", "dtype": feature.dtype}
         for side in reversed(feature.shape):
             rules = {"side": side, "required": True} if checked else {}
-            own = {"name": "item", "dtype": "list", "children": [own], **rules}
+            node = {"name": "item", "dtype": "list", "children": [node], **rules}
         extension = f"datasets.features.features.Array{feature.ndim}DExtensionType"
-        own |= {"required": False, "extension": [extension, json.dumps([feature.shape, feature.dtype])]}
+        node |= {"required": False, "extension": [extension, json.dumps([feature.shape, feature.dtype])]}
     elif isinstance(feature, LISTS):
         length = getattr(feature, "length", None)
         dtype = "large_list" if length is None else "list" if length == -1 else f"fixed_size_list[{length}]"
-        own = {"dtype": dtype, "children": [layout(feature.feature, "item", inferred=inferred, checked=checked)]}
+        node = {"dtype": dtype, "children": [layout(feature.feature, "item", inferred=inferred, checked=checked)]}
     elif isinstance(feature, ClassLabel):
-        own = {"dtype": "int64", "labels": list(map(str, feature.names)) if checked else None}
+        node = {"dtype": "int64", "labels": list(map(str, feature.names)) if checked else None}
     elif isinstance(feature, Undecoded):
         if feature.storage is None:
             raise ArgumentError(f"the feature {feature.description['_type']} can be read from a file, but not made")
-        own = layout(feature.storage) | {"extension": feature.extension}
+        node = layout(feature.storage) | {"extension": feature.extension}
     else:
         members = [layout(member, key, inferred=inferred, checked=checked) for key, member in feature.items()]
-        own = {"dtype": "struct", "children": members}
-    own["name"] = name
-    return own
+        node = {"dtype": "struct", "children": members}
+    node["name"] = name
+    return node
 
 
 def describe(feature: Feature) -> Any:
     """In the spellings that every version of `datasets` reads, where there is one."""
-    own: dict[str, Any]
+    description: dict[str, Any]
     if isinstance(feature, dict):
         return {name: describe(member) for name, member in feature.items()}
     if isinstance(feature, Undecoded):
         return feature.description
     if isinstance(feature, Value):
-        own = {"dtype": feature.dtype}
+        description = {"dtype": feature.dtype}
     elif isinstance(feature, ClassLabel):
-        own = {"names": [name if type(name) is int else str(name) for name in feature.names]}
+        description = {"names": [name if type(name) is int else str(name) for name in feature.names]}
     elif isinstance(feature, ArrayND):
-        own = {"shape": list(feature.shape), "dtype": feature.dtype}
+        description = {"shape": list(feature.shape), "dtype": feature.dtype}
     else:
-        own = {"feature": describe(feature.feature)}
+        description = {"feature": describe(feature.feature)}
     if isinstance(feature, List):
         of_dicts = isinstance(feature.feature, dict)
         if of_dicts and feature.length == -1 and feature.id is None:
-            return [own["feature"]]
-        own |= {} if feature.length == -1 else {"length": feature.length}
+            return [description["feature"]]
+        description |= {} if feature.length == -1 else {"length": feature.length}
         kind = "List" if of_dicts else "Sequence"
     else:
         kind = type(feature).__name__
-    return own | ({} if feature.id is None else {"id": feature.id}) | {"_type": kind}
+    return description | ({} if feature.id is None else {"id": feature.id}) | {"_type": kind}
 
 
 def _is_dict(description: Any) -> bool:

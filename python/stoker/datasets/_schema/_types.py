@@ -6,13 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from stoker import _native
 from stoker._support.checks import StrPath, whole_number
 from stoker._support.optional_pyarrow import pyarrow
 from stoker._support.output import naming
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Feature = Any
 
@@ -40,14 +43,14 @@ def _empty_stream(dtype: str) -> bytes:
     return _native.StreamWriter(layout, None, None, 1).take_bytes()
 
 
-def _dtype(dtype: Any) -> str:
+def _dtype(dtype: object) -> str:
     if not isinstance(dtype, str):
         raise ArgumentTypeError(f"a dtype must be a name such as 'float32', not {dtype!r}")
     return _known_dtype(dtype)
 
 
 @cache
-def arrow_type(dtype: str) -> Any:
+def arrow_type(dtype: str) -> "pa.DataType":
     return pyarrow().ipc.read_schema(pyarrow().py_buffer(_empty_stream(dtype)))[0].type
 
 
@@ -65,7 +68,7 @@ class Value:
         return f"Value({self.dtype!r})"
 
     @property
-    def pa_type(self) -> Any:
+    def pa_type(self) -> "pa.DataType":
         return arrow_type(self.dtype)
 
     def encode_example(self, value: Any) -> Any:
@@ -121,7 +124,7 @@ class ClassLabel:
         return len(self.names)
 
     @property
-    def pa_type(self) -> Any:
+    def pa_type(self) -> "pa.DataType":
         return arrow_type(self.dtype)
 
     def __repr__(self) -> str:
@@ -277,7 +280,7 @@ def as_feature(given: Any) -> Feature:
     if kind in ("List", "Sequence"):
         return (List if kind == "List" else Sequence)(given.feature, given.length)
     if kind in MEDIA:
-        options = {own.name: getattr(given, own.name) for own in fields(given) if own.init}
+        options = {option.name: getattr(given, option.name) for option in fields(given) if option.init}
         description = {name: value for name, value in options.items() if value is not None}
         return Undecoded(description | {"_type": kind}, media_storage())
     if kind == "LargeList":

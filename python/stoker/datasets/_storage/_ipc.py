@@ -1,14 +1,17 @@
 """Turns whatever pyarrow can hold into the plain IPC streams that the core reads."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from stoker._support.optional_pyarrow import pyarrow
 from stoker.errors import DataError, UnsupportedError
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 _END_MARKER = b"\xff" * 4 + b"\0" * 4
 
 
-def serialize(table: Any) -> bytes:
+def serialize(table: "pa.Table") -> bytes:
     arrow = pyarrow()
     # In two steps, as pyarrow cannot decode a dictionary of views.
     for decodes in (False, True):
@@ -21,21 +24,21 @@ def serialize(table: Any) -> bytes:
     return content
 
 
-def _simple(field: Any, decodes: bool) -> Any:
+def _simple(field: "pa.Field", decodes: bool) -> "pa.Field":
     """Without views, and if it `decodes`, without dictionaries."""
-    arrow, own = pyarrow(), field.type
-    if isinstance(own, arrow.DictionaryType):
-        values = _simple(field.with_type(own.value_type), decodes).type
-        own = values if decodes else arrow.dictionary(own.index_type, values)
-    elif isinstance(own, arrow.StructType):
-        own = arrow.struct([_simple(member, decodes) for member in own])
-    elif isinstance(own, arrow.FixedSizeListType):
-        own = arrow.list_(_simple(own.value_field, decodes), own.list_size)
-    elif isinstance(own, arrow.LargeListType):
-        own = arrow.large_list(_simple(own.value_field, decodes))
-    elif type(own) is arrow.ListType:
-        own = arrow.list_(_simple(own.value_field, decodes))
-    return field.with_type({"string_view": arrow.string(), "binary_view": arrow.binary()}.get(str(own), own))
+    arrow, kind = pyarrow(), field.type
+    if isinstance(kind, arrow.DictionaryType):
+        values = _simple(field.with_type(kind.value_type), decodes).type
+        kind = values if decodes else arrow.dictionary(kind.index_type, values)
+    elif isinstance(kind, arrow.StructType):
+        kind = arrow.struct([_simple(member, decodes) for member in kind])
+    elif isinstance(kind, arrow.FixedSizeListType):
+        kind = arrow.list_(_simple(kind.value_field, decodes), kind.list_size)
+    elif isinstance(kind, arrow.LargeListType):
+        kind = arrow.large_list(_simple(kind.value_field, decodes))
+    elif type(kind) is arrow.ListType:
+        kind = arrow.list_(_simple(kind.value_field, decodes))
+    return field.with_type({"string_view": arrow.string(), "binary_view": arrow.binary()}.get(str(kind), kind))
 
 
 def convert_file(path: str) -> bytes:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native
-from stoker._support.output import file_error, naming, remove_own
+from stoker._support.output import file_error, naming, remove_unless_forked
 from stoker.datasets._schema import _layout
 from stoker.datasets._schema._types import Feature
 from stoker.datasets._storage._ipc import convert_file
@@ -48,7 +48,8 @@ class Table:
         times, streams = list(map(_time_of, paths)), list(map(_open, paths))
         if in_memory:
             streams = [
-                _native.ArrowStream(path, own.content().tobytes()) for path, own in zip(paths, streams, strict=True)
+                _native.ArrowStream(path, stream.content().tobytes())
+                for path, stream in zip(paths, streams, strict=True)
             ]
         table = cls(streams, list(map(os.path.abspath, paths)))
         table._times = times
@@ -64,7 +65,7 @@ class Table:
     def of_scratch(cls, path: str) -> "Table":
         """The file is removed with the table or, once a pickle has named it, at exit."""
         table = cls.open([path])
-        table._removal = weakref.finalize(table, remove_own, path, os.getpid())
+        table._removal = weakref.finalize(table, remove_unless_forked, path, os.getpid())
         return table
 
     @property
@@ -76,23 +77,28 @@ class Table:
         try:
             if claimed is None and (metadata := self.streams[0].features()):
                 claimed = _layout.described(json.loads(metadata).get("info", {}).get("features") or {})
-            return {own["name"]: _layout.stored_as(own, (claimed or {}).get(own["name"])) for own in self.layouts}
+            return {
+                column["name"]: _layout.stored_as(column, (claimed or {}).get(column["name"]))
+                for column in self.layouts
+            }
         except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as cause:
             raise DataError(f"{self._name}: the description of its features is malformed: {cause!r}") from None
 
     def views(self, features: dict[str, Feature]) -> dict[str, "View"]:
         """`features` are in the order of the columns."""
         rows = range(self.num_rows)
-        return {name: View(Stored(self, place, own), rows) for place, (name, own) in enumerate(features.items())}
+        return {
+            name: View(Stored(self, place, feature), rows) for place, (name, feature) in enumerate(features.items())
+        }
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         if not self.paths:
             return Table.of_bytes, tuple(stream.content().tobytes() for stream in self.streams)
         if self._removal is not None and (removal := self._removal.detach()):
-            atexit.register(remove_own, *removal[2])
+            atexit.register(remove_unless_forked, *removal[2])
         return _reopen, (self.paths, list(map(_signature, self.streams)), self._times)
 
-    def __deepcopy__(self, memo: Any) -> "Table":
+    def __deepcopy__(self, memo: object) -> "Table":
         return self
 
 
@@ -149,10 +155,10 @@ class Stored:
 
     @cached_property
     def native(self) -> _native.ArrowColumn:
-        own = _layout.layout(self.feature, self.table.layouts[self.position]["name"])
-        return _native.ArrowColumn(self.table.streams, self.position, json.dumps(own))
+        layout = _layout.layout(self.feature, self.table.layouts[self.position]["name"])
+        return _native.ArrowColumn(self.table.streams, self.position, json.dumps(layout))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Stored, (self.table, self.position, self.feature)
 
 

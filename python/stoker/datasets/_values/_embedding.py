@@ -4,13 +4,16 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stoker._support.output import naming
 from stoker.datasets._schema._types import LISTS, MEDIA, Feature, Undecoded
 from stoker.datasets._storage import _arrow
 from stoker.datasets._storage._table import View
 from stoker.errors import FileError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _URL = re.compile(r"[A-Za-z][\w+.:-]+://")
 
@@ -35,7 +38,7 @@ def names_files(view: View) -> bool:
     return any(_names_files(chunk, feature) for chunk in column.chunks)
 
 
-def _names_files(array: Any, feature: Feature) -> bool:
+def _names_files(array: "pa.Array", feature: Feature) -> bool:
     if not has_media(feature):
         return False
     if isinstance(feature, LISTS):

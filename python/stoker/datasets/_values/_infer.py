@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stoker.datasets._schema._types import (
     BINARIES,
@@ -63,7 +64,7 @@ def _of_one_type(kind: type, values: list[Any], depth: int) -> Feature:
     return infer(list(map(_plain.plain, values)), depth + 1)
 
 
-def _of_arrays(arrays: list[Any]) -> Feature:
+def _of_arrays(arrays: list[NDArray[np.generic]]) -> Feature:
     forms = {(array.dtype, array.ndim) for array in arrays}
     features = (
         reduce(lambda inner, _: List(inner), range(ndim), Value(dtype.name if dtype.itemsize <= 8 else "float64"))  # type: ignore[arg-type,return-value]

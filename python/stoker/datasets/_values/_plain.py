@@ -60,5 +60,5 @@ def plain(value: Any, opaque_dtype: str | None = None) -> Any:
     )
 
 
-def restore(stored: bytes, opaque_dtype: str) -> Any:
+def restore(stored: bytes, opaque_dtype: str) -> object:
     return _times.restorer(opaque_dtype)(stored)

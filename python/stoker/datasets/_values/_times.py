@@ -2,15 +2,19 @@
 
 import datetime
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from stoker.datasets._schema._types import arrow_type
+from stoker.datasets._schema._types import Feature, arrow_type
 from stoker.datasets._storage import _arrow
 from stoker.errors import ArgumentError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _EPOCH = datetime.datetime(1970, 1, 1)
@@ -27,7 +31,7 @@ def _parts(dtype: str) -> list[str]:
 
 
 @cache
-def _numpy_dtype(dtype: str) -> Any:
+def _numpy_dtype(dtype: str) -> np.dtype[np.generic]:
     """The one with the same bytes, or else one that no time has."""
     name, *arguments = _parts(dtype)
     return np.dtype(
@@ -50,24 +54,24 @@ def stored(value: Any, dtype: str) -> bytes | None:
             return None if (content := value.tobytes()) == _NOT_A_TIME else content
         if np.isnat(value):
             return None
-    own_type, name = arrow_type(dtype), _parts(dtype)[0]
+    pa_type, name = arrow_type(dtype), _parts(dtype)[0]
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta | np.datetime64 | np.timedelta64) or (
         isinstance(value, str) and name in ("timestamp", "date")
     ):
-        array = _arrow.cast_exactly(_arrow_array([value]), own_type)
+        array = _arrow.cast_exactly(_arrow_array([value]), pa_type)
     elif isinstance(value, float | np.floating) and value % 1 > 0:
         raise ArgumentError(f"{value} is not a whole number, and so no {dtype}")
     else:
-        array = _arrow.pyarrow().array([value], own_type, from_pandas=True)
-    return None if array.null_count else bytes(array.buffers()[1])[: own_type.bit_width // 8]
+        array = _arrow.pyarrow().array([value], pa_type, from_pandas=True)
+    return None if array.null_count else bytes(array.buffers()[1])[: pa_type.bit_width // 8]
 
 
 @cache
-def restorer(dtype: str) -> Callable[[bytes], Any]:
-    pyarrow, own_type = _arrow.pyarrow(), arrow_type(dtype)
+def restorer(dtype: str) -> Callable[[bytes], object]:
+    pyarrow, pa_type = _arrow.pyarrow(), arrow_type(dtype)
 
-    def by_pyarrow(content: bytes) -> Any:
-        return pyarrow.Array.from_buffers(own_type, 1, [None, pyarrow.py_buffer(content)])[0].as_py()
+    def by_pyarrow(content: bytes) -> object:
+        return pyarrow.Array.from_buffers(pa_type, 1, [None, pyarrow.py_buffer(content)])[0].as_py()
 
     name, *arguments = _parts(dtype)
     if name != "timestamp" or arguments[0] == "ns" or arguments[1:]:
@@ -76,11 +80,11 @@ def restorer(dtype: str) -> Callable[[bytes], Any]:
     return lambda content: _EPOCH + tick * int.from_bytes(content, "little", signed=True)
 
 
-def as_numpy(values: list[Any], dtype: str) -> Any:
-    return _arrow.pyarrow().array(values, arrow_type(dtype)).to_numpy(zero_copy_only=False, writable=True)
+def as_numpy(values: Sequence[object], dtype: str) -> NDArray[np.generic]:
+    return np.asarray(_arrow.pyarrow().array(values, arrow_type(dtype)).to_numpy(zero_copy_only=False, writable=True))
 
 
-def _arrow_array(values: list[Any]) -> Any:
+def _arrow_array(values: Sequence[object]) -> "pa.Array":
     if not isinstance(values[0], np.datetime64 | np.timedelta64):
         return _arrow.pyarrow().array(values)
     array = np.array(values)
@@ -91,18 +95,18 @@ def _arrow_array(values: list[Any]) -> Any:
     return _arrow.pyarrow().array(array)
 
 
-def feature_of(values: list[Any]) -> Any:
+def feature_of(values: Sequence[object]) -> Feature:
     """`values` are of one type."""
     pyarrow = _arrow.pyarrow()
     try:
-        own_type = _arrow_array(values).type
+        pa_type = _arrow_array(values).type
     except (pyarrow.ArrowException, TypeError) as cause:
         raise ArgumentError(f"values such as {values[0]!r} cannot be stored: {cause}") from None
-    if pyarrow.types.is_timestamp(own_type) and any(getattr(value, "nanosecond", 0) for value in values):
-        own_type = pyarrow.timestamp("ns", own_type.tz)
-    elif pyarrow.types.is_duration(own_type) and any(getattr(value, "nanoseconds", 0) for value in values):
-        own_type = pyarrow.duration("ns")
-    return _arrow.import_table(pyarrow.table({"value": pyarrow.array([], own_type)})).features["value"]
+    if pyarrow.types.is_timestamp(pa_type) and any(getattr(value, "nanosecond", 0) for value in values):
+        pa_type = pyarrow.timestamp("ns", pa_type.tz)
+    elif pyarrow.types.is_duration(pa_type) and any(getattr(value, "nanoseconds", 0) for value in values):
+        pa_type = pyarrow.duration("ns")
+    return _arrow.import_table(pyarrow.table({"value": pyarrow.array([], pa_type)})).features["value"]
 
 
 def wider(one: str, other: str) -> str | None:
@@ -112,7 +116,7 @@ def wider(one: str, other: str) -> str | None:
         return None
     if name == "decimal":
         scale = max(int(ones[1]), int(others[1]))
-        digits = scale + max(int(own[0]) - int(own[1]) for own in (ones, others))
+        digits = scale + max(int(sizes[0]) - int(sizes[1]) for sizes in (ones, others))
         return f"decimal{128 if digits <= 38 else 256}({digits}, {scale})" if digits <= 76 else None
     if name == "date" or _NANOSECONDS[ones[0]] <= _NANOSECONDS[others[0]]:
         return one
