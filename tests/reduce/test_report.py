@@ -50,9 +50,9 @@ def test_diff_names_what_is_wrong(tmp_path):
 
 
 def test_nothing_is_timed_while_the_threads_of_blas_spin(monkeypatch):
-    events, ways = [], _report.ways(None)
+    events, methods = [], _report.methods(None)
     monkeypatch.setattr(_report.time, "sleep", lambda _: events.append("rest"))
-    chosen = {"np.dot": ways["np.dot"], "next": lambda: events.append("next") or ways["NumPy"]()}
-    monkeypatch.setattr(_report, "ways", lambda _: chosen)
+    chosen = {"np.dot": methods["np.dot"], "next": lambda: events.append("next") or methods["NumPy"]()}
+    monkeypatch.setattr(_report, "methods", lambda _: chosen)
     reduce.compare([1], [2])
     assert events == ["rest", "next"]

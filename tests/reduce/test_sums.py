@@ -11,6 +11,7 @@ from hypothesis import given, strategies as st
 
 from reductions import DTYPES, bits, cases, check_argsort, check_products, check_sums, host_views, numbers, outcome
 from stoker import StokerError, reduce
+from stoker.reduce._exact import exact_dot, ulps
 from stoker.reference import reductions as reference
 from support import run_python
 
@@ -30,7 +31,7 @@ def test_the_reference_adds_in_the_order_of_the_contract():
         for half in (16, 8, 4, 2, 1):
             lanes = [lanes[lane] + lanes[lane + half] for lane in range(half)]
         assert reference.ordered_sum(np.array(terms)) == lanes[0]
-        assert reference.exact_dot(np.array(terms), 3) == 3 * sum(map(Fraction, terms))
+        assert exact_dot(np.array(terms), 3) == 3 * sum(map(Fraction, terms))
 
 
 def test_the_bits_are_fixed():
@@ -100,7 +101,7 @@ def test_errors_are_within_four_ulps(name):
         "steps": (np.repeat([0.1, 1], count // 2), np.ones(count)),
         "thirds": (np.full(count, 1 / 3), np.full(count, 0.7)),
     }[name]
-    assert reference.ulps(reduce.mean_product(a, b), reference.exact_dot(a, b) / count) <= 4
+    assert ulps(reduce.mean_product(a, b), exact_dot(a, b) / count) <= 4
 
 
 @pytest.mark.parametrize(("dtype", "centre"), [("f4", 1e6), ("f8", 1e12)])

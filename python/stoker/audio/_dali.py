@@ -6,16 +6,15 @@ import threading
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stoker import _native
 from stoker._support import checks
 from stoker.audio import _graph
 from stoker.audio._graph import fn
 from stoker.audio._settings import Job, Settings
-from stoker.reference.audio import noise
 
 _BATCH_SIZE = 32
 
@@ -35,12 +34,12 @@ def log_mels(settings: Settings, jobs: Sequence[Job]) -> list[NDArray[np.float32
     return [found[place] for place in range(len(jobs))]
 
 
-def _run(own: Settings, jobs: list[Job], stretched: bool) -> list[NDArray[np.float32]]:
+def _run(settings: Settings, jobs: list[Job], stretched: bool) -> list[NDArray[np.float32]]:
     masked = any(len(job.masks) for job in jobs)
-    inputs = [_inputs(own, job, masked) for job in jobs]
+    inputs = [_inputs(settings, job, masked) for job in jobs]
     with _turn:
         try:
-            pipeline = _pipeline(own, stretched, masked, checks.threads(None))
+            pipeline = _pipeline(settings, stretched, masked, checks.threads(None))
             (features,) = pipeline.run(**{name: [each[name] for each in inputs] for name in inputs[0]})
             return [np.array(clip) for clip in features]
         except BaseException:
@@ -49,11 +48,11 @@ def _run(own: Settings, jobs: list[Job], stretched: bool) -> list[NDArray[np.flo
             raise
 
 
-def _inputs(own: Settings, job: Job, masked: bool) -> dict[str, NDArray[Any]]:
-    inputs: dict[str, NDArray[Any]] = {"samples": job.samples}
+def _inputs(settings: Settings, job: Job, masked: bool) -> dict[str, NDArray[np.generic]]:
+    inputs: dict[str, NDArray[np.generic]] = {"samples": job.samples}
     count = len(job.samples)
     if job.stretch != 1:
-        count = math.ceil(count * (own.sample_rate * job.stretch) / own.sample_rate)
+        count = math.ceil(count * (settings.sample_rate * job.stretch) / settings.sample_rate)
         # DALI's rates are float32, in which two whole numbers state the ratio far better than one fraction does.
         ratio = Fraction(job.stretch).limit_denominator(int(2**24 / max(job.stretch, 1)))
         inputs = {
@@ -62,8 +61,8 @@ def _inputs(own: Settings, job: Job, masked: bool) -> dict[str, NDArray[Any]]:
             "rates": np.array([ratio.denominator, ratio.numerator], np.float32),
             "count": np.array(count),
         }
-    if own.dither:
-        inputs["noise"] = noise(job.dither_seed, count).astype(np.float32)
+    if settings.dither:
+        inputs["noise"] = _native.dither_noise(job.dither_seed, count)
     if masked:
         masks = np.array(job.masks if len(job.masks) else [[(0, 0), (0, 0)]], np.uint64)
         inputs["starts"] = masks[..., 0].astype(np.int64)
@@ -72,7 +71,7 @@ def _inputs(own: Settings, job: Job, masked: bool) -> dict[str, NDArray[Any]]:
 
 
 @lru_cache(8)
-def _pipeline(own: Settings, stretched: bool, masked: bool, threads: int) -> _graph.Pipeline:
+def _pipeline(settings: Settings, stretched: bool, masked: bool, threads: int) -> _graph.Pipeline:
     pipeline = _graph.Pipeline(batch_size=_BATCH_SIZE, num_threads=threads, device_id=None, prefetch_queue_depth=1)
     with pipeline:
         samples = _input("samples")
@@ -80,7 +79,9 @@ def _pipeline(own: Settings, stretched: bool, masked: bool, threads: int) -> _gr
             rates = _input("rates")
             samples = fn.audio_resample(samples, in_rate=rates[0], out_rate=rates[1])[: _input("count")]
         regions = _graph.Regions(_input("starts"), _input("extents")) if masked else None
-        features, _ = _graph.log_mel(samples, own, noise=_input("noise") if own.dither else None, regions=regions)
+        features, _ = _graph.log_mel(
+            samples, settings, noise=_input("noise") if settings.dither else None, regions=regions
+        )
         pipeline.set_outputs(features)
     return pipeline
 

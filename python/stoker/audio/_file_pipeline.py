@@ -128,7 +128,9 @@ def _mend(
     except StokerError as error:
         refusals.append((type(error), str(error)))
         raise
-    return [own if clip is None else _as_wav(clip, sample_rate) for own, clip in zip(contents, clips, strict=True)]
+    return [
+        content if clip is None else _as_wav(clip, sample_rate) for content, clip in zip(contents, clips, strict=True)
+    ]
 
 
 def _as_wav(samples: NDArray[np.float32], rate: int) -> NDArray[np.uint8]:

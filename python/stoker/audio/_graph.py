@@ -118,47 +118,47 @@ def is_usable(samples: Node) -> Node:
 
 
 def log_mel(
-    samples: Node, own: Settings, *, on_gpu: bool = False, noise: Node = None, regions: Regions | None = None
+    samples: Node, settings: Settings, *, on_gpu: bool = False, noise: Node = None, regions: Regions | None = None
 ) -> tuple[Node, Node]:
     """Every step from trimming to splicing. Gives features that are not padded, and their shapes on the CPU.
 
     `noise` is for the dither, and at least as long as `samples`; without it the graph draws its own.
     """
-    if own.silence_threshold is not None:
+    if settings.silence_threshold is not None:
         # With the default interval, the running sum drifts enough to keep some silence.
         start, count = fn.nonsilent_region(
-            samples, cutoff_db=own.silence_threshold, window_length=_TRIM_WINDOW, reset_interval=_TRIM_WINDOW
+            samples, cutoff_db=settings.silence_threshold, window_length=_TRIM_WINDOW, reset_interval=_TRIM_WINDOW
         )
         samples = fn.slice(samples, start, count, axes=[0])
     # Masks need the sizes on the CPU, wherever the features are.
     count = samples.shape()[0]
-    frames = count // own.hop + 1
+    frames = count // settings.hop + 1
     if on_gpu:
         samples = samples.gpu()
-    if own.dither:
-        samples = samples + own.dither * (fn.random.normal(samples) if noise is None else noise[:count])
-    features = _normalise(_log_energies(samples, own))
+    if settings.dither:
+        samples = samples + settings.dither * (fn.random.normal(samples) if noise is None else noise[:count])
+    features = _normalise(_log_energies(samples, settings))
     if regions is not None:
-        features = _mask(features, fn.stack(_int64(own.n_filt), frames), regions)
-    factor = own.frame_splicing
+        features = _mask(features, fn.stack(_int64(settings.n_filt), frames), regions)
+    factor = settings.frame_splicing
     if factor > 1:
-        features = _splice(features, own.n_filt, factor)
-    return features, fn.stack(_int64(own.n_filt * factor), (frames + (factor - 1)) // factor)
+        features = _splice(features, settings.n_filt, factor)
+    return features, fn.stack(_int64(settings.n_filt * factor), (frames + (factor - 1)) // factor)
 
 
-def pad(features: Node, own: Settings) -> Node:
-    if own.least_columns > 1:
+def pad(features: Node, settings: Settings) -> Node:
+    if settings.least_columns > 1:
         # Given a shape, the operator no longer evens out the batch.
-        features = fn.pad(features, axes=[1], shape=[own.least_columns])
-    return fn.pad(features, axes=[1], align=[own.pad_align])
+        features = fn.pad(features, axes=[1], shape=[settings.least_columns])
+    return fn.pad(features, axes=[1], align=[settings.pad_align])
 
 
-def _log_energies(samples: Node, own: Settings) -> Node:
-    if own.n_fft == 2:
+def _log_energies(samples: Node, settings: Settings) -> Node:
+    if settings.n_fft == 2:
         raise ArgumentError("DALI has no transform of 2 samples; choose a larger n_fft")
-    emphasised = fn.preemphasis_filter(samples, preemph_coeff=own.preemph)
-    powers = fn.spectrogram(emphasised, nfft=own.n_fft, window_length=own.window, window_step=own.hop)
-    mels = fn.mel_filter_bank(powers, sample_rate=own.sample_rate, nfilter=own.n_filt)
+    emphasised = fn.preemphasis_filter(samples, preemph_coeff=settings.preemph)
+    powers = fn.spectrogram(emphasised, nfft=settings.n_fft, window_length=settings.window, window_step=settings.hop)
+    mels = fn.mel_filter_bank(powers, sample_rate=settings.sample_rate, nfilter=settings.n_filt)
     # ln(10) * log10(x) is ln(x).
     return fn.to_decibels(mels, multiplier=math.log(10), reference=1.0, cutoff_db=math.log(_FLOOR))
 
@@ -187,6 +187,6 @@ def _share(parts: Node, whole: Node) -> Node:
     return parts * whole // 2**16 // 2**16
 
 
-def _int64(values: Any) -> Node:
+def _int64(values: object) -> Node:
     """DALI narrows a constant to 32 bits unless its type is named."""
     return types.Constant(np.array(values, np.int64), dtype=types.INT64, device="cpu")

@@ -6,6 +6,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
+from types import ModuleType
 from typing import Any, overload
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from stoker import _cuda, _native
 from stoker._support import checks, global_seed
 from stoker.audio._samples import as_samples
-from stoker.audio._settings import Job, Settings, settings
+from stoker.audio._settings import Job, Settings, checked_settings
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, MissingExtraError
 
 Features = NDArray[np.float32]
@@ -35,7 +36,7 @@ def _dali_obstacle() -> str | None:
     return None if has_dali else missing
 
 
-def choose_backend(name: Any) -> str:
+def choose_backend(name: str) -> str:
     if name not in ("auto", "rust", "dali", "cuda", "reference"):
         raise ArgumentError(f"backend must be auto, rust, dali, cuda or reference, not {name!r}")
     if name == "dali" and (obstacle := _dali_obstacle()):
@@ -46,24 +47,24 @@ def choose_backend(name: Any) -> str:
 
 
 @lru_cache(16)
-def kernel(own: Settings) -> _native.LogMel:
-    return _native.LogMel(json.dumps(own._asdict()))
+def kernel(settings: Settings) -> _native.LogMel:
+    return _native.LogMel(json.dumps(settings._asdict()))
 
 
-def _gpu() -> Any:
+def _gpu() -> ModuleType:
     return importlib.import_module("stoker.audio._gpu")
 
 
-def run_in_python(backend: str, own: Settings, jobs: Sequence[Job], device: int | None = None) -> Padded:
+def run_in_python(backend: str, settings: Settings, jobs: Sequence[Job], device: int | None = None) -> Padded:
     """`device` is where the features of the backend cuda stay; with None they come to the host."""
     if backend == "cuda":
         place = _cuda.device_number("cuda") if device is None else device
-        features, lengths = _gpu().padded_log_mels(own, jobs, place)
+        features, lengths = _gpu().padded_log_mels(settings, jobs, place)
         return features.get() if device is None else features, lengths
-    clips = importlib.import_module(_IN_PYTHON[backend]).log_mels(own, jobs)
+    clips = importlib.import_module(_IN_PYTHON[backend]).log_mels(settings, jobs)
     lengths = np.array([clip.shape[1] for clip in clips], np.int64)
-    columns = own.columns(lengths.max())
-    padded = np.zeros((len(clips), own.n_filt * own.frame_splicing, columns), np.float32)
+    columns = settings.columns(lengths.max())
+    padded = np.zeros((len(clips), settings.n_filt * settings.frame_splicing, columns), np.float32)
     for target, clip in zip(padded, clips, strict=True):
         target[:, : clip.shape[1]] = clip
     return padded, lengths
@@ -102,9 +103,9 @@ class LogMel:
         seed: int | None = None,
         *,
         threads: int | None = None,
-        device: Any = None,
+        device: _cuda.Device = None,
     ) -> None:
-        arguments = {
+        arguments: dict[str, Any] = {
             "sample_rate": sample_rate,
             "window_size": window_size,
             "window_stride": window_stride,
@@ -125,7 +126,7 @@ class LogMel:
             "seed": None if seed is None else checks.seed(seed),
             "threads": None if threads is None else checks.threads(threads),
         }
-        self._settings = settings(**arguments)
+        self._settings = checked_settings(**arguments)
         self._check_backend(self.backend)
 
     def _device(self) -> int | None:
@@ -143,7 +144,7 @@ class LogMel:
             raise AttributeError(f"LogMel has no attribute {name!r}")
         return self._arguments[name]
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name in vars(self).get("_arguments", ()):
             raise AttributeError(f"a LogMel's {name} is fixed; make a new one")
         super().__setattr__(name, value)
@@ -179,7 +180,7 @@ class LogMel:
         )[0][0]
         return features
 
-    def _clip(self, value: Any, name: str) -> Any:
+    def _clip(self, value: object, name: str) -> Any:
         if not _cuda.is_on_device(value):
             return as_samples(value, name)
         if self.backend != "cuda" or self.silence_threshold is not None or (self.dither and self.seed is not None):
@@ -188,7 +189,7 @@ class LogMel:
             )
         return _gpu().as_clip(value, name)
 
-    def _run(self, clips: list[Any], own: Settings) -> Padded:
+    def _run(self, clips: list[Any], settings: Settings) -> Padded:
         places = (
             {clip.device.id if _cuda.is_on_device(clip) else None for clip in clips}
             if self.backend == "cuda"
@@ -199,10 +200,10 @@ class LogMel:
         ):
             raise ArgumentError("the clips must all be on the host, or all on the one device of the features")
         (place,) = places
-        seeds = [self._dither_seed(clip) if own.dither else 0 for clip in clips]
+        seeds = [self._dither_seed(clip) if settings.dither else 0 for clip in clips]
         if self.backend == "rust":
             return kernel(self._settings).run(
-                clips, seeds, (own.least_columns, own.pad_align), checks.threads(self.threads)
+                clips, seeds, (settings.least_columns, settings.pad_align), checks.threads(self.threads)
             )
         for index, clip in enumerate(clips if place is None else ()):
             try:
@@ -212,7 +213,7 @@ class LogMel:
         if self.backend == "cuda" and self.silence_threshold is not None:
             clips = list(map(kernel(self._settings).trim, clips))
         features, lengths = run_in_python(
-            self.backend, own, list(map(Job, clips, seeds)), self._device() if place is None else place
+            self.backend, settings, list(map(Job, clips, seeds)), self._device() if place is None else place
         )
         return features.get() if place is not None and self.device == "cpu" else features, lengths  # type: ignore[attr-defined]
 

@@ -1,7 +1,7 @@
 """What every backend is told: the settings of the features, the draws for a clip, and the augmentations."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stoker._support import checks
 from stoker._support.checks import real_number, whole_number
@@ -36,19 +36,19 @@ class Settings(NamedTuple):
         return -(-max(longest, self.least_columns) // self.pad_align) * self.pad_align
 
 
-def settings(
+def checked_settings(
     *,
-    sample_rate: Any,
-    window_size: Any,
-    window_stride: Any,
-    n_fft: Any,
-    n_filt: Any,
-    preemph: Any,
-    dither: Any,
-    silence_threshold: Any,
-    pad_align: Any,
-    frame_splicing: Any,
-    pad_to_duration: Any,
+    sample_rate: int,
+    window_size: float,
+    window_stride: float,
+    n_fft: int,
+    n_filt: int,
+    preemph: float | None,
+    dither: float,
+    silence_threshold: float | None,
+    pad_align: int,
+    frame_splicing: int,
+    pad_to_duration: float | None,
 ) -> Settings:
     sample_rate = checks.sample_rate(sample_rate)
     window, hop = _length(window_size, "window_size", sample_rate), _length(window_stride, "window_stride", sample_rate)
@@ -74,7 +74,7 @@ def settings(
     )
 
 
-def _length(seconds: Any, name: str, sample_rate: int) -> int:
+def _length(seconds: float, name: str, sample_rate: int) -> int:
     samples = int(real_number(seconds, name, 0, 1e9) * sample_rate)
     if not 1 <= samples <= _MAX_SIZE:
         raise ArgumentError(f"{name} is in seconds, and must give 1 to {_MAX_SIZE} samples; {seconds} gives {samples}")
@@ -117,7 +117,7 @@ def augmentation(speed_perturbation: object, spec_augment: object, cutout_augmen
     return Augmentation(speed(speed_perturbation), masks(spec_augment, cutout_augment))
 
 
-def speed(options: Any) -> Speed | None:
+def speed(options: object) -> Speed | None:
     """From Jasper's `speed_perturbation`."""
     if options is None:
         return None
@@ -129,7 +129,7 @@ def speed(options: Any) -> Speed | None:
     )
 
 
-def masks(spec_augment: Any, cutout_augment: Any) -> list[Masks]:
+def masks(spec_augment: object, cutout_augment: object) -> list[Masks]:
     """From Jasper's dicts."""
     extents, found = "min_freq max_freq min_time max_time", []
     for name, options, kinds in (
@@ -145,12 +145,12 @@ def masks(spec_augment: Any, cutout_augment: Any) -> list[Masks]:
     return found
 
 
-def _limits(given: Mapping[str, Any], name: str, axis: str) -> Limits:
+def _limits(given: Mapping[str, object], name: str, axis: str) -> Limits:
     least = whole_number(given.get(f"min_{axis}", 0), f"{name}'s min_{axis}", 0, _MAX_EXTENT)
     return least, whole_number(given.get(f"max_{axis}"), f"{name}'s max_{axis}", least, _MAX_EXTENT)
 
 
-def _known(options: Any, name: str, keys: str) -> Mapping[str, Any]:
+def _known(options: object, name: str, keys: str) -> Mapping[str, object]:
     if not isinstance(options, Mapping):
         raise ArgumentTypeError(f"{name} must be a dict or None, not {options!r}")
     for key in options.keys() - keys.split():

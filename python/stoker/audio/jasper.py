@@ -125,7 +125,7 @@ class DaliPipeline:
         if nfft is None:
             # As in DALI, the transform is then as long as the window.
             nfft = _settings._length(window_size, "window_size", checks.sample_rate(sample_rate))
-        own = _settings.settings(
+        settings = _settings.checked_settings(
             sample_rate=sample_rate,
             window_size=window_size,
             window_stride=window_stride,
@@ -153,18 +153,18 @@ class DaliPipeline:
         def graph(pipeline: FilePipeline, rank: int, world_size: int) -> list[_graph.Node]:
             if sources is None:
                 encoded, labels = fn.external_source(name="DALI_INPUT_0", dtype=types.UINT8, ndim=1), []
-                samples = _graph.check_without_python(_graph.decode(encoded, own.sample_rate, None))
+                samples = _graph.check_without_python(_graph.decode(encoded, settings.sample_rate, None))
             else:
                 pipeline.source = sources.get("file_list") or sources["file_root"]
                 encoded, *labels = fn.readers.file(
                     name="file_reader", shard_id=rank, num_shards=world_size, shuffle_after_epoch=train, **sources
                 )
                 root = sources.get("file_root") or os.path.dirname(sources["file_list"])
-                samples = pipeline.decode(encoded, root, own.sample_rate, speed)
+                samples = pipeline.decode(encoded, root, settings.sample_rate, speed)
             regions = _graph.draw_regions(masks) if masks else None
-            features, shapes = _graph.log_mel(samples, own, on_gpu=on_gpu, regions=regions)
+            features, shapes = _graph.log_mel(samples, settings, on_gpu=on_gpu, regions=regions)
             to_gpu = on_gpu or device_id is not None
-            return [output.gpu() if to_gpu else output for output in (_graph.pad(features, own), *labels, shapes)]
+            return [output.gpu() if to_gpu else output for output in (_graph.pad(features, settings), *labels, shapes)]
 
         self.pipe_handle = _RankedPipeline(
             graph,
@@ -256,7 +256,7 @@ def serialize_dali_triton_pipeline(
     draft.publish()
 
 
-def _device(name: Any) -> str:
+def _device(name: str) -> str:
     if not isinstance(name, str) or name.lower() not in ("cpu", "gpu"):
         raise ArgumentError(f'the device for preprocessing must be "cpu" or "gpu", not {name!r}')
     return name.lower()

@@ -3,13 +3,22 @@
 import contextlib
 import importlib
 from collections.abc import Sequence
-from typing import Any
+from types import ModuleType
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stoker import _native
 from stoker._support import checks
 from stoker.errors import ArgumentError, BackendError, MissingExtraError
+
+#: A NumPy array, or the CuPy array that stands for one on a GPU. Its dtype is known only when the program runs.
+Array = NDArray[Any]
+#: What is added up: the values, their magnitudes, their deviations from a centre, or integers that wrap around.
+Term = Literal["value", "magnitude", "deviation", "wrapped"]
+#: The order of additions has rows of so many lanes, and runs of so many terms.
+LANES, RUN = 32, 512
 
 #: Each is imported on first use, and its class raises if it cannot run.
 _OPTIONAL = {"numba": ("_numba", "Numba"), "cupy": ("_cupy", "Cupy"), "numba-cuda": ("_numba_cuda", "NumbaCuda")}
@@ -20,44 +29,48 @@ class Backend:
     """This one is Rust. One is made for each call, and no array that it gets is empty."""
 
     #: The module of the arrays that it gives.
-    xp: Any = np
+    xp: ModuleType = np
 
     def __init__(self, threads: int | None, device: int | None) -> None:
         """`device` is where the caller's data lies."""
         self.threads = threads
 
-    def context(self) -> contextlib.AbstractContextManager[Any]:
+    def context(self) -> contextlib.AbstractContextManager[object]:
         """For all work on a call. NaN and infinity need no warning."""
         return np.errstate(all="ignore")
 
-    def take(self, array: Any) -> Any:
+    def take(self, array: Array) -> Array:
         """Where `fold` and `argsort` can read it."""
         return array
 
-    def fold(self, factors: Sequence[Any], kept: int, term: str, centres: Any = None) -> Any:
-        """As `stoker.reference.reductions.fold`. The terms are "value", "magnitude", "deviation" and "wrapped"."""
+    def fold(self, factors: Sequence[Array], kept: int, term: Term, centres: Array | None = None) -> Array:
+        """As `stoker.reference.reductions.fold`."""
         return _native.fold(factors, kept, term, centres, self.threads)
 
-    def argsort(self, rows: Any, dtype: np.dtype[Any]) -> Any:
+    def argsort(self, rows: Array, dtype: np.dtype[np.generic]) -> Array:
         return _native.argsort(rows, dtype, self.threads)
 
 
 class _Reference(Backend):
-    def fold(self, factors: Sequence[Any], kept: int, term: str, centres: Any = None) -> Any:
-        return importlib.import_module("stoker.reference.reductions").fold(factors, kept, term, centres)
+    def fold(self, factors: Sequence[Array], kept: int, term: Term, centres: Array | None = None) -> Array:
+        from stoker.reference import reductions
 
-    def argsort(self, rows: Any, dtype: np.dtype[Any]) -> Any:
-        return importlib.import_module("stoker.reference.reductions").argsort(rows).astype(dtype)
+        return reductions.fold(factors, kept, term, centres)
+
+    def argsort(self, rows: Array, dtype: np.dtype[np.generic]) -> Array:
+        from stoker.reference import reductions
+
+        return reductions.argsort(rows).astype(dtype)
 
 
-def checked(name: Any, threads: Any) -> tuple[str, int | None]:
+def checked(name: str, threads: int | None) -> tuple[str, int | None]:
     """Starts no backend."""
     if name not in ("auto", "rust", "reference", *_OPTIONAL):
         raise ArgumentError(f"backend must be auto, rust, {', '.join(_OPTIONAL)} or reference, not {name!r}")
     return name, None if threads is None else checks.threads(threads)
 
 
-def choose(name: Any, threads: Any, device: int | None) -> Backend:
+def choose(name: str, threads: int | None, device: int | None) -> Backend:
     name, threads = checked(name, threads)
     if name == "auto":
         name = "rust" if device is None else "cupy"

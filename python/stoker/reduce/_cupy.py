@@ -3,15 +3,15 @@
 import contextlib
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from stoker import _cuda
-from stoker.reduce._backends import Backend
+from stoker.reduce._backends import LANES, RUN, Array, Backend, Term
 
 #: As in the kernels.
-LANES, RUN, MAX_WARPS, LONGEST_ROW = 32, 512, 8, 2048
+MAX_WARPS, LONGEST_ROW = 8, 2048
 VALUE, MAGNITUDE, DEVIATION, SUBTREES = range(4)
 
 
@@ -41,10 +41,10 @@ class Cupy(Backend):
         with np.errstate(all="ignore"), _cuda.on(self._device):
             yield
 
-    def take(self, array: Any) -> Any:
+    def take(self, array: Array) -> _cuda.DeviceArray:
         return _cuda.upload(array) if self._is_for_host else _cuda.addressable(array)
 
-    def fold(self, factors: Sequence[Any], kept: int, term: str, centres: Any = None) -> Any:
+    def fold(self, factors: Sequence[Array], kept: int, term: Term, centres: Array | None = None) -> Array:
         code = {"magnitude": MAGNITUDE, "deviation": DEVIATION}.get(term, VALUE)
         sums = math.prod(factors[0].shape[:kept]) * (2 if code == DEVIATION else 1)
         centres = None if centres is None else self.take(centres)
@@ -63,7 +63,7 @@ class Cupy(Backend):
                 return self._give(output)
             factors, kept, centres, code = [output], 1, None, SUBTREES
 
-    def argsort(self, rows: Any, dtype: np.dtype[Any]) -> Any:
+    def argsort(self, rows: Array, dtype: np.dtype[np.generic]) -> Array:
         length = rows.shape[-1]
         if length > LONGEST_ROW:
             keys = self._cupy.empty(rows.shape, np.uint64)
@@ -75,18 +75,25 @@ class Cupy(Backend):
         )
         return self._give(order)
 
-    def _give(self, result: Any) -> Any:
-        return result.get() if self._is_for_host else result
+    def _give(self, result: _cuda.DeviceArray) -> Array:
+        return cast(Array, result.get() if self._is_for_host else result)
 
     def _launch_fold(
-        self, blocks: int, threads: int, factors: Sequence[Any], centres: Any, output: Any, cut: Cut, term: int
+        self,
+        blocks: int,
+        threads: int,
+        factors: Sequence[Array],
+        centres: Array | None,
+        output: Array,
+        cut: Cut,
+        term: int,
     ) -> None:
         name = "fold_floats" if output.dtype.kind == "f" else "fold_integers"
         arrays = map(_cuda.described, [*factors, None][:2])
         _cuda.launch("reduce.cu", name, blocks, threads, *arrays, centres, output, *cut, term)
 
-    def _launch_sort(self, blocks: int, threads: int, rows: Any, order: Any, *sizes: int) -> None:
+    def _launch_sort(self, blocks: int, threads: int, rows: Array, order: Array, *sizes: int) -> None:
         _cuda.launch("argsort.cu", "sort_rows", blocks, threads, _cuda.described(rows), order, *sizes, order.itemsize)
 
-    def _launch_keys(self, blocks: int, threads: int, rows: Any, keys: Any) -> None:
+    def _launch_keys(self, blocks: int, threads: int, rows: Array, keys: Array) -> None:
         _cuda.launch("argsort.cu", "make_keys", blocks, threads, _cuda.described(rows), keys, rows.size)

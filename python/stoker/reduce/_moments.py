@@ -3,15 +3,15 @@
 import math
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _cuda, _native
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError, TooLargeError
-from stoker.reduce._backends import Backend, checked, choose
-from stoker.reduce._operands import Axes, Operands, as_array, as_axis
+from stoker.reduce._backends import Array, Backend, checked, choose
+from stoker.reduce._operands import Axes, Operand, Operands, as_array, as_axis
 from stoker.reduce._sums import centred, degrees_of_freedom, exact_sums
 
 _PICKLE_VERSION = 1
@@ -25,9 +25,9 @@ class Moments:
         self._backend, self._threads = checked(backend, threads)
         self.count = 0
         #: The mean, what rounding it lost, the squared deviations, the least and the most. None until there is data.
-        self._parts: tuple[Any, ...] | None = None
+        self._parts: tuple[Array, ...] | None = None
 
-    def update(self, x: Any, axis: Axes = None) -> Self:
+    def update(self, x: Operand, axis: Axes = None) -> Self:
         """Along `axis`, each of the other axes' places has moments of its own."""
         return self._take(Operands({"x": x}, axis, self._backend, self._threads))
 
@@ -46,7 +46,7 @@ class Moments:
             raise ArgumentTypeError(f"only Moments can be merged, not {type(other).__name__}")
         return self if other._parts is None else self._add(other.count, *other._parts)
 
-    def _add(self, count: int, *parts: Any) -> Self:
+    def _add(self, count: int, *parts: Array) -> Self:
         if self._parts is not None:
             (mean, lost, squares, least, most), (other_mean, other_lost, other_squares, *extremes) = self._parts, parts
             if (mean.shape, _device(mean)) != (other_mean.shape, _device(other_mean)):
@@ -113,16 +113,20 @@ class Moments:
         self._parts = state["parts"] and tuple(np.array(values).reshape(shape) for shape, values in state["parts"])
 
 
-def _device(array: Any) -> int | None:
+def _device(array: _cuda.DeviceArray) -> int | None:
     return array.device.id if _cuda.is_on_device(array) else None
 
 
-def _place(array: Any) -> str:
+def _place(array: Array) -> str:
     return "the host" if _device(array) is None else f"cuda:{_device(array)}"
 
 
 def channel_stats(
-    images: Any, channel_axis: int | None = -1, *, backend: str = "auto", threads: int | None = None
+    images: Operand | Iterable[Operand],
+    channel_axis: int | None = -1,
+    *,
+    backend: str = "auto",
+    threads: int | None = None,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The mean and deviation of each channel over all pixels, in their own units, on the host.
 
@@ -137,7 +141,7 @@ def channel_stats(
     rounded, channels = Moments(), None
     # Of integers: the pixels, and each channel's sum and sum of squares.
     count, totals = 0, np.zeros((1, 2), object)
-    for number, image in enumerate([images] if is_one else images):
+    for number, image in enumerate(cast(Iterable[Operand], [images] if is_one else images)):
         name = "images" if is_one else f"image {number}"
         array = as_array(image, name)[0]
         array = array[..., None] if channel_axis is None else array

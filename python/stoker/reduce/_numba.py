@@ -3,25 +3,26 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TypeVar
 
 import numba
 import numpy as np
+from numpy.typing import DTypeLike
 
 from stoker._support import checks
-from stoker.reduce._backends import Backend
-from stoker.reference.reductions import LANES, RUN_ROWS, add_subtrees
+from stoker.reduce._backends import LANES, RUN, Array, Backend, Term
 
-_RUN = LANES * RUN_ROWS
 #: The elements of one turn. A power of two, so a piece of a long row is a subtree.
 _PIECE = 1 << 18
 _VALUE, _PRODUCT, _DEVIATION, _SQUARE, _MAGNITUDE = range(5)
 
-kernel: Any = numba.njit(nogil=True, error_model="numpy")
+Result = TypeVar("Result")
+
+kernel = numba.njit(nogil=True, error_model="numpy")
 
 
 @kernel
-def _add_row(lanes: Any, values: Any, factors: Any, centre: float, term: int) -> None:
+def _add_row(lanes: Array, values: Array, factors: Array, centre: float, term: int) -> None:
     if term == _VALUE:
         for lane in range(len(values)):
             lanes[lane] += values[lane]
@@ -40,19 +41,19 @@ def _add_row(lanes: Any, values: Any, factors: Any, centre: float, term: int) ->
 
 
 @kernel
-def _lanes(a: Any, b: Any, centres: Any, term: int, output: Any) -> None:
+def _lanes(a: Array, b: Array, centres: Array, term: int, output: Array) -> None:
     """`a` and `b` hold rows of one length, one for each row of `output`."""
     stack, length = np.empty((16, LANES)), len(a) // len(output)
     for row in range(len(output)):
         depth, end = 0, (row + 1) * length
-        for run, start in enumerate(range(row * length, end, _RUN)):
+        for run, start in enumerate(range(row * length, end, RUN)):
             lanes = stack[depth]
             lanes[:] = -0.0
-            for first in range(start, min(start + _RUN, end), LANES):
+            for first in range(start, min(start + RUN, end), LANES):
                 last = min(first + LANES, end)
                 _add_row(lanes, a[first:last], b[first:last], centres[row], term)
             depth += 1
-            while depth > 1 and (run & 1 or start + _RUN >= end):
+            while depth > 1 and (run & 1 or start + RUN >= end):
                 depth, run = depth - 1, run >> 1
                 _add_row(stack[depth - 1], stack[depth], stack[depth], 0.0, _VALUE)
         for lane in range(LANES):
@@ -60,7 +61,7 @@ def _lanes(a: Any, b: Any, centres: Any, term: int, output: Any) -> None:
 
 
 @kernel
-def _wrapped(a: Any, b: Any, output: Any) -> None:
+def _wrapped(a: Array, b: Array, output: Array) -> None:
     length = len(a) // len(output)
     for row in range(len(output)):
         total = np.uint64(0)
@@ -70,32 +71,45 @@ def _wrapped(a: Any, b: Any, output: Any) -> None:
 
 
 @kernel
-def _sort_rows(keys: Any, output: Any) -> None:
+def _sort_rows(keys: Array, output: Array) -> None:
     """By radix, a byte at a time, leaving out the bytes in which a row's keys agree."""
     length, starts = keys.shape[1], np.empty(257, np.int64)
     order, spare = np.empty(length, np.int64), np.empty(length, np.int64)
     for row in range(len(keys)):
-        own, varying = keys[row], np.uint64(0)
+        row_keys, varying = keys[row], np.uint64(0)
         for place in range(length):
-            order[place], varying = place, varying | (own[place] ^ own[0])
+            order[place], varying = place, varying | (row_keys[place] ^ row_keys[0])
         for byte in range(8):
             shift, mask = np.uint64(8 * byte), np.uint64(255)
             if varying >> shift & mask:
                 starts[:] = 0
                 for place in range(length):
-                    starts[np.int64(own[place] >> shift & mask) + 1] += 1
-                for digit in range(256):
-                    starts[digit + 1] += starts[digit]
-                for place in order:
-                    digit = np.int64(own[place] >> shift & mask)  # type: ignore[assignment]
-                    spare[starts[digit]] = place
+                    starts[np.int64(row_keys[place] >> shift & mask) + 1] += 1
+                for bucket in range(256):
+                    starts[bucket + 1] += starts[bucket]
+                for position in order:
+                    digit = np.int64(row_keys[position] >> shift & mask)
+                    spare[starts[digit]] = position
                     starts[digit] += 1
                 order, spare = spare, order
         for place in range(length):
             output[row, place] = order[place]
 
 
-def _stretch(array: Any, start: int, stop: int, dtype: Any) -> Any:
+def _add_subtrees(subtrees: Array) -> Array:
+    """The last two axes are subtrees and their lanes. Subtrees are added in pairs, and then lanes by halves."""
+    while (count := subtrees.shape[-2]) > 1:
+        paired = subtrees[..., ::2, :].copy()
+        paired[..., : count // 2, :] += subtrees[..., 1::2, :]
+        subtrees = paired
+    lanes = subtrees[..., 0, :]
+    while lanes.shape[-1] > 1:
+        lanes = np.add(*np.split(lanes, 2, axis=-1))
+    # Adding +0 turns -0 into +0, which is what NumPy gives.
+    return lanes[..., 0] + 0.0
+
+
+def _stretch(array: Array, start: int, stop: int, dtype: DTypeLike) -> Array:
     """Of the elements in C order. Numba compiles anew for an array that is read-only, so all are."""
     if array.flags.c_contiguous:
         values = np.require(array.reshape(-1)[start:stop], dtype, "A").view()
@@ -107,7 +121,7 @@ def _stretch(array: Any, start: int, stop: int, dtype: Any) -> Any:
     return values
 
 
-def _keys(values: Any) -> Any:
+def _keys(values: Array) -> Array:
     """uint64 that order as the float64 or integer `values` do."""
     sign = np.uint64(1 << 63)
     if values.dtype.kind != "f":
@@ -117,8 +131,8 @@ def _keys(values: Any) -> Any:
 
 
 class Numba(Backend):
-    def _each(self, work: Callable[[Any], Any], pieces: Sequence[Any]) -> Iterable[Any]:
-        def quietly(piece: Any) -> Any:
+    def _each(self, work: Callable[[int], Result], pieces: range) -> Iterable[Result]:
+        def quietly(piece: int) -> Result:
             with self.context():
                 return work(piece)
 
@@ -127,12 +141,12 @@ class Numba(Backend):
         with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(quietly, pieces))
 
-    def fold(self, factors: Sequence[Any], kept: int, term: str, centres: Any = None) -> Any:
+    def fold(self, factors: Sequence[Array], kept: int, term: Term, centres: Array | None = None) -> Array:
         rows, length = math.prod(factors[0].shape[:kept]), math.prod(factors[0].shape[kept:])
         together, parts = max(_PIECE // max(length, LANES), 1), -(-length // _PIECE)
         terms = {"deviation": [_DEVIATION, _SQUARE], "magnitude": [_MAGNITUDE]}.get(term, [len(factors) - 1])
 
-        def work(piece: int) -> Any:
+        def work(piece: int) -> Array:
             first, part = piece // parts * together, piece % parts
             count, start = min(together, rows - first), first * length + part * _PIECE
             stop = min(start + _PIECE, (first + count) * length)
@@ -150,16 +164,16 @@ class Numba(Backend):
                 _wrapped(a, b, sums := np.empty(count, np.uint64))
                 return sums
             lanes = np.empty((len(terms), count, LANES))
-            for own, output in zip(terms, lanes, strict=True):
-                _lanes(a, b, np.zeros(count) if centres is None else centres[first : first + count], own, output)
-            return lanes[:, 0] if parts > 1 else add_subtrees(lanes[:, :, None]).T
+            for code, output in zip(terms, lanes, strict=True):
+                _lanes(a, b, np.zeros(count) if centres is None else centres[first : first + count], code, output)
+            return lanes[:, 0] if parts > 1 else _add_subtrees(lanes[:, :, None]).T
 
         results = np.concatenate(list(self._each(work, range(-(-rows // together) * parts))))
         if term == "wrapped":
-            return results.reshape(rows, parts).sum(axis=1)
-        return (add_subtrees(results.reshape(rows, parts, -1, LANES).swapaxes(1, 2)) if parts > 1 else results).ravel()
+            return np.asarray(results.reshape(rows, parts).sum(axis=1))
+        return (_add_subtrees(results.reshape(rows, parts, -1, LANES).swapaxes(1, 2)) if parts > 1 else results).ravel()
 
-    def argsort(self, rows: Any, dtype: np.dtype[Any]) -> Any:
+    def argsort(self, rows: Array, dtype: np.dtype[np.generic]) -> Array:
         length = rows.shape[-1]
         order, together = np.empty((rows.size // length, length), dtype), max(_PIECE // length, 1)
         wide = {"f": np.float64, "i": np.int64}.get(rows.dtype.kind, np.uint64)

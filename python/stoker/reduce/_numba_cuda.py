@@ -11,6 +11,7 @@ from stoker import _cuda
 from stoker._support.strides import joined_axes
 from stoker.errors import BackendError
 from stoker.reduce import _numba_kernels as kernels
+from stoker.reduce._backends import Array
 from stoker.reduce._cupy import Cupy, Cut
 
 _KINDS = {"u": kernels.UNSIGNED, "i": kernels.SIGNED, "f": kernels.FLOAT, "b": kernels.FLAG}
@@ -22,7 +23,7 @@ class NumbaCuda(Cupy):
         if not cuda.is_available():
             raise BackendError(f"Numba finds no GPU, or lacks its compiler; install {_cuda.EXTRAS}")
 
-    def launch(self, kernel: Any, blocks: int, threads: int, *arguments: Any) -> None:
+    def launch(self, kernel: Any, blocks: int, threads: int, *arguments: object) -> None:
         """On CuPy's stream, so Numba need not wait for the arrays."""
         if config.ENABLE_CUDASIM:
             kernel[blocks, threads](*(np.asarray(each) if hasattr(each, "shape") else each for each in arguments))
@@ -33,7 +34,7 @@ class NumbaCuda(Cupy):
             values = (cuda.as_cuda_array(each, sync=False) if hasattr(each, "shape") else each for each in arguments)
             kernel[blocks, threads, stream](*values)
 
-    def _flat(self, array: Any) -> tuple[Any, tuple[int, ...]]:
+    def _flat(self, array: _cuda.DeviceArray) -> tuple[Array, tuple[int, ...]]:
         """All the memory that `array` spans, and its layout there."""
         lengths, strides = zip(
             *((length, stride // array.itemsize) for length, stride in joined_axes(array)), strict=True
@@ -47,7 +48,14 @@ class NumbaCuda(Cupy):
         return elements, (origin, kind, len(lengths), *lengths, *blank, *strides, *blank)
 
     def _launch_fold(
-        self, blocks: int, threads: int, factors: Sequence[Any], centres: Any, output: Any, cut: Cut, term: int
+        self,
+        blocks: int,
+        threads: int,
+        factors: Sequence[Array],
+        centres: Array | None,
+        output: Array,
+        cut: Cut,
+        term: int,
     ) -> None:
         first, (second, layout) = self._flat(factors[0]), self._flat(factors[-1])
         layout = layout if len(factors) == 2 else (-1,) * len(layout)
@@ -65,8 +73,8 @@ class NumbaCuda(Cupy):
             term,
         )
 
-    def _launch_sort(self, blocks: int, threads: int, rows: Any, order: Any, *sizes: int) -> None:
+    def _launch_sort(self, blocks: int, threads: int, rows: Array, order: Array, *sizes: int) -> None:
         self.launch(kernels.sort_rows, blocks, threads, *self._flat(rows), order.reshape(-1), *sizes)
 
-    def _launch_keys(self, blocks: int, threads: int, rows: Any, keys: Any) -> None:
+    def _launch_keys(self, blocks: int, threads: int, rows: Array, keys: Array) -> None:
         self.launch(kernels.make_keys, blocks, threads, *self._flat(rows), keys.reshape(-1))

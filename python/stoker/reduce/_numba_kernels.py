@@ -11,19 +11,21 @@ import numpy as np
 from numba import config, cuda
 
 from stoker._cuda import MAX_AXES
-from stoker.reduce._cupy import DEVIATION, LANES, LONGEST_ROW, MAGNITUDE, MAX_WARPS, RUN, SUBTREES
+from stoker.reduce._backends import LANES, RUN, Array
+from stoker.reduce._cupy import DEVIATION, LONGEST_ROW, MAGNITUDE, MAX_WARPS, SUBTREES
 
 #: float16 comes as its bits, and bool as a byte.
 UNSIGNED, SIGNED, FLOAT, HALF, FLAG = range(5)
 _RUN_ROWS, _THREADS = RUN // LANES, MAX_WARPS * LANES
+Layout = tuple[int, ...]
 _SIGN, _LAST = np.uint64(1 << 63), np.uint64(2**64 - 1)
 
-device: Any = cuda.jit(device=True)
-kernel: Any = cuda.jit
+device = cuda.jit(device=True)
+kernel = cuda.jit
 
 if config.ENABLE_CUDASIM:
 
-    def _product(x: Any, y: Any) -> Any:
+    def _product(x: float, y: float) -> Any:
         return x * y
 
 else:
@@ -34,7 +36,7 @@ else:
 
 
 @device
-def _element(elements: Any, layout: Any, index: Any) -> Any:
+def _element(elements: Array, layout: Layout, index: int) -> Any:
     place = layout[0]
     for axis in range(layout[2] - 1, 0, -1):
         place += index % layout[3 + axis] * layout[3 + MAX_AXES + axis]
@@ -43,7 +45,7 @@ def _element(elements: Any, layout: Any, index: Any) -> Any:
 
 
 @device
-def _float(elements: Any, layout: Any, index: Any) -> Any:
+def _float(elements: Array, layout: Layout, index: int) -> Any:
     stored = _element(elements, layout, index)
     if layout[1] == FLAG:
         return 1.0 if stored else 0.0
@@ -57,13 +59,15 @@ def _float(elements: Any, layout: Any, index: Any) -> Any:
 
 
 @device
-def _integer(elements: Any, layout: Any, index: Any) -> Any:
+def _integer(elements: Array, layout: Layout, index: int) -> Any:
     stored = _element(elements, layout, index)
     return np.uint64(stored != 0) if layout[1] == FLAG else np.uint64(np.int64(stored))
 
 
 @device
-def _float_term(a: Any, a_layout: Any, b: Any, b_layout: Any, index: Any, term: Any, squares: Any, centre: Any) -> Any:
+def _float_term(
+    a: Array, a_layout: Layout, b: Array, b_layout: Layout, index: int, term: int, squares: int, centre: float
+) -> Any:
     value = _float(a, a_layout, index)
     if b_layout[2] >= 0:
         value = _product(value, _float(b, b_layout, index))
@@ -74,7 +78,7 @@ def _float_term(a: Any, a_layout: Any, b: Any, b_layout: Any, index: Any, term: 
 
 @device
 def _integer_term(
-    a: Any, a_layout: Any, b: Any, b_layout: Any, index: Any, term: Any, squares: Any, centre: Any
+    a: Array, a_layout: Layout, b: Array, b_layout: Layout, index: int, term: int, squares: int, centre: float
 ) -> Any:
     value = _integer(a, a_layout, index)
     return value * _integer(b, b_layout, index) if b_layout[2] >= 0 else value
@@ -83,7 +87,16 @@ def _integer_term(
 def _fold_kernel(term_at: Any, kind: Any) -> Any:
     nothing, zero = kind(-0.0), kind(0)
 
-    def fold(a: Any, a_layout: Any, b: Any, b_layout: Any, centres: Any, output: Any, cut: Any, term: Any) -> None:
+    def fold(
+        a: Array,
+        a_layout: Layout,
+        b: Array,
+        b_layout: Layout,
+        centres: Array,
+        output: Array,
+        cut: tuple[int, int, int, int],
+        term: int,
+    ) -> None:
         """A `b_layout` with -1 axes means that there is no `b`."""
         sums, terms, parts, warp_runs = cut
         lanes, stack = cuda.shared.array(_THREADS, kind), cuda.local.array(48, kind)
@@ -130,7 +143,7 @@ fold_floats, fold_integers = _fold_kernel(_float_term, np.float64), _fold_kernel
 
 
 @device
-def _key(elements: Any, layout: Any, index: Any) -> Any:
+def _key(elements: Array, layout: Layout, index: int) -> Any:
     if layout[1] != FLOAT and layout[1] != HALF:
         key = _integer(elements, layout, index)
         return key ^ _SIGN if layout[1] == SIGNED else key
@@ -140,7 +153,7 @@ def _key(elements: Any, layout: Any, index: Any) -> Any:
 
 
 @kernel
-def sort_rows(elements: Any, layout: Any, order: Any, rows: Any, length: Any, padded: Any) -> None:
+def sort_rows(elements: Array, layout: Layout, order: Array, rows: int, length: int, padded: int) -> None:
     # The simulator tells shared arrays apart by their line.
     keys = cuda.shared.array(LONGEST_ROW, np.uint64)
     positions = cuda.shared.array(LONGEST_ROW, np.uint16)
@@ -165,13 +178,13 @@ def sort_rows(elements: Any, layout: Any, order: Any, rows: Any, length: Any, pa
 
 
 @kernel
-def make_keys(elements: Any, layout: Any, keys: Any) -> None:
+def make_keys(elements: Array, layout: Layout, keys: Array) -> None:
     for at in range(cuda.grid(1), len(keys), cuda.gridsize(1)):
         keys[at] = _key(elements, layout, at)
 
 
 @kernel
-def mean_product_on_one_thread(a: Any, b: Any, result: Any) -> None:
+def mean_product_on_one_thread(a: Array, b: Array, result: Array) -> None:
     """For `compare`: how not to use a GPU."""
     total = 0.0
     for place in range(len(a)):

@@ -3,14 +3,22 @@
 import math
 import operator
 import sys
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stoker import _cuda
 from stoker.errors import ArgumentError, ArgumentTypeError, AxisError
-from stoker.reduce._backends import choose
+from stoker.reduce._backends import Array, Term, choose
 
+
+class ExportsDLPack(Protocol):
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+
+
+#: An array of NumPy, CuPy, torch or any other library, or nested lists.
+Operand = ArrayLike | ExportsDLPack
 Axes = int | tuple[int, ...] | None
 
 
@@ -35,7 +43,7 @@ def as_array(value: Any, name: str) -> tuple[Any, int | None]:
     return value, device
 
 
-def as_axis(axis: Any, ndim: int) -> int:
+def as_axis(axis: int, ndim: int) -> int:
     try:
         place = None if isinstance(axis, bool) else operator.index(axis)
     except TypeError:
@@ -50,7 +58,7 @@ def as_axis(axis: Any, ndim: int) -> int:
 class Operands:
     """One array, or two of one shape, and the backend that is to reduce them."""
 
-    def __init__(self, arrays: dict[str, Any], axis: Axes, backend: str, threads: int | None) -> None:
+    def __init__(self, arrays: dict[str, Operand], axis: Axes, backend: str, threads: int | None) -> None:
         factors, devices = zip(*(as_array(value, name) for name, value in arrays.items()), strict=True)
         self.shape: tuple[int, ...] = factors[0].shape
         if factors[-1].shape != self.shape:
@@ -74,18 +82,19 @@ class Operands:
         self.factors = factors
         #: The terms of each sum.
         self.count = math.prod(factors[0].shape[len(self.kept_shape) :])
-        self._taken: list[Any] | None = None
+        self._taken: list[Array] | None = None
 
-    def fold(self, term: str, centres: Any = None, *, squared: bool = False) -> Any:
+    def fold(self, term: Term, centres: Array | None = None, *, squared: bool = False) -> Array:
         """Flat, as the backend gives it. Call it within the backend's context."""
         if not self.factors[0].size:
             count = math.prod(self.kept_shape) * (1 if centres is None else 2)
-            return self.xp.zeros(count, np.uint64 if term == "wrapped" else np.float64)
+            zeros: Array = self.xp.zeros(count, np.uint64 if term == "wrapped" else np.float64)
+            return zeros
         if self._taken is None:
             self._taken = list(map(self.backend.take, self.factors))
         return self.backend.fold(self._taken * (1 + squared), len(self.kept_shape), term, centres)
 
-    def shaped(self, results: Any, keepdims: bool = False) -> Any:
+    def shaped(self, results: Array, keepdims: bool = False) -> Any:
         if not isinstance(keepdims, int | np.bool_ | np.integer):
             # NumPy's third argument is a dtype.
             raise ArgumentTypeError(f"keepdims must be True or False, not {keepdims!r}")

@@ -7,20 +7,25 @@ import statistics
 import time
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from stoker import _cuda
+from stoker._support.checks import StrPath
 from stoker._support.output import naming
 from stoker.errors import ArgumentError, BackendError, DataError, MissingExtraError
-from stoker.reduce._operands import Operands, as_array
-from stoker.reduce._variants import Way, ways
+from stoker.reduce._backends import Array
+from stoker.reduce._exact import exact_dot, ulps
+from stoker.reduce._operands import Operand, Operands, as_array
+from stoker.reduce._variants import Method, methods
 
-#: A way is timed this often, or less once it has taken so many seconds.
+#: A method is timed this often, or less once it has taken so many seconds.
 _ROUNDS, _PATIENCE = 21, 0.3
 #: Seconds until the threads of BLAS have gone to sleep.
 _REST = 0.2
+
+Result = TypeVar("Result")
 
 
 class Variant(NamedTuple):
@@ -61,52 +66,48 @@ class Comparison(list[Variant]):
     __repr__ = __str__
 
 
-def compare(a: Any, b: Any, *, threads: int | None = None) -> Comparison:
+def compare(a: Operand, b: Operand, *, threads: int | None = None) -> Comparison:
     """Works out the mean of `a * b` in every way that can run here, on float64 copies, and times each."""
-    from stoker.reference.reductions import exact_dot
-
     operands = Operands({"a": a, "b": b}, None, "auto", threads)
     pair = [np.array(each if operands.device is None else each.get(), np.float64).ravel() for each in operands.factors]
     if not operands.count:
         raise ArgumentError("there is nothing to compare in empty arrays")
     exact = exact_dot(*pair) / operands.count if all(np.isfinite(each).all() for each in pair) else None
     rows = Comparison()
-    for name, make in ways(threads).items():
+    for name, make in methods(threads).items():
         try:
-            way = make()
+            method = make()
         except (MissingExtraError, BackendError) as error:
             rows.append(Variant(name, obstacle=str(error).rpartition("cannot run: ")[2]))
         else:
             with np.errstate(all="ignore"):
-                rows.append(_measure(name, way, pair, exact))
+                rows.append(_measure(name, method, pair, exact))
     return rows
 
 
-def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
+def _timed(work: Callable[[], Result]) -> tuple[Result, float]:
     start = time.perf_counter()
     return work(), time.perf_counter() - start
 
 
-def _uploaded(pair: list[Any]) -> list[Any]:
+def _uploaded(pair: list[Array]) -> list[Array]:
     arrays = list(map(_cuda.upload, pair))
     _cuda.cupy().cuda.get_current_stream().synchronize()
     return arrays
 
 
-def _measure(name: str, way: Way, pair: list[Any], exact: Fraction | None) -> Variant:
-    from stoker.reference.reductions import ulps
-
+def _measure(name: str, method: Method, pair: list[Array], exact: Fraction | None) -> Variant:
     # The first copy also starts CUDA.
-    arrays, copying = [_timed(lambda: _uploaded(pair)) for _ in range(2)][1] if way.on_device else (pair, None)
+    arrays, copying = [_timed(lambda: _uploaded(pair)) for _ in range(2)][1] if method.on_device else (pair, None)
     # Making a float of it waits for a GPU.
-    (value, first), times = _timed(lambda: float(way.run(*arrays))), list[float]()
+    (value, first), times = _timed(lambda: float(method.run(*arrays))), list[float]()
     while len(times) < _ROUNDS and math.fsum(times) < _PATIENCE:
-        times.append(_timed(lambda: float(way.run(*arrays)))[1])
-    if way.spins:
+        times.append(_timed(lambda: float(method.run(*arrays)))[1])
+    if method.spins:
         time.sleep(_REST)
     seconds = statistics.median(times)
     error = ulps(value, exact) if exact is not None and math.isfinite(value) else math.nan
-    return Variant(name, value, seconds, error, max(first - seconds, 0) if way.compiles else None, copying)
+    return Variant(name, value, seconds, error, max(first - seconds, 0) if method.compiles else None, copying)
 
 
 class Difference(NamedTuple):
@@ -118,7 +119,7 @@ class Difference(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-def diff(x: Any, y: Any) -> Difference:
+def diff(x: Operand | StrPath, y: Operand | StrPath) -> Difference:
     """Of two arrays of one shape, or of `.npy` files, which are mapped and not read whole."""
     first, second = _loaded(x, "x"), _loaded(y, "y")
     if first.shape != second.shape:
@@ -143,7 +144,7 @@ def _gaps(x: Any, y: Any) -> Any:
     return ((x >> 32).astype(float) - (y >> 32)) * 2**32 + ((x & 0xFFFFFFFF).astype(float) - (y & 0xFFFFFFFF))
 
 
-def _loaded(source: Any, name: str) -> Any:
+def _loaded(source: Operand | StrPath, name: str) -> Any:
     if isinstance(source, str | os.PathLike):
         name = os.fspath(source)
         try:

@@ -7,11 +7,16 @@ from numpy.typing import DTypeLike
 
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.reduce._backends import choose
-from stoker.reduce._operands import as_array, as_axis
+from stoker.reduce._operands import Operand, as_array, as_axis
 
 
 def argsort(
-    a: Any, axis: int | None = -1, dtype: DTypeLike | None = None, *, backend: str = "auto", threads: int | None = None
+    a: Operand,
+    axis: int | None = -1,
+    dtype: DTypeLike | None = None,
+    *,
+    backend: str = "auto",
+    threads: int | None = None,
 ) -> Any:
     """As `np.argsort(a, axis, kind="stable")`. `dtype` is that of the positions, int64 by default."""
     array, device = as_array(a, "a")

@@ -8,38 +8,47 @@ import numpy as np
 from stoker import _native
 from stoker._support.checks import real_number
 from stoker.errors import TooLargeError
-from stoker.reduce._operands import Axes, Operands
+from stoker.reduce._backends import Array
+from stoker.reduce._operands import Axes, Operand, Operands
 
 _FLOAT64 = np.dtype(np.float64)
 
 
-def sum(a: Any, axis: Axes = None, keepdims: bool = False, *, backend: str = "auto", threads: int | None = None) -> Any:
+def sum(
+    a: Operand, axis: Axes = None, keepdims: bool = False, *, backend: str = "auto", threads: int | None = None
+) -> Any:
     """float64 for floats. For integers it is exact, as int64 or uint64, or raises `OverflowError`."""
     return _total(Operands({"a": a}, axis, backend, threads), keepdims)
 
 
-def dot(a: Any, b: Any, *, backend: str = "auto", threads: int | None = None) -> Any:
+def dot(a: Operand, b: Operand, *, backend: str = "auto", threads: int | None = None) -> Any:
     """The sum of `a * b` over all elements, under the rules of `sum`."""
     return _total(Operands({"a": a, "b": b}, None, backend, threads), False)
 
 
 def mean(
-    a: Any, axis: Axes = None, keepdims: bool = False, *, backend: str = "auto", threads: int | None = None
+    a: Operand, axis: Axes = None, keepdims: bool = False, *, backend: str = "auto", threads: int | None = None
 ) -> Any:
     return _mean(Operands({"a": a}, axis, backend, threads), keepdims)
 
 
-def mean_product(a: Any, b: Any, *, backend: str = "auto", threads: int | None = None) -> Any:
+def mean_product(a: Operand, b: Operand, *, backend: str = "auto", threads: int | None = None) -> Any:
     """The mean of `a * b` over all elements, in float64."""
-    is_usual = type(a) is type(b) is np.ndarray and a.dtype is b.dtype is _FLOAT64 and a.shape == b.shape and a.size
-    if is_usual and backend == "auto" and threads is None:
+    if (
+        type(a) is np.ndarray
+        and type(b) is np.ndarray
+        and a.dtype is b.dtype is _FLOAT64
+        and a.shape == b.shape
+        and a.size
+        and (backend, threads) == ("auto", None)
+    ):
         # The checks below take long enough for the other threads to fall asleep between two calls.
         return _native.fold((a, b), 0, "value", None, None)[0] / a.size
     return _mean(Operands({"a": a, "b": b}, None, backend, threads), False)
 
 
 def var(
-    a: Any,
+    a: Operand,
     axis: Axes = None,
     keepdims: bool = False,
     *,
@@ -51,7 +60,7 @@ def var(
 
 
 def std(
-    a: Any,
+    a: Operand,
     axis: Axes = None,
     keepdims: bool = False,
     *,
@@ -78,7 +87,7 @@ def degrees_of_freedom(count: int, ddof: float) -> float:
     return max(count - real_number(ddof, "ddof", -math.inf, math.inf), 0.0)
 
 
-def centred(operands: Operands) -> tuple[Any, Any, Any]:
+def centred(operands: Operands) -> tuple[Array, Array, Array]:
     """The mean, what rounding it lost, and the sum of the squared deviations from the two together."""
     xp, count = operands.xp, float(operands.count)
     means = operands.fold("value") / count
@@ -94,7 +103,7 @@ def _total(operands: Operands, keepdims: bool) -> Any:
         return operands.shaped(operands.fold("value") if has_floats else exact_sums(operands), keepdims)
 
 
-def exact_sums(operands: Operands, squared: bool = False) -> Any:
+def exact_sums(operands: Operands, squared: bool = False) -> Array:
     """Sums that wrap around are right unless they are 2^64 out, which sums of floats show.
 
     Only if the dtypes allow an overflow are those made, and only then is a GPU waited for.

@@ -1,9 +1,7 @@
-"""The one order of additions, and exact arithmetic to hold it against."""
+"""The one order of additions."""
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -56,20 +54,3 @@ def byte_moments(pixels: Array, channel_axis: int) -> list[list[int]]:
 
 def argsort(rows: Array) -> Array:
     return np.argsort(rows, kind="stable")
-
-
-def exact_dot(a: Array, b: Any = 1.0) -> Fraction:
-    """Of finite values, widened to float64."""
-    (first, first_power), (second, second_power) = (
-        np.frexp(each.astype(np.float64).ravel()) for each in np.broadcast_arrays(a, b)
-    )
-    powers = first_power + second_power
-    least = int(powers.min(initial=0))
-    whole = [np.ldexp(each, 53).astype(np.int64).tolist() for each in (first, second)]
-    total = sum(x * y << shift for x, y, shift in zip(*whole, (powers - least).tolist(), strict=True))
-    return Fraction(total) * Fraction(2) ** (least - 106)
-
-
-def ulps(value: float, exact: Fraction) -> float:
-    """The error, in steps between the doubles near `exact`."""
-    return float(abs(Fraction(value) - exact) / Fraction(math.ulp(float(exact))))

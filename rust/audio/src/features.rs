@@ -67,16 +67,16 @@ impl Features {
                 (index / self.standards.len(), index % self.standards.len(), self.splicing);
             let source = &values[row * self.frames.next_multiple_of(LANES)..][..self.frames];
             let column = |frame: usize| frame.saturating_sub(first).div_ceil(step);
-            let (own, padding) = target.split_at_mut(column(self.frames));
+            let (filled, padding) = target.split_at_mut(column(self.frames));
             let Standard { mean: [coarse, fine], scale } = self.standards[row];
             let normalise = |(to, value): (&mut f32, &f32)| *to = (value - coarse - fine) * scale;
             match step {
-                1 => dispatch!(simd::level(), _simd => own.iter_mut().zip(source).for_each(normalise)),
-                _ => own.iter_mut().zip(source.iter().skip(first).step_by(step)).for_each(normalise),
+                1 => dispatch!(simd::level(), _simd => filled.iter_mut().zip(source).for_each(normalise)),
+                _ => filled.iter_mut().zip(source.iter().skip(first).step_by(step)).for_each(normalise),
             }
             padding.fill(0.0);
             for [_, frames] in self.masked.iter().filter(|[rows, _]| rows.contains(&row)) {
-                own[column(frames.start)..column(frames.end)].fill(0.0);
+                filled[column(frames.start)..column(frames.end)].fill(0.0);
             }
         }
         Ok(())

@@ -79,9 +79,9 @@ impl Fft {
                 a.minus(b).store(second);
             }
         }
-        for (bin, &([own, mirror], turn)) in joins.iter().enumerate() {
+        for (bin, &([direct, mirror], turn)) in joins.iter().enumerate() {
             let (a, b) =
-                (Wave::load(simd, &values[own as usize]), Wave::load(simd, &values[mirror as usize]));
+                (Wave::load(simd, &values[direct as usize]), Wave::load(simd, &values[mirror as usize]));
             let (even, odd) = (Wave(a.0 + b.0, a.1 - b.1), Wave(a.1 + b.1, b.0 - a.0).times(turn));
             even.plus(odd).power().store_array(&mut powers[bin]);
             even.minus(odd).power().store_array(&mut powers[values.len() - bin]);

@@ -9,16 +9,18 @@ mod features;
 mod fft;
 mod lanes;
 mod log_mel;
-mod mel;
+pub mod mel;
 mod moments;
 mod resample;
 mod samples;
+#[cfg(test)]
+mod tests;
 mod trim;
 
 pub use augmentation::{Augmentation, Draw, Mask};
 pub use decode::{Audio, Segment, Source, load, load_where_dali_errs, probe};
 pub use features::{Features, Padding, stack};
-pub use log_mel::{LogMel, Settings};
+pub use log_mel::{LogMel, Settings, dither_noise};
 pub use moments::RowMoments;
 pub use resample::resample;
 pub use samples::{Samples, check_clip};

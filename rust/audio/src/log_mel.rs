@@ -82,9 +82,9 @@ impl LogMel {
     /// Only speed perturbation and trimming, which decide a clip's length; a GPU does the rest.
     pub fn prepare(&self, samples: &[f32], stretch: f64) -> Result<Samples> {
         self.with_loud_part(samples, stretch, |samples| {
-            let mut own = Samples::with_capacity(samples.len())?;
-            own.grow(samples.len())?.copy_from_slice(samples);
-            Ok(own)
+            let mut copy = Samples::with_capacity(samples.len())?;
+            copy.grow(samples.len())?.copy_from_slice(samples);
+            Ok(copy)
         })
     }
 
@@ -215,19 +215,14 @@ impl LogMel {
             .iter_mut()
             .zip(run)
             .zip(&run[1..])
-            .for_each(|((to, &previous), &own)| *to = own - preemph * previous);
+            .for_each(|((to, &previous), &sample)| *to = sample - preemph * previous);
     }
 
     fn emphasise_end(&self, samples: &[f32], start: isize, noise: Words, signal: &mut [f32]) {
         let (Settings { preemph, dither, .. }, period) = (self.settings, (2 * samples.len() - 2).max(1));
         let at = |index: usize| match dither {
             0.0 => samples[index],
-            _ => {
-                samples[index]
-                    + dither
-                        * quantiles::normal_table()
-                            [usize::from((noise.at((index / 2) as u32) >> (index % 2 * 16)) as u16)]
-            }
+            _ => samples[index] + dither * dither_noise(noise, index),
         };
         for (to, place) in
             signal.iter_mut().zip((0..period).cycle().skip(start.rem_euclid(period as isize) as usize))
@@ -236,6 +231,12 @@ impl LogMel {
             *to = at(index) - preemph * at(index.saturating_sub(1));
         }
     }
+}
+
+/// The standard normal noise for the sample `index`. Each half of a word picks the quantile for one sample.
+#[inline]
+pub fn dither_noise(words: Words, index: usize) -> f32 {
+    quantiles::normal_table()[usize::from((words.at((index / 2) as u32) >> (index % 2 * 16)) as u16)]
 }
 
 /// Puts eight windowed frames, which start `pitch` apart, each in a lane, and zeros after them.

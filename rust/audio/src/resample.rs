@@ -55,10 +55,10 @@ impl Table {
         };
         let exact: Vec<f64> = (0..(phases + 1) * taps).map(at).collect();
         let group = |first: usize| {
-            let own = |lane: usize| exact[first + lane];
+            let weight = |lane: usize| exact[first + lane];
             Taps([
-                std::array::from_fn(|lane| own(lane) as f32),
-                std::array::from_fn(|lane| (own(lane + taps) - own(lane)) as f32),
+                std::array::from_fn(|lane| weight(lane) as f32),
+                std::array::from_fn(|lane| (weight(lane + taps) - weight(lane)) as f32),
             ])
         };
         Arc::new(Self { phases, weights: (0..phases * taps).step_by(LANES).map(group).collect() })

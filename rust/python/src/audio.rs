@@ -5,6 +5,7 @@ use numpy::{PyArray1, PyArray3, PyReadonlyArray1};
 use pyo3::prelude::*;
 use stoker_annotations::speech::stats::{self, Stats};
 use stoker_audio::{Features, Padding, Samples, Segment, Source};
+use stoker_runtime::random::Words;
 use stoker_runtime::{Buffer, Pool};
 
 use crate::annotations::{ProblemTuple, from_problem};
@@ -113,6 +114,23 @@ fn check_clip(samples: PyReadonlyArray1<'_, f32>) -> PyResult<()> {
     stoker_audio::check_clip(samples.as_slice()?).map_err(exception)
 }
 
+/// For each filter, its first bin and its weights.
+#[pyfunction]
+fn mel_filters(sample_rate: f64, n_fft: usize, count: usize) -> Vec<(usize, Vec<f32>)> {
+    let filters = stoker_audio::mel::filters(sample_rate, n_fft, count, 1.0);
+    filters.into_iter().map(|filter| (filter.first_bin, filter.weights)).collect()
+}
+
+#[pyfunction]
+fn normal_quantiles(py: Python<'_>) -> Bound<'_, PyArray1<f32>> {
+    PyArray1::from_slice(py, stoker_runtime::quantiles::normal_table())
+}
+
+#[pyfunction]
+fn dither_noise(py: Python<'_>, seed: u64, count: usize) -> Bound<'_, PyArray1<f32>> {
+    PyArray1::from_iter(py, (0..count).map(|index| stoker_audio::dither_noise(Words(seed), index)))
+}
+
 #[pyclass(frozen, module = "stoker._native")]
 pub struct LogMel {
     pub kernel: Arc<stoker_audio::LogMel>,
@@ -170,5 +188,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(measure_clip, module)?)?;
     module.add_function(wrap_pyfunction!(may_be_whole, module)?)?;
     module.add_function(wrap_pyfunction!(load_where_dali_errs, module)?)?;
+    module.add_function(wrap_pyfunction!(mel_filters, module)?)?;
+    module.add_function(wrap_pyfunction!(normal_quantiles, module)?)?;
+    module.add_function(wrap_pyfunction!(dither_noise, module)?)?;
     module.add_class::<LogMel>()
 }

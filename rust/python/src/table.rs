@@ -24,7 +24,7 @@ impl ArrowStream {
     #[pyo3(signature = (path, content = None))]
     fn new(py: Python<'_>, path: PathBuf, content: Option<PyBackedBytes>) -> PyResult<Self> {
         let open =
-            || content.map_or_else(|| table::Stream::open(&path), |own| table::Stream::new(own, &path));
+            || content.map_or_else(|| table::Stream::open(&path), |bytes| table::Stream::new(bytes, &path));
         detached(py, |_| open().map(|stream| Self(stream.into())))
     }
 

@@ -111,11 +111,14 @@ fn sort<K: Key>(
     };
     if flat.len() < SHARED_FROM / 64 {
         let mut state = Default::default();
-        return target.chunks_mut(rows * len * width).enumerate().try_for_each(|own| piece(&mut state, own));
+        return target
+            .chunks_mut(rows * len * width)
+            .enumerate()
+            .try_for_each(|numbered| piece(&mut state, numbered));
     }
     Pool::resident(threads)?.run(interrupt, |cancel| {
         let pieces = target.par_chunks_mut(rows * len * width).enumerate();
-        pieces.try_for_each_init(Default::default, |state, own| cancel.scope(|| piece(state, own)))
+        pieces.try_for_each_init(Default::default, |state, numbered| cancel.scope(|| piece(state, numbered)))
     })
 }
 

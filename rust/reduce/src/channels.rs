@@ -1,4 +1,4 @@
-//! Exact sums and sums of squares for each channel of pictures of bytes.
+//! Exact sums and sums of squares for each channel of images of bytes.
 
 use std::sync::Mutex;
 

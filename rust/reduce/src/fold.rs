@@ -69,8 +69,9 @@ impl<T: Sum> Fold<'_, T> {
             let groups = (0..tiles).step_by(each).map(|first| first..tiles.min(first + each));
             let work = |worker: &mut Worker<T>, (group, mut sums): (std::ops::Range<usize>, &mut [T])| {
                 for tile in group {
-                    let own = sums.split_off_mut(..plan.tile_width(tile) * plan.outputs).unwrap_or_default();
-                    plan.finish(plan.lanes(worker, tile, 0, plan.terms), own);
+                    let tile_sums =
+                        sums.split_off_mut(..plan.tile_width(tile) * plan.outputs).unwrap_or_default();
+                    plan.finish(plan.lanes(worker, tile, 0, plan.terms), tile_sums);
                 }
             };
             return pool::share(threads, interrupt, groups.map(|group| (group.clone(), take(group))), work);

@@ -11,6 +11,8 @@ mod argsort;
 mod channels;
 mod fold;
 mod network;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod view;
 

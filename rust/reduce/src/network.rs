@@ -36,7 +36,7 @@ pub fn sort<S: Simd>(simd: S, words: &mut [u32], columns: &mut Columns) {
         }
     }
     for (block, source) in columns.0[..len].as_chunks::<ROWS>().0.iter().enumerate() {
-        transpose(simd, |place| source[place], |row, own| words[row * len / ROWS + block] = own);
+        transpose(simd, |place| source[place], |row, sorted| words[row * len / ROWS + block] = sorted);
     }
 }
 

@@ -69,7 +69,7 @@ struct Cores {
     /// The lesser of the affinity mask and the cgroup's quota.
     usable: usize,
     /// The size of this process's affinity mask, and of its parent's.
-    own: Option<usize>,
+    of_process: Option<usize>,
     of_launcher: Option<usize>,
 }
 
@@ -85,17 +85,17 @@ impl Cores {
     fn read() -> Self {
         let usable = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         #[cfg(target_os = "linux")]
-        let [own, of_launcher] = [None, rustix::process::getppid()]
+        let [of_process, of_launcher] = [None, rustix::process::getppid()]
             .map(|process| Some(rustix::thread::sched_getaffinity(process).ok()?.count() as usize));
         #[cfg(not(target_os = "linux"))]
-        let [own, of_launcher] = [None; 2];
-        Self { usable, own, of_launcher }
+        let [of_process, of_launcher] = [None; 2];
+        Self { usable, of_process, of_launcher }
     }
 
     /// `granted` counts the cores of all `processes` together. A launcher that has bound each process to some of
     /// them has divided them already, but a quota is always shared by all.
     fn share(self, processes: usize, granted: Option<usize>) -> usize {
-        let has_quota = self.own.is_some_and(|own| self.usable < own);
+        let has_quota = self.of_process.is_some_and(|of_process| self.usable < of_process);
         let together = granted.filter(|_| !has_quota).unwrap_or(0).max(self.usable);
         (together / processes.max(1)).clamp(1, self.usable)
     }
@@ -105,15 +105,15 @@ impl Cores {
 mod tests {
     use super::*;
 
-    fn bound_to(own: usize) -> Cores {
-        Cores { usable: own, own: Some(own), of_launcher: None }
+    fn bound_to(of_process: usize) -> Cores {
+        Cores { usable: of_process, of_process: Some(of_process), of_launcher: None }
     }
 
     #[test]
     fn cores_are_divided_once() {
         // Eight ranks on 64 cores: unbound, bound to one of two NUMA nodes, and bound to cores of their own.
-        for own in [64, 32, 8] {
-            assert_eq!(bound_to(own).share(8, Some(64)), 8);
+        for of_process in [64, 32, 8] {
+            assert_eq!(bound_to(of_process).share(8, Some(64)), 8);
         }
         assert_eq!(bound_to(4).share(8, Some(64)), 4);
         assert_eq!(bound_to(64).share(8, None), 8);

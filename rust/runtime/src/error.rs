@@ -146,7 +146,7 @@ impl std::error::Error for Error {}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        let mut own = match error.kind() {
+        let mut converted = match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => {
                 Self::new(ErrorKind::NotFound, "no such file or folder")
             }
@@ -155,8 +155,8 @@ impl From<io::Error> for Error {
             io::ErrorKind::OutOfMemory => Self::new(ErrorKind::Memory, "out of memory"),
             _ => Self::new(ErrorKind::Io, error.to_string()),
         };
-        own.0.errno = error.raw_os_error();
-        own
+        converted.0.errno = error.raw_os_error();
+        converted
     }
 }
 

@@ -1,11 +1,11 @@
 //! The SIMD level that kernels use: the best that the CPU has, unless a lower one is forced.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex};
 
 use fearless_simd::Level;
 
-use crate::process::setting;
+use crate::process::{lock, setting};
 use crate::{Error, Result};
 
 /// Best first.
@@ -44,6 +44,16 @@ pub fn force(name: &str) -> Result<()> {
     let refusal = || format!("this CPU has no SIMD level {name:?}; it has {}", available().join(", "));
     CHOSEN.store(index.ok_or_else(|| Error::argument(refusal()))?, Ordering::Relaxed);
     Ok(())
+}
+
+/// Runs `test` at every level that this CPU has. Tests that call this take turns, since the level is global.
+pub fn at_every_level(mut test: impl FnMut()) {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = lock(&TURN);
+    for index in (0..AVAILABLE.len()).rev() {
+        CHOSEN.store(index, Ordering::Relaxed);
+        test();
+    }
 }
 
 /// Applies `STOKER_SIMD`.

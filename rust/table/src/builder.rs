@@ -275,8 +275,8 @@ impl Builder {
 
     /// Roughly the memory in use.
     pub fn held(&self) -> usize {
-        let own = self.offsets.len() + self.values.len() + 8 * self.nulls.len();
-        own + self.children.iter().map(Self::held).sum::<usize>()
+        let buffers = self.offsets.len() + self.values.len() + 8 * self.nulls.len();
+        buffers + self.children.iter().map(Self::held).sum::<usize>()
     }
 
     pub fn describe<'a>(&'a self, body: &mut Body<'a>) {

@@ -59,8 +59,8 @@ impl Column {
     /// Of all its buffers.
     pub fn bytes(&self) -> usize {
         fn bytes(array: &Array) -> usize {
-            let own = array.validity.len() + array.offsets.len() + array.values.len();
-            own + array.children.iter().map(bytes).sum::<usize>()
+            let buffers = array.validity.len() + array.offsets.len() + array.values.len();
+            buffers + array.children.iter().map(bytes).sum::<usize>()
         }
         let batches = self.streams.iter().flat_map(|stream| &stream.batches);
         batches.map(|batch| bytes(&batch.children[self.position])).sum()

@@ -149,8 +149,8 @@ impl Field {
 
     /// Whether the same buffers would hold both.
     pub(crate) fn is_stored_as(&self, other: &Self) -> bool {
-        let alike = |(own, other): (&Self, &Self)| {
-            (self.is_list() || own.name == other.name) && own.is_stored_as(other)
+        let alike = |(one, other): (&Self, &Self)| {
+            (self.is_list() || one.name == other.name) && one.is_stored_as(other)
         };
         self.kind == other.kind
             && self.children.len() == other.children.len()

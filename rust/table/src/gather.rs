@@ -82,9 +82,9 @@ impl<'a> Stack<'a> {
             range.clone().step_by(longest).map(move |start| (node, start..start + longest.min(end - start)))
         };
         self.numbers.iter().flat_map(cut).map(move |run| {
-            let (own, rest) = std::mem::take(&mut target).split_at_mut(run.1.len() * self.number.width());
+            let (piece, rest) = std::mem::take(&mut target).split_at_mut(run.1.len() * self.number.width());
             target = rest;
-            (run, own)
+            (run, piece)
         })
     }
 }

@@ -11,6 +11,8 @@ mod node;
 mod number;
 mod schema;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod value;
 mod writer;
 

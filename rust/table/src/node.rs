@@ -95,7 +95,7 @@ impl<'a> Node<'a> {
             }
             let span = self.span(range.clone())?;
             let side = span.len().checked_div(range.len()).or(self.field.length());
-            // The sides of an array's inner axes are taken on trust if the total fits: a picture has more offsets
+            // The sides of an array's inner axes are taken on trust if the total fits: an image has more offsets
             // than values.
             let is_even = range.len() <= 1
                 || side.is_some_and(|side| {
@@ -178,8 +178,8 @@ impl Value for Cell<'_> {
             View::Items(count @ 1..) => Ok(self.dense()?.map_or(View::Items(count), View::Dense)),
             View::Opaque(bytes) if matches!(field.kind, Kind::Bytes { .. }) => Ok(View::Bytes(bytes)),
             View::Opaque(_) if field.kind != self.node.field.kind => {
-                let [own, other] = [self.node.field, field].map(|field| String::from(field.kind.clone()));
-                Err(Error::argument(format!("it takes {other} here, not {own}")))
+                let [stored, other] = [self.node.field, field].map(|field| String::from(field.kind.clone()));
+                Err(Error::argument(format!("it takes {other} here, not {stored}")))
             }
             view => Ok(view),
         }

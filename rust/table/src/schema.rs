@@ -101,7 +101,7 @@ type Pairs<'a> = Option<Vector<'a, planus::Result<format::KeyValueRef<'a>>>>;
 
 /// None if the value is not text, as the pickles that old versions of `datasets` put there are not.
 fn look_up(pairs: Pairs<'_>, key: &str) -> Option<String> {
-    let found = pairs?.iter().flatten().find(|pair| pair.key().is_ok_and(|own| own == Some(key)))?;
+    let found = pairs?.iter().flatten().find(|pair| pair.key().is_ok_and(|name| name == Some(key)))?;
     found.value().ok()?.map(Into::into)
 }
 

@@ -185,25 +185,25 @@ impl<'a> Parts<'a> {
 pub fn load(source: &Source<'_>, rate: Option<u32>, segment: Segment) -> Result<Audio> {
     let decode = |seeks: bool| {
         let parts = Parts::open(source, seeks)?;
-        let Info { rate: own, frames } = parts.part.info();
-        let frame = |seconds: f64| (seconds * f64::from(own)).round() as u64;
-        let (start, rate) = (frame(segment.offset), rate.unwrap_or(own));
+        let Info { rate: stored_rate, frames } = parts.part.info();
+        let frame = |seconds: f64| (seconds * f64::from(stored_rate)).round() as u64;
+        let (start, rate) = (frame(segment.offset), rate.unwrap_or(stored_rate));
         let end = segment.duration.map_or(u64::MAX, |duration| start.saturating_add(frame(duration)));
-        if own < MIN_RATE_TO_RAISE.min(rate) {
+        if stored_rate < MIN_RATE_TO_RAISE.min(rate) {
             return Err(Error::malformed(format!(
-                "its header gives a sample rate of {own}, which is too low for sound"
+                "its header gives a sample rate of {stored_rate}, which is too low for sound"
             )));
         }
         // A header may claim more than the file can hold.
         let expected = frames.unwrap_or(0).min(end).saturating_sub(start).min(parts.bytes.saturating_mul(16));
-        let mut resampler = Resampler::new(own.into(), rate.into(), true, expected as usize)?;
+        let mut resampler = Resampler::new(stored_rate.into(), rate.into(), true, expected as usize)?;
         let mut place = start;
         parts.read(start..end, &mut |block| {
             check_values(block, place)?;
             place += block.len() as u64;
             resampler.push(block)
         })?;
-        let overrun = segment.duration.map_or(0.0, |_| (end - place) as f64 / f64::from(own));
+        let overrun = segment.duration.map_or(0.0, |_| (end - place) as f64 / f64::from(stored_rate));
         match place == start {
             true if start > 0 => Err(Error::malformed(format!(
                 "the offset of {} s lies past the end of the audio",

@@ -66,8 +66,8 @@ impl State {
         serde_json::json!(self).to_string()
     }
 
-    /// Reads a state, provided that it is for the same data and order as `own`.
-    pub fn from_json(text: &str, own: &Self) -> Result<Self> {
+    /// Reads a state, provided that it is for the same data and order as `current`.
+    pub fn from_json(text: &str, current: &Self) -> Result<Self> {
         let refuse =
             |cause: String| Error::new(ErrorKind::State, format!("cannot resume from this state: {cause}"));
         let foreign =
@@ -79,19 +79,19 @@ impl State {
             )));
         }
         let saved = Self::deserialize(fields).map_err(foreign)?;
-        if (saved.samples, &saved.fingerprint) != (own.samples, &own.fingerprint) {
+        if (saved.samples, &saved.fingerprint) != (current.samples, &current.fingerprint) {
             return Err(refuse(format!(
                 "it is for other data ({} samples, fingerprint {}) than this loader's ({} samples, fingerprint {})",
-                saved.samples, saved.fingerprint, own.samples, own.fingerprint
+                saved.samples, saved.fingerprint, current.samples, current.fingerprint
             )));
         }
-        if saved.shuffle != own.shuffle {
+        if saved.shuffle != current.shuffle {
             let (then, now) = if saved.shuffle { ("True", "False") } else { ("False", "True") };
             return Err(refuse(format!(
                 "it was saved with train or shuffle={then}, and this loader has train or shuffle={now}"
             )));
         }
-        if saved.bucket.is_some() != own.bucket.is_some() || saved.bucket == Some(0) {
+        if saved.bucket.is_some() != current.bucket.is_some() || saved.bucket == Some(0) {
             return Err(refuse("it was saved with another setting of bucket than this loader's".into()));
         }
         if saved.consumed > saved.samples {

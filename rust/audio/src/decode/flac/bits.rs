@@ -64,14 +64,14 @@ impl<'a> Bits<'a> {
     #[inline(always)]
     pub fn rice(&mut self, low: u32, values: &mut [i32]) {
         // A copy stays in registers.
-        let mut own = self.clone();
+        let mut local = self.clone();
         match low {
-            ..=6 => own.rice_in_groups::<5>(low, values),
-            7..=9 => own.rice_in_groups::<4>(low, values),
-            10..=14 => own.rice_in_groups::<3>(low, values),
-            _ => own.rice_in_groups::<2>(low, values),
+            ..=6 => local.rice_in_groups::<5>(low, values),
+            7..=9 => local.rice_in_groups::<4>(low, values),
+            10..=14 => local.rice_in_groups::<3>(low, values),
+            _ => local.rice_in_groups::<2>(low, values),
         }
-        *self = own;
+        *self = local;
         values.iter_mut().for_each(|value| *value = (*value as u32 >> 1) as i32 ^ -(*value & 1));
     }
 
