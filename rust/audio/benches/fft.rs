@@ -1,0 +1,60 @@
+//! Prints three times in milliseconds for a minute of speech: all of the features, our FFT within them, and realfft's
+//! FFT of the same frames at its best SIMD level. `benches/quick_paths.py` makes its row of them.
+
+#[path = "../src/fft.rs"]
+mod fft;
+#[allow(dead_code)]
+#[path = "../src/lanes.rs"]
+mod lanes;
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use fearless_simd::dispatch;
+use lanes::LANES;
+use realfft::RealFftPlanner;
+use stoker_audio::{Draw, LogMel};
+use stoker_runtime::simd;
+
+const SIZE: usize = 512;
+const FRAMES: usize = 6000;
+const SETTINGS: &str = r#"{"sample_rate": 16000, "window": 320, "hop": 160, "n_fft": 512, "n_filt": 64,
+    "preemph": 0.97, "dither": 0, "silence_threshold": null, "frame_splicing": 1}"#;
+
+fn best_milliseconds(mut work: impl FnMut()) -> f64 {
+    let once = |_| {
+        let start = Instant::now();
+        work();
+        start.elapsed().as_secs_f64() * 1e3
+    };
+    (0..50).map(once).fold(f64::INFINITY, f64::min)
+}
+
+fn main() {
+    let samples = Vec::from_iter((0..FRAMES * 160).map(|index| (index as f32 * 0.37).sin()));
+    let log_mel = LogMel::from_json(SETTINGS).unwrap();
+    let features = best_milliseconds(|| drop(black_box(log_mel.compute(&samples, Draw::default()))));
+
+    // Both transforms spoil their input, so both copy it anew for each frame.
+    let (ours, group) = (fft::Fft::new(SIZE), &samples.as_chunks::<LANES>().0[..SIZE]);
+    let (mut frames, mut powers) = (group.to_vec(), vec![[0.0; LANES]; SIZE / 2 + 1]);
+    let our_fft = best_milliseconds(|| {
+        dispatch!(simd::level(), simd => for _ in 0..FRAMES / LANES {
+            frames.copy_from_slice(group);
+            ours.power(simd, &mut frames, black_box(&mut powers));
+        });
+    });
+
+    let theirs = RealFftPlanner::<f32>::new().plan_fft_forward(SIZE);
+    let (mut frame, mut bins, mut scratch) =
+        (theirs.make_input_vec(), theirs.make_output_vec(), theirs.make_scratch_vec());
+    let mut powers = vec![0.0; bins.len()];
+    let their_fft = best_milliseconds(|| {
+        for _ in 0..FRAMES {
+            frame.copy_from_slice(&samples[..SIZE]);
+            theirs.process_with_scratch(&mut frame, &mut bins, &mut scratch).unwrap();
+            black_box(&mut powers).iter_mut().zip(&bins).for_each(|(power, bin)| *power = bin.norm_sqr());
+        }
+    });
+    println!("{features} {our_fft} {their_fft}");
+}
