@@ -24,7 +24,7 @@ def signature(function: Any) -> str:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return ""
-    text = str(inspect.Signature([own.replace(annotation=own.empty) for own in parameters if own.name != "self"]))
+    text = str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters if each.name != "self"]))
     return re.sub(r"<function (\w+) at \w+>", r"\1", text)
 
 
@@ -34,8 +34,8 @@ def describe(name: str, value: Any) -> Iterator[str]:
     elif issubclass(value, BaseException):
         yield f"{name}: {', '.join(base.__name__ for base in value.__bases__)}"
     else:
-        own = [base for base in reversed(value.__mro__) if base.__module__.startswith("stoker")]
-        members = {key: member for base in own for key, member in vars(base).items() if not key.startswith("_")}
+        bases = [base for base in reversed(value.__mro__) if base.__module__.startswith("stoker")]
+        members = {key: member for base in bases for key, member in vars(base).items() if not key.startswith("_")}
         is_dict = hasattr(value, "__required_keys__")
         yield f"{name}: {', '.join(value.__annotations__)}" if is_dict else name + signature(value)
         for key in sorted(members):

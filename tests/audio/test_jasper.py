@@ -1,8 +1,10 @@
 """The drop-ins for Jasper's pipeline: each fault of the original, and each thing that it left to do."""
 
+import gc
 import os
 import re
 import warnings
+import weakref
 
 import numpy as np
 import pytest
@@ -196,7 +198,12 @@ def test_without_dali_the_extra_is_named():
 
 def test_a_pipeline_can_be_dropped_while_it_prefetches(build):
     for _ in range(10):
-        build(CLIPS).run()
+        pipeline = build(CLIPS)
+        pipeline.run()
+        dropped = weakref.ref(pipeline)
+        del pipeline
+        gc.collect()
+        assert dropped() is None
 
 
 def test_time_masks_fall_within_a_short_clip_and_are_fresh(build):

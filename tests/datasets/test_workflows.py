@@ -143,13 +143,13 @@ def test_a_failure_ends_every_process_and_leaves_no_file(dataset, tmp_path, fail
         if row["n"] == 11:
             time.sleep(0.1)
             fail()
-        time.sleep(20 * (row["n"] in (1, 11)))
+        # A process that is not ended would outlast the time that a test is given.
+        time.sleep(3600 * (row["n"] in (1, 11)))
         return {"m": 1}
 
-    before, start = set(multiprocessing.active_children()), time.monotonic()
+    before = set(multiprocessing.active_children())
     with pytest.raises(kind):
         dataset.map(function, num_proc=2)
-    assert time.monotonic() - start < 15
     assert set(multiprocessing.active_children()) <= before
     assert not os.listdir(tmp_path / "scratch")
 

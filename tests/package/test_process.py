@@ -16,6 +16,15 @@ PRELUDE = """
         def workers():
             names = [task / "comm" for task in Path("/proc/self/task").iterdir()]
             return sum(name.read_text().startswith("stoker-") for name in names)
+
+        def settle(count):
+            while True:
+                try:
+                    if workers() == count:
+                        return count
+                except OSError:
+                    pass
+                time.sleep(0.01)
 """
 
 
@@ -72,15 +81,6 @@ def test_a_dropped_loader_ends_its_threads(folder):
         loader = small_loader(stoker.detection.scan(sys.argv[1], threads=1), threads=5)
         epoch = iter(loader)
         next(epoch)
-
-        def settle(count):
-            while True:
-                try:
-                    if workers() == count:
-                        return count
-                except OSError:
-                    pass
-                time.sleep(0.01)
 
         print(settle(6))
         del loader, epoch
@@ -146,11 +146,13 @@ def test_ctrl_c_stops_work_that_would_take_hours(folder, work):
 
 def test_a_slow_consumer_does_not_make_batches_pile_up(folder):
     code = """
-        epoch = iter(small_loader(stoker.detection.scan(sys.argv[1]), size=400, batch_size=1, prefetch=3))
+        annotations = stoker.detection.scan(sys.argv[1], threads=1)
+        epoch = iter(small_loader(annotations, size=400, batch_size=1, prefetch=3, threads=3))
         next(epoch)
+        # The pause gives a loader without a bound the time to run ahead.
         time.sleep(0.3)
         del epoch
-        time.sleep(0.3)
+        settle(1)
         print(stoker._native.idle_buffer_bytes() // 2**21)
     """
     # Each batch takes one 2 MiB buffer: the delivered one, and three ahead.

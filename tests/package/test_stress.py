@@ -141,10 +141,11 @@ def test_any_manifest_opens_whole_or_is_refused(kind, opener, tmp_path, data):
         fields = json.loads(text)
         (fields if key in fields else fields["shards"][0])[key] = data.draw(ODD)
         (pack / "stoker-pack.json").write_text(json.dumps(fields))
+        refusal = None
         try:
             with warnings.catch_warnings(action="ignore"):
-                outcome = len(opener(pack)) == len(opener(original))
+                assert len(opener(pack)) == len(opener(original))
                 stoker.pack.verify(pack)
         except stoker.StokerError as error:
-            outcome = str(pack) in str(error)
-        assert outcome
+            refusal = str(error)
+        assert refusal is None or str(pack) in refusal

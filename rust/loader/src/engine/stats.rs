@@ -134,3 +134,27 @@ impl Stats {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// After an epoch of two batches. All times are in milliseconds, and those of one batch.
+    fn bottleneck(stages: [u64; 2], waited: u64, upload: u64, step: u64) -> Option<String> {
+        let (mut stats, time) = (Stats::new(&["read", "decode"]), Duration::from_millis);
+        for since_previous in [None, Some(time(waited + upload + step))] {
+            stats.add_sample(&StageClock { last: Instant::now(), spent: stages.map(time).into() });
+            stats.add_batch(time(waited), Some(("upload", time(upload))), since_previous);
+        }
+        stats.report(1).bottleneck
+    }
+
+    #[test]
+    fn the_bottleneck_is_the_consumer_or_else_the_slowest_stage() {
+        assert_eq!(Stats::new(&["read"]).report(1).bottleneck, None);
+        assert_eq!(bottleneck([1, 9], 3, 1, 100).unwrap(), "consumer");
+        assert_eq!(bottleneck([1, 9], 9, 1, 100).unwrap(), "decode");
+        assert_eq!(bottleneck([9, 1], 9, 1, 100).unwrap(), "read");
+        assert_eq!(bottleneck([1, 9], 2, 8, 100).unwrap(), "upload");
+    }
+}
