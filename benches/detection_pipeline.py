@@ -25,7 +25,7 @@ import stoker
 from machine import describe_machine
 from real_data import add_pictures
 from report import beside_goal, table
-from stoker.cli.bench_detection import standard_augmenter
+from stoker.cli.kinds.detection import standard_augmenter
 
 GOAL = 6
 SIZE, BATCH_SIZE = 640, 16

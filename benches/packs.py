@@ -21,7 +21,7 @@ import stoker
 from machine import describe_machine, megabytes
 from real_data import add_pictures, files_in
 from report import beside_goal, table
-from stoker.cli.bench_detection import standard_augmenter
+from stoker.cli.kinds.detection import standard_augmenter
 
 #: Samples a second that a training step might take.
 DEMANDS = (500, 2000, 8000)

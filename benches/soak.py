@@ -17,8 +17,8 @@ from machine import describe_machine, megabytes
 from real_data import add_clips, add_pictures, files_in
 from report import table
 from speech import write_list
-from stoker.cli.bench_detection import standard_augmenter
-from stoker.cli.bench_speech import training_recipe
+from stoker.cli.kinds.detection import standard_augmenter
+from stoker.cli.kinds.speech import training_recipe
 from stoker.cli.timing import batches_for
 
 

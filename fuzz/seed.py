@@ -44,6 +44,8 @@ def seeds(folder: Path) -> Iterator[tuple[str, bytes]]:
                 soundfile.write(file := io.BytesIO(), wave, 8000, subtype, format=format)
                 yield "audio", file.getvalue()
     yield "stored", (HERE.parent / "tests/stored/annotations-v1.bin").read_bytes()[:-8]
+    for index in HERE.parent.glob("tests/stored/pack-v*/*/*.index"):
+        yield "stored", index.read_bytes()
 
 
 for target, content in seeds(Path(sys.argv[1])):

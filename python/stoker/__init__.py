@@ -9,10 +9,10 @@ from stoker._support import moved
 from stoker._support.install import install
 from stoker._support.settings import get_limits, set_limits, set_simd_level, simd_level, simd_levels
 from stoker.errors import StokerError, StokerWarning
-from stoker.sources.decoding import read_image
+from stoker.sources import read_image, scan
 
 if TYPE_CHECKING:
-    from stoker import audio, datasets, detection, imgaug, loader, pack, reduce, reference, stages
+    from stoker import audio, datasets, detection, imgaug, loader, pack, reduce, reference, sources, stages
     from stoker.loader import ClassificationLoader, DetectionLoader, SpeechLoader
 
 __version__ = _native.VERSION
@@ -34,10 +34,12 @@ __all__ = [
     "read_image",
     "reduce",
     "reference",
+    "scan",
     "set_limits",
     "set_simd_level",
     "simd_level",
     "simd_levels",
+    "sources",
     "stages",
 ]
 

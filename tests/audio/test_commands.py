@@ -8,7 +8,6 @@ import pytest
 
 import stoker
 from sounds import small_corpus, sound_file, voice
-from stoker import _native
 from stoker.cli import main, timing
 
 FORMS = [("dali", "list.txt"), ("jasper", "jasper.json"), ("nemo", "nemo.json")]
@@ -86,8 +85,8 @@ def test_bench_warns_once_of_a_bad_clip_and_goes_on(folder, capsys):
     ("command", "words"),
     [
         ("scan list.txt --format nemo", "is dali, and not nemo"),
-        ("scan list.txt --split train", "--split does not apply"),
-        ("scan . --format voc --file-root .", "--file-root does not apply"),
+        ("scan list.txt --split train", "split= does not apply"),
+        ("scan . --format voc --file-root .", "not one of speech data"),
         ("scan absent --format speech", "absent"),
         ("bench list.txt --size 64", "--size does not apply"),
         ("bench --format speech", "PATH"),
@@ -104,7 +103,8 @@ def test_an_error_is_one_line(folder, capsys, command, words):
 )
 def test_annotations_are_not_taken_for_speech(tmp_path, text):
     (tmp_path / "file").write_text(text)
-    assert not _native.is_speech_manifest(str(tmp_path / "file"))
+    with pytest.raises(stoker.errors.DataError, match=r"nothing to scan|no image could be used"):
+        stoker.scan(str(tmp_path / "file"))
 
 
 def test_info_says_why_a_backend_cannot_run(capsys, monkeypatch):

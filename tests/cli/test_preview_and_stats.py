@@ -8,7 +8,7 @@ import pytest
 import stoker
 from clips import babble, write_clips
 from stoker.cli import main
-from support import encode, small_voc, write_voc
+from support import class_folders, encode, small_voc, write_voc
 
 
 @pytest.fixture(params=["voc", "speech", "voc pack", "speech pack"])
@@ -83,3 +83,23 @@ def test_bench_does_not_advise_packing_a_pack(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(stoker.DetectionLoader, "stats", lambda loader: stats(loader) | {"bottleneck": "read"})
     assert main(["bench", str(tmp_path / "pack"), "--seconds", "0"]) == 0
     assert "pack the source with --max-side" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_every_command_takes_class_folders(tmp_path, capsys, is_packed):
+    def printed(*arguments):
+        assert main(list(map(str, arguments))) == 0
+        return capsys.readouterr().out
+
+    data = class_folders(tmp_path / "pets", 5)
+    if is_packed:
+        assert "5 samples in 1 shard" in printed("pack", data, tmp_path / "pack")
+        data = tmp_path / "pack"
+    report = json.loads(printed("scan", data, "--deep", "--json"))
+    assert (report["classes"], report["images_per_class"], report["problems"]) == (["cat", "dog"], [2, 3], [])
+    assert "        3  dog" in printed("scan", data)
+    assert json.loads(printed("stats", data, "--json"))["histograms"]["images by class"] == {"dog": 3, "cat": 2}
+    assert "random resized crop to 16 x 16" in printed("bench", data, "--size", 16, "--seconds", 0)
+    for flags in ([], ["--no-augment"]):
+        assert "4 samples" in printed("preview", data, "-o", tmp_path / "a.png", "--count", 4, "--size", 20, *flags)
+        assert stoker.read_image(tmp_path / "a.png").shape == (52, 52, 3)

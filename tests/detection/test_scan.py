@@ -60,7 +60,7 @@ def test_pickling(dataset, annotations):
     assert copy._table.fingerprint() == annotations._table.fingerprint()
 
 
-def restored(state: bytes) -> Annotations:
+def restored(state) -> Annotations:
     result = Annotations.__new__(Annotations)
     result.__setstate__(state)
     return result
@@ -84,11 +84,18 @@ def test_bytes_of_version_2_keep_the_fingerprint_of_what_was_written():
 
 def test_damaged_or_newer_bytes_are_refused(annotations):
     state = annotations.__getstate__()
-    for damaged in (b"", state[:-1], state[:60] + bytes([state[60] ^ 1]) + state[61:]):
-        with pytest.raises(StateError, match="damaged"):
-            restored(damaged)
-    with pytest.raises(StateError, match="version 3"):
-        restored(state[:8] + b"\x03" + state[9:])
+    for whole in (state["columns"], (STORED / "annotations-v2.bin").read_bytes()):
+        for damaged in (b"", whole[:-1], whole[:60] + bytes([whole[60] ^ 1]) + whole[61:]):
+            with pytest.raises(StateError, match="damaged"):
+                restored(state | {"columns": damaged})
+    with pytest.raises(StateError, match="version 4"):
+        restored(state | {"_pickle_version": 4})
+
+
+def test_a_pack_that_was_pickled_in_version_2_opens():
+    method = "cbuiltins\ngetattr\n(cstoker.detection._annotations\nAnnotations\nV_of_pack\ntR"
+    call = f"{method}(V{STORED}/pack-v2/detection\ntR."
+    assert pickle.loads(call.encode())[1]["gt_bboxes"].tolist() == [[2, 3, 10, 11]]
 
 
 def test_the_fingerprint_follows_the_labels_and_not_the_folder(dataset):

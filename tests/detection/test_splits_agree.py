@@ -112,7 +112,7 @@ def test_class_folders_take_the_numbering_of_training(dataset):
 
 @pytest.mark.parametrize(
     ("names", "words"),
-    [(["images"], "'images' is taken as one class"), ([str(n) for n in range(12)], "'10' has the label 2")],
+    [(["images"], "'images' would be one class"), ([str(n) for n in range(12)], "'10' has the label 2")],
 )
 def test_folders_that_may_not_be_what_they_seem(dataset, names, words):
     dataset.images(*(f"{name}/a.jpg" for name in names))

@@ -98,7 +98,7 @@ def run_python(code, *arguments, **variables):
 
 def small_loader(annotations, **options):
     from stoker import DetectionLoader
-    from stoker.cli.bench_detection import standard_augmenter
+    from stoker.cli.kinds.detection import standard_augmenter
 
     defaults = {"batch_size": 4, "size": (20, 24), "augment": standard_augmenter(), "shuffle": True, "seed": 5}
     return DetectionLoader(annotations, **defaults | options)

@@ -14,7 +14,7 @@ import pytest
 import stoker
 import stoker.imgaug.augmenters as iaa
 from clips import write_clips
-from stoker.cli.bench_detection import standard_augmenter
+from stoker.cli.kinds.detection import standard_augmenter
 from support import encode, noise, write_voc
 
 GUARD = Path(__file__).with_name("guard")

@@ -128,7 +128,7 @@ def test_the_engines_promises(tmp_path):
 def test_bad_input(tmp_path):
     with pytest.raises(NotFoundError, match="gone"):
         loader_of(tmp_path / "gone")
-    with pytest.raises(DataError, match="no pictures in folders of classes"):
+    with pytest.raises(DataError, match="no images in folders of classes"):
         loader_of(tmp_path)
     for options in (
         {"scale": (0.5, 0.1)},
@@ -153,5 +153,5 @@ def test_the_wrong_folder_is_named(tmp_path):
         loader_of(tmp_path)
     with pytest.raises(DataError, match=r"none of the classes .* include \['train'"):
         loader_of(tmp_path, classes=["cat"])
-    with pytest.raises(DataError, match="it is a pack"):
+    with pytest.raises(ArgumentError, match="it is a pack of detection data"):
         loader_of(STORED / "pack-v1" / "detection")

@@ -10,7 +10,7 @@ import stoker
 import stoker.imgaug.augmenters as iaa
 import strategies as make
 from stoker import _native, reference
-from stoker.cli.bench_detection import standard_augmenter
+from stoker.cli.kinds.detection import standard_augmenter
 from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 from support import encode, small_loader, small_voc, smooth, write_voc
 

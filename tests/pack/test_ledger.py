@@ -30,7 +30,7 @@ def test_the_ledger_agrees_with_the_file(tmp_path, contents, batch_rows):
     (places, checksum), whole = writer.ledger(), path.read_bytes()
     assert [whole[first : first + length] if first else None for first, length, _ in places] == contents
     assert places == Dataset.from_file(path)._views["file"].stored.native.places(len(contents))
-    assert checksum == _native.file_checksum(str(path))
+    assert f"{checksum:016x}" == _native.file_checksum(str(path))
 
 
 def test_what_a_ledger_cannot_follow_is_refused(tmp_path):

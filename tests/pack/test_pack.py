@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import pickle
@@ -74,7 +75,7 @@ def test_smaller_images_keep_their_boxes_on_their_pixels(tmp_path):
     write_voc(tmp_path / "voc", [*files, (small := encode(smooth(20, 30)), [(1, 1, 9, 9)])])
     stoker.pack.write(scan(tmp_path / "voc"), tmp_path / "pack", max_side=70)
     packed = scan(tmp_path / "pack")
-    assert packed._table.read(3) == small
+    assert packed._scanned.read(3) == small
     for index, shape in enumerate([(35, 70), (35, 70), (70, 35)]):
         image = packed.read_image(index)[..., 0]
         rows, columns = np.nonzero(image > 127)
@@ -169,13 +170,40 @@ def test_speech_gives_the_same_batches(speech, tmp_path, options):
         scan(tmp_path / "pack")
 
 
-@pytest.mark.parametrize("version", ["pack-v1", "pack-v2"])
+@pytest.mark.parametrize("version", ["pack-v1", "pack-v2", "pack-v3"])
 def test_the_stored_samples_open(version):
     pictures, clips = scan(STORED / version / "detection"), Manifest(STORED / version / "speech")
     assert (pictures.classes, pictures[1]["gt_bboxes"].tolist()) == (["c0"], [[2, 3, 10, 11]])
     assert pictures.read_image(1).shape == (13, 16, 3)
     assert (clips.transcripts, len(clips.load(1)[0]), clips[1].label) == (["one", "two"], 160, 1)
     assert stoker.pack.verify(STORED / version / "speech") == []
+
+
+def test_the_stored_class_folders_open():
+    images = stoker.scan(STORED / "pack-v3" / "classification")
+    assert (images.classes, images.files, images.labels.tolist()) == (
+        ["cat", "dog"],
+        ["cat/01.jpg", "dog/00.jpg"],
+        [0, 1],
+    )
+    assert images.read_image(0).shape == (41, 60, 3)
+    assert stoker.pack.verify(STORED / "pack-v3" / "classification") == []
+
+
+def test_the_same_call_brings_a_pack_of_version_2_up_to_date_and_keeps_its_shards(tmp_path):
+    source, old = scan(small_voc(tmp_path / "voc", 2)), STORED / "pack-v2" / "detection"
+    stoker.pack.write(source, tmp_path / "new", shard_bytes=1)
+    pack = shutil.copytree(old, tmp_path / "old")
+    # The plan covers the files' times, so the stored one cannot fit.
+    fields = json.loads((old / "stoker-pack.json").read_text())
+    fields["plan"] = json.loads((tmp_path / "new" / "stoker-pack.json").read_text())["plan"]
+    del fields["checksum"]
+    edit(pack, **fields, checksum=hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest())
+    inodes = {path: path.stat().st_ino for path in pack.glob("data-*")}
+    stoker.pack.write(source, pack, shard_bytes=1)
+    assert json.loads((pack / "stoker-pack.json").read_text())["version"] == 3
+    assert {path: path.stat().st_ino for path in pack.glob("data-*")} == inodes
+    assert (scan(pack).to_arrow(), stoker.pack.verify(pack)) == (scan(old).to_arrow(), [])
 
 
 @pytest.mark.parametrize("renames", range(1, 9))
@@ -210,11 +238,11 @@ def edit(pack, **changes):
         (lambda pack: (pack / FIRST).unlink(), NotFoundError, f"{FIRST}: the shard is missing", True),
         (lambda pack: os.truncate(pack / FIRST, 999), DataError, f"{FIRST}: the shard is damaged", True),
         (lambda pack: flip(pack / "stoker-pack.index", lambda _: 50), DataError, "index is damaged", True),
-        (lambda pack: edit(pack, version=3), StateError, "version 3.*upgrade", False),
+        (lambda pack: edit(pack, version=4), StateError, "version 4.*upgrade", False),
         (lambda pack: (pack / "stoker-pack.index").unlink(), NotFoundError, "index is missing; copy", True),
-        (lambda pack: edit(pack, version="1"), DataError, "damaged: the version is '1'", False),
-        (lambda pack: edit(pack, kind=None), DataError, "damaged: the kind is None", False),
-        (lambda pack: edit(pack, shards=[{}]), DataError, "stoker-pack.json: it is damaged: 'file' is missing", False),
+        (lambda pack: edit(pack, version="1"), DataError, 'damaged: the version is "1"', False),
+        (lambda pack: edit(pack, kind=None), DataError, "stoker-pack.json: it is damaged", False),
+        (lambda pack: edit(pack, shards=[{}]), DataError, "stoker-pack.json: it is damaged: .*file", False),
         (lambda pack: edit(pack, shards=[]), DataError, "its checksum fails", False),
         (lambda pack: edit(pack, classes=["c1"]), DataError, "its checksum fails", False),
         (lambda pack: edit(pack, classes=["c1"], version=1), DataError, "its checksum fails", False),

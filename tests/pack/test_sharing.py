@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +14,7 @@ from stoker import _native
 from stoker.audio import Manifest
 from stoker.detection import scan
 from stoker.errors import DataWarning, FileError
-from stoker.pack import _shards
+from stoker.pack import _images
 from support import digest, encode, noise, small_loader, small_voc
 
 SECRET = b"a private note " * 99
@@ -56,11 +57,11 @@ def test_a_second_run_over_version_1_takes_a_private_file_out(tmp_path, monkeypa
     (tmp_path / "notes.txt").write_bytes(SECRET)
     source, pack = images(tmp_path / "set", ["images/a.png", "../notes.txt"]), tmp_path / "pack"
     with monkeypatch.context() as as_version_1:
-        as_version_1.setattr(_shards, "_images", lambda paths: list(map(_shards._content, paths)))
+        as_version_1.setattr(_images, "_read_group", lambda paths: [Path(path).read_bytes() for path in paths])
         stoker.pack.write(source, pack)
     fields = json.loads((manifest := pack / "stoker-pack.json").read_text())
     del fields["checksum"], fields["other_checksums"]
-    manifest.write_text(json.dumps(fields | {"version": 1, "plan": fields["plan"]["digest"]}))
+    manifest.write_text(json.dumps(fields | {"version": 1, "classes": ["cat"], "plan": fields["plan"]["digest"]}))
     assert SECRET in everything(pack)
     with pytest.warns(DataWarning, match="notes.txt"):
         stoker.pack.write(source, pack)

@@ -78,15 +78,15 @@ def test_settings_from_the_environment(monkeypatch):
 
 def test_a_dropped_loader_ends_its_threads(folder):
     code = """
-        loader = small_loader(stoker.detection.scan(sys.argv[1], threads=1), threads=5)
+        loader = small_loader(sys.argv[1], threads=5)
         epoch = iter(loader)
         next(epoch)
 
-        print(settle(6))
+        print(settle(5))
         del loader, epoch
-        print(settle(1))
+        print(settle(0))
     """
-    assert run_python(PRELUDE + code, folder).split() == ["6", "1"]
+    assert run_python(PRELUDE + code, folder).split() == ["5", "0"]
 
 
 def test_exit_with_live_loaders(folder):

@@ -1,14 +1,14 @@
-//! A data set: files that each start with `@@ NAME` on a line. Those named as pictures get one.
+//! A data set: files that each start with `@@ NAME` on a line. Those named as images get one.
 #![no_main]
 
 use std::path::{Component, Path};
 
-use stoker_annotations::{Annotations, CocoIndex, Options, scan};
+use stoker_annotations::{CocoIndex, Labels, Options, Scanned, scan};
 use stoker_fuzz::{accepted, prepare, scratch};
 use stoker_runtime::{Cancel, Progress};
 
 /// The header of an 80 x 60 BMP; a scan reads no further.
-const PICTURE: &[u8] = b"BM\0\0\0\0\0\0\0\0\x1a\0\0\0\x0c\0\0\0\x50\0\x3c\0\x01\0\x18\0";
+const IMAGE: &[u8] = b"BM\0\0\0\0\0\0\0\0\x1a\0\0\0\x0c\0\0\0\x50\0\x3c\0\x01\0\x18\0";
 
 fn files(mut data: &[u8]) -> impl Iterator<Item = (&Path, &[u8])> {
     std::iter::from_fn(move || {
@@ -30,13 +30,14 @@ fn leads_outside(data: &[u8]) -> bool {
         || data.windows(2).filter(|two| two == b"..").count() > 2
 }
 
-fn check(annotations: &Annotations) {
-    let table = &annotations.table;
-    for row in (0..table.len()).map(|index| table.row(index)) {
+fn check(scanned: &Scanned) {
+    let pickled = scanned.to_bytes();
+    assert_eq!(Scanned::from_bytes(&pickled).unwrap().to_bytes(), pickled);
+    let Labels::Detection(table) = &scanned.labels else { return };
+    for row in (0..table.source.len()).map(|index| table.row(index)) {
         assert!(row.boxes.as_flattened().iter().all(|edge| edge.is_finite()));
         assert!(row.labels.iter().all(|&label| (label as usize) < table.classes().len()));
     }
-    assert_eq!(&Annotations::from_bytes(&annotations.to_bytes()).unwrap(), annotations);
 }
 
 libfuzzer_sys::fuzz_target!(init: prepare(), |data: &[u8]| {
@@ -47,10 +48,10 @@ libfuzzer_sys::fuzz_target!(init: prepare(), |data: &[u8]| {
     let mut first = None;
     for (name, content) in files(data).take(12) {
         let path = folder.join(name);
-        let is_picture = name.extension().is_some_and(|suffix| suffix == "jpg" || suffix == "png");
+        let is_image = name.extension().is_some_and(|suffix| suffix == "jpg" || suffix == "png");
         std::fs::create_dir_all(path.parent().unwrap()).ok();
-        std::fs::write(&path, if is_picture { PICTURE } else { content }).ok();
-        first = first.or((!is_picture).then_some(path));
+        std::fs::write(&path, if is_image { IMAGE } else { content }).ok();
+        first = first.or((!is_image).then_some(path));
     }
     for path in first.iter().chain([&folder]) {
         let scanned = scan(path, &Options::default(), 1, &Progress::default(), &mut || false);

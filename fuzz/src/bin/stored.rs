@@ -1,30 +1,42 @@
-//! A pack's index, or pickled annotations. Each gets its true checksum, or the fuzzer would never pass that.
+//! A pack's index of any version, or a pickled scan. Each gets its true checksum, or the fuzzer would never pass that.
 #![no_main]
 
-use stoker_annotations::pack::checksum;
-use stoker_annotations::speech::Manifest;
-use stoker_annotations::{Annotations, Table};
+use stoker_annotations::{Labels, Options, Scanned, scan};
 use stoker_fuzz::{accepted, prepare, scratch};
+use stoker_pack::{CONTENTS_FILE, Contents, INDEX_FILE, Shard};
+use stoker_runtime::Progress;
+use stoker_source::blobs::checksum;
 
-fn read_rows(table: &Table) {
-    table.fingerprint();
-    (0..table.len()).for_each(|index| drop(accepted(table.read(index))));
+fn read_rows(labels: &Labels) {
+    let rows = 0..labels.source().len();
+    match labels {
+        Labels::Detection(table) => {
+            drop((table.fingerprint(), Vec::from_iter(rows.map(|index| table.row(index)))))
+        }
+        Labels::Classification(table) => assert_eq!(table.labels.len(), rows.len()),
+        Labels::Speech(manifest) => drop(manifest.fingerprint(rows)),
+    }
 }
 
 libfuzzer_sys::fuzz_target!(init: prepare(), |data: &[u8]| {
-    let saved = [data, &checksum(data).to_le_bytes()].concat();
-    if let Some(Annotations { table, .. }) = accepted(Annotations::from_bytes(&saved)) {
-        let _ = (table.fingerprint(), (0..table.len()).map(|index| table.row(index)).collect::<Vec<_>>());
-    }
+    let pickled = [data, &checksum(data).to_le_bytes()].concat();
+    accepted(Scanned::from_bytes(&pickled)).inspect(|scanned| read_rows(&scanned.labels));
 
-    let file = scratch().join("index");
-    std::fs::write(&file, data).unwrap();
-    let shards = || vec![(file.clone(), 1 << 20); 4];
-    accepted(Table::of_pack(&file, checksum(data), shards(), vec![String::new(); 4])).inspect(read_rows);
-    if let Some(manifest) = accepted(Manifest::of_pack(&file, checksum(data), shards())) {
-        manifest.fingerprint(0..manifest.len());
-        for entry in 0..manifest.len() {
-accepted(manifest.measure(entry));
-}
+    let folder = scratch();
+    std::fs::write(folder.join(INDEX_FILE), data).unwrap();
+    let (size, sum) = (data.len() as u64, format!("{:016x}", checksum(data)));
+    let shards = vec![Shard { file: INDEX_FILE.into(), rows: 1, size, checksum: sum.clone() }; 4];
+    for kind in ["detection", "classification", "speech"] {
+        let old = format!(
+            r#"{{"version": 1, "kind": "{kind}", "source_format": "", "samples": 4, "classes": ["a", "b"], "plan": "",
+            "index_checksum": "{sum}", "shards": [{{"file": "{INDEX_FILE}", "rows": 4, "size": {size}, "checksum": ""}}]}}"#
+        );
+        for contents in [old, Contents::describe(&folder, kind, "", "null", shards.clone(), vec![]).unwrap().to_json()] {
+            std::fs::write(folder.join(CONTENTS_FILE), contents).unwrap();
+            let scanned = scan(&folder, &Options::default(), 1, &Progress::default(), &mut || false);
+            let Some(Scanned { labels, .. }) = accepted(scanned) else { continue };
+            read_rows(&labels);
+            (0..labels.source().len()).for_each(|index| drop(accepted(labels.source().read(index))));
+        }
     }
 });

@@ -110,7 +110,7 @@ MOVED: dict[str, dict[str, str]] = {
         "Entry": "stoker.sources.manifest:Entry",
         "Manifest": "stoker.sources.manifest:Manifest",
     },
-    "stoker.detection._annotations": {"Annotations": "stoker.sources.annotations:Annotations"},
+    "stoker.detection._annotations": _all_in("stoker.sources.annotations", "Annotations Sample"),
 }
 
 

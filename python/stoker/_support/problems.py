@@ -1,8 +1,11 @@
 """What is wrong with a data set, record by record."""
 
+import sys
+import warnings
 from typing import NamedTuple
 
 from stoker._support.text import plain
+from stoker.errors import DataWarning
 
 
 class Problem(NamedTuple):
@@ -23,3 +26,11 @@ def summarise(first: list[Problem], count: int) -> list[str]:
     heading = f"{count} problem{'' if count == 1 else 's'}, listed in the result's .problems:"
     more = [f"  and {count - len(first)} more"] if count > len(first) else []
     return [heading, *(f"  {problem}" for problem in first), *more] if count else []
+
+
+def warn_of_data(message: str) -> None:
+    """The warning points at the user's line, however many calls of stoker's lie between."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("stoker."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataWarning, stacklevel=level)

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 
 import stoker
-from stoker.cli.printing import plain
+from stoker._support.text import plain
 
 
 def _parser() -> argparse.ArgumentParser:

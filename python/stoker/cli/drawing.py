@@ -1,15 +1,15 @@
-"""Pictures for people: grids, boxes, spectrograms and histograms, as PNG."""
+"""Images for people: grids, boxes, spectrograms and histograms, as PNG."""
 
 import colorsys
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from stoker._support.output import Draft, naming
-from stoker.cli.printing import plain
+from stoker._support.text import plain
 from stoker.errors import ArgumentError
 
 _GAP, _LINE = 4, 16
@@ -18,46 +18,59 @@ _PAPER, _INK, _BAR = (255, 255, 255), (30, 30, 30), (56, 108, 176)
 _HEAT = np.array([(0, 0, 20), (70, 20, 110), (190, 55, 100), (250, 150, 60), (255, 255, 200)])
 
 
-def _write(draw: ImageDraw.ImageDraw, place: tuple[float, float], text: str, colour: Any, **options: Any) -> None:
-    draw.text(place, plain(text[:200], keep=""), colour, ImageFont.load_default(12), **options)
+def _write(
+    draw: ImageDraw.ImageDraw,
+    place: tuple[float, float],
+    text: str,
+    colour: tuple[int, ...],
+    *,
+    anchor: str | None = None,
+    outline: int = 0,
+) -> None:
+    font = ImageFont.load_default(12)
+    draw.text(place, plain(text[:200], keep=""), colour, font, anchor, stroke_width=outline, stroke_fill=(0, 0, 0))
 
 
-def with_boxes(pixels: Any, boxes: Any, labels: Any, classes: Sequence[str]) -> Image.Image:
-    picture = Image.fromarray(pixels)
-    draw = ImageDraw.Draw(picture)
+def with_boxes(
+    pixels: NDArray[np.uint8], boxes: NDArray[np.float32], labels: NDArray[np.int64], classes: Sequence[str]
+) -> Image.Image:
+    image = Image.fromarray(pixels)
+    draw = ImageDraw.Draw(image)
     for edges, label in zip(boxes.tolist(), labels.tolist(), strict=True):
         # Steps of the golden ratio keep neighbouring classes apart.
         colour = tuple(round(255 * level) for level in colorsys.hsv_to_rgb(label * 0.618 % 1, 0.85, 1))
         draw.rectangle(edges, outline=colour, width=2)
-        _write(draw, (edges[0] + 3, edges[1] + 2), classes[label], colour, stroke_width=1, stroke_fill=(0, 0, 0))
-    return picture
+        _write(draw, (edges[0] + 3, edges[1] + 2), classes[label], colour, outline=1)
+    return image
 
 
-def spectrogram(features: Any, caption: str, width: int) -> Image.Image:
+def spectrogram(features: NDArray[np.float32], caption: str, width: int) -> Image.Image:
     """Normalised features, with low frequencies at the bottom."""
-    heat = np.stack([np.interp(features[::-1], np.linspace(-2.5, 2.5, len(_HEAT)), own) for own in _HEAT.T], axis=-1)
-    picture = Image.new("RGB", (width, 2 * len(features) + _LINE), _PAPER)
-    picture.paste(Image.fromarray(heat.astype(np.uint8)).resize((width, 2 * len(features))), (0, _LINE))
-    _write(ImageDraw.Draw(picture), (0, 1), caption, _INK)
-    return picture
+    heat = np.stack(
+        [np.interp(features[::-1], np.linspace(-2.5, 2.5, len(_HEAT)), channel) for channel in _HEAT.T], axis=-1
+    )
+    image = Image.new("RGB", (width, 2 * len(features) + _LINE), _PAPER)
+    image.paste(Image.fromarray(heat.astype(np.uint8)).resize((width, 2 * len(features))), (0, _LINE))
+    _write(ImageDraw.Draw(image), (0, 1), caption, _INK)
+    return image
 
 
 def bars(title: str, names: Sequence[str], counts: Sequence[int], width: int = 420) -> Image.Image:
-    picture = Image.new("RGB", (width, _LINE * (len(names) + 2)), _PAPER)
-    draw, left = ImageDraw.Draw(picture), width // 3
+    image = Image.new("RGB", (width, _LINE * (len(names) + 2)), _PAPER)
+    draw, left = ImageDraw.Draw(image), width // 3
     _write(draw, (left, 2), title, _INK)
     for row, (name, count) in enumerate(zip(names, counts, strict=True)):
         top, right = _LINE * (row + 1.5), left + (width - left - 60) * count / max(*counts, 1)
         _write(draw, (left - _GAP, top), name[:20], _INK, anchor="ra")
         draw.rectangle((left, top + 2, right, top + _LINE - 2), _BAR)
         _write(draw, (right + _GAP, top), f"{count:,}", _INK)
-    return picture
+    return image
 
 
 def check_name(path: str) -> None:
     """So that a slip does not replace a file of the data set, nor come to light after all the work."""
     if not path.lower().endswith(".png"):
-        raise ArgumentError(f"the picture is a PNG, so its name must end in .png, not be {path!r}")
+        raise ArgumentError(f"the image is a PNG, so its name must end in .png, not be {path!r}")
     Draft(path).discard()
 
 

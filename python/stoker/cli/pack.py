@@ -6,15 +6,15 @@ import time
 
 import stoker
 from stoker._support.checks import whole_number
-from stoker.cli.data_options import add_data_options, open_data
-from stoker.cli.printing import plain
+from stoker._support.text import plain
+from stoker.cli.data_options import PATH_HELP, add_data_options, open_data
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", metavar="PATH", help="a data set or a speech manifest")
+    parser.add_argument("path", metavar="PATH", help=PATH_HELP)
     parser.add_argument("out", metavar="OUT", help="a new or empty folder")
     add_data_options(parser)
-    parser.add_argument("--max-side", type=int, metavar="PIXELS", help="store larger pictures with this longer side")
+    parser.add_argument("--max-side", type=int, metavar="PIXELS", help="store larger images with this longer side")
     parser.add_argument("--shard-mib", type=int, metavar="MIB", help="default: 16 to 256, by the size of the data")
     parser.add_argument("--ray", metavar="ADDRESS", help="write the shards on this Ray cluster, such as auto")
 

@@ -3,20 +3,18 @@
 import argparse
 import json
 import warnings
-from typing import Any
 
 import stoker
 from stoker._support.problems import Problem
-from stoker.cli import scan_detection, scan_speech
-from stoker.cli.data_options import add_data_options, is_speech
-from stoker.cli.printing import plain
+from stoker._support.text import plain
+from stoker.cli.data_options import PATH_HELP, add_data_options, open_data
+from stoker.cli.kinds import commands_for
+from stoker.cli.kinds.figures import Facts
 from stoker.errors import DataWarning
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "path", metavar="PATH", help="a folder, an annotation file, a data.yaml, a speech manifest or a pack"
-    )
+    parser.add_argument("path", metavar="PATH", help=PATH_HELP)
     add_data_options(parser)
     parser.add_argument(
         "--deep", action="store_true", help="also decode every image or clip, and find duplicate images"
@@ -26,23 +24,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     try:
-        kind = scan_speech if is_speech(options) else scan_detection
         # The report says all that the warning would.
         with warnings.catch_warnings(action="ignore", category=DataWarning):
-            counts, problems = kind.survey(options)
+            data = open_data(options)
+            counts, problems = commands_for(data).survey(data, options)
     except stoker.StokerError as error:
         if options.json:
             cause = str(error).removeprefix(f"{options.path}: ")
             _print_json(options.path, {}, [Problem(options.path, None, cause, "error")])
         raise
-    if options.deep and counts["format"] == "pack":
+    if options.deep and data.format == "pack":
         problems += stoker.pack.verify(options.path)
     totals = _totals(problems)
     if options.json:
         _print_json(options.path, counts, problems)
     else:
         for line in [
-            *kind.describe(counts),
+            f"format   {data.format}",
+            *commands_for(data).describe(counts),
             *(f"{problem.severity}: {problem}" for problem in problems),
             ", ".join(f"{count} {name[:-1] if count == 1 else name}" for name, count in totals.items()),
         ]:
@@ -55,6 +54,6 @@ def _totals(problems: list[Problem]) -> dict[str, int]:
     return {"errors": errors, "warnings": len(problems) - errors}
 
 
-def _print_json(path: str, counts: dict[str, Any], problems: list[Problem]) -> None:
+def _print_json(path: str, counts: Facts, problems: list[Problem]) -> None:
     listed = [problem._asdict() for problem in problems]
     print(json.dumps({"path": path, **counts, **_totals(problems), "problems": listed}, indent=2))

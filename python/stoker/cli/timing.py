@@ -1,5 +1,6 @@
 """Runs any loader against the clock, and prints where its time went."""
 
+import argparse
 import time
 import warnings
 from collections import deque
@@ -11,6 +12,11 @@ import stoker
 from stoker.loader import Loader, Stats
 
 AnyLoader = TypeVar("AnyLoader", bound=Loader[Any])
+
+
+def loader_options(options: argparse.Namespace) -> dict[str, Any]:
+    """The arguments that the commands give every loader."""
+    return {"batch_size": options.batch_size, "seed": options.seed, "threads": options.threads, "world_size": 1}
 
 
 def warmed_up(make_loader: Callable[[], AnyLoader]) -> AnyLoader:

@@ -1,7 +1,5 @@
 """Batches for training and evaluating image classifiers."""
 
-import hashlib
-import os
 from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
@@ -9,13 +7,13 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from stoker import _cuda, _native
-from stoker._support import checks
 from stoker._support.checks import StrPath, real_number
 from stoker.errors import ArgumentError
 from stoker.imgaug.augmenters import Augmenter
-from stoker.loader.class_folders import list_classes
 from stoker.loader.defaults import CROP_FRACTION, FLIP, IMAGENET_MEAN, IMAGENET_STD, RATIO, SCALE
 from stoker.loader.images import Allocate, ImageLoader, Images, OutputSpec
+from stoker.sources import ClassifiedImages
+from stoker.sources.scanning import given_once, open_source
 
 
 class ClassificationBatch(TypedDict):
@@ -32,9 +30,10 @@ class ClassificationBatch(TypedDict):
 
 
 class ClassificationLoader(ImageLoader[ClassificationBatch]):
-    """Crops, resizes and normalises the images in `root`, which has a folder for each class.
+    """Crops, resizes and normalises images that each have a class.
 
     Args:
+        data, root: Either is a folder with a folder for each class, a pack of one, or what `stoker.scan` gave for that.
         train: A preset for training, which takes random crops and flips, and shuffles. Otherwise the crop is central.
         shuffle: Whether each epoch has a new order. By default as `train`.
         scale, ratio, flip: The limits of a random crop's share of the area and of its aspect, and the chance of a flip.
@@ -44,8 +43,9 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
         The others: As for `DetectionLoader`.
     """
 
-    _FIXED = (*ImageLoader._FIXED, "root", "scale", "ratio", "flip", "crop_fraction")
+    _FIXED = (*ImageLoader._FIXED, "root", "classified_images", "scale", "ratio", "flip", "crop_fraction")
 
+    classified_images: ClassifiedImages
     scale: tuple[float, float]
     ratio: tuple[float, float]
     flip: float
@@ -53,7 +53,7 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
 
     def __init__(
         self,
-        root: StrPath,
+        data: StrPath | ClassifiedImages | None = None,
         *,
         batch_size: int,
         size: tuple[int, int] | int = 224,
@@ -77,6 +77,7 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
         dtype: DTypeLike = np.float32,
         channels_last: bool = False,
         device: _cuda.Device = None,
+        root: StrPath | None = None,
     ) -> None:
         super().__init__(
             batch_size=batch_size,
@@ -110,28 +111,22 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
             raise ArgumentError("crop_fraction is for the centre crop, and would do nothing with train=True")
         if not train and (self.scale, self.ratio, self.flip) != (SCALE, RATIO, FLIP):
             raise ArgumentError("scale, ratio and flip are for the random crop; pass train=True, or leave them out")
-        folder = os.path.abspath(checks.path(root, "root"))
-        self._classes, files, own_classes = list_classes(folder, classes)
-        self._files = [path for own in files for path in own]
-        self._labels = np.repeat(np.arange(len(files), dtype=np.int64), list(map(len, files)))
-        # Without the root, so that a state follows its data to another place, and without the training split's
-        # classes, which move no sample.
-        names = os.fsencode("\0".join([*own_classes, *(path[len(folder) :] for path in self._files)]))
-        self._fingerprint = int.from_bytes(hashlib.sha256(names).digest()[:8])
+        images = open_source(given_once(data, root, "root"), ClassifiedImages, classes=classes, threads=self.threads)
+        self._keep(classified_images=images)
         self._set_up()
 
     @property
     def classes(self) -> list[str]:
-        return self._classes
+        return self.classified_images.classes
 
     @property
     def files(self) -> list[str]:
-        return self._files
+        return self.classified_images.files
 
     def _build_task(self, output: OutputSpec) -> _native.Engine:
         random = (self.scale, self.ratio, self.flip) if self.train else None
-        self._task = _native.ClassificationTask(self._files, self._labels.tolist(), output, random, self.crop_fraction)
-        return self._task.engine(self, self._fingerprint)
+        self._task = _native.ClassificationTask(self.classified_images._scanned, output, random, self.crop_fraction)
+        return self._task.engine(self)
 
     def _start_task(self, program: _native.Program | None, allocate: Allocate | None) -> _native.Epoch:
         return self._task.start(self._engine, program, allocate)

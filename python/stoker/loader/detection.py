@@ -1,18 +1,19 @@
 """Batches for training and evaluating object detectors."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, TypedDict, runtime_checkable
+from typing import NamedTuple, Protocol, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from stoker import _cuda, _native
-from stoker._support.checks import real_number
-from stoker.detection import Annotations
-from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker._support.checks import StrPath, real_number
+from stoker.errors import ArgumentError
 from stoker.imgaug.augmenters import Augmenter
 from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 from stoker.loader.images import Allocate, ImageLoader, Images, OutputSpec
+from stoker.sources import Annotations
+from stoker.sources.scanning import given_once, open_source
 
 
 class Mixing(NamedTuple):
@@ -23,7 +24,6 @@ class Mixing(NamedTuple):
     min_visibility: float
 
 
-@runtime_checkable
 class DetectionSource(Protocol):
     def to_annotations(self) -> Annotations: ...
 
@@ -46,10 +46,10 @@ class DetectionBatch(TypedDict):
 
 
 class DetectionLoader(ImageLoader[DetectionBatch]):
-    """Decodes, augments, letterboxes and normalises the images of `annotations`, and moves their boxes.
+    """Decodes, augments, letterboxes and normalises images, and moves their boxes.
 
     Args:
-        annotations: What `stoker.detection.scan` gave, or one of the EasyCV sources.
+        data, annotations: Either is a path, what `stoker.scan` gave for one, or one of the EasyCV sources.
         batch_size: Samples in each of this rank's batches.
         size: The output's (height, width). An image keeps its aspect and is centred on `fill`.
         augment: An augmenter of `stoker.imgaug`. It draws from the loader's seed, not from its own.
@@ -79,7 +79,7 @@ class DetectionLoader(ImageLoader[DetectionBatch]):
 
     def __init__(
         self,
-        annotations: Annotations | DetectionSource,
+        data: StrPath | Annotations | DetectionSource | None = None,
         *,
         batch_size: int,
         size: tuple[int, int] | int,
@@ -102,6 +102,7 @@ class DetectionLoader(ImageLoader[DetectionBatch]):
         mosaic: float = 0.0,
         mixup: float = 0.0,
         min_visibility: float = 0.0,
+        annotations: Annotations | DetectionSource | None = None,
     ) -> None:
         super().__init__(
             batch_size=batch_size,
@@ -127,14 +128,9 @@ class DetectionLoader(ImageLoader[DetectionBatch]):
         )
         self.mosaic, self.mixup, self.min_visibility = mosaic, mixup, min_visibility
         self._mixing()
-        if isinstance(annotations, DetectionSource):
-            annotations = annotations.to_annotations()
-        if not isinstance(annotations, Annotations):
-            found = type(annotations).__name__
-            raise ArgumentTypeError(
-                f"annotations must be a source or come from stoker.detection.scan(path), not be a {found}"
-            )
-        self._keep(annotations=annotations)
+        self._keep(
+            annotations=open_source(given_once(data, annotations, "annotations"), Annotations, threads=self.threads)
+        )
         self._set_up()
 
     def _mixing(self) -> Mixing:

@@ -65,7 +65,7 @@ class Loader(EpochRunner[Batch]):
         return pickles.stamped(fields | self._given._asdict() | {"_progress": progress}, _PICKLE_VERSION)
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        fields = pickles.checked(state, self, _PICKLE_VERSION)
+        fields = old_pickles.with_scan(pickles.checked(state, self, _PICKLE_VERSION))
         if "_progress" not in fields:
             fields = old_pickles.upgraded(fields)
         progress = cast(_Progress, fields.pop("_progress"))

@@ -2,9 +2,11 @@
 
 import json
 import math
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
+from stoker import _native
 from stoker.loader import defaults
+from stoker.sources import ClassifiedImages
 
 
 class Options(NamedTuple):
@@ -55,6 +57,16 @@ def upgraded(old: dict[str, object]) -> dict[str, object]:
         fields |= {"min_duration": least or None, "max_duration": None if most == math.inf else most}
         fields |= _speech_augmentation(**json.loads(str(fields.pop("_augmentation"))))
     return fields
+
+
+def with_scan(old: dict[str, object]) -> dict[str, object]:
+    """A `ClassificationLoader` held lists of its files, labels and classes, where it now holds a scan."""
+    if "_files" not in old:
+        return old
+    fields: dict[str, Any] = dict(old)
+    files, labels, classes, fingerprint = map(fields.pop, ["_files", "_labels", "_classes", "_fingerprint"])
+    scanned = _native.Scanned.of_classified_files(files, labels.tolist(), classes, fingerprint)
+    return fields | {"classified_images": ClassifiedImages(scanned)}
 
 
 def _image_settings(output: Output, device: object) -> dict[str, object]:

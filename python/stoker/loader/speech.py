@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from stoker import _native
 from stoker._support.checks import StrPath, real_number
 from stoker._support.problems import Problem
-from stoker.audio import LogMel, Manifest, _settings
+from stoker.audio import LogMel, _settings
 from stoker.audio._log_mel import choose_backend, kernel, run_in_python
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError
 from stoker.loader.engine import Loader
 from stoker.loader.epoch import Columns, LastStage, StartedEpoch
+from stoker.sources import Manifest
+from stoker.sources.scanning import given_once, open_source
 
 
 class SpeechBatch(TypedDict):
@@ -41,11 +43,12 @@ class _Drawn(TypedDict):
 
 
 class SpeechLoader(Loader[SpeechBatch]):
-    """Decodes the clips of `file_list`, and gives their features in padded batches.
+    """Decodes speech clips, and gives their features in padded batches.
 
     Args:
-        file_root: Where relative paths start; None is the list's own folder.
-        file_list: DALI's `path label` lines, Jasper's JSON or NeMo's JSON lines.
+        data: DALI's `path label` lines, Jasper's JSON, NeMo's JSON lines, a pack, or what `stoker.scan` gave for one.
+        file_root, file_list: In place of `data`, as DALI takes them, by name or as the first two arguments: where
+            relative paths start, which by default is the list's own folder, and the list.
         features: A `stoker.audio.LogMel`. Clips are resampled to its rate, and it draws from the loader's seed.
         train: A preset for training, which shuffles. The three augmentations need it.
         shuffle: Whether each epoch has a new order. By default as `train`.
@@ -76,8 +79,8 @@ class SpeechLoader(Loader[SpeechBatch]):
 
     def __init__(
         self,
-        file_root: StrPath | None,
-        file_list: StrPath,
+        data: StrPath | Manifest | None = None,
+        file_list: StrPath | None = None,
         *,
         batch_size: int,
         features: LogMel,
@@ -97,6 +100,7 @@ class SpeechLoader(Loader[SpeechBatch]):
         world_size: int | None = None,
         prefetch: int | None = None,
         max_bad_samples: int | None = None,
+        file_root: StrPath | None = None,
     ) -> None:
         super().__init__(
             batch_size=batch_size,
@@ -129,7 +133,7 @@ class SpeechLoader(Loader[SpeechBatch]):
             if max_duration is None
             else real_number(max_duration, "max_duration", least or 0, math.inf),
             bucket=bool(bucket),
-            manifest=Manifest(file_list, file_root),
+            manifest=_manifest(data, file_list, file_root, self.threads),
         )
         self._set_up()
 
@@ -190,3 +194,13 @@ class SpeechLoader(Loader[SpeechBatch]):
         features, lengths = run_in_python(self.backend, self.features._settings, jobs, self.features._device())
         others = {key: column for key, column in batch.items() if key not in _Drawn.__annotations__}
         return {"features": features, "lengths": lengths, **others}
+
+
+def _manifest(first: object, file_list: StrPath | None, file_root: StrPath | None, threads: int) -> Manifest:
+    """The `first` argument is the root if a list follows it, and else the data."""
+    if file_list is not None and file_root is None:
+        return Manifest(file_list, cast(StrPath | None, first))
+    data = given_once(first, file_list, "file_list")
+    return (
+        open_source(data, Manifest, threads=threads) if file_root is None else Manifest(cast(StrPath, data), file_root)
+    )

@@ -6,7 +6,7 @@ import itertools
 import threading
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from typing import Any
+from types import ModuleType
 
 from stoker.errors import BackendError, MissingExtraError
 from stoker.pack._shards import Job, Written, run
@@ -31,7 +31,7 @@ def on_threads(jobs: Iterator[Job], threads: int) -> Generator[Written, None, No
 
 
 @contextlib.contextmanager
-def cluster(address: str) -> Iterator[Any]:
+def cluster(address: str) -> Iterator[ModuleType]:
     """The module `ray`, connected. A connection that the caller has made already is used as it is."""
     try:
         ray = importlib.import_module("ray")
@@ -47,7 +47,7 @@ def cluster(address: str) -> Iterator[Any]:
         yield ray
 
 
-def on_ray(jobs: Iterator[Job], ray: Any) -> Generator[Written, None, None]:
+def on_ray(jobs: Iterator[Job], ray: ModuleType) -> Generator[Written, None, None]:
     task = ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(run)
     running = list(
         map(task.remote, itertools.islice(jobs, max(_QUEUED, 2 * int(ray.cluster_resources().get("CPU", 0)))))

@@ -7,29 +7,35 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _native, _pack_manifest
-from stoker._pack_manifest import INDEX, MANIFEST, PLAN, VERSION, Plan, Shard, file_checksum, own_checksum
+from stoker import _native
+from stoker._native import PACK_CONTENTS_FILE as CONTENTS, PACK_INDEX_FILE as INDEX, PACK_PLAN_FILE as PLAN
 from stoker._support import checks
 from stoker._support.checks import StrPath, whole_number
 from stoker._support.output import Draft, naming
 from stoker._support.problems import Problem, summarise
 from stoker._support.progress import Progress
-from stoker.audio import Manifest
-from stoker.datasets import DatasetInfo
+from stoker.datasets import DatasetInfo, Features
 from stoker.datasets._reading._reader import Format
 from stoker.datasets._saving import _folder
-from stoker.detection import Annotations
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, DataWarning, FileError
 from stoker.pack import _workers
-from stoker.pack._shards import RECEIPT, Job, Written
-from stoker.pack._sources import DetectionSource, SpeechSource
+from stoker.pack._clips import SpeechPacker
+from stoker.pack._images import ClassificationPacker, DetectionPacker
+from stoker.pack._shards import RECEIPT, Job, Packer, Written
+from stoker.sources import Source, scan
+
+_PACKERS: dict[str, Callable[..., Packer]] = {
+    "detection": DetectionPacker,
+    "classification": ClassificationPacker,
+    "speech": SpeechPacker,
+}
 
 #: By default there are so many shards, for the workers to share, as long as their sizes are within these limits.
 _SHARDS, _SHARD_BYTES = 32, (16 << 20, 256 << 20)
@@ -37,9 +43,34 @@ _SHARDS, _SHARD_BYTES = 32, (16 << 20, 256 << 20)
 _ROW_BYTES = 100
 _DRAFT = re.compile(r"\.(data-\d+-of-\d+\.arrow|stoker-pack.*|state\.json|dataset_info\.json)\.[0-9a-f]{12}\.tmp")
 
-Source = DetectionSource | SpeechSource
 #: Each file's size and time; zeros for one that is not there.
 Stats = NDArray[np.int64]
+
+
+class Plan(NamedTuple):
+    """What a second run needs to tell the same data from other data, and to cut it into the same shards."""
+
+    #: A hash of the labels, the options, the shards' ends, and the size and time of each file but the `lacking` ones.
+    digest: str
+    #: The count of samples in each shard. Version 1 has only the digest.
+    rows: list[int] | None = None
+    #: The samples whose files were not packed, and so may change.
+    lacking: tuple[int, ...] = ()
+    #: The argument, as the user gave it.
+    shard_bytes: int | None = None
+
+    def to_json(self) -> str:
+        return json.dumps(self._asdict())
+
+    @classmethod
+    def from_json(cls, text: str | bytes, file: str) -> "Plan":
+        try:
+            if isinstance(fields := json.loads(text), str):
+                return cls(fields)
+            rows, lacking = list(map(int, fields["rows"])), tuple(map(int, fields["lacking"]))
+            return cls(str(fields["digest"]), rows, lacking, fields["shard_bytes"])
+        except (KeyError, TypeError, ValueError, OverflowError, RecursionError):
+            raise DataError(f"{file}: it is damaged; pack into a new folder") from None
 
 
 class Packed(NamedTuple):
@@ -47,12 +78,12 @@ class Packed(NamedTuple):
     samples: int
     shards: int
     size: int
-    #: The files that could not be packed, or not be made smaller; as warnings, those whose boxes were in doubt.
+    #: The files that could not be packed, or not be made smaller; as warnings, those whose boxes were ambiguous.
     problems: list[Problem]
 
 
 def write(
-    source: Annotations | Manifest,
+    source: Source | StrPath,
     out: StrPath,
     *,
     max_side: int | None = None,
@@ -63,82 +94,81 @@ def write(
     """Packs a data set into the folder `out`. The same call finishes a pack that was interrupted, or mends one.
 
     Args:
-        source: What `stoker.detection.scan` gave, or a `stoker.audio.Manifest`.
-        max_side: Larger pictures are stored with this longer side, and their boxes are scaled.
+        source: A path, or what `stoker.scan` gave for one.
+        max_side: Larger images are stored with this longer side, and their boxes are scaled.
         shard_bytes: About so many bytes of the source's files go into a shard; by default 16 to 256 MiB.
         ray: The address of a Ray cluster, whose nodes all see the source and `out` under the same paths.
     """
     folder, threads = os.path.abspath(checks.path(out, "out")), checks.threads(threads)
     if not os.fspath(out):
         raise ArgumentError("out is empty; name a new or empty folder")
-    data = _source(source, None if max_side is None else whole_number(max_side, "max_side", 1, 65_500))
-    stats = _native.file_stats(data.paths, threads).reshape(-1, 2)
+    source = _source(source, threads)
+    packer = _PACKERS[source.kind](source, None if max_side is None else whole_number(max_side, "max_side", 1, 65_500))
+    stats = _native.file_stats(packer.paths, threads).reshape(-1, 2)
     if not stats.any():
-        raise DataError(f"none of the {len(data.paths)} files can be read; the first is {data.paths[:1]}")
+        raise DataError(f"none of the {len(packer.paths)} files can be read; the first is {packer.paths[:1]}")
     shard_bytes = None if shard_bytes is None else whole_number(shard_bytes, "shard_bytes", 1)
     absent = ~stats.any(axis=1)
-    fresh = _plan(data, stats, _rows_of_shards(data, stats, shard_bytes), np.flatnonzero(absent).tolist(), shard_bytes)
+    fresh = _plan(
+        packer, stats, _rows_of_shards(packer, stats, shard_bytes), np.flatnonzero(absent).tolist(), shard_bytes
+    )
     with contextlib.ExitStack() as stack:
         cluster = None if ray is None else stack.enter_context(_workers.cluster(ray))
         found, checksums = _claim(folder, fresh)
-        rows = _rows_if_same(folder, found, fresh, data, stats)
+        rows = _rows_if_same(folder, found, fresh, packer, stats)
         ends = [0, *itertools.accumulate(rows)]
         names = [f"data-{number:05}-of-{len(rows):05}.arrow" for number in range(len(rows))]
         stack.enter_context(_alone(folder))
         is_outdated = found.rows is None
         jobs = (
-            Job(os.path.join(folder, name), stop - start, data.samples(start, stop), checksums.get(name), is_outdated)
+            Job(os.path.join(folder, name), stop - start, packer.shard(start, stop), checksums.get(name), is_outdated)
             for name, (start, stop) in zip(names, itertools.pairwise(ends), strict=True)
         )
         results = _workers.on_threads(jobs, threads) if cluster is None else _workers.on_ray(jobs, cluster)
         written = _in_order(stack.enter_context(contextlib.closing(results)), names)
-        problems = [problem for own in written for problem in own.problems]
-        is_packed = np.concatenate([own.places[:, 0] != 0 for own in written])
-        plan = _plan(data, stats, rows, np.flatnonzero(absent | ~is_packed).tolist(), shard_bytes)
+        problems = [problem for result in written for problem in result.problems]
+        is_packed = np.concatenate([result.ranges[:, 0] != 0 for result in written])
+        plan = _plan(packer, stats, rows, np.flatnonzero(absent | ~is_packed).tolist(), shard_bytes)
         if problems and not is_packed.any():
-            _publish(folder, PLAN, [json.dumps(plan._asdict()).encode()])
+            _publish(folder, PLAN, plan.to_json().encode())
             raise DataError(f"none of the {len(stats)} files can be read; the first is {problems[0]}")
-        _finish(folder, plan, data, written)
+        _finish(folder, plan, source, packer.shard(0, 1).features(), written)
     if problems:
         warnings.warn("\n".join(summarise(problems[:5], len(problems))), DataWarning, stacklevel=2)
-    return Packed(folder, len(stats), len(names), sum(own.shard.size for own in written), problems)
+    return Packed(folder, len(stats), len(names), sum(result.shard.size for result in written), problems)
 
 
-def _source(source: Any, max_side: int | None) -> Source:
+def _source(source: object, threads: int) -> Source:
+    if isinstance(source, str | os.PathLike):
+        source = scan(source, threads=threads)
     source = source.to_annotations() if hasattr(source, "to_annotations") else source
-    if not isinstance(source, Annotations | Manifest):
-        raise ArgumentTypeError(
-            f"source must come from stoker.detection.scan, or be a stoker.audio.Manifest, not {source!r}"
-        )
+    if not isinstance(source, Source):
+        raise ArgumentTypeError(f"source must be a path or come from stoker.scan, not be {source!r}")
     if source.format == "pack":
         raise ArgumentError("it is a pack already; copy its folder, or pack the data that it came from")
-    if isinstance(source, Annotations):
-        return DetectionSource(source, max_side)
-    if max_side is not None:
-        raise ArgumentError("max_side does not apply to speech")
-    return SpeechSource(source)
+    return source
 
 
-def _rows_of_shards(data: Source, stats: Stats, shard_bytes: int | None) -> list[int]:
-    weights = data.weights(stats[:, 0]) + _ROW_BYTES
+def _rows_of_shards(packer: Packer, stats: Stats, shard_bytes: int | None) -> list[int]:
+    weights = packer.weights(stats[:, 0]) + _ROW_BYTES
     shares = (weights.cumsum() - weights) // (shard_bytes or int(np.clip(weights.sum() // _SHARDS + 1, *_SHARD_BYTES)))
     rows: list[int] = np.unique(shares, return_counts=True)[1].tolist()
     return rows
 
 
-def _plan(data: Source, stats: Stats, rows: list[int], lacking: Sequence[int], shard_bytes: int | None) -> Plan:
+def _plan(packer: Packer, stats: Stats, rows: list[int], lacking: Sequence[int], shard_bytes: int | None) -> Plan:
     stats = stats.copy()
     stats[list(lacking)] = 0
-    described = repr((data.identity(), [0, *itertools.accumulate(rows)])).encode(errors="replace")
+    described = repr((packer.identity(), [0, *itertools.accumulate(rows)])).encode(errors="replace")
     return Plan(hashlib.sha256(described + stats.tobytes()).hexdigest(), rows, tuple(lacking), shard_bytes)
 
 
-def _rows_if_same(folder: str, found: Plan, fresh: Plan, data: Source, stats: Stats) -> list[int]:
+def _rows_if_same(folder: str, found: Plan, fresh: Plan, packer: Packer, stats: Stats) -> list[int]:
     """The rows of each shard, if the folder holds this data. A file that it lacks may have come or changed since."""
     if found.digest == fresh.digest and fresh.rows:
         return fresh.rows
     fits = found.shard_bytes == fresh.shard_bytes and all(0 <= sample < len(stats) for sample in found.lacking)
-    if fits and found.rows and found == _plan(data, stats, found.rows, found.lacking, found.shard_bytes):
+    if fits and found.rows and found == _plan(packer, stats, found.rows, found.lacking, found.shard_bytes):
         return found.rows
     raise FileError(
         f"{folder}: it holds a pack of other data or options, or of files that have changed since; "
@@ -153,20 +183,21 @@ def _claim(folder: str, plan: Plan) -> tuple[Plan, dict[str, str]]:
     with naming(folder):
         os.makedirs(folder, exist_ok=True)
         names = [name for name in os.listdir(folder) if not _DRAFT.fullmatch(name) and name != "lost+found"]
-    if MANIFEST in names:
-        contents = _pack_manifest.read(folder, check_shards=False)
-        found, checksums = contents.plan, {shard.file: shard.checksum for shard in contents.shards}
+    if CONTENTS in names:
+        stated, checksums = _native.pack_plan(folder)
+        found = Plan.from_json(stated, os.path.join(folder, CONTENTS))
     elif PLAN in names:
-        found = _pack_manifest.read_plan(folder)
+        with naming(file := os.path.join(folder, PLAN)):
+            found = Plan.from_json(Path(file).read_bytes(), file)
         checksums = {receipt[1]: receipt[2] for receipt in map(RECEIPT.fullmatch, names) if receipt}
     elif INDEX in names:
         raise FileError(
-            f"{folder}: it holds a pack that has lost its {MANIFEST}; name another folder, or delete this one"
+            f"{folder}: it holds a pack that has lost its {CONTENTS}; name another folder, or delete this one"
         )
     elif names:
         raise FileError(f"{folder}: it holds other files, such as {min(names)!r}; name a new or empty folder")
     else:
-        _publish(folder, PLAN, [json.dumps(plan._asdict()).encode()])
+        _publish(folder, PLAN, plan.to_json().encode())
         found, checksums = plan, {}
     return found, checksums
 
@@ -202,59 +233,40 @@ def _remove_drafts(folder: str) -> None:
 def _in_order(results: Iterable[Written], names: list[str]) -> list[Written]:
     written = {}
     with Progress("Packing") as progress:
-        for own in results:
-            written[own.shard.file] = own
+        for result in results:
+            written[result.shard.file] = result
             progress(len(written), len(names))
     return [written[name] for name in names]
 
 
-def _publish(folder: str, name: str, parts: Iterable[Any]) -> None:
+def _publish(folder: str, name: str, content: bytes) -> None:
     draft = Draft(path := os.path.join(folder, name))
     try:
         with naming(path), open(draft.name, "wb") as file:
-            file.writelines(parts)
+            file.write(content)
         # Whatever else a power cut damages, a second run mends it by these two.
-        draft.publish(durably=name in (PLAN, MANIFEST))
+        draft.publish(durably=name in (PLAN, CONTENTS))
     finally:
         draft.discard()
 
 
-def _publish_json(folder: str, name: str, content: dict[str, Any]) -> None:
-    _publish(folder, name, [json.dumps(content, indent=1).encode(), b"\n"])
-
-
-def _finish(folder: str, plan: Plan, data: Source, written: list[Written]) -> None:
-    shards: list[Shard] = [own.shard for own in written]
+def _finish(folder: str, plan: Plan, source: Source, features: Features, written: list[Written]) -> None:
+    shards = [result.shard for result in written]
     for shard in shards:
         if _native.file_stats([path := os.path.join(folder, shard.file)], 1)[0] != shard.size:
             raise FileError(f"{path}: a worker wrote it, but it is not here; all nodes must share this folder")
-    places = np.concatenate([np.insert(own.places, 0, number, axis=1) for number, own in enumerate(written)])
-    sections = [np.ascontiguousarray(own).reshape(-1).view(np.uint8) for own in (places, *data.sections(written))]
-    _publish(
-        folder,
-        INDEX,
-        (part for own in sections for part in (len(own).to_bytes(8, "little"), own, bytes(-len(own) % 8))),
-    )
+    ranges = np.concatenate([np.insert(result.ranges, 0, number, axis=1) for number, result in enumerate(written)])
+    columns = {name: np.concatenate([result.columns[name] for result in written]) for name in written[0].columns}
+    _publish(folder, INDEX, _native.pack_index(source._scanned, ranges, **columns))
     state = _folder.state({shard.file: shard.rows for shard in shards}, None, Format())
     # So that the same data gives the same pack, and a second run that is cut short leaves the first one's valid.
     state["_fingerprint"] = hashlib.sha256(repr(shards).encode()).hexdigest()[:16]
-    others = {_folder.INFO: DatasetInfo(features=data.samples(0, 1).features()).to_dict(), _folder.STATE: state}
+    others = {_folder.INFO: DatasetInfo(features=features).to_dict(), _folder.STATE: state}
     for name, content in others.items():
-        _publish_json(folder, name, content)
-    manifest = {
-        "version": VERSION,
-        "kind": data.kind,
-        "source_format": data.format,
-        "samples": len(places),
-        "classes": data.classes,
-        "plan": plan._asdict(),
-        "index_checksum": file_checksum(os.path.join(folder, INDEX)),
-        "other_checksums": {name: file_checksum(os.path.join(folder, name)) for name in others},
-        "shards": [shard._asdict() for shard in shards],
-    }
-    if (fingerprint := data.fingerprint()) is not None:
-        manifest["fingerprint"] = f"{fingerprint:016x}"
-    _publish_json(folder, MANIFEST, manifest | {"checksum": own_checksum(manifest)})
+        _publish(folder, name, f"{json.dumps(content, indent=1)}\n".encode())
+    _publish(
+        folder, CONTENTS, _native.pack_contents(folder, source._scanned, plan.to_json(), shards, [*others]).encode()
+    )
     _remove_drafts(folder)
     for name in filter(RECEIPT.fullmatch, os.listdir(folder)):
         Path(folder, name).unlink(missing_ok=True)

@@ -1,20 +1,20 @@
-"""The result of a scan: a view of native columns, with no Python object per image."""
+"""The images and boxes of a detection data set."""
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, SupportsIndex, TypedDict
+from typing import TYPE_CHECKING, SupportsIndex, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _native, _pack_manifest
+from stoker import _native
 from stoker._support import checks
-from stoker._support.problems import Problem
 from stoker._support.progress import Progress
-from stoker.errors import DataError
-from stoker.sources.decoding import read_image
+from stoker.sources._arrow import to_arrow
+from stoker.sources.base import ImageSource
 
-PROBLEMS_SHOWN = 3
+if TYPE_CHECKING:
+    import pyarrow
 
 
 class Sample(TypedDict):
@@ -26,77 +26,33 @@ class Sample(TypedDict):
     groundtruth_is_crowd: NDArray[np.bool_]
 
 
-class Annotations:
+class Annotations(ImageSource):
     """The images and boxes of a data set, as `scan` returns them. Each read gives new arrays."""
 
-    #: The folder that was scanned, from which a pack names its files.
-    _root: str | None = None
-
-    def __init__(self, scanned: _native.Scanned, pack: _pack_manifest.Contents | None = None) -> None:
-        self._scanned, self._pack = scanned, pack
-        self._table = scanned.table()
-        # Fractions refer to the upright image, so for those formats no header need be read again.
-        self._may_be_turned = scanned.format() not in ("yolo", "openimages")
-
-    @classmethod
-    def _of_pack(cls, path: str) -> "Annotations":
-        pack = _pack_manifest.read(path, "detection")
-        return cls(_native.Scanned.of_pack(*pack.native_arguments(), pack.classes, pack.fingerprint), pack)
-
-    @property
-    def format(self) -> str:
-        """The format that was read, such as "voc"."""
-        return self._scanned.format()
+    kind = "detection"
 
     @cached_property
-    def classes(self) -> list[str]:
-        """The name of each label."""
-        return self._table.classes()
+    def _table(self) -> _native.DetectionTable:
+        return _native.DetectionTable(self._scanned)
 
     @cached_property
-    def problems(self) -> list[Problem]:
-        """What was left out or guessed, by file and line. A clean data set has none."""
-        return [Problem(*fields) for fields in self._scanned.problems(self._scanned.problem_count())]
+    def _may_be_turned(self) -> bool:
+        """Fractions refer to the upright image, so for those formats no header need be read again."""
+        return self.format not in ("yolo", "openimages")
 
-    @property
-    def notes(self) -> list[str]:
-        """The choices that the scan made because no argument did, such as which split to read."""
-        return self._scanned.notes()
-
-    def to_arrow(self) -> Any:
+    def to_arrow(self) -> "pyarrow.Table":
         """The table as a `pyarrow.Table` with a row for each image, on the same memory unless boxes must be turned."""
-        from stoker.sources._arrow import to_arrow
-
-        columns = self._table.columns()
-        if self._turned_boxes is not None:
-            columns[3] = self._turned_boxes
-        return to_arrow(columns, self._crowd_bits, self.classes)
+        return to_arrow(self._scanned, self._upright_boxes, self._crowd_bits)
 
     @cached_property
-    def _turned_boxes(self) -> NDArray[np.float32] | None:
+    def _upright_boxes(self) -> NDArray[np.float32]:
         with Progress("Reading headers") as show:
-            return self._table.upright_boxes(checks.threads(None), show) if self._may_be_turned else None
+            turned = self._table.upright_boxes(checks.threads(None), show) if self._may_be_turned else None
+        return self._scanned.column("boxes") if turned is None else turned
 
     @cached_property
     def _crowd_bits(self) -> NDArray[np.uint8]:
-        return np.packbits(self._table.columns()[-1], bitorder="little")
-
-    def check_images(self, *, threads: int | None = None) -> list[Problem]:
-        """Decodes every image, and lists broken files, duplicates, and boxes that do not fit their image."""
-        with Progress("Decoding") as show:
-            return [Problem(*fields) for fields in self._table.inspect(checks.threads(threads), show)]
-
-    def read_image(self, index: SupportsIndex) -> NDArray[np.uint8]:
-        """The upright RGB pixels of one image, also from a pack, whose files need no longer exist."""
-        place = checks.index(index, len(self))
-        content = self._table.read(place)
-        try:
-            return read_image(content)
-        except DataError as error:
-            raise type(error)(f"{self[place]['filename']}: {error}") from None
-
-    def __len__(self) -> int:
-        return len(self._table)
+        return np.packbits(self._scanned.column("crowd"), bitorder="little")
 
     def __getitem__(self, index: SupportsIndex) -> Sample:
         return self._sample(index, upright=self._may_be_turned)
@@ -111,16 +67,6 @@ class Annotations:
 
     def __repr__(self) -> str:
         return (
-            f"Annotations(format={self.format!r}, images={len(self)}, boxes={self._table.box_count()}, "
+            f"Annotations(format={self.format!r}, images={len(self)}, boxes={len(self._scanned.column('labels'))}, "
             f"classes={len(self.classes)}, problems={self._scanned.problem_count()})"
         )
-
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        """A pack goes by its path."""
-        return super().__reduce_ex__(protocol) if self._pack is None else (Annotations._of_pack, (self._pack.folder,))
-
-    def __getstate__(self) -> bytes:
-        return self._scanned.to_bytes()
-
-    def __setstate__(self, state: bytes) -> None:
-        Annotations.__init__(self, _native.Scanned.from_bytes(state))

@@ -1,22 +1,22 @@
 """Lists of speech clips."""
 
 import os
-import warnings
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _native, _pack_manifest
+from stoker import _native
 from stoker._support import checks
 from stoker._support.checks import StrPath
-from stoker._support.problems import Problem, summarise
-from stoker.errors import DataError, DataWarning
+from stoker._support.problems import Problem
+from stoker.errors import DataError
+from stoker.sources.base import Source, scan_natively
 
 
 class Entry(NamedTuple):
-    #: Where it starts in the manifest.
+    #: The line of the manifest on which the entry starts.
     line: int
     path: str
     label: int
@@ -27,35 +27,30 @@ class Entry(NamedTuple):
     segment_duration: float | None
 
 
-class Manifest:
+class Manifest(Source):
     """DALI's `path label` lines, Jasper's JSON or NeMo's JSON lines, told by the content; or a pack of one.
 
     Relative paths start at `file_root`, by default the list's own folder. An entry that cannot be read keeps its
     place as None; it is listed in `problems`, and one `DataWarning` sums those up.
     """
 
-    def __init__(self, file_list: StrPath, file_root: StrPath | None = None) -> None:
-        self.file_list = os.path.abspath(checks.path(file_list, "file_list"))
-        self.file_root = (
-            os.path.dirname(self.file_list)
-            if file_root is None
-            else os.path.abspath(checks.path(file_root, "file_root"))
-        )
-        self._pack = _pack_manifest.read(self.file_list, "speech") if _pack_manifest.is_pack(self.file_list) else None
-        self._entries = (
-            _native.Manifest(self.file_list, self.file_root, checks.threads(None))
-            if self._pack is None
-            else _native.Manifest.of_pack(*self._pack.native_arguments())
-        )
-        #: "dali", "jasper", "nemo" or "pack".
-        self.format = self._entries.format()
-        self._listed_as = self.format if self._pack is None else self._pack.source_format
-        self.problems = [Problem(*fields) for fields in self._entries.problems()]
-        if self.problems:
-            warnings.warn("\n".join(summarise(self.problems[:5], len(self.problems))), DataWarning, stacklevel=2)
+    kind = "speech"
 
-    def __len__(self) -> int:
-        return len(self._entries)
+    def __init__(self, file_list: StrPath, file_root: StrPath | None = None) -> None:
+        path = os.path.abspath(checks.path(file_list, "file_list"))
+        root = None if file_root is None else os.path.abspath(checks.path(file_root, "file_root"))
+        self._hold(scan_natively(path, self.kind, root=root), path)
+
+    @classmethod
+    def _of_scan(cls, scanned: _native.Scanned, file_list: str) -> Self:
+        manifest = cls.__new__(cls)
+        manifest._hold(scanned, os.path.abspath(file_list))
+        return manifest
+
+    def _hold(self, scanned: _native.Scanned, file_list: str) -> None:
+        super().__init__(scanned)
+        self.file_list, self.file_root = file_list, scanned.root()
+        self._entries, self._listed_as = _native.Manifest(scanned), scanned.source_format()
 
     def __getitem__(self, index: int) -> Entry | None:
         fields = self._entries.clip(checks.index(index, len(self), "entries"))
@@ -69,7 +64,7 @@ class Manifest:
 
     @cached_property
     def transcripts(self) -> list[str]:
-        """By label. A DALI list has none."""
+        """The transcript of each label. A DALI list has none."""
         return [] if self._listed_as == "dali" else self._entries.transcripts()
 
     def check_files(self, *, deep: bool = False, threads: int | None = None) -> tuple[dict[int, float], list[Problem]]:

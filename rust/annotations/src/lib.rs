@@ -1,21 +1,24 @@
-//! Reads the labels of a data set into columns: a [`Table`] of images, or a [`speech::Manifest`] of clips.
+//! Reads the labels of a data set into the columns of a [`stoker_source::Source`], and gives typed views of those:
+//! a [`DetectionTable`], a [`ClassTable`] or a [`speech::Manifest`].
 //!
-//! A format is one entry of `formats::ALL`. Its reader finds files and splits through `discover`, reads them
-//! through `text`, and fills a `table::builder::Builder`.
+//! A kind of source is one entry of `scan::READERS`, a detection format one of `formats::ALL`, and a target one of
+//! `table::targets::Targets`. A reader finds files and splits through `discover`, and reads them through `text`.
 #![forbid(unsafe_code)]
 
+mod classification;
 mod discover;
 mod formats;
-pub mod pack;
 mod problem;
 mod scan;
 pub mod speech;
 mod table;
 mod text;
 
+pub use classification::ClassTable;
 pub use discover::twins::training_twin;
 pub use formats::{CocoIndex, given};
 pub use problem::{Problem, Severity};
-pub use scan::{Annotations, Options, scan};
+pub use scan::{CLASSES, Kind, Labels, Options, Scanned, scan};
 pub use table::inspect::inspect;
-pub use table::{Columns, Row, Table, frames};
+pub use table::{DetectionTable, Row, frames, set_shrunk_boxes};
+pub use text::quick_paths;

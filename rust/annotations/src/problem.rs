@@ -37,7 +37,7 @@ impl Problem {
         Self { file: file.to_owned(), line, message: message.into(), severity: Severity::Error }
     }
 
-    pub(crate) fn of_error(error: &Error) -> Self {
+    pub fn of_error(error: &Error) -> Self {
         Self::error(error.file().unwrap_or(Path::new("")), error.line(), error.message())
     }
 

@@ -8,10 +8,9 @@ use stoker_audio::{Features, Padding, Samples, Segment, Source};
 use stoker_runtime::random::Words;
 use stoker_runtime::{Buffer, Pool};
 
-use crate::annotations::{ProblemTuple, from_problem};
+use crate::annotations::{Manifest, ProblemTuple, from_problem};
 use crate::arrays;
 use crate::call::{detached, exception, with_progress};
-use crate::speech::Manifest;
 
 /// Work on fewer samples ends within milliseconds, so it needs no thread to keep Ctrl-C working.
 const INLINE_SAMPLES: usize = 1 << 22;
@@ -87,14 +86,12 @@ fn measure_clip(
     may_be_whole: bool,
 ) -> PyResult<(f64, bool)> {
     detached(py, |_| {
-        stoker_annotations::speech::measure_segment(&path, Segment { offset, duration }, may_be_whole)
+        stoker_annotations::speech::measure_segment(
+            &path.as_path().into(),
+            Segment { offset, duration },
+            may_be_whole,
+        )
     })
-}
-
-/// For each entry, whether its duration may be that of its whole file, rounded.
-#[pyfunction]
-fn may_be_whole(manifest: &Manifest) -> Vec<bool> {
-    (0..manifest.0.len()).map(|entry| manifest.0.clip(entry).is_some_and(|clip| clip.may_be_whole)).collect()
 }
 
 #[pyfunction]
@@ -186,7 +183,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(resample, module)?)?;
     module.add_function(wrap_pyfunction!(check_clip, module)?)?;
     module.add_function(wrap_pyfunction!(measure_clip, module)?)?;
-    module.add_function(wrap_pyfunction!(may_be_whole, module)?)?;
     module.add_function(wrap_pyfunction!(load_where_dali_errs, module)?)?;
     module.add_function(wrap_pyfunction!(mel_filters, module)?)?;
     module.add_function(wrap_pyfunction!(normal_quantiles, module)?)?;

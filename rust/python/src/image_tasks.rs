@@ -1,6 +1,5 @@
 //! The tasks of the loaders of images.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::exceptions::PyException;
@@ -12,7 +11,7 @@ use stoker_loader::tasks::detection::{Detection, Mixing};
 use stoker_loader::tasks::images::Allocate;
 use stoker_runtime::{Buffer, Error, ErrorKind};
 
-use crate::annotations::Table;
+use crate::annotations::{DetectionTable, Scanned};
 use crate::arrays;
 use crate::augment::Program;
 use crate::call::exception;
@@ -64,19 +63,24 @@ struct MixingSettings {
 
 #[pyclass(frozen, module = "stoker._native")]
 struct DetectionTask {
-    table: Arc<stoker_annotations::Table>,
+    table: Arc<stoker_annotations::DetectionTable>,
     canvas: Canvas,
 }
 
 #[pymethods]
 impl DetectionTask {
     #[new]
-    fn new(table: &Table, output: OutputSpec) -> PyResult<Self> {
+    fn new(table: &DetectionTable, output: OutputSpec) -> PyResult<Self> {
         Ok(Self { table: table.0.clone(), canvas: output.canvas()? })
     }
 
     fn engine(&self, py: Python<'_>, options: Options) -> PyResult<Engine> {
-        Engine::new::<Detection>(options, self.table.len(), py.detach(|| self.table.fingerprint()), None)
+        Engine::new::<Detection>(
+            options,
+            self.table.source.len(),
+            py.detach(|| self.table.fingerprint()),
+            None,
+        )
     }
 
     fn start(
@@ -101,8 +105,7 @@ impl DetectionTask {
 
 #[pyclass(frozen, module = "stoker._native")]
 struct ClassificationTask {
-    files: Arc<[PathBuf]>,
-    labels: Arc<[i64]>,
+    table: Arc<stoker_annotations::ClassTable>,
     canvas: Canvas,
     crop: Crop,
 }
@@ -112,19 +115,18 @@ impl ClassificationTask {
     /// `random` is the scale, the ratio and the chance of a flip; without it the `centre` is taken.
     #[new]
     fn new(
-        files: Vec<PathBuf>,
-        labels: Vec<i64>,
+        scanned: &Scanned,
         output: OutputSpec,
         random: Option<([f64; 2], [f64; 2], f64)>,
         centre: f64,
     ) -> PyResult<Self> {
         let crop =
             random.map_or(Crop::Centre(centre), |(scale, ratio, flip)| Crop::Random { scale, ratio, flip });
-        Ok(Self { files: files.into(), labels: labels.into(), canvas: output.canvas()?, crop })
+        Ok(Self { table: scanned.class_table()?, canvas: output.canvas()?, crop })
     }
 
-    fn engine(&self, options: Options, fingerprint: u64) -> PyResult<Engine> {
-        Engine::new::<Classification>(options, self.files.len(), fingerprint, None)
+    fn engine(&self, options: Options) -> PyResult<Engine> {
+        Engine::new::<Classification>(options, self.table.source.len(), self.table.fingerprint, None)
     }
 
     fn start(
@@ -135,8 +137,7 @@ impl ClassificationTask {
         allocate: Option<Py<PyAny>>,
     ) -> Epoch {
         let task = Classification {
-            files: self.files.clone(),
-            labels: self.labels.clone(),
+            table: self.table.clone(),
             program: program.map(|program| program.tree.clone()),
             canvas: self.canvas,
             allocate: allocator(allocate),

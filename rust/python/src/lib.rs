@@ -17,7 +17,6 @@ mod parameters;
 mod pixels;
 mod reduce;
 mod runtime;
-mod sources;
 mod speech;
 mod table;
 mod values;
@@ -30,7 +29,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     image::register(module)?;
     annotations::register(module)?;
     pack::register(module)?;
-    sources::register(module)?;
     augment::register(module)?;
     loader::register(module)?;
     image_tasks::register(module)?;

@@ -14,18 +14,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::paths;
 use crate::strings::Strings;
-
-/// Some of these cannot be decoded; listing them gets them reported instead of overlooked.
-pub const IMAGE_EXTENSIONS: &[&str] = &[
-    "jpg", "jpeg", "png", "webp", "bmp", "jpe", "jfif", "mpo", "tif", "tiff", "gif", "avif", "heic", "heif",
-    "jp2", "dng",
-];
-
-fn is_litter(name: &[u8]) -> bool {
-    const FOLDERS: &[&str] =
-        &["__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"];
-    name.starts_with(b".") || name.starts_with(b"~$") || paths::is_among(name, FOLDERS)
-}
+use crate::suffixes::{IMAGE_EXTENSIONS, is_litter};
 
 /// macOS stores an accent apart from its letter, and most editors join the two.
 fn other_spellings(name: &[u8]) -> impl Iterator<Item = String> {
@@ -221,6 +210,21 @@ pub struct Listings<'a> {
 pub struct Tree {
     pub folders: Vec<Arc<Folder>>,
     pub failures: Vec<Error>,
+}
+
+impl Tree {
+    /// The files with one of these `extensions`, folder by folder, in the order of torchvision's `ImageFolder`.
+    pub fn files(&self, extensions: &[&str]) -> Vec<Entry<'_>> {
+        let mut folders = Vec::from_iter(&self.folders);
+        folders.sort_by(|a, b| paths::python_order(paths::bytes(&a.path), paths::bytes(&b.path)));
+        let mut files = Vec::new();
+        for folder in folders {
+            let first = files.len();
+            files.extend(folder.files(extensions));
+            files[first..].sort_by(|a, b| paths::python_order(a.name(), b.name()));
+        }
+        files
+    }
 }
 
 impl<'a> Listings<'a> {

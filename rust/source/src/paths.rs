@@ -1,5 +1,6 @@
 //! Paths as bytes, so that they can be stored and compared without an allocation each.
 
+use std::cmp::Ordering;
 use std::path::{Component, Path, PathBuf};
 
 use stoker_runtime::{Error, Result};
@@ -61,4 +62,16 @@ pub fn absolute(path: &Path) -> Result<PathBuf> {
         }
     }
     Ok(result)
+}
+
+/// The order in which Python sorts paths, and so torchvision and EasyCV their files. It is that of the bytes, except
+/// that a byte which is not UTF-8 counts as a surrogate.
+pub fn python_order(a: &[u8], b: &[u8]) -> Ordering {
+    fn code_points(bytes: &[u8]) -> impl Iterator<Item = u32> {
+        bytes.utf8_chunks().flat_map(|chunk| {
+            let escaped = chunk.invalid().iter().map(|&byte| 0xDC00 + u32::from(byte));
+            chunk.valid().chars().map(u32::from).chain(escaped)
+        })
+    }
+    if a.is_ascii() || b.is_ascii() { a.cmp(b) } else { code_points(a).cmp(code_points(b)) }
 }

@@ -85,3 +85,11 @@ impl Interner {
         String::from_utf8_lossy(self.get(number)).into_owned()
     }
 }
+
+impl<S: AsRef<[u8]>> FromIterator<S> for Strings {
+    fn from_iter<I: IntoIterator<Item = S>>(items: I) -> Self {
+        let mut strings = Self::default();
+        items.into_iter().for_each(|item| strings.push(item.as_ref()));
+        strings
+    }
+}

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from stoker._pack_manifest import is_pack
+from stoker._native import is_pack
 from stoker._support.checks import whole_number
 from stoker.datasets._operations._splitting import shard
 from stoker.datasets._reading._reader import Format

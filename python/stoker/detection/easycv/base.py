@@ -30,7 +30,8 @@ from stoker.errors import (
     StokerError,
     StokerWarning,
 )
-from stoker.sources.annotations import PROBLEMS_SHOWN, Annotations
+from stoker.sources import Annotations
+from stoker.sources.base import PROBLEMS_SHOWN
 
 ParseFn = Callable[..., Record | None]
 HALF_THE_CORES = (os.cpu_count() or 1) // 2

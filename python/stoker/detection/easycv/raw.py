@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stoker import _native
+from stoker._support import checks
 from stoker._support.checks import StrPath
 from stoker._support.problems import Problem
 from stoker.detection.easycv import _images
@@ -17,8 +19,6 @@ from stoker.detection.easycv._samples import Columnar, Record, Samples
 from stoker.detection.easycv.base import HALF_THE_CORES, DetSourceBase, ParseFn, logger
 from stoker.errors import DataError, NotFoundError, StokerError
 from stoker.sources.annotations import Sample
-
-_IMAGE_SUFFIXES = (".bmp", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".dng", ".webp")
 
 
 def parse_raw(source_iter: tuple[StrPath, StrPath], classes: Any = None, delimeter: str = " ") -> Record:
@@ -43,25 +43,14 @@ def _in_pixels(boxes: Any, shape: tuple[int, ...]) -> NDArray[np.float32]:
     return pixels
 
 
-def _files(root: StrPath) -> list[str]:
-    """The paths below `root`, sorted, without hidden ones."""
+def _files(root: StrPath, extensions: list[str] | None = None) -> list[str]:
+    """The sorted paths of the files below `root` that have one of these extensions; by default, of the images."""
     if not os.path.isdir(root):
         raise NotFoundError(f"{os.fspath(root)}: no such folder")
-
-    def report_unlisted(cause: OSError) -> None:
-        report_all([Problem(cause.filename, None, f"the folder cannot be listed: {cause.strerror}", "error")])
-
-    found, entered = [], set()
-    for folder, subfolders, names in os.walk(root, onerror=report_unlisted, followlinks=True):
-        real = os.path.realpath(folder)
-        if real in entered:
-            subfolders.clear()
-            continue
-        entered.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__MACOSX")))
-        prefix = os.path.join(folder, "")
-        found += [prefix + name for name in names if not name.startswith(".")]
-    return sorted(found)
+    names, unlisted = _native.list_files(os.fspath(root), extensions, checks.threads(None))
+    report_all(Problem(*fields) for fields in unlisted)
+    prefix = os.path.join(root, "")
+    return sorted(prefix + name for name in names)
 
 
 class DetSourceRaw(DetSourceBase):
@@ -88,8 +77,8 @@ class DetSourceRaw(DetSourceBase):
 
     def get_source_iterator(self) -> list[tuple[str, str]]:
         image_start, label_start = (len(os.path.join(root, "")) for root in (self.img_root_path, self.label_root_path))
-        self.img_files = [path for path in _files(self.img_root_path) if path.lower().endswith(_IMAGE_SUFFIXES)]
-        labels = {path[label_start:-4]: path for path in _files(self.label_root_path) if path.lower().endswith(".txt")}
+        self.img_files = _files(self.img_root_path)
+        labels = {path[label_start:-4]: path for path in _files(self.label_root_path, ["txt"])}
         pairs = []
         for image in self.img_files:
             stem = image[image_start:].rpartition(".")[0]

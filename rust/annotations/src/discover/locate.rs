@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use stoker_source::folders::{Entry, Folder, IMAGE_EXTENSIONS, Listings};
+use stoker_source::folders::{Entry, Folder, Listings};
 use stoker_source::paths;
+use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
 use crate::discover::splits;
 use crate::scan::Scan;
@@ -87,7 +88,7 @@ fn split_path(written: &[u8]) -> (&[u8], &[u8]) {
 impl<'a> ImageFinder<'a> {
     /// For the images of a list, whose `bases` hold both `image_root` and the folders of the data set.
     pub fn for_list(scan: &'a Scan<'a>, bases: Vec<PathBuf>) -> Self {
-        let have_moved = scan.image_root.is_some();
+        let have_moved = scan.root.is_some();
         Self { skips_hollow: have_moved, ..Self::new(&scan.listings, bases, have_moved) }
     }
 
@@ -109,7 +110,7 @@ impl<'a> ImageFinder<'a> {
         let home = file.parent().unwrap_or(file);
         let is_apart = paths::is_among(paths::last(home), LABEL_FOLDERS)
             || paths::is_among(paths::last(home), &["wider_face_split"]);
-        let roots = match (&scan.image_root, home.parent()) {
+        let roots = match (&scan.root, home.parent()) {
             (Some(root), _) => vec![root.as_path()],
             (None, Some(parent)) if is_apart => vec![home, parent],
             (None, _) => vec![home],
@@ -134,7 +135,7 @@ impl<'a> ImageFinder<'a> {
         if bases.is_empty() {
             bases = named(&|name| splits::kind(name).is_some_and(|kind| Some(kind) == splits::kind(stem)));
         }
-        let at = if scan.image_root.is_some() { 0 } else { bases.len() };
+        let at = if scan.root.is_some() { 0 } else { bases.len() };
         bases.splice(at..at, general);
         // Listing them now overlaps with parsing the file.
         bases.retain(|base| scan.listings.probe(base).is_some());

@@ -6,12 +6,12 @@ use std::sync::atomic::Ordering;
 
 use stoker_runtime::{ErrorKind, Result};
 
+use crate::Problem;
 use crate::discover::{splits, twins};
 use crate::formats::Format;
 use crate::problem::quoted;
 use crate::scan::{Options, Scan};
-use crate::table::builder::{Builder, Naming};
-use crate::{Problem, Table};
+use crate::table::builder::{Builder, GrowingTable, Naming};
 
 /// Renumbers what `scan` has `read`, if that is one of several splits and the caller has not named the classes.
 pub fn agree_with_other_splits(scan: &Scan<'_>, format: &Format, read: &mut Builder) -> Result<()> {
@@ -33,10 +33,9 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, format: &Format, read: &mut Buil
         let names = twins::training_names(given).take(1).chain(["train".to_owned(), "trainval".to_owned()]);
         candidates.extend(names.map(|name| (scan.path.clone(), with_split(&name), name)));
     } else if let Some(twin) = twins::training_twin(&scan.path).filter(|_| !has_other_splits) {
-        let image_root =
-            scan.image_root.as_ref().map(|given| twins::training_twin(given).unwrap_or(given.clone()));
+        let root = scan.root.as_ref().map(|given| twins::training_twin(given).unwrap_or(given.clone()));
         let name = twin.display().to_string();
-        candidates.push((twin, Options { image_root, split: None, ..scan.options.clone() }, name));
+        candidates.push((twin, Options { root, split: None, ..scan.options.clone() }, name));
     }
     for (path, options, name) in candidates {
         let Some(classes) = classes_at(scan, format, &path, &options)? else { continue };
@@ -76,7 +75,7 @@ fn classes_at(
 }
 
 /// Gives `table` these classes. Fails with the name of one that has boxes and is not among them.
-pub fn renumber(table: &mut Table, classes: &[String]) -> std::result::Result<(), String> {
+pub fn renumber(table: &mut GrowingTable, classes: &[String]) -> std::result::Result<(), String> {
     // Roboflow gives a class and its supercategory one name, so the second of a name stands for the second.
     let mut places = HashMap::<&str, Vec<i64>>::new();
     classes
@@ -91,7 +90,8 @@ pub fn renumber(table: &mut Table, classes: &[String]) -> std::result::Result<()
     let renumbered: Vec<_> = table.classes.iter().map(&mut take).collect();
     let new_label =
         |&label: &i64| renumbered[label as usize].ok_or_else(|| table.classes[label as usize].clone());
-    table.labels = table.labels.iter().map(new_label).collect::<std::result::Result<_, _>>()?;
+    table.targets.labels =
+        table.targets.labels.iter().map(new_label).collect::<std::result::Result<_, _>>()?;
     table.classes = classes.to_vec();
     Ok(())
 }

@@ -1,18 +1,18 @@
 //! Tables for callers that find the files themselves, as EasyCV's sources do.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{Cancel, Error, Pool, Progress, Result};
+use stoker_source::folders::Listings;
 use stoker_source::paths;
 
 use crate::formats::{read_voc_text, read_yolo_fractions};
 use crate::table::builder::{Builder, Scratch, named_by_number};
-use crate::{Annotations, Problem, text};
+use crate::{Problem, Scanned, text};
 
 /// The format of a table that no reader of ours found on its own.
-pub const GIVEN: &str = "source";
+const GIVEN: &str = "source";
 
 /// What a label file holds.
 pub enum LabelFormat {
@@ -30,7 +30,7 @@ pub fn read_pairs(
     threads: usize,
     progress: &Progress,
     interrupt: Interrupt<'_>,
-) -> Result<Annotations> {
+) -> Result<Scanned> {
     let read_pair = |(image, label): &(PathBuf, PathBuf), builder: &mut Builder, scratch: &mut Scratch| {
         let text = text::read(label, &mut scratch.bytes)?;
         let size = match format {
@@ -53,9 +53,9 @@ pub fn read_pairs(
     if let LabelFormat::Voc = format {
         read.name_classes(None);
     } else {
-        read.table.classes = named_by_number(Vec::new(), &read.table.labels);
+        read.table.classes = named_by_number(Vec::new(), &read.table.targets.labels);
     }
-    Ok(Annotations { table: Arc::new(read.table), format: GIVEN, problems: read.problems, notes: Vec::new() })
+    read.finish(GIVEN, Path::new(""))
 }
 
 /// The text of a file, however it was saved, and a warning if its encoding was guessed.
@@ -64,6 +64,20 @@ pub fn read_text(path: &Path) -> Result<(String, Option<Problem>)> {
     let text = text::read(path, &mut bytes)?;
     let warning = text.encoding_warning(path);
     Ok((text.content.into_owned(), warning))
+}
+
+/// The files with one of these `extensions` beneath `root`, by their paths from it, and the folders that cannot be listed.
+pub fn list_files(root: &Path, extensions: &[&str], cancel: &Cancel) -> Result<(Vec<PathBuf>, Vec<Problem>)> {
+    let tree = Listings::new(cancel).walk(root)?;
+    let relative = |path: PathBuf| path.strip_prefix(root).map(Path::to_owned).unwrap_or(path);
+    let files = tree.files(extensions).into_iter().map(|file| relative(file.path())).collect();
+    Ok((
+        files,
+        tree.failures
+            .iter()
+            .map(|error| Problem::of_error(&error.clone().about("the folder cannot be listed")))
+            .collect(),
+    ))
 }
 
 /// Collects images with their boxes into a table.
@@ -102,9 +116,8 @@ impl Collector {
     }
 
     /// Labels beyond `classes` are named by their numbers.
-    pub fn finish(self, classes: Vec<String>) -> Annotations {
-        let mut table = self.0.table;
-        table.classes = named_by_number(classes, &table.labels);
-        Annotations { table: Arc::new(table), format: GIVEN, problems: Vec::new(), notes: Vec::new() }
+    pub fn finish(mut self, classes: Vec<String>) -> Result<Scanned> {
+        self.0.table.classes = named_by_number(classes, &self.0.table.targets.labels);
+        self.0.finish(GIVEN, Path::new(""))
     }
 }

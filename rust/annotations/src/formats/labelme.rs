@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use stoker_runtime::{Error, Result, cancel};
-use stoker_source::folders::{Entry, Folder, IMAGE_EXTENSIONS};
+use stoker_source::folders::{Entry, Folder};
 use stoker_source::paths;
+use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
 use super::coco;
 use super::per_image::{self, Layout};
@@ -114,7 +115,7 @@ fn stated_image(scan: &Scan<'_>, label: Entry<'_>, usual: &[Arc<Folder>], stated
         return None;
     }
     let folder = label.folder.path.join(stated[..stated.len() - name.len()].replace('\\', "/"));
-    let written = scan.listings.probe(&paths::absolute(&folder).ok()?).filter(|_| scan.image_root.is_none());
+    let written = scan.listings.probe(&paths::absolute(&folder).ok()?).filter(|_| scan.root.is_none());
     let mut images = written.iter().chain(usual).filter_map(|folder| folder.file(name));
     images.find(|image| image.is_regular()).map(Entry::path)
 }

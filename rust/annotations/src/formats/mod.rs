@@ -16,7 +16,8 @@ mod yolo;
 
 use stoker_runtime::{Error, ErrorKind, Result};
 
-use crate::scan::Scan;
+use crate::discover::numbering;
+use crate::scan::{Scan, Scanned};
 use crate::table::builder::Builder;
 pub use coco::CocoIndex;
 pub use voc::read_text as read_voc_text;
@@ -101,23 +102,53 @@ fn evidence_of_one_file(scan: &Scan<'_>) -> Result<usize> {
     Ok(scan.tree()?.folders.iter().map(|folder| folder.image_count).sum::<usize>() / 2 + 1)
 }
 
-fn names() -> String {
+pub fn names() -> String {
     ALL.iter().rev().map(|format| format.name).collect::<Vec<_>>().join(", ")
 }
 
-pub fn named(name: &str) -> Result<&'static Format> {
-    let found = ALL.iter().find(|format| format.name.eq_ignore_ascii_case(name));
-    found.ok_or_else(|| Error::argument(format!("format must be one of {}, not {name:?}", names())))
+fn named(name: &str) -> Option<&'static Format> {
+    ALL.iter().find(|format| format.name.eq_ignore_ascii_case(name))
 }
 
-pub fn detect(scan: &Scan<'_>) -> Result<&'static Format> {
+pub fn has_format(name: &str) -> bool {
+    named(name).is_some()
+}
+
+pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
+    if let Some(root) = &scan.root {
+        scan.listings.list(root).map_err(|error| error.about("image_root"))?;
+    }
+    let Some(format) = scan.options.format.as_deref().map_or_else(|| detect(scan), |name| Ok(named(name)))?
+    else {
+        return if scan.kind.is_some() { Err(nothing_found(scan, "")) } else { Ok(None) };
+    };
+    let mut read = (format.read)(scan)?;
+    numbering::agree_with_other_splits(scan, format, &mut read)?;
+    if read.has_ignored_boxes() {
+        read.settle_fingerprint();
+    }
+    read.finish(format.name, scan.folder()).map(Some)
+}
+
+/// The error for a path that no reader knows. `others` says what else was looked for.
+pub fn nothing_found(scan: &Scan<'_>, others: &str) -> Error {
+    let unlisted = scan.tree().ok().and_then(|tree| tree.failures.first()).map(|error| format!(" ({error})"));
+    let message = format!(
+        "nothing to scan: found no annotations in any of {}{others}{}",
+        names(),
+        unlisted.unwrap_or_default()
+    );
+    Error::new(ErrorKind::Unsupported, message).in_file(&scan.path)
+}
+
+fn detect(scan: &Scan<'_>) -> Result<Option<&'static Format>> {
     if yolo::is_described(scan)? {
-        return named("yolo");
+        return Ok(named("yolo"));
     }
     let (mut best, mut most) = (None, 1);
     for format in ALL {
         match (format.evidence)(scan)? {
-            CERTAIN => return Ok(format),
+            CERTAIN => return Ok(Some(format)),
             evidence if evidence >= most => (best, most) = (Some(format), evidence),
             _ => {}
         }
@@ -125,9 +156,5 @@ pub fn detect(scan: &Scan<'_>) -> Result<&'static Format> {
     if best.is_none() && !scan.is_folder {
         stoker_runtime::files::open(&scan.path)?;
     }
-    let unlisted = scan.tree()?.failures.first().map(|error| format!(" ({error})")).unwrap_or_default();
-    best.ok_or_else(|| {
-        let message = format!("nothing to scan: found no annotations in any of {}{unlisted}", names());
-        Error::new(ErrorKind::Unsupported, message).in_file(&scan.path)
-    })
+    Ok(best)
 }

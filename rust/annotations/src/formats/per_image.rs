@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use stoker_runtime::{Error, Result};
-use stoker_source::folders::{Entry, Folder, IMAGE_EXTENSIONS, Mentions};
+use stoker_source::folders::{Entry, Folder, Mentions};
 use stoker_source::paths;
+use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
 use crate::discover::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
 use crate::discover::{lookalikes, splits};
@@ -104,7 +105,7 @@ fn image_folders(scan: &Scan<'_>, layout: &Layout, labels: &Path) -> Vec<Arc<Fol
             .collect()
     };
     let (named, below) = locate::around(labels, LABEL_FOLDERS).unwrap_or((labels, Path::new("")));
-    if let Some(root) = &scan.image_root {
+    if let Some(root) = &scan.root {
         let below_path = labels.strip_prefix(&scan.path).unwrap_or(below);
         return with_images(vec![locate::join(root, below), locate::join(root, below_path), root.clone()]);
     }
@@ -337,7 +338,7 @@ pub fn read(
         sources.iter().for_each(|source| report_strangers(scan, layout, source));
     }
     // A folder that the caller names may hold the images of other data sets too.
-    if layout.labels_every_image && scan.image_root.is_none() {
+    if layout.labels_every_image && scan.root.is_none() {
         report_unlabelled(scan, layout, &sources, &read);
     }
     read.name_classes(scan.classes.as_ref());

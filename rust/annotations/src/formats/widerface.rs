@@ -5,8 +5,8 @@
 use std::path::Path;
 
 use stoker_runtime::Result;
-use stoker_source::folders::IMAGE_EXTENSIONS;
 use stoker_source::paths;
+use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
 use super::listing::{Kind, Listing, Parse, Shape};
 use super::yolo::{fields, rows};

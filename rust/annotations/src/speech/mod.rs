@@ -1,272 +1,180 @@
-//! Lists of speech clips: DALI's `path label` lines, Jasper's JSON and NeMo's JSON lines, told by their content.
+//! The clips of a speech data set.
 
+mod inspect;
+pub(crate) mod lists;
 pub mod stats;
 
-use std::collections::BTreeMap;
 use std::hash::Hasher;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use jiter::{Jiter, JiterError, JsonValue};
-use stoker_audio::{Audio, Segment, Source};
-use stoker_runtime::cancel::checkpoint;
-use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
-use stoker_runtime::{Error, Result, files};
-use stoker_source::paths;
-use stoker_source::strings::{Interner, Strings};
+use stoker_audio::{Audio, Segment};
+use stoker_runtime::{Error, Result};
+use stoker_source::columns::{Columns, Field, SAMPLE, Text, Texts, Values};
+use stoker_source::{Source, paths};
 use twox_hash::XxHash3_64;
 
-use crate::pack::Index;
-use crate::problem::quoted;
-use crate::{Problem, text};
+pub use self::inspect::inspect;
 
-/// Entries are numbered by their place in the file. One that cannot be read keeps its number, and has no clip.
-#[derive(Default)]
+const TRANSCRIPTS: Field<Text> = Field::new("transcripts", SAMPLE);
+/// Each is [`UNREADABLE`], [`USABLE`] or [`UNTRANSCRIBED`].
+const STATUSES: Field<u8> = Field::new("statuses", SAMPLE);
+// These six are the fields of `Clip`. NaN stands for a duration that is not stated.
+const LINES: Field<u64> = Field::new("lines", SAMPLE);
+const LABELS: Field<i64> = Field::new("labels", SAMPLE);
+const DURATIONS: Field<f64> = Field::new("durations", SAMPLE);
+const OFFSETS: Field<f64> = Field::new("offsets", SAMPLE);
+const SEGMENT_DURATIONS: Field<f64> = Field::new("segment_durations", SAMPLE);
+const MAY_BE_WHOLE: Field<u8> = Field::new("may_be_whole", SAMPLE);
+/// A source has this column if each blob holds just its clip, cut from the file, and lasts so long.
+pub const CUT_DURATIONS: Field<f64> = Field::new("cut_durations", SAMPLE);
+
+const UNREADABLE: u8 = 0;
+const USABLE: u8 = 1;
+/// The entry was left out for want of a transcript, and is otherwise sound.
+const UNTRANSCRIBED: u8 = 2;
+
+/// How many seconds longer a file may be than a duration that was rounded from the file's.
+const ROUNDING: f64 = 0.01;
+
+/// Entries are numbered by their place in the list. One that cannot be read keeps its number, and has no clip.
 pub struct Manifest {
-    pub format: &'static str,
-    root: PathBuf,
-    names: Strings,
-    transcripts: Strings,
-    clips: Vec<Option<Clip>>,
-    pub problems: Vec<Problem>,
-    /// While reading: the entries without a transcript, each with the number of its list in `keys`.
-    untranscribed: Vec<(usize, usize)>,
-    keys: Interner,
-    /// The entries that were left out for want of a transcript, and are otherwise sound.
-    left_out: BTreeMap<usize, Clip>,
-    /// It then holds the names, the transcripts and the clips.
-    pack: Option<Index>,
+    pub source: Source,
+    transcripts: Texts,
+    statuses: Values<u8>,
+    lines: Values<u64>,
+    labels: Values<i64>,
+    durations: Values<f64>,
+    offsets: Values<f64>,
+    segment_durations: Values<f64>,
+    may_be_whole: Values<u8>,
+    cut_durations: Option<Values<f64>>,
 }
 
-/// The sections of a pack's index. A clip there is its line (0 if the entry was bad) and its label, and then as floats
-/// its stated duration, its offset, its segment's duration and its measured one; NaN is none.
-const NAMES: usize = 0;
-const TRANSCRIPTS: usize = 2;
-const CLIPS: usize = 4;
-
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Clip {
-    /// Where the entry starts in the manifest.
+    /// The line of the list on which the entry starts.
     pub line: u64,
     pub label: i64,
-    /// As the manifest states it.
+    /// The duration that the list states.
     pub duration: Option<f64>,
     pub segment: Segment,
-    /// Whether the entry has a duration and no offset, which mostly is just the file's own duration, rounded.
+    /// Whether the entry has a duration and no offset, which mostly is just the file's duration, rounded.
     pub may_be_whole: bool,
 }
 
-/// In seconds: how much longer a file may be than a duration that was rounded from its own.
-const ROUNDING: f64 = 0.01;
+fn store_clips(clips: &[Clip], columns: &mut Columns) {
+    let each = || clips.iter();
+    columns.insert(LINES, each().map(|clip| clip.line).collect());
+    columns.insert(LABELS, each().map(|clip| clip.label).collect());
+    columns.insert(DURATIONS, each().map(|clip| clip.duration.unwrap_or(f64::NAN)).collect());
+    columns.insert(OFFSETS, each().map(|clip| clip.segment.offset).collect());
+    columns.insert(SEGMENT_DURATIONS, each().map(|clip| clip.segment.duration.unwrap_or(f64::NAN)).collect());
+    columns.insert(MAY_BE_WHOLE, each().map(|clip| u8::from(clip.may_be_whole)).collect());
+}
 
-/// A clip, its file and its transcript; or what is wrong.
-type Entry<'a> = std::result::Result<(Clip, &'a str, Transcript<'a>), String>;
-/// The text, or else the keys that the entry has in its place.
-type Transcript<'a> = std::result::Result<&'a str, String>;
+fn stated(seconds: f64) -> Option<f64> {
+    (!seconds.is_nan()).then_some(seconds)
+}
 
 impl Manifest {
-    /// Relative paths start at `root`. It fails if no entry can be used.
-    pub fn read(file: &Path, root: &Path) -> Result<Self> {
-        let read = || {
-            let bytes = files::retrying(|| files::read(file, &MAX_ANNOTATION_BYTES))?;
-            let text = text::decode(&bytes)?;
-            let mut manifest = Self {
-                root: paths::absolute(root)?,
-                problems: text.encoding_warning(file).into_iter().collect(),
-                ..Self::default()
-            };
-            manifest.fill(&text.content, file)?;
-            manifest.report_untranscribed(file);
-            match manifest.problems.iter().find(|problem| problem.severity == crate::Severity::Error) {
-                _ if manifest.clips.iter().any(Option::is_some) => Ok(manifest),
-                Some(first) => {
-                    Err(Error::malformed(format!("no entry can be used; the first: {}", first.message))
-                        .at_line(first.line.unwrap_or(1)))
-                }
-                None => Err(Error::malformed("it lists no clips")),
-            }
-        };
-        read().map_err(|error| error.in_file(file))
-    }
-
-    pub fn of_pack(file: &Path, checksum: u64, shards: Vec<(PathBuf, u64)>) -> Result<Self> {
-        let index = Index::open(file, checksum, shards, &[1, 8, 1, 8, 48])?;
-        let clips = index.section::<[u64; 6]>(CLIPS).len();
-        index
-            .check(index.holds_strings(NAMES) && index.holds_strings(TRANSCRIPTS) && clips == index.len())?;
-        Ok(Self { format: "pack", pack: Some(index), ..Self::default() })
-    }
-
-    fn fill(&mut self, content: &str, file: &Path) -> Result<()> {
-        // A file's name may start with a bracket too.
-        let mut marks = text::trim(content).chars().filter(|mark| !mark.is_whitespace());
-        self.format = match (marks.next(), marks.next()) {
-            (Some('['), Some('{' | ']')) => "jasper",
-            (Some('{'), Some('"' | '\'' | '}')) => "nemo",
-            // A first line that is damaged must not cost the others.
-            _ if text::lines(content).take(100).any(|(_, line)| line.starts_with("{\"")) => "nemo",
-            _ => "dali",
-        };
-        if self.format == "jasper" {
-            return self.fill_from_array(content, file);
-        }
-        for (line, content) in text::lines(content) {
-            checkpoint()?;
-            match (self.format == "nemo").then(|| JsonValue::parse(content.as_bytes(), true)) {
-                None => self.push(file, line, from_line(content)),
-                Some(Ok(value)) => self.push(file, line, from_json(&value, self.len())),
-                Some(Err(cause)) => {
-                    self.push(file, line, Err(format!("the line is not JSON: {}", cause.error_type)))
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn fill_from_array(&mut self, content: &str, file: &Path) -> Result<()> {
-        let (all, body) = (content.as_bytes(), text::trim(content).as_bytes());
-        let shift = body.as_ptr().addr() - all.as_ptr().addr();
-        let broken = |cause: JiterError| {
-            Error::malformed(format!("the JSON is broken: {}", cause.error_type))
-                .at_line(text::line_at(all, shift + cause.index))
-        };
-        let (mut parser, mut line, mut counted) = (Jiter::new(body).with_allow_inf_nan(), 1, 0);
-        let mut next = parser.next_array().map_err(broken)?;
-        while let Some(peek) = next {
-            checkpoint()?;
-            let start = shift + parser.current_index();
-            (line, counted) = (line + text::line_ends(all, counted..start), start);
-            self.push(file, line, from_json(&parser.known_value(peek).map_err(broken)?, self.len()));
-            next = parser.array_step().map_err(broken)?;
-        }
-        parser.finish().map_err(broken)
-    }
-
-    fn push(&mut self, file: &Path, line: u64, entry: Entry<'_>) {
-        let (clip, name, transcript) = match entry {
-            Ok((clip, name, transcript)) => (Some(Clip { line, ..clip }), name, transcript),
-            Err(cause) => {
-                self.problems.push(Problem::error(
-                    file,
-                    Some(line),
-                    format!("entry {}: {cause}", self.len()),
-                ));
-                (None, "", Ok(""))
-            }
-        };
-        // Lists that were made on Windows.
-        let is_foreign = cfg!(unix) && name.contains('\\') && !self.root.join(name).exists();
-        self.names.push(if is_foreign { name.replace('\\', "/") } else { name.to_owned() }.as_bytes());
-        if let Err(keys) = &transcript {
-            self.untranscribed.push((self.clips.len(), self.keys.intern(keys.as_bytes())));
-        }
-        self.transcripts.push(transcript.unwrap_or_default().as_bytes());
-        self.clips.push(clip);
-    }
-
-    /// Among entries with transcripts, one without would be learnt as silence. A list with none may be for inference.
-    fn report_untranscribed(&mut self, file: &Path) {
-        let untranscribed = std::mem::take(&mut self.untranscribed);
-        let are_all = untranscribed.len() == self.clips.iter().flatten().count();
-        for (entry, keys) in untranscribed {
-            let (line, keys) = (self.clips[entry].map(|clip| clip.line), self.keys.text(keys));
-            if are_all {
-                let message = format!(
-                    "no entry has a \"text\" or a \"transcript\", so all transcripts are empty; the first has the keys {keys}"
-                );
-                self.problems.push(Problem::warning(file, line, message));
-                break;
-            }
-            let message =
-                format!("entry {entry}: it has no \"text\" or \"transcript\", only the keys {keys}");
-            self.problems.push(Problem::error(file, line, message));
-            self.left_out.extend(self.clips[entry].take().map(|clip| (entry, clip)));
-        }
-        self.problems.sort_by_key(|problem| problem.line);
+    /// Gives `None` if a column is absent.
+    pub(crate) fn new(source: Source) -> Option<Self> {
+        let columns = source.columns();
+        Some(Self {
+            transcripts: columns.get(TRANSCRIPTS)?,
+            statuses: columns.get(STATUSES)?,
+            lines: columns.get(LINES)?,
+            labels: columns.get(LABELS)?,
+            durations: columns.get(DURATIONS)?,
+            offsets: columns.get(OFFSETS)?,
+            segment_durations: columns.get(SEGMENT_DURATIONS)?,
+            may_be_whole: columns.get(MAY_BE_WHOLE)?,
+            cut_durations: columns.get(CUT_DURATIONS),
+            source,
+        })
     }
 
     #[allow(clippy::len_without_is_empty, reason = "it never is")]
     pub fn len(&self) -> usize {
-        self.pack.as_ref().map_or(self.clips.len(), Index::len)
+        self.source.len()
     }
 
-    fn packed(&self, entry: usize) -> Option<([u64; 2], [Option<f64>; 4])> {
-        let [line, label, floats @ ..] = self.pack.as_ref()?.section::<[u64; 6]>(CLIPS)[entry];
-        Some((
-            [line, label],
-            floats.map(|bits| Some(f64::from_bits(bits)).filter(|seconds| !seconds.is_nan())),
-        ))
-    }
-
-    /// None if the entry could not be read.
+    /// Gives `None` if the entry cannot be used.
     pub fn clip(&self, entry: usize) -> Option<Clip> {
-        let Some(([line, label], [duration, offset, part, _])) = self.packed(entry) else {
-            return self.clips[entry];
-        };
-        let segment = Segment { offset: offset.unwrap_or(0.0), duration: part };
-        (line > 0).then_some(Clip { line, label: label as i64, duration, segment, may_be_whole: false })
+        self.listed_clip(entry).filter(|_| self.statuses[entry] == USABLE)
     }
 
-    /// Also of an entry that lacks only its transcript, which states saved by 0.1.0 count among the samples.
+    /// Also gives the clip of an entry that lacks only its transcript, which states saved by 0.1.0 count among the
+    /// samples.
     pub fn listed_clip(&self, entry: usize) -> Option<Clip> {
-        self.clip(entry).or_else(|| self.left_out.get(&entry).copied())
+        (self.statuses[entry] != UNREADABLE).then(|| Clip {
+            line: self.lines[entry],
+            label: self.labels[entry],
+            duration: stated(self.durations[entry]),
+            segment: Segment { offset: self.offsets[entry], duration: stated(self.segment_durations[entry]) },
+            may_be_whole: self.may_be_whole[entry] != 0,
+        })
     }
 
-    fn name(&self, entry: usize) -> &[u8] {
-        self.pack.as_ref().map_or_else(|| self.names.get(entry), |pack| pack.string(NAMES, entry))
+    /// The entry's clip as a part of its blob.
+    fn clip_in_blob(&self, entry: usize) -> Clip {
+        self.listed_clip(entry).filter(|_| self.cut_durations.is_none()).unwrap_or_default()
     }
 
     pub fn path(&self, entry: usize) -> PathBuf {
-        self.root.join(paths::from_bytes(self.name(entry)))
+        self.source.path(entry)
     }
 
     pub fn transcript(&self, entry: usize) -> &str {
-        let bytes = self
-            .pack
-            .as_ref()
-            .map_or_else(|| self.transcripts.get(entry), |pack| pack.string(TRANSCRIPTS, entry));
-        str::from_utf8(bytes).unwrap_or_default()
+        str::from_utf8(self.transcripts.get(entry)).unwrap_or_default()
     }
 
-    /// A pack holds only the clip's segment.
+    /// Runs `work` on the entry's blob, which is read first unless a decoder can seek in it.
+    fn with_blob<T>(
+        &self,
+        entry: usize,
+        work: impl FnOnce(&stoker_audio::Source<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (path, content) = match self.source.local_file(entry) {
+            Some(file) => (file, None),
+            None => (self.path(entry), Some((*self.source.read(entry)?).into())),
+        };
+        work(&stoker_audio::Source { path: &path, content }).map_err(|error| error.in_file(&path))
+    }
+
     pub fn load(&self, entry: usize, rate: Option<u32>) -> Result<Audio> {
-        let path = &self.path(entry);
-        if self.left_out.contains_key(&entry) {
-            return Err(Error::malformed("its entry has no transcript").in_file(path));
+        if self.statuses[entry] == UNTRANSCRIBED {
+            return Err(Error::malformed("its entry has no transcript").in_file(self.path(entry)));
         }
-        let content =
-            self.pack.as_ref().map(|pack| pack.read(entry, path)).transpose()?.map(|bytes| (*bytes).into());
-        let clip = self.clip(entry).filter(|_| content.is_none());
-        let (source, segment) = (Source { path, content }, clip.map(|clip| clip.segment).unwrap_or_default());
-        let margin = if clip.is_some_and(|clip| clip.may_be_whole) { ROUNDING } else { 0.0 };
+        let Clip { segment, may_be_whole, .. } = self.clip_in_blob(entry);
+        let margin = if may_be_whole { ROUNDING } else { 0.0 };
         let duration = segment.duration.map(|duration| duration + margin);
-        let audio = stoker_audio::load(&source, rate, Segment { duration, ..segment })?;
-        segment.check_overrun(audio.overrun - margin).map_err(|error| error.in_file(path))?;
-        let goes_on = margin > 0.0 && audio.overrun == 0.0;
-        if goes_on { stoker_audio::load(&source, rate, segment) } else { Ok(audio) }
+        self.with_blob(entry, |blob| {
+            let audio = stoker_audio::load(blob, rate, Segment { duration, ..segment })?;
+            segment.check_overrun(audio.overrun - margin)?;
+            let goes_on = may_be_whole && audio.overrun == 0.0;
+            if goes_on { stoker_audio::load(blob, rate, segment) } else { Ok(audio) }
+        })
     }
 
     /// The clip's duration by its file.
     pub fn measure(&self, entry: usize) -> Result<f64> {
-        match self.packed(entry) {
-            Some((_, [.., Some(seconds)])) => Ok(seconds),
-            Some(_) => self.load(entry, None).map(|audio| audio.samples.len() as f64 / f64::from(audio.rate)),
-            None => {
-                let clip = self.listed_clip(entry);
-                let segment = clip.map(|clip| clip.segment).unwrap_or_default();
-                Ok(measure_segment(&self.path(entry), segment, clip.is_some_and(|clip| clip.may_be_whole))?.0)
-            }
+        if let Some(seconds) = self.cut_durations.as_ref().and_then(|durations| stated(durations[entry])) {
+            return Ok(seconds);
         }
+        let Clip { segment, may_be_whole, .. } = self.clip_in_blob(entry);
+        self.with_blob(entry, |blob| Ok(measure_segment(blob, segment, may_be_whole)?.0))
     }
 
-    /// Of these entries, wherever their files lie.
+    /// A hash of these entries, which stays the same wherever their files lie.
     pub fn fingerprint(&self, entries: impl Iterator<Item = usize>) -> u64 {
         let mut hasher = XxHash3_64::new();
         for (entry, clip) in entries.filter_map(|entry| Some((entry, self.listed_clip(entry)?))) {
             let numbers =
                 [clip.label as u64, clip.segment.offset.to_bits(), clip.duration.unwrap_or(0.0).to_bits()];
             numbers.iter().for_each(|number| hasher.write(&number.to_le_bytes()));
-            for part in [paths::file_name(self.name(entry)), b"\0", self.transcript(entry).as_bytes(), b"\0"]
-            {
+            let file_name = paths::file_name(paths::bytes(self.source.name(entry)));
+            for part in [file_name, b"\0", self.transcript(entry).as_bytes(), b"\0"] {
                 hasher.write(part);
             }
         }
@@ -275,106 +183,18 @@ impl Manifest {
 }
 
 /// The duration of a clip by its file, and whether it is all of that. See [`Clip::may_be_whole`].
-pub fn measure_segment(file: &Path, segment: Segment, may_be_whole: bool) -> Result<(f64, bool)> {
-    let (Segment { offset, duration }, whole) = (segment, stoker_audio::probe(&file.into())?);
-    segment.check_overrun(offset + duration.unwrap_or(0.0) - whole).map_err(|error| error.in_file(file))?;
+pub fn measure_segment(
+    file: &stoker_audio::Source<'_>,
+    segment: Segment,
+    may_be_whole: bool,
+) -> Result<(f64, bool)> {
+    let (Segment { offset, duration }, whole) = (segment, stoker_audio::probe(file)?);
+    segment
+        .check_overrun(offset + duration.unwrap_or(0.0) - whole)
+        .map_err(|error| error.in_file(file.path))?;
     Ok(match duration {
         None => ((whole - offset).max(0.0), offset == 0.0),
         Some(duration) if may_be_whole && whole < duration + ROUNDING => (whole, true),
         Some(duration) => ((whole - offset).clamp(0.0, duration), false),
     })
-}
-
-/// Whether `file` starts as a list of clips does, and not as annotations of images.
-pub fn is_manifest(file: &Path) -> bool {
-    const SUFFIXES: [&str; 11] =
-        ["wav", "flac", "mp3", "ogg", "oga", "opus", "m4a", "aif", "aiff", "aifc", "sph"];
-    let head = text::head(file);
-    let names_audio = |line: &str| {
-        let suffix =
-            line.rsplit_once('.').and_then(|(_, end)| end.split(|c: char| !c.is_alphanumeric()).next());
-        suffix.is_some_and(|suffix| SUFFIXES.contains(&&*suffix.to_ascii_lowercase()))
-    };
-    let has_key = |key: &str| head.contains(&format!("\"{key}\""));
-    has_key("audio_filepath")
-        || has_key("files") && has_key("fname")
-        || text::lines(&head)
-            .any(|(_, line)| !line.contains(['<', '{']) && !line.contains("\":") && names_audio(line))
-}
-
-fn from_line(content: &str) -> Entry<'_> {
-    let parts = content
-        .rsplit_once(char::is_whitespace)
-        .and_then(|(name, label)| Some((name.trim_end(), label.parse().ok()?)));
-    let (name, label) =
-        parts.ok_or_else(|| format!("{} is not a path and then a whole number", quoted(content)))?;
-    let name = name.strip_prefix('"').and_then(|name| name.strip_suffix('"')).unwrap_or(name);
-    Ok((
-        Clip { line: 0, label, duration: None, segment: Segment::default(), may_be_whole: false },
-        name,
-        Ok(""),
-    ))
-}
-
-/// The last of a repeated key counts, as in Python, and null is as good as absent.
-fn field<'a, 'j>(object: &'a JsonValue<'j>, key: &str) -> Option<&'a JsonValue<'j>> {
-    let JsonValue::Object(fields) = object else { return None };
-    fields
-        .iter()
-        .rfind(|(name, _)| name == key)
-        .map(|(_, value)| value)
-        .filter(|value| !matches!(value, JsonValue::Null))
-}
-
-/// Those that have a value, for a message.
-fn keys_of(object: &JsonValue<'_>) -> String {
-    const SHOWN: usize = 20;
-    let JsonValue::Object(fields) = object else { return String::new() };
-    let filled = fields.iter().filter(|(_, value)| !matches!(value, JsonValue::Null));
-    filled.take(SHOWN).map(|(key, _)| quoted(key.as_bytes())).collect::<Vec<_>>().join(", ")
-}
-
-fn seconds(object: &JsonValue<'_>, key: &str) -> std::result::Result<Option<f64>, String> {
-    let seconds = match field(object, key) {
-        None => return Ok(None),
-        Some(&JsonValue::Int(number)) => number as f64,
-        Some(&JsonValue::Float(number)) => number,
-        Some(JsonValue::Str(number)) => text::number(text::trim(number)).unwrap_or(f64::NAN),
-        Some(_) => f64::NAN,
-    };
-    (0.0..f64::INFINITY)
-        .contains(&seconds)
-        .then_some(Some(seconds))
-        .ok_or_else(|| format!("{key:?} must be a number of seconds, 0 or more"))
-}
-
-fn from_json<'a>(object: &'a JsonValue<'_>, position: usize) -> Entry<'a> {
-    let last_file = match field(object, "files") {
-        Some(JsonValue::Array(files)) => files.last().and_then(|file| field(file, "fname")),
-        _ => None,
-    };
-    let name = match last_file.or_else(|| field(object, "audio_filepath")) {
-        Some(JsonValue::Str(name)) if !name.is_empty() && !name.contains('\0') => name,
-        _ => {
-            return Err(
-                "it names no file, by \"audio_filepath\" or by the \"fname\" of its last \"files\"".into()
-            );
-        }
-    };
-    // An entry that has the keys of both forms means those of its own.
-    let own_first = |jasper, nemo| if last_file.is_some() { [jasper, nemo] } else { [nemo, jasper] };
-    let transcript = match own_first("transcript", "text").into_iter().find_map(|key| field(object, key)) {
-        Some(JsonValue::Str(transcript)) => Ok(&**transcript),
-        None => Err(keys_of(object)),
-        Some(_) => return Err("its transcript is not text".into()),
-    };
-    let [own, other] = own_first("original_duration", "duration");
-    // To NeMo a duration of 0 is none.
-    let duration = seconds(object, own)?.or(seconds(object, other)?).filter(|&seconds| seconds > 0.0);
-    let offset = seconds(object, "offset")?;
-    // Jasper's duration is that of the original, of which the file may be a slower copy.
-    let bounds_clip = offset.is_some() || last_file.is_none() && field(object, "duration").is_some();
-    let segment = Segment { offset: offset.unwrap_or(0.0), duration: duration.filter(|_| bounds_clip) };
-    let may_be_whole = offset.is_none() && segment.duration.is_some();
-    Ok((Clip { line: 0, label: position as i64, duration, segment, may_be_whole }, name, transcript))
 }

@@ -4,12 +4,16 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use stoker_runtime::{Cancel, Progress, Result};
-use stoker_source::strings::Interner;
+use stoker_source::NAMES;
+use stoker_source::columns::Columns;
+use stoker_source::strings::{Interner, Strings};
 
+use super::targets::{INSTANCES, Targets};
+use super::{DRAWN_SIZES, content_hash};
+use crate::Problem;
 use crate::problem::quoted;
-use crate::scan::Scan;
+use crate::scan::{CLASSES, FINGERPRINT, Kind, Scan, Scanned};
 use crate::text::small_files::SmallFiles;
-use crate::{Problem, Table};
 
 /// Files per task: enough to spread the cost of a task's columns, few enough to balance threads.
 const FILES_PER_TASK: usize = 256;
@@ -93,9 +97,35 @@ enum Ignored {
     Region,
 }
 
+/// The columns of a [`super::DetectionTable`] while they are read.
+#[derive(Default)]
+pub struct GrowingTable {
+    pub classes: Vec<String>,
+    pub paths: Strings,
+    drawn_sizes: Vec<[u32; 2]>,
+    /// Where each image's instances end.
+    ends: Vec<u64>,
+    pub targets: Targets,
+    /// The fingerprint of the annotations as written, if the scan has made more of them.
+    written_fingerprint: Option<u64>,
+}
+
+impl GrowingTable {
+    fn into_columns(self) -> Columns {
+        let mut columns = Columns::default();
+        columns.insert(CLASSES, self.classes.iter().collect());
+        columns.insert(NAMES, self.paths);
+        columns.insert(DRAWN_SIZES, self.drawn_sizes);
+        columns.insert(INSTANCES, [&[0], &*self.ends].concat());
+        columns.insert(FINGERPRINT, self.written_fingerprint.into_iter().collect());
+        self.targets.store(&mut columns);
+        columns
+    }
+}
+
 #[derive(Default)]
 pub struct Builder {
-    pub table: Table,
+    pub table: GrowingTable,
     pub problems: Vec<Problem>,
     /// Where no list of classes is known, labels number these until [`Builder::name_classes`].
     found: Interner,
@@ -171,14 +201,14 @@ impl Builder {
     pub fn push_region(&mut self, corners: [f32; 4], classes: Option<&Classes>, name: &str) {
         let label = self.label(classes, name).ok();
         if label.is_none() {
-            self.ignored.push((self.table.boxes.len(), Ignored::Region));
+            self.ignored.push((self.table.targets.boxes.len(), Ignored::Region));
         }
         self.push_box(corners, label.unwrap_or(0), true);
     }
 
     /// For a box that is crowd only by a flag that some tools add to the format, such as `ignore` to COCO.
     pub fn push_ignored(&mut self, corners: [f32; 4], label: i64) {
-        self.ignored.push((self.table.boxes.len(), Ignored::Object));
+        self.ignored.push((self.table.targets.boxes.len(), Ignored::Object));
         self.push_box(corners, label, true);
     }
 
@@ -188,23 +218,26 @@ impl Builder {
             return;
         }
         let table = &self.table;
-        let mut written =
-            Table { classes: table.classes.clone(), paths: table.paths.clone(), ..Table::default() };
+        let mut written = GrowingTable {
+            classes: table.classes.clone(),
+            paths: table.paths.clone(),
+            ..GrowingTable::default()
+        };
         let mut ignored = self.ignored.iter().peekable();
-        for ends in table.box_offsets.windows(2) {
-            for place in ends[0] as usize..ends[1] as usize {
+        for (&start, &end) in [0].iter().chain(&table.ends).zip(&table.ends) {
+            for place in start as usize..end as usize {
                 let crowd = match ignored.next_if(|(at, _)| *at == place) {
                     Some((_, Ignored::Region)) => continue,
-                    Some((_, Ignored::Object)) => false,
-                    None => table.crowd[place],
+                    Some((_, Ignored::Object)) => 0,
+                    None => table.targets.crowd[place],
                 };
-                written.boxes.push(table.boxes[place]);
-                written.labels.push(table.labels[place]);
-                written.crowd.push(crowd);
+                written.targets.boxes.push(table.targets.boxes[place]);
+                written.targets.labels.push(table.targets.labels[place]);
+                written.targets.crowd.push(crowd);
             }
-            written.box_offsets.push(written.boxes.len() as u64);
+            written.ends.push(written.targets.boxes.len() as u64);
         }
-        self.table.written_fingerprint = Some(written.content_hash());
+        self.table.written_fingerprint = Some(content_hash(&written.into_columns()));
     }
 
     pub fn has_ignored_boxes(&self) -> bool {
@@ -213,14 +246,14 @@ impl Builder {
 
     /// Adds a box to the image that the next [`Builder::end_image`] names.
     pub fn push_box(&mut self, corners: [f32; 4], label: i64, crowd: bool) {
-        self.table.boxes.push(corners);
-        self.table.labels.push(label);
-        self.table.crowd.push(crowd);
+        self.table.targets.boxes.push(corners);
+        self.table.targets.labels.push(label);
+        self.table.targets.crowd.push(crowd.into());
     }
 
     pub fn end_image(&mut self, path: &Path, drawn_size: [Option<u32>; 2]) {
         self.table.paths.push(stoker_source::paths::bytes(path));
-        self.table.box_offsets.push(self.table.boxes.len() as u64);
+        self.table.ends.push(self.table.targets.boxes.len() as u64);
         self.table.drawn_sizes.push(match drawn_size {
             [Some(width @ 1..), Some(height @ 1..)] => [width, height],
             _ => [0, 0],
@@ -230,17 +263,15 @@ impl Builder {
     /// Forgets the image under way, and all but the first `problems`.
     pub fn discard_image(&mut self, problems: usize) {
         self.problems.truncate(problems);
-        let kept = self.table.box_offsets[self.table.len()] as usize;
-        self.table.boxes.truncate(kept);
-        self.table.labels.truncate(kept);
-        self.table.crowd.truncate(kept);
+        let kept = self.table.ends.last().map_or(0, |&end| end as usize);
+        self.table.targets.truncate(kept);
         self.ignored.truncate(self.ignored.partition_point(|(place, _)| *place < kept));
     }
 
     fn reserve_for(&mut self, parts: &[Self]) {
-        let boxes = parts.iter().map(|part| part.table.boxes.len()).sum();
-        self.table.boxes.reserve(boxes);
-        self.table.labels.reserve(boxes);
+        let boxes = parts.iter().map(|part| part.table.targets.boxes.len()).sum();
+        self.table.targets.boxes.reserve(boxes);
+        self.table.targets.labels.reserve(boxes);
         self.table.paths.bytes.reserve(parts.iter().map(|part| part.table.paths.bytes.len()).sum());
     }
 
@@ -249,17 +280,19 @@ impl Builder {
             let numbers = 0..part.found.len();
             let renumbered: Vec<_> =
                 numbers.map(|number| self.found.intern(part.found.get(number))).collect();
-            part.table.labels.iter_mut().for_each(|label| *label = renumbered[*label as usize] as i64);
+            part.table
+                .targets
+                .labels
+                .iter_mut()
+                .for_each(|label| *label = renumbered[*label as usize] as i64);
         }
         let (table, added) = (&mut self.table, part.table);
-        let boxes_before = table.boxes.len() as u64;
-        table.box_offsets.extend(added.box_offsets[1..].iter().map(|offset| offset + boxes_before));
+        let boxes_before = table.targets.boxes.len() as u64;
+        table.ends.extend(added.ends.iter().map(|offset| offset + boxes_before));
         self.ignored.extend(part.ignored.iter().map(|&(place, why)| (place + boxes_before as usize, why)));
         table.paths.append(&added.paths);
         table.drawn_sizes.extend(added.drawn_sizes);
-        table.boxes.extend(added.boxes);
-        table.labels.extend(added.labels);
-        table.crowd.extend(added.crowd);
+        table.targets.append(added.targets);
         self.problems.extend(part.problems);
     }
 
@@ -270,14 +303,19 @@ impl Builder {
         }
         // A name may have come only from an image that was then left out.
         let mut used = vec![false; self.found.len()];
-        self.table.labels.iter().for_each(|&label| used[label as usize] = true);
+        self.table.targets.labels.iter().for_each(|&label| used[label as usize] = true);
         let mut order: Vec<_> = (0..used.len()).filter(|&number| used[number]).collect();
         order.sort_unstable_by_key(|&number| self.found.get(number));
         let mut ranks = vec![0; used.len()];
         (0..).zip(&order).for_each(|(rank, &number)| ranks[number] = rank);
-        self.table.labels.iter_mut().for_each(|label| *label = ranks[*label as usize]);
+        self.table.targets.labels.iter_mut().for_each(|label| *label = ranks[*label as usize]);
         self.table.classes = order.into_iter().map(|number| self.found.text(number)).collect();
         self.naming = Naming::Found;
+    }
+
+    pub fn finish(self, format: &str, root: &Path) -> Result<Scanned> {
+        let scanned = Scanned::of_files(Kind::Detection, format, root, self.table.into_columns())?;
+        Ok(Scanned { problems: self.problems, ..scanned })
     }
 
     /// Adds names to the sorted classes that were found.
@@ -287,7 +325,7 @@ impl Builder {
         names.dedup();
         let ranks: Vec<_> =
             self.table.classes.iter().map(|name| names.partition_point(|other| other < name)).collect();
-        self.table.labels.iter_mut().for_each(|label| *label = ranks[*label as usize] as i64);
+        self.table.targets.labels.iter_mut().for_each(|label| *label = ranks[*label as usize] as i64);
         self.table.classes = names;
     }
 }

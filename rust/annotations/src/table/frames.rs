@@ -11,17 +11,10 @@ use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{ErrorKind, Pool, Progress, Result, files};
 
 use crate::text::small_files::header_in;
-use crate::{Problem, Row, Table};
+use crate::{DetectionTable, Problem, Row};
 
 /// Holds the header of most JPEG files, so that a pack need not be read whole for them.
 const PACKED_START: u64 = 4 << 10;
-
-pub struct Frame {
-    /// From the boxes' coordinates to those of the upright image.
-    pub to_upright: Matrix,
-    /// Names the image and both readings, if the stated size leaves two. The boxes then stay as written.
-    pub doubt: Option<Problem>,
-}
 
 fn size_of(shape: Shape) -> [u32; 2] {
     [shape.width as u32, shape.height as u32]
@@ -32,7 +25,7 @@ fn turns_in_place(header: &Header) -> bool {
     header.stored == header.upright() && header.orientation != Default::default()
 }
 
-/// The size to record for fractions, which are of the upright image. None where it would raise a doubt of that.
+/// The size to record for fractions, which are of the upright image. There is none where it would look ambiguous.
 pub(crate) fn size_for_fractions(header: &Header) -> [Option<u32>; 2] {
     size_of(header.upright()).map(|side| (!turns_in_place(header)).then_some(side))
 }
@@ -44,18 +37,22 @@ pub fn to_upright(header: &Header, drawn_size: Option<[u32; 2]>) -> Matrix {
     if on_stored { header.orientation.matrix(header.stored) } else { Matrix::IDENTITY }
 }
 
+/// The upright shape of the image in `content`, and `boxes` that were drawn on `drawn_size` in its upright pixels.
+pub fn upright(content: &[u8], drawn_size: [u32; 2], boxes: &[[f64; 4]]) -> Result<(Shape, Vec<[f64; 4]>)> {
+    let header = Header::of_bytes(content)?;
+    let matrix = to_upright(&header, Some(drawn_size));
+    Ok((header.upright(), boxes.iter().map(|&edges| matrix.bounds(edges)).collect()))
+}
+
 impl Row<'_> {
     pub fn to_upright(&self, header: &Header) -> Matrix {
         to_upright(header, self.drawn_size)
     }
 
-    pub fn frame(&self, header: &Header) -> Frame {
-        let stated = self.drawn_size.filter(|_| !self.boxes.is_empty());
-        let doubt = stated.and_then(|stated| both_readings(header, stated));
-        Frame {
-            to_upright: self.to_upright(header),
-            doubt: doubt.map(|message| Problem::warning(self.path, None, message)),
-        }
+    /// Names the image and both readings, if the stated size leaves two. The boxes then stay as written.
+    pub fn ambiguity(&self, header: &Header) -> Option<Problem> {
+        let stated = self.drawn_size.filter(|_| !self.boxes.is_empty())?;
+        both_readings(header, stated).map(|message| Problem::warning(self.path, None, message))
     }
 
     /// Whether only the image's header can tell that the boxes are upright.
@@ -64,7 +61,8 @@ impl Row<'_> {
     }
 }
 
-fn both_readings(header: &Header, stated @ [stated_width, stated_height]: [u32; 2]) -> Option<String> {
+/// Says how boxes that were drawn on the stated size can lie on the image in two ways, if they can.
+pub fn both_readings(header: &Header, stated @ [stated_width, stated_height]: [u32; 2]) -> Option<String> {
     let upright @ [width, height] = size_of(header.upright());
     if stated == upright || stated == size_of(header.stored) {
         return turns_in_place(header).then(|| {
@@ -87,7 +85,7 @@ fn both_readings(header: &Header, stated @ [stated_width, stated_height]: [u32; 
     ))
 }
 
-impl Table {
+impl DetectionTable {
     /// An image's boxes on its upright pixels. Those of an image that is absent or broken stay as written.
     pub fn upright_boxes(&self, index: usize) -> Result<Cow<'_, [[f32; 4]]>> {
         let row = self.row(index);
@@ -112,22 +110,24 @@ impl Table {
         progress: &Progress,
         interrupt: Interrupt<'_>,
     ) -> Result<Option<Vec<[f32; 4]>>> {
-        progress.expect(self.len() as u64);
+        progress.expect(self.source.len() as u64);
         let rows = Pool::resident(threads)?.run(interrupt, |cancel| {
             let of_row = |index| {
                 progress.advance(1);
                 cancel.check().and_then(|()| self.upright_boxes(index))
             };
-            (0..self.len()).into_par_iter().map(of_row).collect::<Result<Vec<_>>>()
+            (0..self.source.len()).into_par_iter().map(of_row).collect::<Result<Vec<_>>>()
         })?;
         Ok(rows.iter().any(|boxes| matches!(boxes, Cow::Owned(_))).then(|| rows.concat()))
     }
 
     fn header(&self, index: usize) -> Result<Header> {
-        let Some(pack) = &self.pack else { return Header::of_file(self.row(index).path) };
-        match header_in(&files::retrying(|| pack.read_start(index, PACKED_START))?) {
+        if let Some(file) = self.source.local_file(index) {
+            return Header::of_file(&file);
+        }
+        match header_in(&files::retrying(|| self.source.read_start(index, PACKED_START))?) {
             Some(header) => Ok(header),
-            None => Header::of_bytes(&files::retrying(|| self.read(index))?),
+            None => Header::of_bytes(&files::retrying(|| self.source.read(index))?),
         }
     }
 }

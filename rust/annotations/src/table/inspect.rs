@@ -9,39 +9,48 @@ use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{Pool, Progress, Result, files};
 use twox_hash::XxHash3_128;
 
-use crate::table::frames::Frame;
-use crate::{Problem, Row, Table};
+use crate::{Labels, Problem, Row};
 
-/// The problems of the table's images, in its order.
+/// The problems of a data set's images, in its order.
 pub fn inspect(
-    table: &Table,
+    labels: &Labels,
     threads: usize,
     progress: &Progress,
     interrupt: Interrupt<'_>,
 ) -> Result<Vec<Problem>> {
-    progress.expect(table.len() as u64);
+    let source = labels.source();
+    let examine = |index| {
+        let bytes = files::retrying(|| source.read(index))?;
+        let header = Header::of_bytes(&bytes)?;
+        // A reduced decode still reads every bit.
+        header.decode(&bytes, f64::INFINITY)?;
+        let problems = match labels {
+            Labels::Detection(table) => misfits(table.row(index), &header),
+            _ => Vec::new(),
+        };
+        Ok((XxHash3_128::oneshot(&bytes), problems))
+    };
+    progress.expect(source.len() as u64);
     Pool::resident(threads)?.run(interrupt, |cancel| {
         let examine_row = |index| {
-            let outcome =
-                match cancel.scope(|| examine(table.row(index), &files::retrying(|| table.read(index))?)) {
-                    Err(error) if error.is_transient() => return Err(error),
-                    outcome => outcome,
-                };
+            let outcome = match cancel.scope(|| examine(index)) {
+                Err(error) if error.is_transient() => return Err(error),
+                outcome => outcome,
+            };
             progress.advance(1);
             cancel.check().map(|()| outcome)
         };
-        let outcomes = (0..table.len()).into_par_iter().map(examine_row).collect::<Result<Vec<_>>>()?;
+        let outcomes = (0..source.len()).into_par_iter().map(examine_row).collect::<Result<Vec<_>>>()?;
         let (mut problems, mut firsts) = (Vec::new(), HashMap::new());
         for (index, outcome) in outcomes.into_iter().enumerate() {
-            let path = table.row(index).path;
+            let path = &source.path(index);
             match outcome {
                 Err(error) => problems.push(error.in_file(path).try_into()?),
                 Ok((hash, found)) => {
                     problems.extend(found);
                     let first = *firsts.entry(hash).or_insert(index);
                     if first != index {
-                        let message =
-                            format!("the file is a duplicate of {}", table.row(first).path.display());
+                        let message = format!("the file is a duplicate of {}", source.path(first).display());
                         problems.push(Problem::warning(path, None, message));
                     }
                 }
@@ -51,15 +60,10 @@ pub fn inspect(
     })
 }
 
-/// The hash of the file, and what is wrong between it and its boxes.
-fn examine(row: Row<'_>, bytes: &[u8]) -> Result<(u128, Vec<Problem>)> {
-    let header = Header::of_bytes(bytes)?;
-    // A reduced decode still reads every bit.
-    header.decode(bytes, f64::INFINITY)?;
-
-    let Frame { to_upright, doubt } = row.frame(&header);
-    let Shape { width, height, .. } = header.upright();
-    let mut problems = Vec::from_iter(doubt);
+/// What is wrong between an image and its boxes.
+fn misfits(row: Row<'_>, header: &Header) -> Vec<Problem> {
+    let (to_upright, Shape { width, height, .. }) = (row.to_upright(header), header.upright());
+    let mut problems = Vec::from_iter(row.ambiguity(header));
     for edges in row.boxes {
         let [x1, y1, x2, y2] = to_upright.bounds(edges.map(f64::from));
         if x2 <= 0.0 || y2 <= 0.0 || x1 >= width as f64 || y1 >= height as f64 {
@@ -73,5 +77,5 @@ fn examine(row: Row<'_>, bytes: &[u8]) -> Result<(u128, Vec<Problem>)> {
             problems.push(Problem::warning(row.path, None, message));
         }
     }
-    Ok((XxHash3_128::oneshot(bytes), problems))
+    problems
 }

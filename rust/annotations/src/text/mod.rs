@@ -3,6 +3,7 @@
 pub mod json;
 pub mod large_file;
 pub mod lines;
+pub mod quick_paths;
 pub mod small_files;
 pub mod words;
 pub mod xml;
@@ -12,6 +13,8 @@ use std::io::Read;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use quick_xml::Reader;
+use quick_xml::events::Event;
 use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
 use stoker_runtime::{Error, ErrorKind, Result, files};
 
@@ -28,7 +31,7 @@ pub struct Text<'a> {
 }
 
 impl Text<'_> {
-    /// For callers that took more than ASCII from the text.
+    /// Callers report this if they took more than ASCII from the text.
     pub fn encoding_warning(&self, file: &Path) -> Option<Problem> {
         self.guessed_from.map(|line| guessed_encoding(file, line))
     }
@@ -71,40 +74,36 @@ pub fn open(path: &Path) -> Result<(std::fs::File, u64)> {
     checked.map(|()| (file, len)).map_err(|error| error.in_file(path))
 }
 
+/// The encoding of text that is UTF-16. Without a byte-order mark, its first letter, which every format has in ASCII,
+/// shows the byte order.
 pub fn wide_encoding(start: &[u8]) -> Option<&'static Encoding> {
     match start {
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => Some(UTF_16LE),
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => Some(UTF_16BE),
-        _ => None,
+        [1..=0x7F, 0, ..] => Some(UTF_16LE),
+        [0, 1..=0x7F, ..] => Some(UTF_16BE),
+        _ => Encoding::for_bom(start).map(|(encoding, _)| encoding).filter(|&encoding| encoding != UTF_8),
     }
 }
 
 /// The encoding in an XML declaration. One that claims UTF-16 in single bytes was saved again since.
 fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
-    let declaration = bytes.trim_ascii_start().strip_prefix(b"<?xml")?;
-    let declaration = &declaration[..memchr::memchr(b'>', declaration)?];
-    let after = declaration.windows(8).position(|word| word == b"encoding")? + 8;
-    let label = declaration[after..].split(|byte| matches!(byte, b'"' | b'\'')).nth(1)?;
-    Encoding::for_label(label).filter(|encoding| encoding.output_encoding() != UTF_8)
+    let xml = Some(bytes.trim_ascii_start()).filter(|xml| xml.starts_with(b"<?xml"))?;
+    let mut buffer = Vec::new();
+    let Ok(Event::Decl(declaration)) = Reader::from_reader(xml).read_event_into(&mut buffer) else {
+        return None;
+    };
+    Encoding::for_label(declaration.encoding()?.ok()?.as_bytes())
+        .filter(|encoding| encoding.output_encoding() != UTF_8)
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Text<'_>> {
-    let marked = Encoding::for_bom(bytes);
-    let bytes = &bytes[marked.map_or(0, |(_, mark)| mark)..];
-    let stated = marked.map(|(encoding, _)| encoding).filter(|&encoding| encoding != UTF_8);
-    let stated = stated.or_else(|| wide_encoding(bytes));
-    let stated = stated.or_else(|| declared_encoding(bytes).filter(|_| marked.is_none()));
-    let text = match (stated, str::from_utf8(bytes)) {
-        (Some(encoding), _) => {
-            let content = encoding.decode_without_bom_handling_and_without_replacement(bytes);
-            let invalid = || Error::malformed(format!("the text is not valid {}", encoding.name()));
-            Text { content: content.ok_or_else(invalid)?, guessed_from: None }
-        }
-        (None, Ok(content)) => Text { content: content.into(), guessed_from: None },
-        (None, Err(invalid)) => Text {
-            content: WINDOWS_1252.decode_without_bom_handling(bytes).0,
-            guessed_from: Some(line_at(bytes, invalid.valid_up_to())),
-        },
+    let text = if let Some(stated) = wide_encoding(bytes).or_else(|| declared_encoding(bytes)) {
+        let (content, _, false) = stated.decode(bytes) else {
+            return Err(Error::malformed(format!("the text is not valid {}", stated.name())));
+        };
+        Text { content, guessed_from: None }
+    } else {
+        let (content, is_guess) = decode_value(bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes));
+        Text { content, guessed_from: is_guess.then(|| line_at(bytes, Encoding::utf8_valid_up_to(bytes))) }
     };
     if memchr::memchr(0, text.content.as_bytes()).is_some() {
         return Err(Error::malformed("the file holds zero bytes, so it is not UTF-8 or UTF-16 text"));
@@ -112,7 +111,7 @@ pub fn decode(bytes: &[u8]) -> Result<Text<'_>> {
     Ok(text)
 }
 
-/// One value of a streamed file, and whether its encoding was guessed.
+/// Text that states no encoding, as UTF-8 or else as Windows-1252; and whether it was the latter, which is a guess.
 pub fn decode_value(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     match str::from_utf8(bytes) {
         Ok(text) => (text.into(), false),

@@ -9,6 +9,7 @@ use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
 use stoker_runtime::{Error, Result};
 use stoker_source::folders::Entry;
 
+use crate::text::quick_paths::SMALL_FILES;
 use crate::text::{self, Text};
 
 /// Larger files take the usual way, on which the calls no longer matter.
@@ -58,7 +59,7 @@ impl SmallFiles {
 
     /// Reads until `most` bytes or the end, and gives the count.
     fn fill(&mut self, entry: Entry<'_>, most: usize) -> Option<usize> {
-        let mut file = entry.is_regular().then(|| self.open(entry))??;
+        let mut file = (entry.is_regular() && SMALL_FILES.is_on()).then(|| self.open(entry))??;
         self.bytes.resize(SMALL, 0);
         let mut len = 0;
         while len < most {

@@ -1,17 +1,16 @@
 //! Classification: a crop of each image, of which little more is decoded than it needs.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use stoker_annotations::ClassTable;
 use stoker_augment::{Folded, Plan, Primitive, Program, Source};
 use stoker_image::codec::{Decoded, Header};
 use stoker_image::geometry::letterbox::Canvas;
 use stoker_image::geometry::rearrange;
 use stoker_image::geometry::resize::{Filter, resize, resize_part};
 use stoker_image::{Image, Matrix, Shape};
-use stoker_runtime::limits::MAX_IMAGE_BYTES;
 use stoker_runtime::random::{Key, Purpose, Stream};
-use stoker_runtime::{Buffer, Error, Result, files};
+use stoker_runtime::{Buffer, Error, Result};
 
 use crate::tasks::images::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, checked, images};
 use crate::{Column, Columns, StageClock, Task};
@@ -31,8 +30,7 @@ pub enum Crop {
 }
 
 pub struct Classification {
-    pub files: Arc<[PathBuf]>,
-    pub labels: Arc<[i64]>,
+    pub table: Arc<ClassTable>,
     pub program: Option<Arc<Program>>,
     pub canvas: Canvas,
     pub allocate: Allocate,
@@ -107,9 +105,9 @@ impl Task for Classification {
         output: &mut [u8],
         clock: &mut StageClock,
     ) -> Result<Self::Sample> {
-        let (path, shape) = (&self.files[index as usize], self.canvas.shape());
+        let (files, shape) = (&self.table.source, self.canvas.shape());
         let mut load = || {
-            let bytes = files::read(path, &MAX_IMAGE_BYTES)?;
+            let bytes = files.read(index as usize)?;
             let header = Header::of_bytes(&bytes)?;
             clock.lap(READ);
             let mut stream = Key::new(seed, epoch, Purpose::Crop).stream(index, 0);
@@ -147,7 +145,10 @@ impl Task for Classification {
             Ok((if flips { [right, top, left, bottom] } else { [left, top, right, bottom] })
                 .map(|edge| edge as f32))
         };
-        Ok((self.labels[index as usize], load().map_err(|error: Error| error.in_file(path))?))
+        Ok((
+            self.table.labels[index as usize],
+            load().map_err(|error: Error| error.in_file(files.path(index as usize)))?,
+        ))
     }
 
     fn collate(&self, data: Buffer, samples: Vec<Self::Sample>) -> Result<Columns> {

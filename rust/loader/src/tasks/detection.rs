@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use stoker_annotations::Table;
-use stoker_annotations::frames::Frame;
+use stoker_annotations::DetectionTable;
 use stoker_augment::{Folded, Plan, Program, Source};
 use stoker_image::codec::Header;
 use stoker_image::geometry::letterbox::{Canvas, Placement};
@@ -16,7 +15,7 @@ use crate::tasks::mixing::Mixer;
 use crate::{Column, Columns, StageClock, Task};
 
 pub struct Detection {
-    pub table: Arc<Table>,
+    pub table: Arc<DetectionTable>,
     pub program: Option<Arc<Program>>,
     pub canvas: Canvas,
     pub allocate: Allocate,
@@ -137,12 +136,12 @@ impl Detection {
     pub(crate) fn prepare(&self, index: usize, source: Source, clock: &mut StageClock) -> Result<Prepared> {
         let row = self.table.row(index);
         let mut prepare = || {
-            let bytes = self.table.read(index)?;
+            let bytes = self.table.source.read(index)?;
             let header = Header::of_bytes(&bytes)?;
             clock.lap(READ);
 
             // The plan comes before the pixels, since it decides how many of them are needed.
-            let (upright, Frame { to_upright, doubt }) = (header.upright(), row.frame(&header));
+            let (upright, to_upright) = (header.upright(), row.to_upright(&header));
             let boxes = || row.boxes.iter().map(|edges| to_upright.bounds(edges.map(f64::from)));
             let (plan, for_boxes) = match &self.program {
                 Some(program) => program.draw_image(source, upright, || {
@@ -178,7 +177,7 @@ impl Detection {
                 projection,
                 placement,
                 upright,
-                warning: doubt.map(|problem| problem.to_string()),
+                warning: row.ambiguity(&header).map(|problem| problem.to_string()),
                 transform: transform.map(|all| all.then(stretch)),
                 objects,
             })

@@ -48,7 +48,7 @@ impl<'a> Mixer<'a> {
 
     fn partner(&mut self, clock: &mut StageClock) -> Result<Option<Prepared>> {
         for _ in 0..PARTNER_TRIES {
-            let index = self.stream.below(self.task.table.len() as u64);
+            let index = self.stream.below(self.task.table.source.len() as u64);
             match self.task.prepare(
                 index as usize,
                 Source::in_epoch(self.stream.next_u64(), self.epoch, index),

@@ -4,7 +4,6 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use stoker_annotations::Problem;
 use stoker_annotations::speech::{Clip, Manifest};
 use stoker_audio::{Augmentation, Draw, Features, LogMel, Padding, Samples};
 use stoker_runtime::random::{Key, Purpose};
@@ -78,28 +77,6 @@ impl Corpus {
     pub fn fingerprint(&self) -> u64 {
         self.manifest.fingerprint((0..self.count()).map(|index| self.entry(index)))
     }
-}
-
-/// For each usable entry, on the current pool: its duration by its file, or why that cannot be read. `deep` decodes it.
-pub fn inspect(
-    manifest: &Manifest,
-    deep: bool,
-    cancel: &Cancel,
-) -> Result<Vec<(usize, std::result::Result<f64, Problem>)>> {
-    let duration = |entry: usize| {
-        let seconds = manifest.measure(entry)?;
-        if !deep && seconds > 0.0 {
-            return Ok(seconds);
-        }
-        let audio = manifest.load(entry, None)?;
-        Ok(audio.samples.len() as f64 / f64::from(audio.rate))
-    };
-    let one = |(entry, _)| match cancel.scope(|| files::retrying(|| duration(entry))) {
-        Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
-        Err(error) => Ok((entry, Err(error.try_into()?))),
-        Ok(seconds) => Ok((entry, Ok(seconds))),
-    };
-    usable(manifest, Manifest::clip).map(one).collect()
 }
 
 #[derive(Clone)]

@@ -89,7 +89,7 @@ fn labels(scan: &Scan<'_>, document: &Document) -> (Vec<String>, Vec<Checked<i64
         labels[*id] = scan.classes.as_ref().map_or(Ok(label), |classes| classes.label(name));
     }
     let declared = || categories.into_iter().map(|(_, name)| name).collect();
-    (scan.options.classes.clone().unwrap_or_else(declared), labels)
+    (scan.classes.as_ref().map_or_else(declared, |given| given.names.clone()), labels)
 }
 
 /// The annotations grouped by image id, and where each id's group starts.

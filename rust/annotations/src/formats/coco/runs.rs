@@ -14,6 +14,7 @@ use crate::table::builder::{Checked, checked_box, extent, turned};
 use crate::text;
 use crate::text::json::{Cursor, RawValue, Spot, Stream};
 use crate::text::large_file::LargeFile;
+use crate::text::quick_paths::COCO_RUNS;
 
 const CHUNK: u64 = 2 << 20;
 
@@ -110,7 +111,7 @@ pub struct Guesses(Vec<Option<Run>>);
 
 impl Guesses {
     pub fn make(scan: &Scan<'_>, source: &LargeFile<'_>) -> Self {
-        let chunks = source.len().div_ceil(CHUNK);
+        let chunks = if COCO_RUNS.is_on() { source.len().div_ceil(CHUNK) } else { 0 };
         scan.progress.expect(chunks);
         let guess = |chunk| {
             let run = scan.cancel.check().ok().and_then(|()| Run::guess(source, chunk));

@@ -10,6 +10,7 @@ use crate::Problem;
 use crate::problem::quoted;
 use crate::table::builder::{Builder, Classes, checked_box, extent, turned};
 use crate::text::lines::LineCounter;
+use crate::text::quick_paths::PLAIN_XML;
 use crate::text::xml::{MAX_DEPTH, Node, Nodes};
 use crate::text::{self, Text};
 
@@ -299,7 +300,7 @@ pub fn read<'a>(
 ) -> Result<Header<'a>> {
     let (xml, problems_before) = (&*text.content, builder.problems.len());
     let mut reading = Reading::new(xml, path, classes, builder);
-    if plain::feed(xml, &mut reading).is_none() {
+    if !PLAIN_XML.is_on() || plain::feed(xml, &mut reading).is_none() {
         reading.builder.discard_image(problems_before);
         reading = Reading::new(xml, path, classes, reading.builder);
         reading.parse(xml)?;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use stoker_runtime::{Error, ErrorKind, Result};
-use stoker_source::folders::IMAGE_EXTENSIONS;
 use stoker_source::paths;
+use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
 use super::description::Description;
 use super::image_folder::ImageFolder;
@@ -35,7 +35,7 @@ impl Description {
             readings.filter(|path| path.exists() && !(has_name && self.bases.contains(path))).collect();
         // An export without its images may still have their folders.
         let is_hollow = |path: &PathBuf| {
-            scan.image_root.is_some()
+            scan.root.is_some()
                 && scan
                     .listings
                     .probe(path)

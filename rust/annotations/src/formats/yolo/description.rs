@@ -195,7 +195,7 @@ pub fn read(scan: &Scan<'_>, file: &Path) -> Result<Description> {
 
 fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Description> {
     let home = file.parent().unwrap_or(file);
-    let mut bases = Vec::from_iter(scan.image_root.clone());
+    let mut bases = Vec::from_iter(scan.root.clone());
     if let Texts::One(root) = &settings.path {
         // Ultralytics starts a relative `path` from its `datasets` folder.
         let starts = [home.to_owned(), home.join("datasets"), home.join("../datasets")];
@@ -205,7 +205,7 @@ fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Descript
         let found = as_written.clone().or_else(|| readings.flatten().next());
         // Or it starts from wherever training is run, and leads to the description's own folder.
         let names_home = Path::new(root).is_relative() && Path::new(root).file_name() == home.file_name();
-        if as_written.is_none() && !names_home && scan.image_root.is_none() {
+        if as_written.is_none() && !names_home && scan.root.is_none() {
             let taken = found.as_deref().unwrap_or(home).display();
             let message =
                 format!("path is {}, which does not exist, so {taken} was read in its place", quoted(root));

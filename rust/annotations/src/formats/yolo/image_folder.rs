@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use stoker_runtime::ErrorKind;
-use stoker_source::folders::{Entry, Folder, IMAGE_EXTENSIONS, Mentions};
+use stoker_source::folders::{Entry, Folder, Mentions};
+use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
 use super::TXT;
 use super::description::is_name_list;
@@ -38,7 +39,7 @@ impl ImageFolder {
         only: Option<Mentions>,
         mut places: Vec<PathBuf>,
     ) -> Self {
-        let below_root = scan.image_root.as_ref().and_then(|root| folder.path.strip_prefix(root).ok());
+        let below_root = scan.root.as_ref().and_then(|root| folder.path.strip_prefix(root).ok());
         if let Some(below) = below_root {
             let in_scan_folder = locate::join(scan.folder(), below);
             let tops = scan.listings.probe(scan.folder());

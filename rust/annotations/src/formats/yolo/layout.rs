@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use stoker_runtime::{Error, ErrorKind, Result};
-use stoker_source::folders::{Entry, IMAGE_EXTENSIONS, Mentions};
+use stoker_source::folders::{Entry, Mentions};
 use stoker_source::paths;
+use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
 use super::description::{Description, is_name_list};
 use super::image_folder::ImageFolder;
@@ -29,7 +30,7 @@ fn is_image_list(path: &Path) -> bool {
 
 /// Where the images of a data set without a description are: the path may lead to its labels instead.
 fn image_tree(scan: &Scan<'_>) -> Result<PathBuf> {
-    if let Some(root) = &scan.image_root {
+    if let Some(root) = &scan.root {
         return Ok(root.clone());
     }
     let home = scan.folder();
@@ -58,8 +59,7 @@ pub fn label_count(scan: &Scan<'_>) -> Result<usize> {
         } else {
             vec![]
         };
-        let is_named =
-            |path: &Path| locate::around(path, LABEL_FOLDERS).is_some() || scan.image_root.is_some();
+        let is_named = |path: &Path| locate::around(path, LABEL_FOLDERS).is_some() || scan.root.is_some();
         let itself = (is_named(&folder.path) || folder.path == scan.path).then(|| folder.clone());
         folders.extend(around.into_iter().chain(itself).map(|folder| (folder.path.clone(), folder)));
     }
@@ -108,7 +108,7 @@ pub fn sources_listed(scan: &Scan<'_>, list: &Path, bases: &[PathBuf]) -> Result
     let entries = text::lines(&text.content).filter(|(_, written)| !written.starts_with('#'));
     let entries: Vec<_> = entries.map(|(line, written)| (Some(line), written.trim_matches('"'))).collect();
     let home = list.parent().map(Path::to_owned);
-    let bases = scan.image_root.iter().chain(&home).chain(bases).cloned().collect();
+    let bases = scan.root.iter().chain(&home).chain(bases).cloned().collect();
     sources_of_entries(scan, list, &entries, bases)
 }
 
@@ -119,8 +119,7 @@ pub fn sources_of_entries(
     entries: &[(Option<u64>, &str)],
     mut bases: Vec<PathBuf>,
 ) -> Result<Vec<ImageFolder>> {
-    let own_bases: Vec<_> =
-        bases.iter().filter(|&base| Some(base) != scan.image_root.as_ref()).cloned().collect();
+    let own_bases: Vec<_> = bases.iter().filter(|&base| Some(base) != scan.root.as_ref()).cloned().collect();
     let tops = bases.iter().filter_map(|base| scan.listings.probe(base)).collect::<Vec<_>>();
     bases.extend(tops.iter().flat_map(|top| top.subfolders_named(IMAGE_FOLDERS)).cloned());
     let mut finder = ImageFinder::for_list(scan, bases);
@@ -138,7 +137,7 @@ pub fn sources_of_entries(
             continue;
         };
         let stated = scan
-            .image_root
+            .root
             .as_ref()
             .map(|_| &written[..written.len() - paths::file_name(written.as_bytes()).len()]);
         *listed

@@ -94,7 +94,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
         || layout::report_orphans(scan, &sources),
     );
     let mut read = orphans.and(read)?;
-    read.table.classes = numbering.into_classes(&read.table.labels);
+    read.table.classes = numbering.into_classes(&read.table.targets.labels);
     read.naming = naming;
     Ok(read)
 }

@@ -10,6 +10,7 @@ use stoker_runtime::Error;
 
 pub use self::stream::{Spot, Stream};
 use crate::problem::quoted;
+use crate::text::quick_paths::PLAIN_JSON;
 use crate::text::{self, words};
 
 /// jiter's own bound.
@@ -65,13 +66,18 @@ impl<'a> Cursor<'a> {
     pub fn value(&mut self) -> Parsed<RawValue<'a>> {
         self.skip_space();
         let start = self.at;
-        if let Some(len) = end_of_number(&self.bytes[start..]).or_else(|| end_of_string(&self.bytes[start..]))
+        if PLAIN_JSON.is_on()
+            && let Some(len) =
+                end_of_number(&self.bytes[start..]).or_else(|| end_of_string(&self.bytes[start..]))
         {
             self.at += len;
             return Ok(RawValue(&self.bytes[start..self.at]));
         }
         let peek = self.peek()?;
-        match (peek == Peek::Array).then(|| end_of_numbers(&self.bytes[start..])).flatten() {
+        match (peek == Peek::Array && PLAIN_JSON.is_on())
+            .then(|| end_of_numbers(&self.bytes[start..]))
+            .flatten()
+        {
             Some(len) => self.at += len,
             None => self.step(|jiter| jiter.known_skip(peek))?,
         }
@@ -81,7 +87,7 @@ impl<'a> Cursor<'a> {
     #[inline]
     fn key(&mut self, first: bool) -> Parsed<Option<&'a [u8]>> {
         let start = self.at;
-        if self.bytes.get(start) == Some(if first { &b'{' } else { &b',' }) {
+        if PLAIN_JSON.is_on() && self.bytes.get(start) == Some(if first { &b'{' } else { &b',' }) {
             self.at += 1;
             self.skip_space();
             let rest = &self.bytes[self.at..];
@@ -218,7 +224,7 @@ impl<'a> RawValue<'a> {
             }
         }
         let before = numbers.len();
-        if collect_plain(self.0, numbers).is_some() {
+        if PLAIN_JSON.is_on() && collect_plain(self.0, numbers).is_some() {
             return Ok(());
         }
         numbers.truncate(before);

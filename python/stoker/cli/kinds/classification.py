@@ -1,0 +1,61 @@
+"""The commands on images in folders of classes."""
+
+import argparse
+import math
+from functools import partial
+
+import numpy as np
+from PIL.Image import Image
+
+import stoker
+from stoker._support.problems import Problem
+from stoker.cli import drawing
+from stoker.cli.kinds import images
+from stoker.cli.kinds.figures import Facts, Histograms
+from stoker.cli.timing import loader_options
+from stoker.sources import ClassifiedImages
+
+DEFAULT_SIZE = 224
+
+
+def survey(data: ClassifiedImages, options: argparse.Namespace) -> tuple[Facts, list[Problem]]:
+    facts = {
+        "format": data.format,
+        "images": len(data),
+        "classes": data.classes,
+        "images_per_class": images.counts_by_label(data),
+        "notes": data.notes,
+    }
+    return facts, images.problems(data, options)
+
+
+def describe(facts: Facts) -> list[str]:
+    return [f"images   {facts['images']}", *images.describe_classes(facts, facts["images_per_class"])]
+
+
+def bench(data: ClassifiedImages, options: argparse.Namespace) -> None:
+    size = DEFAULT_SIZE if options.size is None else options.size
+    make_loader = partial(stoker.ClassificationLoader, data, size=size, train=True, **loader_options(options))
+    images.bench(data, make_loader, f"random resized crop to {size} x {size}, flip", options)
+
+
+def preview(data: ClassifiedImages, options: argparse.Namespace) -> tuple[list[Image], int]:
+    loader = stoker.ClassificationLoader(
+        data,
+        size=images.PREVIEW_SIZE if options.size is None else options.size,
+        train=not options.no_augment,
+        shuffle=True,
+        dtype="uint8",
+        channels_last=True,
+        **loader_options(options),
+    )
+    batch = next(iter(loader))
+    # A frame around the whole image carries the name of its class.
+    frame = np.array([[0, 0, batch["images"].shape[2] - 1, batch["images"].shape[1] - 1]], np.float32)
+    samples = zip(batch["images"], batch["labels"][:, None], strict=True)
+    cells = [drawing.with_boxes(pixels, frame, label, data.classes) for pixels, label in samples]
+    return cells, math.ceil(math.sqrt(len(cells)))
+
+
+def stats(data: ClassifiedImages, options: argparse.Namespace) -> tuple[Facts, Histograms]:
+    return images.stats(data, {"images by class": images.by_class(data)}, options)

@@ -1,0 +1,88 @@
+"""The commands on a detection data set."""
+
+import argparse
+import math
+from functools import partial
+
+import numpy as np
+from PIL.Image import Image
+
+import stoker
+from stoker._support.problems import Problem
+from stoker.cli import drawing
+from stoker.cli.kinds import images
+from stoker.cli.kinds.figures import Facts, Histograms, by_octave
+from stoker.cli.timing import loader_options
+from stoker.imgaug import augmenters as iaa
+from stoker.sources import Annotations
+
+DEFAULT_SIZE = 640
+
+
+def standard_augmenter() -> iaa.Augmenter:
+    shift = {"x": (-0.1, 0.1), "y": (-0.1, 0.1)}
+    return iaa.Sequential(
+        [
+            iaa.Fliplr(0.5),
+            iaa.Affine(scale=(0.8, 1.2), translate_percent=shift, rotate=(-10, 10)),
+            iaa.Multiply((0.8, 1.2)),
+            iaa.LinearContrast((0.8, 1.2)),
+        ]
+    )
+
+
+def survey(annotations: Annotations, options: argparse.Namespace) -> tuple[Facts, list[Problem]]:
+    offsets, crowd = map(annotations._scanned.column, ["instances", "crowd"])
+    facts = {
+        "format": annotations.format,
+        "images": len(annotations),
+        "images_without_boxes": int((np.diff(offsets) == 0).sum()),
+        "boxes": len(crowd),
+        "crowd": int(crowd.sum()),
+        "classes": annotations.classes,
+        "boxes_per_class": images.counts_by_label(annotations),
+        "notes": annotations.notes,
+    }
+    return facts, images.problems(annotations, options)
+
+
+def describe(facts: Facts) -> list[str]:
+    return [
+        f"images   {facts['images']} ({facts['images_without_boxes']} without boxes)",
+        f"boxes    {facts['boxes']} ({facts['crowd']} crowd)",
+        *images.describe_classes(facts, facts["boxes_per_class"]),
+    ]
+
+
+def bench(annotations: Annotations, options: argparse.Namespace) -> None:
+    size = DEFAULT_SIZE if options.size is None else options.size
+    augment, common = standard_augmenter(), loader_options(options)
+    make_loader = partial(stoker.DetectionLoader, annotations, size=size, augment=augment, shuffle=True, **common)
+    pipeline = f"flip, affine, multiply, contrast, letterbox to {size} x {size}"
+    images.bench(annotations, make_loader, pipeline, options)
+
+
+def preview(annotations: Annotations, options: argparse.Namespace) -> tuple[list[Image], int]:
+    loader = stoker.DetectionLoader(
+        annotations,
+        size=images.PREVIEW_SIZE if options.size is None else options.size,
+        augment=None if options.no_augment else standard_augmenter(),
+        shuffle=True,
+        mosaic=options.mosaic or 0,
+        dtype="uint8",
+        channels_last=True,
+        **loader_options(options),
+    )
+    batch = next(iter(loader))
+    samples = zip(batch["images"], batch["boxes"], batch["labels"], strict=True)
+    cells = [drawing.with_boxes(*sample, annotations.classes) for sample in samples]
+    return cells, math.ceil(math.sqrt(len(cells)))
+
+
+def stats(annotations: Annotations, options: argparse.Namespace) -> tuple[Facts, Histograms]:
+    boxes = annotations._scanned.column("boxes").astype(float)
+    histograms = {
+        "boxes by class": images.by_class(annotations),
+        "boxes by the root of their area": by_octave(np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))),
+    }
+    return images.stats(annotations, histograms, options)

@@ -1,3 +1,0 @@
-"""Users' text on a terminal."""
-
-from stoker._support.text import plain as plain

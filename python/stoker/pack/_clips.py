@@ -1,0 +1,109 @@
+"""Packing speech clips."""
+
+import os
+import struct
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stoker import _native
+from stoker._support.output import naming
+from stoker._support.problems import Problem
+from stoker._support.storage_faults import is_transient, retrying
+from stoker.audio import Entry, Manifest, load
+from stoker.datasets import Features, Value
+from stoker.errors import ArgumentError, DataError, FileError, LimitError
+from stoker.pack._shards import IndexColumns, Packer, Row, file_cell, file_feature, stored_rows, unreadable
+
+
+class SpeechShard(NamedTuple):
+    #: None for an entry that could not be read, which keeps its place.
+    entries: list[Entry | None]
+    transcripts: list[str]
+    #: Whether an entry's duration is mostly its file's own, rounded, and makes a segment only of a longer file.
+    may_be_whole: list[bool]
+
+    def features(self) -> Features:
+        audio = file_feature(decode=False, _type="Audio")
+        return Features(audio=audio, label=Value("int64"), text=Value("string"), duration=Value("float64"))
+
+    def rows(self, problems: list[Problem]) -> Iterator[Row]:
+        for entry, text, may_be_whole in zip(self.entries, self.transcripts, self.may_be_whole, strict=True):
+            row: Row = {"audio": None, "label": entry and entry.label, "text": text, "duration": None}
+            try:
+                if entry is not None:
+                    row |= retrying(partial(_clip, may_be_whole=may_be_whole), entry)
+            except (FileError, DataError) as error:
+                if is_transient(error):
+                    raise
+                problems.append(unreadable(entry.path if entry else "", error))
+            yield row
+
+    def index_columns(self, shard: str) -> IndexColumns:
+        return {"cut_durations": stored_rows(shard)["duration"][:]}
+
+
+def _clip(entry: Entry, may_be_whole: bool) -> Row:
+    """The header is read first: a manifest can name any file, and one that is no clip must stay out of the pack."""
+    part = entry.duration if may_be_whole else entry.segment_duration
+    duration, is_whole = _native.measure_clip(entry.path, entry.offset, part, may_be_whole)
+    content = _content(entry.path) if is_whole else _segment(entry._replace(segment_duration=part))
+    return {"audio": file_cell(content, entry.path), "duration": duration}
+
+
+def _segment(entry: Entry) -> bytes:
+    """As a WAV that holds exactly the samples that `load` gives."""
+    samples, rate = load(entry.path, offset=entry.offset, duration=entry.segment_duration)
+    integers = (samples * 2**15).clip(-(2**15), 2**15 - 1).astype("<i2")
+    tag, stored = (1, integers) if np.array_equal(integers, samples * 2**15) else (3, samples.astype("<f4"))
+    if stored.nbytes >= 2**31 - 44:
+        raise LimitError(f"{entry.path}: a segment of 2 GiB or more cannot be packed")
+    layout = (tag, 1, rate, rate * stored.itemsize, stored.itemsize, 8 * stored.itemsize)
+    header = struct.pack(
+        "<4sI8sIHHIIHH4sI", b"RIFF", 36 + stored.nbytes, b"WAVEfmt ", 16, *layout, b"data", stored.nbytes
+    )
+    return header + stored.tobytes()
+
+
+def _content(path: str) -> bytes:
+    # Opening a pipe would wait for ever.
+    with naming(path):
+        if not os.path.isfile(path):
+            os.stat(path)
+            raise OSError("not a regular file")
+        if os.path.getsize(path) >= 2**31:
+            raise LimitError(f"{path}: a file of 2 GiB or more cannot be packed")
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+
+
+class SpeechPacker(Packer):
+    def __init__(self, manifest: Manifest, max_side: int | None) -> None:
+        if max_side is not None:
+            raise ArgumentError("max_side does not apply to speech")
+        self._may_be_whole: list[bool] = manifest._scanned.column("may_be_whole").view(bool).tolist()
+        # Those count as their whole files, until the files are opened.
+        self._entries = [
+            entry._replace(segment_duration=None) if (entry := manifest[index]) and may_be_whole else entry
+            for index, may_be_whole in enumerate(self._may_be_whole)
+        ]
+        self._transcripts = manifest.transcripts or [""] * len(manifest)
+        self.paths = [entry.path if entry else "" for entry in self._entries]
+
+    def identity(self) -> object:
+        entries = [entry and entry._replace(path=os.path.basename(entry.path)) for entry in self._entries]
+        return entries, self._transcripts
+
+    def weights(self, sizes: NDArray[np.int64]) -> NDArray[np.int64]:
+        """A segment counts as 16 bits at 16 kHz, and not as its whole file."""
+        parts = [entry and entry.segment_duration for entry in self._entries]
+        return np.array(
+            [size if part is None else min(size, 32_000 * part) for size, part in zip(sizes, parts, strict=True)],
+            np.int64,
+        )
+
+    def shard(self, start: int, stop: int) -> SpeechShard:
+        return SpeechShard(self._entries[start:stop], self._transcripts[start:stop], self._may_be_whole[start:stop])

@@ -1,0 +1,202 @@
+//! One scan, from its arguments to its result.
+
+mod packed;
+mod pickle;
+mod scanned;
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, OnceLock};
+
+use stoker_runtime::cancel::Interrupt;
+use stoker_runtime::process::lock;
+use stoker_runtime::{Cancel, Error, Pool, Progress, Result};
+use stoker_source::folders::{Listings, Tree};
+use stoker_source::paths;
+
+pub use self::scanned::{CLASSES, FINGERPRINT, Kind, Labels, Scanned};
+use crate::classification::folders;
+use crate::table::builder::Classes;
+use crate::{Problem, Severity, formats, speech};
+
+/// A way in which data sets are stored.
+struct Reader {
+    /// The kind of data that it gives, unless it can give any.
+    kind: Option<Kind>,
+    /// Whether `format=` with this name asks for it.
+    has_format: fn(&str) -> bool,
+    /// Gives `None` for a path that holds something else. It need not be sure of a path if [`Scan::kind`] is its kind.
+    read: fn(&Scan<'_>) -> Result<Option<Scanned>>,
+}
+
+/// These are tried in order. Class folders come last, since most folders of images look like them.
+static READERS: &[Reader] = &[
+    Reader { kind: None, has_format: |name| name == packed::FORMAT, read: packed::read },
+    Reader { kind: Some(Kind::Speech), has_format: speech::lists::has_format, read: speech::lists::read },
+    Reader { kind: Some(Kind::Detection), has_format: formats::has_format, read: formats::read },
+    Reader {
+        kind: Some(Kind::Classification),
+        has_format: |name| name == folders::FORMAT,
+        read: folders::read,
+    },
+];
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub kind: Option<Kind>,
+    pub format: Option<String>,
+    pub classes: Option<Vec<OsString>>,
+    /// The folder of the images, or that at which the paths of a list of clips start.
+    pub root: Option<PathBuf>,
+    pub split: Option<String>,
+}
+
+impl Options {
+    /// The kind of data that was asked for, by name or through a format.
+    fn wanted_kind(&self) -> Result<Option<Kind>> {
+        let Some(format) = &self.format else { return Ok(self.kind) };
+        let reader = READERS.iter().find(|reader| (reader.has_format)(&format.to_ascii_lowercase()));
+        match (reader.map(|reader| reader.kind), self.kind) {
+            (Some(Some(found)), Some(wanted)) if found != wanted => {
+                Err(Error::argument(format!("the format {format:?} is not one of {} data", wanted.name())))
+            }
+            (Some(found), wanted) => Ok(found.or(wanted)),
+            (None, _) => Err(Error::argument(format!(
+                "format must be one of {}, folders, speech, dali, jasper, nemo or pack, not {format:?}",
+                formats::names()
+            ))),
+        }
+    }
+}
+
+/// What a reader works from. Its paths are absolute.
+pub struct Scan<'a> {
+    pub path: PathBuf,
+    pub is_folder: bool,
+    pub options: &'a Options,
+    /// The kind of data that the options ask for.
+    pub kind: Option<Kind>,
+    pub classes: Option<Classes>,
+    pub root: Option<PathBuf>,
+    pub listings: Listings<'a>,
+    pub cancel: &'a Cancel,
+    pub progress: &'a Progress,
+    pub left_out_splits: AtomicBool,
+    tree: OnceLock<Result<Tree>>,
+    problems: Mutex<Vec<Problem>>,
+    notes: Mutex<Vec<String>>,
+}
+
+pub fn scan(
+    path: &Path,
+    options: &Options,
+    threads: usize,
+    progress: &Progress,
+    interrupt: Interrupt<'_>,
+) -> Result<Scanned> {
+    Pool::shared(threads)?.run(interrupt, |cancel| {
+        let scan = Scan::new(path, options, cancel, progress)?;
+        let may_fit =
+            |reader: &&Reader| reader.kind.zip(scan.kind).is_none_or(|(given, wanted)| given == wanted);
+        for reader in READERS.iter().filter(may_fit) {
+            if let Some(scanned) = (reader.read)(&scan)? {
+                return scan.finish(scanned);
+            }
+        }
+        let others = if scan.is_folder { "images in folders of classes" } else { "list of clips" };
+        Err(formats::nothing_found(&scan, &format!(", and no {others}")))
+    })
+}
+
+impl<'a> Scan<'a> {
+    pub fn new(
+        path: &Path,
+        options: &'a Options,
+        cancel: &'a Cancel,
+        progress: &'a Progress,
+    ) -> Result<Self> {
+        if path.as_os_str().is_empty() {
+            return Err(Error::argument("path is empty; name a folder or an annotation file"));
+        }
+        let mut seen = HashSet::new();
+        if let Some(repeated) = options.classes.iter().flatten().find(|name| !seen.insert(*name)) {
+            return Err(Error::argument(format!("classes= holds {repeated:?} twice")));
+        }
+        let kind = options.wanted_kind()?;
+        let is_folder = path.metadata().map_err(|cause| Error::from(cause).in_file(path))?.is_dir();
+        let as_text =
+            |names: &Vec<OsString>| names.iter().map(|name| name.to_string_lossy().into()).collect();
+        Ok(Self {
+            path: paths::absolute(path)?,
+            is_folder,
+            options,
+            kind,
+            classes: options.classes.as_ref().map(as_text).map(Classes::new),
+            root: options.root.as_deref().map(paths::absolute).transpose()?,
+            listings: Listings::new(cancel),
+            cancel,
+            progress,
+            left_out_splits: AtomicBool::new(false),
+            tree: OnceLock::new(),
+            problems: Mutex::default(),
+            notes: Mutex::default(),
+        })
+    }
+
+    /// The path, or the folder that holds it.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().filter(|_| !self.is_folder).unwrap_or(&self.path)
+    }
+
+    pub fn is_file_of(&self, extensions: &[&str]) -> bool {
+        !self.is_folder && paths::has_extension(paths::last(&self.path), extensions)
+    }
+
+    /// Every folder beneath the path; none if it is a file.
+    pub fn tree(&self) -> Result<&Tree> {
+        let walk = || if self.is_folder { self.walk(&self.path) } else { Ok(Tree::default()) };
+        self.tree.get_or_init(walk).as_ref().map_err(Error::clone)
+    }
+
+    /// Walks `root`, and reports the folders that cannot be listed.
+    pub fn walk(&self, root: &Path) -> Result<Tree> {
+        self.listings.walk(root).inspect(|tree| self.report(tree.failures.iter().map(Problem::of_error)))
+    }
+
+    pub fn report(&self, problems: impl IntoIterator<Item = Problem>) {
+        lock(&self.problems).extend(problems);
+    }
+
+    pub fn note(&self, note: String) {
+        lock(&self.notes).push(note);
+    }
+
+    /// Fails if an option was given that would do nothing for this sort of `data`.
+    pub fn refuse(&self, option: &str, is_given: bool, data: &str) -> Result<()> {
+        let refusal = || Error::argument(format!("{option}= does not apply to {data}")).in_file(&self.path);
+        if is_given { Err(refusal()) } else { Ok(()) }
+    }
+
+    fn finish(self, mut scanned: Scanned) -> Result<Scanned> {
+        // A probe that was cancelled looks like a folder that is absent.
+        self.cancel.check()?;
+        self.listings.check()?;
+        let (problems, mut of_layout) = (&mut scanned.problems, std::mem::take(&mut *lock(&self.problems)));
+        of_layout.sort_by(|a, b| (&a.file, a.line, &a.message).cmp(&(&b.file, b.line, &b.message)));
+        of_layout.dedup();
+        problems.extend(of_layout);
+        problems.sort_by(|a, b| (paths::bytes(&a.file), a.line).cmp(&(paths::bytes(&b.file), b.line)));
+        if scanned.labels.source().len() == 0 {
+            let mut errors = problems.iter().filter(|problem| problem.severity == Severity::Error);
+            let message = match (errors.next(), errors.count()) {
+                (None, _) => format!("nothing to scan: no image has {} annotations here", scanned.format),
+                (Some(only), 0) => format!("no image could be used: {only}"),
+                (Some(first), more) => format!("no image could be used: {first} (and {more} more problems)"),
+            };
+            return Err(Error::malformed(message).in_file(&self.path));
+        }
+        Ok(Scanned { notes: std::mem::take(&mut *lock(&self.notes)), ..scanned })
+    }
+}

@@ -1,0 +1,144 @@
+//! `stoker_pack`, and what writing shards needs beside the Arrow writer.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use stoker_annotations::speech::CUT_DURATIONS;
+use stoker_annotations::{Problem, set_shrunk_boxes};
+use stoker_image::codec::Header;
+use stoker_pack::{Contents, Pack};
+use stoker_runtime::limits::MAX_IMAGE_BYTES;
+use stoker_runtime::{Buffer, Pool, files};
+
+use crate::annotations::{ProblemTuple, Scanned, from_problem};
+use crate::call::{detached, exception, with_progress};
+
+/// The writer takes this as it takes `bytes`, which would be one more copy.
+#[pyclass(frozen, module = "stoker._native")]
+pub struct FileBytes(pub Buffer);
+
+#[pymethods]
+impl FileBytes {
+    fn __bytes__<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, &self.0)
+    }
+}
+
+/// For each image's file its bytes, or the exception that reading it raises. An annotation can name any file, so
+/// one without an image's header is refused.
+#[pyfunction]
+fn read_images(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Vec<Py<PyAny>>> {
+    let read = |path: &PathBuf| {
+        let bytes = files::read(path, &MAX_IMAGE_BYTES)?;
+        Header::of_bytes(&bytes).map(|_| bytes).map_err(|error| error.in_file(path))
+    };
+    let contents = detached(py, |_| Ok(Vec::from_iter(paths.iter().map(read))))?;
+    let to_python = |content: Result<Buffer, _>| match content {
+        Ok(bytes) => FileBytes(bytes).into_py_any(py),
+        Err(error) => Ok(exception(error).into_value(py).into_any()),
+    };
+    contents.into_iter().map(to_python).collect()
+}
+
+#[pyfunction]
+fn is_pack(path: PathBuf) -> bool {
+    stoker_pack::is_pack(&path)
+}
+
+#[pyfunction]
+fn file_stats(py: Python<'_>, paths: Vec<PathBuf>, threads: usize) -> PyResult<Bound<'_, PyArray1<i64>>> {
+    let stats = detached(py, |interrupt| files::stats(&paths, threads, interrupt))?;
+    Ok(PyArray1::from_vec(py, stats.into_flattened()))
+}
+
+#[pyfunction]
+fn file_checksum(py: Python<'_>, path: PathBuf) -> PyResult<String> {
+    detached(py, |_| stoker_pack::file_checksum(&path))
+}
+
+fn rows_of<T: numpy::Element + Copy, const N: usize>(
+    array: &PyReadonlyArray2<'_, T>,
+) -> PyResult<Vec<[T; N]>> {
+    Ok(array.as_slice()?.as_chunks().0.to_vec())
+}
+
+/// The keywords are the columns that packing has changed or added.
+#[pyfunction]
+#[pyo3(signature = (scanned, ranges, *, drawn_sizes=None, boxes=None, cut_durations=None))]
+fn pack_index<'py>(
+    scanned: &Scanned,
+    ranges: PyReadonlyArray2<'py, u64>,
+    drawn_sizes: Option<PyReadonlyArray2<'py, u32>>,
+    boxes: Option<PyReadonlyArray2<'py, f32>>,
+    cut_durations: Option<PyReadonlyArray1<'py, f64>>,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let (py, mut columns, ranges) =
+        (ranges.py(), scanned.0.labels.source().columns().clone(), rows_of(&ranges)?);
+    if let Some((drawn_sizes, boxes)) = drawn_sizes.zip(boxes) {
+        set_shrunk_boxes(&mut columns, rows_of(&drawn_sizes)?, rows_of(&boxes)?);
+    }
+    if let Some(durations) = cut_durations {
+        columns.insert(CUT_DURATIONS, durations.as_slice()?.to_vec());
+    }
+    Ok(PyBytes::new(py, &detached(py, |_| stoker_pack::index_bytes(columns, &scanned.0.root, ranges))?))
+}
+
+/// It is read from the attributes of `stoker.pack._shards.Shard`.
+#[derive(FromPyObject)]
+struct Shard {
+    file: String,
+    rows: u64,
+    size: u64,
+    checksum: String,
+}
+
+/// The text of the contents file. `plan` is JSON.
+#[pyfunction]
+fn pack_contents(
+    py: Python<'_>,
+    folder: PathBuf,
+    scanned: &Scanned,
+    plan: &str,
+    shards: Vec<Shard>,
+    other_files: Vec<String>,
+) -> PyResult<String> {
+    let convert = |Shard { file, rows, size, checksum }| stoker_pack::Shard { file, rows, size, checksum };
+    let (shards, kind) = (shards.into_iter().map(convert).collect(), scanned.0.labels.kind().name());
+    detached(py, |_| {
+        Ok(Contents::describe(&folder, kind, &scanned.0.format, plan, shards, other_files)?.to_json())
+    })
+}
+
+/// The plan of a finished pack as JSON, and the checksum of each shard by its name.
+#[pyfunction]
+fn pack_plan(py: Python<'_>, folder: PathBuf) -> PyResult<(String, BTreeMap<String, String>)> {
+    let Contents { plan, shards, .. } = detached(py, |_| Pack::read(&folder))?.contents;
+    Ok((plan.to_string(), shards.into_iter().map(|shard| (shard.file, shard.checksum)).collect()))
+}
+
+#[pyfunction]
+fn verify_pack(path: PathBuf, show: &Bound<'_, PyAny>) -> PyResult<Vec<ProblemTuple>> {
+    let faults = with_progress(show, |progress, interrupt| {
+        Pool::shared(1)?.run(interrupt, |_| Pack::read(&path)?.verify(progress))
+    })?;
+    Ok(faults.iter().map(|fault| from_problem(&Problem::of_error(fault))).collect())
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("PACK_CONTENTS_FILE", stoker_pack::CONTENTS_FILE)?;
+    module.add("PACK_PLAN_FILE", stoker_pack::PLAN_FILE)?;
+    module.add("PACK_INDEX_FILE", stoker_pack::INDEX_FILE)?;
+    module.add_class::<FileBytes>()?;
+    module.add_function(wrap_pyfunction!(read_images, module)?)?;
+    module.add_function(wrap_pyfunction!(is_pack, module)?)?;
+    module.add_function(wrap_pyfunction!(file_stats, module)?)?;
+    module.add_function(wrap_pyfunction!(file_checksum, module)?)?;
+    module.add_function(wrap_pyfunction!(pack_index, module)?)?;
+    module.add_function(wrap_pyfunction!(pack_contents, module)?)?;
+    module.add_function(wrap_pyfunction!(pack_plan, module)?)?;
+    module.add_function(wrap_pyfunction!(verify_pack, module)?)
+}
