@@ -14,11 +14,13 @@ Field = dict[str, Any]
 
 
 @cache
-def quantiles(law: str) -> Array:
+def quantiles(distribution: str) -> Array:
     shares = (np.arange(2**16) + 0.5) / 2**16
-    if law == "normal":
+    if distribution == "normal":
         return np.array(list(map(NormalDist().inv_cdf, shares.tolist())), np.float32)
-    values = shares if law == "uniform" else np.copysign(np.log(2 * np.minimum(shares, 1 - shares)), shares - 0.5)
+    values = (
+        shares if distribution == "uniform" else np.copysign(np.log(2 * np.minimum(shares, 1 - shares)), shares - 0.5)
+    )
     return np.array(values, np.float32)
 
 
@@ -37,7 +39,7 @@ def values_of(field: Field, height: int, width: int) -> Array:
         )
         values = (
             np.float32(field["centre"])
-            + np.float32(field["scale"]) * quantiles(field["law"])[halves[:, : columns * channels]]
+            + np.float32(field["scale"]) * quantiles(field["distribution"])[halves[:, : columns * channels]]
         )
     return filters.resize(values.reshape(rows, columns, channels), height, width, "nearest")
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use numpy::PyArray3;
 use pyo3::prelude::*;
-use stoker_augment::Value;
+use stoker_augment::Variate;
 use stoker_image::{Image, codec};
 
 use crate::arrays;
@@ -32,7 +32,7 @@ fn resize<'py>(
     let resized = detached(image.py(), |_| {
         let source = held.view(0)?;
         let mut target = Image::typed(source.shape().resized(height, width), source.dtype())?;
-        stoker_image::geometry::resize::resize(source, Value::Text(filter).filter()?, &mut target)
+        stoker_image::geometry::resize::resize(source, Variate::Text(filter).filter()?, &mut target)
             .map(|()| target)
     });
     held.like(image.py(), resized?)

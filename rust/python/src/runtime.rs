@@ -57,7 +57,7 @@ fn derive_seed(seed: u64, number: u64) -> u64 {
 
 #[pyfunction]
 fn child_seed(seed: u64, index: usize) -> u64 {
-    stoker_augment::Source { seed, position: 0 }.child(index).seed
+    stoker_augment::DrawKey { seed, position: 0 }.child(index).seed
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -5,8 +5,8 @@ use stoker_image::{Matrix, Shape};
 use stoker_runtime::{Error, Result};
 
 use super::{Pair, Resampling};
-use crate::draft::{Draft, Sampling};
-use crate::draws::Draws;
+use crate::draw::Draws;
+use crate::draw::builder::{PlanBuilder, Sampling};
 use crate::{Parameter, Primitive};
 
 /// Pairs are x, then y. Angles are degrees, clockwise.
@@ -22,13 +22,13 @@ pub struct Affine {
 }
 
 impl Affine {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        let (shape, frame) = (draft.shape(), draft.frame);
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        let (shape, frame) = (builder.shape(), builder.frame);
         let mut matrix = self.draw_matrix(frame, draws)?;
         if frame.size().contains(&0) || shape.size().contains(&0) || matrix == Matrix::IDENTITY {
             return Ok(());
         }
-        let [down, across] = draft.density();
+        let [down, across] = builder.density();
         let to_frame = Matrix::scaling(1.0 / across, 1.0 / down);
         let mut size = shape.size();
         let mut from_frame = Matrix::scaling(across, down);
@@ -36,14 +36,14 @@ impl Affine {
             size = fit(to_frame.then(matrix).then(from_frame), shape).1;
             let [height, width];
             (matrix, [height, width]) = fit(matrix, frame);
-            draft.frame = frame.resized(height, width);
+            builder.frame = frame.resized(height, width);
             from_frame = Matrix::scaling(size[1] as f64 / width as f64, size[0] as f64 / height as f64);
         }
         let matrix = to_frame.then(matrix).then(from_frame);
         let flat = || Error::argument(format!("drew a transform that flattens the image: {:?}", matrix.0));
         let inverse = matrix.inverse().ok_or_else(flat)?;
-        let Sampling { interpolation, border, fill } = self.resampling.draw(draft, draws, &[3])?;
-        draft.resample(Primitive::Warp { matrix, inverse, interpolation, border, fill }, size)
+        let Sampling { interpolation, border, fill } = self.resampling.draw(builder, draws, &[3])?;
+        builder.resample(Primitive::Warp { matrix, inverse, interpolation, border, fill }, size)
     }
 
     fn draw_matrix(&self, shape: Shape, draws: &mut Draws<'_>) -> Result<Matrix> {

@@ -8,10 +8,10 @@ use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Error, Result, simd};
 
 use super::Position;
-use crate::draft::Draft;
-use crate::draws::{Draws, Size};
-use crate::field::{Field, Law};
+use crate::draw::builder::PlanBuilder;
+use crate::draw::{Draws, Size};
 use crate::plan::Kernel;
+use crate::plan::field::{Distribution, Field};
 use crate::{Parameter, Primitive};
 
 const MAX_CUTOUTS: f64 = 10_000.0;
@@ -45,20 +45,20 @@ pub enum Operation {
 }
 
 impl Operation {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        let shape = draft.shape();
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        let shape = builder.shape();
         let field = |value, per_channel: &Parameter, draws: &mut Draws<'_>| {
             let shape = if per_channel.happens(draws)? { shape } else { shape.with_channels(1) };
             Field::draw(value, draws, shape).map(|field| (field, shape))
         };
         match self {
-            Self::DropChannels { keep, least } => drop_channels(keep, *least, draft, draws)?,
-            _ if !draft.has_colours() => {}
+            Self::DropChannels { keep, least } => drop_channels(keep, *least, builder, draws)?,
+            _ if !builder.has_colours() => {}
             Self::AddElementwise { value, per_channel } => {
-                draft.combine(Operator::Add, field(value, per_channel, draws)?.0)
+                builder.combine(Operator::Add, field(value, per_channel, draws)?.0)
             }
             Self::MultiplyElementwise { value, per_channel } => {
-                draft.combine(Operator::Multiply, field(value, per_channel, draws)?.0)
+                builder.combine(Operator::Multiply, field(value, per_channel, draws)?.0)
             }
             Self::ReplaceElementwise { mask, replacement, per_channel } => {
                 let (mask, shape) = field(mask, per_channel, draws)?;
@@ -66,15 +66,15 @@ impl Operation {
                 let count =
                     (0..shape.height).map(|y| rows.get(y).iter().filter(|&&value| value > 0.5).count()).sum();
                 let values = replacement.numbers(draws, Size::whole(&[count]))?;
-                draft.apply(Replace { mask, channels: shape.channels, values });
+                builder.apply(Replace { mask, channels: shape.channels, values });
             }
-            Self::Cutout(cutout) => cutout.draw(draft, draws)?,
+            Self::Cutout(cutout) => cutout.draw(builder, draws)?,
             Self::ShuffleChannels { p, channels } if p.happens(draws)? && shape.channels > 1 => {
                 let places = channel_numbers(channels.as_deref(), shape.channels)?;
-                let (mut sources, mut order) = (places.clone(), (0..shape.channels).collect::<Vec<_>>());
-                draws.shuffle(&mut sources);
-                places.into_iter().zip(sources).for_each(|(place, source)| order[place] = source);
-                draft.apply(Select { channels: order });
+                let (mut keys, mut order) = (places.clone(), (0..shape.channels).collect::<Vec<_>>());
+                draws.shuffle(&mut keys);
+                places.into_iter().zip(keys).for_each(|(place, source)| order[place] = source);
+                builder.apply(Select { channels: order });
             }
             Self::ShuffleChannels { .. } => {}
         }
@@ -94,20 +94,20 @@ pub fn channel_numbers(channels: Option<&[i64]>, count: usize) -> Result<Vec<usi
 fn drop_channels(
     keep: &Parameter,
     least: Option<usize>,
-    draft: &mut Draft,
+    builder: &mut PlanBuilder,
     draws: &mut Draws<'_>,
 ) -> Result<()> {
-    let count = if least.is_some() { draft.frame.channels } else { 1 };
+    let count = if least.is_some() { builder.frame.channels } else { 1 };
     let keeps = keep.numbers(draws, Size::row(&[count]))?;
     let mut dropped: Vec<usize> = (0..count).filter(|&channel| keeps[channel] < 0.5).collect();
     draws.shuffle(&mut dropped);
     dropped.truncate(count.saturating_sub(least.unwrap_or(0)));
     if dropped.len() == count && count > 0 {
-        draft.plan.push(Primitive::Erase);
-    } else if !dropped.is_empty() && draft.has_colours() {
+        builder.plan.push(Primitive::Erase);
+    } else if !dropped.is_empty() && builder.has_colours() {
         let fill = (0..count).map(|channel| dropped.contains(&channel).then_some(0.0)).collect();
-        let [height, width] = draft.shape().size();
-        draft.apply(Patches {
+        let [height, width] = builder.shape().size();
+        builder.apply(Patches {
             patches: vec![Patch { edges: [0, 0, width, height], fill: Fill::Levels(fill) }],
         });
     }
@@ -121,7 +121,7 @@ pub enum Operator {
     Multiply,
 }
 
-impl Draft {
+impl PlanBuilder {
     pub fn combine(&mut self, operator: Operator, field: Field) {
         match field {
             Field::Coins { .. } if operator == Operator::Multiply => {
@@ -248,18 +248,18 @@ enum FillMode {
 }
 
 impl Cutout {
-    fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+    fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
         let count = self.count.number(draws)?;
         if count > MAX_CUTOUTS {
             return Err(Error::argument(format!("nb_iterations must be at most {MAX_CUTOUTS}, not {count}")));
         }
-        let patches = (0..count as usize).map(|_| self.draw_patch(draft, draws)).collect::<Result<_>>()?;
-        draft.apply(Patches { patches });
+        let patches = (0..count as usize).map(|_| self.draw_patch(builder, draws)).collect::<Result<_>>()?;
+        builder.apply(Patches { patches });
         Ok(())
     }
 
-    fn draw_patch(&self, draft: &Draft, draws: &mut Draws<'_>) -> Result<Patch> {
-        let (Shape { height, width, channels }, dtype) = (draft.shape(), draft.dtype());
+    fn draw_patch(&self, builder: &PlanBuilder, draws: &mut Draws<'_>) -> Result<Patch> {
+        let (Shape { height, width, channels }, dtype) = (builder.shape(), builder.dtype());
         let ([x, y], size) = (self.position.draw(draws)?, self.size.numbers(draws, Size::row(&[2]))?);
         // In single precision, as imgaug does it, since the edges are cut to whole pixels.
         let around = |centre: f64, size: f64, side: usize| {
@@ -276,21 +276,21 @@ impl Cutout {
 
         let mode: FillMode = self.fill_mode.draw(draws)?.choice("fill_mode")?;
         let levels = self.cval.numbers(draws, Size::row(&[channels]))?;
-        let own = if self.per_channel.happens(draws)? { channels } else { 1 };
+        let colours = if self.per_channel.happens(draws)? { channels } else { 1 };
         if mode == FillMode::Constant {
             return Ok(Patch {
                 edges,
                 fill: Fill::Levels(
-                    (0..channels).map(|channel| Some(dtype.level(levels[channel % own]))).collect(),
+                    (0..channels).map(|channel| Some(dtype.level(levels[channel % colours]))).collect(),
                 ),
             });
         }
         let [low, high] = if dtype.is_float() { [0.0, 1.0] } else { dtype.range() };
-        let shape = Shape { height: y2 - y1, width: x2 - x1, channels: own };
+        let shape = Shape { height: y2 - y1, width: x2 - x1, channels: colours };
         Ok(Patch {
             edges,
             fill: Fill::Noise(Field::noise(
-                Law::Normal,
+                Distribution::Normal,
                 (low + high) / 2.0,
                 (high - low) / 6.0,
                 draws,

@@ -7,8 +7,8 @@ use stoker_runtime::Result;
 
 use super::Position;
 use crate::Parameter;
-use crate::draft::Draft;
-use crate::draws::Draws;
+use crate::draw::Draws;
+use crate::draw::builder::PlanBuilder;
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct ToSize {
@@ -71,14 +71,14 @@ impl Rule {
 }
 
 impl ToSize {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        let ([x, y], sides) = (self.position.draw(draws)?, draft.frame.size());
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        let ([x, y], sides) = (self.position.draw(draws)?, builder.frame.size());
         let (mode, fill) = match &self.padding {
             Some((mode, fill)) => (mode.draw(draws)?.choice("pad_mode")?, fill.number(draws)?),
             None => (PadMode::Border(Border::Constant), 0.0),
         };
         let size = self.rule.size(sides, self.padding.is_some());
-        draft.frame.resized(size[0], size[1]).check_limit()?;
+        builder.frame.resized(size[0], size[1]).check_limit()?;
         let [down, across] = [0, 1].map(|axis| size[axis] as i64 - sides[axis] as i64);
         let before = |change: i64, position: f64| {
             // imgaug subtracts in double precision to pad, and in single to crop.
@@ -87,6 +87,6 @@ impl ToSize {
             (share * change as f64) as i64
         };
         let (top, left) = (before(down, y), before(across, x));
-        draft.crop_and_pad([top, across - left, down - top, left], mode, fill)
+        builder.crop_and_pad([top, across - left, down - top, left], mode, fill)
     }
 }

@@ -6,11 +6,11 @@ use stoker_runtime::{Error, Result};
 
 use super::colours::{self, Space};
 use super::elementwise::Select;
-use crate::draft::Draft;
-use crate::draws::{Draws, Size};
-use crate::field::Field;
+use crate::draw::builder::PlanBuilder;
+use crate::draw::{Draws, Size};
 use crate::plan::Kernel;
-use crate::{Parameter, Plan, Value};
+use crate::plan::field::Field;
+use crate::{Parameter, Plan, Variate};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -72,8 +72,8 @@ impl Mask {
         }
     }
 
-    pub fn draw(&self, draft: &Draft, draws: &mut Draws<'_>) -> Result<Alpha> {
-        let frame @ Shape { height, width, channels } = draft.frame;
+    pub fn draw(&self, builder: &PlanBuilder, draws: &mut Draws<'_>) -> Result<Alpha> {
+        let frame @ Shape { height, width, channels } = builder.frame;
         let plane = frame.with_channels(1);
         // Labels that come alone can claim any size.
         if !matches!(self, Self::Factor { .. }) {
@@ -134,13 +134,13 @@ impl Mask {
                 let turn =
                     (rotation.number(draws)? * 256.0 / 360.0).round_ties_even().rem_euclid(256.0) as usize;
                 let table = hue_table(&alpha.numbers(draws, Size::whole(&[bins]))?, sigma, turn);
-                if !draft.has_colours() {
+                if !builder.has_colours() {
                     // Labels have no pixels to go by, and follow the mean.
                     return Ok(Alpha::Field(Field::constant(&[
                         f64::from(table[..180].iter().sum::<f32>()) / 180.0
                     ])));
                 }
-                let mut hue = draft.branch();
+                let mut hue = builder.branch();
                 colours::convert(&mut hue, *space, Space::Hsv)?;
                 hue.convert(Select { channels: vec![0] }, plane, Dtype::U8)?;
                 return Ok(Alpha::Table { plan: hue.plan, table });
@@ -157,8 +157,8 @@ impl Mask {
                     _ => None,
                 };
                 let mut values = vec![0.0; plane.len()];
-                for (edges, name) in draft.boxes_by_now() {
-                    if wanted.as_ref().is_none_or(|wanted| wanted.contains(&Value::Text(&name))) {
+                for (edges, name) in builder.boxes_by_now() {
+                    if wanted.as_ref().is_none_or(|wanted| wanted.contains(&Variate::Text(&name))) {
                         let [x1, y1, x2, y2] = edges.map(|edge| edge as usize);
                         values.chunks_mut(width).take(y2).skip(y1).for_each(|row| row[x1..x2].fill(1.0));
                     }
@@ -169,7 +169,7 @@ impl Mask {
                 let (inverts, opposite) = (p.happens(draws)?, |values: Vec<f32>| {
                     values.into_iter().map(|value| 1.0 - value).collect()
                 });
-                return Ok(match mask.draw(draft, draws)? {
+                return Ok(match mask.draw(builder, draws)? {
                     alpha if !inverts => alpha,
                     Alpha::Table { plan, table } => Alpha::Table { plan, table: opposite(table) },
                     Alpha::Field(field) => Alpha::Field(Field::Values {
@@ -240,8 +240,8 @@ impl Kernel for ShowMask {
     }
 }
 
-pub fn show(mask: &Mask, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-    let alpha = mask.draw(draft, draws)?;
+pub fn show(mask: &Mask, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+    let alpha = mask.draw(builder, draws)?;
     let channels = if let Alpha::Field(field) = &alpha { field.shape().channels } else { 1 };
-    draft.convert(ShowMask { alpha }, draft.shape().with_channels(channels), Dtype::F32)
+    builder.convert(ShowMask { alpha }, builder.shape().with_channels(channels), Dtype::F32)
 }

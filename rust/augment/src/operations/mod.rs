@@ -6,6 +6,7 @@ mod corruptions;
 mod elementwise;
 pub(crate) mod filters;
 mod fixed_size;
+mod formula;
 mod masks;
 mod pillow_affine;
 mod size;
@@ -18,9 +19,9 @@ use stoker_image::Border;
 use stoker_image::geometry::warp::Interpolation;
 use stoker_runtime::{Error, Result};
 
-use crate::draft::{Draft, Sampling};
-use crate::draws::{Draws, Size};
-use crate::{Parameter, Primitive, Value};
+use crate::draw::builder::{PlanBuilder, Sampling};
+use crate::draw::{Draws, Size};
+use crate::{Parameter, Primitive, Variate};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -66,40 +67,40 @@ pub enum Operation {
 }
 
 impl Operation {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
         match self {
-            Self::FlipLeftRight { p } => flip(p, Primitive::FlipLeftRight, draft, draws),
-            Self::FlipUpDown { p } => flip(p, Primitive::FlipUpDown, draft, draws),
-            Self::Affine(affine) => affine.draw(draft, draws),
-            Self::CropAndPad(crop_and_pad) => crop_and_pad.draw(draft, draws),
-            Self::Resize(resize) => resize.draw(draft, draws),
-            Self::PillowAffine(affine) => affine.draw(draft, draws),
-            Self::ToSize(to_size) => to_size.draw(draft, draws),
-            Self::Warps(operation) => operation.draw(draft, draws),
-            Self::Elementwise(operation) => operation.draw(draft, draws),
-            Self::Mask(mask) => masks::show(mask, draft, draws),
+            Self::FlipLeftRight { p } => flip(p, Primitive::FlipLeftRight, builder, draws),
+            Self::FlipUpDown { p } => flip(p, Primitive::FlipUpDown, builder, draws),
+            Self::Affine(affine) => affine.draw(builder, draws),
+            Self::CropAndPad(crop_and_pad) => crop_and_pad.draw(builder, draws),
+            Self::Resize(resize) => resize.draw(builder, draws),
+            Self::PillowAffine(affine) => affine.draw(builder, draws),
+            Self::ToSize(to_size) => to_size.draw(builder, draws),
+            Self::Warps(operation) => operation.draw(builder, draws),
+            Self::Elementwise(operation) => operation.draw(builder, draws),
+            Self::Mask(mask) => masks::show(mask, builder, draws),
             Self::DropBoxes { fraction } => {
-                draft.plan.push(Primitive::DropBoxes { fraction: *fraction });
+                builder.plan.push(Primitive::DropBoxes { fraction: *fraction });
                 Ok(())
             }
-            Self::ToPolar {} => wrappers::to_polar(draft),
-            Self::FromPolar { frame, size } => wrappers::from_polar(draft, *frame, *size),
+            Self::ToPolar {} => wrappers::to_polar(builder),
+            Self::FromPolar { frame, size } => wrappers::from_polar(builder, *frame, *size),
             Self::ResizeTo { frame, size, interpolation } => {
-                draft.resize_to(interpolation.draw(draws)?.filter()?, *frame, *size)
+                builder.resize_to(interpolation.draw(draws)?.filter()?, *frame, *size)
             }
-            Self::Filters(operation) => operation.draw(draft, draws),
-            Self::Corruption(corruption) => corruption.draw(draft, draws),
-            _ if !draft.has_colours() => Ok(()),
-            Self::Weather(operation) => operation.draw(draft, draws),
-            Self::Colours(operation) => operation.draw(draft, draws),
-            Self::RescaleHue {} => wrappers::rescale_hue(draft),
+            Self::Filters(operation) => operation.draw(builder, draws),
+            Self::Corruption(corruption) => corruption.draw(builder, draws),
+            _ if !builder.has_colours() => Ok(()),
+            Self::Weather(operation) => operation.draw(builder, draws),
+            Self::Colours(operation) => operation.draw(builder, draws),
+            Self::RescaleHue {} => wrappers::rescale_hue(builder),
         }
     }
 }
 
-fn flip(p: &Parameter, primitive: Primitive, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+fn flip(p: &Parameter, primitive: Primitive, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
     if p.number(draws)? >= 0.5 {
-        draft.plan.push(primitive);
+        builder.plan.push(primitive);
     }
     Ok(())
 }
@@ -114,7 +115,7 @@ pub struct Resampling {
 
 impl Resampling {
     /// `fills` is the shape of the draw from `cval`.
-    fn draw(&self, draft: &Draft, draws: &mut Draws<'_>, fills: &[usize]) -> Result<Sampling> {
+    fn draw(&self, builder: &PlanBuilder, draws: &mut Draws<'_>, fills: &[usize]) -> Result<Sampling> {
         let interpolation = match self.order.number(draws)? as i64 {
             0 => Interpolation::Nearest,
             1 => Interpolation::Linear,
@@ -123,20 +124,20 @@ impl Resampling {
         };
         let border = match self.mode.draw(draws)? {
             // OpenCV's BORDER_ constants.
-            Value::Int(code @ 0..=4) => {
+            Variate::Int(code @ 0..=4) => {
                 [Border::Constant, Border::Edge, Border::Symmetric, Border::Wrap, Border::Reflect]
                     [code as usize]
             }
-            Value::Text("nearest" | "replicate") => Border::Edge,
-            Value::Text("reflect_101") => Border::Reflect,
+            Variate::Text("nearest" | "replicate") => Border::Edge,
+            Variate::Text("reflect_101") => Border::Reflect,
             name => name.choice("mode")?,
         };
         let mut levels = self.cval.numbers(draws, Size::row(fills))?;
         // imgaug has a colour for up to three channels, and one level for more.
-        if draft.shape().channels > levels.len() {
+        if builder.shape().channels > levels.len() {
             levels.truncate(1);
         }
-        Ok(draft.sampling(interpolation, border, &levels))
+        Ok(builder.sampling(interpolation, border, &levels))
     }
 }
 
@@ -145,7 +146,7 @@ impl Resampling {
 pub(crate) struct Pair(Parameter, Option<Parameter>);
 
 impl Pair {
-    pub fn draw(&self, draws: &mut Draws<'_>) -> Result<[crate::Value<'_>; 2]> {
+    pub fn draw(&self, draws: &mut Draws<'_>) -> Result<[crate::Variate<'_>; 2]> {
         let first = self.0.draw(draws)?;
         Ok([first, self.1.as_ref().map_or(Ok(first), |second| second.draw(draws))?])
     }

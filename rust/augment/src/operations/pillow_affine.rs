@@ -6,8 +6,8 @@ use stoker_image::{Border, Matrix};
 use stoker_runtime::{Error, Result};
 
 use super::Pair;
-use crate::draft::{Draft, Sampling};
-use crate::draws::{Draws, Size};
+use crate::draw::builder::{PlanBuilder, Sampling};
+use crate::draw::{Draws, Size};
 use crate::{Parameter, Primitive};
 
 /// Pairs are x, then y. Angles are degrees, clockwise.
@@ -26,20 +26,20 @@ pub struct PillowAffine {
 }
 
 impl PillowAffine {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        let [height, width] = draft.frame.size().map(|side| side as f64);
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        let [height, width] = builder.frame.size().map(|side| side as f64);
         let [scale_x, scale_y] = self.scale.numbers(draws)?.map(|factor| factor.max(1e-4));
         let [shift_x, shift_y] = self.translate.numbers(draws)?;
         let [unit_x, unit_y] = if self.translate_in_pixels { [1.0, 1.0] } else { [width, height] };
         let (sin, cos) = self.rotate.number(draws)?.to_radians().sin_cos();
         // The hyperbolic tangent is imgaug's.
         let [shear_x, shear_y] = self.shear.numbers(draws)?.map(|degrees| degrees.to_radians().tanh());
-        let ([x, y], [down, across]) = (self.centre.numbers(draws)?, draft.density());
+        let ([x, y], [down, across]) = (self.centre.numbers(draws)?, builder.density());
         let mut levels = self.fill.numbers(draws, Size::row(&[self.fills]))?;
-        if draft.frame.size().contains(&0) || draft.shape().size().contains(&0) {
+        if builder.frame.size().contains(&0) || builder.shape().size().contains(&0) {
             return Ok(());
         }
-        if (levels.len(), draft.shape().channels) == (3, 4) {
+        if (levels.len(), builder.shape().channels) == (3, 4) {
             levels.push(255.0);
         }
         let matrix = Matrix::scaling(1.0 / across, 1.0 / down)
@@ -52,7 +52,10 @@ impl PillowAffine {
         let flat = || Error::argument(format!("drew a transform that flattens the image: {:?}", matrix.0));
         let inverse = matrix.inverse().ok_or_else(flat)?;
         let Sampling { interpolation, border, fill } =
-            draft.sampling(Interpolation::Nearest, Border::Constant, &levels);
-        draft.resample(Primitive::Warp { matrix, inverse, interpolation, border, fill }, draft.shape().size())
+            builder.sampling(Interpolation::Nearest, Border::Constant, &levels);
+        builder.resample(
+            Primitive::Warp { matrix, inverse, interpolation, border, fill },
+            builder.shape().size(),
+        )
     }
 }

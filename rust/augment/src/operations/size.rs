@@ -6,9 +6,9 @@ use stoker_image::{Border, Shape};
 use stoker_runtime::{Error, Result};
 
 use super::Pair;
-use crate::draft::Draft;
-use crate::draws::{Draws, Size};
-use crate::{Parameter, Primitive, Value};
+use crate::draw::builder::PlanBuilder;
+use crate::draw::{Draws, Size};
+use crate::{Parameter, Primitive, Variate};
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Resize {
@@ -19,14 +19,14 @@ pub struct Resize {
 }
 
 impl Resize {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        let Shape { height, width, .. } = draft.frame;
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        let Shape { height, width, .. } = builder.frame;
         let mut wanted = self.size.draw(draws)?;
         if self.shorter_first && height >= width {
             wanted.reverse();
         }
-        let in_proportion = |other: usize, own_before: usize, other_before: usize| {
-            scaled(other, own_before as f64 / other_before.max(1) as f64)
+        let in_proportion = |other: usize, side_before: usize, other_before: usize| {
+            scaled(other, side_before as f64 / other_before.max(1) as f64)
         };
         let (new_height, new_width) = match (side(wanted[0], height)?, side(wanted[1], width)?) {
             (Some(new_height), Some(new_width)) => (new_height, new_width),
@@ -34,17 +34,17 @@ impl Resize {
             (None, Some(new_width)) => (in_proportion(new_width, height, width), new_width),
             (None, None) => (height, width),
         };
-        draft.resize(self.interpolation.draw(draws)?.filter()?, [new_height, new_width])
+        builder.resize(self.interpolation.draw(draws)?.filter()?, [new_height, new_width])
     }
 }
 
 /// `None` means that the side follows the other one.
-fn side(wanted: Value<'_>, current: usize) -> Result<Option<usize>> {
+fn side(wanted: Variate<'_>, current: usize) -> Result<Option<usize>> {
     match wanted {
-        Value::Text("keep") => Ok(Some(current)),
-        Value::Text("keep-aspect-ratio") => Ok(None),
-        Value::Int(pixels) if pixels > 0 => Ok(Some(pixels as usize)),
-        Value::Float(factor) if factor > 0.0 => Ok(Some(scaled(current, factor))),
+        Variate::Text("keep") => Ok(Some(current)),
+        Variate::Text("keep-aspect-ratio") => Ok(None),
+        Variate::Int(pixels) if pixels > 0 => Ok(Some(pixels as usize)),
+        Variate::Float(factor) if factor > 0.0 => Ok(Some(scaled(current, factor))),
         other => Err(Error::argument(format!("a size must be above 0, not {}", other.number()?))),
     }
 }
@@ -72,8 +72,8 @@ enum Sides {
 }
 
 impl CropAndPad {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        let Shape { height, width, .. } = draft.frame;
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        let Shape { height, width, .. } = builder.frame;
         let amounts = match &self.sides {
             Sides::Same(amount) => vec![amount.number(draws)?; 4],
             Sides::Independent(amount) => amount.numbers(draws, Size::row(&[4]))?,
@@ -87,13 +87,17 @@ impl CropAndPad {
             i64::from(if self.in_pixels { amounts[index] as i32 } else { share() })
         });
         let mode = self.pad_mode.draw(draws)?.choice("pad_mode")?;
-        let own = draft.shape().size();
-        draft.crop_and_pad(amounts, mode, self.pad_cval.number(draws)?)?;
-        if self.keep_size { draft.restore_size(draft.frame.resized(height, width), own) } else { Ok(()) }
+        let array_size = builder.shape().size();
+        builder.crop_and_pad(amounts, mode, self.pad_cval.number(draws)?)?;
+        if self.keep_size {
+            builder.restore_size(builder.frame.resized(height, width), array_size)
+        } else {
+            Ok(())
+        }
     }
 }
 
-impl Draft {
+impl PlanBuilder {
     /// Adds to the image's top, right, bottom and left; a negative amount crops.
     pub fn crop_and_pad(&mut self, amounts: [i64; 4], mode: PadMode, fill: f64) -> Result<()> {
         let (crops, pads) = split(self.frame, amounts);

@@ -8,8 +8,8 @@ use stoker_image::{Border, Shape};
 use stoker_runtime::{Error, Result};
 
 use super::Resampling;
-use crate::draft::{Draft, Sampling};
-use crate::draws::{Draws, Size};
+use crate::draw::builder::{PlanBuilder, Sampling};
+use crate::draw::{Draws, Size};
 use crate::{Parameter, Primitive, Subject};
 
 const MAX_CELLS_PER_SIDE: f64 = 1000.0;
@@ -50,33 +50,33 @@ pub enum Operation {
 }
 
 impl Operation {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        let (frame, own) = (draft.frame, draft.shape().size());
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        let (frame, array_size) = (builder.frame, builder.shape().size());
         match self {
             Self::QuarterTurns { k, keep_size } => {
                 let turns = k.number(draws)?.rem_euclid(4.0) as usize % 4;
                 if turns % 2 == 1 {
-                    draft.frame = frame.resized(frame.width, frame.height);
+                    builder.frame = frame.resized(frame.width, frame.height);
                 }
                 if turns > 0 {
-                    draft.plan.push_resizing(
+                    builder.plan.push_resizing(
                         Primitive::Turn { turns },
-                        own[turns % 2],
-                        own[1 - turns % 2],
+                        array_size[turns % 2],
+                        array_size[1 - turns % 2],
                     )?;
                 }
-                if *keep_size { draft.restore_size(frame, own) } else { Ok(()) }
+                if *keep_size { builder.restore_size(frame, array_size) } else { Ok(()) }
             }
-            _ if own.contains(&0) || frame.size().contains(&0) => Ok(()),
+            _ if array_size.contains(&0) || frame.size().contains(&0) => Ok(()),
             Self::PiecewiseAffine { rows, columns, jitter, in_pixels, resampling } => {
                 let (rows, columns) = (cells(rows, draws)?.max(2), cells(columns, draws)?.max(2));
                 let jitter = jitter.numbers(draws, Size::whole(&[rows * columns, 2]))?;
-                let sampling = resampling.draw(draft, draws, &[])?;
-                if own.contains(&1) || jitter.iter().all(|&amount| amount == 0.0) {
+                let sampling = resampling.draw(builder, draws, &[])?;
+                if array_size.contains(&1) || jitter.iter().all(|&amount| amount == 0.0) {
                     return Ok(());
                 }
-                let sides = own.map(|side| side as f64);
-                let units = if *in_pixels { draft.density() } else { sides };
+                let sides = array_size.map(|side| side as f64);
+                let units = if *in_pixels { builder.density() } else { sides };
                 let place = |(index, amounts): (usize, &[f64; 2])| {
                     let share = [
                         (index / columns) as f64 / (rows - 1) as f64,
@@ -88,25 +88,25 @@ impl Operation {
                     })
                 };
                 let places = jitter.as_chunks().0.iter().enumerate().map(place).collect();
-                draft.remap(Remap::Mesh(Mesh { rows, columns, places }), sampling, own)
+                builder.remap(Remap::Mesh(Mesh { rows, columns, places }), sampling, array_size)
             }
             Self::Perspective { jitter, keep_size, fit_output, resampling } => {
                 let jitter = jitter.numbers(draws, Size::row(&[4, 2]))?;
-                let mut sampling = resampling.draw(draft, draws, &[3])?;
-                if draft.subject == Subject::Heatmap {
+                let mut sampling = resampling.draw(builder, draws, &[3])?;
+                if builder.subject == Subject::Heatmap {
                     sampling.interpolation = Interpolation::Linear;
                 }
                 let [height, width] = perspective(&jitter, frame.size(), *fit_output)?.1;
-                let (homography, size) = perspective(&jitter, own, *fit_output)?;
-                draft.remap(Remap::Perspective(homography), sampling, size)?;
-                draft.frame = frame.resized(height, width);
-                if *keep_size { draft.restore_size(frame, own) } else { Ok(()) }
+                let (homography, size) = perspective(&jitter, array_size, *fit_output)?;
+                builder.remap(Remap::Perspective(homography), sampling, size)?;
+                builder.frame = frame.resized(height, width);
+                if *keep_size { builder.restore_size(frame, array_size) } else { Ok(()) }
             }
             Self::Elastic { alpha, sigma, resampling } => {
                 let (alpha, sigma) = (alpha.number(draws)?, sigma.number(draws)?);
-                let sampling = resampling.draw(draft, draws, &[])?;
+                let sampling = resampling.draw(builder, draws, &[])?;
                 let flow = Flow::new(frame.size(), draws.next_u64(), alpha, sigma)?;
-                at_full_size(draft, |draft| draft.remap(Remap::Flow(flow), sampling, frame.size()))
+                at_full_size(builder, |builder| builder.remap(Remap::Flow(flow), sampling, frame.size()))
             }
             Self::Jigsaw { rows, columns, steps, diagonal, allow_pad } => {
                 let (rows, columns) = (cells(rows, draws)?.max(1), cells(columns, draws)?.max(1));
@@ -119,15 +119,15 @@ impl Operation {
                         "{rows} x {columns} cells do not divide {height} x {width} pixels; pass allow_pad=True"
                     )));
                 }
-                draft.was_resized = true;
-                at_full_size(draft, |draft| {
+                builder.was_resized = true;
+                at_full_size(builder, |builder| {
                     let amounts = [down / 2, across - across / 2, down - down / 2, across / 2];
-                    draft.crop_and_pad(amounts, PadMode::Border(Border::Constant), 0.0)?;
-                    let sampling = draft.unblended();
-                    draft.remap(
+                    builder.crop_and_pad(amounts, PadMode::Border(Border::Constant), 0.0)?;
+                    let sampling = builder.unblended();
+                    builder.remap(
                         Remap::Jigsaw(Jigsaw { rows, columns, destinations }),
                         sampling,
-                        draft.frame.size(),
+                        builder.frame.size(),
                     )
                 })
             }
@@ -135,7 +135,7 @@ impl Operation {
     }
 }
 
-impl Draft {
+impl PlanBuilder {
     pub fn remap(
         &mut self,
         map: Remap,
@@ -154,15 +154,18 @@ impl Draft {
 }
 
 /// Lets `work` see a map at its image's size.
-pub fn at_full_size(draft: &mut Draft, work: impl FnOnce(&mut Draft) -> Result<()>) -> Result<()> {
-    let own = draft.shape().size();
-    let was_resized = draft.was_resized || own != draft.frame.size();
-    draft.resize_to(Filter::Cubic, draft.frame.size(), draft.frame.size())?;
-    work(draft)?;
-    if draft.is_map() {
-        draft.resize_to(Filter::Cubic, draft.frame.size(), own)?;
+pub fn at_full_size(
+    builder: &mut PlanBuilder,
+    work: impl FnOnce(&mut PlanBuilder) -> Result<()>,
+) -> Result<()> {
+    let array_size = builder.shape().size();
+    let was_resized = builder.was_resized || array_size != builder.frame.size();
+    builder.resize_to(Filter::Cubic, builder.frame.size(), builder.frame.size())?;
+    work(builder)?;
+    if builder.is_map() {
+        builder.resize_to(Filter::Cubic, builder.frame.size(), array_size)?;
     }
-    draft.was_resized = was_resized;
+    builder.was_resized = was_resized;
     Ok(())
 }
 

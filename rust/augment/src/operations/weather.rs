@@ -10,15 +10,15 @@ use stoker_runtime::random::Words;
 
 use super::colours::{self, Space};
 use super::filters;
-use crate::draft::Draft;
-use crate::draws::{Draws, Size};
-use crate::field::Field;
-use crate::formula::{Formula, Operator, Term};
-use crate::parameter::Texture;
-use crate::tone::Curve;
+use crate::draw::builder::PlanBuilder;
+use crate::draw::parameter::Texture;
+use crate::draw::{Draws, Size};
+use crate::operations::formula::{Formula, Operator, Term};
+use crate::plan::field::Field;
+use crate::plan::tone::Curve;
 use crate::{Parameter, Primitive};
 
-/// The sides of the small pictures that vary a layer from place to place.
+/// The sides of the small images that vary a layer from place to place.
 const COARSE: Shape = Shape { height: 8, width: 8, channels: 1 };
 
 #[derive(Debug, Clone, Deserialize)]
@@ -30,29 +30,29 @@ pub enum Operation {
 }
 
 impl Operation {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
         match self {
             Self::SnowyLandscape { threshold, multiplier, space } => {
                 let (threshold, multiplier) =
                     (threshold.number(draws)?, multiplier.number(draws)?.clamp(0.0, 256.0));
-                colours::convert(draft, *space, Space::Hls)?;
-                let gains: Vec<f64> = (0..draft.shape().channels)
+                colours::convert(builder, *space, Space::Hls)?;
+                let gains: Vec<f64> = (0..builder.shape().channels)
                     .map(|channel| f64::from(channel == 1) * (multiplier - 1.0))
                     .collect();
-                draft.apply(Formula {
+                builder.apply(Formula {
                     term: Term::Pixels * (Term::Pixels.below(threshold) * Term::colour(&gains) + 1.0),
                 });
-                colours::convert(draft, Space::Hls, *space)
+                colours::convert(builder, Space::Hls, *space)
             }
-            Self::Cloud(cloud) => cloud.draw(draft, draws),
-            Self::Precipitation(precipitation) => precipitation.draw(draft, draws),
+            Self::Cloud(cloud) => cloud.draw(builder, draws),
+            Self::Precipitation(precipitation) => precipitation.draw(builder, draws),
         }
     }
 }
 
 fn coarse(parameter: &Parameter, draws: &mut Draws<'_>, size: [usize; 2]) -> Result<Term> {
     let small = Field::of(COARSE, parameter.numbers(draws, Size::whole(&COARSE.size()))?);
-    Term::Field(small).through(COARSE, Dtype::F32, |draft| draft.resize(Filter::Cubic, size))
+    Term::Field(small).through(COARSE, Dtype::F32, |builder| builder.resize(Filter::Cubic, size))
 }
 
 /// From 0 to 1.
@@ -79,8 +79,8 @@ pub struct Cloud {
 }
 
 impl Cloud {
-    fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        let (shape, mean) = (draft.shape(), self.intensity.number(draws)?);
+    fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        let (shape, mean) = (builder.shape(), self.intensity.number(draws)?);
         let intensity = texture(&self.details, draws, shape)? * (0.4 * mean)
             + 0.8 * mean
             + coarse(&self.patches, draws, shape.size())?;
@@ -91,10 +91,10 @@ impl Cloud {
         .clip(0.0, 1.0);
         if self.only_maps {
             let term = alpha * Term::colour(&[1.0, 0.0]) + intensity * Term::colour(&[0.0, 1.0]);
-            return draft.convert(Formula { term }, shape.with_channels(2), Dtype::F32);
+            return builder.convert(Formula { term }, shape.with_channels(2), Dtype::F32);
         }
-        let intensity = if draft.dtype().is_float() { intensity } else { intensity.clip(0.0, 255.0) };
-        draft.evaluate(Term::Pixels + (intensity - Term::Pixels) * alpha);
+        let intensity = if builder.dtype().is_float() { intensity } else { intensity.clip(0.0, 255.0) };
+        builder.evaluate(Term::Pixels + (intensity - Term::Pixels) * alpha);
         Ok(())
     }
 }
@@ -113,9 +113,9 @@ pub struct Precipitation {
 }
 
 impl Precipitation {
-    fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        draft.require_colour(&[1, 3])?;
-        let (size, share) = (draft.shape().size(), (1.0 - self.size.number(draws)?).clamp(0.001, 1.0));
+    fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        builder.require_colour(&[1, 3])?;
+        let (size, share) = (builder.shape().size(), (1.0 - self.size.number(draws)?).clamp(0.001, 1.0));
         let [height, width] = size.map(|side| ((side as f64 * share) as usize).max(1));
         let (small, density) = (Shape { height, width, channels: 1 }, self.density.probability(draws)?);
         // As bright as the grains of `Salt`.
@@ -148,13 +148,13 @@ impl Precipitation {
             Ok(())
         })?;
         if self.is_rain {
-            draft.evaluate(
+            builder.evaluate(
                 Term::Pixels + (Term::from(240.0) - Term::Pixels) * (layer * (1.3 / 255.0)).clip(0.0, 1.0),
             );
         } else {
             // The greater of the image plus a glow, and the glow plus nine tenths of the flakes.
             let flakes = layer * (1.0 + 5.0 * unevenness);
-            draft.evaluate(
+            builder.evaluate(
                 flakes.shared_by(
                     Term::Pixels.at_least(Term::Shared * 0.9) + Term::Shared * (0.1 + 20.0 * speed),
                 ),

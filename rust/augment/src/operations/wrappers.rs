@@ -14,14 +14,14 @@ use stoker_runtime::{Error, Result, simd};
 use super::colours::{self, Space};
 use super::elementwise::{Select, channel_numbers};
 use super::masks::{Alpha, Mask};
-use crate::draft::Draft;
-use crate::draws::Draws;
-use crate::field::Field;
+use crate::draw::Draws;
+use crate::draw::builder::PlanBuilder;
 use crate::plan::Kernel;
-use crate::{Parameter, Plan, Primitive, Step, Subject, Value};
+use crate::plan::field::Field;
+use crate::{Parameter, Plan, Primitive, Step, Subject, Variate};
 
-/// Draws the child of that index onto a draft.
-pub type Child<'a> = &'a dyn Fn(usize, &mut Draft) -> Result<()>;
+/// Draws the child of that index onto a builder.
+pub type Child<'a> = &'a dyn Fn(usize, &mut PlanBuilder) -> Result<()>;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -51,56 +51,58 @@ pub enum Wrapper {
 }
 
 impl Wrapper {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>, child: Child<'_>) -> Result<()> {
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>, child: Child<'_>) -> Result<()> {
         match self {
-            Self::Channels { channels: None } => child(0, draft),
+            Self::Channels { channels: None } => child(0, builder),
             Self::Channels { channels: Some(channels) } => {
                 // Labels follow if at least half of the channels do.
-                let follows = 2 * channels.len() >= draft.frame.channels && !channels.is_empty();
-                draft.labels_apart = true;
-                match draft.subject {
-                    Subject::Image if channels.is_empty() || !draft.has_colours() => Ok(()),
-                    Subject::Image => {
-                        on_channels(draft, channel_numbers(Some(channels), draft.shape().channels)?, child)
-                    }
-                    _ if follows => child(0, draft),
+                let follows = 2 * channels.len() >= builder.frame.channels && !channels.is_empty();
+                builder.labels_apart = true;
+                match builder.subject {
+                    Subject::Image if channels.is_empty() || !builder.has_colours() => Ok(()),
+                    Subject::Image => on_channels(
+                        builder,
+                        channel_numbers(Some(channels), builder.shape().channels)?,
+                        child,
+                    ),
+                    _ if follows => child(0, builder),
                     _ => Ok(()),
                 }
             }
             Self::KeepSize { interpolations } => {
-                let (frame, own) = (draft.frame, draft.shape().size());
+                let (frame, array_size) = (builder.frame, builder.shape().size());
                 let mut wanted = interpolations[0].draw(draws)?;
-                if draft.is_map() {
-                    let for_map =
-                        interpolations[if draft.subject == Subject::Heatmap { 1 } else { 2 }].draw(draws)?;
-                    wanted = if for_map == Value::Text("SAME_AS_IMAGES") { wanted } else { for_map };
+                if builder.is_map() {
+                    let for_map = interpolations[if builder.subject == Subject::Heatmap { 1 } else { 2 }]
+                        .draw(draws)?;
+                    wanted = if for_map == Variate::Text("SAME_AS_IMAGES") { wanted } else { for_map };
                 }
-                child(0, draft)?;
-                if wanted == Value::Text("NO_RESIZE") {
+                child(0, builder)?;
+                if wanted == Variate::Text("NO_RESIZE") {
                     Ok(())
                 } else {
-                    draft.resize_to(wanted.filter()?, frame.size(), own)
+                    builder.resize_to(wanted.filter()?, frame.size(), array_size)
                 }
             }
-            Self::Polar {} if draft.subject == Subject::Coordinates => {
+            Self::Polar {} if builder.subject == Subject::Coordinates => {
                 // As one step, so that a box is not squared off while it is bent.
-                let mut inner = draft.branch();
+                let mut inner = builder.branch();
                 in_polar(&mut inner, child)?;
-                draft.plan.push(Primitive::Fork {
+                builder.plan.push(Primitive::Fork {
                     alpha: Field::constant(&[1.0]),
                     branches: [inner.plan.clone(), inner.plan].into(),
                 });
                 Ok(())
             }
             Self::Polar {} => {
-                draft.labels_apart = true;
-                in_polar(draft, child)
+                builder.labels_apart = true;
+                in_polar(builder, child)
             }
             Self::Blend { mask } => {
-                blend(mask.draw(draft, draws)?, matches!(mask, Mask::Factor { .. }), draft, child)
+                blend(mask.draw(builder, draws)?, matches!(mask, Mask::Factor { .. }), builder, child)
             }
-            _ if !draft.has_colours() => child(0, draft),
-            Self::Colorspace { from, to } => in_space(draft, *from, *to, |draft| child(0, draft)),
+            _ if !builder.has_colours() => child(0, builder),
+            Self::Colorspace { from, to } => in_space(builder, *from, *to, |builder| child(0, builder)),
             Self::Brightness { from, to } => {
                 let to = to.draw(draws)?.choice("to_colorspace")?;
                 let channel = match to {
@@ -108,15 +110,15 @@ impl Wrapper {
                     Space::Hls => 1,
                     _ => 0,
                 };
-                in_space(draft, *from, to, |draft| on_channels(draft, vec![channel], child))
+                in_space(builder, *from, to, |builder| on_channels(builder, vec![channel], child))
             }
-            Self::HueSaturation { from } => in_space(draft, *from, Space::Hsv, |draft| {
-                draft.require_colour(&[3])?;
+            Self::HueSaturation { from } => in_space(builder, *from, Space::Hsv, |builder| {
+                builder.require_colour(&[3])?;
                 // As one step from uint8 to uint8, which tables can stand in for.
-                on_channels(draft, vec![0, 1, 2], &|_, draft| {
-                    rescale_hue(draft)?;
-                    on_channels(draft, vec![0, 1], child)?;
-                    rescale_hue(draft)
+                on_channels(builder, vec![0, 1, 2], &|_, builder| {
+                    rescale_hue(builder)?;
+                    on_channels(builder, vec![0, 1], child)?;
+                    rescale_hue(builder)
                 })
             }),
         }
@@ -124,42 +126,46 @@ impl Wrapper {
 }
 
 fn in_space(
-    draft: &mut Draft,
+    builder: &mut PlanBuilder,
     from: Space,
     to: Space,
-    work: impl FnOnce(&mut Draft) -> Result<()>,
+    work: impl FnOnce(&mut PlanBuilder) -> Result<()>,
 ) -> Result<()> {
-    colours::convert(draft, from, to)?;
-    work(draft)?;
-    colours::convert(draft, to, from)
+    colours::convert(builder, from, to)?;
+    work(builder)?;
+    colours::convert(builder, to, from)
 }
 
-fn in_polar(draft: &mut Draft, child: Child<'_>) -> Result<()> {
-    let (frame, own) = (draft.frame, draft.shape().size());
-    to_polar(draft)?;
-    child(0, draft)?;
-    from_polar(draft, frame.size(), own)
+fn in_polar(builder: &mut PlanBuilder, child: Child<'_>) -> Result<()> {
+    let (frame, array_size) = (builder.frame, builder.shape().size());
+    to_polar(builder)?;
+    child(0, builder)?;
+    from_polar(builder, frame.size(), array_size)
 }
 
-pub fn to_polar(draft: &mut Draft) -> Result<()> {
-    let own = draft.shape().size();
-    if own.contains(&0) || draft.frame.size().contains(&0) {
+pub fn to_polar(builder: &mut PlanBuilder) -> Result<()> {
+    let array_size = builder.shape().size();
+    if array_size.contains(&0) || builder.frame.size().contains(&0) {
         return Ok(());
     }
-    let [height, width] = Polar::size_for(draft.frame.size());
-    draft.frame = draft.frame.resized(height, width);
-    draft.remap(Remap::Polar(Polar { back: false }), draft.unblended(), Polar::size_for(own))
+    let [height, width] = Polar::size_for(builder.frame.size());
+    builder.frame = builder.frame.resized(height, width);
+    builder.remap(Remap::Polar(Polar { back: false }), builder.unblended(), Polar::size_for(array_size))
 }
 
-pub fn from_polar(draft: &mut Draft, [height, width]: [usize; 2], own: [usize; 2]) -> Result<()> {
-    if own.contains(&0) || height * width == 0 {
+pub fn from_polar(
+    builder: &mut PlanBuilder,
+    [height, width]: [usize; 2],
+    array_size: [usize; 2],
+) -> Result<()> {
+    if array_size.contains(&0) || height * width == 0 {
         return Ok(());
     }
-    draft.frame = draft.frame.resized(height, width);
-    draft.remap(Remap::Polar(Polar { back: true }), draft.unblended(), own)
+    builder.frame = builder.frame.resized(height, width);
+    builder.remap(Remap::Polar(Polar { back: true }), builder.unblended(), array_size)
 }
 
-fn keeping_shape(branch: Draft, what: &str) -> Result<Plan> {
+fn keeping_shape(branch: PlanBuilder, what: &str) -> Result<Plan> {
     let plan = branch.plan;
     if (plan.output(), plan.output_dtype()) != (plan.input, plan.dtype) {
         let ([height, width], [new_height, new_width]) = (plan.input.size(), plan.output().size());
@@ -171,12 +177,12 @@ fn keeping_shape(branch: Draft, what: &str) -> Result<Plan> {
     Ok(plan)
 }
 
-fn on_channels(draft: &mut Draft, channels: Vec<usize>, child: Child<'_>) -> Result<()> {
-    let mut inner = Draft::image(draft.shape().with_channels(channels.len()), draft.dtype());
-    inner.boxes = draft.boxes_by_now();
+fn on_channels(builder: &mut PlanBuilder, channels: Vec<usize>, child: Child<'_>) -> Result<()> {
+    let mut inner = PlanBuilder::image(builder.shape().with_channels(channels.len()), builder.dtype());
+    inner.boxes = builder.boxes_by_now();
     child(0, &mut inner)?;
-    draft.labels_apart = true;
-    draft.apply(OnChannels { channels, plan: keeping_shape(inner, "its children")? });
+    builder.labels_apart = true;
+    builder.apply(OnChannels { channels, plan: keeping_shape(inner, "its children")? });
     Ok(())
 }
 
@@ -192,14 +198,14 @@ impl OnChannels {
         let mut chosen = Image::typed(source.shape().with_channels(self.channels.len()), source.dtype())?;
         Select { channels: self.channels.clone() }.write(source, &mut chosen)?;
         target.data_mut().copy_from_slice(source.data());
-        let changed = crate::run::run(&self.plan.steps, chosen)?;
+        let changed = crate::plan::run::run(&self.plan.steps, chosen)?;
         rearrange::copy_channels(changed.view(), self.channels.iter().copied().enumerate(), target)
     }
 }
 
 impl Kernel for OnChannels {
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
-        if source.dtype() != Dtype::U8 || !self.goes_by_level() {
+        if source.dtype() != Dtype::U8 || !self.is_pointwise() {
             return self.run(source, target);
         }
         // What becomes of a row of all levels gives a table for each channel.
@@ -211,8 +217,8 @@ impl Kernel for OnChannels {
         lookup::apply(&(0..channels).map(table).collect::<Vec<_>>(), Some(source.data()), target.data_mut())
     }
 
-    fn goes_by_level(&self) -> bool {
-        self.plan.steps.iter().all(Step::goes_by_level)
+    fn is_pointwise(&self) -> bool {
+        self.plan.steps.iter().all(Step::is_pointwise)
     }
 
     fn cost(&self) -> usize {
@@ -221,8 +227,8 @@ impl Kernel for OnChannels {
 }
 
 /// From uint8 HSV to int16 with hue on a scale of 255, or back.
-pub fn rescale_hue(draft: &mut Draft) -> Result<()> {
-    let dtype = match (draft.dtype(), draft.shape().channels) {
+pub fn rescale_hue(builder: &mut PlanBuilder) -> Result<()> {
+    let dtype = match (builder.dtype(), builder.shape().channels) {
         (Dtype::U8, 3) => Dtype::I16,
         (Dtype::I16, 3) => Dtype::U8,
         (other, _) => {
@@ -232,7 +238,7 @@ pub fn rescale_hue(draft: &mut Draft) -> Result<()> {
             )));
         }
     };
-    draft.convert(RescaleHue {}, draft.shape(), dtype)
+    builder.convert(RescaleHue {}, builder.shape(), dtype)
 }
 
 #[derive(Debug, Serialize)]
@@ -240,7 +246,7 @@ pub fn rescale_hue(draft: &mut Draft) -> Result<()> {
 struct RescaleHue {}
 
 impl Kernel for RescaleHue {
-    fn goes_by_level(&self) -> bool {
+    fn is_pointwise(&self) -> bool {
         true
     }
 
@@ -267,36 +273,36 @@ impl Kernel for RescaleHue {
     }
 }
 
-fn blend(alpha: Alpha, is_factor: bool, draft: &mut Draft, child: Child<'_>) -> Result<()> {
-    let branch = |index: usize, draft: &Draft| {
-        let mut inner = draft.branch();
+fn blend(alpha: Alpha, is_factor: bool, builder: &mut PlanBuilder, child: Child<'_>) -> Result<()> {
+    let branch = |index: usize, builder: &PlanBuilder| {
+        let mut inner = builder.branch();
         child(index, &mut inner)?;
         keeping_shape(inner, "both branches")
     };
     let alpha = match alpha {
-        Alpha::Field(field) if draft.subject != Subject::Image && is_factor => {
+        Alpha::Field(field) if builder.subject != Subject::Image && is_factor => {
             let factors = field.values(field.shape())?;
-            return child(usize::from(2.0 * factors.iter().sum::<f32>() < factors.len() as f32), draft);
+            return child(usize::from(2.0 * factors.iter().sum::<f32>() < factors.len() as f32), builder);
         }
-        Alpha::Field(field) if draft.subject != Subject::Image => {
-            let branches = [branch(0, draft)?, branch(1, draft)?];
-            if branches.iter().all(|plan| plan.steps.is_empty()) || draft.frame.is_empty() {
+        Alpha::Field(field) if builder.subject != Subject::Image => {
+            let branches = [branch(0, builder)?, branch(1, builder)?];
+            if branches.iter().all(|plan| plan.steps.is_empty()) || builder.frame.is_empty() {
                 return Ok(());
             }
-            let (plane, channels) = (draft.frame.with_channels(1), field.shape().channels);
+            let (plane, channels) = (builder.frame.with_channels(1), field.shape().channels);
             let means = field
                 .values(plane.with_channels(channels))?
                 .chunks(channels)
                 .map(|pixel| pixel.iter().sum::<f32>() / channels as f32)
                 .collect::<Vec<_>>();
-            if draft.subject == Subject::Coordinates {
-                draft.plan.push(Primitive::Fork {
+            if builder.subject == Subject::Coordinates {
+                builder.plan.push(Primitive::Fork {
                     alpha: Field::Values { shape: plane, values: means },
                     branches: branches.into(),
                 });
                 return Ok(());
             }
-            let mut resized = Image::typed(draft.shape().with_channels(1), Dtype::F32)?;
+            let mut resized = Image::typed(builder.shape().with_channels(1), Dtype::F32)?;
             stoker_image::geometry::resize::resize(
                 View::typed(plane, Dtype::F32, bytemuck::cast_slice(&means))?,
                 Filter::Linear,
@@ -305,13 +311,13 @@ fn blend(alpha: Alpha, is_factor: bool, draft: &mut Draft, child: Child<'_>) -> 
             let chosen = bytemuck::cast_slice::<u8, f32>(resized.view().data())
                 .iter()
                 .map(|&value| f64::from(value >= 0.5));
-            draft.apply(Blend { alpha: Alpha::Field(Field::of(resized.shape(), chosen)), branches });
+            builder.apply(Blend { alpha: Alpha::Field(Field::of(resized.shape(), chosen)), branches });
             return Ok(());
         }
         alpha => alpha,
     };
-    draft.labels_apart = true;
-    draft.apply(Blend { alpha, branches: [branch(0, draft)?, branch(1, draft)?] });
+    builder.labels_apart = true;
+    builder.apply(Blend { alpha, branches: [branch(0, builder)?, branch(1, builder)?] });
     Ok(())
 }
 

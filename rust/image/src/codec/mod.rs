@@ -36,7 +36,7 @@ pub struct Header {
 
 pub struct Decoded {
     pub image: Image,
-    /// From coordinates in the full upright picture to those in `image`, which may be reduced.
+    /// From coordinates in the full upright image to those in `image`, which may be reduced.
     pub from_upright: Matrix,
 }
 
@@ -71,13 +71,13 @@ impl Header {
         self.orientation.apply_to_shape(self.stored)
     }
 
-    /// Decodes the file that this header came from. A caller that will shrink the picture says by how
+    /// Decodes the file that this header came from. A caller that will shrink the image says by how
     /// much in `shrink`, and may then get a JPEG at a half, a quarter or an eighth of its size.
     pub fn decode(&self, bytes: &[u8], shrink: f64) -> Result<Decoded> {
         self.decode_part(bytes, shrink, None)
     }
 
-    /// As `decode`, but the result need hold no more than `part`, a box in the upright picture.
+    /// As `decode`, but the result need hold no more than `part`, a box in the upright image.
     pub fn decode_part(&self, bytes: &[u8], shrink: f64, part: Option<[f64; 4]>) -> Result<Decoded> {
         let to_stored = self.orientation.matrix(self.stored).inverse().unwrap_or(Matrix::IDENTITY);
         let part = part.map(|edges| to_stored.bounds(edges).map(|edge| edge.round() as usize));
@@ -96,9 +96,9 @@ impl Header {
     }
 }
 
-/// The upright picture in `bytes`: whole, or reduced to no less than `at_least` (height, width).
+/// The upright image in `bytes`: whole, or reduced to no less than `at_least` (height, width).
 pub fn decode(bytes: &[u8], at_least: Option<(usize, usize)>, interrupt: Interrupt<'_>) -> Result<Image> {
-    /// A larger picture goes to the pool, so that the caller is free to hear Ctrl-C.
+    /// A larger image goes to the pool, so that the caller is free to hear Ctrl-C.
     const INLINE_PIXELS: usize = 8 << 20;
     let header = Header::of_bytes(bytes)?;
     let Shape { height, width, .. } = header.upright();

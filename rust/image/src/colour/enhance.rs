@@ -60,13 +60,13 @@ pub fn filter(source: View<'_>, weights: &[f64], offset: f64, factor: f32, targe
     convolve::convolve(source, weights, side, Border::Edge, offset, target)?;
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
-        let (own, inside) = (source.row(y), y >= side / 2 && y + side / 2 < shape.height);
+        let (original, inside) = (source.row(y), y >= side / 2 && y + side / 2 < shape.height);
         let edge = if inside { row.len().min(side / 2 * shape.channels) } else { row.len() };
-        row[..edge].copy_from_slice(&own[..edge]);
-        row[own.len() - edge..].copy_from_slice(&own[own.len() - edge..]);
+        row[..edge].copy_from_slice(&original[..edge]);
+        row[original.len() - edge..].copy_from_slice(&original[original.len() - edge..]);
         if factor != 0.0 {
             dispatch!(simd::level(), _simd => {
-                for (dull, &level) in row.iter_mut().zip(own) {
+                for (dull, &level) in row.iter_mut().zip(original) {
                     *dull = away(*dull, level, factor);
                 }
             });

@@ -60,8 +60,8 @@ fn assign(apart: &mut Apart, centres: &[f32], channels: usize, labels: &mut [u32
             let (mut least, mut nearest) = ([f32::MAX; BLOCK], [0; BLOCK]);
             for (label, centre) in centres.chunks_exact(channels).enumerate() {
                 let mut distances = [0.0; BLOCK];
-                for (values, &own) in points.iter().zip(centre) {
-                    distances.iter_mut().zip(values).for_each(|(sum, value)| *sum += (value - own) * (value - own));
+                for (values, &mean) in points.iter().zip(centre) {
+                    distances.iter_mut().zip(values).for_each(|(sum, value)| *sum += (value - mean) * (value - mean));
                 }
                 for x in 0..BLOCK {
                     // Labels rise, so a maximum takes the place of a branch.

@@ -86,11 +86,12 @@ fn blend<S: Simd>(
     taps: &[(usize, f32)],
     falloff: f32,
 ) -> [f32x8<S>; 3] {
-    let (own, zero, one) = (eight(simd, planes, centre), f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
+    let (middle, zero, one) = (eight(simd, planes, centre), f32x8::splat(simd, 0.0), f32x8::splat(simd, 1.0));
     let (mut sums, mut total) = ([zero; 3], zero);
     for &(at, far) in taps {
         let other = eight(simd, planes, at);
-        let apart = (other[0] - own[0]).abs() + (other[1] - own[1]).abs() + (other[2] - own[2]).abs();
+        let apart =
+            (other[0] - middle[0]).abs() + (other[1] - middle[1]).abs() + (other[2] - middle[2]).abs();
         // The first three terms of the series of exp(-exponent), as a square.
         let rest = (one - (apart * apart * falloff + far)).max(zero);
         let mut weight = rest * rest * 0.5 + 0.5;

@@ -99,14 +99,14 @@ fn mark_ridges([above, row, below]: &[Gradients; 3], low: i32, high: i32, marks:
     let (above, row, below) =
         (&above.strengths[..width + 2], &row.strengths[..width + 2], &below.strengths[..width + 2]);
     for x in 0..width {
-        let (own, run, rise) = (row[x + 1], across[x].abs(), down[x].abs() << 15);
+        let (strength, run, rise) = (row[x + 1], across[x].abs(), down[x].abs() << 15);
         let (flat, steep) = (rise < run * TANGENT, rise > run * (TANGENT + (1 << 16)));
         let (slanted, falling) = (!flat & !steep, (across[x] ^ down[x]) >= 0);
-        let ridge = (flat & (own > row[x]) & (own >= row[x + 2]))
-            | (steep & (own > above[x + 1]) & (own >= below[x + 1]))
-            | (slanted & falling & (own > above[x]) & (own > below[x + 2]))
-            | (slanted & !falling & (own > above[x + 2]) & (own > below[x]));
-        marks[x] = u8::from(ridge & (own > low)) + u8::from(ridge & (own > high));
+        let ridge = (flat & (strength > row[x]) & (strength >= row[x + 2]))
+            | (steep & (strength > above[x + 1]) & (strength >= below[x + 1]))
+            | (slanted & falling & (strength > above[x]) & (strength > below[x + 2]))
+            | (slanted & !falling & (strength > above[x + 2]) & (strength > below[x]));
+        marks[x] = u8::from(ridge & (strength > low)) + u8::from(ridge & (strength > high));
     }
 }
 

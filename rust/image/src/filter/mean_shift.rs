@@ -39,8 +39,8 @@ pub fn mean_shift(
     let (mut fine, mut again) =
         (coarse.doubled(shape.height, shape.width)?, vec![false; shape.height * shape.width]);
     for (y, x) in places(half.height.saturating_sub(2), half.width.saturating_sub(2)) {
-        let own = coarse.get(y + 1, x + 1);
-        if places(3, 3).any(|(dy, dx)| apart(own, coarse.get(y + dy, x + dx)) >= reach.max(16).into()) {
+        let middle = coarse.get(y + 1, x + 1);
+        if places(3, 3).any(|(dy, dx)| apart(middle, coarse.get(y + dy, x + dx)) >= reach.max(16).into()) {
             for (dy, dx) in places(3.min(shape.height - 2 * y - 2), 3) {
                 again[(2 * y + 2 + dy) * shape.width + 2 * x + dx] = true;
             }

@@ -102,10 +102,10 @@ fn sorted_row<S: Simd, const SIDE: usize>(simd: S, row: &[u8], channels: usize) 
 
 /// The median of two sorted lists: all of a window's rows but one, and that one.
 #[inline(always)]
-fn middle<S: Simd, const SIDE: usize>(shared: &[u8x32<S>], own: &[u8x32<S>; SIDE]) -> Lanes {
+fn middle<S: Simd, const SIDE: usize>(shared: &[u8x32<S>], column: &[u8x32<S>; SIDE]) -> Lanes {
     let rank = SIDE * SIDE / 2;
     let mut least = shared[rank];
-    for (index, &value) in own.iter().enumerate() {
+    for (index, &value) in column.iter().enumerate() {
         least = least.min(value.max(shared[rank - 1 - index]));
     }
     least.into()

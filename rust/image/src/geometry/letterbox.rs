@@ -9,7 +9,7 @@ use crate::buffer::streaming::Streamer;
 use crate::geometry::warp::{LANES, LEVEL, Projection, Projector};
 use crate::{Dtype, Matrix, Shape, View};
 
-/// Where a picture lies on its canvas.
+/// Where an image lies on its canvas.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Placement {
     pub top: usize,
@@ -19,13 +19,13 @@ pub struct Placement {
 }
 
 impl Placement {
-    /// Scales `picture` to this placement's size.
-    pub fn stretch(self, picture: Shape) -> Matrix {
-        Matrix::scaling(self.width as f64 / picture.width as f64, self.height as f64 / picture.height as f64)
+    /// Scales `image` to this placement's size.
+    pub fn stretch(self, image: Shape) -> Matrix {
+        Matrix::scaling(self.width as f64 / image.width as f64, self.height as f64 / image.height as f64)
     }
 }
 
-/// The output: its size, the colour around the picture, and the normalisation on the 0 to 1 scale.
+/// The output: its size, the colour around the image, and the normalisation on the 0 to 1 scale.
 #[derive(Debug, Clone, Copy)]
 pub struct Canvas {
     pub height: usize,
@@ -43,13 +43,13 @@ impl Canvas {
         Shape::rgb(self.height, self.width)
     }
 
-    /// Centres `picture` at the largest size that keeps its aspect.
-    pub fn place(&self, picture: Shape) -> Placement {
+    /// Centres `image` at the largest size that keeps its aspect.
+    pub fn place(&self, image: Shape) -> Placement {
         let scale =
-            f64::min(self.height as f64 / picture.height as f64, self.width as f64 / picture.width as f64);
+            f64::min(self.height as f64 / image.height as f64, self.width as f64 / image.width as f64);
         let fit =
             |side: usize, room: usize| ((side as f64 * scale).round_ties_even() as usize).clamp(1, room);
-        let (height, width) = (fit(picture.height, self.height), fit(picture.width, self.width));
+        let (height, width) = (fit(image.height, self.height), fit(image.width, self.width));
         Placement { top: (self.height - height) / 2, left: (self.width - width) / 2, height, width }
     }
 
@@ -62,7 +62,7 @@ impl Canvas {
     }
 
     /// Fills `target` with `projection` of the RGB image `source` at `placement`. Levels are rounded to whole ones
-    /// first, so that every form of output, and normalising on a GPU, holds the same picture.
+    /// first, so that every form of output, and normalising on a GPU, holds the same image.
     pub fn draw(
         &self,
         source: View<'_>,
@@ -74,8 +74,11 @@ impl Canvas {
         let biases: [f32; 3] =
             std::array::from_fn(|channel| (-self.mean[channel] / self.std[channel]) as f32);
         let normal = |channel: usize, level: usize| level as f32 * scales[channel] + biases[channel];
-        let rows =
-            Rows { canvas: self, projector: Projector::new(source, projection, placement.width), placement };
+        let rows = CanvasRows {
+            canvas: self,
+            projector: Projector::new(source, projection, placement.width),
+            placement,
+        };
         match self.dtype {
             Dtype::U8 => rows.write(target, |_, level| level),
             Dtype::F16 => {
@@ -114,13 +117,13 @@ fn tables(entry: impl Fn(usize, usize) -> u16) -> [[u16; 256]; 3] {
     std::array::from_fn(|channel| std::array::from_fn(|level| entry(channel, level)))
 }
 
-struct Rows<'a> {
+struct CanvasRows<'a> {
     canvas: &'a Canvas,
     projector: Projector<'a>,
     placement: Placement,
 }
 
-impl Rows<'_> {
+impl CanvasRows<'_> {
     /// Gives `sink` each row of the canvas, by channel and in units of [`LEVEL`].
     fn each(&self, mut sink: impl FnMut(usize, [&[f32]; 3])) -> Result<()> {
         let (canvas, Placement { top, left, height, width }) = (self.canvas, self.placement);
@@ -128,14 +131,14 @@ impl Rows<'_> {
         let mut rows = blank.clone();
         for y in 0..canvas.height {
             checkpoint()?;
-            let in_picture = (top..top + height).contains(&y);
-            if in_picture {
+            let in_image = (top..top + height).contains(&y);
+            if in_image {
                 self.project(y - top, rows.each_mut().map(|row| &mut row[left..]));
                 for (row, blank) in rows.iter_mut().zip(&blank) {
                     row[left + width..][..LANES].copy_from_slice(&blank[..LANES]);
                 }
             }
-            let row = (if in_picture { &rows } else { &blank }).each_ref().map(|row| &row[..canvas.width]);
+            let row = (if in_image { &rows } else { &blank }).each_ref().map(|row| &row[..canvas.width]);
             dispatch!(simd::level(), _simd => sink(y, row));
         }
         Ok(())

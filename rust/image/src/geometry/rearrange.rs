@@ -103,14 +103,14 @@ pub fn copy_channels(
     let (size, from_stride, to_stride) =
         (source.dtype().size(), source.pixel_size(), target.view().pixel_size());
     if size == 1 && from_stride.max(to_stride) <= 3 {
-        let (mut given, mut own) = ([[0; BLOCK]; 3], [[0; BLOCK]; 3]);
+        let (mut given, mut kept) = ([[0; BLOCK]; 3], [[0; BLOCK]; 3]);
         let blocks = target.data_mut().chunks_mut(to_stride * BLOCK);
         for (block, from) in blocks.zip(source.data().chunks(from_stride * BLOCK)) {
             checkpoint()?;
             planes::split_up_to_three(from, from_stride, &mut given);
-            planes::split_up_to_three(block, to_stride, &mut own);
-            pairs.clone().for_each(|(from, to)| own[to] = given[from]);
-            planes::join_up_to_three(&own, to_stride, block);
+            planes::split_up_to_three(block, to_stride, &mut kept);
+            pairs.clone().for_each(|(from, to)| kept[to] = given[from]);
+            planes::join_up_to_three(&kept, to_stride, block);
         }
         return Ok(());
     }

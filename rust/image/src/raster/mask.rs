@@ -14,12 +14,12 @@ const BLOCK: usize = 4096;
 /// `write(first, bytes)` gives a mask of `shape` from its value `first` on: 255 to keep and 0 to drop.
 /// It has one channel or the image's, and is stretched over the image without blending.
 pub fn keep(image: &mut Image, shape: Shape, mut write: impl FnMut(usize, &mut [u8])) -> Result<()> {
-    let own = image.shape();
-    if own.is_empty() {
+    let full = image.shape();
+    if full.is_empty() {
         return Ok(());
     }
     let size = image.view().pixel_size() / shape.channels;
-    if shape.size() == own.size() {
+    if shape.size() == full.size() {
         let mut mask = [0; BLOCK];
         for (number, block) in image.data_mut().chunks_mut(BLOCK * size).enumerate() {
             checkpoint()?;
@@ -29,11 +29,11 @@ pub fn keep(image: &mut Image, shape: Shape, mut write: impl FnMut(usize, &mut [
         }
         return Ok(());
     }
-    let columns: Vec<usize> = nearest_pixels(shape.width, own.width).collect();
-    let (mut coarse, mut fine) = (vec![0; shape.row_len()], vec![0; own.width * shape.channels]);
+    let columns: Vec<usize> = nearest_pixels(shape.width, full.width).collect();
+    let (mut coarse, mut fine) = (vec![0; shape.row_len()], vec![0; full.width * shape.channels]);
     let (mut bytes, mut current) = (vec![0; fine.len() * size], None);
     dispatch!(simd::level(), simd => {
-        for (row, y) in image.rows_mut().zip(nearest_pixels(shape.height, own.height)) {
+        for (row, y) in image.rows_mut().zip(nearest_pixels(shape.height, full.height)) {
             if current.replace(y) != Some(y) {
                 checkpoint()?;
                 write(y * shape.row_len(), &mut coarse);

@@ -129,8 +129,8 @@ pub fn superpixels(source: View<'_>, count: usize) -> Result<Vec<u32>> {
                 let (first, rise) = (y * width + within.start, (y as f32 - centre[0]).powi(2));
                 let distances = &mut distances[..within.len()];
                 distances.iter_mut().zip(&columns[within.start..]).for_each(|(to, x)| *to = (rise + (x - centre[1]).powi(2)) * nearness);
-                for (plane, own) in planes.chunks_exact(pixels).zip(&centre[2..]) {
-                    distances.iter_mut().zip(&plane[first..]).for_each(|(to, value)| *to += (value - own).powi(2));
+                for (plane, mean) in planes.chunks_exact(pixels).zip(&centre[2..]) {
+                    distances.iter_mut().zip(&plane[first..]).for_each(|(to, value)| *to += (value - mean).powi(2));
                 }
                 for ((least, owner), &distance) in least[first..].iter_mut().zip(&mut labels[first..]).zip(&*distances) {
                     (*least, *owner) = if distance < *least { (distance, label as u32) } else { (*least, *owner) };

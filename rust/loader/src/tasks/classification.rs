@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use stoker_annotations::ClassTable;
-use stoker_augment::{Folded, Plan, Primitive, Program, Source};
+use stoker_augment::{DrawKey, Folded, Plan, Primitive, Program};
 use stoker_image::codec::{Decoded, Header};
 use stoker_image::geometry::letterbox::Canvas;
 use stoker_image::geometry::rearrange;
@@ -130,7 +130,9 @@ impl Task for Classification {
                 resized(&decoded, edges, shape)?
             };
             let mut plan = match &self.program {
-                Some(program) => program.draw_image(Source::in_epoch(seed, epoch, index), shape, Vec::new)?.0,
+                Some(program) => {
+                    program.draw_image(DrawKey::in_epoch(seed, epoch, index), shape, Vec::new)?.0
+                }
                 None => Plan::new(shape),
             };
             if flips {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use stoker_annotations::DetectionTable;
-use stoker_augment::{Folded, Plan, Program, Source};
+use stoker_augment::{DrawKey, Folded, Plan, Program};
 use stoker_image::codec::Header;
 use stoker_image::geometry::letterbox::{Canvas, Placement};
 use stoker_image::geometry::warp::Projection;
@@ -89,8 +89,8 @@ impl Task for Detection {
         output: &mut [u8],
         clock: &mut StageClock,
     ) -> Result<Targets> {
-        let source = Source::in_epoch(seed, epoch, index);
-        let mut prepared = self.prepare(index as usize, source, clock)?;
+        let key = DrawKey::in_epoch(seed, epoch, index);
+        let mut prepared = self.prepare(index as usize, key, clock)?;
         let mut targets = Targets {
             size: [prepared.upright.height as i64, prepared.upright.width as i64],
             warning: prepared.warning.take(),
@@ -133,7 +133,7 @@ impl Task for Detection {
 }
 
 impl Detection {
-    pub(crate) fn prepare(&self, index: usize, source: Source, clock: &mut StageClock) -> Result<Prepared> {
+    pub(crate) fn prepare(&self, index: usize, key: DrawKey, clock: &mut StageClock) -> Result<Prepared> {
         let row = self.table.row(index);
         let mut prepare = || {
             let bytes = self.table.source.read(index)?;
@@ -144,7 +144,7 @@ impl Detection {
             let (upright, to_upright) = (header.upright(), row.to_upright(&header));
             let boxes = || row.boxes.iter().map(|edges| to_upright.bounds(edges.map(f64::from)));
             let (plan, for_boxes) = match &self.program {
-                Some(program) => program.draw_image(source, upright, || {
+                Some(program) => program.draw_image(key, upright, || {
                     let name =
                         |&label: &i64| self.table.classes().get(label as usize).cloned().unwrap_or_default();
                     boxes().zip(row.labels.iter().map(name)).collect()

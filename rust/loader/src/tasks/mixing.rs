@@ -1,6 +1,6 @@
 //! Mosaic and mixup. Each image is augmented on its own, and resampled straight into its part of the canvas.
 
-use stoker_augment::Source;
+use stoker_augment::DrawKey;
 use stoker_image::geometry::letterbox::{Canvas, Placement};
 use stoker_image::{Dtype, Image};
 use stoker_runtime::Result;
@@ -51,7 +51,7 @@ impl<'a> Mixer<'a> {
             let index = self.stream.below(self.task.table.source.len() as u64);
             match self.task.prepare(
                 index as usize,
-                Source::in_epoch(self.stream.next_u64(), self.epoch, index),
+                DrawKey::in_epoch(self.stream.next_u64(), self.epoch, index),
                 clock,
             ) {
                 Err(error) if is_fault_of_sample(&error) => {}

@@ -5,18 +5,21 @@ use stoker_image::{Image, View};
 use stoker_runtime::Result;
 
 use crate::Plan;
-use crate::draft::Draft;
+use crate::draw::builder::PlanBuilder;
 use crate::plan::Kernel;
 
 /// Lets `add` see three channels of a uint8 image that has four, and all of any other. Its steps keep the shape.
-pub fn beside_alpha(draft: &mut Draft, add: impl FnOnce(&mut Draft) -> Result<()>) -> Result<()> {
-    if draft.shape().channels != 4 {
-        return add(draft);
+pub fn beside_alpha(
+    builder: &mut PlanBuilder,
+    add: impl FnOnce(&mut PlanBuilder) -> Result<()>,
+) -> Result<()> {
+    if builder.shape().channels != 4 {
+        return add(builder);
     }
-    draft.require_colour(&[])?;
-    let mut colours = Draft::image(draft.shape().with_channels(3), draft.dtype());
+    builder.require_colour(&[])?;
+    let mut colours = PlanBuilder::image(builder.shape().with_channels(3), builder.dtype());
     add(&mut colours)?;
-    draft.apply(BesideAlpha { plan: colours.plan });
+    builder.apply(BesideAlpha { plan: colours.plan });
     Ok(())
 }
 

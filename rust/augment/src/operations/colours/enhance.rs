@@ -7,10 +7,10 @@ use stoker_runtime::{Error, Result};
 
 use super::alpha::beside_alpha;
 use crate::Parameter;
-use crate::draft::Draft;
-use crate::draws::Draws;
+use crate::draw::Draws;
+use crate::draw::builder::PlanBuilder;
 use crate::plan::Kernel;
-use crate::tone::Curve;
+use crate::plan::tone::Curve;
 
 /// The version of the image that a factor of 0 gives.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -30,21 +30,21 @@ pub struct Enhance {
 }
 
 impl Enhance {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        draft.require_colour(&[1, 3, 4])?;
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        builder.require_colour(&[1, 3, 4])?;
         if matches!(&self.dull, Dull::Filtered { weights, .. } if ![9, 25].contains(&weights.len())) {
             return Err(Error::argument("a filter's matrix must be 3 x 3 or 5 x 5"));
         }
         let factor = self.factor.as_ref().map_or(Ok(0.0), |factor| factor.number(draws))?.clamp(-1e6, 1e6);
-        let add = |draft: &mut Draft| {
+        let add = |builder: &mut PlanBuilder| {
             match self.dull {
-                Dull::Black => super::tone(draft, Curve::Multiply, vec![factor]),
-                Dull::Grey if draft.shape().channels == 1 => {}
-                _ => draft.apply(Enhancement { dull: self.dull.clone(), factor }),
+                Dull::Black => super::tone(builder, Curve::Multiply, vec![factor]),
+                Dull::Grey if builder.shape().channels == 1 => {}
+                _ => builder.apply(Enhancement { dull: self.dull.clone(), factor }),
             }
             Ok(())
         };
-        if self.factor.is_some() { beside_alpha(draft, add) } else { add(draft) }
+        if self.factor.is_some() { beside_alpha(builder, add) } else { add(builder) }
     }
 }
 

@@ -9,8 +9,8 @@ use super::Space;
 use super::alpha::beside_alpha;
 use super::shifts::by_channel;
 use crate::Parameter;
-use crate::draft::Draft;
-use crate::draws::Draws;
+use crate::draw::Draws;
+use crate::draw::builder::PlanBuilder;
 use crate::plan::Kernel;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -40,21 +40,21 @@ pub struct Histogram {
 }
 
 impl Histogram {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        if !matches!((&self.kind, self.through, draft.dtype()), (Kind::Clahe { .. }, None, Dtype::U16)) {
-            draft.require_colour(&[])?;
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        if !matches!((&self.kind, self.through, builder.dtype()), (Kind::Clahe { .. }, None, Dtype::U16)) {
+            builder.require_colour(&[])?;
         }
-        let methods = self.methods(draft, draws)?;
-        let through = self.through.filter(|_| matches!(draft.shape().channels, 3 | 4));
-        let add = |draft: &mut Draft| {
-            draft.apply(Spread { methods, through });
+        let methods = self.methods(builder, draws)?;
+        let through = self.through.filter(|_| matches!(builder.shape().channels, 3 | 4));
+        let add = |builder: &mut PlanBuilder| {
+            builder.apply(Spread { methods, through });
             Ok(())
         };
-        if through.is_some() { beside_alpha(draft, add) } else { add(draft) }
+        if through.is_some() { beside_alpha(builder, add) } else { add(builder) }
     }
 
-    fn methods(&self, draft: &Draft, draws: &mut Draws<'_>) -> Result<Vec<Method>> {
-        let shape = draft.shape();
+    fn methods(&self, builder: &PlanBuilder, draws: &mut Draws<'_>) -> Result<Vec<Method>> {
+        let shape = builder.shape();
         match &self.kind {
             Kind::Equalise => Ok(vec![Method::Equalise]),
             // imgaug hands only small colour images to Pillow, and its own version differs.
@@ -62,7 +62,7 @@ impl Histogram {
                 Ok(vec![Method::EqualiseInSteps { highest: shape.channels == 3 && shape.len() < 4096 }])
             }
             Kind::Stretch { cutoff, ignore, per_channel } => {
-                let cutoffs = by_channel(cutoff, per_channel.happens(draws)?, draft, draws)?;
+                let cutoffs = by_channel(cutoff, per_channel.happens(draws)?, builder, draws)?;
                 Ok(cutoffs
                     .iter()
                     .map(|cutoff| Method::Stretch {
@@ -74,24 +74,28 @@ impl Histogram {
             Kind::Clahe { limit, grid, least, per_channel } => {
                 let each = per_channel.happens(draws)?;
                 let (limits, rows) =
-                    (by_channel(limit, each, draft, draws)?, by_channel(&grid.0, each, draft, draws)?);
+                    (by_channel(limit, each, builder, draws)?, by_channel(&grid.0, each, builder, draws)?);
                 let columns = grid
                     .1
                     .as_ref()
-                    .map_or(Ok(rows.clone()), |columns| by_channel(columns, each, draft, draws))?;
+                    .map_or(Ok(rows.clone()), |columns| by_channel(columns, each, builder, draws))?;
                 let grids = rows
                     .into_iter()
                     .zip(columns)
                     .map(|(rows, columns)| [rows, columns].map(|count| count.max(*least).max(1.0).trunc()));
-                limits.into_iter().zip(grids).map(|(limit, grid)| clahe(limit, grid, draft.dtype())).collect()
+                limits
+                    .into_iter()
+                    .zip(grids)
+                    .map(|(limit, grid)| clahe(limit, grid, builder.dtype()))
+                    .collect()
             }
         }
     }
 }
 
 /// Each channel of a uint8 image.
-pub fn equalise(draft: &mut Draft) {
-    draft.apply(Spread { methods: vec![Method::Equalise], through: None });
+pub fn equalise(builder: &mut PlanBuilder) {
+    builder.apply(Spread { methods: vec![Method::Equalise], through: None });
 }
 
 fn clahe(limit: f64, grid @ [rows, columns]: [f64; 2], dtype: Dtype) -> Result<Method> {

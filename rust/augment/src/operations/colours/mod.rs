@@ -11,8 +11,8 @@ use serde::Deserialize;
 use stoker_runtime::Result;
 
 use crate::Parameter;
-use crate::draft::Draft;
-use crate::draws::Draws;
+use crate::draw::Draws;
+use crate::draw::builder::PlanBuilder;
 pub use histogram::equalise;
 pub use quantise::jpeg;
 pub use shifts::tone;
@@ -34,19 +34,19 @@ pub enum Operation {
 }
 
 impl Operation {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
         match self {
-            Self::Tone(tone) => tone.draw(draft, draws),
-            Self::Invert(invert) => invert.draw(draft, draws),
-            Self::Temperature(temperature) => temperature.draw(draft, draws),
-            Self::HueSaturation(shift) => shift.draw(draft, draws),
-            Self::ChangeSpace(change) => change.draw(draft, draws),
-            Self::Histogram(histogram) => histogram.draw(draft, draws),
-            Self::Quantise(quantise) => quantise.draw(draft, draws),
-            Self::Enhance(enhance) => enhance.draw(draft, draws),
+            Self::Tone(tone) => tone.draw(builder, draws),
+            Self::Invert(invert) => invert.draw(builder, draws),
+            Self::Temperature(temperature) => temperature.draw(builder, draws),
+            Self::HueSaturation(shift) => shift.draw(builder, draws),
+            Self::ChangeSpace(change) => change.draw(builder, draws),
+            Self::Histogram(histogram) => histogram.draw(builder, draws),
+            Self::Quantise(quantise) => quantise.draw(builder, draws),
+            Self::Enhance(enhance) => enhance.draw(builder, draws),
             Self::Jpeg { compression } => {
                 let quality = 1.0 + 99.0 * (1.0 - compression.number(draws)?.trunc() / 101.0);
-                jpeg(draft, quality.round_ties_even() as u8)
+                jpeg(builder, quality.round_ties_even() as u8)
             }
         }
     }

@@ -8,10 +8,10 @@ use stoker_runtime::Result;
 use super::alpha::beside_alpha;
 use super::{Space, convert, tone};
 use crate::Parameter;
-use crate::draft::Draft;
-use crate::draws::Draws;
+use crate::draw::Draws;
+use crate::draw::builder::PlanBuilder;
 use crate::plan::Kernel;
-use crate::tone::Curve;
+use crate::plan::tone::Curve;
 
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,39 +34,43 @@ pub struct Quantise {
 }
 
 impl Quantise {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        draft.require_colour(if self.through.is_some() { &[1, 3, 4] } else { &[] })?;
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        builder.require_colour(if self.through.is_some() { &[1, 3, 4] } else { &[] })?;
         let (count, filter) =
             (self.count.number(draws)?.round_ties_even(), self.interpolation.draw(draws)?.filter()?);
         let [from, to] = match &self.through {
-            Some((from, to)) if draft.shape().channels > 1 => {
+            Some((from, to)) if builder.shape().channels > 1 => {
                 [*from, to.draw(draws)?.choice("colour space")?]
             }
             _ => [Space::Rgb; 2],
         };
-        let (size, frame) = (draft.shape().size(), draft.frame.size());
+        let (size, frame) = (builder.shape().size(), builder.frame.size());
         let share = self.max_size.map_or(1.0, |most| (most as f64 / size[0].max(size[1]) as f64).min(1.0));
-        draft.resize_to(filter, frame, size.map(|side| ((side as f64 * share) as usize).max(1)))?;
-        let add = |draft: &mut Draft| {
-            convert(draft, from, to)?;
-            self.method.add(count, draft);
-            convert(draft, to, from)
+        builder.resize_to(filter, frame, size.map(|side| ((side as f64 * share) as usize).max(1)))?;
+        let add = |builder: &mut PlanBuilder| {
+            convert(builder, from, to)?;
+            self.method.add(count, builder);
+            convert(builder, to, from)
         };
-        if self.keep_alpha { beside_alpha(draft, add) } else { add(draft) }?;
-        draft.resize_to(filter, frame, size)
+        if self.keep_alpha { beside_alpha(builder, add) } else { add(builder) }?;
+        builder.resize_to(filter, frame, size)
     }
 }
 
 impl Method {
-    fn add(self, count: f64, draft: &mut Draft) {
-        let [height, width] = draft.shape().size();
+    fn add(self, count: f64, builder: &mut PlanBuilder) {
+        let [height, width] = builder.shape().size();
         match self {
-            Self::Bins { centred } => tone(draft, Curve::Quantise { centred }, vec![count.clamp(2.0, 256.0)]),
-            Self::Bits => tone(draft, Curve::Quantise { centred: false }, vec![count.clamp(1.0, 8.0).exp2()]),
+            Self::Bins { centred } => {
+                tone(builder, Curve::Quantise { centred }, vec![count.clamp(2.0, 256.0)])
+            }
+            Self::Bits => {
+                tone(builder, Curve::Quantise { centred: false }, vec![count.clamp(1.0, 8.0).exp2()])
+            }
             Self::Kmeans { rounds, rest } => {
                 let count = count.max(2.0) as usize;
                 if count < height * width {
-                    draft.apply(Kmeans { count, rounds: rounds.clamp(2, 100), rest });
+                    builder.apply(Kmeans { count, rounds: rounds.clamp(2, 100), rest });
                 }
             }
         }
@@ -92,10 +96,10 @@ impl Kernel for Kmeans {
 }
 
 /// Saves a uint8 image of one or three channels as a JPEG, and reads it again. `quality` is from 1 to 100.
-pub fn jpeg(draft: &mut Draft, quality: u8) -> Result<()> {
-    if draft.has_colours() {
-        draft.require_colour(&[1, 3])?;
-        draft.apply(Jpeg { quality: quality.clamp(1, 100) });
+pub fn jpeg(builder: &mut PlanBuilder, quality: u8) -> Result<()> {
+    if builder.has_colours() {
+        builder.require_colour(&[1, 3])?;
+        builder.apply(Jpeg { quality: quality.clamp(1, 100) });
     }
     Ok(())
 }

@@ -5,24 +5,24 @@ use stoker_image::Dtype;
 use stoker_image::colour::spaces::Space;
 use stoker_runtime::{Error, Result};
 
-use crate::draft::Draft;
-use crate::draws::{Draws, Size};
-use crate::tone::Curve;
+use crate::draw::builder::PlanBuilder;
+use crate::draw::{Draws, Size};
+use crate::plan::tone::Curve;
 use crate::{Parameter, Primitive};
 
 /// `values` has one number for all channels, or one for each.
-pub fn tone(draft: &mut Draft, curve: Curve, values: Vec<f64>) {
-    draft.plan.push(Primitive::Tone { curve, values });
+pub fn tone(builder: &mut PlanBuilder, curve: Curve, values: Vec<f64>) {
+    builder.plan.push(Primitive::Tone { curve, values });
 }
 
 /// A draw for each channel, or the first for all.
 pub fn by_channel(
     parameter: &Parameter,
     each: bool,
-    draft: &Draft,
+    builder: &PlanBuilder,
     draws: &mut Draws<'_>,
 ) -> Result<Vec<f64>> {
-    let mut values = parameter.numbers(draws, Size::row(&[draft.shape().channels]))?;
+    let mut values = parameter.numbers(draws, Size::row(&[builder.shape().channels]))?;
     if !each {
         values.truncate(1);
     }
@@ -39,14 +39,14 @@ pub struct Tone {
 }
 
 impl Tone {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
         let each = self.per_channel.happens(draws)?;
-        let values = by_channel(&self.value, each, draft, draws)?;
+        let values = by_channel(&self.value, each, builder, draws)?;
         let curve = match &self.cutoff {
-            Some(cutoff) => Curve::Sigmoid { cutoffs: by_channel(cutoff, each, draft, draws)? },
+            Some(cutoff) => Curve::Sigmoid { cutoffs: by_channel(cutoff, each, builder, draws)? },
             None => self.curve.clone(),
         };
-        tone(draft, curve, values);
+        tone(builder, curve, values);
         Ok(())
     }
 }
@@ -62,9 +62,9 @@ pub struct Invert {
 }
 
 impl Invert {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        let (dtype, each) = (draft.dtype(), self.per_channel.happens(draws)?);
-        let (values, full) = (by_channel(&self.p, each, draft, draws)?, dtype.range());
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        let (dtype, each) = (builder.dtype(), self.per_channel.happens(draws)?);
+        let (values, full) = (by_channel(&self.p, each, builder, draws)?, dtype.range());
         let range @ [low, high] = [0, 1].map(|end| self.range[end].unwrap_or(full[end]));
         if low >= high || low < full[0] || high > full[1] {
             return Err(Error::argument(format!(
@@ -79,7 +79,7 @@ impl Invert {
         let threshold = threshold.map(|level| if dtype == Dtype::U8 { level.trunc() } else { level });
         let above = self.above.happens(draws)?;
         if values.iter().any(|&value| value > 0.5) {
-            tone(draft, Curve::Invert { range, threshold, above }, values);
+            tone(builder, Curve::Invert { range, threshold, above }, values);
         }
         Ok(())
     }
@@ -92,11 +92,11 @@ pub struct Temperature {
 }
 
 impl Temperature {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        draft.require_colour(&[3])?;
-        super::convert(draft, self.space, Space::Rgb)?;
-        tone(draft, Curve::Scale, black_body(self.kelvin.number(draws)?).into());
-        super::convert(draft, Space::Rgb, self.space)
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        builder.require_colour(&[3])?;
+        super::convert(builder, self.space, Space::Rgb)?;
+        tone(builder, Curve::Scale, black_body(self.kelvin.number(draws)?).into());
+        super::convert(builder, Space::Rgb, self.space)
     }
 }
 
@@ -122,8 +122,8 @@ pub struct HueSaturation {
 }
 
 impl HueSaturation {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        draft.require_colour(&[3])?;
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        builder.require_colour(&[3])?;
         let shifts = match &self.value {
             Some(value) => {
                 let count = 1 + usize::from(self.per_channel.happens(draws)?);
@@ -134,7 +134,7 @@ impl HueSaturation {
         // Users give hue on a scale of 255 to the full circle.
         let hue = (shifts[0].trunc() as f32 / 255.0 * 180.0) as i32 % 180;
         let saturation = shifts[shifts.len() - 1].clamp(-255.0, 255.0) as i32;
-        draft.plan.push(Primitive::HueSaturation { space: self.space, hue, saturation });
+        builder.plan.push(Primitive::HueSaturation { space: self.space, hue, saturation });
         Ok(())
     }
 }

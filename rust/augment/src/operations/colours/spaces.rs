@@ -6,19 +6,19 @@ use stoker_image::{Image, View};
 use stoker_runtime::Result;
 
 use crate::Parameter;
-use crate::draft::Draft;
-use crate::draws::Draws;
+use crate::draw::Draws;
+use crate::draw::builder::PlanBuilder;
 use crate::plan::Kernel;
 
 /// Takes uint8 images of three channels. Grey has three equal ones.
-pub fn convert(draft: &mut Draft, from: Space, to: Space) -> Result<()> {
-    blend(draft, from, to, 1.0)
+pub fn convert(builder: &mut PlanBuilder, from: Space, to: Space) -> Result<()> {
+    blend(builder, from, to, 1.0)
 }
 
-fn blend(draft: &mut Draft, from: Space, to: Space, alpha: f64) -> Result<()> {
-    if from != to && draft.has_colours() {
-        draft.require_colour(&[3])?;
-        draft.apply(Conversion { from, to, alpha });
+fn blend(builder: &mut PlanBuilder, from: Space, to: Space, alpha: f64) -> Result<()> {
+    if from != to && builder.has_colours() {
+        builder.require_colour(&[3])?;
+        builder.apply(Conversion { from, to, alpha });
     }
     Ok(())
 }
@@ -31,9 +31,9 @@ pub struct ChangeSpace {
 }
 
 impl ChangeSpace {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
         let (alpha, to) = (self.alpha.number(draws)?, self.to.draw(draws)?.choice("colour space")?);
-        if alpha > 0.001 { blend(draft, self.from, to, alpha.min(1.0)) } else { Ok(()) }
+        if alpha > 0.001 { blend(builder, self.from, to, alpha.min(1.0)) } else { Ok(()) }
     }
 }
 

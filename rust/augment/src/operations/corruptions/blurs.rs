@@ -5,27 +5,27 @@ use stoker_image::{Border, Dtype, Matrix};
 use stoker_runtime::Result;
 
 use crate::Primitive;
-use crate::draft::Draft;
-use crate::formula::Term;
+use crate::draw::builder::PlanBuilder;
 use crate::operations::filters;
+use crate::operations::formula::Term;
 
 /// As scikit-image blurs.
-pub fn smooth(sigma: f64, draft: &mut Draft) -> Result<()> {
-    filters::gaussian(draft, sigma, (4.0 * sigma + 0.5) as usize, Border::Edge)
+pub fn smooth(sigma: f64, builder: &mut PlanBuilder) -> Result<()> {
+    filters::gaussian(builder, sigma, (4.0 * sigma + 0.5) as usize, Border::Edge)
 }
 
-pub fn gaussian(sigma: f64, draft: &mut Draft) -> Result<()> {
-    draft.evaluate(Term::Pixels.through(draft.shape(), Dtype::F32, |floats| smooth(sigma, floats))?);
+pub fn gaussian(sigma: f64, builder: &mut PlanBuilder) -> Result<()> {
+    builder.evaluate(Term::Pixels.through(builder.shape(), Dtype::F32, |floats| smooth(sigma, floats))?);
     Ok(())
 }
 
 /// Makes a convolution of integers drop the fraction that it would round.
-fn downwards(draft: &Draft) -> f64 {
-    if draft.dtype().is_float() { 0.0 } else { -0.49 }
+fn downwards(builder: &PlanBuilder) -> f64 {
+    if builder.dtype().is_float() { 0.0 } else { -0.49 }
 }
 
 /// Averages over a disc, whose rim is softened by `sigma`.
-pub fn defocus(radius: i64, sigma: f64, draft: &mut Draft) -> Result<()> {
+pub fn defocus(radius: i64, sigma: f64, builder: &mut PlanBuilder) -> Result<()> {
     let (half, reach) = (radius.max(8), if radius > 8 { 2 } else { 1 });
     let side = 2 * half as usize + 1;
     let from_centre = |place: i64| Border::Reflect.resolve(place, side).unwrap_or(0) as i64 - half;
@@ -39,12 +39,12 @@ pub fn defocus(radius: i64, sigma: f64, draft: &mut Draft) -> Result<()> {
     };
     let weights: Vec<f64> =
         square(0, 2 * half).map(weight).map(|weight| if weight < 1e-9 { 0.0 } else { weight }).collect();
-    filters::convolve(draft, &weights, side, side, Border::Reflect, downwards(draft))
+    filters::convolve(builder, &weights, side, side, Border::Reflect, downwards(builder))
 }
 
 /// Smears to one side, over twice `radius` pixels with half a bell. Steps that would leave the image count as black.
-pub fn streak(radius: usize, sigma: f64, degrees: f64, draft: &mut Draft) -> Result<()> {
-    let (length, (sin, cos), size) = (2 * radius, degrees.to_radians().sin_cos(), draft.shape().size());
+pub fn streak(radius: usize, sigma: f64, degrees: f64, builder: &mut PlanBuilder) -> Result<()> {
+    let (length, (sin, cos), size) = (2 * radius, degrees.to_radians().sin_cos(), builder.shape().size());
     let (side, bell) = (2 * length + 1, |step: usize| (-0.5 * (step as f64 / sigma).powi(2)).exp());
     let (mut weights, total) = (vec![0.0; side * side], (0..=length).map(bell).sum::<f64>());
     for step in 0..=length {
@@ -54,35 +54,35 @@ pub fn streak(radius: usize, sigma: f64, degrees: f64, draft: &mut Draft) -> Res
                 bell(step) / total;
         }
     }
-    filters::convolve(draft, &weights, side, side, Border::Edge, downwards(draft))
+    filters::convolve(builder, &weights, side, side, Border::Edge, downwards(builder))
 }
 
 /// Enlarges the centre by `factor`, with SciPy's rounding.
-pub fn enlarge(factor: f64, draft: &mut Draft) {
-    let [(down, top), (across, left)] = draft.shape().size().map(|side| {
+pub fn enlarge(factor: f64, builder: &mut PlanBuilder) {
+    let [(down, top), (across, left)] = builder.shape().size().map(|side| {
         let kept = (side as f64 / factor).ceil();
         let slope = ((kept - 1.0) / ((kept * factor).round_ties_even() - 1.0).max(1.0)).max(1e-6);
         (slope, ((side as f64 - kept) / 2.0).floor() + 0.5 - 0.5 * slope)
     });
-    draft.plan.push(Primitive::Warp {
+    builder.plan.push(Primitive::Warp {
         matrix: Matrix([[1.0 / across, 0.0, -left / across], [0.0, 1.0 / down, -top / down]]),
         inverse: Matrix([[across, 0.0, left], [0.0, down, top]]),
         interpolation: Interpolation::Linear,
         border: Border::Edge,
-        fill: vec![0.0; draft.shape().channels],
+        fill: vec![0.0; builder.shape().channels],
     });
 }
 
 /// The mean of the image and of `count` enlargements, of which the first is by one.
-pub fn zoom(count: usize, step: f64, draft: &mut Draft) -> Result<()> {
+pub fn zoom(count: usize, step: f64, builder: &mut PlanBuilder) -> Result<()> {
     let mut sum = Term::Pixels * 2.0;
     for index in 1..count {
         sum = sum
-            + Term::Pixels.through(draft.shape(), Dtype::U8, |copy| {
+            + Term::Pixels.through(builder.shape(), Dtype::U8, |copy| {
                 enlarge(1.0 + index as f64 * ((1.0 + step) - 1.0), copy);
                 Ok(())
             })?;
     }
-    draft.evaluate(sum / (count + 1) as f64);
+    builder.evaluate(sum / (count + 1) as f64);
     Ok(())
 }

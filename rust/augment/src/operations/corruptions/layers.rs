@@ -8,14 +8,14 @@ use stoker_runtime::random::Words;
 use super::blurs::{enlarge, smooth, streak};
 use super::kernels::Corrupting;
 use crate::Primitive;
-use crate::draft::Draft;
-use crate::draws::Draws;
-use crate::field::{Field, Law};
-use crate::formula::{Formula, Reduction, Term};
+use crate::draw::Draws;
+use crate::draw::builder::PlanBuilder;
+use crate::operations::formula::{Formula, Reduction, Term};
 use crate::operations::{colours, filters};
+use crate::plan::field::{Distribution, Field};
 
 fn normal(centre: f64, scale: f64, draws: &mut Draws<'_>, plane: Shape) -> Term {
-    Term::Field(Field::noise(Law::Normal, centre, scale, draws, plane))
+    Term::Field(Field::noise(Distribution::Normal, centre, scale, draws, plane))
 }
 
 /// Zero where the pixels are below `threshold`.
@@ -59,16 +59,17 @@ fn plasma(plane: Shape, decay: f64, draws: &mut Draws<'_>) -> Result<Term> {
     Ok(Term::Field(Field::Values { shape: plane, values }))
 }
 
-pub fn fog(grade: usize, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+pub fn fog(grade: usize, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
     let (depth, decay) = [(1.5, 2.0), (2.0, 2.0), (2.5, 1.7), (2.5, 1.5), (3.0, 1.4)][grade];
-    let (mist, top) =
-        (plasma(draft.shape().with_channels(1), decay, draws)?, || Term::Pixels.reduced(Reduction::Highest));
-    draft.evaluate((Term::Pixels + mist * (255.0 * depth)) * (top() / (top() + 255.0 * depth)));
+    let (mist, top) = (plasma(builder.shape().with_channels(1), decay, draws)?, || {
+        Term::Pixels.reduced(Reduction::Highest)
+    });
+    builder.evaluate((Term::Pixels + mist * (255.0 * depth)) * (top() / (top() + 255.0 * depth)));
     Ok(())
 }
 
 /// Needles of ice on a cloudy pane. The colours and contrasts are those of the photographs that ImageNet-C uses.
-pub fn frost(grade: usize, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+pub fn frost(grade: usize, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
     let (kept, added) = [(1.0, 0.4), (0.8, 0.6), (0.7, 0.7), (0.65, 0.7), (0.6, 0.75)][grade];
     let pale = ([201.0, 205.0, 214.0], 22.0);
     let panes = [
@@ -79,20 +80,21 @@ pub fn frost(grade: usize, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<(
         ([112.0, 123.0, 135.0], 43.0),
     ];
     let ((colour, contrast), plane, first) =
-        (panes[draws.below(5) as usize], draft.shape().with_channels(1), 360.0 * draws.unit());
+        (panes[draws.below(5) as usize], builder.shape().with_channels(1), 360.0 * draws.unit());
     let mut ice = (plasma(plane, 1.3, draws)? - 0.5) * 3.5;
     for direction in 0..3 {
-        let seeds = Term::Field(Field::noise(Law::Uniform, 0.0, 1.0, draws, plane)).below(0.008) - 0.008;
+        let seeds =
+            Term::Field(Field::noise(Distribution::Uniform, 0.0, 1.0, draws, plane)).below(0.008) - 0.008;
         ice = ice
             + seeds.through(plane, Dtype::F32, |needles| {
                 streak(10, 12.0, first + 60.0 * f64::from(direction), needles)
             })? * 14.0;
     }
-    draft.evaluate(Term::Pixels * kept + (ice * contrast + Term::colour(&colour)).clip(0.0, 255.0) * added);
+    builder.evaluate(Term::Pixels * kept + (ice * contrast + Term::colour(&colour)).clip(0.0, 255.0) * added);
     Ok(())
 }
 
-pub fn snow(grade: usize, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+pub fn snow(grade: usize, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
     let (centre, zoom, threshold, radius, sigma, kept) = [
         (0.1, 3.0, 0.5, 10, 4.0, 0.8),
         (0.2, 2.0, 0.5, 12, 4.0, 0.7),
@@ -100,7 +102,7 @@ pub fn snow(grade: usize, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()
         (0.55, 4.5, 0.85, 12, 8.0, 0.65),
         (0.55, 2.5, 0.85, 12, 12.0, 0.55),
     ][grade];
-    let (plane, degrees) = (draft.shape().with_channels(1), 90.0 * draws.unit() - 135.0);
+    let (plane, degrees) = (builder.shape().with_channels(1), 90.0 * draws.unit() - 135.0);
     let flakes = normal(centre, 0.3, draws, plane).through(plane, Dtype::F32, |layer| {
         enlarge(zoom, layer);
         layer.evaluate(from_level(threshold).clip(0.0, 1.0) * 255.0);
@@ -113,12 +115,12 @@ pub fn snow(grade: usize, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()
         Ok(())
     })?;
     let grey = (Term::Pixels * Term::colour(&[0.299, 0.587, 0.114])).reduced(Reduction::SumOfChannels);
-    draft.evaluate(Term::Pixels * kept + Term::Pixels.at_least(grey * 1.5 + 127.5) * (1.0 - kept) + flakes);
+    builder.evaluate(Term::Pixels * kept + Term::Pixels.at_least(grey * 1.5 + 127.5) * (1.0 - kept) + flakes);
     Ok(())
 }
 
 /// Water for the three lower severities, and then mud.
-pub fn spatter(grade: usize, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
+pub fn spatter(grade: usize, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
     let (centre, scale, sigma, threshold) = [
         (0.65, 0.3, 4.0, 0.69),
         (0.65, 0.3, 3.0, 0.68),
@@ -126,7 +128,7 @@ pub fn spatter(grade: usize, draft: &mut Draft, draws: &mut Draws<'_>) -> Result
         (0.65, 0.3, 1.0, 0.65),
         (0.67, 0.4, 1.0, 0.65),
     ][grade];
-    let plane = draft.shape().with_channels(1);
+    let plane = builder.shape().with_channels(1);
     let liquid = normal(centre, scale, draws, plane).through(plane, Dtype::F32, |layer| {
         smooth(sigma, layer)?;
         if grade < 3 {
@@ -140,7 +142,7 @@ pub fn spatter(grade: usize, draft: &mut Draft, draws: &mut Draws<'_>) -> Result
         }
         Ok(())
     })?;
-    draft.evaluate(match grade {
+    builder.evaluate(match grade {
         ..3 => Term::Pixels + liquid * [0.6, 0.6, 0.5][grade] * Term::colour(&[175.0, 238.0, 238.0]),
         _ => Term::Pixels + (Term::colour(&[63.0, 42.0, 20.0]) - Term::Pixels) * liquid,
     });
@@ -148,12 +150,19 @@ pub fn spatter(grade: usize, draft: &mut Draft, draws: &mut Draws<'_>) -> Result
 }
 
 /// A relief of how far each pixel is from the rim of a drop.
-fn ripples(draft: &mut Draft) -> Result<()> {
-    let mean = |draft: &mut Draft| filters::average(draft, [3.0; 2]);
-    draft.convert(Corrupting::EdgeDistance {}, draft.shape(), Dtype::F32)?;
-    mean(draft)?;
-    draft.convert(Formula { term: (Term::Pixels + 1e-4).floor() }, draft.shape(), Dtype::U8)?;
-    colours::equalise(draft);
-    filters::convolve(draft, &[-2.0, -1.0, 0.0, -1.0, 1.0, 1.0, 0.0, 1.0, 2.0], 3, 3, Border::Reflect, 0.0)?;
-    mean(draft)
+fn ripples(builder: &mut PlanBuilder) -> Result<()> {
+    let mean = |builder: &mut PlanBuilder| filters::average(builder, [3.0; 2]);
+    builder.convert(Corrupting::EdgeDistance {}, builder.shape(), Dtype::F32)?;
+    mean(builder)?;
+    builder.convert(Formula { term: (Term::Pixels + 1e-4).floor() }, builder.shape(), Dtype::U8)?;
+    colours::equalise(builder);
+    filters::convolve(
+        builder,
+        &[-2.0, -1.0, 0.0, -1.0, 1.0, 1.0, 0.0, 1.0, 2.0],
+        3,
+        3,
+        Border::Reflect,
+        0.0,
+    )?;
+    mean(builder)
 }

@@ -7,7 +7,7 @@ use stoker_image::{Border, Image, Matrix, Shape, View};
 use stoker_runtime::{Error, Result};
 
 use super::{convolve, window};
-use crate::draft::Draft;
+use crate::draw::builder::PlanBuilder;
 use crate::plan::Kernel;
 
 #[derive(Debug, Serialize)]
@@ -44,25 +44,25 @@ impl Kernel for Blur {
 }
 
 /// imgaug takes the first size for the width, whatever its manual says.
-pub fn average(draft: &mut Draft, [columns, rows]: [f64; 2]) -> Result<()> {
+pub fn average(builder: &mut PlanBuilder, [columns, rows]: [f64; 2]) -> Result<()> {
     let (rows, columns) = (window(rows, "k")?, window(columns, "k")?);
     if rows * columns > 1 {
-        draft.apply(Blur::Average { rows, columns });
+        builder.apply(Blur::Average { rows, columns });
     }
     Ok(())
 }
 
 /// An even `side` counts as the next odd one.
-pub fn median(draft: &mut Draft, side: f64) -> Result<()> {
+pub fn median(builder: &mut PlanBuilder, side: f64) -> Result<()> {
     let side = window(side, "a median's window")?;
     if side > 1 {
-        draft.apply(Blur::Median { side: side | 1 });
+        builder.apply(Blur::Median { side: side | 1 });
     }
     Ok(())
 }
 
-pub fn bilateral(draft: &mut Draft, diameter: f64, sigmas: [f64; 2]) -> Result<()> {
-    let (channels, dtype) = (draft.shape().channels, draft.dtype());
+pub fn bilateral(builder: &mut PlanBuilder, diameter: f64, sigmas: [f64; 2]) -> Result<()> {
+    let (channels, dtype) = (builder.shape().channels, builder.dtype());
     if channels != 3 || !dtype.fits_single() {
         return Err(Error::argument(format!(
             "takes images of 3 channels and of float32 or a dtype of up to 16 bits, not {channels} of {}",
@@ -75,14 +75,14 @@ pub fn bilateral(draft: &mut Draft, diameter: f64, sigmas: [f64; 2]) -> Result<(
         1 => return Ok(()),
         diameter => diameter / 2,
     };
-    draft.apply(Blur::Bilateral { radius: radius.max(1), sigma_colour, sigma_space });
+    builder.apply(Blur::Bilateral { radius: radius.max(1), sigma_colour, sigma_space });
     Ok(())
 }
 
-pub fn mean_shift(draft: &mut Draft, radius: f64, colour_radius: f64, feedback: bool) -> Result<()> {
-    draft.require_colour(&[1, 3])?;
+pub fn mean_shift(builder: &mut PlanBuilder, radius: f64, colour_radius: f64, feedback: bool) -> Result<()> {
+    builder.require_colour(&[1, 3])?;
     window(radius, "the spatial radius")?;
-    draft.apply(Blur::MeanShift {
+    builder.apply(Blur::MeanShift {
         radius: radius.max(0.0),
         colour_radius: colour_radius.clamp(0.0, 256.0),
         feedback,
@@ -91,7 +91,13 @@ pub fn mean_shift(draft: &mut Draft, radius: f64, colour_radius: f64, feedback: 
 }
 
 /// Smears along a line, which is drawn upright in uint8 and then turned by `degrees`.
-pub fn motion(draft: &mut Draft, length: f64, degrees: f64, direction: f64, order: f64) -> Result<()> {
+pub fn motion(
+    builder: &mut PlanBuilder,
+    length: f64,
+    degrees: f64,
+    direction: f64,
+    order: f64,
+) -> Result<()> {
     let side = window(length, "k")? | 1;
     let (shape, first) =
         (Shape { height: side, width: side, channels: 1 }, direction.clamp(-1.0, 1.0).midpoint(1.0));
@@ -112,5 +118,12 @@ pub fn motion(draft: &mut Draft, length: f64, degrees: f64, direction: f64, orde
     warp(upright.view(), Map::Affine(back), interpolation, Border::Constant, &[0.0], &mut turned)?;
     let levels = turned.view().data().iter().map(|&level| f64::from(level));
     let total: f64 = levels.clone().sum();
-    convolve(draft, &levels.map(|level| level / total).collect::<Vec<_>>(), side, side, Border::Reflect, 0.0)
+    convolve(
+        builder,
+        &levels.map(|level| level / total).collect::<Vec<_>>(),
+        side,
+        side,
+        Border::Reflect,
+        0.0,
+    )
 }

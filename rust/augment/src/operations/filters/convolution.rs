@@ -4,7 +4,7 @@ use serde::Serialize;
 use stoker_image::{Border, Image, View};
 use stoker_runtime::{Error, Result};
 
-use crate::draft::Draft;
+use crate::draw::builder::PlanBuilder;
 use crate::plan::Kernel;
 
 #[derive(Debug, Serialize)]
@@ -36,7 +36,7 @@ impl Kernel for Convolve {
 /// Lays `weights`, row by row and unmirrored, over each pixel, with the one at (`rows / 2`, `columns / 2`) on it,
 /// and adds `offset`. A constant border is zero.
 pub fn convolve(
-    draft: &mut Draft,
+    builder: &mut PlanBuilder,
     weights: &[f64],
     rows: usize,
     columns: usize,
@@ -56,15 +56,15 @@ pub fn convolve(
             "a matrix must hold numbers within 1e30 of zero, not {weight:e}"
         )));
     }
-    draft.apply(Convolve { weights: weights.to_vec(), columns, border, offset });
+    builder.apply(Convolve { weights: weights.to_vec(), columns, border, offset });
     Ok(())
 }
 
 /// Mixes the result of a 3 x 3 matrix into the image.
-pub fn mix(draft: &mut Draft, alpha: f64, effect: [f64; 9]) -> Result<()> {
+pub fn mix(builder: &mut PlanBuilder, alpha: f64, effect: [f64; 9]) -> Result<()> {
     let mut weights = effect.map(|weight| alpha * weight);
     weights[4] += 1.0 - alpha;
-    convolve(draft, &weights, 3, 3, Border::Reflect, 0.0)
+    convolve(builder, &weights, 3, 3, Border::Reflect, 0.0)
 }
 
 /// Takes from each pixel mostly those neighbours that lie towards `turns`, clockwise from above.

@@ -6,12 +6,12 @@ use stoker_image::{Image, View};
 use stoker_runtime::{Error, Result};
 
 use super::blurs;
-use crate::draft::Draft;
-use crate::draws::{Draws, Size};
+use crate::draw::builder::PlanBuilder;
+use crate::draw::{Draws, Size};
 use crate::operations::Pair;
 use crate::operations::colours::{self, Space};
 use crate::plan::Kernel;
-use crate::tone::Curve;
+use crate::plan::tone::Curve;
 use crate::{Parameter, Primitive};
 
 #[derive(Debug, Clone, Deserialize)]
@@ -34,8 +34,8 @@ struct PaintEdges {
 }
 
 impl Canny {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        draft.require_colour(&[1, 3, 4])?;
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        builder.require_colour(&[1, 3, 4])?;
         let (alpha, [a, b]) = (self.alpha.number(draws)?.min(1.0), self.thresholds.numbers(draws)?);
         let aperture = match self.aperture.number(draws)? as usize {
             size @ ..=8 => size.saturating_sub(1) | 1,
@@ -43,13 +43,13 @@ impl Canny {
         };
         let mut colour = |parameter: &Parameter| -> Result<Vec<u8>> {
             Ok(match parameter.numbers(draws, Size::whole(&[3]))?[..] {
-                [r, g, b] if draft.shape().channels == 1 => vec![(0.299 * r + 0.587 * g + 0.114 * b) as u8],
+                [r, g, b] if builder.shape().channels == 1 => vec![(0.299 * r + 0.587 * g + 0.114 * b) as u8],
                 ref levels => levels.iter().map(|&level| level as u8).collect(),
             })
         };
         let colours = [colour(&self.colours[0])?, colour(&self.colours[1])?];
         if alpha > 0.0 && aperture > 1 {
-            draft.apply(PaintEdges { thresholds: [a.min(b), a.max(b)], aperture, alpha, colours });
+            builder.apply(PaintEdges { thresholds: [a.min(b), a.max(b)], aperture, alpha, colours });
         }
         Ok(())
     }
@@ -103,28 +103,28 @@ struct Ink {
 }
 
 impl Cartoon {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        draft.require_colour(&[3])?;
-        let is_small = draft.shape().size().iter().all(|&side| side < 400);
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        builder.require_colour(&[3])?;
+        let is_small = builder.shape().size().iter().all(|&side| side < 400);
         let ([radius, colour_radius], [usual, highest]) =
             if is_small { ([10.0, 20.0], [200, 254]) } else { ([15.0, 40.0], [90, 99]) };
-        blurs::median(draft, self.blur_ksize.number(draws)?.round_ties_even())?;
+        blurs::median(builder, self.blur_ksize.number(draws)?.round_ties_even())?;
         let (size, saturation) = (self.segmentation_size.number(draws)?, self.saturation.number(draws)?);
         if size > 0.0 {
-            blurs::mean_shift(draft, (radius * size).trunc(), (colour_radius * size).trunc(), false)?;
+            blurs::mean_shift(builder, (radius * size).trunc(), (colour_radius * size).trunc(), false)?;
         }
         let threshold =
             highest.min((usual as f64 * self.edge_prevalence.number(draws)?.max(0.0).recip()) as usize);
-        colours::convert(draft, self.space, Space::Rgb)?;
-        draft.apply(Ink { by_canny: is_small, threshold, only_lines: self.only_lines });
+        colours::convert(builder, self.space, Space::Rgb)?;
+        builder.apply(Ink { by_canny: is_small, threshold, only_lines: self.only_lines });
         if (saturation - 1.0).abs() <= 0.01 {
-            return colours::convert(draft, Space::Rgb, self.space);
+            return colours::convert(builder, Space::Rgb, self.space);
         }
-        colours::convert(draft, Space::Rgb, Space::Hsv)?;
-        draft
+        colours::convert(builder, Space::Rgb, Space::Hsv)?;
+        builder
             .plan
             .push(Primitive::Tone { curve: Curve::Multiply, values: vec![1.0, saturation.max(0.0), 1.0] });
-        colours::convert(draft, Space::Hsv, self.space)
+        colours::convert(builder, Space::Hsv, self.space)
     }
 }
 

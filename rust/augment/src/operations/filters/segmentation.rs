@@ -7,8 +7,8 @@ use stoker_image::{Image, Shape, View};
 use stoker_runtime::{Error, Result};
 
 use crate::Parameter;
-use crate::draft::Draft;
-use crate::draws::{Draws, Size};
+use crate::draw::builder::PlanBuilder;
+use crate::draw::{Draws, Size};
 use crate::plan::Kernel;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -76,8 +76,8 @@ impl Kernel for Paint {
 }
 
 impl Segmentation {
-    pub fn draw(&self, draft: &mut Draft, draws: &mut Draws<'_>) -> Result<()> {
-        let shape = draft.shape();
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        let shape = builder.shape();
         let factor =
             self.max_size.map_or(1.0, |most| (most as f64 / shape.height.max(shape.width) as f64).min(1.0));
         let [height, width] = shape.size().map(|side| ((side as f64 * factor) as usize).max(1));
@@ -97,11 +97,11 @@ impl Segmentation {
             }
         };
         let filter = self.interpolation.as_ref().map(|name| name.draw(draws)?.filter()).transpose()?;
-        draft.resize(filter.unwrap_or(Filter::Linear), [height, width])?;
+        builder.resize(filter.unwrap_or(Filter::Linear), [height, width])?;
         if let Some(paint) = paint {
-            draft.apply(paint);
+            builder.apply(paint);
         }
-        draft.resize(filter.unwrap_or(Filter::Area), shape.size())
+        builder.resize(filter.unwrap_or(Filter::Area), shape.size())
     }
 }
 

@@ -1,4 +1,4 @@
-//! A frame: the picture's components, their geometry at the chosen scale, and their samples.
+//! A frame: the image's components, their geometry at the chosen scale, and their samples.
 
 use stoker_runtime::{Buffer, Result};
 
@@ -26,7 +26,7 @@ pub struct Component {
     pub quantisation: Option<[u16; 64]>,
     /// A bit for each coefficient whose last bit has been sent.
     pub finished: u64,
-    /// The blocks that hold picture; a scan of this component alone has just these.
+    /// The blocks that hold image; a scan of this component alone has just these.
     pub blocks: [usize; 2],
     /// Blocks in a row of `coefficients`, which are padded to whole coded units.
     pub blocks_per_row: usize,
@@ -34,7 +34,7 @@ pub struct Component {
     pub first_kept: [usize; 2],
     pub kept: [usize; 2],
     pub block_side: usize,
-    /// The samples of `plane` that hold picture.
+    /// The samples of `plane` that hold image.
     pub size: [usize; 2],
     /// Output pixels for each sample.
     pub stretch: [usize; 2],
@@ -86,8 +86,8 @@ impl Frame {
             let span = most.map(|factor| factor * block_side);
             let divides = |side: usize| (0..2).all(|axis| span[axis] % (sampling[axis] * side) == 0);
             // A subsampled component is reduced less, which can save upsampling it.
-            let own_side = [8, 4, 2, 1].into_iter().find(|&side| side >= block_side && divides(side));
-            let own_side = own_side.ok_or_else(|| unsupported("fractional subsampling"))?;
+            let component_side = [8, 4, 2, 1].into_iter().find(|&side| side >= block_side && divides(side));
+            let component_side = component_side.ok_or_else(|| unsupported("fractional subsampling"))?;
             let [blocks_per_row, block_rows] = [0, 1].map(|axis| units[axis] * sampling[axis]);
             let kept = [0, 1].map(|axis| kept_sides[axis].div_ceil(unit[axis]) * sampling[axis]);
             let measure = |sides: [usize; 2], per_block: usize| {
@@ -106,10 +106,10 @@ impl Frame {
                 first_kept: [0, 1].map(|axis| origin[axis] / unit[axis] * sampling[axis]),
                 kept,
                 blocks_per_row,
-                block_side: own_side,
-                size: measure(kept_sides, own_side),
-                stretch: [0, 1].map(|axis| span[axis] / (sampling[axis] * own_side)),
-                plane: Buffer::new(kept[0] * kept[1] * own_side * own_side)?,
+                block_side: component_side,
+                size: measure(kept_sides, component_side),
+                stretch: [0, 1].map(|axis| span[axis] / (sampling[axis] * component_side)),
+                plane: Buffer::new(kept[0] * kept[1] * component_side * component_side)?,
                 coefficients,
             })
         };

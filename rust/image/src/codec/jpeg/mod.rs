@@ -42,10 +42,10 @@ fn unsupported(feature: &str) -> Error {
 }
 
 fn cut_short() -> Error {
-    Error::malformed("the JPEG's data ends before its picture does")
+    Error::malformed("the JPEG's data ends before its image does")
 }
 
-/// `divisor` is 1, 2, 4 or 8. Gives pixels that hold `part`, and their left and top in the full picture.
+/// `divisor` is 1, 2, 4 or 8. Gives pixels that hold `part`, and their left and top in the full image.
 pub fn decode(mut rest: &[u8], divisor: usize, part: Option<[usize; 4]>) -> Result<(Image, [usize; 2])> {
     let mut tables = Tables::default();
     let mut frame: Option<Frame> = None;

@@ -1,4 +1,4 @@
-//! What saving as a JPEG does to a picture, with libjpeg's defaults and pixels. The bitstream loses nothing,
+//! What saving as a JPEG does to an image, with libjpeg's defaults and pixels. The bitstream loses nothing,
 //! so the quantised blocks go straight to the decoder's inverse transform.
 
 use fearless_simd::{dispatch, i16x8, i32x8, prelude::*};
@@ -92,9 +92,9 @@ fn degrade(plane: &[u8], width: usize, steps: [u16; 64], component: &mut Compone
     let (mut output, mut band, mut wide) =
         (Output::new(component), vec![0; 64 * across], vec![0; 32 * across]);
     let extend = |y: usize, row: &mut [u8]| {
-        let own = &plane[(y * width).min(plane.len() - width)..][..width];
-        row[..width].copy_from_slice(own);
-        row[width..].fill(own[width - 1]);
+        let samples = &plane[(y * width).min(plane.len() - width)..][..width];
+        row[..width].copy_from_slice(samples);
+        row[width..].fill(samples[width - 1]);
     };
     for y in 0..down {
         checkpoint()?;

@@ -46,9 +46,9 @@ impl<'a> Upsampler<'a> {
         }
         (self.sums[0], self.sums[width + 1]) = (self.sums[1], self.sums[width]);
         let neighbours = self.sums.iter().zip(&self.sums[1..]).zip(&self.sums[2..]);
-        for (pair, ((left, own), right)) in self.row.as_chunks_mut().0.iter_mut().zip(neighbours) {
-            *pair =
-                ((3 * own + left + biases[0]) >> 4 | (3 * own + right + biases[1]) >> 4 << 8).to_le_bytes();
+        for (pair, ((left, centre), right)) in self.row.as_chunks_mut().0.iter_mut().zip(neighbours) {
+            *pair = ((3 * centre + left + biases[0]) >> 4 | (3 * centre + right + biases[1]) >> 4 << 8)
+                .to_le_bytes();
         }
         &self.row
     }

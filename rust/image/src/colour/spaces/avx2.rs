@@ -97,8 +97,8 @@ fearless_simd::kernel!(
                 share(_mm256_unpacklo_epi8(spread, zero), _mm256_unpacklo_epi8(some_value, zero)),
                 share(_mm256_unpackhi_epi8(spread, zero), _mm256_unpackhi_epi8(some_value, zero)),
             );
-            let own = choose(_mm256_blendv_epi8(zero, bytes(180), turn), bytes(60), bytes(120));
-            [_mm256_add_epi8(own, turn), saturation, value]
+            let sector = choose(_mm256_blendv_epi8(zero, bytes(180), turn), bytes(60), bytes(120));
+            [_mm256_add_epi8(sector, turn), saturation, value]
         });
     }
 );

@@ -49,10 +49,10 @@ impl Across {
     fn new((filter, from, to, channels, shrinking): Task) -> Self {
         let exact = Taps::<f64>::new(filter, from, to, shrinking);
         let mut taps = Vec::with_capacity(exact.taps.len());
-        for own in exact.taps.chunks_exact(exact.per_target) {
-            let weights = fixed::quantised(own.iter().map(|tap| -tap.1), 7);
+        for pixel_taps in exact.taps.chunks_exact(exact.per_target) {
+            let weights = fixed::quantised(pixel_taps.iter().map(|tap| -tap.1), 7);
             taps.extend(
-                own.iter().zip(weights).map(|(tap, weight)| (tap.0 as usize * channels, weight as i8)),
+                pixel_taps.iter().zip(weights).map(|(tap, weight)| (tap.0 as usize * channels, weight as i8)),
             );
         }
         Self { taps, count: exact.per_target, channels }
@@ -86,7 +86,7 @@ fn blend_rows(
     let (stride, count) = (target.shape().row_len().next_multiple_of(fixed::BLOCK), down.per_target);
     let (mut ring, mut ready, mut taps) = (Aligned::new(RING * stride)?, 0, Vec::new());
     let ring = &mut *ring;
-    for ((row, own), places) in
+    for ((row, pixel_taps), places) in
         target.rows_mut().zip(down.taps.chunks_exact(count)).zip(places.chunks_exact(count))
     {
         checkpoint()?;
@@ -101,7 +101,7 @@ fn blend_rows(
             places
                 .iter()
                 .map(|place| place % RING * stride)
-                .zip(fixed::quantised(own.iter().map(|tap| -tap.1), 14)),
+                .zip(fixed::quantised(pixel_taps.iter().map(|tap| -tap.1), 14)),
         );
         fixed::sum_to_levels(ring, &taps, CENTRE / 2 + 32, 6, row);
     }

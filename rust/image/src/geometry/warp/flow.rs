@@ -108,7 +108,7 @@ impl Flow {
     }
 
     fn make(&self) -> Result<Shifts> {
-        let mut rows = Rows::new(self)?;
+        let mut rows = FlowRows::new(self)?;
         let mut values = Buffer::new(2 * self.height * rows.stride * size_of::<f32>())?;
         for row in bytemuck::cast_slice_mut(&mut values).chunks_mut(2 * rows.stride) {
             checkpoint()?;
@@ -119,7 +119,7 @@ impl Flow {
 
     /// Rows must be asked for in order.
     pub(super) fn writer(&self) -> Result<Writer<'_>> {
-        let mut rows = Rows::new(self)?;
+        let mut rows = FlowRows::new(self)?;
         let mut shifts = vec![0.0; 2 * rows.stride];
         Ok(Box::new(move |y, [xs, ys]| {
             rows.next(&mut shifts);
@@ -203,7 +203,7 @@ impl Flow {
 
 /// Makes the shifts row by row. The noise reaches past the edges; a word's low half is for the shift across, and its
 /// high half for that down.
-struct Rows<'a> {
+struct FlowRows<'a> {
     flow: &'a Flow,
     stride: usize,
     noise: Vec<f32>,
@@ -216,7 +216,7 @@ struct Rows<'a> {
     scaled: Vec<f32>,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> FlowRows<'a> {
     fn new(flow: &'a Flow) -> Result<Self> {
         let ([down, across], stride) = (
             flow.weights.each_ref().map(|weights| 2 * weights.len() - 1),

@@ -157,9 +157,9 @@ fn blend<R: Real, const TAPS: usize>(
     let levels: &mut [R] = bytemuck::cast_slice_mut(&mut copy);
     for (y, line) in levels.chunks_exact_mut(stride).enumerate() {
         checkpoint()?;
-        let (own, rest) = line.split_at_mut(if y < height { shape.row_len() } else { 0 });
+        let (loaded, rest) = line.split_at_mut(if y < height { shape.row_len() } else { 0 });
         if y < height {
-            dtype.load(source.row(y), own);
+            dtype.load(source.row(y), loaded);
         }
         rest.iter_mut().zip(fill.iter().cycle()).for_each(|(level, &fill)| *level = R::of(fill));
     }
@@ -193,8 +193,9 @@ impl<R: Real, const TAPS: usize> Sampler<'_, R, TAPS> {
     #[inline(always)]
     fn row<const WIDE: usize>(self, Row([xs, ys]): &Row<TAPS>, channels: usize, values: &mut [R]) {
         for (block, (xs, ys)) in xs.iter().zip(ys).enumerate() {
-            let only =
-                |taps: &Taps<TAPS>, pixel: u32| taps.pixels.as_flattened().iter().all(|&own| own == pixel);
+            let only = |taps: &Taps<TAPS>, pixel: u32| {
+                taps.pixels.as_flattened().iter().all(|&tapped| tapped == pixel)
+            };
             if self.black.is_some_and(|[x, y]| only(xs, x) || only(ys, y)) {
                 values[block * LANES * channels..][..LANES * channels].fill(R::of(0.0));
                 continue;

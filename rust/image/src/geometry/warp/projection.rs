@@ -2,7 +2,7 @@
 //!
 //! A bilinear warp with a constant border equals a sample with clamped position, blended with the fill
 //! colour by how far the position hangs over the edge. So a chain needs one sample, and then one blend
-//! for each frame that the picture passed through.
+//! for each frame that the image passed through.
 
 use std::ops::Range;
 
@@ -39,7 +39,7 @@ impl Projection {
         Self { to_source, source_window: EVERYWHERE, output_window: EVERYWHERE, frames: Vec::new() }
     }
 
-    /// The same picture, with the output's origin at what was `(x, y)`.
+    /// The same image, with the output's origin at what was `(x, y)`.
     pub fn starting_at(&self, x: f64, y: f64) -> Self {
         let (shift, [left, top, right, bottom]) = (Matrix::translation(x, y), self.output_window);
         Self {

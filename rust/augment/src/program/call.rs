@@ -7,8 +7,8 @@ use stoker_image::{Dtype, Image, Shape, View};
 use stoker_runtime::cancel::{Interrupt, POLL_INTERVAL};
 use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Pool, Result};
 
-use crate::draft::Draft;
-use crate::{Foreign, NoForeign, Occasion, Plan, Program, Source, Subject};
+use crate::draw::builder::PlanBuilder;
+use crate::{DrawContext, DrawKey, NoPython, Plan, Program, PythonParameter, Subject};
 
 /// Below this [`Plan::cost`], waking the pool takes longer than it saves.
 const WORTH_SHARING: usize = 400_000;
@@ -16,7 +16,7 @@ const WORTH_SHARING: usize = 400_000;
 const TOO_LONG_INLINE: usize = 80_000_000;
 
 /// One kind of array, with an entry for each row.
-pub struct Pictures<'a> {
+pub struct ArrayColumn<'a> {
     pub subject: Subject,
     /// Each with the shape of the image that it belongs to.
     pub views: Vec<(View<'a>, Shape)>,
@@ -50,10 +50,10 @@ pub struct Selection {
 }
 
 pub struct Call<'a> {
-    pub sources: Vec<(u32, Source)>,
+    pub keys: Vec<(u32, DrawKey)>,
     pub rows: usize,
     pub selection: Option<Selection>,
-    pub pictures: Vec<Pictures<'a>>,
+    pub arrays: Vec<ArrayColumn<'a>>,
     pub labels: Vec<Labels>,
 }
 
@@ -64,15 +64,15 @@ pub enum Pixels {
 }
 
 pub struct Outcome {
-    /// For each of the call's `pictures`, with a frame for each row.
-    pub pictures: Vec<(Pixels, Vec<Frame>)>,
+    /// For each of the call's `arrays`, with a frame for each row.
+    pub arrays: Vec<(Pixels, Vec<Frame>)>,
     pub labels: Vec<Labels>,
 }
 
 /// What became of the image that an array belongs to.
 pub struct Frame {
     pub shape: Shape,
-    /// See [`Draft::was_resized`].
+    /// See [`PlanBuilder::was_resized`].
     pub was_resized: bool,
 }
 
@@ -82,7 +82,7 @@ pub type Threads<'a> = &'a dyn Fn() -> Result<usize>;
 /// A call whose plans are drawn and whose labels have moved.
 struct Drawn<'a> {
     call: Call<'a>,
-    drafts: Vec<Vec<Draft>>,
+    builders: Vec<Vec<PlanBuilder>>,
     cost: usize,
 }
 
@@ -90,11 +90,11 @@ impl<'a> Call<'a> {
     pub fn run(
         self,
         program: &Program,
-        foreign: &dyn Foreign,
+        python: &dyn PythonParameter,
         threads: Threads<'_>,
         interrupt: Interrupt<'_>,
     ) -> Result<Outcome> {
-        let drawn = self.draw(program, foreign)?;
+        let drawn = self.draw(program, python)?;
         if drawn.cost > TOO_LONG_INLINE || drawn.is_worth_sharing() {
             let threads = threads()?;
             if drawn.cost > TOO_LONG_INLINE || threads > 1 {
@@ -111,7 +111,7 @@ impl<'a> Call<'a> {
         threads: usize,
         interrupt: Interrupt<'_>,
     ) -> Result<Vec<Result<Outcome>>> {
-        let views = calls.iter().flat_map(|call| &call.pictures).flat_map(|pictures| &pictures.views);
+        let views = calls.iter().flat_map(|call| &call.arrays).flat_map(|arrays| &arrays.views);
         if threads == 1 || views.map(|(view, _)| view.data().len()).sum::<usize>() < WORTH_SHARING {
             let mut asked = Instant::now();
             let run = |call: Self| {
@@ -121,7 +121,7 @@ impl<'a> Call<'a> {
                         return Err(Error::interrupted());
                     }
                 }
-                match call.run(program, &NoForeign, &|| Ok(threads), interrupt) {
+                match call.run(program, &NoPython, &|| Ok(threads), interrupt) {
                     Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
                     outcome => Ok(outcome),
                 }
@@ -130,7 +130,7 @@ impl<'a> Call<'a> {
         }
         Pool::resident(threads)?.run(interrupt, |cancel| {
             let run = |call: Self| {
-                let drawn = cancel.scope(|| call.draw(program, &NoForeign))?;
+                let drawn = cancel.scope(|| call.draw(program, &NoPython))?;
                 if drawn.is_worth_sharing() {
                     drawn.run(Some(cancel))
                 } else {
@@ -141,33 +141,33 @@ impl<'a> Call<'a> {
         })
     }
 
-    fn draw(mut self, program: &Program, foreign: &dyn Foreign) -> Result<Drawn<'a>> {
+    fn draw(mut self, program: &Program, python: &dyn PythonParameter) -> Result<Drawn<'a>> {
         let selection = self.selection.as_ref();
-        let occasion = Occasion::new(&self.sources, selection.map_or(self.rows, |rows| rows.total), foreign);
-        let draw = |row: usize, draft| {
+        let context = DrawContext::new(&self.keys, selection.map_or(self.rows, |rows| rows.total), python);
+        let draw = |row: usize, builder| {
             let number = selection.and_then(|rows| rows.numbers.get(row).copied()).unwrap_or(row);
-            program.draw(&occasion, number, draft)
+            program.draw(&context, number, builder)
         };
-        let draw_column = |pictures: &Pictures<'_>| {
-            let drafts = pictures
+        let draw_column = |arrays: &ArrayColumn<'_>| {
+            let builders = arrays
                 .views
                 .iter()
-                .map(|&(view, frame)| Draft::new(pictures.subject, view.shape(), view.dtype(), frame));
-            drafts.enumerate().map(|(row, draft)| draw(row, draft)).collect()
+                .map(|&(view, frame)| PlanBuilder::new(arrays.subject, view.shape(), view.dtype(), frame));
+            builders.enumerate().map(|(row, builder)| draw(row, builder)).collect()
         };
-        let drafts: Vec<Vec<Draft>> = self.pictures.iter().map(draw_column).collect::<Result<_>>()?;
+        let builders: Vec<Vec<PlanBuilder>> = self.arrays.iter().map(draw_column).collect::<Result<_>>()?;
         for labels in &mut self.labels {
-            let of_image = drafts.first().and_then(|drafts| drafts.get(labels.row));
+            let of_image = builders.first().and_then(|builders| builders.get(labels.row));
             let own;
-            let plan = match of_image.filter(|draft| {
-                !draft.is_map() && !draft.labels_apart && draft.plan.input.size() == labels.frame.size()
+            let plan = match of_image.filter(|builder| {
+                !builder.is_map() && !builder.labels_apart && builder.plan.input.size() == labels.frame.size()
             }) {
-                Some(draft) => &draft.plan,
+                Some(builder) => &builder.plan,
                 // The same draws again, for another size.
                 None => {
                     own = draw(
                         labels.row,
-                        Draft::new(Subject::Coordinates, labels.frame, Dtype::U8, labels.frame),
+                        PlanBuilder::new(Subject::Coordinates, labels.frame, Dtype::U8, labels.frame),
                     )?;
                     &own.plan
                 }
@@ -175,8 +175,9 @@ impl<'a> Call<'a> {
             plan.move_labels(&mut labels.coordinates)?;
             labels.frame = labels.frame.resized(plan.output().height, plan.output().width);
         }
-        let cost = drafts.iter().flatten().map(|draft| draft.plan.cost()).fold(0, usize::saturating_add);
-        Ok(Drawn { call: self, drafts, cost })
+        let cost =
+            builders.iter().flatten().map(|builder| builder.plan.cost()).fold(0, usize::saturating_add);
+        Ok(Drawn { call: self, builders, cost })
     }
 }
 
@@ -187,18 +188,19 @@ impl Drawn<'_> {
 
     /// With a token, this is on the pool, and spreads over it.
     fn run(self, cancel: Option<&Cancel>) -> Result<Outcome> {
-        let columns = self.call.pictures.iter().zip(&self.drafts).map(|(pictures, drafts)| {
-            let frame = |draft: &Draft| Frame { shape: draft.frame, was_resized: draft.was_resized };
-            Ok((run_column(pictures, drafts, cancel)?, drafts.iter().map(frame).collect()))
+        let columns = self.call.arrays.iter().zip(&self.builders).map(|(arrays, builders)| {
+            let frame =
+                |builder: &PlanBuilder| Frame { shape: builder.frame, was_resized: builder.was_resized };
+            Ok((run_column(arrays, builders, cancel)?, builders.iter().map(frame).collect()))
         });
-        Ok(Outcome { pictures: columns.collect::<Result<_>>()?, labels: self.call.labels })
+        Ok(Outcome { arrays: columns.collect::<Result<_>>()?, labels: self.call.labels })
     }
 }
 
-fn run_column(pictures: &Pictures<'_>, drafts: &[Draft], cancel: Option<&Cancel>) -> Result<Pixels> {
+fn run_column(arrays: &ArrayColumn<'_>, builders: &[PlanBuilder], cancel: Option<&Cancel>) -> Result<Pixels> {
     let fill = |targets: &mut [Image]| {
         let run =
-            |(row, target): (usize, &mut Image)| drafts[row].plan.run_into(pictures.views[row].0, target);
+            |(row, target): (usize, &mut Image)| builders[row].plan.run_into(arrays.views[row].0, target);
         match cancel {
             None => targets.iter_mut().enumerate().try_for_each(run),
             Some(cancel) => {
@@ -206,19 +208,19 @@ fn run_column(pictures: &Pictures<'_>, drafts: &[Draft], cancel: Option<&Cancel>
             }
         }
     };
-    let plans = || drafts.iter().map(|draft| &draft.plan);
+    let plans = || builders.iter().map(|builder| &builder.plan);
     let shares_shape = |first: &&Plan| {
-        pictures.stacked
+        arrays.stacked
             && plans()
                 .all(|plan| (plan.output(), plan.output_dtype()) == (first.output(), first.output_dtype()))
     };
     if let Some(first) = plans().next().filter(shares_shape) {
-        let (whole, mut targets) = Image::stack(drafts.len(), first.output(), first.output_dtype())?;
+        let (whole, mut targets) = Image::stack(builders.len(), first.output(), first.output_dtype())?;
         fill(&mut targets)?;
         drop(targets);
         let buffer =
             whole.join().ok_or_else(|| Error::new(ErrorKind::Internal, "an image outlived its batch"))?;
-        return Ok(Pixels::Stacked(buffer, drafts.len(), first.output(), first.output_dtype()));
+        return Ok(Pixels::Stacked(buffer, builders.len(), first.output(), first.output_dtype()));
     }
     let mut targets =
         plans().map(|plan| Image::typed(plan.output(), plan.output_dtype())).collect::<Result<Vec<_>>>()?;

@@ -18,7 +18,7 @@ pub enum Subject {
     Coordinates,
 }
 
-pub struct Draft {
+pub struct PlanBuilder {
     pub plan: Plan,
     pub subject: Subject,
     /// The image's shape by now. Draws refer to it, also for a map of another size.
@@ -41,7 +41,7 @@ pub struct Sampling {
     pub fill: Vec<f64>,
 }
 
-impl Draft {
+impl PlanBuilder {
     pub fn new(subject: Subject, shape: Shape, dtype: Dtype, frame: Shape) -> Self {
         Self {
             plan: Plan { dtype, ..Plan::new(shape) },
@@ -57,7 +57,7 @@ impl Draft {
         Self::new(Subject::Image, shape, dtype, shape)
     }
 
-    /// An empty draft that starts where this one stands.
+    /// An empty builder that starts where this one stands.
     pub fn branch(&self) -> Self {
         Self { boxes: self.boxes_by_now(), ..Self::new(self.subject, self.shape(), self.dtype(), self.frame) }
     }
@@ -97,10 +97,14 @@ impl Draft {
 
     /// The array's pixels for each of the image's, down and across.
     pub fn density(&self) -> [f64; 2] {
-        let (own, frame) = (self.shape().size(), self.frame.size());
-        [0, 1].map(
-            |axis| if own[axis] == frame[axis] { 1.0 } else { own[axis] as f64 / frame[axis].max(1) as f64 },
-        )
+        let (array_size, frame) = (self.shape().size(), self.frame.size());
+        [0, 1].map(|axis| {
+            if array_size[axis] == frame[axis] {
+                1.0
+            } else {
+                array_size[axis] as f64 / frame[axis].max(1) as f64
+            }
+        })
     }
 
     /// Refuses other images than uint8 of one of these numbers of channels; none stands for any.
@@ -148,26 +152,34 @@ impl Draft {
     }
 
     /// Back to an earlier frame and size of the array, with imgaug's default filters.
-    pub fn restore_size(&mut self, frame: Shape, own: [usize; 2]) -> Result<()> {
+    pub fn restore_size(&mut self, frame: Shape, array_size: [usize; 2]) -> Result<()> {
         let filter = match self.is_map() {
             true => Filter::Cubic,
             // The wrong way round by OpenCV's advice, but it is what imgaug does.
             false if frame.height > self.frame.height || frame.width > self.frame.width => Filter::Area,
             false => Filter::Linear,
         };
-        self.resize_to(filter, frame.size(), own)
+        self.resize_to(filter, frame.size(), array_size)
     }
 
-    pub fn resize_to(&mut self, filter: Filter, [height, width]: [usize; 2], own: [usize; 2]) -> Result<()> {
+    pub fn resize_to(
+        &mut self,
+        filter: Filter,
+        [height, width]: [usize; 2],
+        array_size: [usize; 2],
+    ) -> Result<()> {
         self.frame = self.frame.resized(height, width);
         self.was_resized = true;
-        if self.shape().size() == own {
+        if self.shape().size() == array_size {
             return Ok(());
         }
-        if self.subject != Subject::Coordinates && self.shape().size().contains(&0) && !own.contains(&0) {
+        if self.subject != Subject::Coordinates
+            && self.shape().size().contains(&0)
+            && !array_size.contains(&0)
+        {
             return Err(Error::argument("cannot enlarge an image that has no pixels"));
         }
         let filter = if self.subject == Subject::SegmentationMap { Filter::Nearest } else { filter };
-        self.resample(Primitive::Resize { filter }, own)
+        self.resample(Primitive::Resize { filter }, array_size)
     }
 }

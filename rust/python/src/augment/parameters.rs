@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString, PyTuple};
-use stoker_augment::{Foreign, Occasion, Parameter, Source, Value};
+use stoker_augment::{DrawContext, DrawKey, Parameter, PythonParameter, Variate};
 use stoker_runtime::{Error, Result};
 
 use crate::call::{detached, exception};
@@ -26,24 +26,30 @@ impl<'a> Callback<'a> {
         self.raised.into_inner().map_or(result, Err)
     }
 
-    fn call(&self, py: Python<'_>, index: usize, seed: u64, dims: &[usize]) -> PyResult<Vec<Value<'static>>> {
+    fn call(
+        &self,
+        py: Python<'_>,
+        index: usize,
+        seed: u64,
+        dims: &[usize],
+    ) -> PyResult<Vec<Variate<'static>>> {
         let drawn = self.draw.bind(py).call1((index, seed, PyTuple::new(py, dims)?))?;
         if let Ok(numbers) = drawn.cast::<PyArray1<i64>>() {
-            return Ok(numbers.to_vec()?.into_iter().map(Value::Int).collect());
+            return Ok(numbers.to_vec()?.into_iter().map(Variate::Int).collect());
         }
         if let Ok(numbers) = drawn.cast::<PyArray1<f64>>() {
-            return Ok(numbers.to_vec()?.into_iter().map(Value::Float).collect());
+            return Ok(numbers.to_vec()?.into_iter().map(Variate::Float).collect());
         }
         let value = |item: Bound<'_, PyAny>| match item.cast::<PyString>() {
-            Ok(text) => Ok(Value::word(text.to_str()?)),
-            Err(_) => item.extract().map(Value::Int).or_else(|_| item.extract().map(Value::Float)),
+            Ok(text) => Ok(Variate::word(text.to_str()?)),
+            Err(_) => item.extract().map(Variate::Int).or_else(|_| item.extract().map(Variate::Float)),
         };
         drawn.try_iter()?.map(|item| value(item?)).collect()
     }
 }
 
-impl Foreign for Callback<'_> {
-    fn draw(&self, index: usize, seed: u64, dims: &[usize]) -> Result<Vec<Value<'static>>> {
+impl PythonParameter for Callback<'_> {
+    fn draw(&self, index: usize, seed: u64, dims: &[usize]) -> Result<Vec<Variate<'static>>> {
         let drawn = Python::try_attach(|py| {
             self.call(py, index, seed, dims).map_err(|error| self.raised.set(error)).ok()
         });
@@ -56,16 +62,16 @@ impl Foreign for Callback<'_> {
 pub fn draw_parameter<'py>(
     py: Python<'py>,
     description: &str,
-    foreign: Py<PyAny>,
-    source: (u64, u64),
+    python: Py<PyAny>,
+    key: (u64, u64),
     dims: Vec<usize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (parameter, callback) =
-        (Parameter::from_json(description).map_err(exception)?, Callback::new(&foreign));
-    let sources = [(0, Source { seed: source.0, position: source.1 })];
-    let values = detached(py, |_| parameter.sample(&Occasion::new(&sources, 1, &callback), &dims));
+        (Parameter::from_json(description).map_err(exception)?, Callback::new(&python));
+    let keys = [(0, DrawKey { seed: key.0, position: key.1 })];
+    let values = detached(py, |_| parameter.sample(&DrawContext::new(&keys, 1, &callback), &dims));
     let values = callback.settle(values)?;
-    let whole = |value: &Value<'_>| if let Value::Int(number) = value { Some(*number) } else { None };
+    let whole = |value: &Variate<'_>| if let Variate::Int(number) = value { Some(*number) } else { None };
     if let Some(numbers) = values.iter().map(whole).collect() {
         return Ok(PyArray1::from_vec(py, numbers).into_any());
     }
@@ -75,9 +81,9 @@ pub fn draw_parameter<'py>(
     let list = PyList::empty(py);
     for value in values {
         match value {
-            Value::Int(number) => list.append(number),
-            Value::Float(number) => list.append(number),
-            Value::Text(text) => list.append(text),
+            Variate::Int(number) => list.append(number),
+            Variate::Float(number) => list.append(number),
+            Variate::Text(text) => list.append(text),
         }?;
     }
     Ok(list.into_any())

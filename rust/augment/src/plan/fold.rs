@@ -13,8 +13,8 @@ use stoker_image::geometry::warp::{Frame, Interpolation, Projection};
 use stoker_image::{Border, Image, Matrix, Shape};
 use stoker_runtime::Result;
 
-use crate::antialias::{antialiased, reduced_shape, rescaling};
-use crate::run::{recolour, run};
+use crate::plan::antialias::{antialiased, reduced_shape, rescaling};
+use crate::plan::run::{recolour, run};
 use crate::{Plan, Primitive, Step};
 
 pub struct Folded<'a> {
@@ -53,7 +53,7 @@ impl<'a> Folded<'a> {
 
     /// How much smaller the source could be without the result losing detail.
     pub fn shrink(&self) -> f64 {
-        // Steps that run as they are count in pixels of the full picture.
+        // Steps that run as they are count in pixels of the full image.
         let forward = self.chain.to_source.inverse().filter(|_| self.exact.is_empty());
         forward.map_or(1.0, |forward| 1.0 / forward.largest_stretch())
     }
@@ -133,8 +133,8 @@ impl Chain {
                 _ => return None,
             }
         }
-        let picture = steps.last().map_or(input, |step| step.output);
-        chain.reframe(placement.stretch(picture), picture.resized(placement.height, placement.width))?;
+        let image = steps.last().map_or(input, |step| step.output);
+        chain.reframe(placement.stretch(image), image.resized(placement.height, placement.width))?;
         Some(chain)
     }
 

@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use stoker_runtime::{Error, Result};
 
-use super::value::Operator;
-use super::{Parameter, Value};
-use crate::draws::{Draws, Size};
+use super::variate::Operator;
+use super::{Parameter, Variate};
+use crate::draw::{Draws, Size};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,7 +59,7 @@ impl Change {
         inner: &'a Parameter,
         draws: &mut Draws<'_>,
         size: Size<'_>,
-        values: &mut [Value<'a>],
+        values: &mut [Variate<'a>],
     ) -> Result<()> {
         match self {
             Self::Arithmetic { operator, operand, elementwise } => {
@@ -72,14 +72,15 @@ impl Change {
             }
             Self::Discretize { round } => change(values, |value| {
                 let number = value.number()?;
-                Ok(Value::Int(if *round { number.round_ties_even() } else { number } as i64))
+                Ok(Variate::Int(if *round { number.round_ties_even() } else { number } as i64))
             }),
             Self::RandomSign { positive } => change(values, |value| {
                 value.map(|number| if draws.unit() < *positive { number.abs() } else { -number.abs() })
             }),
             Self::ForceSign { positive, rerolls } => {
                 let sign = if *positive { 1.0 } else { -1.0 };
-                let is_wrong = |value: Value<'_>| value.any_number().is_ok_and(|number| number * sign < 0.0);
+                let is_wrong =
+                    |value: Variate<'_>| value.any_number().is_ok_and(|number| number * sign < 0.0);
                 for _ in 0..*rerolls {
                     if !values.iter().any(|&value| is_wrong(value)) {
                         break;
@@ -101,7 +102,7 @@ impl Change {
                     })?;
                 }
                 if method == Aggregation::Avg {
-                    change(values, |value| value.combine(Operator::Divide, Value::Float(count)))?;
+                    change(values, |value| value.combine(Operator::Divide, Variate::Float(count)))?;
                 }
                 Ok(())
             }
@@ -110,7 +111,7 @@ impl Change {
                     (activated.argument(draws)? > 0.5, add - threshold.argument(draws)?);
                 change(values, |value| {
                     let number = value.any_number()?;
-                    Ok(Value::single(if activated {
+                    Ok(Variate::single(if activated {
                         1.0 / (1.0 + (-number * mul - offset).exp())
                     } else {
                         number
@@ -121,15 +122,18 @@ impl Change {
     }
 }
 
-fn change<'a>(values: &mut [Value<'a>], mut rule: impl FnMut(Value<'a>) -> Result<Value<'a>>) -> Result<()> {
+fn change<'a>(
+    values: &mut [Variate<'a>],
+    mut rule: impl FnMut(Variate<'a>) -> Result<Variate<'a>>,
+) -> Result<()> {
     values.iter_mut().try_for_each(|value| rule(*value).map(|changed| *value = changed))
 }
 
 /// `others` repeats if it is shorter.
 fn merge<'a>(
-    values: &mut [Value<'a>],
-    others: &[Value<'a>],
-    rule: impl Fn(Value<'a>, Value<'a>) -> Result<Value<'a>>,
+    values: &mut [Variate<'a>],
+    others: &[Variate<'a>],
+    rule: impl Fn(Variate<'a>, Variate<'a>) -> Result<Variate<'a>>,
 ) -> Result<()> {
     let mut pairs = values.iter_mut().zip(others.iter().cycle());
     pairs.try_for_each(|(value, &other)| rule(*value, other).map(|merged| *value = merged))

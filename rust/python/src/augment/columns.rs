@@ -4,19 +4,19 @@ use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
-use stoker_augment::call::{Call, Labels, Outcome, Pictures, Pixels, Selection};
-use stoker_augment::{Source, Subject};
+use stoker_augment::call::{ArrayColumn, Call, Labels, Outcome, Pixels, Selection};
+use stoker_augment::{DrawKey, Subject};
 use stoker_runtime::Result;
 
+use crate::augment::imgaug::labels::{KINDS, OnImage};
 use crate::call::{raise, type_name};
-use crate::labels::{KINDS, OnImage};
 use crate::pixels::Held;
 
 /// place, seed, position
-pub type Sources = Vec<(u32, u64, u64)>;
+pub type Keys = Vec<(u32, u64, u64)>;
 
-pub fn to_sources(sources: &Sources) -> Vec<(u32, Source)> {
-    sources.iter().map(|&(place, seed, position)| (place, Source { seed, position })).collect()
+pub fn to_keys(keys: &Keys) -> Vec<(u32, DrawKey)> {
+    keys.iter().map(|&(id, seed, position)| (id, DrawKey { seed, position })).collect()
 }
 
 enum Column {
@@ -30,7 +30,7 @@ enum Column {
 /// A batch that is ready to run. It has a copy of the coordinates, and refers to the pixels.
 #[pyclass(frozen, module = "stoker._native")]
 pub struct Job {
-    sources: Sources,
+    keys: Keys,
     columns: Vec<Column>,
     labels: Vec<Labels>,
     rows: usize,
@@ -39,9 +39,8 @@ pub struct Job {
 #[pymethods]
 impl Job {
     #[new]
-    pub fn new(sources: Sources, columns: &Bound<'_, PyTuple>) -> PyResult<Self> {
-        let mut job =
-            Self { sources, columns: Vec::with_capacity(columns.len()), labels: Vec::new(), rows: 0 };
+    pub fn new(keys: Keys, columns: &Bound<'_, PyTuple>) -> PyResult<Self> {
+        let mut job = Self { keys, columns: Vec::with_capacity(columns.len()), labels: Vec::new(), rows: 0 };
         let mut counted = "";
         for (index, given) in columns.iter().enumerate().take(KINDS.len() + 1) {
             let (name, column) = match index.checked_sub(1) {
@@ -66,26 +65,26 @@ impl Job {
 
 impl Job {
     pub fn call(&self, selection: Option<Selection>) -> Result<Call<'_>> {
-        let pictures = self.columns.iter().filter_map(|column| column.pictures().transpose());
+        let arrays = self.columns.iter().filter_map(|column| column.arrays().transpose());
         Ok(Call {
-            sources: to_sources(&self.sources),
+            keys: to_keys(&self.keys),
             rows: self.rows,
             selection,
-            pictures: pictures.collect::<Result<_>>()?,
+            arrays: arrays.collect::<Result<_>>()?,
             labels: self.labels.clone(),
         })
     }
 
     /// The columns that came in, augmented.
     pub fn finish<'py>(&self, py: Python<'py>, outcome: Outcome) -> PyResult<Bound<'py, PyTuple>> {
-        let (mut pictures, mut labels) = (outcome.pictures.into_iter(), outcome.labels.iter());
+        let (mut arrays, mut labels) = (outcome.arrays.into_iter(), outcome.labels.iter());
         let columns = self.columns.iter().map(|column| {
             let entries: PyResult<Vec<_>> = match column {
                 Column::Absent => return Ok(py.None().into_bound(py)),
                 Column::Coordinates(entries) => {
                     entries.iter().zip(&mut labels).map(|(entry, labels)| entry.moved(py, labels)).collect()
                 }
-                _ => match (column, pictures.next()) {
+                _ => match (column, arrays.next()) {
                     (Column::Stack(held), Some((Pixels::Stacked(buffer, count, shape, dtype), _))) => {
                         return held.array(py, buffer, Some(count), shape, dtype);
                     }
@@ -125,7 +124,7 @@ impl Column {
         }
     }
 
-    fn pictures(&self) -> Result<Option<Pictures<'_>>> {
+    fn arrays(&self) -> Result<Option<ArrayColumn<'_>>> {
         fn image(held: &Held, index: usize) -> Result<(stoker_image::View<'_>, stoker_image::Shape)> {
             held.view(index).map(|view| (view, view.shape()))
         }
@@ -137,7 +136,7 @@ impl Column {
                 (*subject, entries.iter().map(|(map, held)| Ok((held.view(0)?, map.frame))).collect())
             }
         };
-        Ok(Some(Pictures { subject, views: views?, stacked: matches!(self, Self::Stack(_)) }))
+        Ok(Some(ArrayColumn { subject, views: views?, stacked: matches!(self, Self::Stack(_)) }))
     }
 }
 

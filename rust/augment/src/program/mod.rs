@@ -1,14 +1,16 @@
 //! A program: a tree of augmenters, from which plans are drawn.
 
+pub mod call;
+
 use serde::Deserialize;
 use stoker_image::{Dtype, Shape};
 use stoker_runtime::{Error, Result};
 
-use crate::draft::{Draft, NamedBox};
-use crate::draws::Draws;
+use crate::draw::Draws;
+use crate::draw::builder::{NamedBox, PlanBuilder};
 use crate::operations::Operation;
 use crate::operations::wrappers::Wrapper;
-use crate::{NoForeign, Occasion, Parameter, Plan, Source, Subject};
+use crate::{DrawContext, DrawKey, NoPython, Parameter, Plan, Subject};
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Program {
@@ -16,7 +18,7 @@ pub struct Program {
     name: String,
     /// Its number in a walk from the root, parents first.
     #[serde(skip)]
-    place: u32,
+    id: u32,
     activated: bool,
     node: Node,
     children: Vec<Program>,
@@ -37,7 +39,8 @@ enum Node {
     Operation(Operation),
     Around(Box<Wrapper>),
     /// Written in Python, which runs it between its native siblings.
-    Foreign,
+    #[serde(rename = "foreign")]
+    Python,
 }
 
 const TOO_MANY_CHANNELS: usize = 1 << 20;
@@ -51,7 +54,7 @@ impl Program {
     }
 
     fn number(&mut self, count: &mut u32) {
-        self.place = *count;
+        self.id = *count;
         *count += 1;
         self.children.iter_mut().for_each(|child| child.number(count));
     }
@@ -59,22 +62,22 @@ impl Program {
     /// The plan for a uint8 image, and that for its boxes if they need another. `boxes` is called if a mask is made of them.
     pub fn draw_image(
         &self,
-        source: Source,
+        key: DrawKey,
         shape: Shape,
         boxes: impl FnOnce() -> Vec<NamedBox>,
     ) -> Result<(Plan, Option<Plan>)> {
-        let (sources, boxes) = ([(0, source)], if self.needs_boxes() { boxes() } else { Vec::new() });
-        let occasion = Occasion::new(&sources, 1, &NoForeign);
+        let (keys, boxes) = ([(0, key)], if self.needs_boxes() { boxes() } else { Vec::new() });
+        let context = DrawContext::new(&keys, 1, &NoPython);
         let draw = |subject| {
             self.draw(
-                &occasion,
+                &context,
                 0,
-                Draft { boxes: boxes.clone(), ..Draft::new(subject, shape, Dtype::U8, shape) },
+                PlanBuilder { boxes: boxes.clone(), ..PlanBuilder::new(subject, shape, Dtype::U8, shape) },
             )
         };
         let image = draw(Subject::Image)?;
         let for_boxes = image.labels_apart.then(|| draw(Subject::Coordinates)).transpose()?;
-        Ok((image.plan, for_boxes.map(|draft| draft.plan)))
+        Ok((image.plan, for_boxes.map(|builder| builder.plan)))
     }
 
     fn needs_boxes(&self) -> bool {
@@ -83,25 +86,30 @@ impl Program {
     }
 
     /// The plan for the first image of a call.
-    pub fn peek(&self, occasion: &Occasion<'_>, shape: Shape, dtype: Dtype) -> Result<Plan> {
-        Ok(self.draw(occasion, 0, Draft::image(shape, dtype))?.plan)
+    pub fn peek(&self, context: &DrawContext<'_>, shape: Shape, dtype: Dtype) -> Result<Plan> {
+        Ok(self.draw(context, 0, PlanBuilder::image(shape, dtype))?.plan)
     }
 
-    pub(crate) fn draw(&self, occasion: &Occasion<'_>, row: usize, mut draft: Draft) -> Result<Draft> {
+    pub(crate) fn draw(
+        &self,
+        context: &DrawContext<'_>,
+        row: usize,
+        mut builder: PlanBuilder,
+    ) -> Result<PlanBuilder> {
         // Labels and empty images can claim any number, and draws are made for each.
-        if let channels @ TOO_MANY_CHANNELS.. = draft.frame.channels {
+        if let channels @ TOO_MANY_CHANNELS.. = builder.frame.channels {
             let message = format!("takes fewer than {TOO_MANY_CHANNELS} channels, not {channels}");
             return Err(Error::argument(message).about(&self.name));
         }
-        self.draw_into(&mut draft, occasion, occasion.root()?, row)?;
-        Ok(draft)
+        self.draw_into(&mut builder, context, context.root()?, row)?;
+        Ok(builder)
     }
 
     fn draw_into(
         &self,
-        draft: &mut Draft,
-        occasion: &Occasion<'_>,
-        source: Source,
+        builder: &mut PlanBuilder,
+        context: &DrawContext<'_>,
+        key: DrawKey,
         row: usize,
     ) -> Result<()> {
         if !self.activated {
@@ -109,34 +117,32 @@ impl Program {
         }
         if let Node::Operation(operation) = &self.node {
             return operation
-                .draw(draft, &mut occasion.draws(source, row))
+                .draw(builder, &mut context.draws(key, row))
                 .map_err(|error| error.about(&self.name));
         }
-        let draw_child = |index: usize, draft: &mut Draft| {
+        let draw_child = |index: usize, builder: &mut PlanBuilder| {
             let Some(child) = self.children.get(index) else { return Ok(()) };
-            let own = occasion.sources.iter().find(|(place, _)| *place == child.place);
-            child.draw_into(draft, occasion, own.map_or_else(|| source.child(index), |&(_, own)| own), row)
+            let own = context.keys.iter().find(|(id, _)| *id == child.id);
+            child.draw_into(builder, context, own.map_or_else(|| key.child(index), |&(_, own)| own), row)
         };
         if let Node::Around(wrapper) = &self.node {
             return wrapper
-                .draw(draft, &mut occasion.draws(source, row), &draw_child)
+                .draw(builder, &mut context.draws(key, row), &draw_child)
                 .map_err(|error| error.about(&self.name));
         }
-        self.choose_from(occasion, source, row)?.into_iter().try_for_each(|index| draw_child(index, draft))
+        self.choose_from(context, key, row)?.into_iter().try_for_each(|index| draw_child(index, builder))
     }
 
     /// The children that run for `row`, in their order.
-    pub fn choose(&self, occasion: &Occasion<'_>, row: usize) -> Result<Vec<usize>> {
-        self.choose_from(occasion, occasion.root()?, row)
+    pub fn choose(&self, context: &DrawContext<'_>, row: usize) -> Result<Vec<usize>> {
+        self.choose_from(context, context.root()?, row)
     }
 
-    fn choose_from(&self, occasion: &Occasion<'_>, source: Source, row: usize) -> Result<Vec<usize>> {
+    fn choose_from(&self, context: &DrawContext<'_>, key: DrawKey, row: usize) -> Result<Vec<usize>> {
         let all = (0..self.children.len()).collect();
         match &self.node {
             Node::SomeOf { count: None, random_order: false } => Ok(all),
-            node => {
-                node.narrow(all, &mut occasion.draws(source, row)).map_err(|error| error.about(&self.name))
-            }
+            node => node.narrow(all, &mut context.draws(key, row)).map_err(|error| error.about(&self.name)),
         }
     }
 }
@@ -158,7 +164,7 @@ impl Node {
                 }
             }
             Self::Operation(_) | Self::Around(_) => {}
-            Self::Foreign => return Err(Error::argument("is written in Python, and cannot run here")),
+            Self::Python => return Err(Error::argument("is written in Python, and cannot run here")),
         }
         Ok(chosen)
     }

@@ -1,5 +1,8 @@
 //! Where an augmenter's random numbers come from.
 
+pub(crate) mod builder;
+pub(crate) mod parameter;
+
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -8,16 +11,16 @@ use std::ops::{Deref, DerefMut};
 use stoker_runtime::random::{Key, Purpose, Stream, derive_seed};
 use stoker_runtime::{Error, Result};
 
-use crate::Value;
+use crate::Variate;
 
 /// The randomness of one augmenter: row `n` of a call draws from the stream of `position + n`.
 #[derive(Debug, Clone, Copy)]
-pub struct Source {
+pub struct DrawKey {
     pub seed: u64,
     pub position: u64,
 }
 
-impl Source {
+impl DrawKey {
     /// For a loader's sample.
     pub fn in_epoch(seed: u64, epoch: u64, index: u64) -> Self {
         Self { seed: derive_seed(seed, epoch), position: index }
@@ -35,54 +38,54 @@ impl Source {
 }
 
 /// Draws the parameters that users wrote in Python.
-pub trait Foreign: Sync {
+pub trait PythonParameter: Sync {
     /// An array of shape `dims` from the program's `index`th such parameter.
-    fn draw(&self, index: usize, seed: u64, dims: &[usize]) -> Result<Vec<Value<'static>>>;
+    fn draw(&self, index: usize, seed: u64, dims: &[usize]) -> Result<Vec<Variate<'static>>>;
 }
 
-pub struct NoForeign;
+pub struct NoPython;
 
-impl Foreign for NoForeign {
-    fn draw(&self, _: usize, _: u64, _: &[usize]) -> Result<Vec<Value<'static>>> {
+impl PythonParameter for NoPython {
+    fn draw(&self, _: usize, _: u64, _: &[usize]) -> Result<Vec<Variate<'static>>> {
         Err(Error::argument("a parameter written in Python cannot be drawn here"))
     }
 }
 
-/// A foreign parameter's index, its turn among its augmenter's foreign draws, and the shape of one row.
+/// A python parameter's index, its turn among its augmenter's python draws, and the shape of one row.
 type BatchDraw = (usize, u32, Vec<usize>);
 
 /// What all rows of one call share.
-pub struct Occasion<'a> {
+pub struct DrawContext<'a> {
     /// The augmenters that have a source of their own, by place. The root is first.
-    pub(crate) sources: &'a [(u32, Source)],
+    pub(crate) keys: &'a [(u32, DrawKey)],
     rows: usize,
-    foreign: &'a dyn Foreign,
+    python: &'a dyn PythonParameter,
     /// As in imgaug, a user's parameter is asked once for the whole batch.
-    answers: RefCell<HashMap<BatchDraw, Vec<Value<'static>>>>,
+    answers: RefCell<HashMap<BatchDraw, Vec<Variate<'static>>>>,
 }
 
-impl<'a> Occasion<'a> {
-    pub fn new(sources: &'a [(u32, Source)], rows: usize, foreign: &'a dyn Foreign) -> Self {
-        Self { sources, rows, foreign, answers: RefCell::default() }
+impl<'a> DrawContext<'a> {
+    pub fn new(keys: &'a [(u32, DrawKey)], rows: usize, python: &'a dyn PythonParameter) -> Self {
+        Self { keys, rows, python, answers: RefCell::default() }
     }
 
-    pub(crate) fn root(&self) -> Result<Source> {
-        let root = self.sources.first().map(|&(_, source)| source);
-        root.ok_or_else(|| Error::argument("a program needs a source of randomness"))
+    pub(crate) fn root(&self) -> Result<DrawKey> {
+        let root = self.keys.first().map(|&(_, key)| key);
+        root.ok_or_else(|| Error::argument("a program needs a key to draw from"))
     }
 
-    pub(crate) fn draws(&self, source: Source, row: usize) -> Draws<'_> {
-        Draws { stream: source.stream(row, 0), source, row, turn: 0, occasion: self }
+    pub(crate) fn draws(&self, key: DrawKey, row: usize) -> Draws<'_> {
+        Draws { stream: key.stream(row, 0), key, row, turn: 0, context: self }
     }
 }
 
 /// The draws of one augmenter for one row.
 pub struct Draws<'a> {
     stream: Stream,
-    source: Source,
+    key: DrawKey,
     pub row: usize,
     turn: u32,
-    occasion: &'a Occasion<'a>,
+    context: &'a DrawContext<'a>,
 }
 
 /// The shape of a draw.
@@ -108,22 +111,22 @@ impl<'a> Size<'a> {
 }
 
 impl Draws<'_> {
-    pub fn foreign<'v>(&mut self, index: usize, size: Size<'_>, values: &mut [Value<'v>]) -> Result<()> {
-        let Occasion { rows, foreign, answers, .. } = self.occasion;
-        let mut copy = |drawn: &[Value<'v>], row: usize| {
+    pub fn python<'v>(&mut self, index: usize, size: Size<'_>, values: &mut [Variate<'v>]) -> Result<()> {
+        let DrawContext { rows, python, answers, .. } = self.context;
+        let mut copy = |drawn: &[Variate<'v>], row: usize| {
             let part = drawn.get(row * values.len()..(row + 1) * values.len());
             part.map(|part| values.copy_from_slice(part))
                 .ok_or_else(|| Error::argument("a parameter drew too few values"))
         };
         if !size.is_row {
-            return copy(&foreign.draw(index, self.stream.next_u64(), size.dims)?, 0);
+            return copy(&python.draw(index, self.stream.next_u64(), size.dims)?, 0);
         }
         self.turn += 1;
         match answers.borrow_mut().entry((index, self.turn, size.dims.to_vec())) {
             Entry::Occupied(known) => copy(known.get(), self.row),
             Entry::Vacant(new) => {
-                let seed = self.source.stream(0, self.turn).next_u64();
-                copy(new.insert(foreign.draw(index, seed, &[&[*rows], size.dims].concat())?), self.row)
+                let seed = self.key.stream(0, self.turn).next_u64();
+                copy(new.insert(python.draw(index, seed, &[&[*rows], size.dims].concat())?), self.row)
             }
         }
     }

@@ -1,16 +1,20 @@
+mod columns;
+mod imgaug;
+mod parameters;
+
 use std::sync::Arc;
 
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use stoker_augment::call::{Call, Outcome, Pictures, Pixels, Selection};
-use stoker_augment::{Occasion, Subject};
+use stoker_augment::call::{ArrayColumn, Call, Outcome, Pixels, Selection};
+use stoker_augment::{DrawContext, Subject};
 use stoker_image::{Dtype, Shape};
 use stoker_runtime::{Result, catch_panic, cores};
 
+use crate::augment::columns::{Job, Keys, to_keys};
+use crate::augment::parameters::{Callback, draw_parameter};
 use crate::call::{detached, exception, raise};
-use crate::job::{Job, Sources, to_sources};
-use crate::parameters::{Callback, draw_parameter};
 use crate::pixels::Held;
 use crate::runtime::role;
 
@@ -20,55 +24,54 @@ type Rows = (Vec<usize>, usize);
 #[pyclass(frozen, module = "stoker._native")]
 pub struct Program {
     pub tree: Arc<stoker_augment::Program>,
-    foreign: Py<PyAny>,
+    python: Py<PyAny>,
 }
 
 #[pymethods]
 impl Program {
     #[new]
-    fn new(description: &str, foreign: Py<PyAny>) -> PyResult<Self> {
+    fn new(description: &str, python: Py<PyAny>) -> PyResult<Self> {
         Ok(Self {
             tree: Arc::new(stoker_augment::Program::from_json(description).map_err(exception)?),
-            foreign,
+            python,
         })
     }
 
-    fn plan(&self, sources: Sources, shape: [usize; 3], dtype: &Bound<'_, PyArrayDescr>) -> PyResult<String> {
+    fn plan(&self, keys: Keys, shape: [usize; 3], dtype: &Bound<'_, PyArrayDescr>) -> PyResult<String> {
         let [height, width, channels] = shape;
         let dtype = Dtype::from_numpy(dtype.kind(), dtype.itemsize()).unwrap_or(Dtype::U8);
-        self.drawing(&sources, 1, |occasion| {
-            Ok(self.tree.peek(occasion, Shape { height, width, channels }, dtype)?.to_json())
+        self.drawing(&keys, 1, |context| {
+            Ok(self.tree.peek(context, Shape { height, width, channels }, dtype)?.to_json())
         })
     }
 
-    fn choose(&self, sources: Sources, rows: Rows) -> PyResult<Vec<Vec<usize>>> {
+    fn choose(&self, keys: Keys, rows: Rows) -> PyResult<Vec<Vec<usize>>> {
         let (numbers, total) = rows;
-        self.drawing(&sources, total, |occasion| {
-            numbers.iter().map(|&row| self.tree.choose(occasion, row)).collect()
+        self.drawing(&keys, total, |context| {
+            numbers.iter().map(|&row| self.tree.choose(context, row)).collect()
         })
     }
 
-    fn run_image<'py>(&self, sources: Sources, image: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    fn run_image<'py>(&self, keys: Keys, image: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, held) = (image.py(), Held::image(image)?);
         let view = held.view(0).map_err(exception)?;
-        let pictures =
-            vec![Pictures { subject: Subject::Image, views: vec![(view, view.shape())], stacked: true }];
-        let call =
-            Call { sources: to_sources(&sources), rows: 1, selection: None, pictures, labels: Vec::new() };
-        match self.call(py, call)?.pictures.pop() {
+        let arrays =
+            vec![ArrayColumn { subject: Subject::Image, views: vec![(view, view.shape())], stacked: true }];
+        let call = Call { keys: to_keys(&keys), rows: 1, selection: None, arrays, labels: Vec::new() };
+        match self.call(py, call)?.arrays.pop() {
             Some((Pixels::Stacked(buffer, _, shape, dtype), _)) => held.array(py, buffer, None, shape, dtype),
             _ => Err(raise("InternalError", "an image was lost".into())),
         }
     }
 
-    #[pyo3(signature = (sources, columns, rows=None))]
+    #[pyo3(signature = (keys, columns, rows=None))]
     fn run<'py>(
         &self,
-        sources: Sources,
+        keys: Keys,
         columns: &Bound<'py, PyTuple>,
         rows: Option<Rows>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        let job = Job::new(sources, columns)?;
+        let job = Job::new(keys, columns)?;
         let call = job.call(rows.map(|(numbers, total)| Selection { numbers, total })).map_err(exception)?;
         job.finish(columns.py(), self.call(columns.py(), call)?)
     }
@@ -99,7 +102,7 @@ impl Program {
 
 impl Program {
     fn call(&self, py: Python<'_>, call: Call<'_>) -> PyResult<Outcome> {
-        let callback = Callback::new(&self.foreign);
+        let callback = Callback::new(&self.python);
         let threads =
             || cores::default_threads(Python::try_attach(role).and_then(PyResult::ok).unwrap_or_default());
         let outcome = detached(py, |interrupt| call.run(&self.tree, &callback, &threads, interrupt));
@@ -108,12 +111,12 @@ impl Program {
 
     fn drawing<T>(
         &self,
-        sources: &Sources,
+        keys: &Keys,
         rows: usize,
-        work: impl FnOnce(&Occasion<'_>) -> Result<T>,
+        work: impl FnOnce(&DrawContext<'_>) -> Result<T>,
     ) -> PyResult<T> {
-        let callback = Callback::new(&self.foreign);
-        let result = catch_panic(|| work(&Occasion::new(&to_sources(sources), rows, &callback)));
+        let callback = Callback::new(&self.python);
+        let result = catch_panic(|| work(&DrawContext::new(&to_keys(keys), rows, &callback)));
         callback.settle(result.map_err(exception))
     }
 }

@@ -6,15 +6,15 @@ use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::random::Words;
 
 use super::derived::{Aggregation, Change, aggregation};
-use super::{Parameter, Texture, Value};
-use crate::draws::{Draws, Size};
+use super::{Parameter, Texture, Variate};
+use crate::draw::{Draws, Size};
 
-/// Up to this mean, Poisson's law is tabulated.
+/// Up to this mean, Poisson's distribution is tabulated.
 const MAX_MEAN: f64 = 500.0;
 
 impl Parameter {
     /// `None`, with nothing drawn, if there is no short cut.
-    pub(crate) fn picture(&self, draws: &mut Draws<'_>, shape: Shape) -> Result<Option<Vec<f32>>> {
+    pub(crate) fn image(&self, draws: &mut Draws<'_>, shape: Shape) -> Result<Option<Vec<f32>>> {
         if shape.is_empty() {
             return Ok(None);
         }
@@ -29,9 +29,9 @@ impl Parameter {
     }
 
     /// For textures: a level for each pixel and channel, and the value of each level.
-    fn levels(&self, draws: &mut Draws<'_>, shape: Shape) -> Result<Option<(Vec<u32>, Vec<Value<'_>>)>> {
+    fn levels(&self, draws: &mut Draws<'_>, shape: Shape) -> Result<Option<(Vec<u32>, Vec<Variate<'_>>)>> {
         let table =
-            |top: u32| (0..=top).map(|level| Value::single(f64::from(level) / f64::from(top))).collect();
+            |top: u32| (0..=top).map(|level| Variate::single(f64::from(level) / f64::from(top))).collect();
         let parts = match self {
             Self::Texture(texture) => {
                 let mut levels = vec![0; shape.len()];

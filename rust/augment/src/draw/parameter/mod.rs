@@ -1,9 +1,9 @@
 //! The distributions that augmenters draw their numbers from.
 
 mod derived;
+mod images;
 mod noise;
-mod pictures;
-mod value;
+mod variate;
 
 use std::f64::consts::FRAC_PI_2;
 use std::ops::RangeBounds;
@@ -12,10 +12,10 @@ use serde::Deserialize;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Error, ErrorKind, Result};
 
-use crate::Occasion;
-use crate::draws::{Draws, Size};
+use crate::DrawContext;
+use crate::draw::{Draws, Size};
 pub use noise::Texture;
-pub use value::Value;
+pub use variate::Variate;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,7 +24,8 @@ pub enum Parameter {
     Float(f64),
     Text(String),
     /// Written in Python.
-    Foreign(usize),
+    #[serde(rename = "foreign")]
+    Python(usize),
     /// These in turn, again and again.
     Cycle(Vec<Parameter>),
     Choice {
@@ -58,17 +59,17 @@ impl Parameter {
     }
 
     /// An array of shape `dims`, outside any augmenter.
-    pub fn sample(&self, occasion: &Occasion<'_>, dims: &[usize]) -> Result<Vec<Value<'_>>> {
-        self.array(&mut occasion.draws(occasion.root()?, 0), Size::whole(dims))
+    pub fn sample(&self, context: &DrawContext<'_>, dims: &[usize]) -> Result<Vec<Variate<'_>>> {
+        self.array(&mut context.draws(context.root()?, 0), Size::whole(dims))
     }
 
     /// Draws all of `values` together: as in imgaug, they share one draw of the distribution's own arguments.
-    fn fill<'a>(&'a self, draws: &mut Draws<'_>, size: Size<'_>, values: &mut [Value<'a>]) -> Result<()> {
+    fn fill<'a>(&'a self, draws: &mut Draws<'_>, size: Size<'_>, values: &mut [Variate<'a>]) -> Result<()> {
         match self {
-            Self::Int(number) => values.fill(Value::Int(*number)),
-            Self::Float(number) => values.fill(Value::single(*number)),
-            Self::Text(text) => values.fill(Value::Text(text)),
-            Self::Foreign(index) => draws.foreign(*index, size, values)?,
+            Self::Int(number) => values.fill(Variate::Int(*number)),
+            Self::Float(number) => values.fill(Variate::single(*number)),
+            Self::Text(text) => values.fill(Variate::Text(text)),
+            Self::Python(index) => draws.python(*index, size, values)?,
             Self::Cycle(options) => {
                 let first = if size.is_row { draws.row * values.len() % options.len().max(1) } else { 0 };
                 for (value, option) in values.iter_mut().zip(options.iter().cycle().skip(first)) {
@@ -80,51 +81,51 @@ impl Parameter {
             }
             Self::Uniform(ends) => {
                 let [a, b] = arguments(ends, draws)?;
-                each(values, || Value::single(a.min(b) + (b - a).abs() * draws.unit()))?;
+                each(values, || Variate::single(a.min(b) + (b - a).abs() * draws.unit()))?;
             }
             Self::DiscreteUniform(ends) => {
                 let [a, b] = arguments(ends, draws)?.map(|end| end as i64);
                 let count = a.abs_diff(b).saturating_add(1);
-                each(values, || Value::Int(a.min(b).wrapping_add_unsigned(draws.below(count))))?;
+                each(values, || Variate::Int(a.min(b).wrapping_add_unsigned(draws.below(count))))?;
             }
             Self::Binomial(probability) => {
                 let probability = probability.probability(draws)?;
-                each(values, || Value::Int(i64::from(draws.unit() < probability)))?;
+                each(values, || Variate::Int(i64::from(draws.unit() < probability)))?;
             }
             Self::Poisson(mean) => {
                 let mean = mean.poisson_mean(draws)?;
-                each(values, || Value::Int(draws.poisson(mean)))?;
+                each(values, || Variate::Int(draws.poisson(mean)))?;
             }
             Self::Normal(moments) => {
                 let [centre, scale] = centre_and_scale(moments, draws)?;
-                each(values, || Value::single(centre + scale * draws.normal()))?;
+                each(values, || Variate::single(centre + scale * draws.normal()))?;
             }
             Self::Laplace(moments) => {
                 let [centre, scale] = centre_and_scale(moments, draws)?;
-                each(values, || Value::single(centre + scale * draws.laplace()))?;
+                each(values, || Variate::single(centre + scale * draws.laplace()))?;
             }
             Self::TruncatedNormal(parts) => {
                 let [centre, scale, a, b] = arguments(parts, draws)?;
                 let scale = within(scale, 0.0.., NEGATIVE_SCALE)?.max(1e-100);
                 let (low, high) = (a.min(b), a.max(b));
                 let mut standard = || draws.truncated_normal((low - centre) / scale, (high - centre) / scale);
-                each(values, || Value::single((centre + scale * standard()).clamp(low, high)))?;
+                each(values, || Variate::single((centre + scale * standard()).clamp(low, high)))?;
             }
             Self::ChiSquare(degrees) => {
                 let degrees = within(degrees.argument(draws)?, 1.0.., "ChiSquare's df must be 1 or more")?;
-                each(values, || Value::single(draws.chi_square(degrees)))?;
+                each(values, || Variate::single(draws.chi_square(degrees)))?;
             }
             Self::Weibull(shape) => {
                 let shape =
                     within(shape.argument(draws)?, f64::MIN_POSITIVE.., "Weibull's a must be above 0")?;
-                each(values, || Value::single(draws.weibull(shape)))?;
+                each(values, || Variate::single(draws.weibull(shape)))?;
             }
             Self::Beta(parts) => {
                 let [alpha, beta, least] = arguments(parts, draws)?.map(|part| part.max(1e-30));
                 match [alpha.max(least), beta.max(least)] {
-                    // The arcsine law, which salt and pepper follow.
-                    [0.5, 0.5] => each(values, || Value::single((FRAC_PI_2 * draws.unit()).sin().powi(2)))?,
-                    [alpha, beta] => each(values, || Value::single(draws.beta(alpha, beta)))?,
+                    // The arcsine distribution, which salt and pepper follow.
+                    [0.5, 0.5] => each(values, || Variate::single((FRAC_PI_2 * draws.unit()).sin().powi(2)))?,
+                    [alpha, beta] => each(values, || Variate::single(draws.beta(alpha, beta)))?,
                 }
             }
             Self::Derived(parts) => {
@@ -137,23 +138,23 @@ impl Parameter {
         Ok(())
     }
 
-    pub(crate) fn array(&self, draws: &mut Draws<'_>, size: Size<'_>) -> Result<Vec<Value<'_>>> {
+    pub(crate) fn array(&self, draws: &mut Draws<'_>, size: Size<'_>) -> Result<Vec<Variate<'_>>> {
         let (mut values, count) = (Vec::new(), size.count());
         let refusal = || Error::new(ErrorKind::Memory, format!("cannot hold {count} draws"));
         values.try_reserve_exact(count).map_err(|_| refusal())?;
-        values.resize(count, Value::Int(0));
+        values.resize(count, Variate::Int(0));
         self.fill(draws, size, &mut values)?;
         Ok(values)
     }
 
-    fn only(&self, draws: &mut Draws<'_>, size: Size<'_>) -> Result<Value<'_>> {
-        let mut values = [Value::Int(0)];
+    fn only(&self, draws: &mut Draws<'_>, size: Size<'_>) -> Result<Variate<'_>> {
+        let mut values = [Variate::Int(0)];
         self.fill(draws, size, &mut values)?;
         Ok(values[0])
     }
 
     /// One draw for a distribution's own use.
-    fn one(&self, draws: &mut Draws<'_>) -> Result<Value<'_>> {
+    fn one(&self, draws: &mut Draws<'_>) -> Result<Variate<'_>> {
         self.only(draws, Size::whole(&[1]))
     }
 
@@ -170,7 +171,7 @@ impl Parameter {
     }
 
     /// This row's one draw.
-    pub(crate) fn draw(&self, draws: &mut Draws<'_>) -> Result<Value<'_>> {
+    pub(crate) fn draw(&self, draws: &mut Draws<'_>) -> Result<Variate<'_>> {
         self.only(draws, Size::row(&[]))
     }
 
@@ -179,7 +180,7 @@ impl Parameter {
     }
 
     pub(crate) fn numbers(&self, draws: &mut Draws<'_>, size: Size<'_>) -> Result<Vec<f64>> {
-        self.array(draws, size)?.into_iter().map(Value::number).collect()
+        self.array(draws, size)?.into_iter().map(Variate::number).collect()
     }
 
     pub(crate) fn happens(&self, draws: &mut Draws<'_>) -> Result<bool> {
@@ -189,7 +190,7 @@ impl Parameter {
 
 const NEGATIVE_SCALE: &str = "a distribution's scale must be 0 or more";
 
-fn each<'a>(values: &mut [Value<'a>], mut draw: impl FnMut() -> Value<'a>) -> Result<()> {
+fn each<'a>(values: &mut [Variate<'a>], mut draw: impl FnMut() -> Variate<'a>) -> Result<()> {
     values.chunks_mut(1 << 16).try_for_each(|values| checkpoint().map(|()| values.fill_with(&mut draw)))
 }
 
@@ -215,7 +216,7 @@ fn choose<'a>(
     weights: Option<&[f64]>,
     replace: bool,
     draws: &mut Draws<'_>,
-    values: &mut [Value<'a>],
+    values: &mut [Variate<'a>],
 ) -> Result<()> {
     let too_few = || Error::argument("Choice has too few options for these draws; pass replace=True");
     let mut left = weights.map(<[f64]>::to_vec).or_else(|| (!replace).then(|| vec![1.0; options.len()]));

@@ -10,8 +10,8 @@ use stoker_runtime::random::Words;
 use stoker_runtime::{Result, quantiles, simd};
 
 use crate::Parameter;
-use crate::draws::{Draws, Size};
-use crate::parameter::centre_and_scale;
+use crate::draw::parameter::centre_and_scale;
+use crate::draw::{Draws, Size};
 
 /// It has one channel or the image's, and is stretched over the image without blending.
 #[derive(Debug, Clone, Serialize)]
@@ -23,11 +23,11 @@ pub enum Field {
         seed: u64,
         threshold: u64,
     },
-    /// Each half of a word picks one of the law's 65,536 quantiles. Every row starts a new word.
+    /// Each half of a word picks one of the distribution's 65,536 quantiles. Every row starts a new word.
     Noise {
         shape: Shape,
         seed: u64,
-        law: Law,
+        distribution: Distribution,
         centre: f32,
         scale: f32,
     },
@@ -39,7 +39,7 @@ pub enum Field {
 
 #[derive(Debug, Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Law {
+pub enum Distribution {
     Uniform,
     Normal,
     Laplace,
@@ -68,29 +68,41 @@ impl Field {
             let (small, _) = coarse.draw_grid(draws, shape)?;
             return coins(probability, draws, small);
         }
-        let (law, [centre, scale]) = match parameter {
+        let (distribution, [centre, scale]) = match parameter {
             Parameter::Binomial(probability) => return coins(probability, draws, shape),
             Parameter::Int(_) | Parameter::Float(_) => {
                 return Ok(Self::constant(&[parameter.argument(draws)?]));
             }
-            Parameter::Normal(moments) => (Law::Normal, centre_and_scale(moments, draws)?),
-            Parameter::Laplace(moments) => (Law::Laplace, centre_and_scale(moments, draws)?),
+            Parameter::Normal(moments) => (Distribution::Normal, centre_and_scale(moments, draws)?),
+            Parameter::Laplace(moments) => (Distribution::Laplace, centre_and_scale(moments, draws)?),
             Parameter::Uniform(ends) => {
                 let (a, b) = (ends[0].argument(draws)?, ends[1].argument(draws)?);
-                (Law::Uniform, [a, b - a])
+                (Distribution::Uniform, [a, b - a])
             }
             _ => {
-                return Ok(match parameter.picture(draws, shape)? {
+                return Ok(match parameter.image(draws, shape)? {
                     Some(values) => Self::Values { shape, values },
                     None => Self::of(shape, parameter.numbers(draws, Size::whole(dims))?),
                 });
             }
         };
-        Ok(Self::noise(law, centre, scale, draws, shape))
+        Ok(Self::noise(distribution, centre, scale, draws, shape))
     }
 
-    pub fn noise(law: Law, centre: f64, scale: f64, draws: &mut Draws<'_>, shape: Shape) -> Self {
-        Self::Noise { shape, seed: draws.next_u64(), law, centre: centre as f32, scale: scale as f32 }
+    pub fn noise(
+        distribution: Distribution,
+        centre: f64,
+        scale: f64,
+        draws: &mut Draws<'_>,
+        shape: Shape,
+    ) -> Self {
+        Self::Noise {
+            shape,
+            seed: draws.next_u64(),
+            distribution,
+            centre: centre as f32,
+            scale: scale as f32,
+        }
     }
 
     pub fn of(shape: Shape, values: impl IntoIterator<Item = f64>) -> Self {
@@ -108,19 +120,20 @@ impl Field {
     }
 
     /// The values when stretched to `shape`, a row at a time.
-    pub fn rows(&self, shape: Shape) -> Rows<'_> {
-        let own = self.shape();
-        let spread = (own.width, own.channels) != (shape.width, shape.channels);
-        let of_pixel =
-            |x: usize| (0..shape.channels).map(move |channel| x * own.channels + channel % own.channels);
-        Rows {
+    pub fn rows(&self, shape: Shape) -> FieldRows<'_> {
+        let stored = self.shape();
+        let spread = (stored.width, stored.channels) != (shape.width, shape.channels);
+        let of_pixel = |x: usize| {
+            (0..shape.channels).map(move |channel| x * stored.channels + channel % stored.channels)
+        };
+        FieldRows {
             field: self,
-            source_rows: nearest_pixels(own.height, shape.height).collect(),
-            places: spread.then(|| nearest_pixels(own.width, shape.width).flat_map(of_pixel).collect()),
-            thrice: (own.width, own.channels, shape.channels) == (shape.width, 1, 3),
+            source_rows: nearest_pixels(stored.height, shape.height).collect(),
+            places: spread.then(|| nearest_pixels(stored.width, shape.width).flat_map(of_pixel).collect()),
+            thrice: (stored.width, stored.channels, shape.channels) == (shape.width, 1, 3),
             current: None,
-            words: vec![0; own.row_len().div_ceil(16) * 8],
-            own: vec![0.0; own.row_len()],
+            words: vec![0; stored.row_len().div_ceil(16) * 8],
+            unspread: vec![0.0; stored.row_len()],
             spread: vec![0.0; if spread { shape.row_len() } else { 0 }],
         }
     }
@@ -146,7 +159,7 @@ impl Field {
     }
 }
 
-pub struct Rows<'a> {
+pub struct FieldRows<'a> {
     field: &'a Field,
     source_rows: Vec<usize>,
     /// For each value of a stretched row, its place in the field's own.
@@ -155,51 +168,51 @@ pub struct Rows<'a> {
     thrice: bool,
     current: Option<usize>,
     words: Vec<u32>,
-    own: Vec<f32>,
+    unspread: Vec<f32>,
     spread: Vec<f32>,
 }
 
-impl Rows<'_> {
+impl FieldRows<'_> {
     pub fn get(&mut self, y: usize) -> &[f32] {
         let y = self.source_rows[y];
         if self.current.replace(y) != Some(y) {
             self.make(y);
             if self.thrice {
-                let pairs = self.spread.as_chunks_mut().0.iter_mut().zip(&self.own);
+                let pairs = self.spread.as_chunks_mut().0.iter_mut().zip(&self.unspread);
                 dispatch!(simd::level(), _simd => pairs.for_each(|(pixel, &value)| *pixel = [value; 3]));
             } else if let Some(places) = &self.places {
-                self.spread.iter_mut().zip(places).for_each(|(value, &place)| *value = self.own[place]);
+                self.spread.iter_mut().zip(places).for_each(|(value, &place)| *value = self.unspread[place]);
             }
         }
-        if self.places.is_some() { &self.spread } else { &self.own }
+        if self.places.is_some() { &self.spread } else { &self.unspread }
     }
 
     fn make(&mut self, y: usize) {
-        let (own, len) = (&mut self.own[..], self.field.shape().row_len());
+        let (unspread, len) = (&mut self.unspread[..], self.field.shape().row_len());
         match *self.field {
-            Field::Values { ref values, .. } => own.copy_from_slice(&values[y * len..][..len]),
+            Field::Values { ref values, .. } => unspread.copy_from_slice(&values[y * len..][..len]),
             Field::Coins { seed, threshold, .. } => dispatch!(simd::level(), _simd => {
-                for (x, value) in own.iter_mut().enumerate() {
+                for (x, value) in unspread.iter_mut().enumerate() {
                     *value = f32::from(u64::from(Words(seed).at((y * len + x) as u32)) < threshold);
                 }
             }),
-            Field::Noise { seed, law, centre, scale, .. } => {
-                let table = match law {
-                    Law::Uniform => None,
-                    Law::Normal => Some(quantiles::normal_table()),
-                    Law::Laplace => Some(quantiles::laplace_table()),
+            Field::Noise { seed, distribution, centre, scale, .. } => {
+                let table = match distribution {
+                    Distribution::Uniform => None,
+                    Distribution::Normal => Some(quantiles::normal_table()),
+                    Distribution::Laplace => Some(quantiles::laplace_table()),
                 };
                 let words = &mut self.words[..];
                 dispatch!(simd::level(), simd => {
                     for (block, words) in words.as_chunks_mut().0.iter_mut().enumerate() {
                         Words(seed).eight(simd, (y * len.div_ceil(2) + 8 * block) as u32).store_array(words);
                     }
-                    let halves = own.iter_mut().zip(bytemuck::cast_slice::<u32, u16>(words));
+                    let halves = unspread.iter_mut().zip(bytemuck::cast_slice::<u32, u16>(words));
                     match table {
                         None => halves.for_each(|(value, &half)| *value = (f32::from(half) + 0.5) / quantiles::TABLE_LEN as f32),
                         Some(table) => halves.for_each(|(value, &half)| *value = table[usize::from(half)]),
                     }
-                    own.iter_mut().for_each(|value| *value = centre + scale * *value);
+                    unspread.iter_mut().for_each(|value| *value = centre + scale * *value);
                 });
             }
         }

@@ -1,4 +1,4 @@
-//! Parameters that draw pictures: a small one, enlarged to the size that was asked for.
+//! Parameters that draw images: a small one, enlarged to the size that was asked for.
 
 use std::f64::consts::TAU;
 use std::sync::LazyLock;
@@ -12,8 +12,8 @@ use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::random::Words;
 use stoker_runtime::{Error, Result};
 
-use super::{Parameter, Value};
-use crate::draws::{Draws, Size};
+use super::{Parameter, Variate};
+use crate::draw::{Draws, Size};
 
 /// `FromLowerResolution`.
 #[derive(Debug, Clone, Deserialize)]
@@ -30,7 +30,7 @@ impl Coarse {
         matches!(&self.method, Parameter::Text(name) if name == "nearest")
     }
 
-    /// The shape of the small picture, and how it is enlarged.
+    /// The shape of the small image, and how it is enlarged.
     pub fn draw_grid(&self, draws: &mut Draws<'_>, shape: Shape) -> Result<(Shape, Filter)> {
         let sizes = self.size.numbers(draws, Size::whole(&[1, 2]))?;
         let [height, width] = [0, 1].map(|axis| {
@@ -42,7 +42,12 @@ impl Coarse {
         Ok((small, self.method.one(draws)?.filter()?))
     }
 
-    pub fn fill<'a>(&'a self, draws: &mut Draws<'_>, size: Size<'_>, values: &mut [Value<'a>]) -> Result<()> {
+    pub fn fill<'a>(
+        &'a self,
+        draws: &mut Draws<'_>,
+        size: Size<'_>,
+        values: &mut [Variate<'a>],
+    ) -> Result<()> {
         let (&[height, width, channels] | &[_, height, width, channels]) = size.dims else {
             return Err(wrong_rank(
                 "FromLowerResolution",
@@ -54,13 +59,14 @@ impl Coarse {
         for values in values.chunks_mut(shape.len().max(1)) {
             let (small, filter) = self.draw_grid(draws, shape)?;
             let drawn = self.inner.array(draws, Size::whole(&[1, small.height, small.width, channels]))?;
-            let whole = filter == Filter::Nearest && drawn.iter().all(|value| matches!(value, Value::Int(_)));
-            let numbers = drawn.into_iter().map(Value::any_number).collect::<Result<Vec<_>>>()?;
+            let whole =
+                filter == Filter::Nearest && drawn.iter().all(|value| matches!(value, Variate::Int(_)));
+            let numbers = drawn.into_iter().map(Variate::any_number).collect::<Result<Vec<_>>>()?;
             let mut large = Image::typed(shape, Dtype::F64)?;
             resize(View::typed(small, Dtype::F64, bytemuck::cast_slice(&numbers))?, filter, &mut large)?;
             for (value, &number) in values.iter_mut().zip(bytemuck::cast_slice::<_, f64>(large.view().data()))
             {
-                *value = if whole { Value::Int(number as i64) } else { Value::single(number) };
+                *value = if whole { Variate::Int(number as i64) } else { Variate::single(number) };
             }
         }
         Ok(())
@@ -76,7 +82,7 @@ pub struct Texture {
 }
 
 impl Texture {
-    pub fn fill(&self, draws: &mut Draws<'_>, size: Size<'_>, values: &mut [Value<'_>]) -> Result<()> {
+    pub fn fill(&self, draws: &mut Draws<'_>, size: Size<'_>, values: &mut [Variate<'_>]) -> Result<()> {
         let (shape, channels) = match *size.dims {
             [height, width] => (Shape { height, width, channels: 1 }, 1),
             [height, width, channels] => (Shape { height, width, channels: 1 }, channels),
@@ -85,7 +91,7 @@ impl Texture {
         for channel in (0..channels).take(values.len()) {
             let plane = self.draw_plane(draws, shape)?;
             for (value, &level) in values[channel..].iter_mut().step_by(channels).zip(plane.view().data()) {
-                *value = Value::single(f64::from(level) / 255.0);
+                *value = Variate::single(f64::from(level) / 255.0);
             }
         }
         Ok(())
@@ -162,7 +168,7 @@ fn frequency_noise(shape: Shape, exponent: f64, draws: &mut Draws<'_>) -> Result
         }
         down.process_with_scratch(&mut column[..height], &mut scratch);
     }
-    let (mut picture, mut line) = (Vec::with_capacity(shape.len() + width), vec![Complex::ZERO; width]);
+    let (mut image, mut line) = (Vec::with_capacity(shape.len() + width), vec![Complex::ZERO; width]);
     for y in (0..height).step_by(2) {
         checkpoint()?;
         for (x, column) in waves.chunks_exact(stride).enumerate() {
@@ -171,15 +177,15 @@ fn frequency_noise(shape: Shape, exponent: f64, draws: &mut Draws<'_>) -> Result
             line[x] = Complex::new(upper.re - lower.im, lower.re + upper.im);
         }
         across.process_with_scratch(&mut line, &mut scratch);
-        picture.extend(line.iter().map(|value| value.re).chain(line.iter().map(|value| value.im)));
+        image.extend(line.iter().map(|value| value.re).chain(line.iter().map(|value| value.im)));
     }
-    picture.truncate(shape.len());
+    image.truncate(shape.len());
     let widen = |[low, high]: [f64; 2], &level: &f64| {
         [if level < low { level } else { low }, if level > high { level } else { high }]
     };
-    let [low, high] = picture.iter().fold([f64::INFINITY, f64::NEG_INFINITY], widen);
-    picture.iter_mut().for_each(|level| *level = (*level - low) / (high - low));
-    Ok(picture)
+    let [low, high] = image.iter().fold([f64::INFINITY, f64::NEG_INFINITY], widen);
+    image.iter_mut().for_each(|level| *level = (*level - low) / (high - low));
+    Ok(image)
 }
 
 /// imgaug's imaginary part carries the cosine too.

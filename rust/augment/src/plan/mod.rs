@@ -1,5 +1,13 @@
 //! A plan: what happens to one sample, as a flat list of primitives with concrete numbers.
 
+mod antialias;
+pub(crate) mod field;
+pub(crate) mod fold;
+mod labels;
+mod outline;
+pub(crate) mod run;
+pub(crate) mod tone;
+
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -12,8 +20,8 @@ use stoker_image::geometry::warp::{Interpolation, Remap};
 use stoker_image::{Border, Dtype, Image, Matrix, Shape, View};
 use stoker_runtime::Result;
 
-use crate::field::Field;
-use crate::tone::Curve;
+use crate::plan::field::Field;
+use crate::plan::tone::Curve;
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "primitive", rename_all = "snake_case")]
@@ -105,7 +113,7 @@ pub trait Kernel: Described + Debug + Send + Sync {
     }
 
     /// Whether a value's result depends on its level and its channel alone. Then it takes an image of any size.
-    fn goes_by_level(&self) -> bool {
+    fn is_pointwise(&self) -> bool {
         false
     }
 }

@@ -1,4 +1,4 @@
-//! Arithmetic on whole pictures, from which the weather and the corruptions are composed.
+//! Arithmetic on whole images, from which the weather and the corruptions are composed.
 
 use std::ops::{Add, Div, Mul, Sub};
 
@@ -9,11 +9,11 @@ use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
 use crate::Plan;
-use crate::draft::Draft;
-use crate::field::Field;
+use crate::draw::builder::PlanBuilder;
 use crate::plan::Kernel;
+use crate::plan::field::Field;
 
-/// A picture of `f32`. A side or a channel count of one is stretched to fit the other operand's.
+/// An image of `f32`. A side or a channel count of one is stretched to fit the other operand's.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Term {
@@ -81,7 +81,7 @@ impl Term {
         Self::Each(operator, Box::new([self, other.into()]))
     }
 
-    /// Makes this picture once, for a term that uses it several times.
+    /// Makes this image once, for a term that uses it several times.
     pub fn shared_by(self, term: Self) -> Self {
         Self::Sharing(Box::new([self, term]))
     }
@@ -106,16 +106,16 @@ impl Term {
         Self::Reduced(reduction, Box::new(self))
     }
 
-    /// This picture, of `shape`, after the steps that `draw` adds. In those it is `Pixels`.
+    /// This image, of `shape`, after the steps that `draw` adds. In those it is `Pixels`.
     pub fn through(
         self,
         shape: Shape,
         dtype: Dtype,
-        draw: impl FnOnce(&mut Draft) -> Result<()>,
+        draw: impl FnOnce(&mut PlanBuilder) -> Result<()>,
     ) -> Result<Self> {
-        let mut draft = Draft::image(shape, dtype);
-        draw(&mut draft)?;
-        Ok(Self::Through(Box::new(self), draft.plan))
+        let mut builder = PlanBuilder::image(shape, dtype);
+        draw(&mut builder)?;
+        Ok(Self::Through(Box::new(self), builder.plan))
     }
 
     fn evaluate(&self, source: View<'_>, shared: View<'_>) -> Result<Image> {
@@ -125,22 +125,22 @@ impl Term {
             Self::Shared => converted(shared, Dtype::F32),
             Self::Sharing(terms) => terms[1].evaluate(source, terms[0].evaluate(source, shared)?.view()),
             Self::Field(field) => {
-                let (mut picture, mut rows) =
+                let (mut image, mut rows) =
                     (Image::typed(field.shape(), Dtype::F32)?, field.rows(field.shape()));
-                picture
+                image
                     .rows_mut()
                     .enumerate()
                     .for_each(|(y, row)| row.copy_from_slice(bytemuck::cast_slice(rows.get(y))));
-                Ok(picture)
+                Ok(image)
             }
             Self::Each(operator, terms) => {
                 operator.apply(terms[0].evaluate(source, shared)?, terms[1].evaluate(source, shared)?)
             }
             Self::Floor(term) => {
-                let mut picture = term.evaluate(source, shared)?;
-                let levels = levels_mut(&mut picture);
+                let mut image = term.evaluate(source, shared)?;
+                let levels = levels_mut(&mut image);
                 dispatch!(simd::level(), _simd => levels.iter_mut().for_each(|level| *level = level.floor()));
-                Ok(picture)
+                Ok(image)
             }
             Self::Reduced(reduction, term) => reduction.apply(&term.evaluate(source, shared)?),
             Self::Through(term, plan) => {
@@ -154,12 +154,12 @@ impl Term {
     }
 }
 
-fn levels(picture: &Image) -> &[f32] {
-    bytemuck::cast_slice(picture.view().data())
+fn levels(image: &Image) -> &[f32] {
+    bytemuck::cast_slice(image.view().data())
 }
 
-fn levels_mut(picture: &mut Image) -> &mut [f32] {
-    bytemuck::cast_slice_mut(picture.data_mut())
+fn levels_mut(image: &mut Image) -> &mut [f32] {
+    bytemuck::cast_slice_mut(image.data_mut())
 }
 
 /// One of the two dtypes is `f32`.
@@ -172,17 +172,17 @@ fn converted(source: View<'_>, dtype: Dtype) -> Result<Image> {
     Ok(target)
 }
 
-/// Row `y` of `picture` when it is stretched to `shape`. `spare` keeps it between calls.
-fn stretched_row<'a>(picture: &'a Image, y: usize, shape: Shape, spare: &'a mut Vec<f32>) -> &'a [f32] {
-    let own = picture.shape();
-    let row = &levels(picture)[y % own.height * own.row_len()..][..own.row_len()];
+/// Row `y` of `image` when it is stretched to `shape`. `spare` keeps it between calls.
+fn stretched_row<'a>(image: &'a Image, y: usize, shape: Shape, spare: &'a mut Vec<f32>) -> &'a [f32] {
+    let operand = image.shape();
+    let row = &levels(image)[y % operand.height * operand.row_len()..][..operand.row_len()];
     if row.len() == shape.row_len() {
         return row;
     }
-    if own.height > 1 || spare.is_empty() {
+    if operand.height > 1 || spare.is_empty() {
         spare.resize(shape.row_len(), 0.0);
-        match (own.channels, shape.channels) {
-            _ if own.width < shape.width => {
+        match (operand.channels, shape.channels) {
+            _ if operand.width < shape.width => {
                 spare.iter_mut().zip(row.iter().cycle()).for_each(|(to, &level)| *to = level)
             }
             (1, 3) => spare.as_chunks_mut().0.iter_mut().zip(row).for_each(|(to, &level)| *to = [level; 3]),
@@ -230,8 +230,8 @@ fn each(row: &mut [f32], first: &[f32], second: &[f32], operator: impl Fn(f32, f
 }
 
 impl Reduction {
-    fn apply(self, picture: &Image) -> Result<Image> {
-        let (shape, all) = (picture.shape(), levels(picture));
+    fn apply(self, image: &Image) -> Result<Image> {
+        let (shape, all) = (image.shape(), levels(image));
         let highest = |levels: &[f32]| levels.iter().copied().fold(f32::NEG_INFINITY, f32::max);
         let mut result = Image::typed(
             match self {
@@ -285,7 +285,7 @@ impl Kernel for Formula {
     }
 }
 
-impl Draft {
+impl PlanBuilder {
     /// Replaces the pixels by `term`. Integers lose its fraction, as in NumPy's casts.
     pub fn evaluate(&mut self, term: Term) {
         // The hair keeps a level that should be whole from dropping to the one below.

@@ -106,9 +106,9 @@ impl Step {
         matches!(self.primitive, Primitive::Tone { .. } | Primitive::HueSaturation { .. })
     }
 
-    pub fn goes_by_level(&self) -> bool {
+    pub fn is_pointwise(&self) -> bool {
         match &self.primitive {
-            Primitive::Other(kernel) => kernel.goes_by_level(),
+            Primitive::Other(kernel) => kernel.is_pointwise(),
             other => matches!(other, Primitive::Tone { .. }),
         }
     }
@@ -126,7 +126,7 @@ impl Step {
 
     fn make(&self, source: View<'_>) -> Result<Image> {
         let mut image =
-            Image::typed(if self.goes_by_level() { source.shape() } else { self.output }, self.dtype)?;
+            Image::typed(if self.is_pointwise() { source.shape() } else { self.output }, self.dtype)?;
         self.write(source, &mut image)?;
         Ok(image)
     }

@@ -4,8 +4,8 @@ use stoker_image::Matrix;
 use stoker_runtime::Result;
 
 use crate::call::Coordinates;
-use crate::field::Field;
-use crate::outline::{Edges, Outline, Point};
+use crate::plan::field::Field;
+use crate::plan::outline::{Edges, Outline, Point};
 use crate::{Plan, Primitive, Step};
 
 impl Step {
@@ -95,10 +95,11 @@ impl Plan {
     pub fn matrix(&self) -> Option<Matrix> {
         self.steps.iter().try_fold(Matrix::IDENTITY, |all, step| match &step.primitive {
             Primitive::Remap { .. } => None,
-            Primitive::Fork { branches, .. } => {
-                branches[0].matrix().filter(|own| branches[1].matrix() == Some(*own)).map(|own| all.then(own))
-            }
-            _ => Some(step.matrix().map_or(all, |own| all.then(own))),
+            Primitive::Fork { branches, .. } => branches[0]
+                .matrix()
+                .filter(|matrix| branches[1].matrix() == Some(*matrix))
+                .map(|matrix| all.then(matrix)),
+            _ => Some(step.matrix().map_or(all, |matrix| all.then(matrix))),
         })
     }
 }

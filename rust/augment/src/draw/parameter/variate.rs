@@ -11,7 +11,7 @@ use stoker_runtime::{Error, Result};
 
 /// Whole and fractional numbers stay apart, since `Resize` reads 2 as pixels and 2.0 as a factor.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Value<'a> {
+pub enum Variate<'a> {
     Int(i64),
     Float(f64),
     Text(&'a str),
@@ -27,14 +27,14 @@ pub enum Operator {
     Power,
 }
 
-impl Value<'_> {
+impl Variate<'_> {
     /// Text that outlives its draw. Augmenters know only a few words, so each is kept for good.
-    pub fn word(text: &str) -> Value<'static> {
+    pub fn word(text: &str) -> Variate<'static> {
         static WORDS: PerProcess<Mutex<BTreeSet<&'static str>>> = PerProcess::new();
         let mut words = lock(WORDS.get());
         let word = words.get(text).copied().unwrap_or_else(|| text.to_owned().leak());
         words.insert(word);
-        Value::Text(word)
+        Variate::Text(word)
     }
 
     /// May be infinite or NaN.
