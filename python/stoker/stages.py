@@ -17,8 +17,7 @@ from stoker._support import checks
 from stoker.audio import LogMel, load
 from stoker.audio._samples import IN_MEMORY
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError
-from stoker.imgaug.augmenters import Augmenter
-from stoker.imgaug.random import get_global_rng
+from stoker.program.lowering import Reseedable
 
 __all__ = ["Augment", "Features"]
 
@@ -84,7 +83,7 @@ class Augment:
 
     def __init__(
         self,
-        augmenter: Augmenter,
+        augmenter: Reseedable,
         *,
         seed: int | None = None,
         epoch: int | None = None,
@@ -92,12 +91,12 @@ class Augment:
         image: str = "image",
         boxes: str | None = None,
     ) -> None:
-        if not isinstance(augmenter, Augmenter):
+        if isinstance(augmenter, type) or not isinstance(augmenter, Reseedable):
             raise ArgumentTypeError(f"augmenter must come from stoker.imgaug.augmenters, not be {augmenter!r}")
         self._augmenter, self._key, self._image, self._boxes = copy.deepcopy(augmenter), key, image, boxes
         if seed is None or epoch is None:
             self._call, self._home = 0, os.getpid()
-        seed = int(get_global_rng().generate_seed_()) if seed is None else checks.seed(seed)
+        seed = augmenter.draw_global_seed() if seed is None else checks.seed(seed)
         self._seed = _native.derive_seed(seed, 0 if epoch is None else checks.whole_number(epoch, "epoch"))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -114,10 +113,10 @@ class Augment:
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
         call_seed = self._seed_of_call()
         images, boxes = [], []
-        pictures = [_content(value, self._image) for value in _column(batch, self._image)]
+        contents = [_content(value, self._image) for value in _column(batch, self._image)]
         others = (self._key, self._boxes, "drawn_size" if "drawn_size" in batch else None)
-        keys, given_boxes, drawn_sizes = (_column(batch, name, len(pictures)) if name else [] for name in others)
-        for row, given in enumerate(pictures):
+        keys, given_boxes, drawn_sizes = (_column(batch, name, len(contents)) if name else [] for name in others)
+        for row, given in enumerate(contents):
             image = read_image(given) if isinstance(given, bytes) else np.ascontiguousarray(_array(given))
             if self._key is not None:
                 mark: bytes | memoryview = str(keys[row]).encode()
@@ -169,5 +168,5 @@ class Features:
         others = {name: column for name, column in batch.items() if name != self._audio}
         return others | {
             "features": _ragged(features),
-            "lengths": np.array([own.shape[1] for own in features], np.int64),
+            "lengths": np.array([clip.shape[1] for clip in features], np.int64),
         }

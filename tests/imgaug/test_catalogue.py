@@ -1,7 +1,7 @@
 """What holds for every call in the catalogue."""
 
-import contextlib
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -11,8 +11,8 @@ import stoker
 import stoker.imgaug as ia
 import strategies as make
 from catalogue import build, cases, title
-from stoker import reference
-from support import noise, small_voc, smooth
+from stoker import _native, program, reference
+from support import encode, noise, smooth, write_voc
 
 pytestmark = pytest.mark.filterwarnings("ignore::stoker.imgaug.DeprecationWarning")
 CALLS = [case[-2:] for case in cases("FIXED") + cases("RANDOM")]
@@ -36,19 +36,25 @@ def test_pixels_equal_the_reference_at_every_level(name, arguments):
     # Floats may differ in their last bit, and with them a few rounded levels.
     difference = np.abs(results[0].astype(float) - reference.run_plan(frozen.peek_plan(image), image))
     assert difference.mean() < 0.02
+    assert difference.max() <= 1
 
 
 @pytest.fixture(scope="module")
 def annotations(tmp_path_factory):
-    return stoker.detection.scan(small_voc(tmp_path_factory.mktemp("voc"), 4))
+    samples = [(encode(smooth(48, 48, seed, grain=6)), [(2, 3, 19, 21)]) for seed in range(4)]
+    return stoker.detection.scan(write_voc(tmp_path_factory.mktemp("voc"), samples))
 
 
 @every_class
 def test_it_runs_in_the_loader(annotations, name, arguments):
-    augment = ia.augmenters.Sequential([ia.augmenters.Resize(40), build(ia, name, arguments)])
-    (batch,) = stoker.DetectionLoader(annotations, batch_size=4, size=32, augment=augment, seed=0)
+    """The loader's pixels are those of the same program on arrays, under the same key."""
+    augment = ia.augmenters.Sequential([build(ia, name, arguments), ia.augmenters.Resize(48, "nearest")])
+    options = {"size": 48, "augment": augment, "seed": 0, "shuffle": False, "dtype": "uint8", "channels_last": True}
+    (batch,) = stoker.DetectionLoader(annotations, batch_size=4, **options)
+    samples = [program.Sample(smooth(48, 48, seed, grain=6)) for seed in range(4)]
+    expected = program.run(augment, samples, _native.derive_seed(0, 0))
     assert batch["valid"].all()
-    assert np.isfinite(batch["images"]).all()
+    np.testing.assert_array_equal(batch["images"], [sample.image for sample in expected])
 
 
 class Wild(ia.parameters.StochasticParameter):
@@ -81,7 +87,8 @@ def test_odd_input_gives_a_result_or_a_clear_error(limits, name, arguments, data
     random = [key for key, value in vars(augmenter).items() if isinstance(value, ia.parameters.StochasticParameter)]
     for key in data.draw(st.lists(st.sampled_from(random), max_size=2)) if random else ():
         setattr(augmenter, key, Wild(data.draw(st.sampled_from(NUMBERS))))
-    with contextlib.suppress(stoker.errors.ArgumentError, stoker.errors.LimitError):
+    refusal = None
+    try:
         labels = {"polygons": [DEGENERATE], "keypoints": [DEGENERATE[3]], "heatmaps": np.ones((1, 2, 3, 1), np.float32)}
         result, *_ = augmenter(
             images=[image],
@@ -89,4 +96,9 @@ def test_odd_input_gives_a_result_or_a_clear_error(limits, name, arguments, data
             bounding_boxes=None,
         )
         assert result[0].flags.c_contiguous
+    except (stoker.errors.ArgumentError, stoker.errors.LimitError) as error:
+        refusal = str(error)
+    # It names the augmenter, says what is wrong in words, and shows nothing of the implementation.
+    assert refusal is None or re.fullmatch(rf"{type(augmenter).__name__}\b.*:( \S+){{4,}}", refusal), refusal
+    assert not re.search(r"panick|untagged|at line \d|\.rs\b", refusal or "")
     np.testing.assert_array_equal(image, before)

@@ -1,5 +1,6 @@
 """Hooks, Lambda, and the augmenters and parameters that users write."""
 
+import itertools
 import pickle
 
 import numpy as np
@@ -71,6 +72,92 @@ def test_separate_calls_of_a_deterministic_copy_agree(tree):
     images, points = frozen(images=IMAGES, keypoints=POINTS)
     np.testing.assert_array_equal(frozen.augment_images(IMAGES), images)
     assert repr(frozen.augment_keypoints(POINTS)) == repr(points)
+
+
+def unchanged(images, *_):
+    return images
+
+
+GEOMETRY = {"rotate": (-20, 20), "translate_px": (-3, 3)}
+FILTERS = ["nearest", "linear", "cubic", "NO_RESIZE"]
+WRAPPERS = {
+    "channels": lambda inner: iaa.WithChannels([0, 2], inner),
+    "one channel": lambda inner: iaa.WithChannels(1, inner),
+    "colour space": lambda inner: iaa.WithColorspace("Lab", children=inner),
+    "brightness": iaa.WithBrightnessChannels,
+    "hue": iaa.WithHueAndSaturation,
+    "size": lambda inner: iaa.KeepSizeByResize([iaa.Crop(keep_size=False), inner], FILTERS, FILTERS, FILTERS),
+    "polar": iaa.WithPolarWarping,
+    "factor": lambda inner: iaa.BlendAlpha((0, 1), inner, iaa.Fliplr(1), per_channel=0.5),
+    "noise": lambda inner: iaa.BlendAlphaSimplexNoise(inner),
+    "hues": lambda inner: iaa.BlendAlphaSomeColors(None, inner),
+    "nested": lambda inner: iaa.Sometimes(0.5, iaa.BlendAlphaCheckerboard(2, 3, iaa.WithBrightnessChannels(inner))),
+}
+
+
+@pytest.mark.parametrize("name", WRAPPERS)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_python_step_in_a_wrapper_changes_no_result(name, seed):
+    shape, ring = IMAGES.shape[1:], [(2, 2), (15, 3), (9, 8)]
+    given = {
+        "images": list(IMAGES),
+        "heatmaps": [ia.HeatmapsOnImage(np.float32(image[::2, ::2, :1] / 255), shape) for image in IMAGES],
+        "segmentation_maps": [ia.SegmentationMapsOnImage(np.int32(image[..., :1]), shape) for image in IMAGES],
+        "keypoints": [ia.KeypointsOnImage.from_xy_array(np.float32(ring), shape)] * 6,
+        "bounding_boxes": [ia.BoundingBoxesOnImage([ia.BoundingBox(2, 1, 9, 8, "cat")], shape)] * 6,
+        "line_strings": [ia.LineStringsOnImage([ia.LineString(ring, "road")], shape)] * 6,
+    }
+    native, stepped = (
+        iaa.Sequential([WRAPPERS[name](iaa.Sequential([iaa.Affine(**GEOMETRY), last]))], seed=seed)(**given)
+        for last in (iaa.Identity(), iaa.Lambda(unchanged))
+    )
+    np.testing.assert_equal(list(stepped[0]), list(native[0]))
+    for column in (1, 2):
+        for ours, expected in zip(stepped[column], native[column], strict=True):
+            assert ours.shape == expected.shape
+            np.testing.assert_array_equal(ours.get_arr(), expected.get_arr(), strict=True)
+    for column in (3, 4, 5):
+        for ours, expected in zip(stepped[column], native[column], strict=True):
+            assert ours.shape == expected.shape
+            np.testing.assert_allclose(ours.to_xy_array(), expected.to_xy_array(), atol=1e-3)
+    assert (stepped[4][0][0].label, stepped[5][0][0].label) == ("cat", "road")
+
+
+def test_a_wrapper_keeps_the_labels_that_its_child_made():
+    def relabel(column, *_):
+        return [boxes.deepcopy([ia.BoundingBox(0, 0, 5, 5, "a"), ia.BoundingBox(1, 1, 2, 2, "b")]) for boxes in column]
+
+    children = [iaa.Resize({"height": 5, "width": 10}), iaa.Lambda(func_bounding_boxes=relabel)]
+    given = ia.BoundingBoxesOnImage([ia.BoundingBox(2, 1, 9, 8, "cat")], IMAGES.shape[1:])
+    _, boxes = iaa.KeepSizeByResize(children)(image=IMAGES[0], bounding_boxes=given)
+    assert [(box.label, box.x2) for box in boxes] == [("a", 10), ("b", 4)]
+
+
+def test_a_wrapper_asks_a_users_parameter_once():
+    class Alternating(iap.StochasticParameter):
+        spaces = itertools.cycle(["HSV", "Lab"])
+
+        def _draw_samples(self, size, random_state):
+            return np.full(size, next(self.spaces))
+
+    stepped = iaa.WithBrightnessChannels(iaa.Lambda(unchanged), Alternating())(images=IMAGES)
+    np.testing.assert_array_equal(stepped, iaa.WithBrightnessChannels(None, "HSV")(images=IMAGES))
+
+
+class Masks(iaa.IBatchwiseMaskGenerator):
+    def __init__(self, *masks):
+        self.masks = masks
+
+    def draw_masks(self, batch, random_state=None):
+        return self.masks
+
+
+def test_a_users_masks_blend_pixels_and_choose_for_keypoints():
+    left = np.repeat([[1.0] * 10 + [0.0] * 10], 10, axis=0)
+    blend = iaa.BlendAlphaMask(Masks(left), iaa.Flipud(1))
+    image, points = blend(image=IMAGES[0], keypoints=[(3, 4), (15, 4)])
+    np.testing.assert_array_equal(image, np.hstack([IMAGES[0][::-1, :10], IMAGES[0][:, 10:]]))
+    assert points == [(3, 6), (15, 4)]
 
 
 def test_a_hook_keeps_colour_changes_from_masks():
@@ -195,6 +282,11 @@ class Short(iap.StochasticParameter):
         (iaa.Lambda(lambda *_: None), TypeError, "Lambda: the function for images must return them"),
         (iaa.Lambda(func_keypoints=lambda *_: [1]), TypeError, "Lambda: keypoints takes KeypointsOnImage, not int"),
         (iaa.Lambda(lambda images, *_: images[:1]), ValueError, "Lambda: got a batch of 6, but"),
+        (iaa.WithColorspace("HSV", children=iaa.Lambda(fail)), Oops, None),
+        (iaa.WithChannels(0, iaa.Lambda(lambda images, *_: images[:, 1:])), ValueError, "must keep the shape"),
+        (iaa.BlendAlphaMask(Masks(np.ones((10, 20))), iaa.Add()), ValueError, "6 images cannot take masks"),
+        (iaa.BlendAlphaMask(Masks(*np.ones((6, 3, 3))), iaa.Add()), ValueError, r"by a mask of \(3, 3, 1\)"),
+        (iaa.BlendAlphaMask(Masks(*np.full((6, 10, 20), 2)), iaa.Add()), ValueError, "from 0 to 1, not 2"),
         (iaa.AssertLambda(func_keypoints=lambda *_: False), AssertionError, "keypoints did not pass"),
         (iaa.AssertShape((None, 10, (1, 20), [1, 3])), AssertionError, r"\(6, 10, 20, 3\)"),
     ],

@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike, NDArray
 from stoker import _cuda, _native
 from stoker._support.checks import StrPath, real_number
 from stoker.errors import ArgumentError
-from stoker.imgaug.augmenters import Augmenter
 from stoker.loader.defaults import CROP_FRACTION, FLIP, IMAGENET_MEAN, IMAGENET_STD, RATIO, SCALE
 from stoker.loader.images import Allocate, ImageLoader, Images, OutputSpec
+from stoker.program import Lowerable, Program, nodes
 from stoker.sources import ClassifiedImages
 from stoker.sources.scanning import given_once, open_source
 
@@ -64,7 +64,7 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
         flip: float = FLIP,
         crop_fraction: float = CROP_FRACTION,
         classes: Iterable[str] | None = None,
-        augment: Augmenter | None = None,
+        augment: Lowerable | None = None,
         mean: Sequence[float] | float = IMAGENET_MEAN,
         std: Sequence[float] | float = IMAGENET_STD,
         seed: int | None = None,
@@ -124,8 +124,11 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
         return self.classified_images.files
 
     def _build_task(self, output: OutputSpec) -> _native.Engine:
-        random = (self.scale, self.ratio, self.flip) if self.train else None
-        self._task = _native.ClassificationTask(self.classified_images._scanned, output, random, self.crop_fraction)
+        if self.train:
+            crop = Program("the crop", nodes.random_resized_crop(self.size, self.scale, self.ratio, self.flip))
+        else:
+            crop = Program("the crop", nodes.centre_crop(self.size, self.crop_fraction))
+        self._task = _native.ClassificationTask(self.classified_images._scanned, output, crop.native)
         return self._task.engine(self)
 
     def _start_task(self, program: _native.Program | None, allocate: Allocate | None) -> _native.Epoch:

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from stoker import _cuda, _native
 from stoker._support.checks import StrPath, real_number
 from stoker.errors import ArgumentError
-from stoker.imgaug.augmenters import Augmenter
 from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 from stoker.loader.images import Allocate, ImageLoader, Images, OutputSpec
+from stoker.program import Lowerable
 from stoker.sources import Annotations
 from stoker.sources.scanning import given_once, open_source
 
@@ -52,7 +52,7 @@ class DetectionLoader(ImageLoader[DetectionBatch]):
         data, annotations: Either is a path, what `stoker.scan` gave for one, or one of the EasyCV sources.
         batch_size: Samples in each of this rank's batches.
         size: The output's (height, width). An image keeps its aspect and is centred on `fill`.
-        augment: An augmenter of `stoker.imgaug`. It draws from the loader's seed, not from its own.
+        augment: An augmenter of `stoker.imgaug`, or any `Lowerable`. It draws from the loader's seed, not from its own.
         mean, std: For each channel, on the 0 to 1 scale.
         train: A preset for training, which shuffles.
         shuffle: Whether each epoch has a new order. By default as `train`.
@@ -83,7 +83,7 @@ class DetectionLoader(ImageLoader[DetectionBatch]):
         *,
         batch_size: int,
         size: tuple[int, int] | int,
-        augment: Augmenter | None = None,
+        augment: Lowerable | None = None,
         mean: Sequence[float] | float = IMAGENET_MEAN,
         std: Sequence[float] | float = IMAGENET_STD,
         train: bool = False,

@@ -9,10 +9,10 @@ from numpy.typing import DTypeLike, NDArray
 from stoker import _cuda, _native
 from stoker._cuda.images import Uploader, levels
 from stoker._support import checks
-from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug.augmenters import Augmenter
+from stoker.errors import ArgumentError
 from stoker.loader.engine import Loader
 from stoker.loader.epoch import Batch, Columns, LastStage, StartedEpoch
+from stoker.program import Lowerable, native_program
 
 #: The images of a batch, of the loader's `dtype`.
 Images = NDArray[np.float32 | np.float16 | np.uint8]
@@ -44,7 +44,7 @@ class ImageLoader(Loader[Batch]):
     #: None is the host. Which GPU "cuda" means is settled when an epoch starts.
     device: str | None
     #: May be changed or replaced; that takes effect with the next epoch.
-    augment: Augmenter | None
+    augment: Lowerable | None
 
     def _keep_image_settings(
         self,
@@ -56,7 +56,7 @@ class ImageLoader(Loader[Batch]):
         dtype: DTypeLike,
         channels_last: bool,
         device: _cuda.Device,
-        augment: Augmenter | None,
+        augment: Lowerable | None,
     ) -> None:
         type_name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
         if type_name not in ("float32", "float16", "uint8"):
@@ -88,20 +88,7 @@ class ImageLoader(Loader[Batch]):
         return self._build_task(output if self.device is None else output._replace(dtype="uint8", channels_last=True))
 
     def _program(self) -> _native.Program | None:
-        if self.augment is None:
-            return None
-        if not isinstance(self.augment, Augmenter):
-            raise ArgumentTypeError(
-                f"augment must be an augmenter of stoker.imgaug.augmenters, such as a Sequential, "
-                f"not {type(self.augment).__module__}.{type(self.augment).__name__}"
-            )
-        compiled = self.augment._compile()
-        if not compiled.loadable or compiled.code.encoded[1]:
-            raise ArgumentTypeError(
-                "the loader's threads run no Python, so augment cannot hold a Lambda, nor an augmenter or a parameter "
-                "written in Python; to use those, call the augmenter in a torch DataLoader or an imgaug Pool"
-            )
-        return compiled.code.program
+        return None if self.augment is None else native_program(self.augment, "augment")
 
     def _start(self) -> StartedEpoch:
         number = _cuda.device_number(self.device)

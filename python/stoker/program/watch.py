@@ -1,4 +1,4 @@
-"""Noticing edits to augmenters and parameters, so that a cached program is never stale."""
+"""Noticing edits to transforms and parameters, so that a cached program is never stale."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

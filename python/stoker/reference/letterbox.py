@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stoker.reference import filters
-from stoker.reference._steps import Step
+from stoker.reference._steps import TWINS, Step
 from stoker.reference._types import Array, Image, to_image
 from stoker.reference.plan import Plan, motion, run_step, transform
 
@@ -129,3 +129,19 @@ def _sample(image: Image, points: Array) -> Array:
     upper, lower = (padded[row, x] * (1 - across) + padded[row, x + 1] * across for row in (y, y + 1))
     sampled: Array = upper * (1 - down) + lower * down
     return sampled
+
+
+def _stretch_part(image: Image, step: Step) -> Image:
+    height, width = step["output"]["height"], step["output"]["width"]
+    if step["filter"] == "triangle":
+        return resize_part(image, step["edges"], (height, width))
+    left, top, right, bottom = np.floor(np.add(step["edges"], 0.5 + 1e-6)).astype(int)
+    left, top = min(left, image.shape[1] - 1), min(top, image.shape[0] - 1)
+    part = image[top : max(bottom, top + 1), left : max(right, left + 1)]
+    if step["filter"] == "nearest":
+        return filters.resize(part, height, width, "nearest")
+    shrunk = filters.resize(part, min(height, part.shape[0]), min(width, part.shape[1]), "area")
+    return filters.resize(shrunk, height, width, "linear")
+
+
+TWINS["resize_part"] = _stretch_part

@@ -70,6 +70,10 @@ def motion(step: Step) -> Array:
             rows = [[1, 0, step["left"]], [0, 1, step["top"]]]
         case "resize" | "pool":
             rows = [[step["output"]["width"] / width, 0, 0], [0, step["output"]["height"] / height, 0]]
+        case "resize_part":
+            left, top, right, bottom = step["edges"]
+            across, down = step["output"]["width"] / (right - left), step["output"]["height"] / (bottom - top)
+            rows = [[across, 0, -left * across], [0, down, -top * down]]
         case "warp":
             rows = step["matrix"]
     return np.array([*rows, [0, 0, 1]], np.float64)

@@ -6,7 +6,7 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use stoker_image::geometry::letterbox::Canvas;
 use stoker_image::{Dtype, Shape};
-use stoker_loader::tasks::classification::{Classification, Crop};
+use stoker_loader::tasks::classification::Classification;
 use stoker_loader::tasks::detection::{Detection, Mixing};
 use stoker_loader::tasks::images::Allocate;
 use stoker_runtime::{Buffer, Error, ErrorKind};
@@ -107,21 +107,14 @@ impl DetectionTask {
 struct ClassificationTask {
     table: Arc<stoker_annotations::ClassTable>,
     canvas: Canvas,
-    crop: Crop,
+    crop: Arc<stoker_augment::Program>,
 }
 
 #[pymethods]
 impl ClassificationTask {
-    /// `random` is the scale, the ratio and the chance of a flip; without it the `centre` is taken.
     #[new]
-    fn new(
-        scanned: &Scanned,
-        output: OutputSpec,
-        random: Option<([f64; 2], [f64; 2], f64)>,
-        centre: f64,
-    ) -> PyResult<Self> {
-        let crop =
-            random.map_or(Crop::Centre(centre), |(scale, ratio, flip)| Crop::Random { scale, ratio, flip });
+    fn new(scanned: &Scanned, output: OutputSpec, crop: &Program) -> PyResult<Self> {
+        let crop = crop.tree.clone();
         Ok(Self { table: scanned.class_table()?, canvas: output.canvas()?, crop })
     }
 
@@ -141,7 +134,7 @@ impl ClassificationTask {
             program: program.map(|program| program.tree.clone()),
             canvas: self.canvas,
             allocate: allocator(allocate),
-            crop: self.crop,
+            crop: self.crop.clone(),
         };
         engine.start(py, task)
     }

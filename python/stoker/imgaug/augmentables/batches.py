@@ -269,6 +269,10 @@ class _BatchInAugmentation:
         return batch
 
 
+#: imgaug's name for the class is private, though users' augmenters are given its instances.
+WorkingBatch = _BatchInAugmentation
+
+
 def columns_of_batch(batch: Any) -> _forms.Columns:
     if isinstance(batch, Batch):
         columns: _forms.Columns = inputs_of(batch)

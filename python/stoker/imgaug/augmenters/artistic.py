@@ -3,12 +3,12 @@
 from typing import Any
 
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import CSPACE_RGB, checked_space
 from stoker.imgaug.basics.arrays import Array
-from stoker.imgaug.parameters.base import Description
 from stoker.imgaug.parameters.simple import lower_number
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = ["Cartoon", "stylize_cartoon"]
 

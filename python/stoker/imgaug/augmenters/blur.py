@@ -7,12 +7,13 @@ from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.convolutional import Convolve, _Matrices
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.basics.arrays import Array
 from stoker.imgaug.imgaug import ALL, is_single_number
-from stoker.imgaug.parameters.base import Description, lower, lower_pair
+from stoker.imgaug.parameters.base import lower, lower_pair
 from stoker.imgaug.parameters.simple import lower_number
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = [
     "AverageBlur",

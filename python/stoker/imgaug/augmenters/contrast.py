@@ -3,12 +3,13 @@
 from typing import Any, ClassVar
 
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
 from stoker.imgaug.augmenters.core.colour_spaces import checked_space
 from stoker.imgaug.augmenters.core.tone import Tone, run_tone
 from stoker.imgaug.basics.arrays import Array, checked_number
-from stoker.imgaug.parameters.base import Description, lower_pair
+from stoker.imgaug.parameters.base import lower_pair
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
+from stoker.program.nodes import Description, operation
 
 __all__ = [
     "CLAHE",

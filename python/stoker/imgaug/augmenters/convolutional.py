@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 from stoker.program.watch import Watched
 
 __all__ = ["Convolve", "DirectedEdgeDetect", "EdgeDetect", "Emboss", "Sharpen"]

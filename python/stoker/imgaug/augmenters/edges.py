@@ -7,12 +7,13 @@ import numpy as np
 
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.basics.arrays import Array
 from stoker.imgaug.imgaug import is_single_number
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.parameters.simple import lower_number
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 from stoker.program.watch import Watched
 
 __all__ = ["Canny", "IBinaryImageColorizer", "RandomColorsBinaryImageColorizer"]

@@ -3,10 +3,10 @@
 from typing import Any, ClassVar
 
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
 from stoker.imgaug.basics.arrays import Array
-from stoker.imgaug.parameters.base import Description
 from stoker.imgaug.parameters.simple import lower_probability
+from stoker.program.nodes import Description, operation
 
 __all__ = ["Fliplr", "Flipud", "HorizontalFlip", "VerticalFlip", "fliplr", "flipud"]
 

@@ -9,10 +9,11 @@ from typing import Any
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.arguments import by_row
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.basics.arrays import Array
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = [
     "Brightness",

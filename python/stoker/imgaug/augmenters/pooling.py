@@ -3,9 +3,10 @@
 from typing import Any
 
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation
-from stoker.imgaug.parameters.base import Description, lower_pair
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
+from stoker.imgaug.parameters.base import lower_pair
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = ["AveragePooling", "MaxPooling", "MedianPooling", "MinPooling"]
 

@@ -7,12 +7,13 @@ import numpy as np
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.arguments import by_row, draw_each
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import checked_space
 from stoker.imgaug.augmenters.meta import SomeOf
 from stoker.imgaug.basics.arrays import Array, checked_number
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = ["CloudLayer", "Clouds", "FastSnowyLandscape", "Fog", "Rain", "RainLayer", "Snowflakes", "SnowflakesLayer"]
 

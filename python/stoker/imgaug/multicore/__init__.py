@@ -15,7 +15,7 @@ from stoker.imgaug.multicore._stream import Stream
 from stoker.imgaug.random import streams
 
 if TYPE_CHECKING:
-    from stoker.imgaug.augmenters import Augmenter
+    from stoker.imgaug.augmenters.core.augmenter import Augmenter
 
 __all__ = ["BackgroundAugmenter", "BatchLoader", "Pool"]
 
@@ -136,10 +136,10 @@ class Pool:
                 self._overlaps += 1
                 seed, first = _native.child_seed(seed, _OVERLAP + self._overlaps), 0
         compiled = self.augseq._compile()
-        own_worker = getattr(self._worker, "__func__", None) is not vars(Pool)["_worker"].__func__
-        if compiled.native and not compiled.code.encoded[1] and not own_worker:
+        overridden = getattr(self._worker, "__func__", None) is not vars(Pool)["_worker"].__func__
+        if compiled.native and not compiled.program.needs_python and not overridden:
             return NativeRunner(self, seed), first
-        return PythonRunner(self, seed, copies=own_worker), first
+        return PythonRunner(self, seed, copies=overridden), first
 
     def _map(self, runner: Runner, first: int, batches: list[Any], owner: AsyncResult | None = None) -> list[Any]:
         if isinstance(runner, PythonRunner):

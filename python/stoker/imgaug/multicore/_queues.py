@@ -11,7 +11,7 @@ from stoker._support import checks
 from stoker.imgaug.basics.deprecation import deprecated
 
 if TYPE_CHECKING:
-    from stoker.imgaug.augmenters import Augmenter
+    from stoker.imgaug.augmenters.core.augmenter import Augmenter
 
 _POLL = 0.05
 

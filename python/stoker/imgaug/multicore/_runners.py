@@ -35,23 +35,23 @@ class NativeRunner:
 
     def __init__(self, pool: "Pool", seed: int) -> None:
         self._compiled, self._seed = pool.augseq._compile(), seed
-        self._frozen = [(place, *rng._take(0)) for place, rng, frozen in self._compiled.owners if frozen]
+        self._frozen = [(node, *rng._take(0)) for node, rng, frozen in self._compiled.owners if frozen]
         self._root_is_frozen = self._compiled.owners[0][2]
 
-    def prepare(self, number: int, batch: Any, detach: bool) -> tuple[Any, _native.Job]:
+    def prepare(self, number: int, batch: Any, detach: bool) -> tuple[Any, _native.ImgaugJob]:
         """With `detach`, the caller is free to overwrite the batch's arrays afterwards."""
-        sources = self._frozen if self._root_is_frozen else [(0, self._seed, number * _STRIDE), *self._frozen]
+        keys = self._frozen if self._root_is_frozen else [(0, self._seed, number * _STRIDE), *self._frozen]
         try:
             batch = shell_of(batch)
             if detach:
                 _copy_arrays(batch)
-            return batch, _native.Job(sources, columns_of_batch(batch))
+            return batch, _native.ImgaugJob(keys, columns_of_batch(batch))
         except ArgumentError as error:
             raise self._compiled.titled(error) from None
 
-    def run(self, tasks: list[tuple[Any, _native.Job]], threads: int) -> list[Any]:
+    def run(self, tasks: list[tuple[Any, _native.ImgaugJob]], threads: int) -> list[Any]:
         compiled, results = self._compiled, []
-        outcomes = compiled.code.program.run_jobs([job for _, job in tasks], threads)
+        outcomes = _native.run_imgaug_jobs(compiled.program.native, [job for _, job in tasks], threads)
         for (batch, _), columns in zip(tasks, outcomes, strict=True):
             if type(columns) is not tuple:
                 results.append(compiled.titled(columns))

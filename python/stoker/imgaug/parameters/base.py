@@ -1,7 +1,6 @@
 """`StochasticParameter`, and the way from a parameter to the description that Rust draws from."""
 
 import copy
-import json
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Self
 
@@ -14,9 +13,9 @@ from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.basics.predicates import is_single_integer, is_single_number
 from stoker.imgaug.parameters.graphs import histogram
 from stoker.imgaug.random import streams
+from stoker.program.nodes import Description
+from stoker.program.parameters import Draws, encode
 from stoker.program.watch import Watched
-
-Description = dict[str, Any]
 
 #: What the arithmetic operators build. `derived` fills it in, since its classes derive from the one here.
 OPERATORS: dict[str, Callable[..., "StochasticParameter"]] = {}
@@ -51,12 +50,21 @@ class StochasticParameter(Watched):
 
     def _draw_samples(self, size: tuple[int, ...], random_state: streams.RNG) -> NDArray[Any]:
         self._watch()
-        text, foreign = encode(self._lower())
-        drawn = _native.draw_parameter(text, foreign, random_state._take(1), size)
+        drawn = _native.draw_parameter(*encode(self._lower()), random_state._take(1), size)
         if isinstance(drawn, list):
             return np.array(drawn, str if all(isinstance(value, str) for value in drawn) else object).reshape(size)
         narrow = drawn.astype(np.float32 if drawn.dtype.kind == "f" else np.int32)
         return (narrow if drawn.dtype.kind == "f" or np.array_equal(narrow, drawn) else drawn).reshape(size)
+
+    def draw_flat(self, seed: int, shape: tuple[int, ...]) -> Draws:
+        """What a program calls to draw a parameter that is written in Python."""
+        with streams.covering(rng := streams.at(seed, 0)):
+            drawn = np.asarray(self.draw_samples(shape, random_state=rng))
+        if drawn.size != np.prod(shape):
+            raise ArgumentError(f"{type(self).__name__} drew shape {drawn.shape} when asked for {shape}")
+        if drawn.dtype.kind in "biuf":
+            return drawn.astype(np.float64 if drawn.dtype.kind == "f" else np.int64).ravel()
+        return list(drawn.ravel().tolist())
 
     def _lower(self) -> Description:
         raise ArgumentTypeError(f"{type(self).__name__} must define _draw_samples(size, random_state)")
@@ -93,9 +101,9 @@ def lower(parameter: Any) -> Description:
     """The description of a parameter, or of a plain value."""
     if isinstance(parameter, StochasticParameter):
         kind, base = type(parameter), StochasticParameter
-        own_code = getattr(kind._draw_samples, "__module__", "").rpartition(".")[0] != __package__
-        if own_code or kind.draw_samples is not base.draw_samples:
-            return {"foreign": parameter}
+        in_python = getattr(kind._draw_samples, "__module__", "").rpartition(".")[0] != __package__
+        if in_python or kind.draw_samples is not base.draw_samples:
+            return {"python": parameter}
         parameter._watch()
         return parameter._lower()
     if isinstance(parameter, str):
@@ -109,33 +117,6 @@ def lower_pair(parameters: Any) -> list[Description | None]:
     """A parameter for each of two things, or one whose draw serves both."""
     first, second = parameters if isinstance(parameters, tuple) else (parameters, None)
     return [lower(first), None if second is None else lower(second)]
-
-
-class Foreign(list[StochasticParameter]):
-    """The parameters in a description that are written in Python. Rust calls back to draw them."""
-
-    def number(self, parameter: Any) -> Any:
-        if isinstance(parameter, np.generic):
-            return parameter.item()
-        if not isinstance(parameter, StochasticParameter):
-            raise ArgumentTypeError(f"cannot use {parameter!r} as an argument")
-        self.append(parameter)
-        return len(self) - 1
-
-    def __call__(self, index: int, seed: int, shape: tuple[int, ...]) -> Any:
-        parameter, rng = self[index], streams.at(seed, 0)
-        with streams.covering(rng):
-            drawn = np.asarray(parameter.draw_samples(shape, random_state=rng))
-        if drawn.size != np.prod(shape):
-            raise ArgumentError(f"{type(parameter).__name__} drew shape {drawn.shape} when asked for {shape}")
-        if drawn.dtype.kind in "biuf":
-            return drawn.astype(np.float64 if drawn.dtype.kind == "f" else np.int64).ravel()
-        return drawn.ravel().tolist()
-
-
-def encode(description: Description) -> tuple[str, Foreign]:
-    foreign = Foreign()
-    return json.dumps(description, default=foreign.number), foreign
 
 
 def checked(value: Any, name: str, value_range: Any = None) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from stoker._support import checks
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.basics.predicates import is_single_number
-from stoker.imgaug.parameters.base import OPERATORS, Description, StochasticParameter, checked, lower
+from stoker.imgaug.parameters.base import OPERATORS, StochasticParameter, checked, lower
 from stoker.imgaug.parameters.simple import (
     handle_categorical_string_param,
     handle_continuous_param,
@@ -14,6 +14,7 @@ from stoker.imgaug.parameters.simple import (
     handle_probability_param,
     lower_probability,
 )
+from stoker.program.nodes import Description
 
 
 class Derived(StochasticParameter):

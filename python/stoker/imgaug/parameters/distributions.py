@@ -4,8 +4,9 @@ import math
 from typing import Any
 
 from stoker.imgaug.basics.predicates import is_single_number
-from stoker.imgaug.parameters.base import Description, StochasticParameter, checked, lower
+from stoker.imgaug.parameters.base import StochasticParameter, checked, lower
 from stoker.imgaug.parameters.simple import handle_continuous_param, handle_discrete_param
+from stoker.program.nodes import Description
 
 # Stands for infinity, which a parameter may not be.
 _FAR = 1e38

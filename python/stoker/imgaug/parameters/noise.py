@@ -5,7 +5,7 @@ from typing import Any
 from stoker.errors import ArgumentError
 from stoker.imgaug.basics.arrays import checked_count
 from stoker.imgaug.basics.predicates import is_single_number
-from stoker.imgaug.parameters.base import Description, StochasticParameter, lower
+from stoker.imgaug.parameters.base import StochasticParameter, lower
 from stoker.imgaug.parameters.derived import Derived
 from stoker.imgaug.parameters.simple import (
     DiscreteUniform,
@@ -15,6 +15,7 @@ from stoker.imgaug.parameters.simple import (
     handle_interpolation,
     is_list,
 )
+from stoker.program.nodes import Description
 
 
 class FromLowerResolution(Derived):

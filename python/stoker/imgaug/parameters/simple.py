@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.basics.predicates import flatten, is_single_integer, is_single_number
 from stoker.imgaug.imgaug import ALL
-from stoker.imgaug.parameters.base import Description, StochasticParameter, checked, lower
+from stoker.imgaug.parameters.base import StochasticParameter, checked, lower
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description
 from stoker.program.watch import WatchedList
 
 

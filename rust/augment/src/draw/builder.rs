@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use serde::Deserialize;
 use stoker_image::geometry::resize::Filter;
 use stoker_image::geometry::warp::Interpolation;
 use stoker_image::{Border, Dtype, Shape};
 use stoker_runtime::{Error, Result};
 
 use crate::plan::Kernel;
-use crate::{Plan, Primitive};
+use crate::{Plan, Primitive, Step};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
@@ -18,6 +19,38 @@ pub enum Subject {
     Coordinates,
 }
 
+/// The choices in which libraries differ, and which their transforms take no argument for.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Conventions {
+    /// The value of a map where a constant border shows.
+    map_fill: f64,
+    /// The border of maps; by default that of the image.
+    map_border: Option<Border>,
+    /// The interpolation of heatmaps in warps; by default that of the image.
+    heatmap_interpolation: Option<Interpolation>,
+    /// Whether a heatmap is clipped to the range from 0 to 1 after each resampling.
+    clips_heatmaps: bool,
+    /// The filters with which `keep_size` brings back an image that has to grow, one that has to shrink, and a heatmap.
+    enlarging_filter: Filter,
+    shrinking_filter: Filter,
+    heatmap_filter: Filter,
+}
+
+impl Default for Conventions {
+    fn default() -> Self {
+        Self {
+            map_fill: 0.0,
+            map_border: None,
+            heatmap_interpolation: None,
+            clips_heatmaps: false,
+            enlarging_filter: Filter::Linear,
+            shrinking_filter: Filter::Area,
+            heatmap_filter: Filter::Linear,
+        }
+    }
+}
+
 pub struct PlanBuilder {
     pub plan: Plan,
     pub subject: Subject,
@@ -25,10 +58,16 @@ pub struct PlanBuilder {
     pub frame: Shape,
     /// Whether coordinates need a plan of their own, since they do not simply follow these steps.
     pub labels_apart: bool,
-    /// Whether it was brought to a size, be it its own. imgaug then gives a 2-D heatmap a third axis.
+    /// Whether the array was brought to a size, even the one that it had. imgaug then gives a 2-D heatmap a third axis.
     pub was_resized: bool,
     /// In the loader: the sample's boxes where the plan starts.
     pub boxes: Vec<NamedBox>,
+    /// The conventions of the operation that is being drawn.
+    pub conventions: Conventions,
+    /// If they are being recorded: the steps of the outer plans that lead up to this plan's input.
+    pub earlier: Option<Vec<Step>>,
+    /// See [`crate::batch::Frame::from_child`].
+    pub from_child: Option<usize>,
 }
 
 /// x1, y1, x2, y2, and the name of the class.
@@ -50,6 +89,9 @@ impl PlanBuilder {
             labels_apart: false,
             was_resized: false,
             boxes: Vec::new(),
+            conventions: Conventions::default(),
+            earlier: None,
+            from_child: None,
         }
     }
 
@@ -59,7 +101,13 @@ impl PlanBuilder {
 
     /// An empty builder that starts where this one stands.
     pub fn branch(&self) -> Self {
-        Self { boxes: self.boxes_by_now(), ..Self::new(self.subject, self.shape(), self.dtype(), self.frame) }
+        let empty = Self::new(self.subject, self.shape(), self.dtype(), self.frame);
+        Self { boxes: self.boxes_by_now(), conventions: self.conventions, earlier: self.all_steps(), ..empty }
+    }
+
+    /// The steps from the outermost plan's input up to here, if they are being recorded.
+    pub fn all_steps(&self) -> Option<Vec<Step>> {
+        self.earlier.as_ref().map(|earlier| [&earlier[..], &self.plan.steps].concat())
     }
 
     pub fn boxes_by_now(&self) -> Vec<NamedBox> {
@@ -82,7 +130,7 @@ impl PlanBuilder {
         self.plan.push(Primitive::Other(Arc::new(kernel)));
     }
 
-    /// Adds a step that changes them, but not where things are in the image.
+    /// Adds a step that changes the shape or the dtype, but not where things are in the image.
     pub fn convert(&mut self, kernel: impl Kernel + 'static, shape: Shape, dtype: Dtype) -> Result<()> {
         self.plan.push_changing(Primitive::Other(Arc::new(kernel)), shape, dtype)
     }
@@ -123,41 +171,56 @@ impl PlanBuilder {
         Ok(())
     }
 
-    /// `levels` repeats over the channels. Maps have imgaug's fixed rules instead.
+    /// The border and the fill of a map, whose image has `border`.
+    pub fn map_border(&self, border: Border) -> (Border, &f64) {
+        (self.conventions.map_border.unwrap_or(border), &self.conventions.map_fill)
+    }
+
+    /// `levels` repeats over an image's channels. Maps follow the conventions, and class ids are never blended.
     pub fn sampling(&self, interpolation: Interpolation, border: Border, levels: &[f64]) -> Sampling {
+        let (map_border, map_fill) = self.map_border(border);
+        let map_fill = std::slice::from_ref(map_fill);
         let (interpolation, border, levels) = match self.subject {
-            Subject::Heatmap => (Interpolation::Cubic, Border::Constant, &[0.0][..]),
-            Subject::SegmentationMap => (Interpolation::Nearest, Border::Constant, &[0.0][..]),
-            _ => (interpolation, border, levels),
+            Subject::Heatmap => {
+                (self.conventions.heatmap_interpolation.unwrap_or(interpolation), map_border, map_fill)
+            }
+            Subject::SegmentationMap => (Interpolation::Nearest, map_border, map_fill),
+            Subject::Image | Subject::Coordinates => (interpolation, border, levels),
         };
         let fill = levels.iter().cycle().take(self.shape().channels).map(|&level| self.dtype().level(level));
         Sampling { interpolation, border, fill: fill.collect() }
     }
 
-    /// Adds a step that blends pixels, after which a heatmap must still lie within 0 to 1.
+    /// Adds a step that blends pixels, which may carry a heatmap out of its range.
     pub fn resample(&mut self, primitive: Primitive, [height, width]: [usize; 2]) -> Result<()> {
         self.plan.push_resizing(primitive, height, width)?;
-        if self.subject == Subject::Heatmap {
+        if self.subject == Subject::Heatmap && self.conventions.clips_heatmaps {
             self.plan.push(Primitive::ClipToUnit);
         }
         Ok(())
     }
 
-    /// Brings the image to `size`, and a map along in proportion.
-    pub fn resize(&mut self, filter: Filter, size: [usize; 2]) -> Result<()> {
+    /// The size that the array takes when its image takes `size`.
+    pub fn in_proportion(&self, size: [usize; 2]) -> [usize; 2] {
         let density = self.density();
-        let in_proportion =
+        let scaled =
             [0, 1].map(|axis| ((size[axis] as f64 * density[axis]).round_ties_even() as usize).max(1));
-        self.resize_to(filter, size, if self.is_map() { in_proportion } else { size })
+        if self.is_map() { scaled } else { size }
     }
 
-    /// Back to an earlier frame and size of the array, with imgaug's default filters.
+    /// Brings the image to `size`, and a map along in proportion.
+    pub fn resize(&mut self, filter: Filter, size: [usize; 2]) -> Result<()> {
+        self.resize_to(filter, size, self.in_proportion(size))
+    }
+
+    /// Goes back to an earlier frame, and to the size that the array had then.
     pub fn restore_size(&mut self, frame: Shape, array_size: [usize; 2]) -> Result<()> {
         let filter = match self.is_map() {
-            true => Filter::Cubic,
-            // The wrong way round by OpenCV's advice, but it is what imgaug does.
-            false if frame.height > self.frame.height || frame.width > self.frame.width => Filter::Area,
-            false => Filter::Linear,
+            true => self.conventions.heatmap_filter,
+            false if frame.height > self.frame.height || frame.width > self.frame.width => {
+                self.conventions.enlarging_filter
+            }
+            false => self.conventions.shrinking_filter,
         };
         self.resize_to(filter, frame.size(), array_size)
     }

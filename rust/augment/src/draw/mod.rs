@@ -3,11 +3,12 @@
 pub(crate) mod builder;
 pub(crate) mod parameter;
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ops::{Deref, DerefMut};
+use std::sync::Mutex;
 
+use stoker_runtime::process::lock;
 use stoker_runtime::random::{Key, Purpose, Stream, derive_seed};
 use stoker_runtime::{Error, Result};
 
@@ -21,12 +22,12 @@ pub struct DrawKey {
 }
 
 impl DrawKey {
-    /// For a loader's sample.
+    /// The key of a loader's sample.
     pub fn in_epoch(seed: u64, epoch: u64, index: u64) -> Self {
         Self { seed: derive_seed(seed, epoch), position: index }
     }
 
-    /// What the child at `index` inherits, if it has no source of its own.
+    /// What the child at `index` inherits, unless it was given a key.
     pub fn child(self, index: usize) -> Self {
         // Positions, from which Python derives seeds too, never count this high.
         Self { seed: derive_seed(self.seed, !(index as u64)), ..self }
@@ -56,22 +57,26 @@ type BatchDraw = (usize, u32, Vec<usize>);
 
 /// What all rows of one call share.
 pub struct DrawContext<'a> {
-    /// The augmenters that have a source of their own, by place. The root is first.
+    /// The id and key of each node that does not inherit its key. The root is first.
     pub(crate) keys: &'a [(u32, DrawKey)],
     rows: usize,
     python: &'a dyn PythonParameter,
     /// As in imgaug, a user's parameter is asked once for the whole batch.
-    answers: RefCell<HashMap<BatchDraw, Vec<Variate<'static>>>>,
+    answers: Mutex<HashMap<BatchDraw, Vec<Variate<'static>>>>,
 }
 
 impl<'a> DrawContext<'a> {
     pub fn new(keys: &'a [(u32, DrawKey)], rows: usize, python: &'a dyn PythonParameter) -> Self {
-        Self { keys, rows, python, answers: RefCell::default() }
+        Self { keys, rows, python, answers: Mutex::default() }
     }
 
     pub(crate) fn root(&self) -> Result<DrawKey> {
         let root = self.keys.first().map(|&(_, key)| key);
         root.ok_or_else(|| Error::argument("a program needs a key to draw from"))
+    }
+
+    pub(crate) fn draws_from(&self, stream: Stream) -> Draws<'_> {
+        Draws { stream, key: DrawKey { seed: 0, position: 0 }, row: 0, turn: 0, context: self }
     }
 
     pub(crate) fn draws(&self, key: DrawKey, row: usize) -> Draws<'_> {
@@ -122,7 +127,7 @@ impl Draws<'_> {
             return copy(&python.draw(index, self.stream.next_u64(), size.dims)?, 0);
         }
         self.turn += 1;
-        match answers.borrow_mut().entry((index, self.turn, size.dims.to_vec())) {
+        match lock(answers).entry((index, self.turn, size.dims.to_vec())) {
             Entry::Occupied(known) => copy(known.get(), self.row),
             Entry::Vacant(new) => {
                 let seed = self.key.stream(0, self.turn).next_u64();

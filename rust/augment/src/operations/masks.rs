@@ -29,7 +29,7 @@ pub enum Mask {
         vertical: bool,
         ends: [Parameter; 4],
     },
-    /// Without `alpha`, a checkerboard.
+    /// Without `alpha`, the grid is a checkerboard.
     Grid {
         rows: Parameter,
         columns: Parameter,
@@ -42,7 +42,7 @@ pub enum Mask {
         rotation: Parameter,
         space: Space,
     },
-    /// Only in the loader. With `count`, that many of `names` are drawn; without, they are all of a list.
+    /// Only a loader has the boxes for this mask. With `count`, that many of `names` are drawn; without, they are all of a list.
     Boxes {
         names: Option<Parameter>,
         count: Option<Parameter>,
@@ -51,6 +51,11 @@ pub enum Mask {
         p: Parameter,
         mask: Box<Mask>,
     },
+    /// Only a host can make it.
+    Python,
+    /// What a host has made for one row.
+    #[serde(skip)]
+    Given(Field),
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -81,6 +86,23 @@ impl Mask {
         }
         Ok(Alpha::Field(match self {
             _ if frame.is_empty() => Field::constant(&[0.0]),
+            Self::Python => {
+                return Err(Error::argument("its masks are made in Python, and cannot be made here"));
+            }
+            Self::Given(field) => {
+                let mask = field.shape();
+                let fits = [(mask.height, height), (mask.width, width), (mask.channels, channels)];
+                if mask.is_empty()
+                    || (builder.has_colours() && fits.iter().any(|&(side, full)| side != 1 && side != full))
+                {
+                    let [mask, image] =
+                        [mask, frame].map(|shape| (shape.height, shape.width, shape.channels));
+                    return Err(Error::argument(format!(
+                        "cannot blend images of shape {image:?} by a mask of {mask:?}"
+                    )));
+                }
+                field.clone()
+            }
             Self::Factor { value, per_channel } => {
                 let count = if per_channel.happens(draws)? { channels } else { 1 };
                 Field::constant(&value.numbers(draws, Size::row(&[channels]))?[..count])
@@ -225,7 +247,6 @@ impl Alpha {
     }
 }
 
-/// Turns an image into its mask, for `draw_masks`.
 #[derive(Debug, Serialize)]
 #[serde(tag = "primitive", rename = "mask")]
 struct ShowMask {
@@ -240,8 +261,14 @@ impl Kernel for ShowMask {
     }
 }
 
-pub fn show(mask: &Mask, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
-    let alpha = mask.draw(builder, draws)?;
-    let channels = if let Alpha::Field(field) = &alpha { field.shape().channels } else { 1 };
-    builder.convert(ShowMask { alpha }, builder.shape().with_channels(channels), Dtype::F32)
+/// The operation that turns an image into its mask.
+#[derive(Debug, Clone, Deserialize)]
+pub struct AsImage(Mask);
+
+impl AsImage {
+    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+        let alpha = self.0.draw(builder, draws)?;
+        let channels = if let Alpha::Field(field) = &alpha { field.shape().channels } else { 1 };
+        builder.convert(ShowMask { alpha }, builder.shape().with_channels(channels), Dtype::F32)
+    }
 }

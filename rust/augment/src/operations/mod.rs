@@ -1,4 +1,5 @@
-//! The augmenters that add steps to a plan. Each turns draws into primitives, by imgaug's rules.
+//! The operations that add steps to a plan. Each is a type with a method `draw`, which turns draws into primitives, and
+//! a line in the table below.
 
 mod affine;
 pub(crate) mod colours;
@@ -7,8 +8,10 @@ mod elementwise;
 pub(crate) mod filters;
 mod fixed_size;
 mod formula;
-mod masks;
+pub(crate) mod masks;
 mod pillow_affine;
+mod resized_crop;
+mod simple;
 mod size;
 mod warps;
 mod weather;
@@ -21,88 +24,44 @@ use stoker_runtime::{Error, Result};
 
 use crate::draw::builder::{PlanBuilder, Sampling};
 use crate::draw::{Draws, Size};
-use crate::{Parameter, Primitive, Variate};
+use crate::{Parameter, Variate};
 
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Operation {
-    FlipLeftRight {
-        p: Parameter,
-    },
-    FlipUpDown {
-        p: Parameter,
-    },
-    Affine(Box<affine::Affine>),
-    ToSize(Box<fixed_size::ToSize>),
-    DropBoxes {
-        fraction: f64,
-    },
-    Mask(Box<masks::Mask>),
-    /// The next four are the halves of wrappers, for when Python runs their children.
-    RescaleHue {},
-    ToPolar {},
-    FromPolar {
-        frame: [usize; 2],
-        size: [usize; 2],
-    },
-    ResizeTo {
-        frame: [usize; 2],
-        size: [usize; 2],
-        interpolation: Parameter,
-    },
-    CropAndPad(Box<size::CropAndPad>),
-    Resize(size::Resize),
-    Corruption(corruptions::Corruption),
-    PillowAffine(Box<pillow_affine::PillowAffine>),
-    #[serde(untagged)]
-    Elementwise(Box<elementwise::Operation>),
-    #[serde(untagged)]
-    Warps(Box<warps::Operation>),
-    #[serde(untagged)]
-    Colours(Box<colours::Operation>),
-    #[serde(untagged)]
-    Filters(Box<filters::Operation>),
-    #[serde(untagged)]
-    Weather(Box<weather::Operation>),
-}
-
-impl Operation {
-    pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
-        match self {
-            Self::FlipLeftRight { p } => flip(p, Primitive::FlipLeftRight, builder, draws),
-            Self::FlipUpDown { p } => flip(p, Primitive::FlipUpDown, builder, draws),
-            Self::Affine(affine) => affine.draw(builder, draws),
-            Self::CropAndPad(crop_and_pad) => crop_and_pad.draw(builder, draws),
-            Self::Resize(resize) => resize.draw(builder, draws),
-            Self::PillowAffine(affine) => affine.draw(builder, draws),
-            Self::ToSize(to_size) => to_size.draw(builder, draws),
-            Self::Warps(operation) => operation.draw(builder, draws),
-            Self::Elementwise(operation) => operation.draw(builder, draws),
-            Self::Mask(mask) => masks::show(mask, builder, draws),
-            Self::DropBoxes { fraction } => {
-                builder.plan.push(Primitive::DropBoxes { fraction: *fraction });
-                Ok(())
-            }
-            Self::ToPolar {} => wrappers::to_polar(builder),
-            Self::FromPolar { frame, size } => wrappers::from_polar(builder, *frame, *size),
-            Self::ResizeTo { frame, size, interpolation } => {
-                builder.resize_to(interpolation.draw(draws)?.filter()?, *frame, *size)
-            }
-            Self::Filters(operation) => operation.draw(builder, draws),
-            Self::Corruption(corruption) => corruption.draw(builder, draws),
-            _ if !builder.has_colours() => Ok(()),
-            Self::Weather(operation) => operation.draw(builder, draws),
-            Self::Colours(operation) => operation.draw(builder, draws),
-            Self::RescaleHue {} => wrappers::rescale_hue(builder),
+/// A description names an operation by its variant, in snake case. An untagged variant is a family that names its own.
+macro_rules! operations {
+    ($($(#[$attribute:meta])* $name:ident: $kind:ty,)*) => {
+        #[derive(Debug, Clone, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Operation {
+            $($(#[$attribute])* $name(Box<$kind>),)*
         }
-    }
+
+        impl Operation {
+            pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
+                match self {
+                    $(Self::$name(operation) => operation.draw(builder, draws),)*
+                }
+            }
+        }
+    };
 }
 
-fn flip(p: &Parameter, primitive: Primitive, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
-    if p.number(draws)? >= 0.5 {
-        builder.plan.push(primitive);
-    }
-    Ok(())
+operations! {
+    Affine: affine::Affine,
+    Corruption: corruptions::Corruption,
+    CropAndPad: size::CropAndPad,
+    DropBoxes: simple::DropBoxes,
+    FlipLeftRight: simple::Flip<false>,
+    FlipUpDown: simple::Flip<true>,
+    Mask: masks::AsImage,
+    PillowAffine: pillow_affine::PillowAffine,
+    Resize: size::Resize,
+    ResizedCrop: resized_crop::ResizedCrop,
+    ToSize: fixed_size::ToSize,
+    #[serde(untagged)] Elementwise: elementwise::Operation,
+    #[serde(untagged)] Warps: warps::Operation,
+    #[serde(untagged)] Colours: colours::Operation,
+    #[serde(untagged)] Filters: filters::Operation,
+    #[serde(untagged)] Weather: weather::Operation,
 }
 
 /// A warp's `order`, `mode` and `cval`.

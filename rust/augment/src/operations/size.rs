@@ -121,8 +121,17 @@ impl PlanBuilder {
             )?;
         }
         if pads != [0; 4] {
-            let (mode, fill) =
-                if self.is_map() { (PadMode::Border(Border::Constant), 0.0) } else { (mode, fill) };
+            let (mode, fill) = if self.is_map() {
+                // A statistic of class ids would be no class, so such modes give a map a constant border.
+                let (border, &fill) = self.map_border(if let PadMode::Border(border) = mode {
+                    border
+                } else {
+                    Border::Constant
+                });
+                (PadMode::Border(border), fill)
+            } else {
+                (mode, fill)
+            };
             let pad = Primitive::Pad { top: pads[0], left: pads[3], mode, fill: self.dtype().level(fill) };
             let Shape { height, width, .. } = outset(kept, pads);
             self.plan.push_resizing(pad, height, width)?;

@@ -32,6 +32,7 @@ pub enum Operation {
 impl Operation {
     pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
         match self {
+            _ if !builder.has_colours() => Ok(()),
             Self::SnowyLandscape { threshold, multiplier, space } => {
                 let (threshold, multiplier) =
                     (threshold.number(draws)?, multiplier.number(draws)?.clamp(0.0, 256.0));

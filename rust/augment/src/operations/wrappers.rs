@@ -1,4 +1,6 @@
-//! Augmenters that work around their children: on some channels, in other coordinates, or blending two branches.
+//! Nodes that work around their children: on some channels, in other coordinates, or blending two branches.
+
+use std::sync::Arc;
 
 use fearless_simd::dispatch;
 use serde::{Deserialize, Serialize};
@@ -40,7 +42,7 @@ pub enum Wrapper {
     HueSaturation {
         from: Space,
     },
-    /// For images, heatmaps and segmentation maps.
+    /// `interpolations` are those of images, heatmaps and segmentation maps.
     KeepSize {
         interpolations: [Parameter; 3],
     },
@@ -143,7 +145,7 @@ fn in_polar(builder: &mut PlanBuilder, child: Child<'_>) -> Result<()> {
     from_polar(builder, frame.size(), array_size)
 }
 
-pub fn to_polar(builder: &mut PlanBuilder) -> Result<()> {
+fn to_polar(builder: &mut PlanBuilder) -> Result<()> {
     let array_size = builder.shape().size();
     if array_size.contains(&0) || builder.frame.size().contains(&0) {
         return Ok(());
@@ -153,11 +155,7 @@ pub fn to_polar(builder: &mut PlanBuilder) -> Result<()> {
     builder.remap(Remap::Polar(Polar { back: false }), builder.unblended(), Polar::size_for(array_size))
 }
 
-pub fn from_polar(
-    builder: &mut PlanBuilder,
-    [height, width]: [usize; 2],
-    array_size: [usize; 2],
-) -> Result<()> {
+fn from_polar(builder: &mut PlanBuilder, [height, width]: [usize; 2], array_size: [usize; 2]) -> Result<()> {
     if array_size.contains(&0) || height * width == 0 {
         return Ok(());
     }
@@ -178,8 +176,15 @@ fn keeping_shape(branch: PlanBuilder, what: &str) -> Result<Plan> {
 }
 
 fn on_channels(builder: &mut PlanBuilder, channels: Vec<usize>, child: Child<'_>) -> Result<()> {
-    let mut inner = PlanBuilder::image(builder.shape().with_channels(channels.len()), builder.dtype());
-    inner.boxes = builder.boxes_by_now();
+    let (input, dtype) = (builder.shape(), builder.dtype());
+    let output = input.with_channels(channels.len());
+    let earlier = builder.all_steps().map(|mut steps| {
+        let primitive = Primitive::Other(Arc::new(Select { channels: channels.clone() }));
+        steps.push(Step { primitive, input, output, dtype });
+        steps
+    });
+    let mut inner =
+        PlanBuilder { boxes: builder.boxes_by_now(), earlier, ..PlanBuilder::image(output, dtype) };
     child(0, &mut inner)?;
     builder.labels_apart = true;
     builder.apply(OnChannels { channels, plan: keeping_shape(inner, "its children")? });
@@ -227,7 +232,7 @@ impl Kernel for OnChannels {
 }
 
 /// From uint8 HSV to int16 with hue on a scale of 255, or back.
-pub fn rescale_hue(builder: &mut PlanBuilder) -> Result<()> {
+fn rescale_hue(builder: &mut PlanBuilder) -> Result<()> {
     let dtype = match (builder.dtype(), builder.shape().channels) {
         (Dtype::U8, 3) => Dtype::I16,
         (Dtype::I16, 3) => Dtype::U8,

@@ -3,54 +3,65 @@
 use stoker_image::Matrix;
 use stoker_runtime::Result;
 
-use crate::call::Coordinates;
+use crate::batch::Coordinates;
+use crate::plan::Motion;
 use crate::plan::field::Field;
 use crate::plan::outline::{Edges, Outline, Point};
 use crate::{Plan, Primitive, Step};
 
+impl Field {
+    /// The branch of a fork that a point takes by the alpha at its place; without a point, by the mean alpha.
+    pub(crate) fn branch_at(&self, point: Option<Point>) -> usize {
+        let Self::Values { shape, values } = self else { return 0 };
+        let alpha = match point {
+            None => values.iter().map(|&value| f64::from(value)).sum::<f64>() / values.len() as f64,
+            Some([x, y]) => {
+                let pixel = |at: f64, side: usize| (at.round_ties_even() as usize).min(side - 1);
+                f64::from(values[pixel(y, shape.height) * shape.width + pixel(x, shape.width)])
+            }
+        };
+        usize::from(alpha <= 0.5)
+    }
+}
+
 impl Step {
-    /// With `apart`, each point takes its own way through a fork; else all take that of the mean.
+    /// With `apart`, each point chooses its branch of a fork. Otherwise all take the same one.
     pub(crate) fn move_points(&self, points: &mut [Point], apart: bool) -> Result<()> {
-        match (&self.primitive, self.matrix()) {
-            // Apart, so that NaN on one axis leaves the other alone.
-            (_, Some(Matrix([[a, 0.0, c], [0.0, e, f]]))) => {
+        match self.motion() {
+            Motion::Still => {}
+            // The axes are kept apart, so that NaN on one leaves the other alone.
+            Motion::Affine(Matrix([[a, 0.0, c], [0.0, e, f]])) => {
                 points.iter_mut().for_each(|[x, y]| (*x, *y) = (a * *x + c, e * *y + f))
             }
-            (_, Some(matrix)) => points.iter_mut().for_each(|point| *point = matrix.apply(*point)),
-            (Primitive::Remap { map, .. }, _) => {
+            Motion::Affine(matrix) => points.iter_mut().for_each(|point| *point = matrix.apply(*point)),
+            Motion::Remap(map) => {
                 for point in points {
                     let is_finite = point.iter().all(|value| value.is_finite());
                     *point =
                         if is_finite { map.forward(self.input, self.output, *point)? } else { [f64::NAN; 2] };
                 }
             }
-            (Primitive::Fork { alpha: Field::Values { shape, values }, branches }, _) => {
-                let mean = values.iter().map(|&value| f64::from(value)).sum::<f64>() / values.len() as f64;
+            Motion::Fork { alpha, branches } if apart => {
                 for point in points {
-                    let [x, y] = [(point[0], shape.width), (point[1], shape.height)]
-                        .map(|(at, side)| (at.round_ties_even() as usize).min(side - 1));
-                    let alpha = if apart { f64::from(values[y * shape.width + x]) } else { mean };
-                    branches[usize::from(alpha <= 0.5)].move_points(std::slice::from_mut(point), apart)?;
+                    branches[alpha.branch_at(Some(*point))]
+                        .move_points(std::slice::from_mut(point), apart)?;
                 }
             }
-            _ => {}
+            Motion::Fork { alpha, branches } => branches[alpha.branch_at(None)].move_points(points, apart)?,
         }
         Ok(())
     }
 
-    /// The upright box around what a box has become, as in imgaug.
+    /// The upright box around what a box has become.
     fn move_box(&self, edges: Edges) -> Result<Edges> {
-        if !self.bends() {
-            return Ok(self.matrix().map_or(edges, |matrix| matrix.bounds(edges)));
+        match self.motion() {
+            Motion::Still => Ok(edges),
+            Motion::Affine(matrix) => Ok(matrix.bounds(edges)),
+            Motion::Remap(_) | Motion::Fork { .. } => {
+                let mut outline = Outline::of_box(edges);
+                outline.follow(self).map(|()| outline.bounds())
+            }
         }
-        let mut outline = Outline::of_box(edges);
-        outline.follow(self)?;
-        Ok(outline.bounds())
-    }
-
-    /// Whether straight lines may come out bent or broken.
-    pub(crate) fn bends(&self) -> bool {
-        matches!(self.primitive, Primitive::Remap { .. } | Primitive::Fork { .. })
     }
 }
 
@@ -93,18 +104,18 @@ impl Plan {
 
     /// Where the whole plan takes each point, if that is an affine map.
     pub fn matrix(&self) -> Option<Matrix> {
-        self.steps.iter().try_fold(Matrix::IDENTITY, |all, step| match &step.primitive {
-            Primitive::Remap { .. } => None,
-            Primitive::Fork { branches, .. } => branches[0]
-                .matrix()
-                .filter(|matrix| branches[1].matrix() == Some(*matrix))
-                .map(|matrix| all.then(matrix)),
-            _ => Some(step.matrix().map_or(all, |matrix| all.then(matrix))),
+        self.steps.iter().try_fold(Matrix::IDENTITY, |all, step| match step.motion() {
+            Motion::Still => Some(all),
+            Motion::Affine(matrix) => Some(all.then(matrix)),
+            Motion::Remap(_) => None,
+            Motion::Fork { branches: [front, back], .. } => {
+                front.matrix().filter(|&matrix| back.matrix() == Some(matrix)).map(|matrix| all.then(matrix))
+            }
         })
     }
 }
 
-/// Labels are rounded after each step, so that they end the same when Python runs the steps one by one.
+/// Labels are rounded after each step, so that they end the same when a host sees the steps one by one.
 fn as_stored(value: f64) -> f64 {
     f64::from(value as f32)
 }

@@ -3,6 +3,7 @@
 mod antialias;
 pub(crate) mod field;
 pub(crate) mod fold;
+pub(crate) mod framing;
 mod labels;
 mod outline;
 pub(crate) mod run;
@@ -21,6 +22,7 @@ use stoker_image::{Border, Dtype, Image, Matrix, Shape, View};
 use stoker_runtime::Result;
 
 use crate::plan::field::Field;
+use crate::plan::framing::Part;
 use crate::plan::tone::Curve;
 
 #[derive(Debug, Clone, Serialize)]
@@ -51,6 +53,8 @@ pub enum Primitive {
     Resize {
         filter: Filter,
     },
+    /// Stretches a part of the input over the output.
+    ResizePart(Part),
     /// `block` is a height and a width.
     Pool {
         block: [usize; 2],
@@ -70,7 +74,7 @@ pub enum Primitive {
         border: Border,
         fill: Vec<f64>,
     },
-    /// Clockwise, from 1 to 3.
+    /// Turns clockwise by 1 to 3 quarters.
     Turn {
         turns: usize,
     },
@@ -80,23 +84,23 @@ pub enum Primitive {
     },
     /// Zeroes all pixels, and drops all labels.
     Erase,
-    /// For the loader: drops the boxes of which `fraction` or more lies outside.
+    /// Drops, in the loaders alone, the boxes of which `fraction` or more lies outside.
     DropBoxes {
         fraction: f64,
     },
-    /// For coordinates: the first branch where `alpha` is above a half, else the second.
+    /// Moves coordinates by the first branch where `alpha` is above a half, and elsewhere by the second.
     Fork {
         alpha: Field,
         branches: Box<[Plan; 2]>,
     },
-    /// For heatmaps, which hold `f32`.
+    /// Clips a heatmap of `f32` to the range from 0 to 1.
     ClipToUnit,
     GaussianBlur {
         sigma: f64,
         radius: usize,
         border: Border,
     },
-    /// One that moves no label, and that the loader does not fold.
+    /// A primitive that moves no label, and that the loader does not fold.
     #[serde(untagged, serialize_with = "describe")]
     Other(Arc<dyn Kernel>),
 }
@@ -138,15 +142,27 @@ pub struct Step {
     pub primitive: Primitive,
     pub input: Shape,
     pub output: Shape,
-    /// Of the output.
+    /// The dtype of the output.
     pub dtype: Dtype,
 }
 
+/// How a step moves what lies on its image.
+pub(crate) enum Motion<'a> {
+    Still,
+    Affine(Matrix),
+    Remap(&'a Remap),
+    Fork { alpha: &'a Field, branches: &'a [Plan; 2] },
+}
+
 impl Step {
-    /// Where the step takes each point, if it is an affine map that moves any.
-    pub fn matrix(&self) -> Option<Matrix> {
+    /// All that follows labels goes through this match. It has no wildcard, so that a new primitive cannot leave its
+    /// labels behind.
+    pub(crate) fn motion(&self) -> Motion<'_> {
         let (height, width) = (self.input.height as f64, self.input.width as f64);
-        Some(match self.primitive {
+        let onto_output = |width: f64, height: f64| {
+            Matrix::scaling(self.output.width as f64 / width, self.output.height as f64 / height)
+        };
+        Motion::Affine(match self.primitive {
             Primitive::FlipLeftRight => Matrix([[-1.0, 0.0, width], [0.0, 1.0, 0.0]]),
             Primitive::FlipUpDown => Matrix([[1.0, 0.0, 0.0], [0.0, -1.0, height]]),
             Primitive::Turn { turns: 1 } => Matrix([[0.0, -1.0, height], [1.0, 0.0, 0.0]]),
@@ -154,13 +170,31 @@ impl Step {
             Primitive::Turn { .. } => Matrix([[0.0, 1.0, 0.0], [-1.0, 0.0, width]]),
             Primitive::Crop { top, left } => Matrix::translation(-(left as f64), -(top as f64)),
             Primitive::Pad { top, left, .. } => Matrix::translation(left as f64, top as f64),
-            Primitive::Resize { .. } | Primitive::Pool { .. } => Matrix::scaling(
-                self.output.width as f64 / width.max(1.0),
-                self.output.height as f64 / height.max(1.0),
-            ),
+            Primitive::Resize { .. } | Primitive::Pool { .. } => onto_output(width.max(1.0), height.max(1.0)),
+            Primitive::ResizePart(Part { edges: [left, top, right, bottom], .. }) => {
+                Matrix::translation(-left, -top).then(onto_output(right - left, bottom - top))
+            }
             Primitive::Warp { matrix, .. } => matrix,
-            _ => return None,
+            Primitive::Remap { ref map, .. } => return Motion::Remap(map),
+            Primitive::Fork { ref alpha, ref branches } => return Motion::Fork { alpha, branches },
+            Primitive::Tone { .. }
+            | Primitive::HueSaturation { .. }
+            | Primitive::Keep { .. }
+            | Primitive::Erase
+            | Primitive::DropBoxes { .. }
+            | Primitive::ClipToUnit
+            | Primitive::GaussianBlur { .. }
+            | Primitive::Other(_) => return Motion::Still,
         })
+    }
+
+    /// Where the step takes each point, if it is an affine map.
+    pub fn matrix(&self) -> Option<Matrix> {
+        match self.motion() {
+            Motion::Still => Some(Matrix::IDENTITY),
+            Motion::Affine(matrix) => Some(matrix),
+            Motion::Remap(_) | Motion::Fork { .. } => None,
+        }
     }
 }
 
@@ -212,7 +246,10 @@ impl Plan {
             let per_byte = match step.primitive {
                 Primitive::GaussianBlur { radius, .. } => 2 * radius,
                 Primitive::Warp { .. } | Primitive::Remap { .. } => 8,
-                Primitive::HueSaturation { .. } | Primitive::Resize { .. } | Primitive::Pad { .. } => 3,
+                Primitive::HueSaturation { .. }
+                | Primitive::Resize { .. }
+                | Primitive::ResizePart(_)
+                | Primitive::Pad { .. } => 3,
                 Primitive::Other(ref kernel) => kernel.cost(),
                 _ => 1,
             };

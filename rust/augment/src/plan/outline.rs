@@ -21,14 +21,14 @@ impl Outline {
         Self(vec![[x1, y1], [x2, y1], [x2, y2], [x1, y2]])
     }
 
-    /// NaN if no point is left.
+    /// The box around the outline, which is NaN if no point is left.
     pub fn bounds(&self) -> Edges {
         let widen = |[x1, y1, x2, y2]: Edges, &[x, y]: &Point| [x1.min(x), y1.min(y), x2.max(x), y2.max(y)];
         self.0.iter().fold([f64::NAN; 4], widen)
     }
 
     pub fn follow(&mut self, step: &Step) -> Result<()> {
-        if step.bends() && self.0.len() < 4 * POINTS_PER_SIDE {
+        if step.matrix().is_none() && self.0.len() < 4 * POINTS_PER_SIDE {
             let along = |(from, to)| {
                 (0..POINTS_PER_SIDE).map(move |part| between(from, to, part as f64 / POINTS_PER_SIDE as f64))
             };
@@ -73,7 +73,7 @@ impl Step {
     /// Whether an upright box comes out as an upright box.
     fn keeps_boxes_upright(&self) -> bool {
         let is_along_axes = |Matrix([[a, b, _], [d, e, _]])| (b, d) == (0.0, 0.0) || (a, e) == (0.0, 0.0);
-        !self.bends() && self.matrix().is_none_or(is_along_axes)
+        self.matrix().is_some_and(is_along_axes)
     }
 }
 

@@ -139,6 +139,7 @@ impl Step {
             Primitive::Crop { top, left } => rearrange::crop(source, top, left, target),
             Primitive::Pad { top, left, mode, fill } => pad::pad(source, top, left, mode, fill, target)?,
             Primitive::Resize { filter } => resize::resize(source, filter, target)?,
+            Primitive::ResizePart(part) => part.write(source, target)?,
             Primitive::Warp { inverse, interpolation, border, ref fill, .. } => {
                 warp::warp(source, Map::Affine(inverse), interpolation, border, fill, target)?;
             }

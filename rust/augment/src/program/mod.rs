@@ -1,26 +1,35 @@
-//! A program: a tree of augmenters, from which plans are drawn.
+//! A program: a tree of operations that belongs to no library, from which plans are drawn.
 
-pub mod call;
+pub mod batch;
+pub(crate) mod runner;
+mod wrapping;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use stoker_image::{Dtype, Shape};
+use stoker_runtime::random::Stream;
 use stoker_runtime::{Error, Result};
 
 use crate::draw::Draws;
-use crate::draw::builder::{NamedBox, PlanBuilder};
+use crate::draw::builder::{Conventions, NamedBox, PlanBuilder};
 use crate::operations::Operation;
-use crate::operations::wrappers::Wrapper;
-use crate::{DrawContext, DrawKey, NoPython, Parameter, Plan, Subject};
+use crate::operations::wrappers::{Child, Wrapper};
+use crate::{DrawContext, DrawKey, Framing, NoPython, Parameter, Plan, Subject};
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Program {
-    /// What to call this augmenter in an error.
+    /// What errors call this node.
     name: String,
-    /// Its number in a walk from the root, parents first.
+    /// The node's number in a walk from the root, parents first.
     #[serde(skip)]
     id: u32,
     activated: bool,
     node: Node,
+    #[serde(default)]
+    conventions: Conventions,
+    /// Whether a host, where there is one, runs this node, or makes its masks if it is a blend.
+    #[serde(default)]
+    uses_host: bool,
     children: Vec<Program>,
 }
 
@@ -32,23 +41,37 @@ enum Node {
         count: Option<Parameter>,
         random_order: bool,
     },
-    /// Runs the first child, or else the second.
+    /// Runs the first child with probability `p`, and otherwise the second.
     Sometimes {
         p: Parameter,
     },
     Operation(Operation),
     Around(Box<Wrapper>),
-    /// Written in Python, which runs it between its native siblings.
-    #[serde(rename = "foreign")]
+    /// A step that only a host can run.
     Python,
 }
 
 const TOO_MANY_CHANNELS: usize = 1 << 20;
+/// serde_json refuses to nest this deeply.
+const TOO_DEEP: i32 = 128;
+
+/// Reads the description of a program or of a parameter.
+pub(crate) fn parse<T: DeserializeOwned>(text: &str, what: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(|cause| {
+        let mut depths = text.bytes().scan(0, |depth, byte| {
+            *depth += i32::from(b"[{".contains(&byte)) - i32::from(b"]}".contains(&byte));
+            Some(*depth)
+        });
+        Error::argument(match depths.any(|depth| depth >= TOO_DEEP) {
+            true => "augmenters or parameters are nested too deeply; put them in a flat list".into(),
+            false => format!("cannot use this {what}: {cause}"),
+        })
+    })
+}
 
 impl Program {
     pub fn from_json(text: &str) -> Result<Self> {
-        let mut program: Self = serde_json::from_str(text)
-            .map_err(|cause| Error::argument(format!("cannot use this augmenter: {cause}")))?;
+        let mut program: Self = parse(text, "augmenter")?;
         program.number(&mut 0);
         Ok(program)
     }
@@ -59,7 +82,8 @@ impl Program {
         self.children.iter_mut().for_each(|child| child.number(count));
     }
 
-    /// The plan for a uint8 image, and that for its boxes if they need another. `boxes` is called if a mask is made of them.
+    /// The plan for a uint8 image, and that for its boxes if they need another. `boxes` is called only if a mask is
+    /// made of them.
     pub fn draw_image(
         &self,
         key: DrawKey,
@@ -69,15 +93,22 @@ impl Program {
         let (keys, boxes) = ([(0, key)], if self.needs_boxes() { boxes() } else { Vec::new() });
         let context = DrawContext::new(&keys, 1, &NoPython);
         let draw = |subject| {
-            self.draw(
-                &context,
-                0,
-                PlanBuilder { boxes: boxes.clone(), ..PlanBuilder::new(subject, shape, Dtype::U8, shape) },
-            )
+            let empty = PlanBuilder::new(subject, shape, Dtype::U8, shape);
+            self.draw(&context, key, 0, PlanBuilder { boxes: boxes.clone(), ..empty })
         };
         let image = draw(Subject::Image)?;
         let for_boxes = image.labels_apart.then(|| draw(Subject::Coordinates)).transpose()?;
         Ok((image.plan, for_boxes.map(|builder| builder.plan)))
+    }
+
+    /// Draws a program that is one resized crop from `stream`, for a loader that decodes only what the crop needs.
+    pub fn draw_framing(&self, stream: Stream, shape: Shape) -> Result<Framing> {
+        let (context, mut builder) =
+            (DrawContext::new(&[], 1, &NoPython), PlanBuilder::image(shape, Dtype::U8));
+        if let Node::Operation(operation) = &self.node {
+            operation.draw(&mut builder, &mut context.draws_from(stream))?;
+        }
+        Framing::of(builder.plan).ok_or_else(|| Error::argument("must be a resized crop").about(&self.name))
     }
 
     fn needs_boxes(&self) -> bool {
@@ -87,22 +118,28 @@ impl Program {
 
     /// The plan for the first image of a call.
     pub fn peek(&self, context: &DrawContext<'_>, shape: Shape, dtype: Dtype) -> Result<Plan> {
-        Ok(self.draw(context, 0, PlanBuilder::image(shape, dtype))?.plan)
+        Ok(self.draw(context, context.root()?, 0, PlanBuilder::image(shape, dtype))?.plan)
     }
 
-    pub(crate) fn draw(
+    fn draw(
         &self,
         context: &DrawContext<'_>,
+        key: DrawKey,
         row: usize,
         mut builder: PlanBuilder,
     ) -> Result<PlanBuilder> {
-        // Labels and empty images can claim any number, and draws are made for each.
+        self.check_channels(&builder)?;
+        self.draw_into(&mut builder, context, key, row)?;
+        Ok(builder)
+    }
+
+    /// Labels and empty images can claim any number of channels, and draws are made for each.
+    fn check_channels(&self, builder: &PlanBuilder) -> Result<()> {
         if let channels @ TOO_MANY_CHANNELS.. = builder.frame.channels {
             let message = format!("takes fewer than {TOO_MANY_CHANNELS} channels, not {channels}");
             return Err(Error::argument(message).about(&self.name));
         }
-        self.draw_into(&mut builder, context, context.root()?, row)?;
-        Ok(builder)
+        Ok(())
     }
 
     fn draw_into(
@@ -112,59 +149,67 @@ impl Program {
         key: DrawKey,
         row: usize,
     ) -> Result<()> {
-        if !self.activated {
-            return Ok(());
-        }
-        if let Node::Operation(operation) = &self.node {
-            return operation
-                .draw(builder, &mut context.draws(key, row))
-                .map_err(|error| error.about(&self.name));
-        }
-        let draw_child = |index: usize, builder: &mut PlanBuilder| {
-            let Some(child) = self.children.get(index) else { return Ok(()) };
-            let own = context.keys.iter().find(|(id, _)| *id == child.id);
-            child.draw_into(builder, context, own.map_or_else(|| key.child(index), |&(_, own)| own), row)
+        let draw_child = |index: usize, builder: &mut PlanBuilder| match self.children.get(index) {
+            Some(child) => child.draw_into(builder, context, child.key_under(key, index, context.keys), row),
+            None => Ok(()),
         };
-        if let Node::Around(wrapper) = &self.node {
-            return wrapper
-                .draw(builder, &mut context.draws(key, row), &draw_child)
-                .map_err(|error| error.about(&self.name));
+        match &self.node {
+            _ if !self.activated => Ok(()),
+            Node::Operation(operation) => {
+                builder.conventions = self.conventions;
+                operation.draw(builder, &mut context.draws(key, row)).map_err(|error| error.about(&self.name))
+            }
+            Node::Around(wrapper) => {
+                self.draw_around(wrapper, builder, &mut context.draws(key, row), &draw_child)
+            }
+            Node::SomeOf { .. } | Node::Sometimes { .. } => {
+                self.choose(context, key, row)?.into_iter().try_for_each(|index| draw_child(index, builder))
+            }
+            Node::Python => {
+                Err(Error::argument("is written in Python, and cannot run here").about(&self.name))
+            }
         }
-        self.choose_from(context, key, row)?.into_iter().try_for_each(|index| draw_child(index, builder))
+    }
+
+    fn draw_around(
+        &self,
+        wrapper: &Wrapper,
+        builder: &mut PlanBuilder,
+        draws: &mut Draws<'_>,
+        child: Child<'_>,
+    ) -> Result<()> {
+        builder.conventions = self.conventions;
+        let child = |index, builder: &mut PlanBuilder| {
+            child(index, builder).map(|()| builder.conventions = self.conventions)
+        };
+        wrapper.draw(builder, draws, &child).map_err(|error| error.about(&self.name))
+    }
+
+    /// The key that this node was given, or else the one that it inherits as its parent's child `index`.
+    fn key_under(&self, parent: DrawKey, index: usize, keys: &[(u32, DrawKey)]) -> DrawKey {
+        keys.iter().find(|(id, _)| *id == self.id).map_or_else(|| parent.child(index), |&(_, key)| key)
     }
 
     /// The children that run for `row`, in their order.
-    pub fn choose(&self, context: &DrawContext<'_>, row: usize) -> Result<Vec<usize>> {
-        self.choose_from(context, context.root()?, row)
-    }
-
-    fn choose_from(&self, context: &DrawContext<'_>, key: DrawKey, row: usize) -> Result<Vec<usize>> {
-        let all = (0..self.children.len()).collect();
+    fn choose(&self, context: &DrawContext<'_>, key: DrawKey, row: usize) -> Result<Vec<usize>> {
+        let (mut chosen, named) =
+            (Vec::from_iter(0..self.children.len()), |error: Error| error.about(&self.name));
         match &self.node {
-            Node::SomeOf { count: None, random_order: false } => Ok(all),
-            node => node.narrow(all, &mut context.draws(key, row)).map_err(|error| error.about(&self.name)),
-        }
-    }
-}
-
-impl Node {
-    fn narrow(&self, mut chosen: Vec<usize>, draws: &mut Draws<'_>) -> Result<Vec<usize>> {
-        match self {
-            Self::Sometimes { p } => {
-                let branch = usize::from(!p.happens(draws)?);
+            Node::Sometimes { p } => {
+                let branch = usize::from(!p.happens(&mut context.draws(key, row)).map_err(named)?);
                 chosen.retain(|&index| index == branch);
             }
-            Self::SomeOf { count, random_order } => {
+            Node::SomeOf { count, random_order } if count.is_some() || *random_order => {
+                let mut draws = context.draws(key, row);
                 draws.shuffle(&mut chosen);
                 if let Some(count) = count {
-                    chosen.truncate(count.number(draws)? as usize);
+                    chosen.truncate(count.number(&mut draws).map_err(named)? as usize);
                 }
                 if !random_order {
                     chosen.sort_unstable();
                 }
             }
-            Self::Operation(_) | Self::Around(_) => {}
-            Self::Python => return Err(Error::argument("is written in Python, and cannot run here")),
+            Node::SomeOf { .. } | Node::Operation(_) | Node::Around(_) | Node::Python => {}
         }
         Ok(chosen)
     }

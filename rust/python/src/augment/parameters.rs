@@ -22,8 +22,13 @@ impl<'a> Callback<'a> {
     }
 
     /// What the user's code raised comes before the error that stood in for it.
-    pub fn settle<T>(self, result: PyResult<T>) -> PyResult<T> {
-        self.raised.into_inner().map_or(result, Err)
+    pub fn settle<T>(&self, result: PyResult<T>) -> PyResult<T> {
+        self.raised.get().map_or(result, |raised| Err(Python::attach(|py| raised.clone_ref(py))))
+    }
+
+    /// Keeps an exception for `settle`, and gives the core an error that makes it unwind.
+    pub fn keep<T>(&self, result: PyResult<T>) -> Result<T> {
+        result.map_err(|raised| self.raised.set(raised)).map_err(|_| Error::interrupted())
     }
 
     fn call(
@@ -50,24 +55,22 @@ impl<'a> Callback<'a> {
 
 impl PythonParameter for Callback<'_> {
     fn draw(&self, index: usize, seed: u64, dims: &[usize]) -> Result<Vec<Variate<'static>>> {
-        let drawn = Python::try_attach(|py| {
-            self.call(py, index, seed, dims).map_err(|error| self.raised.set(error)).ok()
-        });
-        drawn.flatten().ok_or_else(Error::interrupted)
+        Python::try_attach(|py| self.keep(self.call(py, index, seed, dims)))
+            .unwrap_or_else(|| Err(Error::interrupted()))
     }
 }
 
-/// Flat: an array of int64 or float64, or a list if there is text among the draws.
+/// Gives a flat array of int64 or float64, or a list if there is text among the draws.
 #[pyfunction]
 pub fn draw_parameter<'py>(
     py: Python<'py>,
     description: &str,
-    python: Py<PyAny>,
+    draw_in_python: Py<PyAny>,
     key: (u64, u64),
     dims: Vec<usize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (parameter, callback) =
-        (Parameter::from_json(description).map_err(exception)?, Callback::new(&python));
+        (Parameter::from_json(description).map_err(exception)?, Callback::new(&draw_in_python));
     let keys = [(0, DrawKey { seed: key.0, position: key.1 })];
     let values = detached(py, |_| parameter.sample(&DrawContext::new(&keys, 1, &callback), &dims));
     let values = callback.settle(values)?;

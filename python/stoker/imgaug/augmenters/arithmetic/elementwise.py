@@ -8,13 +8,14 @@ import numpy as np
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import dtypes, parameters as iap
 from stoker.imgaug.augmenters.core.arguments import handle_cval, handle_position
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.tone import written_back
 from stoker.imgaug.basics.arrays import Array, checked_count, checked_image, checked_number
 from stoker.imgaug.parameters import StochasticParameter
-from stoker.imgaug.parameters.base import Description, lower, lower_pair
+from stoker.imgaug.parameters.base import lower, lower_pair
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = [
     "AddElementwise",

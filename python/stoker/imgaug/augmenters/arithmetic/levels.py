@@ -5,13 +5,13 @@ from typing import Any
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.contrast import LinearContrast
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.tone import run_tone, written_back
 from stoker.imgaug.basics.arrays import Array, checked_number
 from stoker.imgaug.basics.deprecation import deprecated
-from stoker.imgaug.parameters.base import Description
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = [
     "ContrastNormalization",

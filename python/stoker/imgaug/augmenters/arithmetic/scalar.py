@@ -5,7 +5,7 @@ from typing import Any
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED
 from stoker.imgaug.augmenters.core.tone import Tone
-from stoker.imgaug.parameters.base import Description
+from stoker.program.nodes import Description
 
 __all__ = ["Add", "Multiply"]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import dtypes, parameters as iap
-from stoker.imgaug.augmentables.batches import _BatchInAugmentation as Rows
+from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmenters.blend.masks import (
     BoundingBoxesMaskGen,
     CheckerboardMaskGen,
@@ -19,17 +19,15 @@ from stoker.imgaug.augmenters.blend.masks import (
     VerticalLinearGradientMaskGen,
     lower_for_loader,
     lower_mask,
-    native_masks,
 )
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
 from stoker.imgaug.augmenters.meta.lists import handle_children_list
-from stoker.imgaug.augmenters.meta.wrappers import RunChild, around, restacked
 from stoker.imgaug.basics.arrays import Array, checked_image
 from stoker.imgaug.basics.deprecation import deprecated
-from stoker.imgaug.imgaug import imresize_single_image
-from stoker.imgaug.parameters.base import Description
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
 from stoker.imgaug.random import streams
+from stoker.program.nodes import Description, around
+from stoker.program.tree import HostUse
 
 __all__ = [
     "Alpha",
@@ -88,47 +86,6 @@ class _Blend(Augmenter):
     def _adopt(self, children: list[Any]) -> None:
         self.foreground, self.background = children
 
-    def _mask(self) -> Description | None:
-        raise NotImplementedError
-
-    def _lower(self) -> Description:
-        mask = self._loader_mask()
-        return around("blend", mask=mask) if mask else {"foreign": None}
-
-    def _loader_mask(self) -> Description | None:
-        return self._mask()
-
-    def _runs_in_loader(self) -> bool:
-        return self._loader_mask() is not None
-
-    def _runs_natively(self) -> bool:
-        return self._mask() is not None
-
-    def _masks(self, batch: Rows, source: tuple[int, int]) -> list[Array]:
-        return native_masks(self._mask() or {}, batch, source, self._title())
-
-    def _around(self, batch: Rows, source: tuple[int, int], run_child: RunChild) -> Rows:
-        masks, front, back = self._masks(batch, source), run_child(0, batch.deepcopy()), run_child(1, batch.deepcopy())
-        for name, entries, _ in batch.columns:
-            rows = zip(entries, getattr(front, name), getattr(back, name), masks, strict=True)
-            setattr(batch, name, restacked([self._blended(name, *row) for row in rows], entries))
-        return batch
-
-    def _blended(self, name: str, before: Any, front: Any, back: Any, mask: Array) -> Any:
-        if name == "images":
-            return blend_alpha(front, back, mask, 0)
-        means = np.atleast_3d(mask).mean(axis=2) if mask.size else np.zeros((1, 1))
-        if isinstance(self, BlendAlpha):
-            return front if means.flat[0] >= 0.5 else back
-        if name in ("heatmaps", "segmentation_maps"):
-            arrays = [each.arr_0to1 if name == "heatmaps" else each.arr for each in (front, back)]
-            chosen = imresize_single_image(means, arrays[0].shape[:2], "linear") >= 0.5
-            return front._with_array(blend_alpha(arrays[0], arrays[1], chosen, 0), front.shape)
-        if name != "keypoints" or not len(before) == len(front) == len(back):
-            return front if means.mean() > 0.5 else back
-        x, y = np.nan_to_num(before.to_xy_array()).round().clip(0, np.array(means.shape[::-1]) - 1).astype(int).T
-        return front.fill_from_xy_array_(np.where(means[y, x, None] > 0.5, front.to_xy_array(), back.to_xy_array()))
-
 
 class BlendAlpha(_Blend):
     """`factor` of the foreground over the background. Labels follow the stronger of the two."""
@@ -152,13 +109,9 @@ class BlendAlpha(_Blend):
     def get_parameters(self) -> list[Any]:
         return [self.factor, self.per_channel]
 
-    def _mask(self) -> Description:
-        return {
-            "factor": {
-                "value": lower_number(self.factor, "factor"),
-                "per_channel": lower_probability(self.per_channel, "per_channel"),
-            }
-        }
+    def _lower(self) -> Description:
+        value, per_channel = lower_number(self.factor, "factor"), lower_probability(self.per_channel, "per_channel")
+        return around("blend", mask={"factor": {"value": value, "per_channel": per_channel}})
 
 
 class BlendAlphaMask(_Blend):
@@ -183,16 +136,16 @@ class BlendAlphaMask(_Blend):
     def get_parameters(self) -> list[Any]:
         return [self.mask_generator]
 
-    def _mask(self) -> Description | None:
-        return lower_mask(self.mask_generator)
+    def _lower(self) -> Description:
+        return around("blend", mask=lower_for_loader(self.mask_generator) or "python")
 
-    def _loader_mask(self) -> Description | None:
-        return lower_for_loader(self.mask_generator)
+    def _host_use(self) -> HostUse:
+        if lower_mask(self.mask_generator):
+            return "never"
+        return "preferred" if lower_for_loader(self.mask_generator) else "required"
 
-    def _masks(self, batch: Rows, source: tuple[int, int]) -> list[Array]:
-        if self._mask() is not None:
-            return super()._masks(batch, source)
-        return list(self.mask_generator.draw_masks(batch, streams.derived(source[0], source[1] + batch._rows()[0][0])))
+    def _masks(self, batch: WorkingBatch, random_state: streams.RNG) -> list[Array]:
+        return list(self.mask_generator.draw_masks(batch, random_state))
 
 
 class BlendAlphaElementwise(BlendAlphaMask):

@@ -7,16 +7,17 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmentables.batches import _BatchInAugmentation as Rows
+from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmenters.core.augmenter import run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import checked_space
-from stoker.imgaug.augmenters.meta.wrappers import run_node
 from stoker.imgaug.basics.arrays import Array, check_pixels
 from stoker.imgaug.basics.predicates import is_single_integer
 from stoker.imgaug.imgaug import imresize_single_image
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.parameters.simple import lower_probability
 from stoker.imgaug.random.streams import RNG
+from stoker.program import Program, Sample, run
+from stoker.program.nodes import Description
 from stoker.program.watch import Watched
 
 __all__ = [
@@ -37,15 +38,6 @@ def _node(mask: Description | None) -> Description:
     return {"operation": {"mask": mask}}
 
 
-def native_masks(mask: Description, batch: Rows, source: tuple[int, int], title: str) -> list[Array]:
-    blanks = [np.zeros((*shape, 1)[:3], np.uint8) for shape in batch.get_rowwise_shapes()]
-    canvas = Rows(list(blanks if batch.images is None else batch.images))
-    canvas._part = batch._rows()
-    return [
-        found[..., 0] if found.shape[2] == 1 else found for found in run_node(_node(mask), title, canvas, source).images
-    ]
-
-
 def lower_mask(generator: Any) -> Description | None:
     """None if Python must make the masks."""
     if not str(getattr(generator.draw_masks, "__module__", "")).startswith("stoker."):
@@ -58,11 +50,16 @@ def lower_mask(generator: Any) -> Description | None:
 class IBatchwiseMaskGenerator(Watched):
     """To write one, override `draw_masks`."""
 
-    def draw_masks(self, batch: Rows, random_state: Any = None) -> list[Array]:
+    def draw_masks(self, batch: WorkingBatch, random_state: Any = None) -> list[Array]:
         """For each row, an array of shape (height, width) or (height, width, channels)."""
         if (mask := self._lower()) is None:
             raise ArgumentError(f"{type(self).__name__} must define draw_masks(batch, random_state)")
-        return native_masks(mask, batch, RNG(random_state)._take(batch._rows()[1]), type(self).__name__)
+        images = batch.images
+        if images is None:
+            images = [np.zeros((*shape, 1)[:3], np.uint8) for shape in batch.get_rowwise_shapes()]
+        program, key = Program(type(self).__name__, _node(mask)), RNG(random_state)._take(len(images))
+        masks = [sample.image for sample in run(program, list(map(Sample, images)), *key)]
+        return [found[..., 0] if found.shape[2:] == (1,) else found for found in masks]
 
     def _lower(self) -> Description | None:
         return None
@@ -203,7 +200,7 @@ def _wanted(options: Any, count: iap.StochasticParameter | None, rows: int, rand
     return [options.draw_samples(max(int(drawn), 0), rng).tolist() for drawn in count.draw_samples(rows, rng)]
 
 
-def _column(batch: Rows, name: str, generator: Any) -> Any:
+def _column(batch: WorkingBatch, name: str, generator: Any) -> Any:
     if getattr(batch, name) is None:
         raise ArgumentError(f"{type(generator).__name__} needs {name} in the same call")
     return getattr(batch, name)
@@ -228,7 +225,7 @@ class SegMapClassIdsMaskGen(IBatchwiseMaskGenerator):
             else list(class_ids)
         )
 
-    def draw_masks(self, batch: Rows, random_state: Any = None) -> list[Array]:
+    def draw_masks(self, batch: WorkingBatch, random_state: Any = None) -> list[Array]:
         wanted = _wanted(self.class_ids, self.nb_sample_classes, batch.nb_rows, random_state)
         return list(map(self.generate_mask, _column(batch, "segmentation_maps", self), wanted))
 
@@ -248,7 +245,7 @@ class BoundingBoxesMaskGen(IBatchwiseMaskGenerator):
         if self.nb_sample_labels is not None:
             self.labels = iap.handle_categorical_string_param(labels, "labels")
 
-    def draw_masks(self, batch: Rows, random_state: Any = None) -> list[Array]:
+    def draw_masks(self, batch: WorkingBatch, random_state: Any = None) -> list[Array]:
         wanted = _wanted(self.labels, self.nb_sample_labels, batch.nb_rows, random_state)
         return list(map(self.generate_mask, _column(batch, "bounding_boxes", self), wanted))
 
@@ -270,7 +267,7 @@ class InvertMaskGen(IBatchwiseMaskGenerator):
         self.p = iap.handle_probability_param(p, "p")
         self.child = child
 
-    def draw_masks(self, batch: Rows, random_state: Any = None) -> list[Array]:
+    def draw_masks(self, batch: WorkingBatch, random_state: Any = None) -> list[Array]:
         if self._lower() is not None:
             return super().draw_masks(batch, random_state)
         rng = RNG(random_state)

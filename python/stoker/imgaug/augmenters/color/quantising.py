@@ -5,14 +5,15 @@ from typing import Any, ClassVar
 from stoker._support.checks import whole_number
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.arguments import by_row
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import CSPACE_RGB, CSPACE_Lab, checked_space, handle_spaces
 from stoker.imgaug.augmenters.core.tone import written_back
 from stoker.imgaug.basics.arrays import Array, checked_count, checked_number
 from stoker.imgaug.basics.deprecation import deprecated
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.parameters.simple import handle_interpolation, lower_number
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = [
     "KMeansColorQuantization",

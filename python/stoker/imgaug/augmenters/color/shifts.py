@@ -9,7 +9,7 @@ from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.color.within_spaces import (
     WithColorspace,
 )
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import (
     CSPACE_RGB,
     checked_space,
@@ -18,9 +18,10 @@ from stoker.imgaug.augmenters.core.tone import for_each
 from stoker.imgaug.basics.arrays import Array, checked_number
 from stoker.imgaug.basics.deprecation import deprecated
 from stoker.imgaug.parameters import StochasticParameter
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = [
     "AddToHue",

@@ -4,7 +4,7 @@ from typing import Any
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.arguments import by_row, draw_each
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import (
     CSPACE_ALL,
     CSPACE_BGR,
@@ -22,9 +22,10 @@ from stoker.imgaug.augmenters.core.colour_spaces import (
 )
 from stoker.imgaug.augmenters.core.tone import for_each, written_back
 from stoker.imgaug.basics.arrays import Array
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.parameters.simple import lower_number
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = ["ChangeColorspace", "Grayscale", "change_colorspace_", "change_colorspaces_"]
 

@@ -4,22 +4,13 @@ from typing import Any
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmentables.batches import _BatchInAugmentation as Rows
 from stoker.imgaug.augmenters.arithmetic import Add, Multiply
-from stoker.imgaug.augmenters.color.spaces import change_colorspaces_
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Identity, operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Identity
 from stoker.imgaug.augmenters.core.colour_spaces import checked_space
 from stoker.imgaug.augmenters.meta.lists import Sequential
-from stoker.imgaug.augmenters.meta.wrappers import (
-    RunChild,
-    WithChannels,
-    Wrapper,
-    around,
-    draws_by_row,
-    on_channels,
-    run_node,
-)
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.augmenters.meta.wrappers import WithChannels, Wrapper
+from stoker.imgaug.parameters.base import lower
+from stoker.program.nodes import Description, around
 
 __all__ = [
     "AddToBrightness",
@@ -34,14 +25,7 @@ __all__ = [
     "WithHueAndSaturation",
 ]
 
-_BRIGHTNESS_CHANNELS = {"YCrCb": 0, "HSV": 2, "HLS": 1, "Lab": 0, "Luv": 0, "YUV": 0}
-_BRIGHTNESS_SPACES = list(_BRIGHTNESS_CHANNELS)
-
-
-def _converted(batch: Rows, to: Any, source: Any) -> Rows:
-    if batch.images is not None:
-        batch.images = change_colorspaces_(batch.images, to, source)
-    return batch
+_BRIGHTNESS_SPACES = ["YCrCb", "HSV", "HLS", "Lab", "Luv", "YUV"]
 
 
 class WithColorspace(Wrapper):
@@ -69,10 +53,6 @@ class WithColorspace(Wrapper):
         spaces = {"from": checked_space(self.from_colorspace), "to": checked_space(self.to_colorspace, "to_colorspace")}
         return around("colorspace", **spaces)
 
-    def _around(self, batch: Rows, source: tuple[int, int], run_child: RunChild) -> Rows:
-        there, back = self.to_colorspace, self.from_colorspace
-        return _converted(run_child(0, _converted(batch, there, back)), back, there)
-
 
 class WithBrightnessChannels(Wrapper):
     """Applies `children` to the brightness channel of one of `to_colorspace`."""
@@ -97,12 +77,6 @@ class WithBrightnessChannels(Wrapper):
 
     def _lower(self) -> Description:
         return around("brightness", to=lower(self.to_colorspace), **{"from": checked_space(self.from_colorspace)})
-
-    def _around(self, batch: Rows, source: tuple[int, int], run_child: RunChild) -> Rows:
-        spaces = draws_by_row(self.to_colorspace, batch, source)
-        channels = [[_BRIGHTNESS_CHANNELS.get(space, 0)] for space in spaces]
-        batch = on_channels(_converted(batch, spaces, self.from_colorspace), channels, self._title(), run_child)
-        return _converted(batch, self.from_colorspace, spaces)
 
 
 class MultiplyAndAddToBrightness(WithBrightnessChannels):
@@ -182,12 +156,6 @@ class WithHueAndSaturation(Wrapper):
 
     def _lower(self) -> Description:
         return around("hue_saturation", **{"from": checked_space(self.from_colorspace)})
-
-    def _around(self, batch: Rows, source: tuple[int, int], run_child: RunChild) -> Rows:
-        title, rescale = self._title(), operation("rescale_hue")
-        batch = run_node(rescale, title, _converted(batch, "HSV", self.from_colorspace))
-        batch = on_channels(batch, [[0, 1]] * batch.nb_rows, title, run_child)
-        return _converted(run_node(rescale, title, batch), self.from_colorspace, "HSV")
 
 
 class MultiplyHueAndSaturation(WithHueAndSaturation):

@@ -17,20 +17,21 @@ from stoker.imgaug.augmentables._forms import NAMES, Columns
 from stoker.imgaug.augmentables.batches import (
     Batch,
     UnnormalizedBatch,
-    _BatchInAugmentation,
+    WorkingBatch,
     columns_of_batch,
     inputs_of,
 )
 from stoker.imgaug.augmenters.base import SuspiciousMultiImageShapeWarning
-from stoker.imgaug.augmenters.core import batch_streams, stepwise
+from stoker.imgaug.augmenters.core import batch_streams, host
 from stoker.imgaug.augmenters.core.by_column import ByColumn
-from stoker.imgaug.augmenters.core.compiled import NOTHING, Code, Compiled
+from stoker.imgaug.augmenters.core.compiled import CONVENTIONS, Compiled
 from stoker.imgaug.augmenters.core.tree import Test, Tree
 from stoker.imgaug.basics.deprecation import deprecated, warn, warn_deprecated
 from stoker.imgaug.multicore import Pool
-from stoker.imgaug.parameters.base import Description
 from stoker.imgaug.random import streams
 from stoker.program import watch
+from stoker.program.nodes import Description, some_of
+from stoker.program.tree import HostUse, Program
 
 DEPRECATED: Any = "deprecated"
 
@@ -85,13 +86,13 @@ class Augmenter(Tree, ByColumn):
         direct = compiled.native and hooks is None and return_batch is False
         try:
             if direct and len(kwargs) == 1 and "image" in kwargs:
-                return compiled.code.program.run_image(compiled.sources(1), kwargs["image"])
+                return compiled.program.native.run_image(compiled.keys(1), kwargs["image"])
             given = _columns_from(kwargs, return_batch)
             columns = _forms.normalized(given) if direct else given
         except ArgumentError as error:
             raise compiled.titled(error) from None
         if direct:
-            results = _forms.restored(compiled.run(compiled.sources(_forms.count_rows(columns)), columns), given)
+            results = _forms.restored(compiled.run(compiled.keys(_forms.count_rows(columns)), columns), given)
         else:
             batch = self.augment_batch_(UnnormalizedBatch(*given), hooks=hooks)
             if return_batch:
@@ -107,7 +108,7 @@ class Augmenter(Tree, ByColumn):
         compiled = self._compile()
         if hooks is None and compiled.native:
             try:
-                return compiled.code.program.run_image(compiled.sources(1), image)
+                return compiled.program.native.run_image(compiled.keys(1), image)
             except ArgumentError as error:
                 raise compiled.titled(error) from None
         return self.augment_images([image], hooks=hooks)[0]
@@ -142,16 +143,16 @@ class Augmenter(Tree, ByColumn):
     def augment_batch_(self, batch: Any, parents: Any = None, hooks: Any = None) -> Any:
         """Fills in `images_aug` and its kin, and returns the same batch."""
         compiled = self._compile()
-        if isinstance(batch, _BatchInAugmentation):
-            return stepwise.run(self, compiled, compiled.sources(batch._rows()[1]), batch, parents, hooks)
+        if isinstance(batch, WorkingBatch):
+            return host.run(self, compiled, compiled.keys(batch._rows()[1]), batch, parents, hooks)
         try:
             columns = columns_of_batch(batch)
         except ArgumentError as error:
             raise compiled.titled(error) from None
         if compiled.native and hooks is None:
-            results = compiled.run(compiled.sources(_forms.count_rows(columns)), columns)
+            results = compiled.run(compiled.keys(_forms.count_rows(columns)), columns)
         else:
-            results = stepwise.run_on_copy(self, columns, parents, hooks)
+            results = host.run_on_copy(self, columns, parents, hooks)
         if isinstance(batch, Batch):
             images = results[0] if compiled.native and hooks is None else _forms.images_like(results[0], columns[0])
             return batch._fill((images, *results[1:]))
@@ -174,11 +175,20 @@ class Augmenter(Tree, ByColumn):
         frozen = self if self.deterministic else self.to_deterministic()
         images = [images] if isinstance(images, np.ndarray) and images.ndim < 4 else images
         versions = [frozen.augment_images([np.atleast_3d(image)] * (rows * cols)) for image in images]
-        cells = [cell for row in range(rows) for own in versions for cell in own[row * cols : (row + 1) * cols]]
+        cells = [cell for row in range(rows) for drawn in versions for cell in drawn[row * cols : (row + 1) * cols]]
         return imgaug.draw_grid([cell.repeat(3, 2) if cell.shape[2] == 1 else cell for cell in cells], cols=cols)
 
     def show_grid(self, images: Any, rows: int, cols: int) -> None:
         imgaug.imshow(self.draw_grid(images, rows, cols))
+
+    def to_program(self) -> Program:
+        """What this augmenter does, as the loaders and `stoker.program.run` take it. Its seeds are no part of that."""
+        return self._compile().program
+
+    @staticmethod
+    def draw_global_seed() -> int:
+        """The next seed from the generator that `ia.seed` sets."""
+        return int(streams.GLOBAL.generate_seed_())
 
     def peek_plan(self, shape: Any) -> dict[str, Any]:
         """The primitives that the next call will apply to its first image, if that is like this image or shape.
@@ -188,7 +198,7 @@ class Augmenter(Tree, ByColumn):
         compiled = self._compile()
         dtype = shape.dtype if isinstance(shape, np.ndarray) and shape.ndim > 1 else np.dtype(np.uint8)
         plan: dict[str, Any] = json.loads(
-            compiled.code.program.plan(compiled.sources(0), (*shape_of(shape), 1)[:3], dtype)
+            compiled.program.native.plan(compiled.keys(0), (*shape_of(shape), 1)[:3], dtype)
         )
         return plan
 
@@ -219,9 +229,7 @@ class Augmenter(Tree, ByColumn):
             parts.append(f"children=[{', '.join(map(str, children))}]")
         return f"{type(self).__name__}({', '.join(parts)}, deterministic={self.deterministic})"
 
-    def _augment_batch_(
-        self, batch: _BatchInAugmentation, random_state: streams.RNG, parents: Any, hooks: Any
-    ) -> _BatchInAugmentation:
+    def _augment_batch_(self, batch: WorkingBatch, random_state: streams.RNG, parents: Any, hooks: Any) -> WorkingBatch:
         if self._needs_python():
             return self._augment_columns_(batch, random_state, parents, hooks)
         if self._overrides("_draw_samples") and (edits := self._sampled_attributes(batch, random_state)) is not None:
@@ -233,19 +241,15 @@ class Augmenter(Tree, ByColumn):
             return batch
         return self._run_builtin(batch, random_state, parents, hooks)
 
-    def _run_builtin(
-        self, batch: _BatchInAugmentation, random_state: streams.RNG, parents: Any, hooks: Any
-    ) -> _BatchInAugmentation:
+    def _run_builtin(self, batch: WorkingBatch, random_state: streams.RNG, parents: Any, hooks: Any) -> WorkingBatch:
         compiled = self._compiled_builtin
         if compiled is None or compiled.edits != watch.edits:
             compiled = self.__dict__["_compiled_builtin"] = Compiled(self, False, compiled)
         rows = batch._rows()[1]
-        sources = [(0, *streams.RNG(random_state)._take(rows)), *compiled.sources(rows, root=False)]
-        return stepwise.run_builtin(self, compiled, sources, batch, parents, hooks)
+        keys = [(0, *streams.RNG(random_state)._take(rows)), *compiled.keys(rows, root=False)]
+        return host.run_builtin(self, compiled, keys, batch, parents, hooks)
 
-    def _sampled_attributes(
-        self, batch: _BatchInAugmentation, random_state: streams.RNG
-    ) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: streams.RNG) -> list[dict[str, Any]] | None:
         """Where imgaug has `_draw_samples`: calls it, and gives for each row the constants that it stands for."""
         if self._HIDES_SAMPLES:
             raise ArgumentTypeError(
@@ -272,12 +276,19 @@ class Augmenter(Tree, ByColumn):
         """Whether it runs through `_augment_images` and its kin; a built-in does if it was given a user's function."""
         return type(self)._lower is Augmenter._lower
 
-    def _runs_natively(self) -> bool:
-        """False if Python must do its part in `_around`, between or in place of its children."""
-        return True
+    def _host_use(self) -> HostUse:
+        """Whether a built-in has a part in Python: `_masks` for a blend, and `_edit_labels` for any other."""
+        return "never"
 
-    def _runs_in_loader(self) -> bool:
-        return self._runs_natively()
+    def _masks(self, batch: WorkingBatch, random_state: streams.RNG) -> list[NDArray[Any]]:
+        raise NotImplementedError
+
+    def _edit_labels(self, batch: WorkingBatch) -> WorkingBatch:
+        raise NotImplementedError
+
+    def _lend_labels(self, batch: WorkingBatch) -> Callable[[WorkingBatch], None] | None:
+        """May give labels another form before Python sees them in a child, and then returns the way back."""
+        return None
 
     def _title(self) -> str:
         kind = type(self).__name__
@@ -342,16 +353,11 @@ def _warn_if_one_image(images: Any) -> None:
         warn(message, SuspiciousMultiImageShapeWarning, stacklevel=4)
 
 
-def operation(name: str, **fields: Any) -> Description:
-    """The node of an augmenter that adds steps to a plan."""
-    return {"operation": {name: fields}}
-
-
 def run_operation(node: Description, image: Any, title: str, seed: Any = 0) -> NDArray[Any]:
     """One node on one image, for imgaug's helper functions. `title` names the function in errors."""
-    code = Code(title, True, node, [])
+    program = Program(title, node, conventions=CONVENTIONS).native
     try:
-        return code.program.run_image([(0, *streams.RNG(seed)._take(1))], image)
+        return program.run_image([(0, *streams.RNG(seed)._take(1))], image)
     except ArgumentError as error:
         raise (error if str(error).startswith(title) else type(error)(f"{title}: {error}")) from None
 
@@ -360,4 +366,4 @@ class Identity(Augmenter):
     """Changes nothing."""
 
     def _lower(self) -> Description:
-        return NOTHING
+        return some_of()

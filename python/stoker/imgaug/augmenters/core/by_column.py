@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from stoker.imgaug.augmentables import utils
-from stoker.imgaug.augmentables.batches import _BatchInAugmentation
+from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmentables.polys import recover_psois_
 from stoker.imgaug.random.streams import RNG
 
@@ -12,9 +12,7 @@ from stoker.imgaug.random.streams import RNG
 class ByColumn:
     """Each method gets a column that it may change, and returns the result. All get the same draws."""
 
-    def _augment_columns_(
-        self, batch: _BatchInAugmentation, random_state: RNG, parents: Any, hooks: Any
-    ) -> _BatchInAugmentation:
+    def _augment_columns_(self, batch: WorkingBatch, random_state: RNG, parents: Any, hooks: Any) -> WorkingBatch:
         seed, start = random_state._take(0)
         end = start
         for name, value, _ in batch.columns:

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from stoker.errors import ArgumentError
-from stoker.imgaug.augmenters.core.augmenter import Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import Augmenter, run_operation
 from stoker.imgaug.basics.arrays import Array, checked_image, checked_number
 from stoker.imgaug.parameters import StochasticParameter
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
+from stoker.program.nodes import Description, operation
 
 
 class Tone(Augmenter):

@@ -10,7 +10,7 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED
 from stoker.imgaug.augmenters.geometric.warps import (
     Warp,
     resampling_of,
@@ -18,9 +18,10 @@ from stoker.imgaug.augmenters.geometric.warps import (
 from stoker.imgaug.basics.deprecation import warn_deprecated
 from stoker.imgaug.imgaug import is_single_number
 from stoker.imgaug.parameters import StochasticParameter
-from stoker.imgaug.parameters.base import Description, lower_pair
+from stoker.imgaug.parameters.base import lower_pair
 from stoker.imgaug.parameters.simple import lower_number
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = ["Affine", "AffineCv2", "Rotate", "ScaleX", "ScaleY", "ShearX", "ShearY", "TranslateX", "TranslateY"]
 

@@ -1,5 +1,6 @@
 """The augmenters of `geometric` that are not affine."""
 
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -8,17 +9,18 @@ import numpy as np
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmentables.batches import _BatchInAugmentation as Rows
+from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmentables.polys import _ConcavePolygonRecoverer
 from stoker.imgaug.augmenters.core.arguments import by_row, handle_cval
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
-from stoker.imgaug.augmenters.meta.wrappers import RunChild, Wrapper, around, run_node, run_on_entries, sizes_of
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
+from stoker.imgaug.augmenters.meta.wrappers import Wrapper
 from stoker.imgaug.basics.arrays import Array, checked_array, checked_image
 from stoker.imgaug.imgaug import ALL
 from stoker.imgaug.parameters import StochasticParameter
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.parameters.simple import lower_number
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, around, operation
 
 __all__ = [
     "ElasticTransformation",
@@ -342,23 +344,23 @@ class WithPolarWarping(Wrapper):
     def _lower(self) -> Description:
         return around("polar")
 
-    def _around(self, batch: Rows, source: tuple[int, int], run_child: RunChild) -> Rows:
-        # A box would be squared off while it is bent, so its outline goes in its place.
+    def _lend_labels(self, batch: WorkingBatch) -> Callable[[WorkingBatch], None] | None:
+        """A box would be squared off while it is bent, so the children get its outline, as a polygon."""
         boxes, polygons = batch.bounding_boxes, batch.polygons
-        if boxes:
-            outlines = [each.to_polygons_on_image().subdivide_(7) for each in boxes]
-            batch.bounding_boxes, batch.polygons = None, polygons or [each.deepcopy([]) for each in outlines]
-            for own, extra in zip(batch.polygons, outlines, strict=True):
-                own.polygons.extend(outline.copy(label=(_BOX, outline.label)) for outline in extra)
-        sizes = sizes_of(batch)
-        batch = run_child(0, run_node(operation("to_polar"), self._title(), batch))
-        batch = run_on_entries(batch, self._title(), lambda name, row: operation("from_polar", **sizes[name][row]))
-        if boxes:
-            for own, found in zip(boxes, batch.polygons, strict=True):
+        if not boxes:
+            return None
+        outlines = [each.to_polygons_on_image().subdivide_(7) for each in boxes]
+        batch.bounding_boxes, batch.polygons = None, polygons or [each.deepcopy([]) for each in outlines]
+        for on_image, extra in zip(batch.polygons, outlines, strict=True):
+            on_image.polygons.extend(outline.copy(label=(_BOX, outline.label)) for outline in extra)
+
+        def take_back(result: WorkingBatch) -> None:
+            for on_image, found in zip(boxes, result.polygons, strict=True):
                 marked = [one for one in found if isinstance(one.label, tuple) and one.label[:1] == (_BOX,)]
-                own.items = [one.to_bounding_box() for one in marked]
-                for box, one in zip(own, marked, strict=True):
+                on_image.items = [one.to_bounding_box() for one in marked]
+                for box, one in zip(on_image, marked, strict=True):
                     box.label = one.label[1]
                 found.items = [one for one in found if one not in marked]
-            batch.bounding_boxes, batch.polygons = boxes, batch.polygons if polygons else polygons
-        return batch
+            result.bounding_boxes, result.polygons = boxes, result.polygons if polygons else polygons
+
+        return take_back

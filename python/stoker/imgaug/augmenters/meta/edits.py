@@ -7,13 +7,15 @@ import numpy as np
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmentables._forms import NAMES
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
-from stoker.imgaug.augmenters.core.compiled import NOTHING
+from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.meta.wrappers import channel_list
 from stoker.imgaug.basics.deprecation import deprecated
 from stoker.imgaug.imgaug import ALL
-from stoker.imgaug.parameters.base import Description, checked
+from stoker.imgaug.parameters.base import checked
 from stoker.imgaug.parameters.simple import lower_probability
+from stoker.program.nodes import Description, operation, some_of
+from stoker.program.tree import HostUse
 
 __all__ = [
     "ChannelShuffle",
@@ -114,16 +116,13 @@ class ChannelShuffle(Augmenter):
 class _LabelEdit(Augmenter):
     """Changes how many labels there are, which their own methods do; the loader does the same to its boxes."""
 
-    def _runs_in_loader(self) -> bool:
-        return True
-
-    def _runs_natively(self) -> bool:
-        return False
+    def _host_use(self) -> HostUse:
+        return "preferred"
 
     def _edited(self, labels: Any) -> Any:
         raise NotImplementedError
 
-    def _around(self, batch: Any, source: Any, run_child: Any) -> Any:
+    def _edit_labels(self, batch: WorkingBatch) -> WorkingBatch:
         for name, entries, _ in batch.columns:
             if name in NAMES[3:]:
                 setattr(batch, name, list(map(self._edited, entries)))
@@ -158,7 +157,7 @@ class ClipCBAsToImagePlanes(_LabelEdit):
     """Cuts off the parts of keypoints, boxes, polygons and line strings that lie outside the image."""
 
     def _lower(self) -> Description:
-        return NOTHING
+        return some_of()
 
     def _edited(self, labels: Any) -> Any:
         return labels.clip_out_of_image_()

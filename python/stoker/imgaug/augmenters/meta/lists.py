@@ -8,8 +8,9 @@ import numpy as np
 from stoker.errors import ArgumentTypeError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, Identity
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.parameters.simple import lower_probability
+from stoker.program.nodes import Description, some_of
 from stoker.program.watch import WatchedList
 
 __all__ = ["Noop", "OneOf", "Sequential", "SomeOf", "Sometimes", "handle_children_list"]
@@ -23,10 +24,6 @@ def _as_list(children: Any) -> list[Augmenter]:
         if not isinstance(child, Augmenter):
             raise ArgumentTypeError(f"children must be stoker's augmenters, not {child!r}")
     return found
-
-
-def _some_of(count: dict[str, Any] | None = None, random_order: bool = False) -> Description:
-    return {"some_of": {"count": count, "random_order": bool(random_order)}}
 
 
 class Noop(Identity):
@@ -72,7 +69,7 @@ class Sequential(_AugmenterList):
         return [self.random_order]
 
     def _lower(self) -> Description:
-        return _some_of(None, self.random_order)
+        return some_of(None, self.random_order)
 
 
 class SomeOf(_AugmenterList):
@@ -103,7 +100,7 @@ class SomeOf(_AugmenterList):
         n = self.n
         if isinstance(n, tuple) and len(n) == 2 and n[1] is None:
             n = (n[0], len(self))
-        return _some_of(None if n is None else lower(iap.handle_discrete_param(n, "n")), self.random_order)
+        return some_of(None if n is None else lower(iap.handle_discrete_param(n, "n")), self.random_order)
 
 
 class OneOf(SomeOf):

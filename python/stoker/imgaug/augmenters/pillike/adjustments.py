@@ -10,12 +10,13 @@ from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters import arithmetic, geometric
 from stoker.imgaug.augmenters.color import quantising
 from stoker.imgaug.augmenters.core.arguments import handle_position
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.tone import written_back
 from stoker.imgaug.basics.arrays import Array, checked_array, checked_image, checked_number
 from stoker.imgaug.functions.lookup import apply_lut
-from stoker.imgaug.parameters.base import Description, lower, lower_pair
+from stoker.imgaug.parameters.base import lower, lower_pair
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
+from stoker.program.nodes import Description, operation
 
 __all__ = [
     "Affine",

@@ -6,11 +6,12 @@ import numpy as np
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.arguments import by_row
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.basics.arrays import Array, checked_number
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.parameters.simple import lower_number
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = [
     "EnhanceBrightness",
@@ -44,7 +45,7 @@ __all__ = [
 ]
 
 
-def _around(weight: int, centre: int) -> Array:
+def _ring(weight: int, centre: int) -> Array:
     return np.pad([[centre]], 1, constant_values=weight)
 
 
@@ -78,7 +79,7 @@ def filter_blur(image: Array) -> Array:
 class FilterSmooth(_Filter):
     """A slight blur."""
 
-    _MATRIX = _filtered(_around(1, 5))
+    _MATRIX = _filtered(_ring(1, 5))
 
 
 def filter_smooth(image: Array) -> Array:
@@ -88,7 +89,7 @@ def filter_smooth(image: Array) -> Array:
 class FilterSmoothMore(_Filter):
     """A wider slight blur."""
 
-    _MATRIX = _filtered(np.pad(_around(5, 44), 1, constant_values=1))
+    _MATRIX = _filtered(np.pad(_ring(5, 44), 1, constant_values=1))
 
 
 def filter_smooth_more(image: Array) -> Array:
@@ -98,7 +99,7 @@ def filter_smooth_more(image: Array) -> Array:
 class FilterEdgeEnhance(_Filter):
     """Strong sharpening."""
 
-    _MATRIX = _filtered(_around(-1, 10))
+    _MATRIX = _filtered(_ring(-1, 10))
 
 
 def filter_edge_enhance(image: Array) -> Array:
@@ -108,7 +109,7 @@ def filter_edge_enhance(image: Array) -> Array:
 class FilterEdgeEnhanceMore(_Filter):
     """Stronger sharpening."""
 
-    _MATRIX = _filtered(_around(-1, 9))
+    _MATRIX = _filtered(_ring(-1, 9))
 
 
 def filter_edge_enhance_more(image: Array) -> Array:
@@ -118,7 +119,7 @@ def filter_edge_enhance_more(image: Array) -> Array:
 class FilterFindEdges(_Filter):
     """Bright edges on black."""
 
-    _MATRIX = _filtered(_around(-1, 8))
+    _MATRIX = _filtered(_ring(-1, 8))
 
 
 def filter_find_edges(image: Array) -> Array:
@@ -128,7 +129,7 @@ def filter_find_edges(image: Array) -> Array:
 class FilterContour(_Filter):
     """Dark edges on white."""
 
-    _MATRIX = _filtered(_around(-1, 8), 255)
+    _MATRIX = _filtered(_ring(-1, 8), 255)
 
 
 def filter_contour(image: Array) -> Array:
@@ -148,7 +149,7 @@ def filter_emboss(image: Array) -> Array:
 class FilterSharpen(_Filter):
     """Moderate sharpening."""
 
-    _MATRIX = _filtered(_around(-1, 16))
+    _MATRIX = _filtered(_ring(-1, 16))
 
 
 def filter_sharpen(image: Array) -> Array:

@@ -10,9 +10,10 @@ from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.basics.arrays import Array
 from stoker.imgaug.basics.deprecation import warn
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.parameters.simple import lower_number
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description
 from stoker.program.watch import Watched
 
 __all__ = [

@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.segmentation.samplers import (
     DropoutPointsSampler,
     IPointsSampler,
@@ -18,9 +18,10 @@ from stoker.imgaug.augmenters.segmentation.samplers import (
 )
 from stoker.imgaug.basics.arrays import Array, checked_count
 from stoker.imgaug.imgaug import imresize_single_image
-from stoker.imgaug.parameters.base import Description, lower
+from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.parameters.simple import handle_interpolation
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = [
     "RegularGridVoronoi",

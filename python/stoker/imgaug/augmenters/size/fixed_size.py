@@ -7,11 +7,12 @@ from typing import Any
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.arguments import by_row, draw_each, handle_pad_mode, handle_position
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
 from stoker.imgaug.basics.arrays import checked_count
 from stoker.imgaug.functions import padding
-from stoker.imgaug.parameters.base import Description, checked, lower, lower_pair
+from stoker.imgaug.parameters.base import checked, lower, lower_pair
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, operation
 
 __all__ = [
     "CenterCropToAspectRatio",

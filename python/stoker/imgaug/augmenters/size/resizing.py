@@ -7,17 +7,17 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmentables.batches import _BatchInAugmentation as Rows
 from stoker.imgaug.augmenters.core.arguments import by_row, draw_each, handle_pad_mode
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, operation
-from stoker.imgaug.augmenters.meta.wrappers import RunChild, Wrapper, around, draws_by_row, run_on_entries, sizes_of
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
+from stoker.imgaug.augmenters.meta.wrappers import Wrapper
 from stoker.imgaug.basics.arrays import Array
 from stoker.imgaug.basics.deprecation import deprecated
 from stoker.imgaug.imgaug import is_single_float, is_single_integer, is_single_number
 from stoker.imgaug.parameters import StochasticParameter
-from stoker.imgaug.parameters.base import Description, lower, lower_pair
+from stoker.imgaug.parameters.base import lower, lower_pair
 from stoker.imgaug.parameters.simple import handle_interpolation
 from stoker.imgaug.random.streams import RNG
+from stoker.program.nodes import Description, around, operation
 
 __all__ = ["Crop", "CropAndPad", "KeepSizeByResize", "Pad", "Resize", "Scale"]
 
@@ -331,18 +331,3 @@ class KeepSizeByResize(Wrapper):
     def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
         images, heatmaps, segmaps = self._draw_samples(batch.nb_rows, random_state)
         return by_row(interpolation=images, interpolation_heatmaps=heatmaps, interpolation_segmaps=segmaps)
-
-    def _around(self, batch: Rows, source: tuple[int, int], run_child: RunChild) -> Rows:
-        sizes, common = sizes_of(batch), draws_by_row(self.interpolation, batch, source)
-        for_maps = {"heatmaps": self.interpolation_heatmaps, "segmentation_maps": self.interpolation_segmaps}
-        own = {name: draws_by_row(parameter, batch, (source[0] ^ 1, source[1])) for name, parameter in for_maps.items()}
-
-        def resizing(name: str, row: int) -> Description | None:
-            wanted = own[name][row] if name in own and own[name][row] != self.SAME_AS_IMAGES else common[row]
-            return (
-                None
-                if wanted == self.NO_RESIZE
-                else operation("resize_to", **sizes[name][row], interpolation=lower(wanted))
-            )
-
-        return run_on_entries(run_child(0, batch), self._title(), resizing)

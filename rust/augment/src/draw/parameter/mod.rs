@@ -23,10 +23,9 @@ pub enum Parameter {
     Int(i64),
     Float(f64),
     Text(String),
-    /// Written in Python.
-    #[serde(rename = "foreign")]
+    /// The number of a parameter that is written in Python.
     Python(usize),
-    /// These in turn, again and again.
+    /// Gives these in turn, again and again.
     Cycle(Vec<Parameter>),
     Choice {
         options: Vec<Parameter>,
@@ -54,8 +53,7 @@ pub enum Parameter {
 
 impl Parameter {
     pub fn from_json(text: &str) -> Result<Self> {
-        serde_json::from_str(text)
-            .map_err(|cause| Error::argument(format!("cannot use this parameter: {cause}")))
+        crate::program::parse(text, "parameter")
     }
 
     /// An array of shape `dims`, outside any augmenter.

@@ -36,6 +36,7 @@ pub enum Operation {
 impl Operation {
     pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
         match self {
+            _ if !builder.has_colours() => Ok(()),
             Self::Tone(tone) => tone.draw(builder, draws),
             Self::Invert(invert) => invert.draw(builder, draws),
             Self::Temperature(temperature) => temperature.draw(builder, draws),

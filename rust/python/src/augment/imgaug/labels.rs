@@ -1,30 +1,28 @@
-//! Python's coordinate labels, in and out. `augmentables/_on_image.py` describes how they are stored; for
+//! imgaug's labels, in and out. `augmentables/_on_image.py` describes how they are stored; for
 //! stoker's own classes this does the same as their `_pack` and `_unpack`, several times faster.
 
 use std::cell::Cell;
 
-use numpy::{PyArray2, PyArrayMethods};
+use numpy::PyArray2;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyList, PyTuple, PyType};
-use stoker_augment::call::{Coordinates, Labels};
+use stoker_augment::batch::{Coordinates, Frame, Labels};
 use stoker_image::Shape;
 
-use crate::arrays;
+use crate::augment::columns::{Carrier, Kind, NAMES, read_coordinates, write_coordinates};
 use crate::call::{raise, type_name};
 
-/// The columns of a batch after its images, with the class of each one's entries.
-pub const KINDS: [(&str, &str); 6] = [
-    ("heatmaps", "HeatmapsOnImage"),
-    ("segmentation_maps", "SegmentationMapsOnImage"),
-    ("keypoints", "KeypointsOnImage"),
-    ("bounding_boxes", "BoundingBoxesOnImage"),
-    ("polygons", "PolygonsOnImage"),
-    ("line_strings", "LineStringsOnImage"),
+/// The class of the entries of each [`Kind`].
+const CONTAINERS: [&str; 6] = [
+    "HeatmapsOnImage",
+    "SegmentationMapsOnImage",
+    "KeypointsOnImage",
+    "BoundingBoxesOnImage",
+    "PolygonsOnImage",
+    "LineStringsOnImage",
 ];
-const KEYPOINTS: usize = 2;
-const BOXES: usize = 3;
 
 struct Classes {
     containers: Vec<Py<PyType>>,
@@ -40,7 +38,7 @@ fn classes(py: Python<'_>) -> PyResult<&Classes> {
         let module = py.import("stoker.imgaug.augmentables")?;
         let class = |name: &str| Ok::<_, PyErr>(module.getattr(name)?.cast_into::<PyType>()?.unbind());
         Ok(Classes {
-            containers: KINDS.iter().map(|(_, name)| class(name)).collect::<PyResult<_>>()?,
+            containers: CONTAINERS.into_iter().map(class).collect::<PyResult<_>>()?,
             keypoint: class("Keypoint")?,
             bounding_box: class("BoundingBox")?,
             allocate: py.get_type::<PyAny>().getattr("__new__")?.unbind(),
@@ -50,9 +48,9 @@ fn classes(py: Python<'_>) -> PyResult<&Classes> {
 
 /// An entry of a column of labels, and the shape of the image that it is on.
 pub struct OnImage {
-    pub object: Py<PyAny>,
+    object: Py<PyAny>,
     shape: Py<PyAny>,
-    pub frame: Shape,
+    frame: Shape,
     /// Whether its class is stoker's, and not a user's subclass.
     plain: bool,
     /// Whether every coordinate was an `int`, which users then slice with.
@@ -60,10 +58,10 @@ pub struct OnImage {
     tags: Option<Py<PyAny>>,
 }
 
-impl OnImage {
-    pub fn new(object: Bound<'_, PyAny>, kind: usize) -> PyResult<Self> {
-        let (py, (column, class_name)) = (object.py(), KINDS[kind]);
-        let class = classes(py)?.containers[kind].bind(py);
+impl Carrier for OnImage {
+    fn open(object: Bound<'_, PyAny>, kind: Kind) -> PyResult<Self> {
+        let (py, column, class_name) = (object.py(), NAMES[kind as usize + 1], CONTAINERS[kind as usize]);
+        let class = classes(py)?.containers[kind as usize].bind(py);
         let plain = object.is_exact_instance(class);
         if !plain && !object.is_instance(class)? {
             return Err(raise(
@@ -78,81 +76,44 @@ impl OnImage {
         Ok(Self { object: object.unbind(), shape: shape.unbind(), frame, plain, whole: false, tags: None })
     }
 
-    pub fn read(&mut self, py: Python<'_>, kind: usize, row: usize) -> PyResult<Labels> {
+    fn frame(&self) -> Shape {
+        self.frame
+    }
+
+    fn map<'py>(&self, py: Python<'py>, kind: Kind) -> PyResult<Bound<'py, PyAny>> {
+        if kind == Kind::SegmentationMaps {
+            return self.object.bind(py).getattr(intern!(py, "arr"));
+        }
+        let array = self.object.bind(py).getattr(intern!(py, "arr_0to1"))?;
+        py.import("numpy")?.call_method1("asarray", (array, numpy::dtype::<f32>(py)))
+    }
+
+    fn coordinates(&mut self, py: Python<'_>, kind: Kind) -> PyResult<Coordinates> {
         let whole = Cell::new(true);
         let (coordinates, tags) = match self.read_items(py, kind, &whole) {
             Some(read) => {
                 self.whole = whole.get();
                 read
             }
-            None => self.read_array(py, kind)?,
+            None => {
+                let packed = self.object.bind(py).call_method0(intern!(py, "_pack"))?;
+                let (array, tags): (Bound<'_, PyArray2<f32>>, _) = packed.extract()?;
+                (read_coordinates(&array, kind)?, Some(tags))
+            }
         };
         self.tags = tags.filter(|tags| !tags.is_none()).map(Bound::unbind);
-        Ok(Labels { row, frame: self.frame, coordinates })
+        Ok(coordinates)
     }
 
-    /// `None` for anything unusual, which is left to Python.
-    fn read_items<'py>(
-        &self,
-        py: Python<'py>,
-        kind: usize,
-        whole: &Cell<bool>,
-    ) -> Option<(Coordinates, Option<Bound<'py, PyAny>>)> {
-        let classes = classes(py).ok().filter(|_| self.plain)?;
-        let items = self.object.bind(py).getattr(intern!(py, "_items")).ok()?.cast_into::<PyList>().ok()?;
-        let number = |item: &Bound<'_, PyAny>, name| {
-            let value = item.getattr(name).ok()?;
-            whole.set(whole.get() && !value.is_instance_of::<PyFloat>() && value.extract::<i32>().is_ok());
-            value.extract::<f32>().ok()
-        };
-        match kind {
-            KEYPOINTS => {
-                let point = |item: Bound<'_, PyAny>| {
-                    item.is_exact_instance(classes.keypoint.bind(py)).then_some(())?;
-                    Some([number(&item, intern!(py, "x"))?, number(&item, intern!(py, "y"))?])
-                };
-                Some((Coordinates::Points(items.iter().map(point).collect::<Option<_>>()?), None))
-            }
-            BOXES => {
-                let tags = PyList::empty(py);
-                let edges = |item: Bound<'_, PyAny>| {
-                    item.is_exact_instance(classes.bounding_box.bind(py)).then_some(())?;
-                    tags.append(item.getattr(intern!(py, "label")).ok()?).ok()?;
-                    let names = [intern!(py, "x1"), intern!(py, "y1"), intern!(py, "x2"), intern!(py, "y2")];
-                    let [x1, y1, x2, y2] = names.map(|name| number(&item, name));
-                    Some([x1?, y1?, x2?, y2?])
-                };
-                let boxes = items.iter().map(edges).collect::<Option<_>>()?;
-                Some((Coordinates::Boxes(boxes), Some(tags.into_any())))
-            }
-            _ => None,
-        }
+    fn with_map<'py>(&self, map: Bound<'py, PyAny>, frame: Frame) -> PyResult<Bound<'py, PyAny>> {
+        let py = map.py();
+        let arguments = (map, self.shape_of(py, frame.shape)?, frame.was_resized);
+        self.object.bind(py).call_method1(intern!(py, "_augmented"), arguments)
     }
 
-    fn read_array<'py>(
-        &self,
-        py: Python<'py>,
-        kind: usize,
-    ) -> PyResult<(Coordinates, Option<Bound<'py, PyAny>>)> {
-        let packed = self.object.bind(py).call_method0(intern!(py, "_pack"))?;
-        let (array, tags): (Bound<'_, PyArray2<f32>>, _) = packed.extract()?;
-        let values = array.to_vec()?;
-        let coordinates = match kind {
-            BOXES => Coordinates::Boxes(values.as_chunks().0.to_vec()),
-            KEYPOINTS => Coordinates::Points(values.as_chunks().0.to_vec()),
-            _ => Coordinates::Corners(values.as_chunks().0.to_vec()),
-        };
-        Ok((coordinates, Some(tags)))
-    }
-
-    /// The same labels at their new places.
-    pub fn moved<'py>(&self, py: Python<'py>, labels: &Labels) -> PyResult<Bound<'py, PyAny>> {
-        let (object, shape) = (self.object.bind(py), self.shape_of(py, labels.frame)?);
-        let array = || match &labels.coordinates {
-            Coordinates::Points(points) | Coordinates::Corners(points) => arrays::from_rows(py, points),
-            Coordinates::Boxes(boxes) => arrays::from_rows(py, boxes),
-            Coordinates::Erased => arrays::from_rows::<2>(py, &[]),
-        };
+    fn with_coordinates<'py>(&self, py: Python<'py>, labels: &Labels) -> PyResult<Bound<'py, PyAny>> {
+        let (object, shape) = (self.object.bind(py), self.shape_of(py, labels.frame.shape)?);
+        let array = || write_coordinates(py, &labels.coordinates);
         if matches!(labels.coordinates, Coordinates::Erased) {
             return object.call_method1(intern!(py, "deepcopy"), (PyList::empty(py), shape));
         }
@@ -168,6 +129,46 @@ impl OnImage {
             self.tags.iter().try_for_each(|tags| moved.setattr(intern!(py, "_tags"), tags))?;
         }
         Ok(moved)
+    }
+}
+
+impl OnImage {
+    /// Gives `None` for anything unusual, which is left to Python.
+    fn read_items<'py>(
+        &self,
+        py: Python<'py>,
+        kind: Kind,
+        whole: &Cell<bool>,
+    ) -> Option<(Coordinates, Option<Bound<'py, PyAny>>)> {
+        let classes = classes(py).ok().filter(|_| self.plain)?;
+        let items = self.object.bind(py).getattr(intern!(py, "_items")).ok()?.cast_into::<PyList>().ok()?;
+        let number = |item: &Bound<'_, PyAny>, name| {
+            let value = item.getattr(name).ok()?;
+            whole.set(whole.get() && !value.is_instance_of::<PyFloat>() && value.extract::<i32>().is_ok());
+            value.extract::<f32>().ok()
+        };
+        match kind {
+            Kind::Keypoints => {
+                let point = |item: Bound<'_, PyAny>| {
+                    item.is_exact_instance(classes.keypoint.bind(py)).then_some(())?;
+                    Some([number(&item, intern!(py, "x"))?, number(&item, intern!(py, "y"))?])
+                };
+                Some((Coordinates::Points(items.iter().map(point).collect::<Option<_>>()?), None))
+            }
+            Kind::Boxes => {
+                let tags = PyList::empty(py);
+                let edges = |item: Bound<'_, PyAny>| {
+                    item.is_exact_instance(classes.bounding_box.bind(py)).then_some(())?;
+                    tags.append(item.getattr(intern!(py, "label")).ok()?).ok()?;
+                    let names = [intern!(py, "x1"), intern!(py, "y1"), intern!(py, "x2"), intern!(py, "y2")];
+                    let [x1, y1, x2, y2] = names.map(|name| number(&item, name));
+                    Some([x1?, y1?, x2?, y2?])
+                };
+                let boxes = items.iter().map(edges).collect::<Option<_>>()?;
+                Some((Coordinates::Boxes(boxes), Some(tags.into_any())))
+            }
+            _ => None,
+        }
     }
 
     /// Objects with `int` coordinates, if they came so and are still whole.
@@ -204,7 +205,7 @@ impl OnImage {
     }
 
     /// `frame` as a tuple, with as many axes as the shape that came in.
-    pub fn shape_of<'py>(&self, py: Python<'py>, frame: Shape) -> PyResult<Bound<'py, PyAny>> {
+    fn shape_of<'py>(&self, py: Python<'py>, frame: Shape) -> PyResult<Bound<'py, PyAny>> {
         let shape = self.shape.bind(py);
         if frame == self.frame && shape.is_instance_of::<PyTuple>() {
             return Ok(shape.clone());

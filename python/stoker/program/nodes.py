@@ -1,0 +1,41 @@
+"""Descriptions of a program's nodes, in the form that `rust/augment` reads as JSON."""
+
+from collections.abc import Sequence
+from typing import Any
+
+#: A node or a parameter: its kind, mapped to its fields.
+Description = dict[str, Any]
+
+
+def operation(name: str, **fields: object) -> Description:
+    """A node that adds steps to a plan. `rust/augment/src/operations` has the names and their fields."""
+    return {"operation": {name: fields}}
+
+
+def around(name: str, **fields: object) -> Description:
+    """A node that works around its children: on some channels, in other coordinates, or blending two of them."""
+    return {"around": {name: fields}}
+
+
+def some_of(count: Description | None = None, random_order: bool = False) -> Description:
+    """A node that runs `count` of its children, or all of them."""
+    return {"some_of": {"count": count, "random_order": bool(random_order)}}
+
+
+#: A node that only a host can run.
+PYTHON_STEP: Description = {"python": None}
+
+
+def random_resized_crop(
+    size: tuple[int, int], scale: Sequence[float], ratio: Sequence[float], flip: float
+) -> Description:
+    """A crop whose share of the area is within `scale` and whose width over height is within `ratio`, brought to `size`
+    and mirrored with probability `flip`.
+    """
+    region = {"random": {"scale": scale, "ratio": ratio, "flip": flip}}
+    return operation("resized_crop", height=size[0], width=size[1], region=region)
+
+
+def centre_crop(size: tuple[int, int], share: float) -> Description:
+    """The middle `size` pixels of the image, after a resize that makes them `share` of its tighter side."""
+    return operation("resized_crop", height=size[0], width=size[1], region={"centre": {"share": share}})
