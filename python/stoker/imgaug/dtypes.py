@@ -6,11 +6,13 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError, StokerWarning
-from stoker.imgaug.basics.arrays import Array, check_choice, checked_array
+from stoker.imgaug.basics.arrays import check_choice, checked_array
 from stoker.imgaug.basics.deprecation import warn
+from stoker.imgaug.basics.types import Array, Images
 
 __all__ = [
     "KIND_TO_DTYPES",
@@ -38,7 +40,7 @@ KIND_TO_DTYPES = {
 }
 
 
-def normalize_dtype(dtype: Any) -> np.dtype[Any]:
+def normalize_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     """The dtype of an array or NumPy scalar, or the one that a name or type stands for."""
     if isinstance(dtype, np.ndarray | np.generic):
         return dtype.dtype
@@ -56,7 +58,7 @@ def normalize_dtypes(dtypes: Any) -> list[np.dtype[Any]]:
     return [normalize_dtype(dtype) for dtype in (dtypes if isinstance(dtypes, list | tuple) else [dtypes])]
 
 
-def get_value_range_of_dtype(dtype: Any) -> tuple[Any, Any, Any]:
+def get_value_range_of_dtype(dtype: DTypeLike) -> tuple[Any, Any, Any]:
     """The lowest, the middle and the highest value. bool has None for its middle."""
     dtype = normalize_dtype(dtype)
     if dtype.kind == "b":
@@ -93,7 +95,7 @@ def _exact(number: Any) -> Any:
 
 
 def clip_to_dtype_value_range_(
-    array: Array, dtype: Any, validate: bool | int = True, validate_values: tuple[Any, Any] | None = None
+    array: Array, dtype: DTypeLike, validate: bool | int = True, validate_values: tuple[Any, Any] | None = None
 ) -> Array:
     """Clips to the range of `dtype`, and keeps the array's own.
 
@@ -115,7 +117,7 @@ def clip_to_dtype_value_range_(
     return clip_(array, low, high)
 
 
-def change_dtype_(arr: Array, dtype: Any, clip: bool = True, round: bool = True) -> Array:
+def change_dtype_(arr: Array, dtype: DTypeLike, clip: bool = True, round: bool = True) -> Array:
     """Casts, after rounding floats that become integers and clipping to the new range."""
     arr, dtype = checked_array(arr, "arr"), normalize_dtype(dtype)
     if arr.dtype == dtype:
@@ -136,7 +138,7 @@ def change_dtype_(arr: Array, dtype: Any, clip: bool = True, round: bool = True)
     return changed
 
 
-def change_dtypes_(images: Any, dtypes: Any, clip: bool = True, round: bool = True) -> Any:
+def change_dtypes_(images: Images, dtypes: Any, clip: bool = True, round: bool = True) -> Any:
     """`change_dtype_` for a batch, with one dtype or a list of one per image. A list is updated in place."""
     if not isinstance(images, np.ndarray | list | tuple):
         raise ArgumentTypeError(f"images must be an array or a list of arrays, not {type(images).__name__}")
@@ -152,19 +154,19 @@ def change_dtypes_(images: Any, dtypes: Any, clip: bool = True, round: bool = Tr
     return changed
 
 
-def restore_dtypes_(images: Any, dtypes: Any, clip: bool = True, round: bool = True) -> Any:
+def restore_dtypes_(images: Images, dtypes: Any, clip: bool = True, round: bool = True) -> Any:
     """`change_dtypes_`, back to what `copy_dtypes_for_restore` noted."""
     return change_dtypes_(images, dtypes, clip, round)
 
 
-def copy_dtypes_for_restore(images: Any, force_list: bool = False) -> Any:
+def copy_dtypes_for_restore(images: Images, force_list: bool = False) -> Any:
     """An array's dtype, or a list with each image's."""
     if isinstance(images, np.ndarray) and not force_list:
         return images.dtype
     return [image.dtype for image in images]
 
 
-def increase_itemsize_of_dtype(dtype: Any, factor: int) -> np.dtype[Any]:
+def increase_itemsize_of_dtype(dtype: DTypeLike, factor: int) -> np.dtype[Any]:
     """The dtype of the same kind with `factor` times the bytes."""
     dtype = normalize_dtype(dtype)
     check_choice(factor, "factor", (1, 2, 4, 8))

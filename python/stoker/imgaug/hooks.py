@@ -3,6 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+from stoker.imgaug.basics.types import Images
+
+#: The augmenters above one, from the root down. Their class is not named here, since it takes hooks.
+Parents = list[Any]
 Hook = Callable[..., Any] | None
 
 
@@ -19,16 +23,16 @@ class HooksImages:
         self.activator, self.propagator = activator, propagator
         self.preprocessor, self.postprocessor = preprocessor, postprocessor
 
-    def is_activated(self, images: Any, augmenter: Any, parents: Any, default: Any) -> Any:
+    def is_activated(self, images: Images, augmenter: Any, parents: Parents, default: Any) -> Any:
         return default if self.activator is None else self.activator(images, augmenter, parents, default)
 
-    def is_propagating(self, images: Any, augmenter: Any, parents: Any, default: Any) -> Any:
+    def is_propagating(self, images: Images, augmenter: Any, parents: Parents, default: Any) -> Any:
         return default if self.propagator is None else self.propagator(images, augmenter, parents, default)
 
-    def preprocess(self, images: Any, augmenter: Any, parents: Any) -> Any:
+    def preprocess(self, images: Images, augmenter: Any, parents: Parents) -> Any:
         return images if self.preprocessor is None else self.preprocessor(images, augmenter, parents)
 
-    def postprocess(self, images: Any, augmenter: Any, parents: Any) -> Any:
+    def postprocess(self, images: Images, augmenter: Any, parents: Parents) -> Any:
         return images if self.postprocessor is None else self.postprocessor(images, augmenter, parents)
 
 
@@ -38,3 +42,6 @@ class HooksHeatmaps(HooksImages):
 
 class HooksKeypoints(HooksImages):
     """The same hooks, for keypoints."""
+
+
+Hooks = HooksImages | None

@@ -5,7 +5,9 @@ from typing import Any
 
 from stoker.reference._types import Image
 
-Step = dict[str, Any]
+#: An object of a plan's JSON, by its keys.
+Fields = dict[str, Any]
+Step = Fields
 Twin = Callable[[Image, Step], Image]
 
 TWINS: dict[str, Twin] = {}

@@ -31,13 +31,13 @@ def median(image: Image, step: Step) -> Image:
 
 @twin
 def bilateral(image: Image, step: Step) -> Image:
-    radius, own = step["radius"], image.astype(np.float32)
+    radius, centre = step["radius"], image.astype(np.float32)
     falloff = np.float32(1 / (64 * step["sigma_colour"] * step["sigma_colour"]))
     squares = ((np.indices((2 * radius + 1,) * 2) - radius) ** 2).sum(axis=0).ravel()
-    sums, total = np.zeros_like(own), np.zeros_like(own)
-    for square, other in zip(squares, shifted(own, 2 * radius + 1, 2 * radius + 1, "reflect"), strict=True):
+    sums, total = np.zeros_like(centre), np.zeros_like(centre)
+    for square, other in zip(squares, shifted(centre, 2 * radius + 1, 2 * radius + 1, "reflect"), strict=True):
         if square <= radius**2:
-            apart = np.abs(other - own).cumsum(axis=2)[..., 2:]
+            apart = np.abs(other - centre).cumsum(axis=2)[..., 2:]
             # exp(-32 * exponent), from three terms of the series of exp(-exponent).
             exponent = apart * apart * falloff + np.float32(square / (64 * step["sigma_space"] * step["sigma_space"]))
             weight = np.square((1 - exponent).clip(0)) / 2 + 0.5

@@ -1,5 +1,6 @@
 """Finding edges, and painting them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,15 @@ from stoker.reference._types import Array, Image, to_image
 from stoker.reference.filters import shifted
 
 
-def canny_edges(image: Image, thresholds: Any, aperture: int, euclidean: bool) -> Array:
+def canny_edges(image: Image, thresholds: Sequence[float], aperture: int, euclidean: bool) -> Array:
     bell = np.polynomial.polynomial.polypow([1, 1], aperture - 2)
     weights, scale = np.outer(np.convolve(bell, [1, 1]), np.convolve(bell, [-1, 1])), 16 if aperture == 7 else 1
     places = shifted(image[..., :3], aperture, aperture, "edge")
     across, down = (np.rint(np.tensordot(w.ravel(), places, 1) / scale).astype(int) for w in (weights, weights.T))
     strengths = across**2 + down**2 if euclidean else abs(across) + abs(down)
     channel = strengths.argmax(axis=2)[..., None]
-    across, down, own = (np.take_along_axis(values, channel, 2) for values in (across, down, strengths))
-    around = shifted(own, 3, 3, "constant")
+    across, down, strength = (np.take_along_axis(values, channel, 2) for values in (across, down, strengths))
+    around = shifted(strength, 3, 3, "constant")
     ridges = np.select(
         [
             abs(down) * 2**15 < abs(across) * 13573,
@@ -25,14 +26,14 @@ def canny_edges(image: Image, thresholds: Any, aperture: int, euclidean: bool) -
             across ^ down >= 0,
         ],
         [
-            (own > around[3]) & (own >= around[5]),
-            (own > around[1]) & (own >= around[7]),
-            own > np.maximum(around[0], around[8]),
+            (strength > around[3]) & (strength >= around[5]),
+            (strength > around[1]) & (strength >= around[7]),
+            strength > np.maximum(around[0], around[8]),
         ],
-        own > np.maximum(around[2], around[6]),
+        strength > np.maximum(around[2], around[6]),
     )
     levels = np.minimum(np.divide(thresholds, scale), 32767)
-    weak, edges = (ridges & (own > (level**2 if euclidean and level > 0 else level)) for level in levels)
+    weak, edges = (ridges & (strength > (level**2 if euclidean and level > 0 else level)) for level in levels)
     while ((grown := weak & np.any(shifted(edges, 3, 3, "constant"), axis=0)) != edges).any():
         edges = grown
     return np.asarray(edges)

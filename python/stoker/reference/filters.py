@@ -44,9 +44,11 @@ def gaussian_blur(image: Image, sigma: float, radius: int, border: str = "reflec
 def separable(image: Image, weights: list[Array], border: str, scales: list[int] | None = None) -> Image:
     """Down, then across. With `scales`, weights are whole, and each sum is scaled by scale / 2 ** 15 and rounded."""
     values: Array = image if scales else image.astype(real(image))
-    for axis, own in enumerate(weights):
-        terms = shifted(values, 1 if axis else len(own), len(own) if axis else 1, border)
-        values = _fixed_sum([np.tensordot(own, terms, 1)], [scales[axis]]) if scales else _float_sum(terms, own, values)
+    for axis, taps in enumerate(weights):
+        terms = shifted(values, 1 if axis else len(taps), len(taps) if axis else 1, border)
+        values = (
+            _fixed_sum([np.tensordot(taps, terms, 1)], [scales[axis]]) if scales else _float_sum(terms, taps, values)
+        )
     return to_image(values, image.dtype)
 
 

@@ -1,4 +1,4 @@
-"""Arithmetic on whole pictures, and the primitives that only the corruptions need."""
+"""Arithmetic on whole images, and the primitives that only the corruptions need."""
 
 from itertools import product
 from typing import Any

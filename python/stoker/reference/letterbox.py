@@ -14,10 +14,10 @@ Size = tuple[int, int]
 _HARMLESS_SHRINK = 1.2
 
 
-def placement(picture: Size, size: Size) -> tuple[int, int, int, int]:
-    """Top, left, height and width of a picture of (height, width) on a canvas of `size`."""
-    scale = min(size[0] / picture[0], size[1] / picture[1])
-    height, width = (max(1, round(side * scale)) for side in picture)
+def placement(image_size: Size, size: Size) -> tuple[int, int, int, int]:
+    """Top, left, height and width of an image of (height, width) on a canvas of `size`."""
+    scale = min(size[0] / image_size[0], size[1] / image_size[1])
+    height, width = (max(1, round(side * scale)) for side in image_size)
     return (size[0] - height) // 2, (size[1] - width) // 2, height, width
 
 
@@ -29,10 +29,10 @@ def letterbox(image: Image, size: Size, mean: ArrayLike, std: ArrayLike, fill: A
 def render(plan: Plan, image: Image, size: Size, mean: ArrayLike, std: ArrayLike, fill: ArrayLike = 0) -> Array:
     """`letterbox` after a plan of foldable steps, following each output pixel back to the image."""
     steps = plan["steps"]
-    picture = (steps[-1]["output"]["height"], steps[-1]["output"]["width"]) if steps else image.shape[:2]
-    top, left, height, width = placement((picture[0], picture[1]), size)
+    image_size = (steps[-1]["output"]["height"], steps[-1]["output"]["width"]) if steps else image.shape[:2]
+    top, left, height, width = placement((image_size[0], image_size[1]), size)
     centres = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1) + 0.5
-    points = _clamp(centres * (picture[1] / width, picture[0] / height), picture[0], picture[1])
+    points = _clamp(centres * (image_size[1] / width, image_size[0] / height), image_size[0], image_size[1])
 
     warps = [number for number, step in enumerate(steps) if step["primitive"] in ("warp", "pad")]
     shown, filled = np.ones((height, width, 1)), np.zeros((height, width, 3))
@@ -47,7 +47,7 @@ def render(plan: Plan, image: Image, size: Size, mean: ArrayLike, std: ArrayLike
         if not (warps and warps[0] < number <= warps[-1]):
             points = _clamp(points, sides[1], sides[0])
 
-    stretch = np.diag([width / picture[1], height / picture[0], 1])
+    stretch = np.diag([width / image_size[1], height / image_size[0], 1])
     source, points = _reduce(_recolour(plan, 0, image), points, steps, warps[0] if warps else len(steps), stretch)
     canvas = np.full((*size, 3), fill, np.float64)
     canvas[top : top + height, left : left + width] = filled + shown * _sample(source, points)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stoker.reference._steps import Step, twin
+from stoker.reference._steps import Fields, Step, twin
 from stoker.reference._types import Array, Image, to_image
 from stoker.reference.fields import values_of
 from stoker.reference.plan import run_plan
@@ -26,7 +26,7 @@ def rescale_hue(image: Image, step: Step) -> Image:
     return to_image(result, step["dtype"])
 
 
-def _alpha(image: Image, alpha: dict[str, Any]) -> Array:
+def _alpha(image: Image, alpha: Fields) -> Array:
     if "field" in alpha:
         return values_of(alpha["field"], *image.shape[:2])
     return np.array(alpha["table"]["table"], np.float32).take(run_plan(alpha["table"]["plan"], image))

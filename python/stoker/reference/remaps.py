@@ -1,11 +1,9 @@
 """Quarter turns, and the maps that are not affine."""
 
-from typing import Any
-
 import numpy as np
 
 from stoker.reference import random
-from stoker.reference._steps import Step, twin
+from stoker.reference._steps import Fields, Step, twin
 from stoker.reference._types import Array, Image
 from stoker.reference.geometry import SUBPIXELS, sample
 
@@ -19,24 +17,26 @@ def turn(image: Image, step: Step) -> Image:
 
 @twin
 def remap(image: Image, step: Step) -> Image:
-    height, width, own = step["output"]["height"], step["output"]["width"], step["map"]
+    height, width, mapping = step["output"]["height"], step["output"]["width"], step["map"]
     y, x = np.mgrid[:height, :width]
-    if own["kind"] == "mesh":
-        return sample(image, mesh_positions(own, height, width), step["interpolation"], step["border"], step["fill"])
-    if own["kind"] == "perspective":
+    if mapping["kind"] == "mesh":
+        return sample(
+            image, mesh_positions(mapping, height, width), step["interpolation"], step["border"], step["fill"]
+        )
+    if mapping["kind"] == "perspective":
         across, down, depth = (
             _F(a * unit) * x.astype(_F) + ((b * y + c) * unit).astype(_F)
-            for (a, b, c), unit in zip(own["inverse"], (SUBPIXELS, SUBPIXELS, 1), strict=True)
+            for (a, b, c), unit in zip(mapping["inverse"], (SUBPIXELS, SUBPIXELS, 1), strict=True)
         )
         with np.errstate(all="ignore"):
             positions = [np.nan_to_num(axis * (1 / depth), nan=-1e9).clip(-1e9, 1e9) for axis in (across, down)]
     else:
-        places = {"flow": _flow, "polar": _polar, "jigsaw": _jigsaw}[own["kind"]](own, x, y, image.shape[:2])
+        places = {"flow": _flow, "polar": _polar, "jigsaw": _jigsaw}[mapping["kind"]](mapping, x, y, image.shape[:2])
         positions = [(axis * SUBPIXELS).astype(_F) for axis in places]
     return sample(image, [axis + _F(0.5) for axis in positions], step["interpolation"], step["border"], step["fill"])
 
 
-def _flow(flow: dict[str, Any], x: Array, y: Array, size: tuple[int, ...]) -> list[Array]:
+def _flow(flow: Fields, x: Array, y: Array, size: tuple[int, ...]) -> list[Array]:
     down, across = (np.array(weights, _F) for weights in flow["weights"])
     rows, columns = size[0] + 2 * len(down) - 2, size[1] + 2 * len(across) - 2
     noise = random.words(flow["seed"], rows * columns).astype("<u4").view("<i2").reshape(rows, columns, 2) + _F(0.5)
@@ -52,7 +52,7 @@ def _flow(flow: dict[str, Any], x: Array, y: Array, size: tuple[int, ...]) -> li
     return [x.astype(_F) - noise[..., 0], y.astype(_F) - noise[..., 1]]
 
 
-def _polar(polar: dict[str, Any], x: Array, y: Array, size: tuple[int, ...]) -> list[Array]:
+def _polar(polar: Fields, x: Array, y: Array, size: tuple[int, ...]) -> list[Array]:
     plain, (angles, distances) = (x.shape, size) if polar["back"] else (size, x.shape)
     per_column, per_row = np.hypot(plain[1] / 2, plain[0] / 2) / distances, 2 * np.pi / angles
     if not polar["back"]:
@@ -69,7 +69,7 @@ def _polar(polar: dict[str, Any], x: Array, y: Array, size: tuple[int, ...]) -> 
     return [np.sqrt(x * x + y * y) / per_column, np.where(rows >= angles - 0.5 - 0.5 / SUBPIXELS, 0, rows)]
 
 
-def _jigsaw(jigsaw: dict[str, Any], x: Array, y: Array, size: tuple[int, ...]) -> list[Array]:
+def _jigsaw(jigsaw: Fields, x: Array, y: Array, size: tuple[int, ...]) -> list[Array]:
     tall, wide = size[0] // jigsaw["rows"], size[1] // jigsaw["columns"]
     row, column = np.divmod(
         np.argsort(jigsaw["destinations"])[y // tall * jigsaw["columns"] + x // wide], jigsaw["columns"]
@@ -77,7 +77,7 @@ def _jigsaw(jigsaw: dict[str, Any], x: Array, y: Array, size: tuple[int, ...]) -
     return [column * wide + x % wide, row * tall + y % tall]
 
 
-def mesh_positions(mesh: dict[str, Any], height: int, width: int) -> list[Array]:
+def mesh_positions(mesh: Fields, height: int, width: int) -> list[Array]:
     """Where a piecewise affine map sends each output pixel, for `sample`."""
     places = (np.reshape(mesh["places"], (mesh["rows"], mesh["columns"], 2)) * SUBPIXELS).astype(np.float32)
     y, x = (
@@ -91,7 +91,7 @@ def mesh_positions(mesh: dict[str, Any], height: int, width: int) -> list[Array]
     return list(np.moveaxis(positions + np.float32(0.5), -1, 0))
 
 
-def through_mesh(mesh: dict[str, Any], shape: dict[str, int], point: Array) -> Array:
+def through_mesh(mesh: Fields, shape: dict[str, int], point: Array) -> Array:
     """Where `point` appears: the copy that moved least, or else beside the nearest point that appears."""
     rows, columns, point = mesh["rows"], mesh["columns"], point - 0.5
     if not np.isfinite(point).all():

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stoker.errors import ArgumentError
-from stoker.imgaug.basics.arrays import Array
+from stoker.imgaug.basics.types import Array
 
 # For red, green and blue: the levels at which the ramp bends, and its brightness there.
 _JET = (
@@ -16,7 +16,7 @@ _JET = (
 )
 
 
-def colour_table(cmap: Any) -> Array:
+def colour_table(cmap: str | None) -> Array:
     """uint8 (256, 3), for None (grey), "jet", or a colour map of matplotlib or its name."""
     if cmap is None:
         return np.arange(256, dtype=np.uint8).repeat(3).reshape(256, 3)

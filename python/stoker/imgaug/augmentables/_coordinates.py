@@ -4,11 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.basics.deprecation import warn_deprecated
 from stoker.imgaug.basics.predicates import is_single_number
+from stoker.imgaug.basics.types import Array, ShapeLike
 
 Shape = tuple[int, ...]
 Coordinates = NDArray[np.float32]
@@ -17,7 +18,7 @@ Coordinates = NDArray[np.float32]
 NO_PIXEL = -(2**31)
 
 
-def shape_of(image: Any) -> Shape:
+def shape_of(image: ShapeLike) -> Shape:
     """The shape of an image, given as the image or as its shape."""
     if type(image) is tuple and 2 <= len(image) <= 3:
         height, width, last = image[0], image[1], image[-1]
@@ -31,13 +32,13 @@ def shape_of(image: Any) -> Shape:
     return tuple(map(int, shape))
 
 
-def size_of(image: Any) -> tuple[int, int]:
+def size_of(image: ShapeLike) -> tuple[int, int]:
     """(width, height), in the order of a point's coordinates."""
     shape = shape_of(image)
     return shape[1], shape[0]
 
 
-def numbers_of(values: Any, name: str, dtype: Any = np.float32) -> NDArray[Any]:
+def numbers_of(values: Any, name: str, dtype: DTypeLike = np.float32) -> Array:
     """`values` in a new array."""
     try:
         if values is not None:
@@ -47,7 +48,7 @@ def numbers_of(values: Any, name: str, dtype: Any = np.float32) -> NDArray[Any]:
     raise ArgumentTypeError(f"{name} must be numbers, in rows of one length, not {values!r:.80}")
 
 
-def points_of(values: Any, name: str, dtype: Any = np.float32) -> NDArray[Any]:
+def points_of(values: Any, name: str, dtype: DTypeLike = np.float32) -> Array:
     """A new (n, 2) array, from pairs or keypoints."""
     if isinstance(values, list | tuple):
         values = [(point.x, point.y) if hasattr(point, "x") else point for point in values]
@@ -71,12 +72,12 @@ def pixel_of(coordinate: float) -> int:
     return round(float(coordinate)) if math.isfinite(coordinate) else NO_PIXEL
 
 
-def pixels_of(coordinates: NDArray[Any]) -> NDArray[np.int32]:
+def pixels_of(coordinates: Array) -> NDArray[np.int32]:
     rounded = np.nan_to_num(np.rint(coordinates, dtype=np.float64), nan=NO_PIXEL)
     return np.asarray(rounded.clip(NO_PIXEL, 2**31 - 1), np.int32)
 
 
-def cast(coordinates: NDArray[Any], dtype: Any) -> NDArray[Any]:
+def cast(coordinates: Array, dtype: DTypeLike) -> Array:
     """A copy, rounded and held within the dtype's range where that is an integer one."""
     kind = np.dtype(dtype).kind
     if kind not in "biu":

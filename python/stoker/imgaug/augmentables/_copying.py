@@ -19,7 +19,7 @@ def copy_value(value: Any) -> Any:
         return value
 
 
-def copy_label(label: Any) -> Any:
+def copy_label(label: str | None) -> Any:
     """An object that equals only itself is kept, since its copy would be another label."""
     kind: Any = type(label)
     return label if kind in IMMUTABLE or kind.__eq__ is object.__eq__ else copy_value(label)

@@ -4,7 +4,6 @@ from operator import length_hint
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.augmentables.base import IAugmentable
@@ -15,6 +14,7 @@ from stoker.imgaug.augmentables.lines import LineStringsOnImage
 from stoker.imgaug.augmentables.polys import PolygonsOnImage
 from stoker.imgaug.augmentables.segmaps import SegmentationMapsOnImage
 from stoker.imgaug.basics.predicates import is_single_number
+from stoker.imgaug.basics.types import Array, ShapeLike
 
 #: A value for each of `NAMES`, or None.
 Columns = tuple[Any, ...]
@@ -107,7 +107,7 @@ def images_like(images: Any, given: Any) -> Any:
     return [image if old.ndim == 3 else _flat(image, 3) for image, old in zip(images, given, strict=True)]
 
 
-def _flat(array: NDArray[Any], axes: int) -> NDArray[Any]:
+def _flat(array: Array, axes: int) -> Array:
     return array[..., 0] if array.ndim == axes and array.shape[-1] == 1 else array
 
 
@@ -193,7 +193,7 @@ def _depth(name: str, value: Any) -> int | None:
     raise ArgumentTypeError(f"{name} takes {kind.__name__} or arrays, not {type(value).__name__}")
 
 
-def _on_image(name: str, entry: Any, shape: Any) -> Any:
+def _on_image(name: str, entry: Any, shape: ShapeLike) -> Any:
     kind = KINDS[name]
     if isinstance(entry, IAugmentable):
         return entry
@@ -244,7 +244,7 @@ def _item_like(item: Any, given: Any) -> Any:
     return [Keypoint(x, y) if isinstance(given[0], Keypoint) else (x, y) for x, y in values.tolist()]
 
 
-def _cast(values: NDArray[Any], given: NDArray[Any]) -> NDArray[Any]:
+def _cast(values: Array, given: Array) -> Array:
     if values.dtype.kind == "f" and given.dtype.kind in "iu":
         limits = np.iinfo(given.dtype)
         values = np.rint(values, dtype=np.float64).clip(limits.min, limits.max)

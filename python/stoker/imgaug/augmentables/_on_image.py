@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.augmentables._coordinates import Coordinates, Shape, offset_of, points_of, shape_of
@@ -12,6 +12,7 @@ from stoker.imgaug.augmentables._copying import attributes_of, blank_like
 from stoker.imgaug.augmentables.base import IAugmentable
 from stoker.imgaug.augmentables.utils import project_coords
 from stoker.imgaug.basics.arrays import checked_number
+from stoker.imgaug.basics.types import Array, ShapeLike
 
 if TYPE_CHECKING:
     from stoker.imgaug.augmentables.kps import KeypointsOnImage
@@ -99,7 +100,7 @@ class OnImage(IAugmentable, Generic[Item]):
         return made
 
     @classmethod
-    def _construct(cls, array: Coordinates, shape: Any, tags: Any = None) -> Self:
+    def _construct(cls, array: Coordinates, shape: ShapeLike, tags: Any = None) -> Self:
         """As `_from_array`, but a user's subclass gets to run its `__init__`."""
         if cls._EXTENDED:
             constructor: Callable[..., Self] = cls
@@ -129,7 +130,7 @@ class OnImage(IAugmentable, Generic[Item]):
         made._array, made.shape, made._tags = array, shape, tags
         return made
 
-    def _copy(self, items: Iterable[Item] | None, shape: Any, deep: bool) -> Self:
+    def _copy(self, items: Iterable[Item] | None, shape: ShapeLike | None, deep: bool) -> Self:
         shape = self.shape if shape is None else shape_of(shape)
         if items is not None:
             items = self._listed(items)
@@ -156,7 +157,7 @@ class OnImage(IAugmentable, Generic[Item]):
             self._place(self._items, array)
         return self
 
-    def _draw_each(self, image: NDArray[Any], **style: Any) -> NDArray[Any]:
+    def _draw_each(self, image: Array, **style: Any) -> Array:
         for item in self._checked(self.items):
             image = item.draw_on_image(image, **style)
         return image
@@ -193,7 +194,7 @@ class OnImage(IAugmentable, Generic[Item]):
     def deepcopy(self) -> Self:
         return self._copy(None, None, True)
 
-    def on_(self, image: Any) -> Self:
+    def on_(self, image: ShapeLike) -> Self:
         shape = shape_of(image)
         if shape[:2] != self.shape[:2] and len(self):
             if self._only_array():
@@ -203,7 +204,7 @@ class OnImage(IAugmentable, Generic[Item]):
         self.shape = shape
         return self
 
-    def on(self, image: Any) -> Self:
+    def on(self, image: ShapeLike) -> Self:
         """The same labels on a resized image."""
         return self.deepcopy().on_(image)
 

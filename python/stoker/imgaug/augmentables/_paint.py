@@ -3,30 +3,30 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
 from stoker.imgaug.augmentables import _raster
 from stoker.imgaug.augmentables._coordinates import cast, numbers_of
-from stoker.imgaug.basics.arrays import Array, checked_image, checked_number
+from stoker.imgaug.basics.arrays import checked_image, checked_number
+from stoker.imgaug.basics.types import Array, Colour, Size
 
 
-def canvas(image: Any, copy: bool) -> Array:
+def canvas(image: Array, copy: bool) -> Array:
     array = checked_image(image, "image")
     if not (copy or array.flags.writeable):
         raise ArgumentError("the image is read-only, so it cannot be drawn on with copy=False")
     return array.copy() if copy else array
 
 
-def colour_values(color: Any) -> Array:
+def colour_values(color: Colour) -> Array:
     values = numbers_of(color, "a color", np.float64).ravel()
     if not (len(values) and np.isfinite(values).all()):
         raise ArgumentError(f"a color must be one or more finite numbers, not {color!r}")
     return values
 
 
-def ink(color: Any, image: Array) -> Array:
+def ink(color: Colour, image: Array) -> Array:
     """One value per channel. RGB is opaque on an RGBA image, and its brightest part on a grey one."""
     values, channels = colour_values(color), np.atleast_3d(image).shape[2]
     if len(values) == channels:
@@ -51,7 +51,7 @@ def opacity(alpha: Any) -> float:
     return 0.0 if value < 0.01 else 1.0 if value >= 0.99 else value
 
 
-def thickness(size: Any, name: str = "size") -> int:
+def thickness(size: Size, name: str = "size") -> int:
     return whole_number(int(size) if isinstance(size, float) and size.is_integer() else size, name)
 
 
@@ -91,7 +91,7 @@ def frame(image: Array, left: int, top: int, right: int, bottom: int, colour: Ar
 
 def path(
     image: Array,
-    points: NDArray[Any],
+    points: Array,
     colour: Array,
     alpha: float,
     size: int,

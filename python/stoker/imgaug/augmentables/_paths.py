@@ -15,6 +15,7 @@ from stoker.imgaug.augmentables.bbs import BoundingBox
 from stoker.imgaug.augmentables.kps import Keypoint
 from stoker.imgaug.augmentables.utils import project_coords_
 from stoker.imgaug.basics.arrays import checked_number
+from stoker.imgaug.basics.types import Array, ShapeLike
 
 
 class Path:
@@ -36,13 +37,13 @@ class Path:
         setattr(self, self._POINTS, points)
 
     @classmethod
-    def _of(cls, points: Coordinates, label: Any) -> Self:
+    def _of(cls, points: Coordinates, label: str | None) -> Self:
         """Takes the points as they are, also where the last equals the first."""
         made = object.__new__(cls)
         made._points, made.label = points, label
         return made
 
-    def _through(self, points: NDArray[Any]) -> Self:
+    def _through(self, points: Array) -> Self:
         made = self.deepcopy()
         made._points = points.astype(np.float32)
         return made
@@ -53,14 +54,14 @@ class Path:
             return None
         return BoundingBox(*points.min(axis=0), *points.max(axis=0), label=self.label)  # type: ignore[misc]
 
-    def _check_shown(self, image: Any) -> None:
+    def _check_shown(self, image: Array) -> None:
         if self.is_out_of_image(image):
             raise ArgumentError(f"cannot draw {self!r:.200}: it lies outside the image")
 
     def deepcopy(self) -> Self:
         raise NotImplementedError
 
-    def is_out_of_image(self, image: Any) -> bool:
+    def is_out_of_image(self, image: ShapeLike) -> bool:
         raise NotImplementedError
 
     @property
@@ -89,11 +90,11 @@ class Path:
         bounds = self._bounds()
         return 0 if bounds is None else bounds.width
 
-    def project_(self, from_shape: Any, to_shape: Any) -> Self:
+    def project_(self, from_shape: ShapeLike, to_shape: ShapeLike) -> Self:
         self._points = project_coords_(self._points.copy(), from_shape, to_shape)
         return self
 
-    def project(self, from_shape: Any, to_shape: Any) -> Self:
+    def project(self, from_shape: ShapeLike, to_shape: ShapeLike) -> Self:
         """The same place on a resized image."""
         return self.deepcopy().project_(from_shape, to_shape)
 

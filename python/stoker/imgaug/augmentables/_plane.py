@@ -1,12 +1,13 @@
 """Measures of open paths. A point that is not finite, and the edges at it, count as absent."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Points = NDArray[Any]
+from stoker.imgaug.basics.types import Array
+
+Points = Array
 
 # A path is cut this far inside the right and bottom edges, which belong to no pixel.
 _INSET = 1e-3

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stoker.imgaug.basics.types import Array
+
 Window = tuple[slice, slice]
 
 
-def window_around(points: NDArray[Any], margin: int, shape: tuple[int, ...]) -> tuple[Window, NDArray[np.float64]]:
+def window_around(points: Array, margin: int, shape: tuple[int, ...]) -> tuple[Window, NDArray[np.float64]]:
     """The part of the image near the points, and the points as whole pixels of that part."""
     pixels = np.rint(points, dtype=np.float64)
     pixels[~np.isfinite(pixels).all(axis=1)] = np.nan
@@ -39,7 +40,7 @@ def line_cover(pixels: NDArray[np.float64], shape: tuple[int, ...], antialiased:
 
 def _shallow_edge(
     x1: float, y1: float, x2: float, y2: float, width: int, antialiased: bool
-) -> Iterator[tuple[NDArray[Any], ...]]:
+) -> Iterator[tuple[Array, ...]]:
     """Rows, columns and cover: the nearest row of each column, or 1 less the distance for the rows around it."""
     columns = np.arange(int(min(max(min(x1, x2), 0), width)), int(max(min(max(x1, x2) + 1, width), 0)))
     run, rise, direction = abs(x2 - x1) or 1, abs(y2 - y1), math.copysign(1, y2 - y1)

@@ -26,8 +26,9 @@ from stoker.imgaug.augmentables._copying import IMMUTABLE, blank_like, copy_labe
 from stoker.imgaug.augmentables._on_image import Conversions, ExtentsOnImage, OnImage
 from stoker.imgaug.augmentables.kps import Keypoint, KeypointsOnImage
 from stoker.imgaug.augmentables.utils import project_coords_
-from stoker.imgaug.basics.arrays import Array, checked_image
+from stoker.imgaug.basics.arrays import checked_image
 from stoker.imgaug.basics.deprecation import deprecated, warn_deprecated
+from stoker.imgaug.basics.types import Array, Colour, ShapeLike
 from stoker.imgaug.functions.drawing import draw_text
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ _CORNERS = [0, 1, 2, 1, 2, 3, 0, 3]
 class BoundingBox:
     """`label` may be any object."""
 
-    def __init__(self, x1: float, y1: float, x2: float, y2: float, label: Any = None) -> None:
+    def __init__(self, x1: float, y1: float, x2: float, y2: float, label: str | None = None) -> None:
         if x1 > x2:
             x1, x2 = x2, x1
         if y1 > y2:
@@ -107,12 +108,12 @@ class BoundingBox:
         x, y = point_of(other, "other")
         return bool(self.x1 <= x <= self.x2 and self.y1 <= y <= self.y2)
 
-    def project_(self, from_shape: Any, to_shape: Any) -> Self:
+    def project_(self, from_shape: ShapeLike, to_shape: ShapeLike) -> Self:
         corners = project_coords_([(self.x1, self.y1), (self.x2, self.y2)], from_shape, to_shape)
         self.x1, self.y1, self.x2, self.y2 = np.ravel(corners).tolist()
         return self
 
-    def project(self, from_shape: Any, to_shape: Any) -> Self:
+    def project(self, from_shape: ShapeLike, to_shape: ShapeLike) -> Self:
         """The same place on a resized image."""
         return self.deepcopy().project_(from_shape, to_shape)
 
@@ -143,7 +144,7 @@ class BoundingBox:
     ) -> Self:
         return self.deepcopy().shift_(*offset_of(x, y, top, right, bottom, left))
 
-    def intersection(self, other: "BoundingBox", default: Any = None) -> Any:
+    def intersection(self, other: "BoundingBox", default: "BoundingBox | None" = None) -> "BoundingBox | None":
         """The shared box, without a label, or `default`. Boxes that touch share one with no area."""
         _check_box(other)
         x1, y1, x2, y2 = max(self.x1, other.x1), max(self.y1, other.y1), min(self.x2, other.x2), min(self.y2, other.y2)
@@ -164,30 +165,30 @@ class BoundingBox:
         shared: BoundingBox | None = self.intersection(other)
         return 0 if shared is None else shared.area
 
-    def compute_out_of_image_area(self, image: Any) -> float:
+    def compute_out_of_image_area(self, image: ShapeLike) -> float:
         return self.area - self._shared_area(BoundingBox(0, 0, *size_of(image)))
 
-    def compute_out_of_image_fraction(self, image: Any) -> float:
+    def compute_out_of_image_fraction(self, image: ShapeLike) -> float:
         """A box with no area is judged by its top left corner."""
         if self.area == 0:
             return Keypoint(self.x1, self.y1).compute_out_of_image_fraction(image)
         return self.compute_out_of_image_area(image) / self.area
 
-    def is_fully_within_image(self, image: Any) -> bool:
+    def is_fully_within_image(self, image: ShapeLike) -> bool:
         width, height = size_of(image)
         return bool(self.x1 >= 0 and self.y1 >= 0 and self.x2 < width and self.y2 < height)
 
-    def is_partly_within_image(self, image: Any) -> bool:
+    def is_partly_within_image(self, image: ShapeLike) -> bool:
         width, height = size_of(image)
         return bool(self.x2 >= 0 and self.y2 >= 0 and self.x1 < width and self.y1 < height and width and height)
 
-    def is_out_of_image(self, image: Any, fully: bool = True, partly: bool = False) -> bool:
+    def is_out_of_image(self, image: ShapeLike, fully: bool = True, partly: bool = False) -> bool:
         """`fully` and `partly` say which ways of being outside count."""
         if self.is_fully_within_image(image):
             return False
         return partly if self.is_partly_within_image(image) else fully
 
-    def clip_out_of_image_(self, image: Any) -> Self:
+    def clip_out_of_image_(self, image: ShapeLike) -> Self:
         width, height = size_of(image)
         if not (width and height):
             raise ArgumentError(f"cannot clip a box to an image of shape {shape_of(image)}, which has no pixels")
@@ -195,7 +196,7 @@ class BoundingBox:
         self.y1, self.y2 = (height - _INSET if y >= height else max(y, 0) for y in (self.y1, self.y2))
         return self
 
-    def clip_out_of_image(self, image: Any) -> Self:
+    def clip_out_of_image(self, image: ShapeLike) -> Self:
         return self.deepcopy().clip_out_of_image_(image)
 
     @deprecated("BoundingBox.clip_out_of_image()")
@@ -222,9 +223,9 @@ class BoundingBox:
     def draw_label_on_image(
         self,
         image: Array,
-        color: Any = (0, 255, 0),
-        color_text: Any = None,
-        color_bg: Any = None,
+        color: Colour = (0, 255, 0),
+        color_text: Colour | None = None,
+        color_bg: Colour | None = None,
         alpha: float = 1.0,
         size: int = 1,
         size_text: int = 20,
@@ -250,7 +251,7 @@ class BoundingBox:
     def draw_box_on_image(
         self,
         image: Array,
-        color: Any = (0, 255, 0),
+        color: Colour = (0, 255, 0),
         alpha: float = 1.0,
         size: int = 1,
         copy: bool = True,
@@ -267,7 +268,7 @@ class BoundingBox:
     def draw_on_image(
         self,
         image: Array,
-        color: Any = (0, 255, 0),
+        color: Colour = (0, 255, 0),
         alpha: float = 1.0,
         size: int = 1,
         copy: bool = True,
@@ -275,7 +276,7 @@ class BoundingBox:
         thickness: int | None = None,
     ) -> Array:
         """Draws the outline, and the label if there is one."""
-        style = {"color": color, "alpha": alpha, "size": _line_size(size, thickness)}
+        style: dict[str, Any] = {"color": color, "alpha": alpha, "size": _line_size(size, thickness)}
         image = self.draw_box_on_image(image, copy=copy, raise_if_out_of_image=raise_if_out_of_image, **style)
         return image if self.label is None else self.draw_label_on_image(image, copy=False, **style)
 
@@ -322,7 +323,7 @@ class BoundingBox:
         y1: float | None = None,
         x2: float | None = None,
         y2: float | None = None,
-        label: Any = None,
+        label: str | None = None,
     ) -> Self:
         made = object.__new__(type(self)) if type(self) is BoundingBox else blank_like(self, _FIELDS)
         BoundingBox.__init__(
@@ -341,7 +342,7 @@ class BoundingBox:
         y1: float | None = None,
         x2: float | None = None,
         y2: float | None = None,
-        label: Any = None,
+        label: str | None = None,
     ) -> Self:
         return self.copy(x1=x1, y1=y1, x2=x2, y2=y2, label=label)
 
@@ -362,7 +363,7 @@ class BoundingBoxesOnImage(ExtentsOnImage[BoundingBox]):
     _ITEM = BoundingBox
     _NAME = "bounding_boxes"
 
-    def __init__(self, bounding_boxes: Iterable[BoundingBox], shape: Any) -> None:
+    def __init__(self, bounding_boxes: Iterable[BoundingBox], shape: ShapeLike) -> None:
         self._items = bounding_boxes if type(bounding_boxes) is list else self._listed(bounding_boxes)
         self.shape = shape_of(shape)
 
@@ -402,12 +403,12 @@ class BoundingBoxesOnImage(ExtentsOnImage[BoundingBox]):
         return np.asarray(((self._array[:, 2:] >= 0) & (self._array[:, :2] < size)).all(axis=1) & all(size))
 
     @classmethod
-    def from_xyxy_array(cls, xyxy: ArrayLike, shape: Any) -> Self:
+    def from_xyxy_array(cls, xyxy: ArrayLike, shape: ShapeLike) -> Self:
         """From (n, 4) or (n, 2, 2)."""
         return cls._construct(_boxes_of(xyxy, "xyxy"), shape)
 
     @classmethod
-    def from_point_soups(cls, xy: Iterable[ArrayLike], shape: Any) -> Self:
+    def from_point_soups(cls, xy: Iterable[ArrayLike], shape: ShapeLike) -> Self:
         """A box around each group of points."""
         return cls.from_xyxy_array([_around(soup) for soup in xy], shape)
 
@@ -465,7 +466,7 @@ class BoundingBoxesOnImage(ExtentsOnImage[BoundingBox]):
     def draw_on_image(
         self,
         image: Array,
-        color: Any = (0, 255, 0),
+        color: Colour = (0, 255, 0),
         alpha: float = 1.0,
         size: int = 1,
         copy: bool = True,
@@ -475,11 +476,11 @@ class BoundingBoxesOnImage(ExtentsOnImage[BoundingBox]):
         style = {"color": color, "alpha": alpha, "size": _line_size(size, thickness), "copy": False}
         return self._draw_each(_paint.canvas(image, copy), raise_if_out_of_image=raise_if_out_of_image, **style)
 
-    def copy(self, bounding_boxes: Iterable[BoundingBox] | None = None, shape: Any = None) -> Self:
+    def copy(self, bounding_boxes: Iterable[BoundingBox] | None = None, shape: ShapeLike | None = None) -> Self:
         """A new list of the same boxes."""
         return self._copy(bounding_boxes, shape, False)
 
-    def deepcopy(self, bounding_boxes: Iterable[BoundingBox] | None = None, shape: Any = None) -> Self:
+    def deepcopy(self, bounding_boxes: Iterable[BoundingBox] | None = None, shape: ShapeLike | None = None) -> Self:
         return self._copy(bounding_boxes, shape, True)
 
 

@@ -1,5 +1,6 @@
 """Maps of continuous values, such as depth, that move with their image."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +9,9 @@ from stoker.errors import ArgumentError, ArgumentTypeError, StokerWarning
 from stoker.imgaug.augmentables._colour_maps import colour_table
 from stoker.imgaug.augmentables._coordinates import shape_of
 from stoker.imgaug.augmentables._maps import MapsOnImage, checked_map
-from stoker.imgaug.basics.arrays import Array, checked_array, checked_number
+from stoker.imgaug.basics.arrays import checked_array, checked_number
 from stoker.imgaug.basics.deprecation import warn
+from stoker.imgaug.basics.types import Array, Interpolation, ShapeLike, Size
 from stoker.imgaug.functions import pooling
 from stoker.imgaug.functions.resizing import imresize_single_image
 
@@ -26,7 +28,7 @@ class HeatmapsOnImage(MapsOnImage):
 
     _ARRAY = "arr_0to1"
 
-    def __init__(self, arr: Array, shape: Any, min_value: float = 0.0, max_value: float = 1.0) -> None:
+    def __init__(self, arr: Array, shape: ShapeLike, min_value: float = 0.0, max_value: float = 1.0) -> None:
         if checked_map(arr).dtype.kind != "f":
             raise ArgumentTypeError(f"a heatmap must hold floats, not {arr.dtype}; from_uint8 converts 0..255")
         low, high = _checked_range((min_value, max_value), "min_value and max_value")
@@ -42,7 +44,9 @@ class HeatmapsOnImage(MapsOnImage):
         self.shape, self.min_value, self.max_value = shape_of(shape), min_value, max_value
 
     @staticmethod
-    def from_0to1(arr_0to1: Array, shape: Any, min_value: float = 0.0, max_value: float = 1.0) -> "HeatmapsOnImage":
+    def from_0to1(
+        arr_0to1: Array, shape: ShapeLike, min_value: float = 0.0, max_value: float = 1.0
+    ) -> "HeatmapsOnImage":
         """From values that are already scaled; `get_arr` stretches them to the range."""
         _checked_range((min_value, max_value), "min_value and max_value")
         heatmaps = HeatmapsOnImage(arr_0to1, shape)
@@ -50,7 +54,9 @@ class HeatmapsOnImage(MapsOnImage):
         return heatmaps
 
     @staticmethod
-    def from_uint8(arr_uint8: Array, shape: Any, min_value: float = 0.0, max_value: float = 1.0) -> "HeatmapsOnImage":
+    def from_uint8(
+        arr_uint8: Array, shape: ShapeLike, min_value: float = 0.0, max_value: float = 1.0
+    ) -> "HeatmapsOnImage":
         """The reverse of `to_uint8`."""
         return HeatmapsOnImage.from_0to1(checked_map(arr_uint8).astype(np.float32) / 255, shape, min_value, max_value)
 
@@ -74,14 +80,14 @@ class HeatmapsOnImage(MapsOnImage):
         levels: Array = np.rint(np.nan_to_num(self.arr_0to1).clip(0, 1) * 255).astype(np.uint8, order="C")
         return levels
 
-    def draw(self, size: Any = None, cmap: Any = "jet") -> list[Array]:
+    def draw(self, size: Size | None = None, cmap: str | None = "jet") -> list[Array]:
         """An RGB image per channel. `cmap` is None for grey; names other than "jet" need matplotlib."""
         levels = self.to_uint8() if size is None else imresize_single_image(self.to_uint8(), size, "nearest")
         colours = colour_table(cmap)
         return [colours.take(plane, axis=0) for plane in np.moveaxis(levels, 2, 0)]
 
     def draw_on_image(
-        self, image: Array, alpha: float = 0.75, cmap: Any = "jet", resize: str = "heatmaps"
+        self, image: Array, alpha: float = 0.75, cmap: str | None = "jet", resize: str = "heatmaps"
     ) -> list[Array]:
         """The image under each channel. `resize` names the one that takes the other's size: "heatmaps" or "image"."""
         image, alpha = self._backdrop(image, alpha, resize, "heatmaps"), float(alpha)
@@ -92,13 +98,13 @@ class HeatmapsOnImage(MapsOnImage):
         """Swaps the ends of the range."""
         return self._with_array(1 - self.arr_0to1, self.shape)
 
-    def avg_pool(self, block_size: Any) -> Self:
+    def avg_pool(self, block_size: int | Sequence[int]) -> Self:
         return self._resized_to(pooling.avg_pool(self.arr_0to1, block_size))
 
-    def max_pool(self, block_size: Any) -> Self:
+    def max_pool(self, block_size: int | Sequence[int]) -> Self:
         return self._resized_to(pooling.max_pool(self.arr_0to1, block_size))
 
-    def resize(self, sizes: Any, interpolation: Any = "cubic") -> Self:
+    def resize(self, sizes: Size, interpolation: Interpolation | None = "cubic") -> Self:
         """Resizes as `imresize_single_image` does, and clips what overshoots the range."""
         return self._resized_to(imresize_single_image(self.arr_0to1, sizes, interpolation).clip(0, 1))
 

@@ -1,6 +1,6 @@
 """Keypoints, in continuous pixel coordinates: the first pixel's centre is (0.5, 0.5). NaN marks an unseen one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import starmap
 from typing import Any, Self
 
@@ -24,8 +24,9 @@ from stoker.imgaug.augmentables._coordinates import (
 from stoker.imgaug.augmentables._copying import blank_like
 from stoker.imgaug.augmentables._on_image import Conversions, OnImage
 from stoker.imgaug.augmentables.utils import project_coords_
-from stoker.imgaug.basics.arrays import Array, checked_image
+from stoker.imgaug.basics.arrays import checked_image
 from stoker.imgaug.basics.deprecation import deprecated, warn_deprecated
+from stoker.imgaug.basics.types import Array, Colour, ShapeLike
 
 __all__ = ["Keypoint", "KeypointsOnImage", "compute_geometric_median"]
 
@@ -33,7 +34,9 @@ _NOT_FOUND = {"x": -1, "y": -1}
 _MEDIAN_STEPS = 10_000
 
 
-def compute_geometric_median(points: Any = None, eps: float = 1e-5, X: Any = None) -> NDArray[np.float64]:
+def compute_geometric_median(
+    points: ArrayLike | None = None, eps: float = 1e-5, X: ArrayLike | None = None
+) -> NDArray[np.float64]:
     """The point with the least sum of distances to the finite ones of `points`. `X` is the argument's old name."""
     if X is not None:
         if points is not None:
@@ -87,19 +90,19 @@ class Keypoint:
     def coords(self) -> Coordinates:
         return self.xy[np.newaxis]
 
-    def project_(self, from_shape: Any, to_shape: Any) -> Self:
+    def project_(self, from_shape: ShapeLike, to_shape: ShapeLike) -> Self:
         self.x, self.y = map(float, project_coords_([(self.x, self.y)], from_shape, to_shape)[0])
         return self
 
-    def project(self, from_shape: Any, to_shape: Any) -> Self:
+    def project(self, from_shape: ShapeLike, to_shape: ShapeLike) -> Self:
         """The same place on a resized image."""
         return self.deepcopy().project_(from_shape, to_shape)
 
-    def is_out_of_image(self, image: Any) -> bool:
+    def is_out_of_image(self, image: ShapeLike) -> bool:
         width, height = size_of(image)
         return not (0 <= self.x < width and 0 <= self.y < height)
 
-    def compute_out_of_image_fraction(self, image: Any) -> float:
+    def compute_out_of_image_fraction(self, image: ShapeLike) -> float:
         return float(self.is_out_of_image(image))
 
     def shift_(self, x: float = 0, y: float = 0) -> Self:
@@ -112,7 +115,7 @@ class Keypoint:
     def draw_on_image(
         self,
         image: Array,
-        color: Any = (0, 255, 0),
+        color: Colour = (0, 255, 0),
         alpha: float = 1.0,
         size: int = 3,
         copy: bool = True,
@@ -151,13 +154,17 @@ class Keypoint:
         return f"Keypoint(x={self.x:.8f}, y={self.y:.8f})"
 
 
+#: The corners of a polygon or a line: rows of x and y, or keypoints.
+Points = ArrayLike | Sequence[Keypoint]
+
+
 class KeypointsOnImage(OnImage[Keypoint]):
     """The keypoints of one image, whose shape is `shape`."""
 
     _ITEM = Keypoint
     _NAME = "keypoints"
 
-    def __init__(self, keypoints: Iterable[Keypoint], shape: Any) -> None:
+    def __init__(self, keypoints: Iterable[Keypoint], shape: ShapeLike) -> None:
         self._items = keypoints if type(keypoints) is list else self._listed(keypoints)
         self.shape = shape_of(shape)
 
@@ -180,12 +187,12 @@ class KeypointsOnImage(OnImage[Keypoint]):
             point.x, point.y = row
 
     @classmethod
-    def from_xy_array(cls, xy: ArrayLike, shape: Any) -> Self:
+    def from_xy_array(cls, xy: ArrayLike, shape: ShapeLike) -> Self:
         return cls._construct(points_of(xy, "xy"), shape)
 
     @staticmethod
     @deprecated("KeypointsOnImage.from_xy_array()")
-    def from_coords_array(coords: ArrayLike, shape: Any) -> "KeypointsOnImage":
+    def from_coords_array(coords: ArrayLike, shape: ShapeLike) -> "KeypointsOnImage":
         return KeypointsOnImage.from_xy_array(coords, shape)
 
     @deprecated("KeypointsOnImage.to_xy_array()")
@@ -204,7 +211,7 @@ class KeypointsOnImage(OnImage[Keypoint]):
     def draw_on_image(
         self,
         image: Array,
-        color: Any = (0, 255, 0),
+        color: Colour = (0, 255, 0),
         alpha: float = 1.0,
         size: int = 3,
         copy: bool = True,
@@ -254,11 +261,11 @@ class KeypointsOnImage(OnImage[Keypoint]):
             found &= levels >= threshold if inverted else levels < threshold
         return _found(places, found, if_not_found_coords, distance_maps, nb_channels)
 
-    def copy(self, keypoints: Iterable[Keypoint] | None = None, shape: Any = None) -> Self:
+    def copy(self, keypoints: Iterable[Keypoint] | None = None, shape: ShapeLike | None = None) -> Self:
         """A new list of the same keypoints."""
         return self._copy(keypoints, shape, False)
 
-    def deepcopy(self, keypoints: Iterable[Keypoint] | None = None, shape: Any = None) -> Self:
+    def deepcopy(self, keypoints: Iterable[Keypoint] | None = None, shape: ShapeLike | None = None) -> Self:
         return self._copy(keypoints, shape, True)
 
 

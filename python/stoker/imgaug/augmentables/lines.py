@@ -16,9 +16,10 @@ from stoker.imgaug.augmentables._on_image import Conversions, OnImage
 from stoker.imgaug.augmentables._paths import Path, PathsOnImage
 from stoker.imgaug.augmentables.bbs import BoundingBox
 from stoker.imgaug.augmentables.heatmaps import HeatmapsOnImage
-from stoker.imgaug.augmentables.kps import Keypoint, KeypointsOnImage
+from stoker.imgaug.augmentables.kps import Keypoint, KeypointsOnImage, Points
 from stoker.imgaug.augmentables.segmaps import SegmentationMapsOnImage
-from stoker.imgaug.basics.arrays import Array, checked_image
+from stoker.imgaug.basics.arrays import checked_image
+from stoker.imgaug.basics.types import Array, Colour, ShapeLike
 
 if TYPE_CHECKING:
     from stoker.imgaug.augmentables.polys import Polygon
@@ -31,7 +32,7 @@ class LineString(Path):
 
     _POINTS = "coords"
 
-    def __init__(self, coords: Any, label: Any = None) -> None:
+    def __init__(self, coords: Points, label: str | None = None) -> None:
         self.coords: Coordinates = points_of(coords, "coords")
         self.label = label
 
@@ -78,25 +79,25 @@ class LineString(Path):
         backwards = (end < start for start, end in pairwise(paths[0].tolist()))
         return [_exact.to_floats(sorted(on, reverse=back), scale) for on, back in zip(hits, backwards, strict=True)]
 
-    def get_pointwise_inside_image_mask(self, image: Any) -> NDArray[np.bool_]:
+    def get_pointwise_inside_image_mask(self, image: ShapeLike) -> NDArray[np.bool_]:
         return _plane.inside(self._points, size_of(image))
 
-    def compute_out_of_image_fraction(self, image: Any) -> float:
+    def compute_out_of_image_fraction(self, image: ShapeLike) -> float:
         """The share of the length that lies outside."""
         if self.length == 0:
             return float(len(self._points) > 0 and not self.is_partly_within_image(image))
         return max(1 - sum(piece.length for piece in self.clip_out_of_image(image)) / self.length, 0.0)
 
-    def is_fully_within_image(self, image: Any, default: Any = False) -> Any:
+    def is_fully_within_image(self, image: ShapeLike, default: bool = False) -> bool:
         """`default` is the answer for a line with no points."""
         return bool(self.get_pointwise_inside_image_mask(image).all()) if len(self._points) else default
 
-    def is_partly_within_image(self, image: Any, default: Any = False) -> Any:
+    def is_partly_within_image(self, image: ShapeLike, default: bool = False) -> bool:
         if not len(self._points):
             return default
         return bool(self.get_pointwise_inside_image_mask(image).any() or _plane.clip(self._points, size_of(image)))
 
-    def is_out_of_image(self, image: Any, fully: bool = True, partly: bool = False, default: Any = True) -> Any:
+    def is_out_of_image(self, image: ShapeLike, fully: bool = True, partly: bool = False, default: bool = True) -> bool:
         """`fully` and `partly` say which ways of being outside count."""
         if not len(self._points):
             return default
@@ -104,14 +105,14 @@ class LineString(Path):
             return False
         return partly if self.is_partly_within_image(image) else fully
 
-    def clip_out_of_image(self, image: Any) -> list[Self]:
+    def clip_out_of_image(self, image: ShapeLike) -> list[Self]:
         """One line string for each run inside the image."""
         return [self._through(run) for run in _plane.clip(self._points, size_of(image))]
 
     def draw_lines_on_image(
         self,
-        image: Any,
-        color: Any = (0, 255, 0),
+        image: Array,
+        color: Colour = (0, 255, 0),
         alpha: float = 1.0,
         size: int = 3,
         antialiased: bool = True,
@@ -128,7 +129,7 @@ class LineString(Path):
     def draw_points_on_image(
         self,
         image: Array,
-        color: Any = (0, 128, 0),
+        color: Colour = (0, 128, 0),
         alpha: float = 1.0,
         size: int = 3,
         copy: bool = True,
@@ -140,9 +141,9 @@ class LineString(Path):
     def draw_on_image(
         self,
         image: Array,
-        color: Any = (0, 255, 0),
-        color_lines: Any = None,
-        color_points: Any = None,
+        color: Colour = (0, 255, 0),
+        color_lines: Colour | None = None,
+        color_points: Colour | None = None,
         alpha: float = 1.0,
         alpha_lines: float | None = None,
         alpha_points: float | None = None,
@@ -174,7 +175,7 @@ class LineString(Path):
 
     def draw_lines_heatmap_array(
         self,
-        image_shape: Any,
+        image_shape: ShapeLike,
         alpha: float = 1.0,
         size: int = 1,
         antialiased: bool = True,
@@ -184,14 +185,14 @@ class LineString(Path):
         return levels.astype(np.float32) / np.float32(255)
 
     def draw_points_heatmap_array(
-        self, image_shape: Any, alpha: float = 1.0, size: int = 1, raise_if_out_of_image: bool = False
+        self, image_shape: ShapeLike, alpha: float = 1.0, size: int = 1, raise_if_out_of_image: bool = False
     ) -> NDArray[np.float32]:
         levels = self.draw_points_on_image(_black(image_shape), 255, alpha, size, False, raise_if_out_of_image)
         return levels.astype(np.float32) / np.float32(255)
 
     def draw_heatmap_array(
         self,
-        image_shape: Any,
+        image_shape: ShapeLike,
         alpha_lines: float = 1.0,
         alpha_points: float = 1.0,
         size_lines: int = 1,
@@ -207,13 +208,13 @@ class LineString(Path):
         return np.maximum(lines.reshape(points.shape), points)
 
     def draw_mask(
-        self, image_shape: Any, size_lines: int = 1, size_points: int = 0, raise_if_out_of_image: bool = False
+        self, image_shape: ShapeLike, size_lines: int = 1, size_points: int = 0, raise_if_out_of_image: bool = False
     ) -> NDArray[np.bool_]:
         return self.draw_heatmap_array(image_shape, 1, 1, size_lines, size_points, False, raise_if_out_of_image) > 0.5
 
     def to_heatmap(
         self,
-        image_shape: Any,
+        image_shape: ShapeLike,
         size_lines: int = 1,
         size_points: int = 0,
         antialiased: bool = True,
@@ -223,7 +224,7 @@ class LineString(Path):
         return HeatmapsOnImage(heat, shape=shape_of(image_shape))
 
     def to_segmentation_map(
-        self, image_shape: Any, size_lines: int = 1, size_points: int = 0, raise_if_out_of_image: bool = False
+        self, image_shape: ShapeLike, size_lines: int = 1, size_points: int = 0, raise_if_out_of_image: bool = False
     ) -> SegmentationMapsOnImage:
         mask = self.draw_mask(image_shape, size_lines, size_points, raise_if_out_of_image)
         return SegmentationMapsOnImage(mask, shape=shape_of(image_shape))
@@ -278,14 +279,14 @@ class LineString(Path):
             raise ArgumentTypeError(f"other must be a LineString, not {type(other).__name__}")
         return same_label(self.label, other.label) and self.coords_almost_equals(other, max_distance, points_per_edge)
 
-    def copy(self, coords: Any = None, label: Any = None) -> Self:
+    def copy(self, coords: Points | None = None, label: str | None = None) -> Self:
         """Shares the points and the label."""
         return self._with(self._points if coords is None else points_of(coords, "coords"), label, deep=False)
 
-    def deepcopy(self, coords: Any = None, label: Any = None) -> Self:
+    def deepcopy(self, coords: Points | None = None, label: str | None = None) -> Self:
         return self._with(points_of(self.coords if coords is None else coords, "coords"), label, deep=True)
 
-    def _with(self, coords: Coordinates, label: Any, deep: bool) -> Self:
+    def _with(self, coords: Coordinates, label: str | None, deep: bool) -> Self:
         made = object.__new__(type(self)) if type(self) is LineString else blank_like(self, ("coords", "label"), deep)
         if label is None:
             label = copy_label(self.label) if deep else self.label
@@ -303,7 +304,7 @@ class LineStringsOnImage(PathsOnImage[LineString]):
     _ITEM = LineString
     _NAME = "line_strings"
 
-    def __init__(self, line_strings: Iterable[LineString], shape: Any) -> None:
+    def __init__(self, line_strings: Iterable[LineString], shape: ShapeLike) -> None:
         self._items = self._checked(self._listed(line_strings))
         self.shape = shape_of(shape)
 
@@ -315,7 +316,7 @@ class LineStringsOnImage(PathsOnImage[LineString]):
         return [LineString._of(points, copy_label(label)) for points, (_, label) in zip(paths, tags, strict=True)]
 
     @classmethod
-    def from_xy_arrays(cls, xy: Iterable[ArrayLike], shape: Any) -> Self:
+    def from_xy_arrays(cls, xy: Iterable[ArrayLike], shape: ShapeLike) -> Self:
         return cls([LineString(points) for points in xy], shape)
 
     def to_xy_arrays(self, dtype: DTypeLike = np.float32) -> list[Array]:
@@ -325,9 +326,9 @@ class LineStringsOnImage(PathsOnImage[LineString]):
     def draw_on_image(
         self,
         image: Array,
-        color: Any = (0, 255, 0),
-        color_lines: Any = None,
-        color_points: Any = None,
+        color: Colour = (0, 255, 0),
+        color_lines: Colour | None = None,
+        color_points: Colour | None = None,
         alpha: float = 1.0,
         alpha_lines: float | None = None,
         alpha_points: float | None = None,
@@ -352,15 +353,15 @@ class LineStringsOnImage(PathsOnImage[LineString]):
             raise_if_out_of_image=raise_if_out_of_image,
         )
 
-    def copy(self, line_strings: Iterable[LineString] | None = None, shape: Any = None) -> Self:
+    def copy(self, line_strings: Iterable[LineString] | None = None, shape: ShapeLike | None = None) -> Self:
         """A new list of the same line strings."""
         return self._copy(line_strings, shape, False)
 
-    def deepcopy(self, line_strings: Iterable[LineString] | None = None, shape: Any = None) -> Self:
+    def deepcopy(self, line_strings: Iterable[LineString] | None = None, shape: ShapeLike | None = None) -> Self:
         return self._copy(line_strings, shape, True)
 
 
-def _path_of(other: Any) -> NDArray[Any]:
+def _path_of(other: Any) -> Array:
     """The points of a line string, a keypoint, (x, y) or a list of points."""
     if isinstance(other, LineString):
         return other._points
@@ -369,7 +370,7 @@ def _path_of(other: Any) -> NDArray[Any]:
     return points_of(other, "other", np.float64)
 
 
-def _black(image_shape: Any) -> NDArray[np.uint8]:
+def _black(image_shape: ShapeLike) -> NDArray[np.uint8]:
     shape = shape_of(image_shape)
     if shape[2:] not in ((), (1,)):
         raise ArgumentError(f"image_shape must be (height, width) or (height, width, 1), not {shape}")

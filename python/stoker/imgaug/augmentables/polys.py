@@ -15,10 +15,12 @@ from stoker.imgaug.augmentables._on_image import Conversions, OnImage
 from stoker.imgaug.augmentables._paths import Path, PathsOnImage
 from stoker.imgaug.augmentables._untangle import untangle
 from stoker.imgaug.augmentables.bbs import BoundingBox
+from stoker.imgaug.augmentables.kps import Points
 from stoker.imgaug.augmentables.lines import LineString
-from stoker.imgaug.basics.arrays import Array, checked_image, checked_number
+from stoker.imgaug.basics.arrays import checked_image, checked_number
 from stoker.imgaug.basics.deprecation import deprecated
-from stoker.imgaug.basics.predicates import is_single_integer
+from stoker.imgaug.basics.types import Array, Colour, ShapeLike
+from stoker.imgaug.random.streams import Seed
 
 __all__ = ["MultiPolygon", "Polygon", "PolygonsOnImage", "recover_psois_"]
 
@@ -28,7 +30,7 @@ class Polygon(Path):
 
     _POINTS = "exterior"
 
-    def __init__(self, exterior: Any, label: Any = None) -> None:
+    def __init__(self, exterior: Points, label: str | None = None) -> None:
         self.exterior = _ring_of(exterior)
         self.label = label
 
@@ -53,13 +55,13 @@ class Polygon(Path):
         index = int(np.nanargmin(distances))
         return (index, float(distances[index])) if return_distance else index
 
-    def compute_out_of_image_area(self, image: Any) -> float:
+    def compute_out_of_image_area(self, image: ShapeLike) -> float:
         if self.is_fully_within_image(image):
             return 0.0
         shown = sum(_rings.enclosed_area(piece._points) for piece in self.clip_out_of_image(image))
         return max(_rings.enclosed_area(_plane.finite(self._points)) - shown, 0.0)
 
-    def compute_out_of_image_fraction(self, image: Any) -> float:
+    def compute_out_of_image_fraction(self, image: ShapeLike) -> float:
         """The share of the area that lies outside, or of the outline if there is no area."""
         if self.is_fully_within_image(image):
             return 0.0
@@ -68,19 +70,19 @@ class Polygon(Path):
             return self.to_line_string().compute_out_of_image_fraction(image)
         return self.compute_out_of_image_area(image) / area
 
-    def is_fully_within_image(self, image: Any) -> bool:
+    def is_fully_within_image(self, image: ShapeLike) -> bool:
         return bool(_plane.inside(self._points, size_of(image)).all() and len(self._points))
 
-    def is_partly_within_image(self, image: Any) -> bool:
+    def is_partly_within_image(self, image: ShapeLike) -> bool:
         return bool(self.to_line_string().is_partly_within_image(image) or self.clip_out_of_image(image))
 
-    def is_out_of_image(self, image: Any, fully: bool = True, partly: bool = False) -> bool:
+    def is_out_of_image(self, image: ShapeLike, fully: bool = True, partly: bool = False) -> bool:
         """`fully` and `partly` say which ways of being outside count."""
         if self.is_fully_within_image(image):
             return False
         return partly if self.is_partly_within_image(image) else fully
 
-    def clip_out_of_image(self, image: Any) -> list[Self]:
+    def clip_out_of_image(self, image: ShapeLike) -> list[Self]:
         """The pieces inside the image. Each winds as this does, and starts nearest to one of this one's points."""
         size, ring = size_of(image), _plane.finite(self._points)
         if not len(ring) or 0 in size:
@@ -94,16 +96,16 @@ class Polygon(Path):
         return [self._through(np.roll(piece, -_nearest_corner(piece, ring), axis=0)) for piece in pieces]
 
     @deprecated("Polygon.clip_out_of_image()")
-    def cut_out_of_image(self, image: Any) -> Any:
+    def cut_out_of_image(self, image: Array) -> Any:
         return self.clip_out_of_image(image)
 
     def draw_on_image(
         self,
         image: Array,
-        color: Any = (0, 255, 0),
-        color_face: Any = None,
-        color_lines: Any = None,
-        color_points: Any = None,
+        color: Colour = (0, 255, 0),
+        color_face: Colour | None = None,
+        color_lines: Colour | None = None,
+        color_points: Colour | None = None,
         alpha: float = 1.0,
         alpha_face: float | None = None,
         alpha_lines: float | None = None,
@@ -194,7 +196,7 @@ class Polygon(Path):
         return _shapely().LineString(self.subdivide(interpolate).to_line_string(closed).coords.tolist())
 
     @staticmethod
-    def from_shapely(polygon_shapely: Any, label: Any = None) -> "Polygon":
+    def from_shapely(polygon_shapely: Any, label: str | None = None) -> "Polygon":
         """Leaves out the holes."""
         if not isinstance(polygon_shapely, _shapely().Polygon):
             raise ArgumentTypeError(f"polygon_shapely must be a shapely Polygon, not {type(polygon_shapely).__name__}")
@@ -213,10 +215,10 @@ class Polygon(Path):
             raise ArgumentTypeError(f"other must be a Polygon, not {type(other).__name__}")
         return same_label(self.label, other.label) and self.coords_almost_equals(other, max_distance, points_per_edge)
 
-    def copy(self, exterior: Any = None, label: Any = None) -> Self:
+    def copy(self, exterior: Points | None = None, label: str | None = None) -> Self:
         return self.deepcopy(exterior=exterior, label=label)
 
-    def deepcopy(self, exterior: Any = None, label: Any = None) -> Self:
+    def deepcopy(self, exterior: Points | None = None, label: str | None = None) -> Self:
         """Shares the label, as in imgaug."""
         made = object.__new__(type(self)) if type(self) is Polygon else blank_like(self, ("exterior", "label"))
         made.exterior = self._points.copy() if exterior is None else _ring_of(exterior)
@@ -234,7 +236,7 @@ class PolygonsOnImage(PathsOnImage[Polygon]):
     _ITEM = Polygon
     _NAME = "polygons"
 
-    def __init__(self, polygons: Iterable[Polygon], shape: Any) -> None:
+    def __init__(self, polygons: Iterable[Polygon], shape: ShapeLike) -> None:
         self._items = self._listed(polygons)
         self.shape = shape_of(shape)
 
@@ -255,10 +257,10 @@ class PolygonsOnImage(PathsOnImage[Polygon]):
     def draw_on_image(
         self,
         image: Array,
-        color: Any = (0, 255, 0),
-        color_face: Any = None,
-        color_lines: Any = None,
-        color_points: Any = None,
+        color: Colour = (0, 255, 0),
+        color_face: Colour | None = None,
+        color_lines: Colour | None = None,
+        color_points: Colour | None = None,
         alpha: float = 1.0,
         alpha_face: float | None = None,
         alpha_lines: float | None = None,
@@ -284,11 +286,11 @@ class PolygonsOnImage(PathsOnImage[Polygon]):
             raise_if_out_of_image=raise_if_out_of_image,
         )
 
-    def copy(self, polygons: Iterable[Polygon] | None = None, shape: Any = None) -> Self:
+    def copy(self, polygons: Iterable[Polygon] | None = None, shape: ShapeLike | None = None) -> Self:
         """A new list of the same polygons."""
         return self._copy(polygons, shape, False)
 
-    def deepcopy(self, polygons: Iterable[Polygon] | None = None, shape: Any = None) -> Self:
+    def deepcopy(self, polygons: Iterable[Polygon] | None = None, shape: ShapeLike | None = None) -> Self:
         return self._copy(polygons, shape, True)
 
 
@@ -299,7 +301,7 @@ class MultiPolygon:
         self.geoms = PolygonsOnImage._checked(PolygonsOnImage._listed(geoms))
 
     @staticmethod
-    def from_shapely(geometry: Any, label: Any = None) -> "MultiPolygon":
+    def from_shapely(geometry: Any, label: str | None = None) -> "MultiPolygon":
         """From a shapely polygon, or a collection of them."""
         several = isinstance(geometry, _shapely().MultiPolygon | _shapely().GeometryCollection)
         return MultiPolygon([Polygon.from_shapely(part, label) for part in (geometry.geoms if several else [geometry])])
@@ -324,7 +326,7 @@ class _ConcavePolygonRecoverer:
         self.oversampling = oversampling
         self.max_segment_difference = max_segment_difference
 
-    def recover_from(self, new_exterior: Any, old_polygon: Polygon, random_state: Any = 0) -> Polygon:
+    def recover_from(self, new_exterior: Points, old_polygon: Polygon, random_state: Seed = 0) -> Polygon:
         """A valid copy of `old_polygon` through `new_exterior`, or near it. Only a seed's number varies the noise."""
         if not isinstance(old_polygon, Polygon):
             raise ArgumentTypeError(f"old_polygon must be a Polygon, not {type(old_polygon).__name__}")
@@ -332,13 +334,13 @@ class _ConcavePolygonRecoverer:
         if not len(ring):
             raise ArgumentError("new_exterior must have at least one finite point")
         if not _rings.is_simple(ring):
-            random = np.random.default_rng(abs(random_state) if is_single_integer(random_state) else 0)
+            random = np.random.default_rng(abs(random_state) if isinstance(random_state, int | np.integer) else 0)
             neck = min(max(checked_number(self.oversampling or 0, "oversampling"), 0), 0.4)
             ring = untangle(ring, checked_number(self.noise_strength, "noise_strength"), neck, random)
         return old_polygon._through(ring)
 
 
-def recover_psois_(psois: Any, psois_orig: Any, recoverer: Any, random_state: Any) -> Any:
+def recover_psois_(psois: Any, psois_orig: Any, recoverer: Any, random_state: Seed) -> Any:
     """Makes the polygons of one image, or of a list of images, valid in place. Skips those of under three points."""
     moved, originals = (psois, psois_orig) if isinstance(psois, list) else ([psois], [psois_orig])
     if list(map(len, moved)) != list(map(len, originals)):
@@ -350,7 +352,7 @@ def recover_psois_(psois: Any, psois_orig: Any, recoverer: Any, random_state: An
     return psois
 
 
-def _ring_of(exterior: Any) -> Coordinates:
+def _ring_of(exterior: Points) -> Coordinates:
     ring = points_of(exterior, "exterior")
     if len(ring) > 1:
         ends = zip(ring[0].tolist(), ring[-1].tolist(), strict=True)

@@ -1,5 +1,6 @@
 """Maps of class or instance ids that move with their image."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 from stoker.errors import ArgumentError
 from stoker.imgaug.augmentables._coordinates import shape_of
 from stoker.imgaug.augmentables._maps import MapsOnImage, checked_map
-from stoker.imgaug.basics.arrays import Array, check_choice, checked_number
+from stoker.imgaug.basics.arrays import check_choice, checked_number
 from stoker.imgaug.basics.deprecation import deprecated, warn_deprecated
 from stoker.imgaug.basics.predicates import is_single_float
+from stoker.imgaug.basics.types import Array, Colour, Interpolation, ShapeLike, Size
 from stoker.imgaug.functions.resizing import imresize_single_image
 
 __all__ = ["SegmentationMapOnImage", "SegmentationMapsOnImage"]
@@ -35,7 +37,7 @@ class SegmentationMapsOnImage(MapsOnImage):
     _ARRAY = "arr"
     DEFAULT_SEGMENT_COLORS: ClassVar[list[tuple[int, ...]]] = [(0, 0, 0), *_BRIGHT, (255, 255, 255), *_DARK]
 
-    def __init__(self, arr: Array, shape: Any, nb_classes: int | None = None) -> None:
+    def __init__(self, arr: Array, shape: ShapeLike, nb_classes: int | None = None) -> None:
         if nb_classes is not None:
             warn_deprecated("`nb_classes` is deprecated, and has no effect.", stacklevel=3)
         ids = _ids(arr)
@@ -51,7 +53,7 @@ class SegmentationMapsOnImage(MapsOnImage):
     def get_arr_int(self, *args: Any, **kwargs: Any) -> Array:
         return self.get_arr()
 
-    def draw(self, size: Any = None, colors: Any = None) -> list[Array]:
+    def draw(self, size: Size | None = None, colors: Array | Sequence[Colour] | None = None) -> list[Array]:
         """An RGB image per channel. `size`, or each of its two parts, is in pixels, a factor, or None."""
         sizes = list(size) if np.iterable(size) else [size, size]
         if len(sizes) < 2:
@@ -65,10 +67,10 @@ class SegmentationMapsOnImage(MapsOnImage):
         image: Array,
         alpha: float = 0.75,
         resize: str = "segmentation_map",
-        colors: Any = None,
+        colors: Array | Sequence[Colour] | None = None,
         draw_background: bool = False,
         background_class_id: int = 0,
-        background_threshold: Any = None,
+        background_threshold: float | None = None,
     ) -> list[Array]:
         """The image under each channel. `resize` names the one that takes the other's size, or is "image"."""
         if background_threshold is not None:
@@ -84,7 +86,7 @@ class SegmentationMapsOnImage(MapsOnImage):
             drawn.append(mix)
         return drawn
 
-    def _coloured(self, ids: Array, colors: Any) -> Array:
+    def _coloured(self, ids: Array, colors: Array | Sequence[Colour] | None) -> Array:
         """Negative ids are black. The default colours repeat, all but the background's."""
         palette = _palette(self.DEFAULT_SEGMENT_COLORS if colors is None else colors)
         if ids.max(initial=-1) >= len(palette):
@@ -94,17 +96,17 @@ class SegmentationMapsOnImage(MapsOnImage):
         coloured: Array = np.vstack([palette, np.zeros(3, np.uint8)]).take(ids.clip(-1, None), axis=0)
         return coloured
 
-    def resize(self, sizes: Any, interpolation: Any = "nearest") -> Self:
+    def resize(self, sizes: Size, interpolation: Interpolation | None = "nearest") -> Self:
         """Resizes as `imresize_single_image` does. Any other filter than "nearest" would make up ids."""
         check_choice(interpolation, "a segmentation map's interpolation", ("nearest", 0))
         return super().resize(sizes, interpolation)
 
-    def copy(self, arr: Array | None = None, shape: Any = None) -> Self:
+    def copy(self, arr: Array | None = None, shape: ShapeLike | None = None) -> Self:
         """A copy that shares the array, or has the one given."""
         array = self.arr if arr is None else _stored(_ids(arr))
         return self._with_array(array, self.shape if shape is None else shape_of(shape))
 
-    def deepcopy(self, arr: Array | None = None, shape: Any = None) -> Self:
+    def deepcopy(self, arr: Array | None = None, shape: ShapeLike | None = None) -> Self:
         """`copy`, with an array of its own."""
         copied = self.copy(arr, shape)
         copied.arr = copied.arr.copy()
@@ -116,7 +118,7 @@ def SegmentationMapOnImage(*args: Any, **kwargs: Any) -> SegmentationMapsOnImage
     return SegmentationMapsOnImage(*args, **kwargs)
 
 
-def _ids(arr: Any) -> Array:
+def _ids(arr: Array) -> Array:
     array = checked_map(arr)
     if array.dtype.kind != "f":
         return array
@@ -131,13 +133,13 @@ def _stored(ids: Array) -> Array:
     return np.atleast_3d(ids.astype(np.int32, copy=False))
 
 
-def _drawn_side(size: Any, side: int) -> Any:
+def _drawn_side(size: float | None, side: int) -> Any:
     if is_single_float(size):
         return max(int(side * checked_number(size, "size")), 1)
     return side if size is None else size
 
 
-def _palette(colors: Any) -> Array:
+def _palette(colors: Array | Sequence[Colour] | None) -> Array:
     try:
         palette = np.array(colors, np.float64)
     except (TypeError, ValueError):

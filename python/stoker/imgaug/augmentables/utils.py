@@ -6,10 +6,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stoker.errors import ArgumentError
 from stoker.imgaug.augmentables._coordinates import Shape, points_of, shape_of, size_of
 from stoker.imgaug.augmentables._copying import copy_value
+from stoker.imgaug.basics.types import ShapeLike
 
 __all__ = [
     "convert_cbaois_to_kpsois",
@@ -41,14 +43,14 @@ def deepcopy_fast(obj: Any) -> Any:
     return obj.deepcopy() if hasattr(obj, "deepcopy") else copy_value(obj)
 
 
-def normalize_shape(shape: Any) -> Shape:
+def normalize_shape(shape: ShapeLike) -> Shape:
     """A tuple as it is, or an array's shape."""
     if isinstance(shape, tuple):
         return shape
     return shape.shape if isinstance(shape, np.ndarray) else shape_of(shape)
 
 
-def project_coords_(coords: Any, from_shape: Any, to_shape: Any) -> Any:
+def project_coords_(coords: ArrayLike, from_shape: ShapeLike, to_shape: ShapeLike) -> Any:
     """Moves (n, 2) points to the same places on a resized image. A float array is changed in place."""
     old, new = size_of(from_shape), size_of(to_shape)
     if old == new:
@@ -61,7 +63,7 @@ def project_coords_(coords: Any, from_shape: Any, to_shape: Any) -> Any:
     return coords
 
 
-def project_coords(coords: Any, from_shape: Any, to_shape: Any) -> Any:
+def project_coords(coords: ArrayLike, from_shape: ShapeLike, to_shape: ShapeLike) -> Any:
     """The same places on a resized image."""
     return project_coords_(deepcopy_fast(coords), from_shape, to_shape)
 
@@ -73,19 +75,19 @@ def interpolate_point_pair(point_a: Any, point_b: Any, nb_steps: int) -> list[tu
     return [(x1 + share * (x2 - x1), y1 + share * (y2 - y1)) for share in shares]
 
 
-def interpolate_points(points: Any, nb_steps: int, closed: bool = True) -> Any:
+def interpolate_points(points: ArrayLike, nb_steps: int, closed: bool = True) -> Any:
     """The points, with `nb_steps` more on each edge."""
     return _interpolate(points, closed, lambda length: nb_steps)
 
 
-def interpolate_points_by_max_distance(points: Any, max_distance: float, closed: bool = True) -> Any:
+def interpolate_points_by_max_distance(points: ArrayLike, max_distance: float, closed: bool = True) -> Any:
     """Cuts each edge into as many equal parts as `max_distance` fits into it."""
     if not max_distance > 0:
         raise ArgumentError(f"max_distance must be above 0, not {max_distance}")
     return _interpolate(points, closed, lambda length: int(length / max_distance - 1) if math.isfinite(length) else 0)
 
 
-def _interpolate(points: Any, closed: bool, steps_for: Callable[[float], int]) -> Any:
+def _interpolate(points: ArrayLike, closed: bool, steps_for: Callable[[float], int]) -> Any:
     points = deepcopy_fast(points)
     if len(points) < 2:
         return points

@@ -3,11 +3,14 @@
 from typing import Any
 
 from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmenters.core.arguments import RowAttributes
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import CSPACE_RGB, checked_space
-from stoker.imgaug.basics.arrays import Array
+from stoker.imgaug.basics.types import Array
+from stoker.imgaug.parameters.base import IntegerArg, NumberArg
 from stoker.imgaug.parameters.simple import lower_number
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = ["Cartoon", "stylize_cartoon"]
@@ -44,15 +47,15 @@ class Cartoon(Augmenter):
 
     def __init__(
         self,
-        blur_ksize: Any = (1, 5),
-        segmentation_size: Any = (0.8, 1.2),
-        saturation: Any = (1.5, 2.5),
-        edge_prevalence: Any = (0.9, 1.1),
+        blur_ksize: IntegerArg = (1, 5),
+        segmentation_size: NumberArg = (0.8, 1.2),
+        saturation: NumberArg = (1.5, 2.5),
+        edge_prevalence: NumberArg = (0.9, 1.1),
         from_colorspace: str = CSPACE_RGB,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.blur_ksize = iap.handle_continuous_param(blur_ksize, "blur_ksize", (0, None))
@@ -61,16 +64,16 @@ class Cartoon(Augmenter):
         self.edge_prevalence = iap.handle_continuous_param(edge_prevalence, "edge_prevalence", (0, None))
         self.from_colorspace = checked_space(from_colorspace)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [*(getattr(self, name) for name in _SETTINGS), self.from_colorspace]
 
     def _lower(self) -> Description:
         return _cartoon([getattr(self, name) for name in _SETTINGS], True, self.from_colorspace)
 
-    def _draw_samples(self, batch: Any, random_state: RNG) -> tuple[Any, ...]:
+    def _draw_samples(self, batch: WorkingBatch, random_state: RNG) -> tuple[Any, ...]:
         return tuple(getattr(self, name).draw_samples(batch.nb_rows, random_state) for name in _SETTINGS)
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         return [
             dict(zip(_SETTINGS, row, strict=True)) for row in zip(*self._draw_samples(batch, random_state), strict=True)
         ]

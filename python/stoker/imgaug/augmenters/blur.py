@@ -3,16 +3,20 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmenters.convolutional import Convolve, _Matrices
+from stoker.imgaug.augmenters.core.arguments import RowAttributes
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
-from stoker.imgaug.basics.arrays import Array
+from stoker.imgaug.basics.types import Array
 from stoker.imgaug.imgaug import ALL, is_single_number
-from stoker.imgaug.parameters.base import lower, lower_pair
+from stoker.imgaug.parameters.base import IntegerArg, NumberArg, OptionArg, PerSideArg, lower, lower_pair
 from stoker.imgaug.parameters.simple import lower_number
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = [
@@ -56,16 +60,16 @@ class GaussianBlur(Augmenter):
 
     def __init__(
         self,
-        sigma: Any = (0.0, 3.0),
-        seed: Any = None,
+        sigma: NumberArg = (0.0, 3.0),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.sigma = iap.handle_continuous_param(sigma, "sigma", (0, None))
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.sigma]
 
     def _lower(self) -> Description:
@@ -77,17 +81,17 @@ class AverageBlur(Augmenter):
 
     def __init__(
         self,
-        k: Any = (1, 7),
-        seed: Any = None,
+        k: PerSideArg = (1, 7),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.k = _box(k)
         self.mode = "two" if isinstance(self.k, tuple) else "single"
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.k]
 
     def _lower(self) -> Description:
@@ -107,18 +111,21 @@ class MedianBlur(Augmenter):
 
     def __init__(
         self,
-        k: Any = (1, 7),
-        seed: Any = None,
+        k: IntegerArg = (1, 7),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.k = iap.handle_discrete_param(k, "k", (1, None), allow_floats=False)
-        if any(is_single_number(size) and size % 2 == 0 for size in (k if isinstance(k, tuple | list) else [k])):
+        if any(
+            isinstance(size, int | float | np.integer | np.floating) and size % 2 == 0
+            for size in (k if isinstance(k, tuple | list) else [k])
+        ):
             raise ArgumentError(f"k must be odd, not {k!r}")
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.k]
 
     def _lower(self) -> Description:
@@ -130,20 +137,20 @@ class BilateralBlur(Augmenter):
 
     def __init__(
         self,
-        d: Any = (1, 9),
-        sigma_color: Any = (10, 250),
-        sigma_space: Any = (10, 250),
-        seed: Any = None,
+        d: IntegerArg = (1, 9),
+        sigma_color: NumberArg = (10, 250),
+        sigma_space: NumberArg = (10, 250),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.d = iap.handle_discrete_param(d, "d", (1, None), allow_floats=False)
         self.sigma_color = iap.handle_continuous_param(sigma_color, "sigma_color", (1, None))
         self.sigma_space = iap.handle_continuous_param(sigma_space, "sigma_space", (1, None))
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.d, self.sigma_color, self.sigma_space]
 
     def _lower(self) -> Description:
@@ -156,14 +163,14 @@ class MotionBlur(Convolve):
 
     def __init__(
         self,
-        k: Any = (3, 7),
-        angle: Any = (0, 360),
-        direction: Any = (-1.0, 1.0),
-        order: Any = 1,
-        seed: Any = None,
+        k: IntegerArg = (3, 7),
+        angle: NumberArg = (0, 360),
+        direction: NumberArg = (-1.0, 1.0),
+        order: OptionArg = 1,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         order = [0, 1, 3] if isinstance(order, str) and order == ALL else order
         matrices = _Matrices(
@@ -181,12 +188,12 @@ class MeanShiftBlur(Augmenter):
 
     def __init__(
         self,
-        spatial_radius: Any = (5.0, 40.0),
-        color_radius: Any = (5.0, 40.0),
-        seed: Any = None,
+        spatial_radius: NumberArg = (5.0, 40.0),
+        color_radius: NumberArg = (5.0, 40.0),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.spatial_window_radius = iap.handle_continuous_param(spatial_radius, "spatial_radius", (0.01, None))
@@ -200,9 +207,9 @@ class MeanShiftBlur(Augmenter):
             "mean_shift_blur", radii=[lower_number(radius, "a radius") for radius in MeanShiftBlur.get_parameters(self)]
         )
 
-    def _draw_samples(self, batch: Any, random_state: RNG) -> tuple[Any, ...]:
+    def _draw_samples(self, batch: WorkingBatch, random_state: RNG) -> tuple[Any, ...]:
         return tuple(radius.draw_samples(batch.nb_rows, random_state) for radius in MeanShiftBlur.get_parameters(self))
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         samples = zip(*self._draw_samples(batch, random_state), strict=True)
         return [{"spatial_window_radius": space, "color_window_radius": colour} for space, colour in samples]

@@ -6,6 +6,8 @@ from typing import Any
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters import arithmetic, flip, meta, pillike, size
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
+from stoker.imgaug.parameters.base import FillArg, IntegerArg
+from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
 
 __all__ = ["RandAugment"]
 
@@ -13,7 +15,7 @@ __all__ = ["RandAugment"]
 _FULL_MAGNITUDE = 30
 
 
-def _candidates(m: iap.StochasticParameter, cval: Any) -> list[Augmenter]:
+def _candidates(m: iap.StochasticParameter, cval: FillArg) -> list[Augmenter]:
     def up_to(most: float) -> iap.StochasticParameter:
         return iap.Multiply(m, most / _FULL_MAGNITUDE, elementwise=True)
 
@@ -48,13 +50,13 @@ class RandAugment(meta.Sequential):
 
     def __init__(
         self,
-        n: Any = 2,
-        m: Any = (6, 12),
-        cval: Any = 128,
-        seed: Any = None,
+        n: IntegerArg | tuple[int, None] = 2,
+        m: IntegerArg = (6, 12),
+        cval: FillArg = 128,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         m = iap.handle_discrete_param(m, "m", (0, None), allow_floats=False)
         crop = size.Crop(percent=iap.Divide(iap.Uniform(0, m), 224, elementwise=True), keep_size=False)
@@ -69,6 +71,6 @@ class RandAugment(meta.Sequential):
         )
         self._m, self._cval = m, cval
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         chooser: Any = self[1]
         return [chooser.n, self._m, self._cval]

@@ -6,9 +6,11 @@ from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
 from stoker.imgaug.augmenters.core.colour_spaces import checked_space
 from stoker.imgaug.augmenters.core.tone import Tone, run_tone
-from stoker.imgaug.basics.arrays import Array, checked_number
-from stoker.imgaug.parameters.base import lower_pair
+from stoker.imgaug.basics.arrays import checked_number
+from stoker.imgaug.basics.types import Array
+from stoker.imgaug.parameters.base import NumberArg, PerSideArg, ProbabilityArg, lower_pair
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
+from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = [
@@ -35,11 +37,11 @@ class _Contrast(Tone):
     params1d: tuple[iap.StochasticParameter, ...]
     _CURVE: ClassVar[str]
 
-    def _set(self, value: Any, name: str, per_channel: Any, value_range: Any = None) -> None:
+    def _set(self, value: Any, name: str, per_channel: NumberArg, value_range: Any = None) -> None:
         self.params1d = (iap.handle_continuous_param(value, name, value_range),)
         self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return list(self.params1d)
 
     def _lower(self) -> Description:
@@ -53,12 +55,12 @@ class GammaContrast(_Contrast):
 
     def __init__(
         self,
-        gamma: Any = (0.7, 1.7),
-        per_channel: Any = False,
-        seed: Any = None,
+        gamma: NumberArg = (0.7, 1.7),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(gamma, "gamma", per_channel)
@@ -71,12 +73,12 @@ class LinearContrast(_Contrast):
 
     def __init__(
         self,
-        alpha: Any = (0.6, 1.4),
-        per_channel: Any = False,
-        seed: Any = None,
+        alpha: NumberArg = (0.6, 1.4),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(alpha, "alpha", per_channel)
@@ -87,13 +89,13 @@ class SigmoidContrast(_Contrast):
 
     def __init__(
         self,
-        gain: Any = (5, 6),
-        cutoff: Any = (0.3, 0.6),
-        per_channel: Any = False,
-        seed: Any = None,
+        gain: NumberArg = (5, 6),
+        cutoff: NumberArg = (0.3, 0.6),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(gain, "gain", per_channel, (0, None))
@@ -110,12 +112,12 @@ class LogContrast(_Contrast):
 
     def __init__(
         self,
-        gain: Any = (0.4, 1.6),
-        per_channel: Any = False,
-        seed: Any = None,
+        gain: NumberArg = (0.4, 1.6),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(gain, "gain", per_channel, (0, None))
@@ -145,14 +147,14 @@ class AllChannelsCLAHE(Augmenter):
 
     def __init__(
         self,
-        clip_limit: Any = (0.1, 8),
-        tile_grid_size_px: Any = (3, 12),
+        clip_limit: NumberArg = (0.1, 8),
+        tile_grid_size_px: PerSideArg = (3, 12),
         tile_grid_size_px_min: int = 3,
-        per_channel: Any = False,
-        seed: Any = None,
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.clip_limit = iap.handle_continuous_param(clip_limit, "clip_limit", (1e-4, None))
@@ -163,7 +165,7 @@ class AllChannelsCLAHE(Augmenter):
         self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
         self._kind()
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.clip_limit, self.tile_grid_size_px, self.tile_grid_size_px_min, self.per_channel]
 
     def _kind(self) -> Description:
@@ -197,7 +199,7 @@ class _OnBrightness(Augmenter):
         self.from_colorspace, self.to_colorspace = source, to
         self._lower()
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.from_colorspace, self.to_colorspace]
 
     def _histogram(self, kind: Any) -> Description:
@@ -210,21 +212,21 @@ class CLAHE(_OnBrightness):
 
     def __init__(
         self,
-        clip_limit: Any = (0.1, 8),
-        tile_grid_size_px: Any = (3, 12),
+        clip_limit: NumberArg = (0.1, 8),
+        tile_grid_size_px: PerSideArg = (3, 12),
         tile_grid_size_px_min: int = 3,
         from_colorspace: str = "RGB",
         to_colorspace: str = "Lab",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.all_channel_clahe = AllChannelsCLAHE(clip_limit, tile_grid_size_px, tile_grid_size_px_min)
         self._set_spaces(from_colorspace, to_colorspace)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return self.all_channel_clahe.get_parameters()[:3] + super().get_parameters()
 
     def _lower(self) -> Description:
@@ -238,10 +240,10 @@ class HistogramEqualization(_OnBrightness):
         self,
         from_colorspace: str = "RGB",
         to_colorspace: str = "Lab",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set_spaces(from_colorspace, to_colorspace)

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
-from stoker.imgaug.parameters.base import lower
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.basics.types import Array, MutableImages
+from stoker.imgaug.hooks import Hooks, Parents
+from stoker.imgaug.parameters.base import NumberArg, lower
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 from stoker.program.watch import Watched
 
@@ -26,10 +27,10 @@ class Convolve(Augmenter):
     def __init__(
         self,
         matrix: Any = None,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         if not callable(matrix):
@@ -37,7 +38,7 @@ class Convolve(Augmenter):
         self.matrix = matrix
         self.matrix_type = "None" if matrix is None else "function" if callable(matrix) else "constant"
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.matrix, self.matrix_type]
 
     def _lower(self) -> Description:
@@ -52,13 +53,13 @@ class Convolve(Augmenter):
     def _needs_python(self) -> bool:
         return callable(self.matrix) and not isinstance(self.matrix, _Matrices)
 
-    def _augment_images(self, images: Any, random_state: RNG, parents: Any, hooks: Any) -> Any:
+    def _augment_images(self, images: MutableImages, random_state: RNG, parents: Parents, hooks: Hooks) -> Any:
         for index, image in enumerate(images):
             if image.size:
                 images[index] = self._convolved(image, self.matrix(image, image.shape[2], random_state))
         return images
 
-    def _convolved(self, image: NDArray[Any], matrices: Any) -> NDArray[Any]:
+    def _convolved(self, image: Array, matrices: Any) -> Array:
         title, count = self._title(), image.shape[2]
         if isinstance(matrices, np.ndarray) and matrices.ndim == 3:
             matrices = list(np.moveaxis(matrices, 2, 0))
@@ -68,7 +69,7 @@ class Convolve(Augmenter):
             raise ArgumentError(f"{title}: the function must return one matrix, or one for each of {count} channels")
         if all(matrix is matrices[0] for matrix in matrices):
             return run_operation(_convolution(matrices[0]), image, title)
-        return np.dstack([run_operation(_convolution(own), image[..., c], title) for c, own in enumerate(matrices)])
+        return np.dstack([run_operation(_convolution(one), image[..., c], title) for c, one in enumerate(matrices)])
 
 
 def _convolution(matrix: Any) -> Description:
@@ -94,7 +95,7 @@ class _Matrices(Watched):
         self._watch()
         return operation(self._kind, **{name: lower(value) for name, value in vars(self).items() if name[0] != "_"})
 
-    def __call__(self, image: Any, nb_channels: int, random_state: Any) -> list[NDArray[Any]]:
+    def __call__(self, image: Array, nb_channels: int, random_state: Seed) -> list[Array]:
         (step,) = Convolve(self, seed=RNG(random_state).derive_rng_()).peek_plan((1, 1))["steps"]
         return [np.array(step["weights"], np.float32).reshape(-1, step["columns"])] * nb_channels
 
@@ -108,12 +109,12 @@ class Sharpen(Convolve):
 
     def __init__(
         self,
-        alpha: Any = (0.0, 0.2),
-        lightness: Any = (0.8, 1.2),
-        seed: Any = None,
+        alpha: NumberArg = (0.0, 0.2),
+        lightness: NumberArg = (0.8, 1.2),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         lightness = iap.handle_continuous_param(lightness, "lightness", (0, None))
         super().__init__(_mixed("sharpen", alpha, lightness=lightness), seed, name, random_state, deterministic)
@@ -124,12 +125,12 @@ class Emboss(Convolve):
 
     def __init__(
         self,
-        alpha: Any = (0.0, 1.0),
-        strength: Any = (0.25, 1.0),
-        seed: Any = None,
+        alpha: NumberArg = (0.0, 1.0),
+        strength: NumberArg = (0.25, 1.0),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         strength = iap.handle_continuous_param(strength, "strength", (0, None))
         super().__init__(_mixed("emboss", alpha, strength=strength), seed, name, random_state, deterministic)
@@ -140,11 +141,11 @@ class EdgeDetect(Convolve):
 
     def __init__(
         self,
-        alpha: Any = (0.0, 0.75),
-        seed: Any = None,
+        alpha: NumberArg = (0.0, 0.75),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(_mixed("edge_detect", alpha), seed, name, random_state, deterministic)
 
@@ -154,12 +155,12 @@ class DirectedEdgeDetect(Convolve):
 
     def __init__(
         self,
-        alpha: Any = (0.0, 0.75),
-        direction: Any = (0.0, 1.0),
-        seed: Any = None,
+        alpha: NumberArg = (0.0, 0.75),
+        direction: NumberArg = (0.0, 1.0),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         direction = iap.handle_continuous_param(direction, "direction")
         super().__init__(

@@ -1,4 +1,4 @@
-"""A picture of a whole batch, to see what a pipeline does."""
+"""An image of a whole batch, to see what a pipeline does."""
 
 import os
 import threading
@@ -12,9 +12,13 @@ from stoker._support import checks
 from stoker._support.output import Draft, naming
 from stoker.errors import ArgumentError
 from stoker.imgaug.augmentables._forms import NAMES
+from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
-from stoker.imgaug.basics.arrays import Array, checked_image
+from stoker.imgaug.basics.arrays import checked_image
+from stoker.imgaug.basics.types import Array, Images
+from stoker.imgaug.hooks import Hooks, Parents
 from stoker.imgaug.imgaug import draw_grid, draw_text, imresize_single_image
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 
 __all__ = ["SaveDebugImageEveryNBatches", "draw_debug_image"]
 
@@ -24,7 +28,7 @@ _counting = threading.Lock()
 
 
 def draw_debug_image(
-    images: Any,
+    images: Images,
     heatmaps: Any = None,
     segmentation_maps: Any = None,
     keypoints: Any = None,
@@ -50,20 +54,20 @@ def draw_debug_image(
 
 
 def _cells(image: Array, labels: dict[str, Any]) -> Iterator[Array]:
-    picture = _viewable(np.atleast_3d(checked_image(image, "an image")))
-    yield _cell(picture, f"image {image.shape}, {image.dtype}", _range(image))
-    for name, own in labels.items():
+    viewable = _viewable(np.atleast_3d(checked_image(image, "an image")))
+    yield _cell(viewable, f"image {image.shape}, {image.dtype}", _range(image))
+    for name, on_image in labels.items():
         if name in ("heatmaps", "segmentation_maps"):
-            values = own.get_arr()
-            for channel, drawn in enumerate(own.draw_on_image(picture) if values.size else []):
+            values = on_image.get_arr()
+            for channel, drawn in enumerate(on_image.draw_on_image(viewable) if values.size else []):
                 yield _cell(
                     drawn, f"{name} {values.shape}", f"channel {channel}: {_range(np.atleast_3d(values)[..., channel])}"
                 )
         else:
-            outside = len(own) - len(own.remove_out_of_image_fraction(1e-6))
+            outside = len(on_image) - len(on_image.remove_out_of_image_fraction(1e-6))
             yield _cell(
-                own.on(picture).draw_on_image(picture),
-                f"{len(own)} {name} on {own.shape}",
+                on_image.on(viewable).draw_on_image(viewable),
+                f"{len(on_image)} {name} on {on_image.shape}",
                 f"{outside} partly or fully outside",
             )
 
@@ -85,10 +89,10 @@ def _viewable(image: Array) -> Array:
     )
 
 
-def _cell(picture: Array, *captions: str) -> Array:
+def _cell(viewable: Array, *captions: str) -> Array:
     top = _LINE * len(captions) + 4
     cell = np.full((top + _SIDE + 4, _SIDE + 4, 3), 255, np.uint8)
-    cell[top : top + picture.shape[0], 2 : 2 + picture.shape[1]] = picture
+    cell[top : top + viewable.shape[0], 2 : 2 + viewable.shape[1]] = viewable
     for line, caption in enumerate(captions):
         cell = draw_text(cell, 2 + line * _LINE, 2, caption, (0, 0, 0), 11)
     return cell
@@ -99,12 +103,12 @@ class SaveDebugImageEveryNBatches(Augmenter):
 
     def __init__(
         self,
-        destination: Any,
+        destination: str | os.PathLike[str],
         interval: int,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         if not Path(destination).is_dir():
@@ -114,22 +118,22 @@ class SaveDebugImageEveryNBatches(Augmenter):
         # In a list, since setting an attribute would have the pipeline compiled again.
         self._seen = [0]
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.destination, "batch_{batch_id:06d}.png", self.destination, "batch_latest.png", self.interval]
 
     def _needs_python(self) -> bool:
         return True
 
-    def _augment_batch_(self, batch: Any, random_state: Any, parents: Any, hooks: Any) -> Any:
+    def _augment_batch_(self, batch: WorkingBatch, random_state: RNG, parents: Parents, hooks: Hooks) -> WorkingBatch:
         from PIL import Image
 
         with _counting:
             number, self._seen[0] = self._seen[0], self._seen[0] + 1
         if number % self.interval == 0 and batch.images is not None and len(batch.images):
-            picture = Image.fromarray(draw_debug_image(*(getattr(batch, name) for name in NAMES)))
+            viewable = Image.fromarray(draw_debug_image(*(getattr(batch, name) for name in NAMES)))
             for name in (f"batch_{number:06d}.png", "batch_latest.png"):
                 draft = Draft(path := os.path.join(self.destination, name))
                 with naming(path):
-                    picture.save(draft.name, "PNG")
+                    viewable.save(draft.name, "PNG")
                 draft.publish()
         return batch

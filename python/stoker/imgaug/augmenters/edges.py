@@ -8,11 +8,12 @@ import numpy as np
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
-from stoker.imgaug.basics.arrays import Array
+from stoker.imgaug.basics.types import Array, MutableImages
+from stoker.imgaug.hooks import Hooks, Parents
 from stoker.imgaug.imgaug import is_single_number
-from stoker.imgaug.parameters.base import lower
+from stoker.imgaug.parameters.base import IntegerArg, NumberArg, PerSideArg, lower
 from stoker.imgaug.parameters.simple import lower_number
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 from stoker.program.watch import Watched
 
@@ -20,7 +21,7 @@ __all__ = ["Canny", "IBinaryImageColorizer", "RandomColorsBinaryImageColorizer"]
 
 
 class IBinaryImageColorizer(ABC):
-    """Turns a mask of edges into a picture, for `Canny`."""
+    """Turns a mask of edges into an image, for `Canny`."""
 
     @abstractmethod
     def colorize(self, image_binary: Array, image_original: Array, nth_image: int, random_state: RNG) -> Array:
@@ -30,7 +31,7 @@ class IBinaryImageColorizer(ABC):
 class RandomColorsBinaryImageColorizer(IBinaryImageColorizer, Watched):
     """Paints edges in one colour and the rest in another, each from three draws. An alpha channel stays."""
 
-    def __init__(self, color_true: Any = (0, 255), color_false: Any = (0, 255)) -> None:
+    def __init__(self, color_true: PerSideArg = (0, 255), color_false: PerSideArg = (0, 255)) -> None:
         self.color_true = iap.handle_discrete_param(color_true, "color_true", (0, 255), allow_floats=False)
         self.color_false = iap.handle_discrete_param(color_false, "color_false", (0, 255), allow_floats=False)
 
@@ -69,14 +70,14 @@ class Canny(Augmenter):
 
     def __init__(
         self,
-        alpha: Any = (0.0, 1.0),
-        hysteresis_thresholds: Any = ((60, 140), (160, 240)),
-        sobel_kernel_size: Any = (3, 7),
-        colorizer: Any = None,
-        seed: Any = None,
+        alpha: NumberArg = (0.0, 1.0),
+        hysteresis_thresholds: PerSideArg = ((60, 140), (160, 240)),
+        sobel_kernel_size: IntegerArg = (3, 7),
+        colorizer: IBinaryImageColorizer | None = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.alpha = iap.handle_continuous_param(alpha, "alpha", (0, 1))
@@ -86,9 +87,9 @@ class Canny(Augmenter):
         )
         if colorizer is not None and not hasattr(colorizer, "colorize"):
             raise ArgumentTypeError(f"colorizer must be an IBinaryImageColorizer, not {colorizer!r}")
-        self.colorizer = RandomColorsBinaryImageColorizer() if colorizer is None else colorizer
+        self.colorizer: Any = RandomColorsBinaryImageColorizer() if colorizer is None else colorizer
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.alpha, self.hysteresis_thresholds, self.sobel_kernel_size, self.colorizer]
 
     def _lower(self) -> Description:
@@ -108,7 +109,7 @@ class Canny(Augmenter):
         alphas, low, high, sizes = (parameter.draw_samples(len(augmentables), random_state) for parameter in parameters)
         return alphas, np.sort(np.stack([low, high], axis=1)), sizes - (sizes % 2 == 0)
 
-    def _augment_images(self, images: Any, random_state: RNG, parents: Any, hooks: Any) -> Any:
+    def _augment_images(self, images: MutableImages, random_state: RNG, parents: Parents, hooks: Hooks) -> Any:
         for index, (image, alpha, thresholds, size) in enumerate(
             zip(images, *self._draw_samples(images, random_state), strict=True)
         ):

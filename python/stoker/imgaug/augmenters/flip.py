@@ -1,11 +1,13 @@
 """Mirroring."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
-from stoker.imgaug.basics.arrays import Array
+from stoker.imgaug.basics.types import Array
+from stoker.imgaug.parameters.base import ProbabilityArg
 from stoker.imgaug.parameters.simple import lower_probability
+from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = ["Fliplr", "Flipud", "HorizontalFlip", "VerticalFlip", "fliplr", "flipud"]
@@ -16,16 +18,16 @@ class _Flip(Augmenter):
 
     def __init__(
         self,
-        p: Any = 1,
-        seed: Any = None,
+        p: ProbabilityArg = 1,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.p = iap.handle_probability_param(p, "p")
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.p]
 
     def _lower(self) -> Description:

@@ -8,11 +8,12 @@ from typing import Any
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.arguments import by_row
+from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmenters.core.arguments import RowAttributes, by_row
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
-from stoker.imgaug.basics.arrays import Array
-from stoker.imgaug.parameters.base import lower
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.basics.types import Array
+from stoker.imgaug.parameters.base import IntegerArg, lower
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = [
@@ -76,87 +77,87 @@ def get_corruption_names(subset: str = "common") -> tuple[list[str], list[Callab
     return list(_SUBSETS[subset]), [globals()[f"apply_{name}"] for name in _SUBSETS[subset]]
 
 
-def _corruption(kind: str, severity: Any) -> Description:
+def _corruption(kind: str, severity: IntegerArg) -> Description:
     return operation("corruption", kind=kind, severity=lower(severity))
 
 
-def _apply(kind: str, image: Array, severity: int, seed: Any) -> Array:
+def _apply(kind: str, image: Array, severity: int, seed: Seed) -> Array:
     return run_operation(_corruption(kind, severity), image, f"apply_{kind}", seed)
 
 
-def apply_gaussian_noise(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_gaussian_noise(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("gaussian_noise", x, severity, seed)
 
 
-def apply_shot_noise(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_shot_noise(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("shot_noise", x, severity, seed)
 
 
-def apply_impulse_noise(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_impulse_noise(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("impulse_noise", x, severity, seed)
 
 
-def apply_speckle_noise(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_speckle_noise(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("speckle_noise", x, severity, seed)
 
 
-def apply_gaussian_blur(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_gaussian_blur(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("gaussian_blur", x, severity, seed)
 
 
-def apply_glass_blur(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_glass_blur(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("glass_blur", x, severity, seed)
 
 
-def apply_defocus_blur(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_defocus_blur(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("defocus_blur", x, severity, seed)
 
 
-def apply_motion_blur(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_motion_blur(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("motion_blur", x, severity, seed)
 
 
-def apply_zoom_blur(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_zoom_blur(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("zoom_blur", x, severity, seed)
 
 
-def apply_fog(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_fog(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("fog", x, severity, seed)
 
 
-def apply_frost(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_frost(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("frost", x, severity, seed)
 
 
-def apply_snow(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_snow(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("snow", x, severity, seed)
 
 
-def apply_spatter(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_spatter(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("spatter", x, severity, seed)
 
 
-def apply_contrast(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_contrast(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("contrast", x, severity, seed)
 
 
-def apply_brightness(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_brightness(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("brightness", x, severity, seed)
 
 
-def apply_saturate(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_saturate(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("saturate", x, severity, seed)
 
 
-def apply_jpeg_compression(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_jpeg_compression(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("jpeg_compression", x, severity, seed)
 
 
-def apply_pixelate(x: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_pixelate(x: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("pixelate", x, severity, seed)
 
 
-def apply_elastic_transform(image: Array, severity: int = 1, seed: Any = None) -> Array:
+def apply_elastic_transform(image: Array, severity: int = 1, seed: Seed = None) -> Array:
     return _apply("elastic_transform", image, severity, seed)
 
 
@@ -165,11 +166,11 @@ class _Corruption(Augmenter):
 
     def __init__(
         self,
-        severity: Any = (1, 5),
-        seed: Any = None,
+        severity: IntegerArg = (1, 5),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.severity = iap.handle_discrete_param(severity, "severity", (1, 5), allow_floats=False)
@@ -178,7 +179,7 @@ class _Corruption(Augmenter):
     def func(self) -> Any:
         return globals()[f"apply_{self._KIND}"]
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.severity]
 
     def _lower(self) -> Description:
@@ -187,7 +188,7 @@ class _Corruption(Augmenter):
     def _draw_samples(self, nb_rows: int, random_state: RNG) -> tuple[Array, Any]:
         return self.severity.draw_samples(nb_rows, random_state), random_state.integers(2**31, size=nb_rows)
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         return by_row(severity=self._draw_samples(batch.nb_rows, random_state)[0])
 
 

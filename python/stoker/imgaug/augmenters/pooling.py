@@ -3,9 +3,11 @@
 from typing import Any
 
 from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmenters.core.arguments import RowAttributes
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
-from stoker.imgaug.parameters.base import lower_pair
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.parameters.base import PerSideArg, lower_pair
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = ["AveragePooling", "MaxPooling", "MedianPooling", "MinPooling"]
@@ -16,18 +18,18 @@ class _AbstractPoolingBase(Augmenter):
 
     def __init__(
         self,
-        kernel_size: Any = (1, 5),
+        kernel_size: PerSideArg = (1, 5),
         keep_size: bool = True,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.kernel_size = _block(kernel_size)
         self.keep_size = keep_size
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.kernel_size, self.keep_size]
 
     def _lower(self) -> Description:
@@ -38,7 +40,7 @@ class _AbstractPoolingBase(Augmenter):
         sides = [side.draw_samples(nb_rows, random_state).clip(1) for side in self.kernel_size if side is not None]
         return sides[0], sides[-1]
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         samples = zip(*self._draw_samples(batch.nb_rows, random_state), strict=True)
         return [{"kernel_size": tuple(map(iap.Deterministic, block))} for block in samples]
 

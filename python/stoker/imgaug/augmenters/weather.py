@@ -6,13 +6,15 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.arguments import by_row, draw_each
+from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmenters.core.arguments import RowAttributes, by_row, draw_each
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import checked_space
 from stoker.imgaug.augmenters.meta import SomeOf
-from stoker.imgaug.basics.arrays import Array, checked_number
-from stoker.imgaug.parameters.base import lower
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.basics.arrays import checked_number
+from stoker.imgaug.basics.types import Array
+from stoker.imgaug.parameters.base import IntegerArg, NumberArg, lower
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = ["CloudLayer", "Clouds", "FastSnowyLandscape", "Fog", "Rain", "RainLayer", "Snowflakes", "SnowflakesLayer"]
@@ -23,13 +25,13 @@ class FastSnowyLandscape(Augmenter):
 
     def __init__(
         self,
-        lightness_threshold: Any = (100, 255),
-        lightness_multiplier: Any = (1.0, 4.0),
+        lightness_threshold: NumberArg = (100, 255),
+        lightness_multiplier: NumberArg = (1.0, 4.0),
         from_colorspace: str = "RGB",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.lightness_threshold = iap.handle_continuous_param(lightness_threshold, "lightness_threshold", (0, 255))
@@ -50,7 +52,7 @@ class FastSnowyLandscape(Augmenter):
     def _draw_samples(self, augmentables: Any, random_state: RNG) -> tuple[Array, ...]:
         return draw_each(FastSnowyLandscape.get_parameters(self), len(augmentables), random_state)
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         if batch.images is None:
             return None
         thresholds, multipliers = self._draw_samples(batch.images, random_state)
@@ -58,7 +60,7 @@ class FastSnowyLandscape(Augmenter):
 
 
 class _Layer(Augmenter):
-    def draw_on_image(self, image: Array, random_state: Any) -> Array:
+    def draw_on_image(self, image: Array, random_state: Seed) -> Array:
         return run_operation(self._lower() or {}, image, self._title(), random_state)
 
 
@@ -70,19 +72,19 @@ class CloudLayer(_Layer):
 
     def __init__(
         self,
-        intensity_mean: Any,
-        intensity_freq_exponent: Any,
-        intensity_coarse_scale: Any,
-        alpha_min: Any,
-        alpha_multiplier: Any,
-        alpha_size_px_max: Any,
-        alpha_freq_exponent: Any,
-        sparsity: Any,
-        density_multiplier: Any,
-        seed: Any = None,
+        intensity_mean: NumberArg,
+        intensity_freq_exponent: NumberArg,
+        intensity_coarse_scale: NumberArg,
+        alpha_min: NumberArg,
+        alpha_multiplier: NumberArg,
+        alpha_size_px_max: IntegerArg,
+        alpha_freq_exponent: NumberArg,
+        sparsity: NumberArg,
+        density_multiplier: NumberArg,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.intensity_mean = iap.handle_continuous_param(intensity_mean, "intensity_mean")
@@ -95,7 +97,7 @@ class CloudLayer(_Layer):
         self.sparsity = iap.handle_continuous_param(sparsity, "sparsity")
         self.density_multiplier = iap.handle_continuous_param(density_multiplier, "density_multiplier")
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [
             self.intensity_mean,
             self.alpha_min,
@@ -108,7 +110,7 @@ class CloudLayer(_Layer):
             self.intensity_coarse_scale,
         ]
 
-    def generate_maps(self, image: Array, random_state: Any) -> tuple[Array, Array]:
+    def generate_maps(self, image: Array, random_state: Seed) -> tuple[Array, Array]:
         """The mask and the grey levels."""
         blank = np.zeros((*image.shape[:2], 2), np.float32)
         maps = run_operation(self._lower(only_maps=True), blank, self._title(), random_state)
@@ -133,7 +135,11 @@ class Clouds(SomeOf):
     """A layer of large clouds, one of small ones, or both."""
 
     def __init__(
-        self, seed: Any = None, name: str | None = None, random_state: Any = DEPRECATED, deterministic: Any = DEPRECATED
+        self,
+        seed: Seed = None,
+        name: str | None = None,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         large = CloudLayer((196, 255), (-2.5, -2.0), 10, 0, (0.25, 0.75), (2, 8), (-2.5, -2.0), (0.8, 1.0), (0.5, 1.0))
         small = CloudLayer((196, 255), (-2.0, -1.0), 10, 0, (0.5, 1.0), (64, 128), (-2.0, -1.0), (1.0, 1.4), (0.8, 1.5))
@@ -144,7 +150,11 @@ class Fog(CloudLayer):
     """One dense and even layer of cloud."""
 
     def __init__(
-        self, seed: Any = None, name: str | None = None, random_state: Any = DEPRECATED, deterministic: Any = DEPRECATED
+        self,
+        seed: Seed = None,
+        name: str | None = None,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             (220, 255),
@@ -170,18 +180,18 @@ class SnowflakesLayer(_Layer):
 
     def __init__(
         self,
-        density: Any,
-        density_uniformity: Any,
-        flake_size: Any,
-        flake_size_uniformity: Any,
-        angle: Any,
-        speed: Any,
-        blur_sigma_fraction: Any,
-        blur_sigma_limits: Any = (0.5, 3.75),
-        seed: Any = None,
+        density: NumberArg,
+        density_uniformity: NumberArg,
+        flake_size: NumberArg,
+        flake_size_uniformity: NumberArg,
+        angle: NumberArg,
+        speed: NumberArg,
+        blur_sigma_fraction: NumberArg,
+        blur_sigma_limits: tuple[float, float] = (0.5, 3.75),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.density = density
@@ -194,7 +204,7 @@ class SnowflakesLayer(_Layer):
         self.blur_sigma_limits = blur_sigma_limits
         self.gate_noise_size = (8, 8)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [
             self.density,
             self.density_uniformity,
@@ -229,16 +239,16 @@ class Snowflakes(SomeOf):
 
     def __init__(
         self,
-        density: Any = (0.005, 0.075),
-        density_uniformity: Any = (0.3, 0.9),
-        flake_size: Any = (0.2, 0.7),
-        flake_size_uniformity: Any = (0.4, 0.8),
-        angle: Any = (-30, 30),
-        speed: Any = (0.007, 0.03),
-        seed: Any = None,
+        density: NumberArg = (0.005, 0.075),
+        density_uniformity: NumberArg = (0.3, 0.9),
+        flake_size: NumberArg = (0.2, 0.7),
+        flake_size_uniformity: NumberArg = (0.4, 0.8),
+        angle: NumberArg = (-30, 30),
+        speed: NumberArg = (0.007, 0.03),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         arguments = density, density_uniformity, flake_size, flake_size_uniformity, angle, speed, (0.0001, 0.001)
         super().__init__(
@@ -253,18 +263,18 @@ class RainLayer(SnowflakesLayer):
 
     def __init__(
         self,
-        density: Any,
-        density_uniformity: Any,
-        drop_size: Any,
-        drop_size_uniformity: Any,
-        angle: Any,
-        speed: Any,
-        blur_sigma_fraction: Any,
-        blur_sigma_limits: Any = (0.5, 3.75),
-        seed: Any = None,
+        density: NumberArg,
+        density_uniformity: NumberArg,
+        drop_size: NumberArg,
+        drop_size_uniformity: NumberArg,
+        angle: NumberArg,
+        speed: NumberArg,
+        blur_sigma_fraction: NumberArg,
+        blur_sigma_limits: tuple[float, float] = (0.5, 3.75),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         arguments = density, density_uniformity, drop_size, drop_size_uniformity, angle, speed, blur_sigma_fraction
         super().__init__(*arguments, blur_sigma_limits, seed, name, random_state, deterministic)
@@ -275,13 +285,13 @@ class Rain(SomeOf):
 
     def __init__(
         self,
-        nb_iterations: Any = (1, 3),
-        drop_size: Any = (0.01, 0.02),
-        speed: Any = (0.04, 0.2),
-        seed: Any = None,
+        nb_iterations: IntegerArg = (1, 3),
+        drop_size: NumberArg = (0.01, 0.02),
+        speed: NumberArg = (0.04, 0.2),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         arguments = (0.03, 0.14), (0.8, 1.0), drop_size, (0.2, 0.5), (-15, 15), speed, 0.001
         super().__init__(

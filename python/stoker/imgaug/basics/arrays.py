@@ -5,14 +5,12 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stoker import _native
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError, LimitError
 from stoker.imgaug.basics.predicates import is_single_number
-
-Array = NDArray[Any]
+from stoker.imgaug.basics.types import Array
 
 
 def checked_array(value: Any, name: str) -> Array:

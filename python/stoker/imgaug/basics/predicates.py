@@ -72,7 +72,7 @@ def caller_name() -> str:
     return sys._getframe(1).f_code.co_name
 
 
-def do_assert(condition: Any, message: Any = "Assertion failed.") -> None:
+def do_assert(condition: object, message: Any = "Assertion failed.") -> None:
     """An `assert` that `python -O` keeps."""
     if not condition:
         raise AssertionError(str(message))

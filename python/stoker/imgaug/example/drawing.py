@@ -1,11 +1,11 @@
-"""The example picture and its labels. imgaug's is a photograph that stoker cannot ship, so this one is drawn."""
+"""The example image and its labels. imgaug's is a photograph that stoker cannot ship, so this one is drawn."""
 
 import functools
 from typing import Any
 
 import numpy as np
 
-from stoker.imgaug.basics.arrays import Array
+from stoker.imgaug.basics.types import Array
 
 HEIGHT, WIDTH = 643, 960
 _AXIS, _HORIZON = 330, 210
@@ -63,7 +63,7 @@ def depth() -> Array:
 
 
 @functools.cache
-def picture() -> Array:
+def image() -> Array:
     rows = np.arange(HEIGHT)[:, None]
     leaves = _mix((24, 58, 26), (150, 190, 84), 0.6 * _noise(1, 46, 46) + 0.4 * _noise(2, 9, 9))
     leaves = _mix(leaves, (150, 196, 240), 8 * (_noise(3, 70, 110) - 0.42 - rows / 420))

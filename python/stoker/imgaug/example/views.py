@@ -1,4 +1,4 @@
-"""The example picture, 643 x 960, and labels of every kind that match it.
+"""The example image, 643 x 960, and labels of every kind that match it.
 
 Each function first cuts out `extract`: "square", (x1, y1, x2, y2), a BoundingBox, or a BoundingBoxesOnImage with one.
 It then resizes to `size`: a number or (height, width), where an integer counts pixels and a float is a factor.
@@ -16,7 +16,8 @@ from stoker.imgaug.augmentables.heatmaps import HeatmapsOnImage
 from stoker.imgaug.augmentables.kps import Keypoint, KeypointsOnImage
 from stoker.imgaug.augmentables.polys import Polygon, PolygonsOnImage
 from stoker.imgaug.augmentables.segmaps import SegmentationMapsOnImage
-from stoker.imgaug.basics.arrays import Array, checked_number
+from stoker.imgaug.basics.arrays import checked_number
+from stoker.imgaug.basics.types import Array, Size
 from stoker.imgaug.example import drawing
 from stoker.imgaug.functions.resizing import imresize_single_image, target_size
 
@@ -28,52 +29,52 @@ FILES = {
 _CORNERS = [np.min(drawing.OUTLINE, axis=0).tolist(), np.max(drawing.OUTLINE, axis=0).tolist()]
 
 
-def quokka(size: Any = None, extract: Any = None) -> Array:
+def quokka(size: Size | None = None, extract: Any = None) -> Array:
     """A drawn animal on sand and grass, as RGB uint8."""
-    return _View(size, extract).pixels(drawing.picture())
+    return _View(size, extract).pixels(drawing.image())
 
 
-def quokka_square(size: Any = None) -> Array:
+def quokka_square(size: Size | None = None) -> Array:
     """The left 643 x 643 pixels, which hold the animal."""
     return quokka(size, "square")
 
 
-def quokka_heatmap(size: Any = None, extract: Any = None) -> HeatmapsOnImage:
-    """The picture's depth, from 0 (near) to 1 (far)."""
+def quokka_heatmap(size: Size | None = None, extract: Any = None) -> HeatmapsOnImage:
+    """The image's depth, from 0 (near) to 1 (far)."""
     view = _View(size, extract)
     return HeatmapsOnImage(view.pixels(drawing.depth(), outside=1).clip(0, 1), view.shape)
 
 
-def quokka_segmentation_map(size: Any = None, extract: Any = None) -> SegmentationMapsOnImage:
+def quokka_segmentation_map(size: Size | None = None, extract: Any = None) -> SegmentationMapsOnImage:
     """1 on the animal and 0 elsewhere."""
     view = _View(size, extract)
     ids = drawing.silhouette().astype(np.int32)[:, :, None]
     return SegmentationMapsOnImage(view.pixels(ids, interpolation="nearest"), view.shape)
 
 
-def quokka_keypoints(size: Any = None, extract: Any = None) -> KeypointsOnImage:
+def quokka_keypoints(size: Size | None = None, extract: Any = None) -> KeypointsOnImage:
     """The two ear tips, the two eyes, the nose and the two paws."""
     view = _View(size, extract)
     return KeypointsOnImage([Keypoint(x, y) for x, y in view.points(drawing.KEYPOINTS.values())], view.shape)
 
 
-def quokka_bounding_boxes(size: Any = None, extract: Any = None) -> BoundingBoxesOnImage:
+def quokka_bounding_boxes(size: Size | None = None, extract: Any = None) -> BoundingBoxesOnImage:
     """One box, around the animal."""
     view = _View(size, extract)
     (x1, y1), (x2, y2) = view.points(_CORNERS)
     return BoundingBoxesOnImage([BoundingBox(x1, y1, x2, y2)], view.shape)
 
 
-def quokka_polygons(size: Any = None, extract: Any = None) -> PolygonsOnImage:
+def quokka_polygons(size: Size | None = None, extract: Any = None) -> PolygonsOnImage:
     """One polygon, the animal's outline."""
     view = _View(size, extract)
     return PolygonsOnImage([Polygon(view.points(drawing.OUTLINE))], view.shape)
 
 
 class _View:
-    """A window on the picture, and the size at which it is seen."""
+    """A window on the image, and the size at which it is seen."""
 
-    def __init__(self, size: Any, extract: Any) -> None:
+    def __init__(self, size: Size | None, extract: Any) -> None:
         self._left, self._top, right, bottom = _window(extract)
         self._height, self._width = bottom - self._top, right - self._left
         size = size.shape if isinstance(size, np.ndarray) and size.ndim > 1 else size
@@ -123,8 +124,8 @@ def _written_files() -> str:
 
     folder, owner = tempfile.mkdtemp(prefix="stoker-quokka-"), os.getpid()
     atexit.register(lambda: shutil.rmtree(folder, ignore_errors=True) if os.getpid() == owner else None)
-    picture, labels, depth = (os.path.join(folder, name) for name in FILES.values())
-    Image.fromarray(drawing.picture()).save(picture, quality=95)
+    image, labels, depth = (os.path.join(folder, name) for name in FILES.values())
+    Image.fromarray(drawing.image()).save(image, quality=95)
     Image.fromarray(255 - quokka_heatmap(0.5).to_uint8()[:, :, 0]).save(depth)
     (x1, y1), (x2, y2) = _CORNERS
     annotations = {

@@ -8,12 +8,13 @@ import numpy as np
 
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug.basics.arrays import Array, checked_image, checked_number
+from stoker.imgaug.basics.arrays import checked_image, checked_number
+from stoker.imgaug.basics.types import Array, Colour, Images
 
 DEFAULT_FONT_FP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "fonts", "DejaVuSans.ttf")
 
 
-def draw_text(img: Array, y: float, x: float, text: str, color: Any = (0, 255, 0), size: float = 25) -> Array:
+def draw_text(img: Array, y: float, x: float, text: str, color: Colour = (0, 255, 0), size: float = 25) -> Array:
     """A copy of `img` (uint8, or float32 from 0 to 255) with `text` in DejaVu Sans, its top left corner at x, y."""
     from PIL import Image, ImageDraw, ImageFont
 
@@ -38,7 +39,7 @@ def draw_text(img: Array, y: float, x: float, text: str, color: Any = (0, 255, 0
     return drawn
 
 
-def _ink(color: Any, channels: int) -> Array:
+def _ink(color: Colour, channels: int) -> Array:
     """One value per channel. RGB is opaque on an RGBA image, and its brightest part on a grey one."""
     try:
         ink = np.array(color, np.float64).ravel().clip(0, 255)
@@ -53,7 +54,7 @@ def _ink(color: Any, channels: int) -> Array:
     return np.append(ink, 255)[:channels]
 
 
-def draw_grid(images: Any, rows: int | None = None, cols: int | None = None) -> Array:
+def draw_grid(images: Images, rows: int | None = None, cols: int | None = None) -> Array:
     """The images row by row in one, each at the top left of a cell that fits the largest. Square by default."""
     if not isinstance(images, list | tuple | np.ndarray) or getattr(images, "ndim", 4) != 4:
         given = f"an array of shape {images.shape}" if isinstance(images, np.ndarray) else type(images).__name__

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug.basics.arrays import Array, checked_array, checked_image
+from stoker.imgaug.basics.arrays import checked_array, checked_image
+from stoker.imgaug.basics.types import Array
 
 
 def apply_lut(image: Array, table: Any) -> Array:

@@ -8,7 +8,8 @@ import numpy as np
 
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug.basics.arrays import Array, check_choice, check_pixels, checked_count, checked_image, checked_number
+from stoker.imgaug.basics.arrays import check_choice, check_pixels, checked_count, checked_image, checked_number
+from stoker.imgaug.basics.types import Array, Colour
 from stoker.imgaug.dtypes import get_value_range_of_dtype
 
 __all__ = [
@@ -42,7 +43,7 @@ _CVAL_KEYWORDS = {"constant": "constant_values", "linear_ramp": "end_values"}
 
 
 def pad(
-    arr: Array, top: int = 0, right: int = 0, bottom: int = 0, left: int = 0, mode: Any = "constant", cval: Any = 0
+    arr: Array, top: int = 0, right: int = 0, bottom: int = 0, left: int = 0, mode: Any = "constant", cval: Colour = 0
 ) -> Array:
     """`mode` is one of `numpy.pad`'s, or a BORDER_ constant of OpenCV. `cval` is a number, or one per channel."""
     rows = whole_number(top, "top"), whole_number(bottom, "bottom")
@@ -50,7 +51,7 @@ def pad(
     return pad_axes(checked_image(arr, "arr"), [rows, columns], mode, cval)
 
 
-def pad_axes(array: Array, widths: list[tuple[int, int]], mode: Any, cval: Any) -> Array:
+def pad_axes(array: Array, widths: list[tuple[int, int]], mode: Any, cval: Colour) -> Array:
     """`widths` holds the amounts before and after each of the first axes."""
     check_choice(mode, "mode", (*_NUMPY_MODES, *_OPENCV_MODES))
     mode = _OPENCV_MODES.get(mode, mode) if array.size else "constant"
@@ -69,7 +70,7 @@ def pad_axes(array: Array, widths: list[tuple[int, int]], mode: Any, cval: Any) 
     return np.ascontiguousarray(np.stack(planes, axis=2))
 
 
-def _fill_values(cval: Any, array: Array) -> list[Any]:
+def _fill_values(cval: Colour, array: Array) -> list[Any]:
     """One value or one per channel, within the range of the array's dtype."""
     given = np.ravel(np.array(cval, object))
     values = [value.item() if isinstance(value, np.generic) else value for value in given]
@@ -89,7 +90,7 @@ def _fill_values(cval: Any, array: Array) -> list[Any]:
 
 
 def pad_to_aspect_ratio(
-    arr: Array, aspect_ratio: float, mode: Any = "constant", cval: Any = 0, return_pad_amounts: bool = False
+    arr: Array, aspect_ratio: float, mode: Any = "constant", cval: Colour = 0, return_pad_amounts: bool = False
 ) -> Any:
     """Pads one axis, evenly, until width / height is `aspect_ratio`."""
     amounts = compute_paddings_to_reach_aspect_ratio(arr, aspect_ratio)
@@ -102,7 +103,7 @@ def pad_to_multiples_of(
     height_multiple: int | None,
     width_multiple: int | None,
     mode: Any = "constant",
-    cval: Any = 0,
+    cval: Colour = 0,
     return_pad_amounts: bool = False,
 ) -> Any:
     """Pads each side, evenly, to its next multiple. None leaves a side as it is."""
@@ -111,7 +112,7 @@ def pad_to_multiples_of(
     return (padded, amounts) if return_pad_amounts else padded
 
 
-def compute_paddings_to_reach_aspect_ratio(arr: Any, aspect_ratio: float) -> Amounts:
+def compute_paddings_to_reach_aspect_ratio(arr: Array, aspect_ratio: float) -> Amounts:
     """`arr` is an array or its shape, here and below. An empty side first gets one pixel."""
     given, ratio = _size(arr), _ratio(aspect_ratio)
     height, width = max(given[0], 1), max(given[1], 1)
@@ -122,7 +123,7 @@ def compute_paddings_to_reach_aspect_ratio(arr: Any, aspect_ratio: float) -> Amo
     return top, right + width - given[1], bottom + height - given[0], left
 
 
-def compute_croppings_to_reach_aspect_ratio(arr: Any, aspect_ratio: float) -> Amounts:
+def compute_croppings_to_reach_aspect_ratio(arr: Array, aspect_ratio: float) -> Amounts:
     """At least one row and one column remain."""
     (height, width), ratio = _size(arr), _ratio(aspect_ratio)
     if height == 0:
@@ -134,7 +135,7 @@ def compute_croppings_to_reach_aspect_ratio(arr: Any, aspect_ratio: float) -> Am
 
 
 def compute_paddings_to_reach_multiples_of(
-    arr: Any, height_multiple: int | None, width_multiple: int | None
+    arr: Array, height_multiple: int | None, width_multiple: int | None
 ) -> Amounts:
     """An empty side grows to one multiple."""
     return _per_side(
@@ -143,14 +144,14 @@ def compute_paddings_to_reach_multiples_of(
 
 
 def compute_croppings_to_reach_multiples_of(
-    arr: Any, height_multiple: int | None, width_multiple: int | None
+    arr: Array, height_multiple: int | None, width_multiple: int | None
 ) -> Amounts:
     """A side shorter than its multiple is cropped to nothing."""
     return _per_side(arr, height_multiple, width_multiple, "multiple", lambda side, step: side % step)
 
 
 def compute_paddings_to_reach_powers_of(
-    arr: Any, height_base: int | None, width_base: int | None, allow_zero_exponent: bool = False
+    arr: Array, height_base: int | None, width_base: int | None, allow_zero_exponent: bool = False
 ) -> Amounts:
     """With `allow_zero_exponent`, 1 counts as a power."""
 
@@ -164,7 +165,7 @@ def compute_paddings_to_reach_powers_of(
 
 
 def compute_croppings_to_reach_powers_of(
-    arr: Any, height_base: int | None, width_base: int | None, allow_zero_exponent: bool = False
+    arr: Array, height_base: int | None, width_base: int | None, allow_zero_exponent: bool = False
 ) -> Amounts:
     """A side shorter than its base is left as it is, or with `allow_zero_exponent` cropped to 1."""
 
@@ -177,7 +178,7 @@ def compute_croppings_to_reach_powers_of(
     return _per_side(arr, height_base, width_base, "base", surplus)
 
 
-def _per_side(arr: Any, for_height: Any, for_width: Any, noun: str, amount: Callable[[int, int], int]) -> Amounts:
+def _per_side(arr: Array, for_height: Any, for_width: Any, noun: str, amount: Callable[[int, int], int]) -> Amounts:
     least = 2 if noun == "base" else 1
     rows, columns = (
         0 if number is None else amount(side, checked_count(number, f"{name}_{noun}", least))
@@ -191,14 +192,14 @@ def _halves(rows: float, columns: float) -> Amounts:
     return math.floor(rows / 2), math.ceil(columns / 2), math.ceil(rows / 2), math.floor(columns / 2)
 
 
-def _size(arr: Any) -> tuple[int, int]:
+def _size(arr: Array) -> tuple[int, int]:
     shape = getattr(arr, "shape", arr)
     if not isinstance(shape, tuple | list) or len(shape) not in (2, 3):
         raise ArgumentError(f"arr must be an image or a shape, (height, width[, channels]), not {shape!r}")
     return whole_number(shape[0], "the height"), whole_number(shape[1], "the width")
 
 
-def _ratio(aspect_ratio: Any) -> float:
+def _ratio(aspect_ratio: float) -> float:
     ratio = checked_number(aspect_ratio, "aspect_ratio")
     if ratio <= 0:
         raise ArgumentError(f"aspect_ratio must be above 0, not {aspect_ratio}")

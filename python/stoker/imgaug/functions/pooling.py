@@ -1,25 +1,26 @@
 """Shrinking an array block by block."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
-from stoker.imgaug.basics.arrays import Array, checked_image
+from stoker.imgaug.basics.arrays import checked_image
 from stoker.imgaug.basics.deprecation import warn_deprecated
+from stoker.imgaug.basics.types import Array, Colour
 from stoker.imgaug.functions.padding import pad_axes
 
 
 def pool(
     arr: Array,
-    block_size: Any,
+    block_size: int | Sequence[int],
     func: Callable[..., Any],
-    pad_mode: Any = "constant",
-    pad_cval: Any = 0,
+    pad_mode: str = "constant",
+    pad_cval: Colour = 0,
     preserve_dtype: bool = True,
-    cval: Any = None,
+    cval: Colour | None = None,
 ) -> Array:
     """Reduces each block with `func(blocks, axis=...)`, after padding evenly to whole blocks.
 
@@ -42,7 +43,7 @@ def pool(
     return np.ascontiguousarray(reduced, arr.dtype if preserve_dtype else None)
 
 
-def _block(block_size: Any, dimensions: int) -> list[int]:
+def _block(block_size: int | Sequence[int], dimensions: int) -> list[int]:
     given = block_size if np.iterable(block_size) else (block_size, block_size)
     block = [whole_number(side, "block_size", 1) for side in given]
     if len(block) not in (2, 3) or block[dimensions:] not in ([], [1]):
@@ -52,11 +53,11 @@ def _block(block_size: Any, dimensions: int) -> list[int]:
 
 def avg_pool(
     arr: Array,
-    block_size: Any,
-    pad_mode: Any = "reflect",
-    pad_cval: Any = 128,
+    block_size: int | Sequence[int],
+    pad_mode: str = "reflect",
+    pad_cval: Colour = 128,
     preserve_dtype: bool = True,
-    cval: Any = None,
+    cval: Colour | None = None,
 ) -> Array:
     """`pool` with each block's mean."""
     return pool(arr, block_size, np.mean, pad_mode, pad_cval, preserve_dtype, cval)
@@ -64,25 +65,33 @@ def avg_pool(
 
 def max_pool(
     arr: Array,
-    block_size: Any,
-    pad_mode: Any = "edge",
-    pad_cval: Any = 0,
+    block_size: int | Sequence[int],
+    pad_mode: str = "edge",
+    pad_cval: Colour = 0,
     preserve_dtype: bool = True,
-    cval: Any = None,
+    cval: Colour | None = None,
 ) -> Array:
     """`pool` with each block's largest value."""
     return pool(arr, block_size, np.max, pad_mode, pad_cval, preserve_dtype, cval)
 
 
 def min_pool(
-    arr: Array, block_size: Any, pad_mode: Any = "edge", pad_cval: Any = 255, preserve_dtype: bool = True
+    arr: Array,
+    block_size: int | Sequence[int],
+    pad_mode: str = "edge",
+    pad_cval: Colour = 255,
+    preserve_dtype: bool = True,
 ) -> Array:
     """`pool` with each block's smallest value."""
     return pool(arr, block_size, np.min, pad_mode, pad_cval, preserve_dtype)
 
 
 def median_pool(
-    arr: Array, block_size: Any, pad_mode: Any = "reflect", pad_cval: Any = 128, preserve_dtype: bool = True
+    arr: Array,
+    block_size: int | Sequence[int],
+    pad_mode: str = "reflect",
+    pad_cval: Colour = 128,
+    preserve_dtype: bool = True,
 ) -> Array:
     """`pool` with each block's median."""
     return pool(arr, block_size, np.median, pad_mode, pad_cval, preserve_dtype)

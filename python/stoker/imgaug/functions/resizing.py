@@ -6,8 +6,9 @@ import numpy as np
 
 from stoker import _native
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug.basics.arrays import Array, check_choice, check_pixels, checked_image, checked_number
+from stoker.imgaug.basics.arrays import check_choice, check_pixels, checked_image, checked_number
 from stoker.imgaug.basics.predicates import is_single_integer, is_single_number
+from stoker.imgaug.basics.types import Array, Images, Interpolation, Size
 
 # The numbers are OpenCV's INTER_ constants.
 _FILTERS = {name: name for name in ("nearest", "linear", "area", "cubic")} | {
@@ -19,7 +20,7 @@ _FILTERS = {name: name for name in ("nearest", "linear", "area", "cubic")} | {
 IMRESIZE_VALID_INTERPOLATIONS = list(_FILTERS)
 
 
-def imresize_single_image(image: Array, sizes: Any, interpolation: str | int | None = None) -> Array:
+def imresize_single_image(image: Array, sizes: Size | None, interpolation: Interpolation | None = None) -> Array:
     """`sizes` is (height, width) or one number for both. An integer counts pixels, and a float is a factor.
 
     Without an `interpolation` it is "area" if a side grows, and "linear" otherwise.
@@ -39,7 +40,7 @@ def imresize_single_image(image: Array, sizes: Any, interpolation: str | int | N
     return _native.resize(image, height, width, _FILTERS[interpolation])
 
 
-def imresize_many_images(images: Any, sizes: Any = None, interpolation: str | int | None = None) -> Any:
+def imresize_many_images(images: Images, sizes: Size | None = None, interpolation: Interpolation | None = None) -> Any:
     """`imresize_single_image` for each image. An array comes back as an array, and a list as a list."""
     if isinstance(images, list | tuple):
         return [imresize_single_image(image, sizes, interpolation) for image in images]
@@ -66,7 +67,7 @@ def target_size(shape: tuple[int, ...], sizes: Any) -> tuple[int, int]:
     return size
 
 
-def _side(before: int, size: Any) -> int:
+def _side(before: int, size: float) -> int:
     if checked_number(size, "a size") < 0:
         raise ArgumentError(f"a size must be 0 or more, not {size}")
     return int(size) if is_single_integer(size) else round(before * float(size))

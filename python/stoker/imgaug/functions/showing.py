@@ -1,13 +1,13 @@
 """Images in a window or a notebook, where there is one."""
 
 import importlib
-from typing import Any
 
 import numpy as np
 
 from stoker.errors import ArgumentError, StokerWarning
-from stoker.imgaug.basics.arrays import Array, check_choice, checked_image
+from stoker.imgaug.basics.arrays import check_choice, checked_image
 from stoker.imgaug.basics.deprecation import warn
+from stoker.imgaug.basics.types import Array, Images
 from stoker.imgaug.functions.drawing import draw_grid
 
 IMSHOW_BACKEND_DEFAULT = "matplotlib"
@@ -22,7 +22,7 @@ def imshow(image: Array, backend: str = IMSHOW_BACKEND_DEFAULT) -> None:
     _show(image)
 
 
-def show_grid(images: Any, rows: int | None = None, cols: int | None = None) -> None:
+def show_grid(images: Images, rows: int | None = None, cols: int | None = None) -> None:
     """Shows what `draw_grid` draws."""
     _show(draw_grid(images, rows, cols))
 

@@ -1,13 +1,14 @@
 """Angles and crossings of straight lines."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stoker.errors import ArgumentError
 
 
-def angle_between_vectors(v1: Any, v2: Any) -> float:
+def angle_between_vectors(v1: ArrayLike, v2: ArrayLike) -> float:
     """In radians, from 0 to pi. A vector of length 0 is at a right angle to every other."""
     first, second = np.asarray(v1, np.float64), np.asarray(v2, np.float64)
     if first.ndim != 1 or first.shape != second.shape:

@@ -13,6 +13,7 @@ from stoker.imgaug.multicore._queues import BackgroundAugmenter, BatchLoader
 from stoker.imgaug.multicore._runners import NativeRunner, PythonRunner, Runner
 from stoker.imgaug.multicore._stream import Stream
 from stoker.imgaug.random import streams
+from stoker.imgaug.random.streams import Seed
 
 if TYPE_CHECKING:
     from stoker.imgaug.augmenters.core.augmenter import Augmenter
@@ -31,7 +32,7 @@ class Pool:
     """
 
     def __init__(
-        self, augseq: "Augmenter", processes: int | None = None, maxtasksperchild: int | None = None, seed: Any = None
+        self, augseq: "Augmenter", processes: int | None = None, maxtasksperchild: int | None = None, seed: Seed = None
     ) -> None:
         if not hasattr(augseq, "_compile"):
             raise ArgumentTypeError(f"Pool takes one of stoker's augmenters, not {type(augseq).__name__}")
@@ -104,7 +105,7 @@ class Pool:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, exc_type: Any, exc_val: Any, exc_tb: Any) -> None:
+    def __exit__(self, exc_type: type[BaseException] | None, exc_val: BaseException | None, exc_tb: object) -> None:
         if exc_type is not None and issubclass(exc_type, KeyboardInterrupt):
             self.terminate()
         self.close()
@@ -192,7 +193,7 @@ def _check_count(value: Any, name: str) -> int | None:
     return None if value is None else checks.whole_number(value, name, 1)
 
 
-def _checked(batches: Any, chunksize: Any) -> Iterable[Any]:
+def _checked(batches: Any, chunksize: int | None) -> Iterable[Any]:
     _check_count(chunksize, "chunksize")
     if not isinstance(batches, Iterable):
         raise ArgumentTypeError(f"batches must be a list or a generator, not {type(batches).__name__}")

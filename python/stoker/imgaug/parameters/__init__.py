@@ -1,10 +1,8 @@
 """Distributions for augmenters' arguments. Each describes itself to Rust, which does the drawing."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from stoker.imgaug.basics.types import Array
 from stoker.imgaug.parameters.base import StochasticParameter
 from stoker.imgaug.parameters.derived import (
     Absolute,
@@ -83,10 +81,10 @@ __all__ = [
 ]
 
 
-def force_np_float_dtype(val: NDArray[Any]) -> NDArray[Any]:
+def force_np_float_dtype(val: Array) -> Array:
     return val if val.dtype.kind == "f" else val.astype(np.float64)
 
 
-def both_np_float_if_one_is_float(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def both_np_float_if_one_is_float(a: Array, b: Array) -> tuple[Array, Array]:
     """Both as floats; like imgaug's, also if neither is."""
     return force_np_float_dtype(a), force_np_float_dtype(b)

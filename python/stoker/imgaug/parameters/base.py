@@ -1,18 +1,19 @@
 """`StochasticParameter`, and the way from a parameter to the description that Rust draws from."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stoker import _native
 from stoker._support import checks
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.basics.predicates import is_single_integer, is_single_number
+from stoker.imgaug.basics.types import Array
 from stoker.imgaug.parameters.graphs import histogram
 from stoker.imgaug.random import streams
+from stoker.imgaug.random.streams import Seed
 from stoker.program.nodes import Description
 from stoker.program.parameters import Draws, encode
 from stoker.program.watch import Watched
@@ -38,17 +39,17 @@ class StochasticParameter(Watched):
     # Lets `np.float32(2) * parameter` come to `__rmul__`.
     __array_priority__ = 1
 
-    def draw_sample(self, random_state: Any = None) -> Any:
+    def draw_sample(self, random_state: Seed = None) -> Any:
         return self.draw_samples(1, random_state=random_state)[0]
 
-    def draw_samples(self, size: int | Iterable[int], random_state: Any = None) -> NDArray[Any]:
+    def draw_samples(self, size: int | Iterable[int], random_state: Seed = None) -> Array:
         sides = size if isinstance(size, Iterable) else (size,)
         shape, rng = tuple(checks.whole_number(side, "size") for side in sides), streams.RNG(random_state)
         samples = self._draw_samples(shape, rng)
         rng.advance_()
         return samples
 
-    def _draw_samples(self, size: tuple[int, ...], random_state: streams.RNG) -> NDArray[Any]:
+    def _draw_samples(self, size: tuple[int, ...], random_state: streams.RNG) -> Array:
         self._watch()
         drawn = _native.draw_parameter(*encode(self._lower()), random_state._take(1), size)
         if isinstance(drawn, list):
@@ -82,8 +83,10 @@ class StochasticParameter(Watched):
     def deepcopy(self) -> Self:
         return copy.deepcopy(self)
 
-    def draw_distribution_graph(self, title: Any = None, size: tuple[int, ...] = (1000, 1000), bins: int = 100) -> Any:
-        """A picture of the histogram of `size[0]` draws of shape `size[1:]`. A `title` of False leaves it out."""
+    def draw_distribution_graph(
+        self, title: str | bool | None = None, size: tuple[int, ...] = (1000, 1000), bins: int = 100
+    ) -> Any:
+        """An image of the histogram of `size[0]` draws of shape `size[1:]`. A `title` of False leaves it out."""
         values = np.concatenate([np.ravel(self.draw_samples(size[1:])) for _ in range(size[0])])
         return histogram(values, bins, "" if title is False else str(self if title is None else title))
 
@@ -95,6 +98,23 @@ class StochasticParameter(Watched):
             f"{field if field.endswith('=') else ''}{getattr(self, field.rstrip('='))}" for field in self._SHOWN.split()
         ]
         return f"{type(self).__name__}({', '.join(fields)})"
+
+
+#: A constant, a tuple (low, high) to draw from uniformly, a list to choose from, or a distribution.
+NumberArg = float | tuple[float, float] | Sequence[float] | StochasticParameter
+IntegerArg = int | tuple[int, int] | Sequence[int] | StochasticParameter
+#: A share of the images, or a distribution that draws 1 for yes and 0 for no.
+ProbabilityArg = bool | float | StochasticParameter
+#: A name or its code in OpenCV, a list to choose from, `ia.ALL`, or a distribution over them.
+OptionArg = str | int | Sequence[str | int] | StochasticParameter
+#: A level to fill with, or `ia.ALL` for any from 0 to 255.
+FillArg = NumberArg | str
+#: One argument for both axes, or a dict with "x" and "y".
+PerAxisArg = NumberArg | Mapping[str, NumberArg]
+#: One argument for all sides or axes, or a tuple with an argument for each.
+PerSideArg = NumberArg | tuple[NumberArg, ...]
+#: "uniform", "normal", "center" or the like of "left-top", or x and y from 0 to 1.
+PositionArg = str | tuple[NumberArg, NumberArg] | StochasticParameter
 
 
 def lower(parameter: Any) -> Description:

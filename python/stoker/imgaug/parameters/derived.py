@@ -6,7 +6,16 @@ from typing import Any, ClassVar
 from stoker._support import checks
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.basics.predicates import is_single_number
-from stoker.imgaug.parameters.base import OPERATORS, StochasticParameter, checked, lower
+from stoker.imgaug.parameters.base import (
+    OPERATORS,
+    IntegerArg,
+    NumberArg,
+    OptionArg,
+    ProbabilityArg,
+    StochasticParameter,
+    checked,
+    lower,
+)
 from stoker.imgaug.parameters.simple import (
     handle_categorical_string_param,
     handle_continuous_param,
@@ -33,7 +42,7 @@ class _Arithmetic(Derived):
     _SHOWN = "other_param val elementwise"
     _OPERATOR: ClassVar[str]
 
-    def __init__(self, other_param: Any, val: Any, elementwise: bool = False) -> None:
+    def __init__(self, other_param: NumberArg, val: NumberArg, elementwise: bool = False) -> None:
         super().__init__(handle_continuous_param(other_param, "other_param"))
         self.val = handle_continuous_param(val, "val")
         self.elementwise = elementwise
@@ -105,7 +114,7 @@ class Discretize(Derived):
         return self._changed("discretize", round=bool(self.round))
 
 
-def _rounded_quotient(dividend: Any, divisor: Any) -> Discretize:
+def _rounded_quotient(dividend: NumberArg, divisor: NumberArg) -> Discretize:
     """What `//` gives: imgaug rounds to the nearest whole number, not down."""
     return Discretize(Divide(dividend, divisor))
 
@@ -170,7 +179,10 @@ class IterativeNoiseAggregator(Derived):
     _SHOWN = "other_param iterations aggregation_method"
 
     def __init__(
-        self, other_param: StochasticParameter, iterations: Any = (1, 3), aggregation_method: Any = ["max", "avg"]
+        self,
+        other_param: StochasticParameter,
+        iterations: IntegerArg = (1, 3),
+        aggregation_method: OptionArg = ["max", "avg"],
     ) -> None:
         super().__init__(other_param)
         self.iterations = handle_discrete_param(iterations, "iterations", (1, 10000), allow_floats=False)
@@ -190,8 +202,8 @@ class Sigmoid(Derived):
     def __init__(
         self,
         other_param: StochasticParameter,
-        threshold: Any = (-10, 10),
-        activated: Any = True,
+        threshold: NumberArg = (-10, 10),
+        activated: ProbabilityArg = True,
         mul: float = 1,
         add: float = 0,
     ) -> None:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from stoker.imgaug.basics.predicates import is_single_number
-from stoker.imgaug.parameters.base import StochasticParameter, checked, lower
+from stoker.imgaug.parameters.base import IntegerArg, NumberArg, StochasticParameter, checked, lower
 from stoker.imgaug.parameters.simple import handle_continuous_param, handle_discrete_param
 from stoker.program.nodes import Description
 
@@ -15,7 +15,7 @@ _FAR = 1e38
 class _Centred(StochasticParameter):
     _SHOWN = "loc= scale="
 
-    def __init__(self, loc: Any, scale: Any) -> None:
+    def __init__(self, loc: NumberArg, scale: NumberArg) -> None:
         self.loc = handle_continuous_param(loc, "loc")
         self.scale = handle_continuous_param(scale, "scale", (0, None))
 
@@ -39,7 +39,7 @@ class TruncatedNormal(_Centred):
 
     _SHOWN = "loc= scale= low= high="
 
-    def __init__(self, loc: Any, scale: Any, low: Any = -math.inf, high: Any = math.inf) -> None:
+    def __init__(self, loc: NumberArg, scale: NumberArg, low: Any = -math.inf, high: Any = math.inf) -> None:
         super().__init__(loc, scale)
         self.low = handle_continuous_param(_finite(low), "low")
         self.high = handle_continuous_param(_finite(high), "high")
@@ -57,7 +57,7 @@ class Poisson(StochasticParameter):
 
     _SHOWN = "lam"
 
-    def __init__(self, lam: Any) -> None:
+    def __init__(self, lam: NumberArg) -> None:
         self.lam = handle_continuous_param(lam, "lam")
 
     def _lower(self) -> Description:
@@ -69,7 +69,7 @@ class ChiSquare(StochasticParameter):
 
     _SHOWN = "df="
 
-    def __init__(self, df: Any) -> None:
+    def __init__(self, df: IntegerArg) -> None:
         self.df = handle_discrete_param(df, "df", (1, None))
 
     def _lower(self) -> Description:
@@ -81,7 +81,7 @@ class Weibull(StochasticParameter):
 
     _SHOWN = "a="
 
-    def __init__(self, a: Any) -> None:
+    def __init__(self, a: NumberArg) -> None:
         self.a = handle_continuous_param(a, "a", (1e-4, None))
 
     def _lower(self) -> Description:
@@ -93,7 +93,7 @@ class Beta(StochasticParameter):
 
     _SHOWN = "alpha beta"
 
-    def __init__(self, alpha: Any, beta: Any, epsilon: float = 1e-4) -> None:
+    def __init__(self, alpha: NumberArg, beta: NumberArg, epsilon: float = 1e-4) -> None:
         self.alpha = handle_continuous_param(alpha, "alpha")
         self.beta = handle_continuous_param(beta, "beta")
         self.epsilon = checked(epsilon, "epsilon")

@@ -1,4 +1,4 @@
-"""Pictures of distributions."""
+"""Images of distributions."""
 
 import textwrap
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stoker.imgaug.basics.types import Array, Size
 from stoker.imgaug.imgaug import draw_grid, draw_text, imresize_many_images, imshow
 
 if TYPE_CHECKING:
@@ -16,29 +17,29 @@ _HEIGHT, _WIDTH = 480, 640
 _LEFT, _BOTTOM, _LINE = 60, 450, 18
 
 
-def histogram(values: NDArray[Any], bins: int, title: str) -> NDArray[np.uint8]:
+def histogram(values: Array, bins: int, title: str) -> NDArray[np.uint8]:
     counts, edges = np.histogram(values, bins)
     lines = textwrap.wrap(title, 70, max_lines=8)
     top, right = _LINE * (len(lines) + 1), _WIDTH - 10
-    picture = np.full((_HEIGHT, _WIDTH, 3), 255, np.uint8)
+    canvas = np.full((_HEIGHT, _WIDTH, 3), 255, np.uint8)
     heights = counts[np.arange(right - _LEFT) * len(counts) // (right - _LEFT)] / counts.max() * (_BOTTOM - top)
-    picture[top:_BOTTOM, _LEFT:right][np.arange(_BOTTOM - top, 0, -1)[:, None] <= heights] = (64, 64, 255)
-    picture[_BOTTOM, _LEFT - 1 : right] = picture[top:_BOTTOM, _LEFT - 1] = 0
+    canvas[top:_BOTTOM, _LEFT:right][np.arange(_BOTTOM - top, 0, -1)[:, None] <= heights] = (64, 64, 255)
+    canvas[_BOTTOM, _LEFT - 1 : right] = canvas[top:_BOTTOM, _LEFT - 1] = 0
     texts = [(4 + _LINE * number, _LEFT, line) for number, line in enumerate(lines)]
     texts += [(top, 4, f"{counts.max() / counts.sum():.1%}"), (_BOTTOM + 6, _LEFT, f"{edges[0]:.4g}")]
     for y, x, text in [*texts, (_BOTTOM + 6, right - 60, f"{edges[-1]:.4g}")]:
-        picture = draw_text(picture, y, x, text, (0, 0, 0), 14)
-    return picture
+        canvas = draw_text(canvas, y, x, text, (0, 0, 0), 14)
+    return canvas
 
 
 def draw_distributions_grid(
     params: Sequence["StochasticParameter"],
     rows: int | None = None,
     cols: int | None = None,
-    graph_sizes: Any = (350, 350),
+    graph_sizes: Size = (350, 350),
     sample_sizes: Any = None,
     titles: Any = None,
-) -> NDArray[Any]:
+) -> Array:
     """The histogram of each parameter."""
     titles = [titles] * len(params) if titles is None or titles is False else titles
     sizes = [(1000, 1000)] * len(params) if sample_sizes is None else sample_sizes
@@ -52,7 +53,7 @@ def show_distributions_grid(
     params: Sequence["StochasticParameter"],
     rows: int | None = None,
     cols: int | None = None,
-    graph_sizes: Any = (350, 350),
+    graph_sizes: Size = (350, 350),
     sample_sizes: Any = None,
     titles: Any = None,
 ) -> None:

@@ -1,11 +1,9 @@
-"""Parameters that draw pictures: a small one, enlarged to the size that was asked for."""
-
-from typing import Any
+"""Parameters that draw images: a small one, enlarged to the size that was asked for."""
 
 from stoker.errors import ArgumentError
 from stoker.imgaug.basics.arrays import checked_count
 from stoker.imgaug.basics.predicates import is_single_number
-from stoker.imgaug.parameters.base import StochasticParameter, lower
+from stoker.imgaug.parameters.base import IntegerArg, NumberArg, OptionArg, StochasticParameter, lower
 from stoker.imgaug.parameters.derived import Derived
 from stoker.imgaug.parameters.simple import (
     DiscreteUniform,
@@ -24,9 +22,9 @@ class FromLowerResolution(Derived):
     def __init__(
         self,
         other_param: StochasticParameter,
-        size_percent: Any = None,
-        size_px: Any = None,
-        method: Any = "nearest",
+        size_percent: NumberArg | None = None,
+        size_px: IntegerArg | None = None,
+        method: OptionArg = "nearest",
         min_size: int = 1,
     ) -> None:
         super().__init__(other_param)
@@ -66,7 +64,7 @@ class FromLowerResolution(Derived):
 class _Texture(StochasticParameter):
     exponent: StochasticParameter | None = None
 
-    def _set(self, size_px_max: Any, upscale_method: Any) -> None:
+    def _set(self, size_px_max: IntegerArg, upscale_method: OptionArg) -> None:
         self.size_px_max = handle_discrete_param(size_px_max, "size_px_max", (1, 10000))
         self.upscale_method = handle_interpolation(upscale_method, "upscale_method")
 
@@ -86,7 +84,7 @@ class SimplexNoise(_Texture):
 
     _SHOWN = "size_px_max upscale_method"
 
-    def __init__(self, size_px_max: Any = (2, 16), upscale_method: Any = ["linear", "nearest"]) -> None:
+    def __init__(self, size_px_max: IntegerArg = (2, 16), upscale_method: OptionArg = ["linear", "nearest"]) -> None:
         self._set(size_px_max, upscale_method)
 
 
@@ -96,7 +94,10 @@ class FrequencyNoise(_Texture):
     _SHOWN = "exponent size_px_max upscale_method"
 
     def __init__(
-        self, exponent: Any = (-4, 4), size_px_max: Any = (4, 32), upscale_method: Any = ["linear", "nearest"]
+        self,
+        exponent: NumberArg = (-4, 4),
+        size_px_max: IntegerArg = (4, 32),
+        upscale_method: OptionArg = ["linear", "nearest"],
     ) -> None:
         self.exponent = handle_continuous_param(exponent, "exponent")
         self._set(size_px_max, upscale_method)

@@ -1,15 +1,15 @@
 """The parameters that plain arguments stand for, and the functions that read those arguments."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.basics.predicates import flatten, is_single_integer, is_single_number
+from stoker.imgaug.basics.types import Array
 from stoker.imgaug.imgaug import ALL
-from stoker.imgaug.parameters.base import StochasticParameter, checked, lower
+from stoker.imgaug.parameters.base import IntegerArg, NumberArg, OptionArg, StochasticParameter, checked, lower
 from stoker.imgaug.random.streams import RNG
 from stoker.program.nodes import Description
 from stoker.program.watch import WatchedList
@@ -18,8 +18,8 @@ from stoker.program.watch import WatchedList
 class Deterministic(StochasticParameter):
     """Always `value`."""
 
-    def __init__(self, value: Any) -> None:
-        self.value = value.draw_sample() if isinstance(value, StochasticParameter) else value
+    def __init__(self, value: float | str | StochasticParameter) -> None:
+        self.value: Any = value.draw_sample() if isinstance(value, StochasticParameter) else value
         lower(self.value)
 
     def _lower(self) -> Description:
@@ -43,7 +43,7 @@ class DeterministicList(StochasticParameter):
         if not self.values.size:
             raise ArgumentError("DeterministicList needs at least one value")
 
-    def _draw_samples(self, size: tuple[int, ...], random_state: RNG) -> NDArray[Any]:
+    def _draw_samples(self, size: tuple[int, ...], random_state: RNG) -> Array:
         return np.resize(self.values, size)
 
     def _lower(self) -> Description:
@@ -73,11 +73,11 @@ class Choice(StochasticParameter):
             raise ArgumentError(f"Choice's p must be {len(self.a)} numbers that sum to 1, not {self.p}")
         return weights
 
-    def _draw_samples(self, size: tuple[int, ...], random_state: RNG) -> NDArray[Any]:
+    def _draw_samples(self, size: tuple[int, ...], random_state: RNG) -> Array:
         if all(is_single_number(option) or isinstance(option, str | StochasticParameter) for option in self.a):
             return super()._draw_samples(size, random_state)
         places = Choice(range(len(self.a)), self.replace, self.p).draw_samples(size, random_state)
-        options: NDArray[Any] = np.array(self.a)[places]
+        options: Array = np.array(self.a)[places]
         return options
 
     def _lower(self) -> Description:
@@ -96,7 +96,7 @@ class Binomial(StochasticParameter):
 
     _SHOWN = "p"
 
-    def __init__(self, p: Any) -> None:
+    def __init__(self, p: NumberArg) -> None:
         self.p = handle_continuous_param(p, "p", (0, 1))
 
     def _lower(self) -> Description:
@@ -108,7 +108,7 @@ class DiscreteUniform(StochasticParameter):
 
     _SHOWN = "a b"
 
-    def __init__(self, a: Any, b: Any) -> None:
+    def __init__(self, a: IntegerArg, b: IntegerArg) -> None:
         self.a = handle_discrete_param(a, "a")
         self.b = handle_discrete_param(b, "b")
 
@@ -121,7 +121,7 @@ class Uniform(StochasticParameter):
 
     _SHOWN = "a b"
 
-    def __init__(self, a: Any, b: Any) -> None:
+    def __init__(self, a: NumberArg, b: NumberArg) -> None:
         self.a = handle_continuous_param(a, "a")
         self.b = handle_continuous_param(b, "b")
 
@@ -209,7 +209,7 @@ def handle_categorical_string_param(
     return Choice(param) if several else Deterministic(param)
 
 
-def handle_interpolation(interpolation: Any, name: str) -> StochasticParameter:
+def handle_interpolation(interpolation: OptionArg, name: str) -> StochasticParameter:
     names = ("nearest", "linear", "area", "cubic")
     # The numbers are OpenCV's INTER_ constants.
     known = names if isinstance(interpolation, str) else (*names, 0, 1, 2, 3)
@@ -226,5 +226,5 @@ def lower_probability(parameter: Any, name: str) -> Description:
     return lower(handle_probability_param(parameter, name))
 
 
-def is_list(value: Any) -> bool:
+def is_list(value: object) -> TypeGuard[Collection[Any]]:
     return isinstance(value, list | range | set) or (isinstance(value, np.ndarray) and value.ndim == 1)

@@ -4,10 +4,17 @@ import copy
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from stoker._support import checks
+from stoker.imgaug.basics.types import Array
 from stoker.imgaug.random import streams
-from stoker.imgaug.random.streams import RNG as RNG, SEED_MAX_VALUE as SEED_MAX_VALUE, SEED_MIN_VALUE as SEED_MIN_VALUE
+from stoker.imgaug.random.streams import (
+    RNG as RNG,
+    SEED_MAX_VALUE as SEED_MAX_VALUE,
+    SEED_MIN_VALUE as SEED_MIN_VALUE,
+    Seed,
+)
 
 SUPPORTS_NEW_NP_RNG_STYLE = True
 GLOBAL_RNG = streams.GLOBAL
@@ -24,7 +31,7 @@ def get_global_rng() -> RNG:
     return streams.GLOBAL
 
 
-def seed(entropy: Any) -> None:
+def seed(entropy: Seed) -> None:
     """Seeds the global source."""
     streams.GLOBAL._move(checks.fresh_seed() if entropy is None else streams.to_seed(entropy), 0)
 
@@ -46,7 +53,7 @@ def normalize_generator_(generator: Any) -> Any:
     return convert_seed_to_generator(generate_seed_(generator) if _is_legacy(generator) else generator)
 
 
-def convert_seed_to_generator(entropy: Any) -> Any:
+def convert_seed_to_generator(entropy: int | None) -> Any:
     return np.random.Generator(np.random.SFC64(entropy))
 
 
@@ -123,7 +130,12 @@ def advance_generator_(generator: Any) -> None:
 
 
 def polyfill_integers(
-    generator: Any, low: Any, high: Any = None, size: Any = None, dtype: Any = "int32", endpoint: bool = False
+    generator: Any,
+    low: Any,
+    high: Any = None,
+    size: int | tuple[int, ...] | None = None,
+    dtype: DTypeLike = "int32",
+    endpoint: bool = False,
 ) -> Any:
     if hasattr(generator, "integers"):
         return generator.integers(low, high, size, dtype, endpoint)
@@ -131,7 +143,9 @@ def polyfill_integers(
     return generator.randint(low, high + int(endpoint), size, dtype)
 
 
-def polyfill_random(generator: Any, size: Any, dtype: Any = "float32", out: Any = None) -> Any:
+def polyfill_random(
+    generator: Any, size: int | tuple[int, ...], dtype: DTypeLike = "float32", out: Array | None = None
+) -> Any:
     if hasattr(generator, "integers"):
         return generator.random(size, dtype, out)
     values = np.asarray(generator.random_sample(size), dtype)
@@ -143,7 +157,7 @@ def polyfill_random(generator: Any, size: Any, dtype: Any = "float32", out: Any 
 class temporary_numpy_seed:
     """Within it, NumPy's global source is seeded with `entropy`; None leaves it alone."""
 
-    def __init__(self, entropy: Any = None) -> None:
+    def __init__(self, entropy: int | None = None) -> None:
         self.entropy = entropy
         self.old_state: Any = None
 

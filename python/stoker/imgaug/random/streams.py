@@ -3,15 +3,33 @@
 import itertools
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, Union
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from stoker import _native
 from stoker._support import checks, torch_state
 from stoker.errors import ArgumentTypeError
+from stoker.imgaug.basics.types import Array
+
+#: Whole numbers, a generator to draw a seed from, an RNG to share, or None for the global one. The names are quoted
+#: because `numpy.random` is slow to import.
+Seed = Union[
+    int,
+    Sequence[int],
+    "RNG",
+    "np.random.Generator",
+    "np.random.RandomState",
+    "np.random.BitGenerator",
+    "np.random.SeedSequence",
+    None,
+]
+#: An argument that imgaug has deprecated, and whose default is the text "deprecated".
+OldSeed = Seed | Literal["deprecated"]
+OldFlag = bool | Literal["deprecated"]
 
 SEED_MIN_VALUE = 0
 SEED_MAX_VALUE = 2**31 - 1
@@ -166,22 +184,41 @@ class RNG:
         return GLOBAL.derive_rng_()
 
     def integers(
-        self, low: Any, high: Any = None, size: Any = None, dtype: Any = "int32", endpoint: bool = False
+        self,
+        low: Any,
+        high: Any = None,
+        size: int | tuple[int, ...] | None = None,
+        dtype: DTypeLike = "int32",
+        endpoint: bool = False,
     ) -> Any:
         return self._numpy().integers(low, high, size, dtype, endpoint)
 
-    def random(self, size: Any = None, dtype: Any = "float32", out: Any = None) -> Any:
+    def random(
+        self, size: int | tuple[int, ...] | None = None, dtype: DTypeLike = "float32", out: Array | None = None
+    ) -> Any:
         return self._numpy().random(size, dtype, out)
 
     def standard_exponential(
-        self, size: Any = None, dtype: Any = "float32", method: str = "zig", out: Any = None
+        self,
+        size: int | tuple[int, ...] | None = None,
+        dtype: DTypeLike = "float32",
+        method: str = "zig",
+        out: Array | None = None,
     ) -> Any:
         return self._numpy().standard_exponential(size, dtype, method, out)
 
-    def standard_gamma(self, shape: Any, size: Any = None, dtype: Any = "float32", out: Any = None) -> Any:
+    def standard_gamma(
+        self,
+        shape: Any,
+        size: int | tuple[int, ...] | None = None,
+        dtype: DTypeLike = "float32",
+        out: Array | None = None,
+    ) -> Any:
         return self._numpy().standard_gamma(shape, size, dtype, out)
 
-    def standard_normal(self, size: Any = None, dtype: Any = "float32", out: Any = None) -> Any:
+    def standard_normal(
+        self, size: int | tuple[int, ...] | None = None, dtype: DTypeLike = "float32", out: Array | None = None
+    ) -> Any:
         return self._numpy().standard_normal(size, dtype, out)
 
     def rand(self, *args: int) -> Any:
@@ -190,17 +227,19 @@ class RNG:
     def randn(self, *args: int) -> Any:
         return self.standard_normal(args)
 
-    def randint(self, low: Any, high: Any = None, size: Any = None, dtype: Any = "int32") -> Any:
+    def randint(
+        self, low: Any, high: Any = None, size: int | tuple[int, ...] | None = None, dtype: DTypeLike = "int32"
+    ) -> Any:
         return self.integers(low, high, size, dtype)
 
-    def random_integers(self, low: Any, high: Any = None, size: Any = None) -> Any:
+    def random_integers(self, low: Any, high: Any = None, size: int | tuple[int, ...] | None = None) -> Any:
         low, high = (1, low) if high is None else (low, high)
         return self.integers(low, high, size, endpoint=True)
 
-    def random_sample(self, size: Any = None) -> Any:
+    def random_sample(self, size: int | tuple[int, ...] | None = None) -> Any:
         return self.random(size, "float64")
 
-    def tomaxint(self, size: Any = None) -> Any:
+    def tomaxint(self, size: int | tuple[int, ...] | None = None) -> Any:
         return self.integers(0, SEED_MAX_VALUE, size, endpoint=True)
 
     if TYPE_CHECKING:
@@ -361,13 +400,13 @@ def derived(seed: int, position: int) -> RNG:
 
 
 @contextmanager
-def covering(rng: RNG, overriding: bool = False, own: RNG | None = None) -> Iterator[None]:
-    """Within it, what would draw from the global source or from `own` on this thread draws from `rng`."""
+def covering(rng: RNG, overriding: bool = False, replacing: RNG | None = None) -> Iterator[None]:
+    """Within it, what would draw from the global source or from `replacing` on this thread draws from `rng`."""
     before = scope.rng, scope.overriding, scope.lent
     if rng is not GLOBAL and not (isinstance(rng, Unseeded) and scope.rng is not None):
         scope.rng, scope.overriding = rng, overriding or scope.overriding
-    if own is not None:
-        scope.lent = own, rng
+    if replacing is not None:
+        scope.lent = replacing, rng
     try:
         yield
     finally:

@@ -7,14 +7,25 @@ import numpy as np
 
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import dtypes, parameters as iap
-from stoker.imgaug.augmenters.core.arguments import handle_cval, handle_position
+from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmenters.core.arguments import RowAttributes, handle_cval, handle_position
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.tone import written_back
-from stoker.imgaug.basics.arrays import Array, checked_count, checked_image, checked_number
+from stoker.imgaug.basics.arrays import checked_count, checked_image, checked_number
+from stoker.imgaug.basics.types import Array
 from stoker.imgaug.parameters import StochasticParameter
-from stoker.imgaug.parameters.base import lower, lower_pair
+from stoker.imgaug.parameters.base import (
+    FillArg,
+    IntegerArg,
+    NumberArg,
+    OptionArg,
+    PositionArg,
+    ProbabilityArg,
+    lower,
+    lower_pair,
+)
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = [
@@ -44,7 +55,7 @@ __all__ = [
 ]
 
 
-def _each_pixel(name: str, value: Any, per_channel: Any) -> Description:
+def _each_pixel(name: str, value: Any, per_channel: NumberArg) -> Description:
     return operation(
         name, value=lower_number(value, "the value"), per_channel=lower_probability(per_channel, "per_channel")
     )
@@ -58,7 +69,7 @@ class _Given(StochasticParameter):
         if self.values.dtype.kind not in "biuf":
             raise ArgumentTypeError(f"the values must be numbers, not {self.values.dtype}")
 
-    def _draw_samples(self, size: tuple[int, ...], random_state: Any) -> Array:
+    def _draw_samples(self, size: tuple[int, ...], random_state: Seed) -> Array:
         try:
             return np.broadcast_to(np.atleast_3d(self.values) if len(size) == 3 else self.values, size)
         except ValueError:
@@ -88,18 +99,18 @@ class AddElementwise(Augmenter):
 
     def __init__(
         self,
-        value: Any = (-20, 20),
-        per_channel: Any = False,
-        seed: Any = None,
+        value: NumberArg = (-20, 20),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.value = iap.handle_continuous_param(value, "value")
         self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.value, self.per_channel]
 
     def _lower(self) -> Description:
@@ -111,13 +122,13 @@ class AdditiveGaussianNoise(AddElementwise):
 
     def __init__(
         self,
-        loc: Any = 0,
-        scale: Any = (0, 15),
-        per_channel: Any = False,
-        seed: Any = None,
+        loc: NumberArg = 0,
+        scale: NumberArg = (0, 15),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(iap.Normal(loc, scale), per_channel, seed, name, random_state, deterministic)
 
@@ -127,13 +138,13 @@ class AdditiveLaplaceNoise(AddElementwise):
 
     def __init__(
         self,
-        loc: Any = 0,
-        scale: Any = (0, 15),
-        per_channel: Any = False,
-        seed: Any = None,
+        loc: NumberArg = 0,
+        scale: NumberArg = (0, 15),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(iap.Laplace(loc, scale), per_channel, seed, name, random_state, deterministic)
 
@@ -143,12 +154,12 @@ class AdditivePoissonNoise(AddElementwise):
 
     def __init__(
         self,
-        lam: Any = (0.0, 15.0),
-        per_channel: Any = False,
-        seed: Any = None,
+        lam: NumberArg = (0.0, 15.0),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         counts = iap.Poisson(iap.handle_continuous_param(lam, "lam", (0, None)))
         super().__init__(iap.RandomSign(counts), per_channel, seed, name, random_state, deterministic)
@@ -159,25 +170,25 @@ class MultiplyElementwise(Augmenter):
 
     def __init__(
         self,
-        mul: Any = (0.8, 1.2),
-        per_channel: Any = False,
-        seed: Any = None,
+        mul: NumberArg = (0.8, 1.2),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.mul = iap.handle_continuous_param(mul, "mul")
         self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.mul, self.per_channel]
 
     def _lower(self) -> Description:
         return _each_pixel("multiply_elementwise", self.mul, self.per_channel)
 
 
-def _keeping(p: Any) -> iap.StochasticParameter:
+def _keeping(p: NumberArg) -> iap.StochasticParameter:
     """Draws 0 with the probability `p`, else 1. A parameter in its place is taken to do that already."""
     if isinstance(p, iap.StochasticParameter):
         return p
@@ -185,7 +196,9 @@ def _keeping(p: Any) -> iap.StochasticParameter:
     return iap.Binomial(1 - (chance.value if isinstance(chance, iap.Deterministic) else chance))
 
 
-def _coarse(cells: iap.StochasticParameter, size_px: Any, size_percent: Any, min_size: int) -> iap.StochasticParameter:
+def _coarse(
+    cells: iap.StochasticParameter, size_px: Any, size_percent: NumberArg | None, min_size: int
+) -> iap.StochasticParameter:
     if size_px is None and size_percent is not None:
         return iap.FromLowerResolution(cells, size_percent=size_percent, min_size=min_size)
     return iap.FromLowerResolution(cells, size_px=(3, 8) if size_px is None else size_px, min_size=min_size)
@@ -196,12 +209,12 @@ class Dropout(MultiplyElementwise):
 
     def __init__(
         self,
-        p: Any = (0.0, 0.05),
-        per_channel: Any = False,
-        seed: Any = None,
+        p: NumberArg = (0.0, 0.05),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(_keeping(p), per_channel, seed, name, random_state, deterministic)
 
@@ -211,15 +224,15 @@ class CoarseDropout(MultiplyElementwise):
 
     def __init__(
         self,
-        p: Any = (0.02, 0.1),
-        size_px: Any = None,
-        size_percent: Any = None,
-        per_channel: Any = False,
+        p: NumberArg = (0.02, 0.1),
+        size_px: IntegerArg | None = None,
+        size_percent: NumberArg | None = None,
+        per_channel: ProbabilityArg = False,
         min_size: int = 3,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             _coarse(_keeping(p), size_px, size_percent, min_size), per_channel, seed, name, random_state, deterministic
@@ -233,18 +246,18 @@ class Dropout2d(Augmenter):
 
     def __init__(
         self,
-        p: Any = 0.1,
+        p: NumberArg = 0.1,
         nb_keep_channels: int = 1,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.p = _keeping(p)
         self.nb_keep_channels = max(checked_count(nb_keep_channels, "nb_keep_channels", -(2**63)), 0)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.p, self.nb_keep_channels]
 
     def _lower(self) -> Description:
@@ -256,29 +269,29 @@ class TotalDropout(Augmenter):
 
     def __init__(
         self,
-        p: Any = 1,
-        seed: Any = None,
+        p: NumberArg = 1,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.p = _keeping(p)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.p]
 
     def _lower(self) -> Description:
         return operation("drop_channels", keep=lower(_keeping(self.p)), least=None)
 
-    def _draw_samples(self, batch: Any, random_state: RNG) -> Array:
+    def _draw_samples(self, batch: WorkingBatch, random_state: RNG) -> Array:
         return self.p.draw_samples(batch.nb_rows, random_state) < 0.5
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         return [{"p": int(dropped)} for dropped in self._draw_samples(batch, random_state)]
 
 
-def _chance(p: Any, name: str) -> StochasticParameter:
+def _chance(p: NumberArg, name: str) -> StochasticParameter:
     return iap.handle_probability_param(p, name, tuple_to_uniform=True, list_to_choice=True)
 
 
@@ -287,20 +300,20 @@ class ReplaceElementwise(Augmenter):
 
     def __init__(
         self,
-        mask: Any,
-        replacement: Any,
-        per_channel: Any = False,
-        seed: Any = None,
+        mask: NumberArg,
+        replacement: NumberArg,
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.mask = _chance(mask, "mask")
         self.replacement = iap.handle_continuous_param(replacement, "replacement")
         self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.mask, self.replacement, self.per_channel]
 
     def _lower(self) -> Description:
@@ -323,12 +336,12 @@ class SaltAndPepper(ReplaceElementwise):
 
     def __init__(
         self,
-        p: Any = (0.0, 0.03),
-        per_channel: Any = False,
-        seed: Any = None,
+        p: NumberArg = (0.0, 0.03),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(p, _specks(None), per_channel, seed, name, random_state, deterministic)
 
@@ -338,15 +351,15 @@ class CoarseSaltAndPepper(ReplaceElementwise):
 
     def __init__(
         self,
-        p: Any = (0.02, 0.1),
-        size_px: Any = None,
-        size_percent: Any = None,
-        per_channel: Any = False,
+        p: NumberArg = (0.02, 0.1),
+        size_px: IntegerArg | None = None,
+        size_percent: NumberArg | None = None,
+        per_channel: ProbabilityArg = False,
         min_size: int = 3,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             _coarse(_chance(p, "p"), size_px, size_percent, min_size),
@@ -364,12 +377,12 @@ class Salt(ReplaceElementwise):
 
     def __init__(
         self,
-        p: Any = (0.0, 0.03),
-        per_channel: Any = False,
-        seed: Any = None,
+        p: NumberArg = (0.0, 0.03),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(p, _specks(True), per_channel, seed, name, random_state, deterministic)
 
@@ -379,15 +392,15 @@ class CoarseSalt(ReplaceElementwise):
 
     def __init__(
         self,
-        p: Any = (0.02, 0.1),
-        size_px: Any = None,
-        size_percent: Any = None,
-        per_channel: Any = False,
+        p: NumberArg = (0.02, 0.1),
+        size_px: IntegerArg | None = None,
+        size_percent: NumberArg | None = None,
+        per_channel: ProbabilityArg = False,
         min_size: int = 3,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             _coarse(_chance(p, "p"), size_px, size_percent, min_size),
@@ -405,12 +418,12 @@ class Pepper(ReplaceElementwise):
 
     def __init__(
         self,
-        p: Any = (0.0, 0.05),
-        per_channel: Any = False,
-        seed: Any = None,
+        p: NumberArg = (0.0, 0.05),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(p, _specks(False), per_channel, seed, name, random_state, deterministic)
 
@@ -420,15 +433,15 @@ class CoarsePepper(ReplaceElementwise):
 
     def __init__(
         self,
-        p: Any = (0.02, 0.1),
-        size_px: Any = None,
-        size_percent: Any = None,
-        per_channel: Any = False,
+        p: NumberArg = (0.02, 0.1),
+        size_px: IntegerArg | None = None,
+        size_percent: NumberArg | None = None,
+        per_channel: ProbabilityArg = False,
         min_size: int = 3,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             _coarse(_chance(p, "p"), size_px, size_percent, min_size),
@@ -446,11 +459,11 @@ class ImpulseNoise(SaltAndPepper):
 
     def __init__(
         self,
-        p: Any = (0.0, 0.03),
-        seed: Any = None,
+        p: NumberArg = (0.0, 0.03),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(p, True, seed, name, random_state, deterministic)
 
@@ -462,17 +475,17 @@ class Cutout(Augmenter):
 
     def __init__(
         self,
-        nb_iterations: Any = 1,
-        position: Any = "uniform",
-        size: Any = 0.2,
-        squared: Any = True,
-        fill_mode: Any = "constant",
-        cval: Any = 128,
-        fill_per_channel: Any = False,
-        seed: Any = None,
+        nb_iterations: IntegerArg = 1,
+        position: PositionArg = "uniform",
+        size: NumberArg = 0.2,
+        squared: ProbabilityArg = True,
+        fill_mode: OptionArg = "constant",
+        cval: FillArg = 128,
+        fill_per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.nb_iterations = iap.handle_discrete_param(nb_iterations, "nb_iterations", (0, None), allow_floats=False)
@@ -483,7 +496,7 @@ class Cutout(Augmenter):
         self.cval = handle_cval(cval)
         self.fill_per_channel = iap.handle_probability_param(fill_per_channel, "fill_per_channel")
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [
             self.nb_iterations,
             self.position,
@@ -515,9 +528,9 @@ def cutout(
     x2: float,
     y2: float,
     fill_mode: str = "constant",
-    cval: Any = 0,
+    cval: FillArg = 0,
     fill_per_channel: Any = False,
-    seed: Any = None,
+    seed: Seed = None,
 ) -> Array:
     levels = iap.DeterministicList(cval) if isinstance(cval, Iterable) else cval
     filler = Cutout(fill_mode=fill_mode, cval=levels, fill_per_channel=bool(fill_per_channel >= 0.5))
@@ -533,8 +546,8 @@ def cutout_(
     x2: float,
     y2: float,
     fill_mode: str = "constant",
-    cval: Any = 0,
+    cval: FillArg = 0,
     fill_per_channel: Any = False,
-    seed: Any = None,
+    seed: Seed = None,
 ) -> Array:
     return written_back(cutout(image, x1, y1, x2, y2, fill_mode, cval, fill_per_channel, seed), image)

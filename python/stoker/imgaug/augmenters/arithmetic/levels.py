@@ -4,13 +4,17 @@ from types import SimpleNamespace
 from typing import Any
 
 from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmenters.contrast import LinearContrast
+from stoker.imgaug.augmenters.core.arguments import RowAttributes
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.tone import run_tone, written_back
-from stoker.imgaug.basics.arrays import Array, checked_number
+from stoker.imgaug.basics.arrays import checked_number
 from stoker.imgaug.basics.deprecation import deprecated
+from stoker.imgaug.basics.types import Array
+from stoker.imgaug.parameters.base import NumberArg, ProbabilityArg
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = [
@@ -38,7 +42,7 @@ def multiply_scalar(image: Array, multiplier: Any) -> Array:
     return run_tone("multiply_scalar", image, "multiply", multiplier=multiplier)
 
 
-def _inversion(p: Any, per_channel: Any, low: Any, high: Any, threshold: Any, above: Any) -> Description:
+def _inversion(p: NumberArg, per_channel: NumberArg, low: Any, high: Any, threshold: Any, above: Any) -> Description:
     return operation(
         "invert",
         p=lower_probability(p, "p"),
@@ -101,16 +105,16 @@ class Invert(Augmenter):
 
     def __init__(
         self,
-        p: Any = 1,
-        per_channel: Any = False,
-        min_value: Any = None,
-        max_value: Any = None,
-        threshold: Any = None,
-        invert_above_threshold: Any = 0.5,
-        seed: Any = None,
+        p: ProbabilityArg = 1,
+        per_channel: ProbabilityArg = False,
+        min_value: NumberArg | None = None,
+        max_value: NumberArg | None = None,
+        threshold: NumberArg | None = None,
+        invert_above_threshold: ProbabilityArg = 0.5,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.p = iap.handle_probability_param(p, "p")
@@ -126,7 +130,7 @@ class Invert(Augmenter):
     def _lower(self) -> Description:
         return _inversion(*Invert.get_parameters(self))
 
-    def _draw_samples(self, batch: Any, random_state: RNG) -> SimpleNamespace:
+    def _draw_samples(self, batch: WorkingBatch, random_state: RNG) -> SimpleNamespace:
         rows, channels = batch.nb_rows, max(image.shape[2] for image in batch.images)
         return SimpleNamespace(
             p=self.p.draw_samples((rows, channels), random_state) > 0.5,
@@ -137,7 +141,7 @@ class Invert(Augmenter):
             invert_above_threshold=self.invert_above_threshold.draw_samples(rows, random_state) > 0.5,
         )
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         if batch.images is None:
             return None
         samples = vars(self._draw_samples(batch, random_state))
@@ -152,16 +156,16 @@ class Solarize(Invert):
 
     def __init__(
         self,
-        p: Any = 1,
-        per_channel: Any = False,
-        min_value: Any = None,
-        max_value: Any = None,
-        threshold: Any = (64, 192),
-        invert_above_threshold: Any = True,
-        seed: Any = None,
+        p: ProbabilityArg = 1,
+        per_channel: ProbabilityArg = False,
+        min_value: NumberArg | None = None,
+        max_value: NumberArg | None = None,
+        threshold: NumberArg = (64, 192),
+        invert_above_threshold: ProbabilityArg = True,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             p,
@@ -182,16 +186,16 @@ class JpegCompression(Augmenter):
 
     def __init__(
         self,
-        compression: Any = (0, 100),
-        seed: Any = None,
+        compression: NumberArg = (0, 100),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.compression = iap.handle_continuous_param(compression, "compression", (0, 100))
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.compression]
 
     def _lower(self) -> Description:
@@ -200,11 +204,11 @@ class JpegCompression(Augmenter):
 
 @deprecated("LinearContrast")
 def ContrastNormalization(
-    alpha: Any = 1.0,
-    per_channel: Any = False,
-    seed: Any = None,
+    alpha: NumberArg = 1.0,
+    per_channel: ProbabilityArg = False,
+    seed: Seed = None,
     name: str | None = None,
-    random_state: Any = DEPRECATED,
-    deterministic: Any = DEPRECATED,
+    random_state: OldSeed = DEPRECATED,
+    deterministic: OldFlag = DEPRECATED,
 ) -> LinearContrast:
     return LinearContrast(alpha, per_channel, seed, name, random_state, deterministic)

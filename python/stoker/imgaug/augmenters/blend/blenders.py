@@ -12,6 +12,7 @@ from stoker.imgaug.augmenters.blend.masks import (
     BoundingBoxesMaskGen,
     CheckerboardMaskGen,
     HorizontalLinearGradientMaskGen,
+    IBatchwiseMaskGenerator,
     RegularGridMaskGen,
     SegMapClassIdsMaskGen,
     SomeColorsMaskGen,
@@ -20,12 +21,15 @@ from stoker.imgaug.augmenters.blend.masks import (
     lower_for_loader,
     lower_mask,
 )
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, Children
 from stoker.imgaug.augmenters.meta.lists import handle_children_list
-from stoker.imgaug.basics.arrays import Array, checked_image
+from stoker.imgaug.basics.arrays import checked_image
 from stoker.imgaug.basics.deprecation import deprecated
+from stoker.imgaug.basics.types import Array
+from stoker.imgaug.parameters.base import IntegerArg, NumberArg, OptionArg, ProbabilityArg
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
 from stoker.imgaug.random import streams
+from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, around
 from stoker.program.tree import HostUse
 
@@ -56,7 +60,7 @@ def blend_alpha(image_fg: Array, image_bg: Array, alpha: Any, eps: float = 0.01)
     shares = np.asarray(alpha, np.float32)
     shares = shares[..., None] if shares.ndim == 2 else shares
     if front.shape != back.shape or any(
-        own not in (1, side) for own, side in zip(shares.shape[::-1], front.shape[::-1], strict=False)
+        mask_side not in (1, side) for mask_side, side in zip(shares.shape[::-1], front.shape[::-1], strict=False)
     ):
         raise ArgumentError(
             f"cannot blend shapes {image_fg.shape} and {image_bg.shape} by an alpha of {np.shape(alpha)}"
@@ -71,7 +75,7 @@ def blend_alpha(image_fg: Array, image_bg: Array, alpha: Any, eps: float = 0.01)
 
 
 class _Blend(Augmenter):
-    def _hold(self, foreground: Any, background: Any) -> None:
+    def _hold(self, foreground: Children, background: Children) -> None:
         if foreground is None and background is None:
             raise ArgumentError("pass a foreground, a background or both")
         self.foreground = handle_children_list(foreground, self.name, "foreground", None)
@@ -92,21 +96,21 @@ class BlendAlpha(_Blend):
 
     def __init__(
         self,
-        factor: Any = (0.0, 1.0),
-        foreground: Any = None,
-        background: Any = None,
-        per_channel: Any = False,
-        seed: Any = None,
+        factor: NumberArg = (0.0, 1.0),
+        foreground: Children = None,
+        background: Children = None,
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.factor = iap.handle_continuous_param(factor, "factor", (0, 1))
         self._hold(foreground, background)
         self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.factor, self.per_channel]
 
     def _lower(self) -> Description:
@@ -119,21 +123,21 @@ class BlendAlphaMask(_Blend):
 
     def __init__(
         self,
-        mask_generator: Any,
-        foreground: Any = None,
-        background: Any = None,
-        seed: Any = None,
+        mask_generator: IBatchwiseMaskGenerator,
+        foreground: Children = None,
+        background: Children = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         if not hasattr(mask_generator, "draw_masks"):
             raise ArgumentTypeError(f"mask_generator must be an IBatchwiseMaskGenerator, not {mask_generator!r}")
-        self.mask_generator = mask_generator
+        self.mask_generator: Any = mask_generator
         self._hold(foreground, background)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.mask_generator]
 
     def _lower(self) -> Description:
@@ -153,14 +157,14 @@ class BlendAlphaElementwise(BlendAlphaMask):
 
     def __init__(
         self,
-        factor: Any = (0.0, 1.0),
-        foreground: Any = None,
-        background: Any = None,
-        per_channel: Any = False,
-        seed: Any = None,
+        factor: NumberArg = (0.0, 1.0),
+        foreground: Children = None,
+        background: Children = None,
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         masks = StochasticParameterMaskGen(iap.handle_continuous_param(factor, "factor", (0, 1)), per_channel)
         super().__init__(masks, foreground, background, seed, name, random_state, deterministic)
@@ -170,12 +174,12 @@ class BlendAlphaElementwise(BlendAlphaMask):
         return self.mask_generator.parameter
 
 
-def _upscaling(method: Any) -> Any:
+def _upscaling(method: OptionArg | None) -> Any:
     return iap.Choice(["nearest", "linear", "cubic"], p=[0.05, 0.6, 0.35]) if method is None else method
 
 
 def _layered(
-    noise: iap.StochasticParameter, iterations: Any, method: Any, sigmoid: Any, threshold: Any
+    noise: iap.StochasticParameter, iterations: Any, method: OptionArg, sigmoid: Any, threshold: Any
 ) -> iap.StochasticParameter:
     if iterations != 1:
         noise = iap.IterativeNoiseAggregator(noise, iterations, method)
@@ -191,19 +195,19 @@ class BlendAlphaSimplexNoise(BlendAlphaElementwise):
 
     def __init__(
         self,
-        foreground: Any = None,
-        background: Any = None,
-        per_channel: Any = False,
-        size_px_max: Any = (2, 16),
-        upscale_method: Any = None,
-        iterations: Any = (1, 3),
-        aggregation_method: Any = "max",
-        sigmoid: Any = True,
-        sigmoid_thresh: Any = None,
-        seed: Any = None,
+        foreground: Children = None,
+        background: Children = None,
+        per_channel: ProbabilityArg = False,
+        size_px_max: IntegerArg = (2, 16),
+        upscale_method: OptionArg | None = None,
+        iterations: IntegerArg = (1, 3),
+        aggregation_method: OptionArg = "max",
+        sigmoid: ProbabilityArg = True,
+        sigmoid_thresh: NumberArg | None = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         noise = _layered(
             iap.SimplexNoise(size_px_max, _upscaling(upscale_method)),
@@ -220,20 +224,20 @@ class BlendAlphaFrequencyNoise(BlendAlphaElementwise):
 
     def __init__(
         self,
-        exponent: Any = (-4, 4),
-        foreground: Any = None,
-        background: Any = None,
-        per_channel: Any = False,
-        size_px_max: Any = (4, 16),
-        upscale_method: Any = None,
-        iterations: Any = (1, 3),
-        aggregation_method: Any = ["avg", "max"],
-        sigmoid: Any = 0.5,
-        sigmoid_thresh: Any = None,
-        seed: Any = None,
+        exponent: NumberArg = (-4, 4),
+        foreground: Children = None,
+        background: Children = None,
+        per_channel: ProbabilityArg = False,
+        size_px_max: IntegerArg = (4, 16),
+        upscale_method: OptionArg | None = None,
+        iterations: IntegerArg = (1, 3),
+        aggregation_method: OptionArg = ["avg", "max"],
+        sigmoid: ProbabilityArg = 0.5,
+        sigmoid_thresh: NumberArg | None = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         noise = _layered(
             iap.FrequencyNoise(exponent, size_px_max, _upscaling(upscale_method)),
@@ -250,17 +254,17 @@ class BlendAlphaSomeColors(BlendAlphaMask):
 
     def __init__(
         self,
-        foreground: Any = None,
-        background: Any = None,
-        nb_bins: Any = (5, 15),
-        smoothness: Any = (0.1, 0.3),
-        alpha: Any = [0.0, 1.0],
-        rotation_deg: Any = (0, 360),
+        foreground: Children = None,
+        background: Children = None,
+        nb_bins: IntegerArg = (5, 15),
+        smoothness: NumberArg = (0.1, 0.3),
+        alpha: NumberArg = [0.0, 1.0],
+        rotation_deg: NumberArg = (0, 360),
         from_colorspace: str = "RGB",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             SomeColorsMaskGen(nb_bins, smoothness, alpha, rotation_deg, from_colorspace),
@@ -278,16 +282,16 @@ class BlendAlphaHorizontalLinearGradient(BlendAlphaMask):
 
     def __init__(
         self,
-        foreground: Any = None,
-        background: Any = None,
-        min_value: Any = (0.0, 0.2),
-        max_value: Any = (0.8, 1.0),
-        start_at: Any = (0.0, 0.2),
-        end_at: Any = (0.8, 1.0),
-        seed: Any = None,
+        foreground: Children = None,
+        background: Children = None,
+        min_value: NumberArg = (0.0, 0.2),
+        max_value: NumberArg = (0.8, 1.0),
+        start_at: NumberArg = (0.0, 0.2),
+        end_at: NumberArg = (0.8, 1.0),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             HorizontalLinearGradientMaskGen(min_value, max_value, start_at, end_at),
@@ -305,16 +309,16 @@ class BlendAlphaVerticalLinearGradient(BlendAlphaMask):
 
     def __init__(
         self,
-        foreground: Any = None,
-        background: Any = None,
-        min_value: Any = (0.0, 0.2),
-        max_value: Any = (0.8, 1.0),
-        start_at: Any = (0.0, 0.2),
-        end_at: Any = (0.8, 1.0),
-        seed: Any = None,
+        foreground: Children = None,
+        background: Children = None,
+        min_value: NumberArg = (0.0, 0.2),
+        max_value: NumberArg = (0.8, 1.0),
+        start_at: NumberArg = (0.0, 0.2),
+        end_at: NumberArg = (0.8, 1.0),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             VerticalLinearGradientMaskGen(min_value, max_value, start_at, end_at),
@@ -332,15 +336,15 @@ class BlendAlphaRegularGrid(BlendAlphaMask):
 
     def __init__(
         self,
-        nb_rows: Any,
-        nb_cols: Any,
-        foreground: Any = None,
-        background: Any = None,
-        alpha: Any = [0.0, 1.0],
-        seed: Any = None,
+        nb_rows: IntegerArg,
+        nb_cols: IntegerArg,
+        foreground: Children = None,
+        background: Children = None,
+        alpha: NumberArg = [0.0, 1.0],
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             RegularGridMaskGen(nb_rows, nb_cols, alpha), foreground, background, seed, name, random_state, deterministic
@@ -352,14 +356,14 @@ class BlendAlphaCheckerboard(BlendAlphaMask):
 
     def __init__(
         self,
-        nb_rows: Any,
-        nb_cols: Any,
-        foreground: Any = None,
-        background: Any = None,
-        seed: Any = None,
+        nb_rows: IntegerArg,
+        nb_cols: IntegerArg,
+        foreground: Children = None,
+        background: Children = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             CheckerboardMaskGen(nb_rows, nb_cols), foreground, background, seed, name, random_state, deterministic
@@ -371,14 +375,14 @@ class BlendAlphaSegMapClassIds(BlendAlphaMask):
 
     def __init__(
         self,
-        class_ids: Any,
-        foreground: Any = None,
-        background: Any = None,
-        nb_sample_classes: Any = None,
-        seed: Any = None,
+        class_ids: IntegerArg,
+        foreground: Children = None,
+        background: Children = None,
+        nb_sample_classes: IntegerArg | None = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             SegMapClassIdsMaskGen(class_ids, nb_sample_classes),
@@ -396,14 +400,14 @@ class BlendAlphaBoundingBoxes(BlendAlphaMask):
 
     def __init__(
         self,
-        labels: Any,
-        foreground: Any = None,
-        background: Any = None,
-        nb_sample_labels: Any = None,
-        seed: Any = None,
+        labels: OptionArg,
+        foreground: Children = None,
+        background: Children = None,
+        nb_sample_labels: IntegerArg | None = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             BoundingBoxesMaskGen(labels, nb_sample_labels),
@@ -418,47 +422,47 @@ class BlendAlphaBoundingBoxes(BlendAlphaMask):
 
 @deprecated("BlendAlpha")
 def Alpha(
-    factor: Any = 0,
-    first: Any = None,
-    second: Any = None,
-    per_channel: Any = False,
-    seed: Any = None,
+    factor: NumberArg = 0,
+    first: Children = None,
+    second: Children = None,
+    per_channel: ProbabilityArg = False,
+    seed: Seed = None,
     name: str | None = None,
-    random_state: Any = DEPRECATED,
-    deterministic: Any = DEPRECATED,
+    random_state: OldSeed = DEPRECATED,
+    deterministic: OldFlag = DEPRECATED,
 ) -> BlendAlpha:
     return BlendAlpha(factor, first, second, per_channel, seed, name, random_state, deterministic)
 
 
 @deprecated("BlendAlphaElementwise")
 def AlphaElementwise(
-    factor: Any = 0,
-    first: Any = None,
-    second: Any = None,
-    per_channel: Any = False,
-    seed: Any = None,
+    factor: NumberArg = 0,
+    first: Children = None,
+    second: Children = None,
+    per_channel: ProbabilityArg = False,
+    seed: Seed = None,
     name: str | None = None,
-    random_state: Any = DEPRECATED,
-    deterministic: Any = DEPRECATED,
+    random_state: OldSeed = DEPRECATED,
+    deterministic: OldFlag = DEPRECATED,
 ) -> BlendAlphaElementwise:
     return BlendAlphaElementwise(factor, first, second, per_channel, seed, name, random_state, deterministic)
 
 
 @deprecated("BlendAlphaSimplexNoise")
 def SimplexNoiseAlpha(
-    first: Any = None,
-    second: Any = None,
-    per_channel: Any = False,
-    size_px_max: Any = (2, 16),
-    upscale_method: Any = None,
-    iterations: Any = (1, 3),
-    aggregation_method: Any = "max",
-    sigmoid: Any = True,
-    sigmoid_thresh: Any = None,
-    seed: Any = None,
+    first: Children = None,
+    second: Children = None,
+    per_channel: ProbabilityArg = False,
+    size_px_max: IntegerArg = (2, 16),
+    upscale_method: OptionArg | None = None,
+    iterations: IntegerArg = (1, 3),
+    aggregation_method: OptionArg = "max",
+    sigmoid: ProbabilityArg = True,
+    sigmoid_thresh: NumberArg | None = None,
+    seed: Seed = None,
     name: str | None = None,
-    random_state: Any = DEPRECATED,
-    deterministic: Any = DEPRECATED,
+    random_state: OldSeed = DEPRECATED,
+    deterministic: OldFlag = DEPRECATED,
 ) -> BlendAlphaSimplexNoise:
     return BlendAlphaSimplexNoise(
         first,
@@ -479,20 +483,20 @@ def SimplexNoiseAlpha(
 
 @deprecated("BlendAlphaFrequencyNoise")
 def FrequencyNoiseAlpha(
-    exponent: Any = (-4, 4),
-    first: Any = None,
-    second: Any = None,
-    per_channel: Any = False,
-    size_px_max: Any = (4, 16),
-    upscale_method: Any = None,
-    iterations: Any = (1, 3),
-    aggregation_method: Any = ["avg", "max"],
-    sigmoid: Any = 0.5,
-    sigmoid_thresh: Any = None,
-    seed: Any = None,
+    exponent: NumberArg = (-4, 4),
+    first: Children = None,
+    second: Children = None,
+    per_channel: ProbabilityArg = False,
+    size_px_max: IntegerArg = (4, 16),
+    upscale_method: OptionArg | None = None,
+    iterations: IntegerArg = (1, 3),
+    aggregation_method: OptionArg = ["avg", "max"],
+    sigmoid: ProbabilityArg = 0.5,
+    sigmoid_thresh: NumberArg | None = None,
+    seed: Seed = None,
     name: str | None = None,
-    random_state: Any = DEPRECATED,
-    deterministic: Any = DEPRECATED,
+    random_state: OldSeed = DEPRECATED,
+    deterministic: OldFlag = DEPRECATED,
 ) -> BlendAlphaFrequencyNoise:
     return BlendAlphaFrequencyNoise(
         exponent,

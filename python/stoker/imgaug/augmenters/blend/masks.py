@@ -8,14 +8,17 @@ import numpy as np
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmentables.bbs import BoundingBoxesOnImage
+from stoker.imgaug.augmentables.segmaps import SegmentationMapsOnImage
 from stoker.imgaug.augmenters.core.augmenter import run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import checked_space
-from stoker.imgaug.basics.arrays import Array, check_pixels
+from stoker.imgaug.basics.arrays import check_pixels
 from stoker.imgaug.basics.predicates import is_single_integer
+from stoker.imgaug.basics.types import Array
 from stoker.imgaug.imgaug import imresize_single_image
-from stoker.imgaug.parameters.base import lower
+from stoker.imgaug.parameters.base import IntegerArg, NumberArg, OptionArg, ProbabilityArg, lower
 from stoker.imgaug.parameters.simple import lower_probability
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, Seed
 from stoker.program import Program, Sample, run
 from stoker.program.nodes import Description
 from stoker.program.watch import Watched
@@ -50,7 +53,7 @@ def lower_mask(generator: Any) -> Description | None:
 class IBatchwiseMaskGenerator(Watched):
     """To write one, override `draw_masks`."""
 
-    def draw_masks(self, batch: WorkingBatch, random_state: Any = None) -> list[Array]:
+    def draw_masks(self, batch: WorkingBatch, random_state: Seed = None) -> list[Array]:
         """For each row, an array of shape (height, width) or (height, width, channels)."""
         if (mask := self._lower()) is None:
             raise ArgumentError(f"{type(self).__name__} must define draw_masks(batch, random_state)")
@@ -79,7 +82,7 @@ def _share(value: Any, name: str) -> iap.StochasticParameter:
 class StochasticParameterMaskGen(IBatchwiseMaskGenerator):
     """A draw of `parameter` for each pixel; in a share `per_channel` of the images, for each channel."""
 
-    def __init__(self, parameter: iap.StochasticParameter, per_channel: Any) -> None:
+    def __init__(self, parameter: iap.StochasticParameter, per_channel: ProbabilityArg) -> None:
         self.parameter = parameter
         self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
 
@@ -97,10 +100,10 @@ class SomeColorsMaskGen(IBatchwiseMaskGenerator):
 
     def __init__(
         self,
-        nb_bins: Any = (5, 15),
-        smoothness: Any = (0.1, 0.3),
-        alpha: Any = [0.0, 1.0],
-        rotation_deg: Any = (0, 360),
+        nb_bins: IntegerArg = (5, 15),
+        smoothness: NumberArg = (0.1, 0.3),
+        alpha: NumberArg = [0.0, 1.0],
+        rotation_deg: NumberArg = (0, 360),
         from_colorspace: str = "RGB",
     ) -> None:
         self.nb_bins = iap.handle_discrete_param(nb_bins, "nb_bins", (1, 256))
@@ -119,7 +122,7 @@ class SomeColorsMaskGen(IBatchwiseMaskGenerator):
 
     @classmethod
     def generate_mask(
-        cls, image: Array, binwise_alphas: Any, sigma: float, rotation_bins: int, from_colorspace: str
+        cls, image: Array, binwise_alphas: Array, sigma: float, rotation_bins: int, from_colorspace: str
     ) -> Array:
         alphas, degrees = iap.DeterministicList(binwise_alphas), rotation_bins % 256 * 360 / 256
         return SomeColorsMaskGen(len(binwise_alphas), sigma / 10, alphas, degrees, from_colorspace)._one(image)
@@ -130,10 +133,10 @@ class _LinearGradientMaskGen(IBatchwiseMaskGenerator):
 
     def __init__(
         self,
-        min_value: Any = (0.0, 0.2),
-        max_value: Any = (0.8, 1.0),
-        start_at: Any = (0.0, 0.2),
-        end_at: Any = (0.8, 1.0),
+        min_value: NumberArg = (0.0, 0.2),
+        max_value: NumberArg = (0.8, 1.0),
+        start_at: NumberArg = (0.0, 0.2),
+        end_at: NumberArg = (0.8, 1.0),
     ) -> None:
         self.min_value, self.max_value = _share(min_value, "min_value"), _share(max_value, "max_value")
         self.start_at, self.end_at = _share(start_at, "start_at"), _share(end_at, "end_at")
@@ -164,7 +167,7 @@ class VerticalLinearGradientMaskGen(_LinearGradientMaskGen):
 class _Cells(IBatchwiseMaskGenerator):
     alpha: iap.StochasticParameter | None = None
 
-    def __init__(self, nb_rows: Any, nb_cols: Any) -> None:
+    def __init__(self, nb_rows: IntegerArg, nb_cols: IntegerArg) -> None:
         self.nb_rows = iap.handle_discrete_param(nb_rows, "nb_rows", (1, None), allow_floats=False)
         self.nb_cols = iap.handle_discrete_param(nb_cols, "nb_cols", (1, None), allow_floats=False)
 
@@ -176,12 +179,12 @@ class _Cells(IBatchwiseMaskGenerator):
 class RegularGridMaskGen(_Cells):
     """A draw of `alpha` for each cell of a grid."""
 
-    def __init__(self, nb_rows: Any, nb_cols: Any, alpha: Any = [0.0, 1.0]) -> None:
+    def __init__(self, nb_rows: IntegerArg, nb_cols: IntegerArg, alpha: NumberArg = [0.0, 1.0]) -> None:
         super().__init__(nb_rows, nb_cols)
         self.alpha = _share(alpha, "alpha")
 
     @classmethod
-    def generate_mask(cls, shape: Sequence[int], nb_rows: int, nb_cols: int, alphas: Any) -> Array:
+    def generate_mask(cls, shape: Sequence[int], nb_rows: int, nb_cols: int, alphas: Array) -> Array:
         return RegularGridMaskGen(max(nb_rows, 1), max(nb_cols, 1), iap.DeterministicList(alphas))._one(_blank(shape))
 
 
@@ -193,7 +196,7 @@ class CheckerboardMaskGen(_Cells):
         return CheckerboardMaskGen(max(nb_rows, 1), max(nb_cols, 1))._one(_blank(shape))
 
 
-def _wanted(options: Any, count: iap.StochasticParameter | None, rows: int, random_state: Any) -> list[Any]:
+def _wanted(options: Any, count: iap.StochasticParameter | None, rows: int, random_state: Seed) -> list[Any]:
     if count is None:
         return [options] * rows
     rng = RNG(random_state)
@@ -213,7 +216,7 @@ def _count(value: Any, name: str) -> iap.StochasticParameter | None:
 class SegMapClassIdsMaskGen(IBatchwiseMaskGenerator):
     """1 where the segmentation map has one of `class_ids`, or one of `nb_sample_classes` draws from them."""
 
-    def __init__(self, class_ids: Any, nb_sample_classes: Any = None) -> None:
+    def __init__(self, class_ids: Any, nb_sample_classes: IntegerArg | None = None) -> None:
         self.nb_sample_classes = _count(nb_sample_classes, "nb_sample_classes")
         if not (self.nb_sample_classes or is_single_integer(class_ids) or np.iterable(class_ids)):
             raise ArgumentError(f"without nb_sample_classes, class_ids must be whole numbers, not {class_ids!r}")
@@ -225,12 +228,12 @@ class SegMapClassIdsMaskGen(IBatchwiseMaskGenerator):
             else list(class_ids)
         )
 
-    def draw_masks(self, batch: WorkingBatch, random_state: Any = None) -> list[Array]:
+    def draw_masks(self, batch: WorkingBatch, random_state: Seed = None) -> list[Array]:
         wanted = _wanted(self.class_ids, self.nb_sample_classes, batch.nb_rows, random_state)
         return list(map(self.generate_mask, _column(batch, "segmentation_maps", self), wanted))
 
     @classmethod
-    def generate_mask(cls, segmap: Any, class_ids: Any) -> Array:
+    def generate_mask(cls, segmap: SegmentationMapsOnImage, class_ids: Any) -> Array:
         return imresize_single_image(
             np.asarray(np.isin(segmap.arr, list(class_ids)).any(axis=2), np.float32), segmap.shape[:2]
         )
@@ -239,18 +242,18 @@ class SegMapClassIdsMaskGen(IBatchwiseMaskGenerator):
 class BoundingBoxesMaskGen(IBatchwiseMaskGenerator):
     """1 inside the boxes that have one of `labels`, or one of `nb_sample_labels` draws from them; None is all boxes."""
 
-    def __init__(self, labels: Any = None, nb_sample_labels: Any = None) -> None:
+    def __init__(self, labels: OptionArg | None = None, nb_sample_labels: IntegerArg | None = None) -> None:
         self.nb_sample_labels = None if labels is None else _count(nb_sample_labels, "nb_sample_labels")
         self.labels: Any = [labels] if isinstance(labels, str) else labels
         if self.nb_sample_labels is not None:
             self.labels = iap.handle_categorical_string_param(labels, "labels")
 
-    def draw_masks(self, batch: WorkingBatch, random_state: Any = None) -> list[Array]:
+    def draw_masks(self, batch: WorkingBatch, random_state: Seed = None) -> list[Array]:
         wanted = _wanted(self.labels, self.nb_sample_labels, batch.nb_rows, random_state)
         return list(map(self.generate_mask, _column(batch, "bounding_boxes", self), wanted))
 
     @classmethod
-    def generate_mask(cls, bbsoi: Any, labels: Any) -> Array:
+    def generate_mask(cls, bbsoi: BoundingBoxesOnImage, labels: Any) -> Array:
         check_pixels(*bbsoi.shape[:2])
         mask = np.zeros(bbsoi.shape[:2], np.float32)
         for box in bbsoi:
@@ -263,11 +266,11 @@ class BoundingBoxesMaskGen(IBatchwiseMaskGenerator):
 class InvertMaskGen(IBatchwiseMaskGenerator):
     """Inverts a share `p` of the masks of `child`."""
 
-    def __init__(self, p: Any, child: IBatchwiseMaskGenerator) -> None:
+    def __init__(self, p: ProbabilityArg, child: IBatchwiseMaskGenerator) -> None:
         self.p = iap.handle_probability_param(p, "p")
         self.child = child
 
-    def draw_masks(self, batch: WorkingBatch, random_state: Any = None) -> list[Array]:
+    def draw_masks(self, batch: WorkingBatch, random_state: Seed = None) -> list[Array]:
         if self._lower() is not None:
             return super().draw_masks(batch, random_state)
         rng = RNG(random_state)

@@ -4,15 +4,17 @@ from typing import Any, ClassVar
 
 from stoker._support.checks import whole_number
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.arguments import by_row
+from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmenters.core.arguments import RowAttributes, by_row
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import CSPACE_RGB, CSPACE_Lab, checked_space, handle_spaces
 from stoker.imgaug.augmenters.core.tone import written_back
-from stoker.imgaug.basics.arrays import Array, checked_count, checked_number
+from stoker.imgaug.basics.arrays import checked_count, checked_number
 from stoker.imgaug.basics.deprecation import deprecated
-from stoker.imgaug.parameters.base import lower
+from stoker.imgaug.basics.types import Array, Interpolation
+from stoker.imgaug.parameters.base import IntegerArg, OptionArg, lower
 from stoker.imgaug.parameters.simple import handle_interpolation, lower_number
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = [
@@ -31,7 +33,7 @@ __all__ = [
 ]
 
 
-def _quantised(title: str, image: Array, method: Any, count: int) -> Array:
+def _quantised(title: str, image: Array, method: Description | str, count: int) -> Array:
     node = operation("quantise", method=method, count=lower(count), interpolation=lower("linear"), keep_alpha=False)
     return run_operation(node, image, title)
 
@@ -83,7 +85,7 @@ class _Quantisation(Augmenter):
     _COUNT: ClassVar[str] = "n_colors"
     counts_value_range: ClassVar[tuple[int, int | None]] = (2, None)
 
-    def _set(self, counts: Any, source: str, to: Any, max_size: int | None, interpolation: Any) -> None:
+    def _set(self, counts: Any, source: str, to: Any, max_size: int | None, interpolation: Interpolation) -> None:
         self.counts = iap.handle_discrete_param(counts, self._COUNT, self.counts_value_range, allow_floats=False)
         self.from_colorspace, self.to_colorspace = source, to
         self.max_size, self.interpolation = max_size, interpolation
@@ -93,7 +95,7 @@ class _Quantisation(Augmenter):
     def n_colors(self) -> iap.StochasticParameter:
         return self.counts
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.counts, self.from_colorspace, self.to_colorspace, self.max_size, self.interpolation]
 
     def _lower(self) -> Description:
@@ -112,7 +114,7 @@ class _Quantisation(Augmenter):
         counts: Array = self.counts.draw_samples(n_augmentables, random_state).round().astype("i4")
         return counts.clip(*self.counts_value_range)
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         return by_row(counts=self._draw_samples(batch.nb_rows, random_state))
 
 
@@ -123,15 +125,15 @@ class KMeansColorQuantization(_Quantisation):
 
     def __init__(
         self,
-        n_colors: Any = (2, 16),
+        n_colors: IntegerArg = (2, 16),
         from_colorspace: str = CSPACE_RGB,
-        to_colorspace: Any = [CSPACE_RGB, CSPACE_Lab],
+        to_colorspace: OptionArg = [CSPACE_RGB, CSPACE_Lab],
         max_size: int | None = 128,
-        interpolation: Any = "linear",
-        seed: Any = None,
+        interpolation: Interpolation = "linear",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(n_colors, from_colorspace, to_colorspace, max_size, interpolation)
@@ -144,15 +146,15 @@ class UniformColorQuantization(_Quantisation):
 
     def __init__(
         self,
-        n_colors: Any = (2, 16),
+        n_colors: IntegerArg = (2, 16),
         from_colorspace: str = CSPACE_RGB,
-        to_colorspace: Any = None,
+        to_colorspace: OptionArg | None = None,
         max_size: int | None = None,
-        interpolation: Any = "linear",
-        seed: Any = None,
+        interpolation: Interpolation = "linear",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(n_colors, from_colorspace, to_colorspace, max_size, interpolation)
@@ -167,15 +169,15 @@ class UniformColorQuantizationToNBits(_Quantisation):
 
     def __init__(
         self,
-        nb_bits: Any = (1, 8),
+        nb_bits: IntegerArg = (1, 8),
         from_colorspace: str = CSPACE_RGB,
-        to_colorspace: Any = None,
+        to_colorspace: OptionArg | None = None,
         max_size: int | None = None,
-        interpolation: Any = "linear",
-        seed: Any = None,
+        interpolation: Interpolation = "linear",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(nb_bits, from_colorspace, to_colorspace, max_size, interpolation)

@@ -6,21 +6,24 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmenters.color.within_spaces import (
     WithColorspace,
 )
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
+from stoker.imgaug.augmenters.core.arguments import RowAttributes
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, Children, run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import (
     CSPACE_RGB,
     checked_space,
 )
 from stoker.imgaug.augmenters.core.tone import for_each
-from stoker.imgaug.basics.arrays import Array, checked_number
+from stoker.imgaug.basics.arrays import checked_number
 from stoker.imgaug.basics.deprecation import deprecated
+from stoker.imgaug.basics.types import Array, MutableImages
 from stoker.imgaug.parameters import StochasticParameter
-from stoker.imgaug.parameters.base import lower
+from stoker.imgaug.parameters.base import IntegerArg, NumberArg, ProbabilityArg, lower
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = [
@@ -46,15 +49,15 @@ class AddToHueAndSaturation(Augmenter):
 
     def __init__(
         self,
-        value: Any = None,
-        value_hue: Any = None,
-        value_saturation: Any = None,
-        per_channel: Any = False,
+        value: IntegerArg | None = None,
+        value_hue: IntegerArg | None = None,
+        value_saturation: IntegerArg | None = None,
+        per_channel: ProbabilityArg = False,
         from_colorspace: str = CSPACE_RGB,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         if value_hue is None and value_saturation is None:
@@ -69,7 +72,7 @@ class AddToHueAndSaturation(Augmenter):
         self.from_colorspace = from_colorspace
         self._lower()
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.value, self.value_hue, self.value_saturation, self.per_channel, self.from_colorspace]
 
     def _lower(self) -> Description:
@@ -97,7 +100,7 @@ class AddToHueAndSaturation(Augmenter):
             saturation = np.where(self.per_channel.draw_samples(rows, random_state) > 0.5, other, hue)
         return (hue.astype(np.int32) / 255 * 180).astype(np.int32), saturation.astype(np.int32)
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         if batch.images is None:
             return []
         # Half a step more, since the way back to the scale of 180 cuts off the fraction.
@@ -116,12 +119,12 @@ class AddToHue(AddToHueAndSaturation):
 
     def __init__(
         self,
-        value: Any = (-255, 255),
+        value: IntegerArg = (-255, 255),
         from_colorspace: str = CSPACE_RGB,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(None, value, None, False, from_colorspace, seed, name, random_state, deterministic)
 
@@ -131,12 +134,12 @@ class AddToSaturation(AddToHueAndSaturation):
 
     def __init__(
         self,
-        value: Any = (-75, 75),
+        value: IntegerArg = (-75, 75),
         from_colorspace: str = CSPACE_RGB,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(None, None, value, False, from_colorspace, seed, name, random_state, deterministic)
 
@@ -151,7 +154,7 @@ def change_color_temperature(image: Array, kelvin: float, from_colorspace: str =
     return run_operation(node, image, "change_color_temperature")
 
 
-def change_color_temperatures_(images: Any, kelvins: Any, from_colorspaces: Any = CSPACE_RGB) -> Any:
+def change_color_temperatures_(images: MutableImages, kelvins: Any, from_colorspaces: Any = CSPACE_RGB) -> Any:
     """Replaces each of `images`. The other arguments are one value, or one for each image."""
     pairs = zip(
         for_each(kelvins, images, "kelvins"), for_each(from_colorspaces, images, "from_colorspaces"), strict=True
@@ -166,18 +169,18 @@ class ChangeColorTemperature(Augmenter):
 
     def __init__(
         self,
-        kelvin: Any = (1000, 11000),
+        kelvin: NumberArg = (1000, 11000),
         from_colorspace: str = CSPACE_RGB,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.kelvin = iap.handle_continuous_param(kelvin, "kelvin", (1000, 40000))
         self.from_colorspace = checked_space(from_colorspace)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.kelvin, self.from_colorspace]
 
     def _lower(self) -> Description:
@@ -188,10 +191,10 @@ class ChangeColorTemperature(Augmenter):
 def InColorspace(
     to_colorspace: str,
     from_colorspace: str = CSPACE_RGB,
-    children: Any = None,
-    seed: Any = None,
+    children: Children = None,
+    seed: Seed = None,
     name: str | None = None,
-    random_state: Any = DEPRECATED,
-    deterministic: Any = DEPRECATED,
+    random_state: OldSeed = DEPRECATED,
+    deterministic: OldFlag = DEPRECATED,
 ) -> WithColorspace:
     return WithColorspace(to_colorspace, from_colorspace, children, seed, name, random_state, deterministic)

@@ -3,7 +3,8 @@
 from typing import Any
 
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.arguments import by_row, draw_each
+from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmenters.core.arguments import RowAttributes, by_row, draw_each
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import (
     CSPACE_ALL,
@@ -21,10 +22,10 @@ from stoker.imgaug.augmenters.core.colour_spaces import (
     handle_spaces,
 )
 from stoker.imgaug.augmenters.core.tone import for_each, written_back
-from stoker.imgaug.basics.arrays import Array
-from stoker.imgaug.parameters.base import lower
+from stoker.imgaug.basics.types import Array, MutableImages
+from stoker.imgaug.parameters.base import NumberArg, OptionArg, lower
 from stoker.imgaug.parameters.simple import lower_number
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = ["ChangeColorspace", "Grayscale", "change_colorspace_", "change_colorspaces_"]
@@ -43,7 +44,7 @@ def change_colorspace_(image: Array, to_colorspace: str, from_colorspace: str = 
     return result if to_colorspace == CSPACE_GRAY else written_back(result, image)
 
 
-def change_colorspaces_(images: Any, to_colorspaces: Any, from_colorspaces: Any = CSPACE_RGB) -> Any:
+def change_colorspaces_(images: MutableImages, to_colorspaces: Any, from_colorspaces: Any = CSPACE_RGB) -> Any:
     """`change_colorspace_` on each image. The spaces are one name, or one for each image."""
     pairs = zip(
         for_each(to_colorspaces, images, "to_colorspaces"),
@@ -64,20 +65,20 @@ class ChangeColorspace(Augmenter):
 
     def __init__(
         self,
-        to_colorspace: Any,
+        to_colorspace: OptionArg,
         from_colorspace: str = CSPACE_RGB,
-        alpha: Any = 1.0,
-        seed: Any = None,
+        alpha: NumberArg = 1.0,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.alpha = iap.handle_continuous_param(alpha, "alpha", (0, 1))
         self.to_colorspace = handle_spaces(to_colorspace)
         self.from_colorspace = checked_space(from_colorspace)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.to_colorspace, self.alpha]
 
     def _lower(self) -> Description:
@@ -86,7 +87,7 @@ class ChangeColorspace(Augmenter):
     def _draw_samples(self, n_augmentables: int, random_state: RNG) -> tuple[Array, ...]:
         return draw_each((self.alpha, self.to_colorspace), n_augmentables, random_state)
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         alphas, spaces = self._draw_samples(batch.nb_rows, random_state)
         return by_row(alpha=alphas, to_colorspace=spaces)
 
@@ -96,11 +97,11 @@ class Grayscale(ChangeColorspace):
 
     def __init__(
         self,
-        alpha: Any = 1,
+        alpha: NumberArg = 1,
         from_colorspace: str = CSPACE_RGB,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(CSPACE_GRAY, from_colorspace, alpha, seed, name, random_state, deterministic)

@@ -5,11 +5,12 @@ from typing import Any
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.arithmetic import Add, Multiply
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Identity
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Children, Identity
 from stoker.imgaug.augmenters.core.colour_spaces import checked_space
 from stoker.imgaug.augmenters.meta.lists import Sequential
 from stoker.imgaug.augmenters.meta.wrappers import WithChannels, Wrapper
-from stoker.imgaug.parameters.base import lower
+from stoker.imgaug.parameters.base import NumberArg, OptionArg, ProbabilityArg, lower
+from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, around
 
 __all__ = [
@@ -35,18 +36,18 @@ class WithColorspace(Wrapper):
         self,
         to_colorspace: str,
         from_colorspace: str = "RGB",
-        children: Any = None,
-        seed: Any = None,
+        children: Children = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.to_colorspace, self.from_colorspace = to_colorspace, from_colorspace
         self._hold(children)
         self._lower()
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.to_colorspace, self.from_colorspace]
 
     def _lower(self) -> Description:
@@ -59,20 +60,20 @@ class WithBrightnessChannels(Wrapper):
 
     def __init__(
         self,
-        children: Any = None,
-        to_colorspace: Any = _BRIGHTNESS_SPACES,
+        children: Children = None,
+        to_colorspace: OptionArg = _BRIGHTNESS_SPACES,
         from_colorspace: str = "RGB",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._hold(children)
         self.to_colorspace = iap.handle_categorical_string_param(to_colorspace, "to_colorspace", _BRIGHTNESS_SPACES)
         self.from_colorspace = checked_space(from_colorspace)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.to_colorspace, self.from_colorspace]
 
     def _lower(self) -> Description:
@@ -84,15 +85,15 @@ class MultiplyAndAddToBrightness(WithBrightnessChannels):
 
     def __init__(
         self,
-        mul: Any = (0.7, 1.3),
-        add: Any = (-30, 30),
-        to_colorspace: Any = _BRIGHTNESS_SPACES,
+        mul: NumberArg = (0.7, 1.3),
+        add: NumberArg = (-30, 30),
+        to_colorspace: OptionArg = _BRIGHTNESS_SPACES,
         from_colorspace: str = "RGB",
         random_order: bool = True,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         steps = [
             Identity() if isinstance(mul, int | float) and mul == 1 else Multiply(mul),
@@ -108,13 +109,13 @@ class MultiplyBrightness(MultiplyAndAddToBrightness):
 
     def __init__(
         self,
-        mul: Any = (0.7, 1.3),
-        to_colorspace: Any = _BRIGHTNESS_SPACES,
+        mul: NumberArg = (0.7, 1.3),
+        to_colorspace: OptionArg = _BRIGHTNESS_SPACES,
         from_colorspace: str = "RGB",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(mul, 0, to_colorspace, from_colorspace, False, seed, name, random_state, deterministic)
 
@@ -124,13 +125,13 @@ class AddToBrightness(MultiplyAndAddToBrightness):
 
     def __init__(
         self,
-        add: Any = (-30, 30),
-        to_colorspace: Any = _BRIGHTNESS_SPACES,
+        add: NumberArg = (-30, 30),
+        to_colorspace: OptionArg = _BRIGHTNESS_SPACES,
         from_colorspace: str = "RGB",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(1.0, add, to_colorspace, from_colorspace, False, seed, name, random_state, deterministic)
 
@@ -140,18 +141,18 @@ class WithHueAndSaturation(Wrapper):
 
     def __init__(
         self,
-        children: Any = None,
+        children: Children = None,
         from_colorspace: str = "RGB",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._hold(children)
         self.from_colorspace = checked_space(from_colorspace)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.from_colorspace]
 
     def _lower(self) -> Description:
@@ -163,15 +164,15 @@ class MultiplyHueAndSaturation(WithHueAndSaturation):
 
     def __init__(
         self,
-        mul: Any = None,
-        mul_hue: Any = None,
-        mul_saturation: Any = None,
-        per_channel: Any = False,
+        mul: NumberArg | None = None,
+        mul_hue: NumberArg | None = None,
+        mul_saturation: NumberArg | None = None,
+        per_channel: ProbabilityArg = False,
         from_colorspace: str = "RGB",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         if mul is None and mul_hue is None and mul_saturation is None:
             mul_hue, mul_saturation = (0.5, 1.5), (0.0, 1.7)
@@ -193,12 +194,12 @@ class MultiplyHue(MultiplyHueAndSaturation):
 
     def __init__(
         self,
-        mul: Any = (-3.0, 3.0),
+        mul: NumberArg = (-3.0, 3.0),
         from_colorspace: str = "RGB",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(None, mul, None, False, from_colorspace, seed, name, random_state, deterministic)
 
@@ -208,12 +209,12 @@ class MultiplySaturation(MultiplyHueAndSaturation):
 
     def __init__(
         self,
-        mul: Any = (0.0, 3.0),
+        mul: NumberArg = (0.0, 3.0),
         from_colorspace: str = "RGB",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(None, None, mul, False, from_colorspace, seed, name, random_state, deterministic)
 
@@ -223,12 +224,12 @@ class RemoveSaturation(MultiplySaturation):
 
     def __init__(
         self,
-        mul: Any = 1,
+        mul: NumberArg = 1,
         from_colorspace: str = "RGB",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         left = iap.Subtract(1.0, iap.handle_continuous_param(mul, "mul", (0, 1)), elementwise=True)
         super().__init__(left, from_colorspace, seed, name, random_state, deterministic)

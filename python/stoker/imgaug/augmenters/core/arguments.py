@@ -5,24 +5,28 @@ from typing import Any
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.basics.arrays import Array
+from stoker.imgaug.basics.types import Array
 from stoker.imgaug.imgaug import ALL
+from stoker.imgaug.parameters.base import FillArg, OptionArg, PositionArg
 from stoker.imgaug.random.streams import RNG
+
+#: For each row, the attributes that stand for its draws; None if the augmenter has no `_draw_samples`.
+RowAttributes = list[dict[str, Any]] | None
 
 _ACROSS = {"left": 0.0, "center": 0.5, "right": 1.0}
 _DOWN = {"top": 0.0, "center": 0.5, "bottom": 1.0}
 _PAD_MODES = ("constant", "edge", "linear_ramp", "maximum", "mean", "median", "minimum", "reflect", "symmetric", "wrap")
 
 
-def handle_cval(cval: Any) -> iap.StochasticParameter:
+def handle_cval(cval: FillArg) -> iap.StochasticParameter:
     return iap.handle_continuous_param((0, 255) if isinstance(cval, str) and cval == ALL else cval, "cval")
 
 
-def handle_pad_mode(pad_mode: Any) -> iap.StochasticParameter:
+def handle_pad_mode(pad_mode: OptionArg) -> iap.StochasticParameter:
     return iap.handle_categorical_string_param(pad_mode, "pad_mode", _PAD_MODES)
 
 
-def handle_position(position: Any) -> Any:
+def handle_position(position: PositionArg) -> Any:
     """A parameter for x and one for y, from 0 to 1; or one parameter that is drawn for both."""
     if isinstance(position, iap.StochasticParameter):
         return position

@@ -2,11 +2,10 @@
 
 import functools
 import json
-from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, ClassVar, Final, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stoker._support import checks
 from stoker.errors import ArgumentError, ArgumentTypeError
@@ -23,17 +22,21 @@ from stoker.imgaug.augmentables.batches import (
 )
 from stoker.imgaug.augmenters.base import SuspiciousMultiImageShapeWarning
 from stoker.imgaug.augmenters.core import batch_streams, host
+from stoker.imgaug.augmenters.core.arguments import RowAttributes
 from stoker.imgaug.augmenters.core.by_column import ByColumn
 from stoker.imgaug.augmenters.core.compiled import CONVENTIONS, Compiled
 from stoker.imgaug.augmenters.core.tree import Test, Tree
 from stoker.imgaug.basics.deprecation import deprecated, warn, warn_deprecated
+from stoker.imgaug.basics.types import Array, Images
+from stoker.imgaug.hooks import Hooks, Parents
 from stoker.imgaug.multicore import Pool
 from stoker.imgaug.random import streams
+from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
 from stoker.program import watch
 from stoker.program.nodes import Description, some_of
 from stoker.program.tree import HostUse, Program
 
-DEPRECATED: Any = "deprecated"
+DEPRECATED: Final = "deprecated"
 
 _COLUMNS = {name: index for index, name in enumerate(NAMES)} | {"image": 0}
 _ENTRY_POINTS = ("augment_batch_", "_augment_batch_", "_draw_samples")
@@ -51,7 +54,11 @@ class Augmenter(Tree, ByColumn):
     _compiled_builtin: Compiled | None = None
 
     def __init__(
-        self, seed: Any = None, name: str | None = None, random_state: Any = DEPRECATED, deterministic: Any = DEPRECATED
+        self,
+        seed: Seed = None,
+        name: str | None = None,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         if name is not None and not isinstance(name, str):
             raise ArgumentTypeError(f"name must be text, not {name!r}")
@@ -61,7 +68,7 @@ class Augmenter(Tree, ByColumn):
             seed = random_state
         self.name = f"Unnamed{type(self).__name__}" if name is None else name
         self.deterministic = not isinstance(deterministic, str) and bool(deterministic)
-        self.random_state = streams.GLOBAL.derive_rng_() if self.deterministic and seed is None else seed
+        self.random_state = streams.GLOBAL.derive_rng_() if self.deterministic and seed is None else streams.RNG(seed)
         self.activated = True
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -76,7 +83,7 @@ class Augmenter(Tree, ByColumn):
         elif name in ("name", "activated", *_ENTRY_POINTS) or type(self)._lower is not Augmenter._lower:
             self._note_edit()
 
-    def augment(self, return_batch: bool = False, hooks: Any = None, **kwargs: Any) -> Any:
+    def augment(self, return_batch: bool = False, hooks: Hooks = None, **kwargs: Any) -> Any:
         """Augments `image` or `images`, and with them `heatmaps`, `segmentation_maps`, `keypoints`, `bounding_boxes`,
         `polygons` and `line_strings`.
 
@@ -104,7 +111,7 @@ class Augmenter(Tree, ByColumn):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.augment(*args, **kwargs)
 
-    def augment_image(self, image: Any, hooks: Any = None) -> Any:
+    def augment_image(self, image: Array, hooks: Hooks = None) -> Any:
         compiled = self._compile()
         if hooks is None and compiled.native:
             try:
@@ -113,34 +120,40 @@ class Augmenter(Tree, ByColumn):
                 raise compiled.titled(error) from None
         return self.augment_images([image], hooks=hooks)[0]
 
-    def augment_images(self, images: Any, parents: Any = None, hooks: Any = None) -> Any:
+    def augment_images(self, images: Images, parents: Parents | None = None, hooks: Hooks = None) -> Any:
         _warn_if_one_image(images)
         return self.augment_batch_(UnnormalizedBatch(images), parents=parents, hooks=hooks).images_aug
 
-    def augment_heatmaps(self, heatmaps: Any, parents: Any = None, hooks: Any = None) -> Any:
+    def augment_heatmaps(self, heatmaps: Any, parents: Parents | None = None, hooks: Hooks = None) -> Any:
         return self._augment_alone("heatmaps", heatmaps, parents, hooks)
 
-    def augment_segmentation_maps(self, segmaps: Any, parents: Any = None, hooks: Any = None) -> Any:
+    def augment_segmentation_maps(self, segmaps: Any, parents: Parents | None = None, hooks: Hooks = None) -> Any:
         return self._augment_alone("segmentation_maps", segmaps, parents, hooks)
 
-    def augment_keypoints(self, keypoints_on_images: Any, parents: Any = None, hooks: Any = None) -> Any:
+    def augment_keypoints(self, keypoints_on_images: Any, parents: Parents | None = None, hooks: Hooks = None) -> Any:
         return self._augment_alone("keypoints", keypoints_on_images, parents, hooks)
 
-    def augment_bounding_boxes(self, bounding_boxes_on_images: Any, parents: Any = None, hooks: Any = None) -> Any:
+    def augment_bounding_boxes(
+        self, bounding_boxes_on_images: Any, parents: Parents | None = None, hooks: Hooks = None
+    ) -> Any:
         return self._augment_alone("bounding_boxes", bounding_boxes_on_images, parents, hooks)
 
-    def augment_polygons(self, polygons_on_images: Any, parents: Any = None, hooks: Any = None) -> Any:
+    def augment_polygons(self, polygons_on_images: Any, parents: Parents | None = None, hooks: Hooks = None) -> Any:
         return self._augment_alone("polygons", polygons_on_images, parents, hooks)
 
-    def augment_line_strings(self, line_strings_on_images: Any, parents: Any = None, hooks: Any = None) -> Any:
+    def augment_line_strings(
+        self, line_strings_on_images: Any, parents: Parents | None = None, hooks: Hooks = None
+    ) -> Any:
         return self._augment_alone("line_strings", line_strings_on_images, parents, hooks)
 
-    def _augment_alone(self, name: str, labels: Any, parents: Any, hooks: Any) -> Any:
+    def _augment_alone(self, name: str, labels: Any, parents: Parents | None, hooks: Hooks) -> Any:
         return getattr(
             self.augment_batch_(UnnormalizedBatch(**{name: labels}), parents=parents, hooks=hooks), f"{name}_aug"
         )
 
-    def augment_batch_(self, batch: Any, parents: Any = None, hooks: Any = None) -> Any:
+    def augment_batch_(
+        self, batch: Batch | UnnormalizedBatch | WorkingBatch, parents: Parents | None = None, hooks: Hooks = None
+    ) -> Any:
         """Fills in `images_aug` and its kin, and returns the same batch."""
         compiled = self._compile()
         if isinstance(batch, WorkingBatch):
@@ -159,17 +172,17 @@ class Augmenter(Tree, ByColumn):
         return batch._fill(_forms.restored(results, inputs_of(batch)))
 
     @deprecated("augment_batch_")
-    def augment_batch(self, batch: Any, hooks: Any = None) -> Any:
+    def augment_batch(self, batch: Batch | UnnormalizedBatch | WorkingBatch, hooks: Hooks = None) -> Any:
         return self.augment_batch_(batch, hooks=hooks)
 
-    def augment_batches(self, batches: Any, hooks: Any = None, background: bool = False) -> Iterator[Any]:
+    def augment_batches(self, batches: Any, hooks: Hooks = None, background: bool = False) -> Iterator[Any]:
         """Yields an augmented copy of each batch. With `background`, a `Pool` works ahead of the caller."""
         return batch_streams.augment_batches(self, batches, hooks, background)
 
-    def pool(self, processes: int | None = None, maxtasksperchild: int | None = None, seed: Any = None) -> Pool:
+    def pool(self, processes: int | None = None, maxtasksperchild: int | None = None, seed: Seed = None) -> Pool:
         return Pool(self, processes, maxtasksperchild, seed)
 
-    def draw_grid(self, images: Any, rows: int, cols: int) -> NDArray[Any]:
+    def draw_grid(self, images: Images, rows: int, cols: int) -> Array:
         """`rows` x `cols` versions of each image; the images get the same draws, and lie beneath one another."""
         rows, cols = checks.whole_number(rows, "rows", 1), checks.whole_number(cols, "cols", 1)
         frozen = self if self.deterministic else self.to_deterministic()
@@ -178,7 +191,7 @@ class Augmenter(Tree, ByColumn):
         cells = [cell for row in range(rows) for drawn in versions for cell in drawn[row * cols : (row + 1) * cols]]
         return imgaug.draw_grid([cell.repeat(3, 2) if cell.shape[2] == 1 else cell for cell in cells], cols=cols)
 
-    def show_grid(self, images: Any, rows: int, cols: int) -> None:
+    def show_grid(self, images: Images, rows: int, cols: int) -> None:
         imgaug.imshow(self.draw_grid(images, rows, cols))
 
     def to_program(self) -> Program:
@@ -217,7 +230,7 @@ class Augmenter(Tree, ByColumn):
         result.remove_augmenters_(func)
         return result
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return []
 
     def __repr__(self) -> str:
@@ -229,7 +242,9 @@ class Augmenter(Tree, ByColumn):
             parts.append(f"children=[{', '.join(map(str, children))}]")
         return f"{type(self).__name__}({', '.join(parts)}, deterministic={self.deterministic})"
 
-    def _augment_batch_(self, batch: WorkingBatch, random_state: streams.RNG, parents: Any, hooks: Any) -> WorkingBatch:
+    def _augment_batch_(
+        self, batch: WorkingBatch, random_state: streams.RNG, parents: Parents, hooks: Hooks
+    ) -> WorkingBatch:
         if self._needs_python():
             return self._augment_columns_(batch, random_state, parents, hooks)
         if self._overrides("_draw_samples") and (edits := self._sampled_attributes(batch, random_state)) is not None:
@@ -241,7 +256,9 @@ class Augmenter(Tree, ByColumn):
             return batch
         return self._run_builtin(batch, random_state, parents, hooks)
 
-    def _run_builtin(self, batch: WorkingBatch, random_state: streams.RNG, parents: Any, hooks: Any) -> WorkingBatch:
+    def _run_builtin(
+        self, batch: WorkingBatch, random_state: streams.RNG, parents: Parents, hooks: Hooks
+    ) -> WorkingBatch:
         compiled = self._compiled_builtin
         if compiled is None or compiled.edits != watch.edits:
             compiled = self.__dict__["_compiled_builtin"] = Compiled(self, False, compiled)
@@ -249,7 +266,7 @@ class Augmenter(Tree, ByColumn):
         keys = [(0, *streams.RNG(random_state)._take(rows)), *compiled.keys(rows, root=False)]
         return host.run_builtin(self, compiled, keys, batch, parents, hooks)
 
-    def _sampled_attributes(self, batch: WorkingBatch, random_state: streams.RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: streams.RNG) -> RowAttributes:
         """Where imgaug has `_draw_samples`: calls it, and gives for each row the constants that it stands for."""
         if self._HIDES_SAMPLES:
             raise ArgumentTypeError(
@@ -280,7 +297,7 @@ class Augmenter(Tree, ByColumn):
         """Whether a built-in has a part in Python: `_masks` for a blend, and `_edit_labels` for any other."""
         return "never"
 
-    def _masks(self, batch: WorkingBatch, random_state: streams.RNG) -> list[NDArray[Any]]:
+    def _masks(self, batch: WorkingBatch, random_state: streams.RNG) -> list[Array]:
         raise NotImplementedError
 
     def _edit_labels(self, batch: WorkingBatch) -> WorkingBatch:
@@ -315,6 +332,10 @@ class Augmenter(Tree, ByColumn):
         return frozen
 
 
+#: One augmenter, several that run in their order, or None for none.
+Children = Augmenter | Iterable[Augmenter] | None
+
+
 def _naming_errors(constructor: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(constructor)
     def construct(self: Augmenter, *args: Any, **kwargs: Any) -> None:
@@ -345,7 +366,7 @@ def _columns_from(arguments: dict[str, Any], return_batch: Any) -> Columns:
     return tuple(columns)
 
 
-def _warn_if_one_image(images: Any) -> None:
+def _warn_if_one_image(images: Images) -> None:
     if isinstance(images, np.ndarray) and images.ndim == 3 and images.shape[2] in (1, 3):
         message = (
             f"images of shape {images.shape} count as {len(images)} grey images; if it is one image, pass image=..."
@@ -353,7 +374,7 @@ def _warn_if_one_image(images: Any) -> None:
         warn(message, SuspiciousMultiImageShapeWarning, stacklevel=4)
 
 
-def run_operation(node: Description, image: Any, title: str, seed: Any = 0) -> NDArray[Any]:
+def run_operation(node: Description, image: Array, title: str, seed: Seed = 0) -> Array:
     """One node on one image, for imgaug's helper functions. `title` names the function in errors."""
     program = Program(title, node, conventions=CONVENTIONS).native
     try:

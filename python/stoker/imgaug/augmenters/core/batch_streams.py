@@ -8,15 +8,16 @@ import numpy as np
 
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.augmentables import _forms
-from stoker.imgaug.augmentables.batches import Batch, UnnormalizedBatch, not_a_batch
+from stoker.imgaug.augmentables.batches import Batch, UnnormalizedBatch, WorkingBatch, not_a_batch
 from stoker.imgaug.basics.deprecation import warn_deprecated
+from stoker.imgaug.hooks import Hooks
 from stoker.imgaug.random import streams
 
 if TYPE_CHECKING:
     from stoker.imgaug.augmenters.core.augmenter import Augmenter
 
 
-def augment_batches(augmenter: "Augmenter", batches: Any, hooks: Any, background: bool) -> Iterator[Any]:
+def augment_batches(augmenter: "Augmenter", batches: Any, hooks: Hooks, background: bool) -> Iterator[Any]:
     if isinstance(batches, Batch | UnnormalizedBatch):
         batches = [batches]
     if not isinstance(batches, Iterable) or isinstance(batches, np.ndarray | str):
@@ -40,7 +41,7 @@ def augment_batches(augmenter: "Augmenter", batches: Any, hooks: Any, background
     return (batch if (name := bare.popleft()) is None else getattr(batch, f"{name}_aug") for batch in results)
 
 
-def _bare_column(batch: Any) -> str | None:
+def _bare_column(batch: WorkingBatch) -> str | None:
     """Old programs pass an array or a list in place of a batch."""
     if isinstance(batch, Batch | UnnormalizedBatch):
         return None

@@ -5,14 +5,21 @@ from typing import Any
 
 from stoker.imgaug.augmentables import utils
 from stoker.imgaug.augmentables.batches import WorkingBatch
-from stoker.imgaug.augmentables.polys import recover_psois_
+from stoker.imgaug.augmentables.bbs import BoundingBoxesOnImage
+from stoker.imgaug.augmentables.heatmaps import HeatmapsOnImage
+from stoker.imgaug.augmentables.kps import KeypointsOnImage
+from stoker.imgaug.augmentables.lines import LineStringsOnImage
+from stoker.imgaug.augmentables.polys import PolygonsOnImage, recover_psois_
+from stoker.imgaug.augmentables.segmaps import SegmentationMapsOnImage
+from stoker.imgaug.basics.types import MutableImages
+from stoker.imgaug.hooks import Hooks, Parents
 from stoker.imgaug.random.streams import RNG
 
 
 class ByColumn:
     """Each method gets a column that it may change, and returns the result. All get the same draws."""
 
-    def _augment_columns_(self, batch: WorkingBatch, random_state: RNG, parents: Any, hooks: Any) -> WorkingBatch:
+    def _augment_columns_(self, batch: WorkingBatch, random_state: RNG, parents: Parents, hooks: Hooks) -> WorkingBatch:
         seed, start = random_state._take(0)
         end = start
         for name, value, _ in batch.columns:
@@ -26,49 +33,59 @@ class ByColumn:
     def _checked_result(self, name: str, result: Any) -> Any:
         raise NotImplementedError
 
-    def _augment_images(self, images: Any, random_state: RNG, parents: Any, hooks: Any) -> Any:
+    def _augment_images(self, images: MutableImages, random_state: RNG, parents: Parents, hooks: Hooks) -> Any:
         return images
 
-    def _augment_heatmaps(self, heatmaps: Any, random_state: RNG, parents: Any, hooks: Any) -> Any:
+    def _augment_heatmaps(
+        self, heatmaps: list[HeatmapsOnImage], random_state: RNG, parents: Parents, hooks: Hooks
+    ) -> list[HeatmapsOnImage]:
         return heatmaps
 
-    def _augment_segmentation_maps(self, segmaps: Any, random_state: RNG, parents: Any, hooks: Any) -> Any:
+    def _augment_segmentation_maps(
+        self, segmaps: list[SegmentationMapsOnImage], random_state: RNG, parents: Parents, hooks: Hooks
+    ) -> list[SegmentationMapsOnImage]:
         return segmaps
 
-    def _augment_keypoints(self, keypoints_on_images: Any, random_state: RNG, parents: Any, hooks: Any) -> Any:
+    def _augment_keypoints(
+        self, keypoints_on_images: list[KeypointsOnImage], random_state: RNG, parents: Parents, hooks: Hooks
+    ) -> list[KeypointsOnImage]:
         return keypoints_on_images
 
     def _augment_bounding_boxes(
-        self, bounding_boxes_on_images: Any, random_state: RNG, parents: Any, hooks: Any
-    ) -> Any:
+        self, bounding_boxes_on_images: list[BoundingBoxesOnImage], random_state: RNG, parents: Parents, hooks: Hooks
+    ) -> list[BoundingBoxesOnImage]:
         return bounding_boxes_on_images
 
-    def _augment_polygons(self, polygons_on_images: Any, random_state: RNG, parents: Any, hooks: Any) -> Any:
+    def _augment_polygons(
+        self, polygons_on_images: list[PolygonsOnImage], random_state: RNG, parents: Parents, hooks: Hooks
+    ) -> list[PolygonsOnImage]:
         return polygons_on_images
 
-    def _augment_line_strings(self, line_strings_on_images: Any, random_state: RNG, parents: Any, hooks: Any) -> Any:
+    def _augment_line_strings(
+        self, line_strings_on_images: list[LineStringsOnImage], random_state: RNG, parents: Parents, hooks: Hooks
+    ) -> list[LineStringsOnImage]:
         return line_strings_on_images
 
     def _augment_bounding_boxes_as_keypoints(
-        self, bounding_boxes_on_images: Any, random_state: RNG, parents: Any, hooks: Any
+        self, bounding_boxes_on_images: Any, random_state: RNG, parents: Parents, hooks: Hooks
     ) -> Any:
         return self._augment_cbaois_as_keypoints(bounding_boxes_on_images, random_state, parents, hooks)
 
     def _augment_line_strings_as_keypoints(
-        self, line_strings_on_images: Any, random_state: RNG, parents: Any, hooks: Any
+        self, line_strings_on_images: Any, random_state: RNG, parents: Parents, hooks: Hooks
     ) -> Any:
         return self._augment_cbaois_as_keypoints(line_strings_on_images, random_state, parents, hooks)
 
     def _augment_polygons_as_keypoints(
-        self, polygons_on_images: Any, random_state: RNG, parents: Any, hooks: Any, recoverer: Any = None
+        self, polygons_on_images: Any, random_state: RNG, parents: Parents, hooks: Hooks, recoverer: Any = None
     ) -> Any:
         move = self._moving_keypoints(random_state, parents, hooks)
         return self._apply_to_polygons_as_keypoints(polygons_on_images, move, recoverer, random_state)
 
-    def _augment_cbaois_as_keypoints(self, cbaois: Any, random_state: RNG, parents: Any, hooks: Any) -> Any:
+    def _augment_cbaois_as_keypoints(self, cbaois: Any, random_state: RNG, parents: Parents, hooks: Hooks) -> Any:
         return self._apply_to_cbaois_as_keypoints(cbaois, self._moving_keypoints(random_state, parents, hooks))
 
-    def _moving_keypoints(self, random_state: RNG, parents: Any, hooks: Any) -> Callable[[Any], Any]:
+    def _moving_keypoints(self, random_state: RNG, parents: Parents, hooks: Hooks) -> Callable[[Any], Any]:
         return lambda corners: self._augment_keypoints(corners, random_state=random_state, parents=parents, hooks=hooks)
 
     @classmethod

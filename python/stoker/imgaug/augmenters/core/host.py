@@ -11,19 +11,20 @@ from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.augmentables import _forms
 from stoker.imgaug.augmentables.batches import WorkingBatch, columns_of
 from stoker.imgaug.augmenters.core.compiled import Child, Compiled
-from stoker.imgaug.hooks import HooksImages
+from stoker.imgaug.hooks import Hooks, Parents
 from stoker.imgaug.random import streams
 from stoker.program.tree import Keys
 
 if TYPE_CHECKING:
     from stoker.imgaug.augmenters.core.augmenter import Augmenter
 
-Parents = list["Augmenter"]
 #: The columns that hooks keep from an augmenter, by name.
 Withheld = list[tuple[str, Any]]
 
 
-def run_on_copy(augmenter: "Augmenter", columns: _forms.Columns, parents: Any, hooks: Any) -> _forms.Columns:
+def run_on_copy(
+    augmenter: "Augmenter", columns: _forms.Columns, parents: Parents | None, hooks: Hooks
+) -> _forms.Columns:
     """Users' code may change what it is given, so it gets copies, and images with an axis for channels."""
     compiled = augmenter._compile()
     try:
@@ -49,7 +50,7 @@ def run(
     keys: Keys,
     batch: WorkingBatch,
     parents: Parents | None,
-    hooks: HooksImages | None,
+    hooks: Hooks,
 ) -> WorkingBatch:
     parents = parents or []
     withheld = _before(augmenter, batch, parents, hooks)
@@ -66,7 +67,7 @@ def run_builtin(
     keys: Keys,
     batch: WorkingBatch,
     parents: Parents | None,
-    hooks: HooksImages | None,
+    hooks: Hooks,
 ) -> WorkingBatch:
     """Changes `batch` in place. The caller has asked the hooks about this augmenter, but not about its children."""
     host = _Host(Child(augmenter, compiled), parents or [], hooks)
@@ -74,7 +75,7 @@ def run_builtin(
     return batch
 
 
-def _before(augmenter: "Augmenter", batch: WorkingBatch, parents: Parents, hooks: HooksImages | None) -> Withheld:
+def _before(augmenter: "Augmenter", batch: WorkingBatch, parents: Parents, hooks: Hooks) -> Withheld:
     if hooks is not None:
         _process(batch, hooks.preprocess, augmenter, parents)
     # imgaug does not ask hooks about an augmenter that is switched off.
@@ -86,7 +87,7 @@ def _before(augmenter: "Augmenter", batch: WorkingBatch, parents: Parents, hooks
 
 
 def _after(
-    augmenter: "Augmenter", batch: WorkingBatch, parents: Parents, hooks: HooksImages | None, withheld: Withheld
+    augmenter: "Augmenter", batch: WorkingBatch, parents: Parents, hooks: Hooks, withheld: Withheld
 ) -> WorkingBatch:
     batch.invert_apply_propagation_hooks_(withheld)
     if hooks is not None:
@@ -94,19 +95,21 @@ def _after(
     return batch
 
 
-def _process(batch: WorkingBatch, hook: Any, augmenter: "Augmenter", parents: Any) -> None:
+def _process(batch: WorkingBatch, hook: Any, augmenter: "Augmenter", parents: Parents) -> None:
     for name, value, _ in batch.columns:
         if (result := hook(value, augmenter=augmenter, parents=parents)) is None:
             raise ArgumentTypeError(f"{augmenter._title()}: a preprocessor or postprocessor must return the {name}")
         setattr(batch, name, result)
 
 
-def _run_in_python(augmenter: "Augmenter", keys: Keys, batch: WorkingBatch, parents: Any, hooks: Any) -> WorkingBatch:
+def _run_in_python(
+    augmenter: "Augmenter", keys: Keys, batch: WorkingBatch, parents: Parents, hooks: Hooks
+) -> WorkingBatch:
     # It gets a generator to itself, since the code may draw any number of times.
     _, seed, position = keys[0]
     rows, names, whole = batch.nb_rows, batch.get_column_names(), batch._part is None
     rng = streams.derived(seed, position + batch._rows()[0][0])
-    with streams.covering(rng, own=augmenter.random_state):
+    with streams.covering(rng, replacing=augmenter.random_state):
         result = augmenter._augment_batch_(batch, random_state=rng, parents=parents, hooks=hooks)
     if not isinstance(result, WorkingBatch):
         raise ArgumentTypeError(
@@ -134,7 +137,7 @@ class _Visit(NamedTuple):
 class _Host:
     """A `stoker.program.Host` whose rows are imgaug's batches."""
 
-    def __init__(self, root: Child, parents: Parents, hooks: HooksImages | None) -> None:
+    def __init__(self, root: Child, parents: Parents, hooks: Hooks) -> None:
         self._root, self._parents, self._hooks, self.watches_every_node = root, parents, hooks, hooks is not None
         self._path: list[_Visit] = []
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug.augmenters.core.augmenter import Augmenter, run_operation
-from stoker.imgaug.basics.arrays import Array, checked_image, checked_number
+from stoker.imgaug.basics.arrays import checked_image, checked_number
+from stoker.imgaug.basics.types import Array, Images
 from stoker.imgaug.parameters import StochasticParameter
 from stoker.imgaug.parameters.base import lower
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
@@ -32,7 +33,7 @@ def written_back(result: Array, image: Array) -> Array:
     return image
 
 
-def for_each(value: Any, images: Any, name: str) -> list[Any]:
+def for_each(value: Any, images: Images, name: str) -> list[Any]:
     """An argument for each image, from one for all or from as many as there are images."""
     values = [value] * len(images) if isinstance(value, str) or not np.iterable(value) else list(value)
     if len(values) != len(images):

@@ -9,6 +9,7 @@ from stoker._support import checks
 from stoker.errors import ArgumentError
 from stoker.imgaug.basics.deprecation import deprecated, warn
 from stoker.imgaug.random import streams
+from stoker.imgaug.random.streams import Seed
 from stoker.program import watch
 
 #: Gets an augmenter and its parents.
@@ -86,27 +87,27 @@ class Tree(watch.Watched):
         return [self._to_deterministic() for _ in range(checks.whole_number(n, "n", 1))]
 
     def _to_deterministic(self) -> Self:
-        own = self.random_state
+        generator = self.random_state
         frozen = type(self).__new__(type(self))
-        frozen.__dict__.update(self._attributes(), random_state=own.derive_rng_(), deterministic=True)
+        frozen.__dict__.update(self._attributes(), random_state=generator.derive_rng_(), deterministic=True)
         if children := self._children():
-            with streams.covering(own):
+            with streams.covering(generator):
                 frozen._adopt([None if child is None else child.to_deterministic() for child in children])
         return frozen
 
-    def seed_(self, entropy: Any = None, deterministic_too: bool = False) -> None:
+    def seed_(self, entropy: Seed = None, deterministic_too: bool = False) -> None:
         """Gives this augmenter and all below it new sources, derived from `entropy`."""
         source = streams.RNG(entropy)
-        own = source.derive_rng_() if isinstance(source, streams.Unseeded) else source.copy()
+        generator = source.derive_rng_() if isinstance(source, streams.Unseeded) else source.copy()
         if deterministic_too or not self.deterministic:
-            self.random_state = own
-        # Apart from `own`, whose positions also stand for seeds.
-        seeds = streams.derived(*own.copy().derive_rng_()._take(0))
+            self.random_state = generator
+        # Apart from `generator`, whose positions also stand for seeds.
+        seeds = streams.derived(*generator.copy().derive_rng_()._take(0))
         for child in self._listed_children():
             child.seed_(seeds.derive_rng_(), deterministic_too)
 
     @deprecated("seed_")
-    def reseed(self, random_state: Any = None, deterministic_too: bool = False) -> None:
+    def reseed(self, random_state: Seed = None, deterministic_too: bool = False) -> None:
         self.seed_(random_state, deterministic_too)
 
     def localize_random_state(self, recursive: bool = True) -> Self:
@@ -160,8 +161,8 @@ class Tree(watch.Watched):
                 raise ArgumentError(
                     f"{match.name} draws from the global source; call localize_random_state_() on it first"
                 )
-        for own, match in pairs:
-            own.random_state = match.random_state.copy()
+        for member, match in pairs:
+            member.random_state = match.random_state.copy()
             if copy_determinism:
-                own.deterministic = match.deterministic
+                member.deterministic = match.deterministic
         return self

@@ -10,17 +10,20 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmenters.core.arguments import RowAttributes
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED
 from stoker.imgaug.augmenters.geometric.warps import (
     Warp,
     resampling_of,
 )
 from stoker.imgaug.basics.deprecation import warn_deprecated
+from stoker.imgaug.basics.types import ShapeLike
 from stoker.imgaug.imgaug import is_single_number
 from stoker.imgaug.parameters import StochasticParameter
-from stoker.imgaug.parameters.base import lower_pair
+from stoker.imgaug.parameters.base import FillArg, NumberArg, OptionArg, PerAxisArg, lower_pair
 from stoker.imgaug.parameters.simple import lower_number
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = ["Affine", "AffineCv2", "Rotate", "ScaleX", "ScaleY", "ShearX", "ShearY", "TranslateX", "TranslateY"]
@@ -62,7 +65,7 @@ class _AffineSamplingResult:
             "shear": shear,
         }
 
-    def get_affine_parameters(self, idx: int, arr_shape: Any, image_shape: Any) -> dict[str, Any]:
+    def get_affine_parameters(self, idx: int, arr_shape: ShapeLike, image_shape: ShapeLike) -> dict[str, Any]:
         found = {"rotate_deg": self.rotate[idx]}
         for index, axis in enumerate("xy"):
             unit = arr_shape[1 - index] / (1 if self.translate_mode == "percent" else image_shape[1 - index])
@@ -71,7 +74,7 @@ class _AffineSamplingResult:
         return found | {name[:-3] + "rad": np.deg2rad(value) for name, value in found.items() if name.endswith("deg")}
 
     def to_matrix(
-        self, idx: int, arr_shape: Any, image_shape: Any, fit_output: bool, shift_add: Any = (0.5, 0.5)
+        self, idx: int, arr_shape: ShapeLike, image_shape: ShapeLike, fit_output: bool, shift_add: Any = (0.5, 0.5)
     ) -> tuple[Any, Any]:
         """An object whose `params` is the 3 x 3 matrix, and the output's shape. The origin is at `shift_add`."""
         found, fixed = self.get_affine_parameters(idx, arr_shape, image_shape), Affine(rotate=0, fit_output=fit_output)
@@ -82,7 +85,9 @@ class _AffineSamplingResult:
         matrix[:2, 2] += (matrix[:2, :2] - np.eye(2)) @ shift_add[::-1]
         return SimpleNamespace(params=matrix), shape
 
-    def to_matrix_cba(self, idx: int, arr_shape: Any, fit_output: bool, shift_add: Any = (0.0, 0.0)) -> tuple[Any, Any]:
+    def to_matrix_cba(
+        self, idx: int, arr_shape: ShapeLike, fit_output: bool, shift_add: Any = (0.0, 0.0)
+    ) -> tuple[Any, Any]:
         return self.to_matrix(idx, arr_shape, arr_shape, fit_output, shift_add)
 
 
@@ -96,20 +101,20 @@ class Affine(Warp):
 
     def __init__(
         self,
-        scale: Any = None,
-        translate_percent: Any = None,
-        translate_px: Any = None,
-        rotate: Any = None,
-        shear: Any = None,
-        order: Any = 1,
-        cval: Any = 0,
-        mode: Any = "constant",
+        scale: PerAxisArg | None = None,
+        translate_percent: PerAxisArg | None = None,
+        translate_px: PerAxisArg | None = None,
+        rotate: NumberArg | None = None,
+        shear: PerAxisArg | None = None,
+        order: OptionArg = 1,
+        cval: FillArg = 0,
+        mode: OptionArg = "constant",
         fit_output: bool = False,
         backend: str = "auto",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         if all(value is None for value in (scale, translate_percent, translate_px, rotate, shear)):
@@ -144,7 +149,7 @@ class Affine(Warp):
         self.fit_output = fit_output
         self.backend = backend
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [
             self.scale,
             self.translate,
@@ -178,7 +183,7 @@ class Affine(Warp):
         geometry = pair(self.scale), pair(self.translate[:2]), self.translate[2], pair(self.rotate)[0], pair(self.shear)
         return _AffineSamplingResult(*geometry, **self._draw_resampling((nb_samples, 3), random_state))
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         samples = self._draw_samples(batch.nb_rows, random_state)
         return [samples._geometry_of(row) | resampling_of(samples, row) for row in range(batch.nb_rows)]
 
@@ -188,16 +193,16 @@ class ScaleX(Affine):
 
     def __init__(
         self,
-        scale: Any = (0.5, 1.5),
-        order: Any = 1,
-        cval: Any = 0,
-        mode: Any = "constant",
+        scale: NumberArg = (0.5, 1.5),
+        order: OptionArg = 1,
+        cval: FillArg = 0,
+        mode: OptionArg = "constant",
         fit_output: bool = False,
         backend: str = "auto",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             {"x": scale},
@@ -222,17 +227,17 @@ class TranslateX(Affine):
 
     def __init__(
         self,
-        percent: Any = None,
-        px: Any = None,
-        order: Any = 1,
-        cval: Any = 0,
-        mode: Any = "constant",
+        percent: NumberArg | None = None,
+        px: NumberArg | None = None,
+        order: OptionArg = 1,
+        cval: FillArg = 0,
+        mode: OptionArg = "constant",
         fit_output: bool = False,
         backend: str = "auto",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             None,
@@ -256,16 +261,16 @@ class ShearX(Affine):
 
     def __init__(
         self,
-        shear: Any = (-30, 30),
-        order: Any = 1,
-        cval: Any = 0,
-        mode: Any = "constant",
+        shear: NumberArg = (-30, 30),
+        order: OptionArg = 1,
+        cval: FillArg = 0,
+        mode: OptionArg = "constant",
         fit_output: bool = False,
         backend: str = "auto",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             None,
@@ -290,16 +295,16 @@ class ScaleY(Affine):
 
     def __init__(
         self,
-        scale: Any = (0.5, 1.5),
-        order: Any = 1,
-        cval: Any = 0,
-        mode: Any = "constant",
+        scale: NumberArg = (0.5, 1.5),
+        order: OptionArg = 1,
+        cval: FillArg = 0,
+        mode: OptionArg = "constant",
         fit_output: bool = False,
         backend: str = "auto",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             {"y": scale},
@@ -324,17 +329,17 @@ class TranslateY(Affine):
 
     def __init__(
         self,
-        percent: Any = None,
-        px: Any = None,
-        order: Any = 1,
-        cval: Any = 0,
-        mode: Any = "constant",
+        percent: NumberArg | None = None,
+        px: NumberArg | None = None,
+        order: OptionArg = 1,
+        cval: FillArg = 0,
+        mode: OptionArg = "constant",
         fit_output: bool = False,
         backend: str = "auto",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             None,
@@ -358,16 +363,16 @@ class ShearY(Affine):
 
     def __init__(
         self,
-        shear: Any = (-30, 30),
-        order: Any = 1,
-        cval: Any = 0,
-        mode: Any = "constant",
+        shear: NumberArg = (-30, 30),
+        order: OptionArg = 1,
+        cval: FillArg = 0,
+        mode: OptionArg = "constant",
         fit_output: bool = False,
         backend: str = "auto",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             None,
@@ -392,16 +397,16 @@ class Rotate(Affine):
 
     def __init__(
         self,
-        rotate: Any = (-30, 30),
-        order: Any = 1,
-        cval: Any = 0,
-        mode: Any = "constant",
+        rotate: NumberArg = (-30, 30),
+        order: OptionArg = 1,
+        cval: FillArg = 0,
+        mode: OptionArg = "constant",
         fit_output: bool = False,
         backend: str = "auto",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             None,
@@ -431,18 +436,18 @@ class AffineCv2(Affine):
 
     def __init__(
         self,
-        scale: Any = 1.0,
-        translate_percent: Any = None,
-        translate_px: Any = None,
-        rotate: Any = 0.0,
-        shear: Any = 0.0,
-        order: Any = 1,
-        cval: Any = 0,
-        mode: Any = 0,
-        seed: Any = None,
+        scale: PerAxisArg = 1.0,
+        translate_percent: PerAxisArg | None = None,
+        translate_px: PerAxisArg | None = None,
+        rotate: NumberArg = 0.0,
+        shear: NumberArg = 0.0,
+        order: OptionArg = 1,
+        cval: FillArg = 0,
+        mode: OptionArg = 0,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         warn_deprecated("`AffineCv2` is deprecated. Use `Affine` instead.", stacklevel=4)
         super().__init__(

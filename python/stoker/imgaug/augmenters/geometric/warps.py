@@ -11,15 +11,16 @@ from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmentables.polys import _ConcavePolygonRecoverer
-from stoker.imgaug.augmenters.core.arguments import by_row, handle_cval
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
+from stoker.imgaug.augmenters.core.arguments import RowAttributes, by_row, handle_cval
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, Children, run_operation
 from stoker.imgaug.augmenters.meta.wrappers import Wrapper
-from stoker.imgaug.basics.arrays import Array, checked_array, checked_image
+from stoker.imgaug.basics.arrays import checked_array, checked_image
+from stoker.imgaug.basics.types import Array, ShapeLike
 from stoker.imgaug.imgaug import ALL
 from stoker.imgaug.parameters import StochasticParameter
-from stoker.imgaug.parameters.base import lower
+from stoker.imgaug.parameters.base import FillArg, IntegerArg, NumberArg, OptionArg, lower
 from stoker.imgaug.parameters.simple import lower_number
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, around, operation
 
 __all__ = [
@@ -39,7 +40,12 @@ _MODES = ("constant", "edge", "symmetric", "reflect", "wrap")
 
 class Warp(Augmenter):
     def _set_resampling(
-        self, order: Any, cval: Any, mode: Any, all_orders: tuple[int, ...] = (0, 1, 3, 4, 5), modes: Any = _MODES
+        self,
+        order: OptionArg,
+        cval: FillArg,
+        mode: Any,
+        all_orders: tuple[int, ...] = (0, 1, 3, 4, 5),
+        modes: Any = _MODES,
     ) -> None:
         order = list(all_orders) if isinstance(order, str) and order == ALL else order
         self.order = iap.handle_discrete_param(order, "order", (0, 5), allow_floats=False)
@@ -71,18 +77,18 @@ class PiecewiseAffine(Warp):
 
     def __init__(
         self,
-        scale: Any = (0.0, 0.04),
-        nb_rows: Any = (2, 4),
-        nb_cols: Any = (2, 4),
-        order: Any = 1,
-        cval: Any = 0,
-        mode: Any = "constant",
+        scale: NumberArg = (0.0, 0.04),
+        nb_rows: IntegerArg = (2, 4),
+        nb_cols: IntegerArg = (2, 4),
+        order: OptionArg = 1,
+        cval: FillArg = 0,
+        mode: OptionArg = "constant",
         absolute_scale: bool = False,
         polygon_recoverer: Any = None,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.scale = iap.handle_continuous_param(scale, "scale", (0, None))
@@ -93,7 +99,7 @@ class PiecewiseAffine(Warp):
         self.absolute_scale = absolute_scale
         self.polygon_recoverer = _recoverer(polygon_recoverer)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.scale, self.nb_rows, self.nb_cols, self.order, self.cval, self.mode, self.absolute_scale]
 
     def _lower(self) -> Description:
@@ -113,7 +119,7 @@ class PiecewiseAffine(Warp):
             nb_rows=rows, nb_cols=columns, jitter=jitter, **self._draw_resampling((nb_images,), random_state)
         )
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         samples = self._draw_samples(batch.nb_rows, random_state)
         grids = enumerate(zip(samples.nb_rows, samples.nb_cols, samples.jitter, strict=True))
         return [
@@ -137,16 +143,16 @@ class PerspectiveTransform(Warp):
 
     def __init__(
         self,
-        scale: Any = (0.0, 0.06),
-        cval: Any = 0,
-        mode: Any = "constant",
+        scale: NumberArg = (0.0, 0.06),
+        cval: FillArg = 0,
+        mode: OptionArg = "constant",
         keep_size: bool = True,
         fit_output: bool = False,
         polygon_recoverer: Any = "auto",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.scale = iap.handle_continuous_param(scale, "scale", (0, None))
@@ -156,7 +162,7 @@ class PerspectiveTransform(Warp):
         self.keep_size, self.fit_output = keep_size, fit_output
         self.polygon_recoverer = _recoverer(polygon_recoverer)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.jitter, self.keep_size, self.cval, self.mode, self.fit_output]
 
     def _lower(self) -> Description:
@@ -174,16 +180,16 @@ class ElasticTransformation(Warp):
 
     def __init__(
         self,
-        alpha: Any = (0.0, 40.0),
-        sigma: Any = (4.0, 8.0),
-        order: Any = 3,
-        cval: Any = 0,
-        mode: Any = "constant",
+        alpha: NumberArg = (0.0, 40.0),
+        sigma: NumberArg = (4.0, 8.0),
+        order: OptionArg = 3,
+        cval: FillArg = 0,
+        mode: OptionArg = "constant",
         polygon_recoverer: Any = "auto",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.alpha = iap.handle_continuous_param(alpha, "alpha", (0, None))
@@ -191,7 +197,7 @@ class ElasticTransformation(Warp):
         self._set_resampling(order, cval, mode, (0, 1, 2, 3, 4, 5), ("constant", "nearest", "reflect", "wrap"))
         self.polygon_recoverer = _recoverer(polygon_recoverer)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.alpha, self.sigma, self.order, self.cval, self.mode]
 
     def _lower(self) -> Description:
@@ -208,7 +214,7 @@ class ElasticTransformation(Warp):
             **{f"{name}s": getattr(self, name).draw_samples(nb_images, random_state) for name in names}
         )
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         drawn = self._draw_samples(batch.nb_rows, random_state)
         return by_row(alpha=drawn.alphas, sigma=drawn.sigmas, order=drawn.orders, cval=drawn.cvals, mode=drawn.modes)
 
@@ -218,12 +224,12 @@ class Rot90(Augmenter):
 
     def __init__(
         self,
-        k: Any = 1,
+        k: IntegerArg = 1,
         keep_size: bool = True,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.k = iap.handle_discrete_param(
@@ -231,7 +237,7 @@ class Rot90(Augmenter):
         )
         self.keep_size = keep_size
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.k, self.keep_size]
 
     def _lower(self) -> Description:
@@ -242,7 +248,7 @@ class Rot90(Augmenter):
     def _draw_samples(self, nb_images: int, random_state: RNG) -> Any:
         return self.k.draw_samples(nb_images, random_state)
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         return [{"k": k} for k in self._draw_samples(batch.nb_rows, random_state)]
 
 
@@ -253,14 +259,14 @@ class Jigsaw(Augmenter):
 
     def __init__(
         self,
-        nb_rows: Any = (3, 10),
-        nb_cols: Any = (3, 10),
-        max_steps: Any = 1,
+        nb_rows: IntegerArg = (3, 10),
+        nb_cols: IntegerArg = (3, 10),
+        max_steps: IntegerArg = 1,
         allow_pad: bool = True,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.nb_rows = iap.handle_discrete_param(nb_rows, "nb_rows", (1, None), allow_floats=False)
@@ -268,7 +274,7 @@ class Jigsaw(Augmenter):
         self.max_steps = iap.handle_discrete_param(max_steps, "max_steps", (0, None), allow_floats=False)
         self.allow_pad = allow_pad
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.nb_rows, self.nb_cols, self.max_steps, self.allow_pad]
 
     def _lower(self, diagonal: bool = False) -> Description:
@@ -282,7 +288,9 @@ class Jigsaw(Augmenter):
         )
 
 
-def generate_jigsaw_destinations(nb_rows: int, nb_cols: int, max_steps: int, seed: Any, connectivity: int = 4) -> Array:
+def generate_jigsaw_destinations(
+    nb_rows: int, nb_cols: int, max_steps: int, seed: Seed, connectivity: int = 4
+) -> Array:
     """For each cell, the number of the cell that it moves to."""
     if connectivity not in (4, 8):
         raise ArgumentError(f"connectivity must be 4 or 8, not {connectivity!r}")
@@ -314,7 +322,7 @@ def apply_jigsaw(arr: Array, destinations: Array) -> Array:
     return moved.reshape(arr.shape)
 
 
-def apply_jigsaw_to_coords(coords: Array, destinations: Array, image_shape: Any) -> Array:
+def apply_jigsaw_to_coords(coords: Array, destinations: Array, image_shape: ShapeLike) -> Array:
     moved, cell = np.array(coords), np.array(_cell_size(image_shape, destinations)[::-1])
     inside = ((moved >= 0) & (moved < image_shape[1::-1])).all(axis=1)
     places = (moved[inside] // cell).astype(int)
@@ -332,11 +340,11 @@ class WithPolarWarping(Wrapper):
 
     def __init__(
         self,
-        children: Any,
-        seed: Any = None,
+        children: Children,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._hold(children)

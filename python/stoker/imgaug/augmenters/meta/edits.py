@@ -11,9 +11,11 @@ from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.meta.wrappers import channel_list
 from stoker.imgaug.basics.deprecation import deprecated
+from stoker.imgaug.basics.types import Array, Images
 from stoker.imgaug.imgaug import ALL
-from stoker.imgaug.parameters.base import checked
+from stoker.imgaug.parameters.base import NumberArg, ProbabilityArg, checked
 from stoker.imgaug.parameters.simple import lower_probability
+from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation, some_of
 from stoker.program.tree import HostUse
 
@@ -44,7 +46,7 @@ def invert_reduce_to_nonempty(objs: Sequence[Any], ids: Sequence[int], objs_redu
     return [replacements.get(place, labels) for place, labels in enumerate(objs)]
 
 
-def estimate_max_number_of_channels(images: Any) -> int | None:
+def estimate_max_number_of_channels(images: Images) -> int | None:
     if isinstance(images, np.ndarray):
         return int((*images.shape, 1)[3])
     return max(((*image.shape, 1)[2] for image in images), default=None)
@@ -55,14 +57,14 @@ def copy_arrays(arrays: Any) -> Any:
 
 
 @deprecated("dtypes.clip_")
-def clip_augmented_images_(images: Any, min_value: Any, max_value: Any) -> Any:
+def clip_augmented_images_(images: Images, min_value: Any, max_value: Any) -> Any:
     for image in images:
         np.clip(image, min_value, max_value, out=image)
     return images
 
 
 @deprecated("dtypes.clip_")
-def clip_augmented_images(images: Any, min_value: Any, max_value: Any) -> Any:
+def clip_augmented_images(images: Images, min_value: Any, max_value: Any) -> Any:
     return (
         images.clip(min_value, max_value)
         if isinstance(images, np.ndarray)
@@ -71,21 +73,21 @@ def clip_augmented_images(images: Any, min_value: Any, max_value: Any) -> Any:
 
 
 @deprecated("dtypes.clip_")
-def clip_augmented_image_(image: Any, min_value: Any, max_value: Any) -> Any:
+def clip_augmented_image_(image: Array, min_value: Any, max_value: Any) -> Any:
     return np.clip(image, min_value, max_value, out=image)
 
 
 @deprecated("dtypes.clip_")
-def clip_augmented_image(image: Any, min_value: Any, max_value: Any) -> Any:
+def clip_augmented_image(image: Array, min_value: Any, max_value: Any) -> Any:
     return np.clip(image, min_value, max_value)
 
 
-def _shuffling(p: Any, channels: Any) -> Description:
+def _shuffling(p: NumberArg, channels: Any) -> Description:
     chosen = channel_list(None if isinstance(channels, str) and channels == ALL else channels)
     return operation("shuffle_channels", p=lower_probability(p, "p"), channels=chosen)
 
 
-def shuffle_channels(image: Any, random_state: Any, channels: Any = None) -> Any:
+def shuffle_channels(image: Array, random_state: Seed, channels: Any = None) -> Any:
     return run_operation(_shuffling(1, channels), image, "shuffle_channels", random_state)
 
 
@@ -94,19 +96,19 @@ class ChannelShuffle(Augmenter):
 
     def __init__(
         self,
-        p: Any = 1.0,
-        channels: Any = None,
-        seed: Any = None,
+        p: ProbabilityArg = 1.0,
+        channels: int | Sequence[int] | str | None = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.p = iap.handle_probability_param(p, "p")
         self.channels = channels
         self._lower()
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.p, self.channels]
 
     def _lower(self) -> Description:
@@ -135,15 +137,15 @@ class RemoveCBAsByOutOfImageFraction(_LabelEdit):
     def __init__(
         self,
         fraction: float,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.fraction = checked(fraction, "fraction")
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.fraction]
 
     def _lower(self) -> Description:

@@ -10,7 +10,8 @@ from stoker.imgaug.augmentables.bbs import BoundingBoxesOnImage
 from stoker.imgaug.augmentables.polys import _ConcavePolygonRecoverer
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
 from stoker.imgaug.basics.predicates import is_single_integer
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.hooks import Hooks, Parents
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 
 __all__ = ["AssertLambda", "AssertShape", "Lambda"]
 
@@ -18,7 +19,7 @@ Function = Callable[[Any, RNG, Any, Any], Any]
 
 
 def _calling(name: str) -> Any:
-    def augment(self: "Lambda", entries: Any, random_state: RNG, parents: Any, hooks: Any) -> Any:
+    def augment(self: "Lambda", entries: Any, random_state: RNG, parents: Parents, hooks: Hooks) -> Any:
         function = getattr(self, f"func_{name}")
         if function is None or (isinstance(function, str) and self.func_keypoints is None):
             return entries
@@ -60,10 +61,10 @@ class Lambda(Augmenter):
         func_bounding_boxes: Function | str | None = "keypoints",
         func_polygons: Function | str | None = "keypoints",
         func_line_strings: Function | str | None = "keypoints",
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.func_images = func_images
@@ -99,10 +100,10 @@ class AssertLambda(Lambda):
         func_bounding_boxes: Function | None = None,
         func_polygons: Function | None = None,
         func_line_strings: Function | None = None,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         tests = (
             func_images,
@@ -137,10 +138,10 @@ class AssertShape(Lambda):
         check_bounding_boxes: bool = True,
         check_polygons: bool = True,
         check_line_strings: bool = True,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         def is_rule(rule: Any) -> bool:
             return (

@@ -7,16 +7,17 @@ import numpy as np
 
 from stoker.errors import ArgumentTypeError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, Identity
-from stoker.imgaug.parameters.base import lower
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, Children, Identity
+from stoker.imgaug.parameters.base import IntegerArg, ProbabilityArg, lower
 from stoker.imgaug.parameters.simple import lower_probability
+from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, some_of
 from stoker.program.watch import WatchedList
 
 __all__ = ["Noop", "OneOf", "Sequential", "SomeOf", "Sometimes", "handle_children_list"]
 
 
-def _as_list(children: Any) -> list[Augmenter]:
+def _as_list(children: Children) -> list[Augmenter]:
     if children is None:
         return []
     found = [children] if isinstance(children, Augmenter) or not isinstance(children, Iterable) else list(children)
@@ -54,18 +55,18 @@ class Sequential(_AugmenterList):
 
     def __init__(
         self,
-        children: Any = None,
+        children: Children = None,
         random_order: bool = False,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.extend(_as_list(children))
         self.random_order = _flag(random_order)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.random_order]
 
     def _lower(self) -> Description:
@@ -77,13 +78,13 @@ class SomeOf(_AugmenterList):
 
     def __init__(
         self,
-        n: Any = None,
-        children: Any = None,
+        n: IntegerArg | tuple[int, None] | None = None,
+        children: Children = None,
         random_order: bool = False,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.extend(_as_list(children))
@@ -93,7 +94,7 @@ class SomeOf(_AugmenterList):
         self.random_order = _flag(random_order)
         self._lower()
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.n]
 
     def _lower(self) -> Description:
@@ -108,11 +109,11 @@ class OneOf(SomeOf):
 
     def __init__(
         self,
-        children: Any,
-        seed: Any = None,
+        children: Children,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(1, children, False, seed, name, random_state, deterministic)
 
@@ -122,20 +123,20 @@ class Sometimes(Augmenter):
 
     def __init__(
         self,
-        p: Any = 0.5,
-        then_list: Any = None,
-        else_list: Any = None,
-        seed: Any = None,
+        p: ProbabilityArg = 0.5,
+        then_list: Children = None,
+        else_list: Children = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.p = iap.handle_probability_param(p, "p")
         self.then_list = handle_children_list(then_list, self.name, "then", None)
         self.else_list = handle_children_list(else_list, self.name, "else", None)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.p]
 
     def get_children_lists(self) -> list[Any]:
@@ -151,7 +152,7 @@ class Sometimes(Augmenter):
         return {"sometimes": {"p": lower_probability(self.p, "p")}}
 
 
-def handle_children_list(lst: Any, augmenter_name: str, lst_name: str, default: Any = "sequential") -> Any:
+def handle_children_list(lst: Children, augmenter_name: str, lst_name: str, default: Any = "sequential") -> Any:
     """`lst` as one augmenter that is a list; `default` for no children, unless it is "sequential"."""
     if isinstance(lst, _AugmenterList):
         return lst

@@ -5,9 +5,10 @@ from typing import Any
 
 from stoker._support import checks
 from stoker.errors import ArgumentError
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, Children
 from stoker.imgaug.augmenters.meta.lists import handle_children_list
 from stoker.imgaug.basics.predicates import is_single_integer
+from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, around
 
 __all__ = ["WithChannels"]
@@ -19,7 +20,7 @@ class Wrapper(Augmenter):
     def get_children_lists(self) -> list[Any]:
         return [self.children]
 
-    def _hold(self, children: Any) -> None:
+    def _hold(self, children: Children) -> None:
         self.children = handle_children_list(children, self.name, "then")
 
     def _children(self) -> Sequence[Any]:
@@ -34,19 +35,19 @@ class WithChannels(Wrapper):
 
     def __init__(
         self,
-        channels: Any = None,
-        children: Any = None,
-        seed: Any = None,
+        channels: int | Sequence[int] | str | None = None,
+        children: Children = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.channels = [channels] if is_single_integer(channels) else channels
         self._hold(children)
         self._lower()
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.channels]
 
     def _lower(self) -> Description:

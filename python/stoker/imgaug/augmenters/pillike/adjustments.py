@@ -1,5 +1,6 @@
 """Pillow's equalisation, autocontrast, solarisation, posterisation and affine warp."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from stoker.imgaug.augmenters.color import quantising
 from stoker.imgaug.augmenters.core.arguments import handle_position
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.tone import written_back
-from stoker.imgaug.basics.arrays import Array, checked_array, checked_image, checked_number
+from stoker.imgaug.basics.arrays import checked_array, checked_image, checked_number
+from stoker.imgaug.basics.types import Array, Colour
 from stoker.imgaug.functions.lookup import apply_lut
-from stoker.imgaug.parameters.base import lower, lower_pair
+from stoker.imgaug.parameters.base import FillArg, NumberArg, PerAxisArg, PositionArg, ProbabilityArg, lower, lower_pair
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
+from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = [
@@ -64,7 +67,7 @@ def equalize_(image: Array, mask: Array | None = None) -> Array:
     return written_back(equalize(image, mask), image)
 
 
-def _stretch(cutoff: Any, per_channel: Any, ignore: Any = None) -> Description:
+def _stretch(cutoff: Any, per_channel: NumberArg, ignore: int | Sequence[int] | None = None) -> Description:
     stretch = {
         "cutoff": lower_number(cutoff, "cutoff", (0, 100)),
         "per_channel": lower_probability(per_channel, "per_channel"),
@@ -73,7 +76,7 @@ def _stretch(cutoff: Any, per_channel: Any, ignore: Any = None) -> Description:
     return operation("histogram", kind={"stretch": stretch})
 
 
-def autocontrast(image: Array, cutoff: float = 0, ignore: Any = None) -> Array:
+def autocontrast(image: Array, cutoff: float = 0, ignore: int | Sequence[int] | None = None) -> Array:
     """Stretches each channel over all levels, but for `cutoff` percent at either end and the levels in `ignore`."""
     return run_operation(_stretch(checked_number(cutoff, "cutoff"), False, ignore), image, "autocontrast")
 
@@ -87,7 +90,7 @@ def warp_affine(
     rotate_deg: float = 0,
     shear_x_deg: float = 0,
     shear_y_deg: float = 0,
-    fillcolor: Any = None,
+    fillcolor: Colour | None = None,
     center: Any = (0.5, 0.5),
 ) -> Array:
     """Rotates, shears and scales about `center`, which is x and y in fractions of the size, then shifts."""
@@ -113,12 +116,12 @@ class Solarize(arithmetic.Invert):
 
     def __init__(
         self,
-        p: Any = 1.0,
-        threshold: Any = 128,
-        seed: Any = None,
+        p: ProbabilityArg = 1.0,
+        threshold: NumberArg = 128,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(p, False, None, None, threshold, True, seed, name, random_state, deterministic)
 
@@ -139,18 +142,18 @@ class Autocontrast(Augmenter):
 
     def __init__(
         self,
-        cutoff: Any = (0, 20),
-        per_channel: Any = False,
-        seed: Any = None,
+        cutoff: NumberArg = (0, 20),
+        per_channel: ProbabilityArg = False,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.params1d = (iap.handle_discrete_param(cutoff, "cutoff", (0, 49)),)
         self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return list(self.params1d)
 
     def _lower(self) -> Description:
@@ -162,17 +165,17 @@ class Affine(geometric.Affine):
 
     def __init__(
         self,
-        scale: Any = 1.0,
-        translate_percent: Any = None,
-        translate_px: Any = None,
-        rotate: Any = 0.0,
-        shear: Any = 0.0,
-        fillcolor: Any = 0,
-        center: Any = (0.5, 0.5),
-        seed: Any = None,
+        scale: PerAxisArg = 1.0,
+        translate_percent: PerAxisArg | None = None,
+        translate_px: PerAxisArg | None = None,
+        rotate: NumberArg = 0.0,
+        shear: PerAxisArg = 0.0,
+        fillcolor: FillArg = 0,
+        center: PositionArg = (0.5, 0.5),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             scale,
@@ -192,7 +195,7 @@ class Affine(geometric.Affine):
         )
         self.center = handle_position(center)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.scale, self.translate, self.rotate, self.shear, self.cval, self.center]
 
     def _lower(self) -> Description:

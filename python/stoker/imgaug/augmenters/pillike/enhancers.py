@@ -5,12 +5,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.arguments import by_row
+from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmenters.core.arguments import RowAttributes, by_row
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
-from stoker.imgaug.basics.arrays import Array, checked_number
-from stoker.imgaug.parameters.base import lower
+from stoker.imgaug.basics.arrays import checked_number
+from stoker.imgaug.basics.types import Array
+from stoker.imgaug.parameters.base import NumberArg, lower
 from stoker.imgaug.parameters.simple import lower_number
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = [
@@ -170,10 +172,10 @@ class _Enhance(Augmenter):
     #: What a factor of 0 gives.
     _DULL: ClassVar[Any]
 
-    def _set(self, factor: Any) -> None:
+    def _set(self, factor: NumberArg) -> None:
         self.factor = iap.handle_continuous_param(factor, "factor", (0, None))
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.factor]
 
     def _lower(self) -> Description:
@@ -182,7 +184,7 @@ class _Enhance(Augmenter):
     def _draw_samples(self, nb_rows: int, random_state: RNG) -> Array:
         return self.factor.draw_samples(nb_rows, random_state)
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         return by_row(factor=self._draw_samples(batch.nb_rows, random_state))
 
     @classmethod
@@ -198,11 +200,11 @@ class EnhanceColor(_Enhance):
 
     def __init__(
         self,
-        factor: Any = (0.0, 3.0),
-        seed: Any = None,
+        factor: NumberArg = (0.0, 3.0),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(factor)
@@ -219,11 +221,11 @@ class EnhanceContrast(_Enhance):
 
     def __init__(
         self,
-        factor: Any = (0.5, 1.5),
-        seed: Any = None,
+        factor: NumberArg = (0.5, 1.5),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(factor)
@@ -240,11 +242,11 @@ class EnhanceBrightness(_Enhance):
 
     def __init__(
         self,
-        factor: Any = (0.5, 1.5),
-        seed: Any = None,
+        factor: NumberArg = (0.5, 1.5),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(factor)
@@ -261,11 +263,11 @@ class EnhanceSharpness(_Enhance):
 
     def __init__(
         self,
-        factor: Any = (0.0, 2.0),
-        seed: Any = None,
+        factor: NumberArg = (0.0, 2.0),
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(factor)

@@ -8,11 +8,11 @@ import numpy as np
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.basics.arrays import Array
 from stoker.imgaug.basics.deprecation import warn
-from stoker.imgaug.parameters.base import lower
+from stoker.imgaug.basics.types import Array, Images
+from stoker.imgaug.parameters.base import IntegerArg, NumberArg, lower
 from stoker.imgaug.parameters.simple import lower_number
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, Seed
 from stoker.program.nodes import Description
 from stoker.program.watch import Watched
 
@@ -30,18 +30,18 @@ class IPointsSampler(ABC):
     """Chooses points on images."""
 
     @abstractmethod
-    def sample_points(self, images: Any, random_state: Any) -> list[Array]:
+    def sample_points(self, images: Images, random_state: Seed) -> list[Array]:
         """For each image, an array with a row of x and y for each point."""
 
 
 class _Sampler(IPointsSampler, Watched):
-    def sample_points(self, images: Any, random_state: Any) -> list[Array]:
+    def sample_points(self, images: Images, random_state: Seed) -> list[Array]:
         if len(images) == 0 or any(np.ndim(image) != 3 for image in images):
             raise ArgumentError("images must be one or more arrays of (height, width, channels)")
         return self._sample(images, RNG(random_state))
 
     @abstractmethod
-    def _sample(self, images: Any, rng: RNG) -> list[Array]: ...
+    def _sample(self, images: Images, rng: RNG) -> list[Array]: ...
 
     @abstractmethod
     def _lower(self) -> Description: ...
@@ -78,11 +78,11 @@ def _lower_count(count: Any, name: str) -> Description:
 class RegularGridPointsSampler(_Sampler):
     """The centres of `n_rows` x `n_cols` equal cells, at most one for each pixel."""
 
-    def __init__(self, n_rows: Any, n_cols: Any) -> None:
+    def __init__(self, n_rows: IntegerArg, n_cols: IntegerArg) -> None:
         self.n_rows = iap.handle_discrete_param(n_rows, "n_rows", (1, None), allow_floats=False)
         self.n_cols = iap.handle_discrete_param(n_cols, "n_cols", (1, None), allow_floats=False)
 
-    def _sample(self, images: Any, rng: RNG) -> list[Array]:
+    def _sample(self, images: Images, rng: RNG) -> list[Array]:
         return list(
             map(_grid, images, self.n_rows.draw_samples(len(images), rng), self.n_cols.draw_samples(len(images), rng))
         )
@@ -100,13 +100,13 @@ class RegularGridPointsSampler(_Sampler):
 class RelativeRegularGridPointsSampler(_Sampler):
     """A grid whose numbers of rows and columns are fractions of the image's height and width."""
 
-    def __init__(self, n_rows_frac: Any, n_cols_frac: Any) -> None:
+    def __init__(self, n_rows_frac: NumberArg, n_cols_frac: NumberArg) -> None:
         self.n_rows_frac = iap.handle_continuous_param(n_rows_frac, "n_rows_frac", (1e-4, 1))
         self.n_cols_frac = iap.handle_continuous_param(n_cols_frac, "n_cols_frac", (1e-4, 1))
 
-    def _sample(self, images: Any, rng: RNG) -> list[Array]:
+    def _sample(self, images: Images, rng: RNG) -> list[Array]:
         shares = np.stack([share.draw_samples(len(images), rng) for share in (self.n_rows_frac, self.n_cols_frac)], 1)
-        return [_grid(image, *np.rint(own * image.shape[:2])) for image, own in zip(images, shares, strict=True)]
+        return [_grid(image, *np.rint(share * image.shape[:2])) for image, share in zip(images, shares, strict=True)]
 
     def _lower(self) -> Description:
         rows, columns = lower_number(self.n_rows_frac, "n_rows_frac"), lower_number(self.n_cols_frac, "n_cols_frac")
@@ -116,10 +116,10 @@ class RelativeRegularGridPointsSampler(_Sampler):
 class UniformPointsSampler(_Sampler):
     """`n_points` anywhere on the image, at whole coordinates."""
 
-    def __init__(self, n_points: Any) -> None:
+    def __init__(self, n_points: IntegerArg) -> None:
         self.n_points = iap.handle_discrete_param(n_points, "n_points", (1, None), allow_floats=False)
 
-    def _sample(self, images: Any, rng: RNG) -> list[Array]:
+    def _sample(self, images: Images, rng: RNG) -> list[Array]:
         counts = self.n_points.draw_samples(len(images), rng).clip(1)
         return [
             np.rint(rng.uniform(0, 1, (int(count), 2)) * image.shape[1::-1])
@@ -133,7 +133,7 @@ class UniformPointsSampler(_Sampler):
 class DropoutPointsSampler(_Sampler):
     """Drops a share `p_drop` of another sampler's points, but never all. A parameter draws 1 for a point that stays."""
 
-    def __init__(self, other_points_sampler: IPointsSampler, p_drop: Any) -> None:
+    def __init__(self, other_points_sampler: IPointsSampler, p_drop: NumberArg) -> None:
         self.other_points_sampler = checked_sampler(other_points_sampler, "other_points_sampler")
         if not isinstance(p_drop, iap.StochasticParameter):
             chance = iap.handle_continuous_param(
@@ -142,7 +142,7 @@ class DropoutPointsSampler(_Sampler):
             p_drop = iap.Binomial(1 - (chance.value if isinstance(chance, iap.Deterministic) else chance))
         self.p_drop = p_drop
 
-    def _sample(self, images: Any, rng: RNG) -> list[Array]:
+    def _sample(self, images: Images, rng: RNG) -> list[Array]:
         def thinned(points: Array) -> Array:
             kept = self.p_drop.draw_samples(len(points), rng) > 0.5
             return points[kept] if kept.any() else points[(len(points) - 1) // 2 :][:1]
@@ -162,7 +162,7 @@ class SubsamplingPointsSampler(_Sampler):
         if self.n_points_max == 0:
             warn("with n_points_max=0 no point is ever chosen", UserWarning)
 
-    def _sample(self, images: Any, rng: RNG) -> list[Array]:
+    def _sample(self, images: Images, rng: RNG) -> list[Array]:
         found, most = map(np.asarray, self.other_points_sampler.sample_points(images, rng)), self.n_points_max
         return [points if len(points) <= most else points[rng.permutation(len(points))[:most]] for points in found]
 

@@ -16,11 +16,13 @@ from stoker.imgaug.augmenters.segmentation.samplers import (
     checked_sampler,
     is_native,
 )
-from stoker.imgaug.basics.arrays import Array, checked_count
+from stoker.imgaug.basics.arrays import checked_count
+from stoker.imgaug.basics.types import Array, Interpolation, MutableImages
+from stoker.imgaug.hooks import Hooks, Parents
 from stoker.imgaug.imgaug import imresize_single_image
-from stoker.imgaug.parameters.base import lower
+from stoker.imgaug.parameters.base import IntegerArg, NumberArg, lower
 from stoker.imgaug.parameters.simple import handle_interpolation
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = [
@@ -33,7 +35,7 @@ __all__ = [
 ]
 
 
-def segment_voronoi(image: Array, cell_coordinates: Any, replace_mask: Any = None) -> Array:
+def segment_voronoi(image: Array, cell_coordinates: Array, replace_mask: Array | None = None) -> Array:
     """Gives each pixel the mean colour of all that share its nearest cell, unless `replace_mask` is false for that."""
     points = np.asarray(cell_coordinates, np.float64)
     if points.size and (points.shape[1:] != (2,) or not (np.abs(points) < 1e30).all()):
@@ -47,7 +49,7 @@ def segment_voronoi(image: Array, cell_coordinates: Any, replace_mask: Any = Non
 
 
 class _Segmenter(Augmenter):
-    def _set_painting(self, p_replace: Any, max_size: int | None, interpolation: Any) -> None:
+    def _set_painting(self, p_replace: NumberArg, max_size: int | None, interpolation: Interpolation) -> None:
         self.p_replace = iap.handle_probability_param(p_replace, "p_replace", True, True)
         self.max_size = max_size
         self.interpolation = interpolation
@@ -70,20 +72,20 @@ class Superpixels(_Segmenter):
 
     def __init__(
         self,
-        p_replace: Any = (0.5, 1.0),
-        n_segments: Any = (50, 120),
+        p_replace: NumberArg = (0.5, 1.0),
+        n_segments: IntegerArg = (50, 120),
         max_size: int | None = 128,
-        interpolation: Any = "linear",
-        seed: Any = None,
+        interpolation: Interpolation = "linear",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.n_segments = iap.handle_discrete_param(n_segments, "n_segments", (1, None), allow_floats=False)
         self._set_painting(p_replace, max_size, interpolation)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.p_replace, self.n_segments, self.max_size, self.interpolation]
 
     def _lower(self) -> Description:
@@ -97,19 +99,19 @@ class Voronoi(_Segmenter):
     def __init__(
         self,
         points_sampler: IPointsSampler,
-        p_replace: Any = 1.0,
+        p_replace: NumberArg = 1.0,
         max_size: int | None = 128,
-        interpolation: Any = "linear",
-        seed: Any = None,
+        interpolation: Interpolation = "linear",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.points_sampler = checked_sampler(points_sampler, "points_sampler")
         self._set_painting(p_replace, max_size, interpolation)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.points_sampler, self.p_replace, self.max_size, self.interpolation]
 
     def _lower(self) -> Description:
@@ -118,7 +120,7 @@ class Voronoi(_Segmenter):
     def _needs_python(self) -> bool:
         return not is_native(self.points_sampler)
 
-    def _augment_images(self, images: Any, random_state: RNG, parents: Any, hooks: Any) -> Any:
+    def _augment_images(self, images: MutableImages, random_state: RNG, parents: Parents, hooks: Hooks) -> Any:
         for index, image in enumerate(images):
             if image.size:
                 size = image.shape[:2]
@@ -135,14 +137,14 @@ class UniformVoronoi(Voronoi):
 
     def __init__(
         self,
-        n_points: Any = (50, 500),
-        p_replace: Any = (0.5, 1.0),
+        n_points: IntegerArg = (50, 500),
+        p_replace: NumberArg = (0.5, 1.0),
         max_size: int | None = 128,
-        interpolation: Any = "linear",
-        seed: Any = None,
+        interpolation: Interpolation = "linear",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             UniformPointsSampler(n_points), p_replace, max_size, interpolation, seed, name, random_state, deterministic
@@ -154,16 +156,16 @@ class RegularGridVoronoi(Voronoi):
 
     def __init__(
         self,
-        n_rows: Any = (10, 30),
-        n_cols: Any = (10, 30),
-        p_drop_points: Any = (0.0, 0.5),
-        p_replace: Any = (0.5, 1.0),
+        n_rows: IntegerArg = (10, 30),
+        n_cols: IntegerArg = (10, 30),
+        p_drop_points: NumberArg = (0.0, 0.5),
+        p_replace: NumberArg = (0.5, 1.0),
         max_size: int | None = 128,
-        interpolation: Any = "linear",
-        seed: Any = None,
+        interpolation: Interpolation = "linear",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         sampler = DropoutPointsSampler(RegularGridPointsSampler(n_rows, n_cols), p_drop_points)
         super().__init__(sampler, p_replace, max_size, interpolation, seed, name, random_state, deterministic)
@@ -174,16 +176,16 @@ class RelativeRegularGridVoronoi(Voronoi):
 
     def __init__(
         self,
-        n_rows_frac: Any = (0.05, 0.15),
-        n_cols_frac: Any = (0.05, 0.15),
-        p_drop_points: Any = (0.0, 0.5),
-        p_replace: Any = (0.5, 1.0),
+        n_rows_frac: NumberArg = (0.05, 0.15),
+        n_cols_frac: NumberArg = (0.05, 0.15),
+        p_drop_points: NumberArg = (0.0, 0.5),
+        p_replace: NumberArg = (0.5, 1.0),
         max_size: int | None = None,
-        interpolation: Any = "linear",
-        seed: Any = None,
+        interpolation: Interpolation = "linear",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         sampler = DropoutPointsSampler(RelativeRegularGridPointsSampler(n_rows_frac, n_cols_frac), p_drop_points)
         super().__init__(sampler, p_replace, max_size, interpolation, seed, name, random_state, deterministic)

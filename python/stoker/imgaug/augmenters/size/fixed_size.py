@@ -6,12 +6,13 @@ from typing import Any
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.arguments import by_row, draw_each, handle_pad_mode, handle_position
+from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmenters.core.arguments import RowAttributes, by_row, draw_each, handle_pad_mode, handle_position
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
 from stoker.imgaug.basics.arrays import checked_count
 from stoker.imgaug.functions import padding
-from stoker.imgaug.parameters.base import checked, lower, lower_pair
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.parameters.base import FillArg, OptionArg, PositionArg, checked, lower, lower_pair
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
 
 __all__ = [
@@ -62,12 +63,12 @@ _AMOUNTS: dict[str, tuple[Callable[..., padding.Amounts], ...]] = {
 
 
 class _ToSize(Augmenter):
-    def _set(self, width: Any, height: Any, position: Any) -> None:
+    def _set(self, width: Any, height: Any, position: PositionArg) -> None:
         _sides("size", width, height, 0)
         self.size = (width, height)
         self.position = handle_position(position)
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         (numbers,) = self._rule().values()
         return [*(numbers[::-1] if isinstance(numbers, list) else [numbers]), *self._padding(), self.position]
 
@@ -94,13 +95,13 @@ class _ToSize(Augmenter):
         sign = 1 if pads else -1
         return shape[1] + sign * (left + right), shape[0] + sign * (top + bottom)
 
-    def _draw_samples(self, batch: Any, random_state: RNG) -> tuple[Any, ...]:
+    def _draw_samples(self, batch: WorkingBatch, random_state: RNG) -> tuple[Any, ...]:
         pair = self.position if isinstance(self.position, tuple) else (self.position, self.position)
         x, y, *padding = draw_each((*pair, *self._padding()), batch.nb_rows, random_state)
         sizes = [self._size_for(shape) for shape in batch.get_rowwise_shapes()]
         return (sizes, x, y, *padding) if padding else (sizes, 1 - x, 1 - y)
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         sizes, xs, ys, *padding = self._draw_samples(batch, random_state)
         fills = by_row(pad_mode=padding[0], pad_cval=padding[1]) if padding else [{}] * len(sizes)
         return [
@@ -120,11 +121,11 @@ class CropToFixedSize(_ToSize):
         self,
         width: int | None,
         height: int | None,
-        position: Any = "uniform",
-        seed: Any = None,
+        position: PositionArg = "uniform",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(width, height, position)
@@ -137,13 +138,13 @@ class PadToFixedSize(_ToSize):
         self,
         width: int | None,
         height: int | None,
-        pad_mode: Any = "constant",
-        pad_cval: Any = 0,
-        position: Any = "uniform",
-        seed: Any = None,
+        pad_mode: OptionArg = "constant",
+        pad_cval: FillArg = 0,
+        position: PositionArg = "uniform",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(width, height, position)
@@ -161,10 +162,10 @@ class CenterCropToFixedSize(CropToFixedSize):
         self,
         width: int | None,
         height: int | None,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(width, height, "center", seed, name, random_state, deterministic)
 
@@ -176,11 +177,11 @@ class CropToMultiplesOf(CropToFixedSize):
         self,
         width_multiple: int | None,
         height_multiple: int | None,
-        position: Any = "uniform",
-        seed: Any = None,
+        position: PositionArg = "uniform",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(None, None, position, seed, name, random_state, deterministic)
         self.width_multiple = width_multiple
@@ -198,10 +199,10 @@ class CenterCropToMultiplesOf(CropToMultiplesOf):
         self,
         width_multiple: int | None,
         height_multiple: int | None,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(width_multiple, height_multiple, "center", seed, name, random_state, deterministic)
 
@@ -213,11 +214,11 @@ class CropToPowersOf(CropToFixedSize):
         self,
         width_base: int | None,
         height_base: int | None,
-        position: Any = "uniform",
-        seed: Any = None,
+        position: PositionArg = "uniform",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(None, None, position, seed, name, random_state, deterministic)
         self.width_base = width_base
@@ -235,10 +236,10 @@ class CenterCropToPowersOf(CropToPowersOf):
         self,
         width_base: int | None,
         height_base: int | None,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(width_base, height_base, "center", seed, name, random_state, deterministic)
 
@@ -249,11 +250,11 @@ class CropToAspectRatio(CropToFixedSize):
     def __init__(
         self,
         aspect_ratio: float,
-        position: Any = "uniform",
-        seed: Any = None,
+        position: PositionArg = "uniform",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(None, None, position, seed, name, random_state, deterministic)
         self.aspect_ratio = aspect_ratio
@@ -269,10 +270,10 @@ class CenterCropToAspectRatio(CropToAspectRatio):
     def __init__(
         self,
         aspect_ratio: float,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(aspect_ratio, "center", seed, name, random_state, deterministic)
 
@@ -282,11 +283,11 @@ class CropToSquare(CropToAspectRatio):
 
     def __init__(
         self,
-        position: Any = "uniform",
-        seed: Any = None,
+        position: PositionArg = "uniform",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(1.0, position, seed, name, random_state, deterministic)
 
@@ -295,7 +296,11 @@ class CenterCropToSquare(CropToSquare):
     """`CropToSquare`, evenly on opposite sides."""
 
     def __init__(
-        self, seed: Any = None, name: str | None = None, random_state: Any = DEPRECATED, deterministic: Any = DEPRECATED
+        self,
+        seed: Seed = None,
+        name: str | None = None,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__("center", seed, name, random_state, deterministic)
 
@@ -307,12 +312,12 @@ class CenterPadToFixedSize(PadToFixedSize):
         self,
         width: int | None,
         height: int | None,
-        pad_mode: Any = "constant",
-        pad_cval: Any = 0,
-        seed: Any = None,
+        pad_mode: OptionArg = "constant",
+        pad_cval: FillArg = 0,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(width, height, pad_mode, pad_cval, "center", seed, name, random_state, deterministic)
 
@@ -324,13 +329,13 @@ class PadToMultiplesOf(PadToFixedSize):
         self,
         width_multiple: int | None,
         height_multiple: int | None,
-        pad_mode: Any = "constant",
-        pad_cval: Any = 0,
-        position: Any = "uniform",
-        seed: Any = None,
+        pad_mode: OptionArg = "constant",
+        pad_cval: FillArg = 0,
+        position: PositionArg = "uniform",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(None, None, pad_mode, pad_cval, position, seed, name, random_state, deterministic)
         self.width_multiple = width_multiple
@@ -348,12 +353,12 @@ class CenterPadToMultiplesOf(PadToMultiplesOf):
         self,
         width_multiple: int | None,
         height_multiple: int | None,
-        pad_mode: Any = "constant",
-        pad_cval: Any = 0,
-        seed: Any = None,
+        pad_mode: OptionArg = "constant",
+        pad_cval: FillArg = 0,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             width_multiple, height_multiple, pad_mode, pad_cval, "center", seed, name, random_state, deterministic
@@ -367,13 +372,13 @@ class PadToPowersOf(PadToFixedSize):
         self,
         width_base: int | None,
         height_base: int | None,
-        pad_mode: Any = "constant",
-        pad_cval: Any = 0,
-        position: Any = "uniform",
-        seed: Any = None,
+        pad_mode: OptionArg = "constant",
+        pad_cval: FillArg = 0,
+        position: PositionArg = "uniform",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(None, None, pad_mode, pad_cval, position, seed, name, random_state, deterministic)
         self.width_base = width_base
@@ -391,12 +396,12 @@ class CenterPadToPowersOf(PadToPowersOf):
         self,
         width_base: int | None,
         height_base: int | None,
-        pad_mode: Any = "constant",
-        pad_cval: Any = 0,
-        seed: Any = None,
+        pad_mode: OptionArg = "constant",
+        pad_cval: FillArg = 0,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(width_base, height_base, pad_mode, pad_cval, "center", seed, name, random_state, deterministic)
 
@@ -407,13 +412,13 @@ class PadToAspectRatio(PadToFixedSize):
     def __init__(
         self,
         aspect_ratio: float,
-        pad_mode: Any = "constant",
-        pad_cval: Any = 0,
-        position: Any = "uniform",
-        seed: Any = None,
+        pad_mode: OptionArg = "constant",
+        pad_cval: FillArg = 0,
+        position: PositionArg = "uniform",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(None, None, pad_mode, pad_cval, position, seed, name, random_state, deterministic)
         self.aspect_ratio = aspect_ratio
@@ -429,12 +434,12 @@ class CenterPadToAspectRatio(PadToAspectRatio):
     def __init__(
         self,
         aspect_ratio: float,
-        pad_mode: Any = "constant",
-        pad_cval: Any = 0,
-        seed: Any = None,
+        pad_mode: OptionArg = "constant",
+        pad_cval: FillArg = 0,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(aspect_ratio, pad_mode, pad_cval, "center", seed, name, random_state, deterministic)
 
@@ -444,13 +449,13 @@ class PadToSquare(PadToAspectRatio):
 
     def __init__(
         self,
-        pad_mode: Any = "constant",
-        pad_cval: Any = 0,
-        position: Any = "uniform",
-        seed: Any = None,
+        pad_mode: OptionArg = "constant",
+        pad_cval: FillArg = 0,
+        position: PositionArg = "uniform",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(1.0, pad_mode, pad_cval, position, seed, name, random_state, deterministic)
 
@@ -460,11 +465,11 @@ class CenterPadToSquare(PadToSquare):
 
     def __init__(
         self,
-        pad_mode: Any = "constant",
-        pad_cval: Any = 0,
-        seed: Any = None,
+        pad_mode: OptionArg = "constant",
+        pad_cval: FillArg = 0,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(pad_mode, pad_cval, "center", seed, name, random_state, deterministic)

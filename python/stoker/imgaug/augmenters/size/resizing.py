@@ -1,5 +1,6 @@
 """Resizing, and cropping or padding by given amounts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,16 +8,17 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
-from stoker.imgaug.augmenters.core.arguments import by_row, draw_each, handle_pad_mode
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
+from stoker.imgaug.augmentables.batches import WorkingBatch
+from stoker.imgaug.augmenters.core.arguments import RowAttributes, by_row, draw_each, handle_pad_mode
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, Children
 from stoker.imgaug.augmenters.meta.wrappers import Wrapper
-from stoker.imgaug.basics.arrays import Array
 from stoker.imgaug.basics.deprecation import deprecated
+from stoker.imgaug.basics.types import Array
 from stoker.imgaug.imgaug import is_single_float, is_single_integer, is_single_number
 from stoker.imgaug.parameters import StochasticParameter
-from stoker.imgaug.parameters.base import lower, lower_pair
+from stoker.imgaug.parameters.base import FillArg, NumberArg, OptionArg, PerSideArg, lower, lower_pair
 from stoker.imgaug.parameters.simple import handle_interpolation
-from stoker.imgaug.random.streams import RNG
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, around, operation
 
 __all__ = ["Crop", "CropAndPad", "KeepSizeByResize", "Pad", "Resize", "Scale"]
@@ -52,12 +54,12 @@ class Resize(Augmenter):
 
     def __init__(
         self,
-        size: Any,
-        interpolation: Any = "cubic",
-        seed: Any = None,
+        size: NumberArg | str | Mapping[str, NumberArg | str],
+        interpolation: OptionArg = "cubic",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self.size: Any
@@ -77,7 +79,7 @@ class Resize(Augmenter):
             self.size = _size(size, "size")
         self.interpolation = handle_interpolation(interpolation, "interpolation")
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.size, self.interpolation, self.size_order]
 
     def _lower(self) -> Description:
@@ -95,7 +97,7 @@ class Resize(Augmenter):
         ]
         return sides[0], sides[-1], self.interpolation.draw_samples(nb_images, random_state)
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         samples = zip(*self._draw_samples(batch.nb_rows, random_state), strict=True)
         return [{"size": (first, second), "interpolation": interpolation} for first, second, interpolation in samples]
 
@@ -141,16 +143,16 @@ class CropAndPad(Augmenter):
 
     def __init__(
         self,
-        px: Any = None,
-        percent: Any = None,
-        pad_mode: Any = "constant",
-        pad_cval: Any = 0,
+        px: PerSideArg | None = None,
+        percent: PerSideArg | None = None,
+        pad_mode: OptionArg = "constant",
+        pad_cval: FillArg = 0,
         keep_size: bool = True,
         sample_independently: bool = True,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         if px is not None and percent is not None:
@@ -177,7 +179,7 @@ class CropAndPad(Augmenter):
             raise ArgumentError("percent is a fraction, and would crop the whole image at 1 or more")
         return parameter
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.all_sides, self.top, self.right, self.bottom, self.left, self.pad_mode, self.pad_cval]
 
     def _lower(self) -> Description:
@@ -205,11 +207,11 @@ class CropAndPad(Augmenter):
         pixels = np.rint(amounts * units).astype(int)
         modes, fills = (part.draw_samples(rows, random_state) for part in (self.pad_mode, self.pad_cval))
         return [
-            _CropAndPadSamplingResult(*(*(-own).clip(0), *own.clip(0), mode, fill))
-            for own, mode, fill in zip(pixels, modes, fills, strict=True)
+            _CropAndPadSamplingResult(*(*(-drawn).clip(0), *drawn.clip(0), mode, fill))
+            for drawn, mode, fill in zip(pixels, modes, fills, strict=True)
         ]
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         return [
             {"mode": "px", "all_sides": None, "pad_mode": sample.pad_mode, "pad_cval": sample.pad_cval}
             | dict(zip(_SIDES, np.subtract(sample.paddings, sample.croppings), strict=True))
@@ -239,16 +241,16 @@ class Pad(CropAndPad):
 
     def __init__(
         self,
-        px: Any = None,
-        percent: Any = None,
-        pad_mode: Any = "constant",
-        pad_cval: Any = 0,
+        px: PerSideArg | None = None,
+        percent: PerSideArg | None = None,
+        pad_mode: OptionArg = "constant",
+        pad_cval: FillArg = 0,
         keep_size: bool = True,
         sample_independently: bool = True,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             *_signed(px, percent, 1),
@@ -268,14 +270,14 @@ class Crop(CropAndPad):
 
     def __init__(
         self,
-        px: Any = None,
-        percent: Any = None,
+        px: PerSideArg | None = None,
+        percent: PerSideArg | None = None,
         keep_size: bool = True,
         sample_independently: bool = True,
-        seed: Any = None,
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(
             *_signed(px, percent, -1),
@@ -298,14 +300,14 @@ class KeepSizeByResize(Wrapper):
 
     def __init__(
         self,
-        children: Any,
-        interpolation: Any = "cubic",
-        interpolation_heatmaps: Any = SAME_AS_IMAGES,
-        interpolation_segmaps: Any = "nearest",
-        seed: Any = None,
+        children: Children,
+        interpolation: OptionArg = "cubic",
+        interpolation_heatmaps: OptionArg = SAME_AS_IMAGES,
+        interpolation_segmaps: OptionArg = "nearest",
+        seed: Seed = None,
         name: str | None = None,
-        random_state: Any = DEPRECATED,
-        deterministic: Any = DEPRECATED,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._hold(children)
@@ -316,7 +318,7 @@ class KeepSizeByResize(Wrapper):
             for choice in (interpolation_heatmaps, interpolation_segmaps)
         )
 
-    def get_parameters(self) -> list[Any]:
+    def get_parameters(self) -> list[object]:
         return [self.interpolation, self.interpolation_heatmaps]
 
     def _lower(self) -> Description:
@@ -326,8 +328,8 @@ class KeepSizeByResize(Wrapper):
     def _draw_samples(self, nb_images: int, random_state: RNG) -> tuple[Array, ...]:
         choices = (self.interpolation, self.interpolation_heatmaps, self.interpolation_segmaps)
         common, *for_maps = (drawn.astype(object) for drawn in draw_each(choices, nb_images, random_state))
-        return common, *(np.where(own == self.SAME_AS_IMAGES, common, own) for own in for_maps)
+        return common, *(np.where(drawn == self.SAME_AS_IMAGES, common, drawn) for drawn in for_maps)
 
-    def _sampled_attributes(self, batch: Any, random_state: RNG) -> list[dict[str, Any]] | None:
+    def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         images, heatmaps, segmaps = self._draw_samples(batch.nb_rows, random_state)
         return by_row(interpolation=images, interpolation_heatmaps=heatmaps, interpolation_segmaps=segmaps)
