@@ -12,7 +12,7 @@ from stoker.errors import StokerError, StokerWarning
 from stoker.sources import read_image, scan
 
 if TYPE_CHECKING:
-    from stoker import audio, datasets, detection, imgaug, loader, pack, reduce, reference, sources, stages
+    from stoker import audio, datasets, detection, imgaug, loader, pack, program, reduce, reference, sources, stages
     from stoker.loader import ClassificationLoader, DetectionLoader, SpeechLoader
 
 __version__ = _native.VERSION
@@ -31,6 +31,7 @@ __all__ = [
     "install",
     "loader",
     "pack",
+    "program",
     "read_image",
     "reduce",
     "reference",

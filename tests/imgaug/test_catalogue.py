@@ -1,6 +1,8 @@
 """What holds for every call in the catalogue."""
 
+import json
 import pickle
+import pickletools
 import re
 
 import numpy as np
@@ -11,11 +13,12 @@ import stoker
 import stoker.imgaug as ia
 import strategies as make
 from catalogue import build, cases, title
-from stoker import _native, program, reference
+from stoker import _native, reference
 from support import encode, noise, smooth, write_voc
 
 pytestmark = pytest.mark.filterwarnings("ignore::stoker.imgaug.DeprecationWarning")
 CALLS = [case[-2:] for case in cases("FIXED") + cases("RANDOM")]
+IMAGES = [smooth(48, 48, seed, grain=6) for seed in range(2)]
 every_call = pytest.mark.parametrize(("name", "arguments"), CALLS, ids=title)
 every_class = pytest.mark.parametrize(("name", "arguments"), list(dict(CALLS).items()), ids=title)
 
@@ -39,22 +42,32 @@ def test_pixels_equal_the_reference_at_every_level(name, arguments):
     assert difference.max() <= 1
 
 
+@every_class
+def test_a_pickle_names_only_public_modules_and_fields(name, arguments):
+    words = {word for _, word, _ in pickletools.genops(pickle.dumps(build(ia, name, arguments))) if type(word) is str}
+    assert "random_state" in words
+    private = {word for word in words if re.match(r"_[a-z]|stoker.*\._", word)}
+    assert private <= {"_pickle_version", "_m", "_cval"}  # imgaug's RandAugment has the last two.
+
+
 @pytest.fixture(scope="module")
 def annotations(tmp_path_factory):
-    samples = [(encode(smooth(48, 48, seed, grain=6)), [(2, 3, 19, 21)]) for seed in range(4)]
+    samples = [(encode(image), [(2, 3, 19, 21)]) for image in IMAGES]
     return stoker.detection.scan(write_voc(tmp_path_factory.mktemp("voc"), samples))
 
 
 @every_class
 def test_it_runs_in_the_loader(annotations, name, arguments):
-    """The loader's pixels are those of the same program on arrays, under the same key."""
-    augment = ia.augmenters.Sequential([build(ia, name, arguments), ia.augmenters.Resize(48, "nearest")])
+    """The loader's pixels are those that NumPy computes from the plan of the same key."""
+    # The loader folds no step that comes before a turn.
+    steps = [build(ia, name, arguments), ia.augmenters.Resize(48, "nearest"), ia.augmenters.Rot90(2)]
+    augment = ia.augmenters.Sequential(steps)
     options = {"size": 48, "augment": augment, "seed": 0, "shuffle": False, "dtype": "uint8", "channels_last": True}
-    (batch,) = stoker.DetectionLoader(annotations, batch_size=4, **options)
-    samples = [program.Sample(smooth(48, 48, seed, grain=6)) for seed in range(4)]
-    expected = program.run(augment, samples, _native.derive_seed(0, 0))
+    (batch,) = stoker.DetectionLoader(annotations, batch_size=2, **options)
     assert batch["valid"].all()
-    np.testing.assert_array_equal(batch["images"], [sample.image for sample in expected])
+    for index, (image, loaded) in enumerate(zip(IMAGES, batch["images"], strict=True)):
+        plan = augment.to_program().native.plan([(0, _native.derive_seed(0, 0), index)], image.shape, image.dtype)
+        np.testing.assert_allclose(loaded, reference.run_antialiased(json.loads(plan), image), atol=1)
 
 
 class Wild(ia.parameters.StochasticParameter):

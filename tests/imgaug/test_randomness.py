@@ -167,8 +167,9 @@ def stored_example():
     )
 
 
-def test_a_stored_pickle_opens_and_draws_as_a_new_augmenter_does():
-    stored, images = pickle.loads((STORED / "augmenter-v1.pickle").read_bytes()), list(noise(60, 24, 24, 3))
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_pickle_opens_and_draws_as_a_new_augmenter_does(version):
+    stored, images = pickle.loads((STORED / f"augmenter-v{version}.pickle").read_bytes()), list(noise(60, 24, 24, 3))
     for old, new in zip(stored(images=images), stored_example()(images=images), strict=True):
         np.testing.assert_array_equal(old, new)
 

@@ -43,7 +43,7 @@ def load(annotations, augment=None, size=(96, 96), **options):
 
 def plan_of(augmenter, index, image, seed=0):
     return json.loads(
-        augmenter._compile().code.program.plan([(0, _native.derive_seed(seed, 0), index)], image.shape, image.dtype)
+        augmenter.to_program().native.plan([(0, _native.derive_seed(seed, 0), index)], image.shape, image.dtype)
     )
 
 

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 from stoker._support import pickles
 
+#: Version 2 has the attributes of version 1, but names other modules and an RNG's fields in public.
+_PICKLE_VERSION = 2
 _CACHES = ("_watched", "_compiled", "_compiled_builtin")
 
 #: Counts edits to anything that has gone into a program. One number to compare keeps a call cheap.
@@ -36,10 +38,10 @@ class Watched:
         return state
 
     def __getstate__(self) -> dict[str, Any]:
-        return pickles.stamped(self._attributes())
+        return pickles.stamped(self._attributes(), _PICKLE_VERSION)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(pickles.checked(state, self))
+        self.__dict__.update(pickles.checked(state, self, _PICKLE_VERSION))
         for name in _CACHES:
             self.__dict__.pop(name, None)
 

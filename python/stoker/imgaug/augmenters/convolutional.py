@@ -88,12 +88,18 @@ class _Matrices(Watched):
     """The `matrix` of a built-in: a function like a user's, which the native program can also draw."""
 
     def __init__(self, kind: str, **parameters: Any) -> None:
-        self._kind = kind
+        self.kind = kind
         vars(self).update(parameters)
 
     def _lower(self) -> Description:
         self._watch()
-        return operation(self._kind, **{name: lower(value) for name, value in vars(self).items() if name[0] != "_"})
+        return operation(
+            self.kind, **{name: lower(value) for name, value in self._attributes().items() if name != "kind"}
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Version 1 has the kind under a private name.
+        super().__setstate__({"kind" if name == "_kind" else name: value for name, value in state.items()})
 
     def __call__(self, image: Array, nb_channels: int, random_state: Seed) -> list[Array]:
         (step,) = Convolve(self, seed=RNG(random_state).derive_rng_()).peek_plan((1, 1))["steps"]
