@@ -130,7 +130,7 @@ __all__ = [
     "warn_deprecated",
 ]
 
-#: As an argument: choose among all valid values.
+#: As an argument, this asks for a choice among all valid values.
 ALL = "ALL"
 FILE_DIR = os.path.dirname(os.path.abspath(__file__))
 NP_FLOAT_TYPES = {np.float16, np.float32, np.float64, np.longdouble}

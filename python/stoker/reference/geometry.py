@@ -99,7 +99,7 @@ def _resolve(index: Array, side: int, border: str) -> Array:
 
 
 def _ramp(edge: Image, axis: int, steps: int, fill: float) -> Image:
-    """From `fill` up to just before `edge`."""
+    """Levels that rise evenly from `fill` to just before `edge`."""
     step = np.arange(steps).reshape([-1 if other == axis else 1 for other in range(3)])
     levels = step * ((edge.astype(np.float64) - fill) / max(steps, 1)) + fill
     return to_image(levels if edge.dtype.kind == "f" else np.floor(levels), edge.dtype)

@@ -17,7 +17,7 @@ _ZIGZAG = sorted(range(64), key=lambda p: (p // 8 + p % 8, p // 8 if (p // 8 + p
 @dataclass
 class _Component:
     id: int
-    #: Down, then across.
+    #: The component's sampling factors, down and then across.
     sampling: Array
     table: int
     #: Block rows x blocks x 64, in zigzag order.

@@ -80,7 +80,7 @@ def motion(step: Step) -> Array:
 
 
 def move(step: Step, points: Array) -> Array:
-    """For affine steps and meshes."""
+    """Moves points by an affine step or a mesh."""
     if step["primitive"] != "remap":
         return transform(motion(step), points)
     moved = [remaps.through_mesh(step["map"], step["output"], point) for point in points.reshape(-1, 2)]

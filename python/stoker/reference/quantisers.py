@@ -7,7 +7,7 @@ from stoker.reference._steps import Step, twin
 from stoker.reference._types import Array, Image, to_image
 
 _F = np.float32
-# From annex K of the JPEG standard.
+# The quantisation tables come from annex K of the JPEG standard.
 _LUMA_STEPS = [
     [16, 11, 10, 16, 24, 40, 51, 61],
     [12, 12, 14, 19, 26, 58, 60, 55],

@@ -24,7 +24,7 @@ def change_space(image: Image, step: Step) -> Image:
 
 
 def convert(image: Image, source: str, target: str) -> Image:
-    """By way of RGB. The spaces have imgaug's names."""
+    """Converts by way of RGB. The spaces have imgaug's names."""
     if source == target:
         return image.copy()
     with np.errstate(all="ignore"):

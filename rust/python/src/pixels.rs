@@ -18,7 +18,7 @@ pub struct Held {
     pub count: usize,
     shape: Shape,
     dtype: Dtype,
-    /// Whether it came without an axis for channels.
+    /// Whether the array came without an axis for channels.
     flat: bool,
 }
 
@@ -92,7 +92,7 @@ impl Held {
         View::typed(self.shape, self.dtype, &self.bytes()[index * len..][..len])
     }
 
-    /// Of a stack.
+    /// Copies a stack of images into a new array.
     pub fn copy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let mut buffer = Buffer::new(self.bytes().len()).map_err(exception)?;
         buffer.copy_from_slice(self.bytes());

@@ -61,7 +61,7 @@ def points_of(values: Any, name: str, dtype: DTypeLike = np.float32) -> Array:
 
 
 def point_of(value: Any, name: str) -> tuple[float, float]:
-    """From a pair or a keypoint."""
+    """Reads x and y from a pair or a keypoint."""
     point = numbers_of((value.x, value.y) if hasattr(value, "x") else value, name, np.float64)
     if point.shape != (2,):
         raise ArgumentError(f"{name} must be a Keypoint or (x, y), not {value!r:.80}")

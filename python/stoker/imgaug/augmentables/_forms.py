@@ -174,7 +174,7 @@ def _level(name: str, given: Any, rows: int) -> int | None:
 
 
 def _depth(name: str, value: Any) -> int | None:
-    """None if there is nothing in `value` to tell by."""
+    """How much `value` stands for, from a point to a batch; None if it is too empty to tell."""
     kind, axes = KINDS[name], 1 if name in _WIDTHS else 2
     if isinstance(value, np.ndarray) and value.dtype != object:
         return _IMAGE if name in _MAPS else None if value.shape == (0,) else value.ndim - axes

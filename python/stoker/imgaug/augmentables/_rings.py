@@ -111,7 +111,7 @@ def _faces(graph: dict[Point, set[Point]]) -> Iterator[list[Point]]:
 
 
 def _angle(centre: Point, point: Point) -> Fraction:
-    """Not the angle, but ordered as it is."""
+    """An exact number that orders points as their angles around `centre` do."""
     x, y = point[0] - centre[0], point[1] - centre[1]
     cosine = Fraction(x, abs(x) + abs(y))
     return 1 - cosine if y >= 0 else 3 + cosine

@@ -139,7 +139,7 @@ class Batch(_BeforeAndAfter):
         line_strings_unaug: Any = DEFAULT,
         line_strings_aug: Any = DEFAULT,
     ) -> Self:
-        """With the given values in place of this batch's."""
+        """A deep copy, with the given values in place of this batch's."""
         changes = {name: value for name, value in locals().items() if name != "self" and value is not DEFAULT}
         batch = self._shell()
         vars(batch).update({name: deepcopy_fast(value) for name, value in (vars(self) | changes).items()})

@@ -404,7 +404,7 @@ class BoundingBoxesOnImage(ExtentsOnImage[BoundingBox]):
 
     @classmethod
     def from_xyxy_array(cls, xyxy: ArrayLike, shape: ShapeLike) -> Self:
-        """From (n, 4) or (n, 2, 2)."""
+        """Reads the boxes from an array of the shape (n, 4) or (n, 2, 2)."""
         return cls._construct(_boxes_of(xyxy, "xyxy"), shape)
 
     @classmethod

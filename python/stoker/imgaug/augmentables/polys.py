@@ -302,7 +302,7 @@ class MultiPolygon:
 
     @staticmethod
     def from_shapely(geometry: Any, label: str | None = None) -> "MultiPolygon":
-        """From a shapely polygon, or a collection of them."""
+        """Converts a shapely polygon, or a collection of them."""
         several = isinstance(geometry, _shapely().MultiPolygon | _shapely().GeometryCollection)
         return MultiPolygon([Polygon.from_shapely(part, label) for part in (geometry.geoms if several else [geometry])])
 

@@ -223,7 +223,7 @@ class GaussianBlur(_Corruption):
 
 
 class GlassBlur(_Corruption):
-    """As through frosted glass."""
+    """Blurs the image as frosted glass does."""
 
     _KIND = "glass_blur"
 

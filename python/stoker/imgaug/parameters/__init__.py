@@ -86,5 +86,5 @@ def force_np_float_dtype(val: Array) -> Array:
 
 
 def both_np_float_if_one_is_float(a: Array, b: Array) -> tuple[Array, Array]:
-    """Both as floats; like imgaug's, also if neither is."""
+    """Gives both arrays as floats. As in imgaug, it does so also if neither is one."""
     return force_np_float_dtype(a), force_np_float_dtype(b)

@@ -125,7 +125,7 @@ OPERATORS.update(
 
 
 class Absolute(Derived):
-    """Without its sign."""
+    """The absolute value of another parameter's draws."""
 
     _SHOWN = "other_param"
 
@@ -216,7 +216,7 @@ class Sigmoid(Derived):
     def create_for_noise(
         other_param: StochasticParameter, threshold: Any = (-10, 10), activated: Any = True
     ) -> "Sigmoid":
-        """For draws from 0 to 1."""
+        """A sigmoid that is scaled for draws from 0 to 1."""
         return Sigmoid(other_param, threshold, activated, mul=20, add=-10)
 
     def _lower(self) -> Description:

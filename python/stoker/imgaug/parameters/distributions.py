@@ -21,7 +21,7 @@ class _Centred(StochasticParameter):
 
 
 class Normal(_Centred):
-    """With mean `loc` and standard deviation `scale`."""
+    """The normal distribution with mean `loc` and standard deviation `scale`."""
 
     def _lower(self) -> Description:
         return {"normal": [lower(self.loc), lower(self.scale)]}
@@ -65,7 +65,7 @@ class Poisson(StochasticParameter):
 
 
 class ChiSquare(StochasticParameter):
-    """With `df` degrees of freedom."""
+    """The chi-square distribution with `df` degrees of freedom."""
 
     _SHOWN = "df="
 
@@ -77,7 +77,7 @@ class ChiSquare(StochasticParameter):
 
 
 class Weibull(StochasticParameter):
-    """With shape `a` and scale 1."""
+    """The Weibull distribution with shape `a` and scale 1."""
 
     _SHOWN = "a="
 

@@ -60,7 +60,7 @@ pub struct PlanBuilder {
     pub labels_apart: bool,
     /// Whether the array was brought to a size, even the one that it had. imgaug then gives a 2-D heatmap a third axis.
     pub was_resized: bool,
-    /// In the loader: the sample's boxes where the plan starts.
+    /// The sample's boxes where the plan starts, if a loader draws it.
     pub boxes: Vec<NamedBox>,
     /// The conventions of the operation that is being drawn.
     pub conventions: Conventions,

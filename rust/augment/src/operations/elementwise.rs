@@ -236,7 +236,7 @@ pub struct Cutout {
     fill_mode: Parameter,
     cval: Parameter,
     per_channel: Parameter,
-    /// In place of drawn ones.
+    /// The edges of one fixed patch, which takes the place of drawn ones.
     edges: Option<[f64; 4]>,
 }
 

@@ -25,7 +25,7 @@ enum Rule {
     Size([Option<u32>; 2]),
     Multiples([Option<u32>; 2]),
     Powers([Option<u32>; 2]),
-    /// Width over height.
+    /// The aspect ratio to reach, as width over height.
     Aspect(f64),
 }
 

@@ -40,7 +40,7 @@ pub enum Operator {
     Minimum,
     Maximum,
     Power,
-    /// 1 or 0.
+    /// Gives 1 where the first operand is less, and 0 elsewhere.
     Less,
 }
 

@@ -18,7 +18,7 @@ pub struct PillowAffine {
     translate_in_pixels: bool,
     rotate: Parameter,
     shear: Pair,
-    /// In fractions of the size.
+    /// The point that stays in place, in fractions of the image's size.
     centre: Pair,
     fill: Parameter,
     /// The draws from `fill`. Three leave a fourth channel opaque.

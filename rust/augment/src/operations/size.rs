@@ -12,7 +12,7 @@ use crate::{Parameter, Primitive, Variate};
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Resize {
-    /// Height and width, or the shorter and the longer side.
+    /// The height and the width, or with `shorter_first` the shorter and the longer side.
     size: Pair,
     shorter_first: bool,
     interpolation: Parameter,

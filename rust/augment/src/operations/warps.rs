@@ -205,7 +205,7 @@ fn shuffled_cells(
     Ok(destinations)
 }
 
-/// In area, by `fit_output`.
+/// The most by which `fit_output` may multiply the area.
 const MAX_FITTED_GROWTH: f64 = 256.0;
 
 /// Stretches the quadrilateral whose corners lie `jitter` inside the image's over an output of about its size.

@@ -56,7 +56,7 @@ fn coarse(parameter: &Parameter, draws: &mut Draws<'_>, size: [usize; 2]) -> Res
     Term::Field(small).through(COARSE, Dtype::F32, |builder| builder.resize(Filter::Cubic, size))
 }
 
-/// From 0 to 1.
+/// Draws a texture as a term whose values run from 0 to 1.
 pub fn texture(texture: &Texture, draws: &mut Draws<'_>, shape: Shape) -> Result<Term> {
     let plane = texture.draw_plane(draws, shape.with_channels(1))?;
     Ok(Term::Field(Field::of(
@@ -119,7 +119,7 @@ impl Precipitation {
         let (size, share) = (builder.shape().size(), (1.0 - self.size.number(draws)?).clamp(0.001, 1.0));
         let [height, width] = size.map(|side| ((side as f64 * share) as usize).max(1));
         let (small, density) = (Shape { height, width, channels: 1 }, self.density.probability(draws)?);
-        // As bright as the grains of `Salt`.
+        // The grains are as bright as those of `Salt`.
         let (words, mut grains) = (Words(draws.next_u64()), vec![0.0; small.len()]);
         for (index, grain) in grains.iter_mut().enumerate() {
             if f64::from(words.at(index as u32)) < density * 2f64.powi(32) {

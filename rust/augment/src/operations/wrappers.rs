@@ -87,7 +87,7 @@ impl Wrapper {
                 }
             }
             Self::Polar {} if builder.subject == Subject::Coordinates => {
-                // As one step, so that a box is not squared off while it is bent.
+                // The way there and back is one step, so that a box is not squared off while it is bent.
                 let mut inner = builder.branch();
                 in_polar(&mut inner, child)?;
                 builder.plan.push(Primitive::Fork {
@@ -116,7 +116,7 @@ impl Wrapper {
             }
             Self::HueSaturation { from } => in_space(builder, *from, Space::Hsv, |builder| {
                 builder.require_colour(&[3])?;
-                // As one step from uint8 to uint8, which tables can stand in for.
+                // The whole is one step from uint8 to uint8, which tables can stand in for.
                 on_channels(builder, vec![0, 1, 2], &|_, builder| {
                     rescale_hue(builder)?;
                     on_channels(builder, vec![0, 1], child)?;
@@ -231,7 +231,7 @@ impl Kernel for OnChannels {
     }
 }
 
-/// From uint8 HSV to int16 with hue on a scale of 255, or back.
+/// Converts uint8 HSV to int16 with hue on a scale of 255, or back.
 fn rescale_hue(builder: &mut PlanBuilder) -> Result<()> {
     let dtype = match (builder.dtype(), builder.shape().channels) {
         (Dtype::U8, 3) => Dtype::I16,
@@ -330,7 +330,7 @@ fn blend(alpha: Alpha, is_factor: bool, builder: &mut PlanBuilder, child: Child<
 #[serde(tag = "primitive", rename = "blend")]
 pub struct Blend {
     pub alpha: Alpha,
-    /// The foreground and the background.
+    /// The plans of the foreground and of the background.
     pub branches: [Plan; 2],
 }
 

@@ -164,7 +164,7 @@ pub struct FieldRows<'a> {
     source_rows: Vec<usize>,
     /// For each value of a stretched row, its place in the field's own.
     places: Option<Vec<usize>>,
-    /// Whether that only repeats each value for three channels.
+    /// Whether stretching only repeats each value for three channels.
     thrice: bool,
     current: Option<usize>,
     words: Vec<u32>,

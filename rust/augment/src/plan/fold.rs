@@ -26,7 +26,7 @@ pub struct Folded<'a> {
 /// The folded steps so far. Matrices lead back from the newest coordinates.
 struct Chain {
     to_source: Matrix,
-    /// Each with the number of the step that made it.
+    /// The frames that show a fill colour, each with the number of the step that made it.
     frames: Vec<(usize, Frame)>,
     /// The pixel centres that crops and resizes have left since the last warp, in the newest coordinates.
     window: [f64; 4],

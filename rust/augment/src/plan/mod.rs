@@ -111,7 +111,7 @@ pub trait Kernel: Described + Debug + Send + Sync {
     /// `target` has the step's output shape and dtype, and at least one value.
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()>;
 
-    /// Roughly the nanoseconds that it takes for a byte, times four.
+    /// Roughly the nanoseconds that the kernel takes for a byte, times four.
     fn cost(&self) -> usize {
         4
     }

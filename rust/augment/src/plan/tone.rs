@@ -92,7 +92,7 @@ impl Curve {
         }
     }
 
-    /// For dtypes other than uint8.
+    /// Applies the curve to an image of any dtype but uint8, which goes through tables.
     pub fn apply(&self, values: &[f64], image: &mut Image) -> Result<()> {
         let (dtype, channels) = (image.dtype(), values.iter().copied().enumerate().cycle());
         if let (Self::Invert { .. }, Dtype::I64 | Dtype::U64) = (self, dtype) {

@@ -29,7 +29,7 @@ pub enum Coordinates {
     Points(Vec<[f32; 2]>),
     /// The corners of polygons or line strings, which a blend does not part.
     Corners(Vec<[f32; 2]>),
-    /// What is left after an augmenter has dropped them all.
+    /// An operation has dropped all labels.
     Erased,
     Boxes(Vec<[f32; 4]>),
 }

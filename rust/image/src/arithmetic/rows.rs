@@ -6,7 +6,7 @@ use crate::buffer::real::Real;
 /// in the low bits. Unlike `round` and `as`, this vectorises at every level.
 pub const ROUNDER: f32 = 12_582_912.0;
 
-/// For values within 2^22 of zero.
+/// Rounds a value that lies within 2^22 of zero.
 #[inline(always)]
 pub fn round(value: f32) -> f32 {
     (value + ROUNDER) - ROUNDER

@@ -45,7 +45,7 @@ pub struct Margins {
     pub window: usize,
     /// Where the first pixel is, on a cache line.
     pub first: usize,
-    /// With slack for whole blocks.
+    /// The length of a row, with slack for whole blocks.
     pub len: usize,
     /// For each value in the margins, its place and that of its original.
     copies: Vec<(usize, usize)>,

@@ -27,7 +27,7 @@ pub enum Dtype {
     F128,
 }
 
-/// Each with NumPy's name, kind and size for it.
+/// Every dtype, with NumPy's name, kind and size for it.
 const DTYPES: [(Dtype, &str, u8, usize); 13] = [
     (Dtype::Bool, "bool", b'b', 1),
     (Dtype::U8, "uint8", b'u', 1),

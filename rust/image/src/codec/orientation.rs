@@ -26,7 +26,7 @@ impl Orientation {
         if self.transpose { stored.resized(stored.width, stored.height) } else { stored }
     }
 
-    /// From stored to upright coordinates.
+    /// The map from stored to upright coordinates.
     pub fn matrix(self, stored: Shape) -> Matrix {
         let upright = self.apply_to_shape(stored);
         let row = |mirror: bool, from_x: bool, side: usize| {

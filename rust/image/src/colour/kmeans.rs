@@ -30,7 +30,7 @@ pub fn quantise(source: View<'_>, count: usize, rounds: usize, rest: f64, target
     Ok(())
 }
 
-/// Squared.
+/// The squared distance from a point to a centre.
 fn distance<T: Copy + Into<f32>>(point: &[T], centre: &[f32]) -> f32 {
     point.iter().zip(centre).map(|(&a, b)| (a.into() - b) * (a.into() - b)).sum()
 }

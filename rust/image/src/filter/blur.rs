@@ -87,7 +87,7 @@ fn box_in_bytes(source: View<'_>, rows: usize, columns: usize, target: &mut Imag
     })
 }
 
-/// By running sums, which take the same time for any window.
+/// Blurs with a box by running sums, which take the same time for any window.
 fn wide_box(source: View<'_>, rows: usize, columns: usize, target: &mut Image) -> Result<()> {
     let (shape, share) = (source.shape(), 1.0 / (rows * columns) as f32);
     let line = |y: usize| {

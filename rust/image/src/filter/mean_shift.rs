@@ -15,7 +15,7 @@ type Spans = [Vec<[usize; 2]>; 2];
 struct Planes {
     height: usize,
     width: usize,
-    /// Each with slack for the last lanes.
+    /// A plane for each channel, with slack for the last lanes.
     levels: [Vec<u16>; 3],
 }
 

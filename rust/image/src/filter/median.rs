@@ -7,7 +7,7 @@ use stoker_runtime::{Result, simd};
 use crate::buffer::band::{Aligned, Band, Margins};
 use crate::{Border, Dtype, Image, View};
 
-/// `side` is odd.
+/// The median of each window of `side` by `side` pixels, where `side` is odd.
 pub fn median(source: View<'_>, side: usize, target: &mut Image) -> Result<()> {
     match (source.dtype(), side) {
         (Dtype::U8, 3) => dispatch!(simd::level(), simd => by_network::<_, 3, 6>(simd, source, target)),

@@ -10,7 +10,7 @@ use crate::{Border, Dtype, Image, View};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PadMode {
-    /// From the edge pixel down to the fill value.
+    /// Fades from the edge pixel to the fill value.
     LinearRamp,
     Maximum,
     Mean,
@@ -86,7 +86,7 @@ fn pad_with_border(
 /// One channel of a row or column: `len` values, of which `known` are set, after `before` unset ones.
 struct Line {
     dtype: Dtype,
-    /// In bytes.
+    /// The stride, in bytes.
     stride: usize,
     before: usize,
     known: Vec<f64>,

@@ -35,7 +35,7 @@ pub fn paint(
     Ok(())
 }
 
-/// NaN for a label that no pixel has.
+/// The mean colour of each label, which is NaN for a label that no pixel has.
 fn means<T: Level>(levels: &[T], channels: usize, labels: &[u32]) -> Vec<f64> {
     let count = labels.iter().max().map_or(0, |&last| last as usize + 1);
     let (mut sums, mut sizes) = (vec![0.0; count * channels], vec![0usize; count]);

@@ -42,7 +42,7 @@ def _node(mask: Description | None) -> Description:
 
 
 def lower_mask(generator: Any) -> Description | None:
-    """None if Python must make the masks."""
+    """The description of a generator's masks; None if Python must make them."""
     if not str(getattr(generator.draw_masks, "__module__", "")).startswith("stoker."):
         return None
     generator._watch()

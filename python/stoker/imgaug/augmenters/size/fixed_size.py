@@ -87,7 +87,7 @@ class _ToSize(Augmenter):
         )
 
     def _size_for(self, shape: tuple[int, ...]) -> tuple[Any, Any]:
-        """(width, height)"""
+        """The width and height that an image of `shape` is brought to."""
         ((rule, numbers),), pads = self._rule().items(), bool(self._padding())
         if rule == "size":
             return self.size

@@ -33,18 +33,18 @@ pub enum Parameter {
         replace: bool,
     },
     Uniform(Box<[Parameter; 2]>),
-    /// Both ends are included.
+    /// Draws whole numbers between two ends, which are both included.
     DiscreteUniform(Box<[Parameter; 2]>),
     Binomial(Box<Parameter>),
     Poisson(Box<Parameter>),
-    /// Centre and scale.
+    /// Its arguments, like those of `Laplace`, are the centre and the scale.
     Normal(Box<[Parameter; 2]>),
     Laplace(Box<[Parameter; 2]>),
-    /// Centre, scale and the two ends.
+    /// Its arguments are the centre, the scale and the two ends.
     TruncatedNormal(Box<[Parameter; 4]>),
     ChiSquare(Box<Parameter>),
     Weibull(Box<Parameter>),
-    /// Alpha, beta, and the least that either may be.
+    /// Its arguments are alpha, beta, and the least that either may be.
     Beta(Box<[Parameter; 3]>),
     Derived(Box<(Parameter, derived::Change)>),
     Coarse(Box<noise::Coarse>),

@@ -15,7 +15,7 @@ use stoker_runtime::{Error, Result};
 use super::{Parameter, Variate};
 use crate::draw::{Draws, Size};
 
-/// `FromLowerResolution`.
+/// Draws on a coarse grid and enlarges that, as imgaug's `FromLowerResolution` does.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Coarse {
     pub inner: Parameter,
@@ -97,7 +97,7 @@ impl Texture {
         Ok(())
     }
 
-    /// In 256 levels, as in imgaug.
+    /// Draws one channel of the texture in 256 levels, as imgaug does.
     pub fn draw_plane(&self, draws: &mut Draws<'_>, shape: Shape) -> Result<Image> {
         let factor = (self.longest_side.argument(draws)? / shape.height.max(shape.width) as f64).min(1.0);
         let least = if self.exponent.is_some() { 4 } else { 1 };

@@ -63,7 +63,7 @@ impl Variate<'_> {
         }
     }
 
-    /// By name, or by OpenCV's `INTER_` constant.
+    /// The filter that this draw stands for, by name or by OpenCV's `INTER_` constant.
     pub fn filter(self) -> Result<Filter> {
         match self {
             Self::Int(code @ 0..=3) => {

@@ -25,7 +25,7 @@ enum Dull {
 #[derive(Debug, Clone, Deserialize)]
 pub struct Enhance {
     dull: Dull,
-    /// Without one it is a filter, which also acts on alpha.
+    /// Without a factor the operation is a filter, which also acts on alpha.
     factor: Option<Parameter>,
 }
 

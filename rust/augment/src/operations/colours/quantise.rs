@@ -25,7 +25,7 @@ enum Method {
 pub struct Quantise {
     method: Method,
     count: Parameter,
-    /// From a colour image's space to the one to work in.
+    /// A colour image's space, and the space to quantise it in.
     through: Option<(Space, Parameter)>,
     /// A larger image is shrunk to this for the while.
     max_size: Option<usize>,

@@ -34,7 +34,7 @@ pub struct Tone {
     curve: Curve,
     value: Parameter,
     per_channel: Parameter,
-    /// For the sigmoid.
+    /// The level around which a sigmoid is steepest. Other curves have none.
     cutoff: Option<Parameter>,
 }
 

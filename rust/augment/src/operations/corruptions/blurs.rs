@@ -9,7 +9,7 @@ use crate::draw::builder::PlanBuilder;
 use crate::operations::filters;
 use crate::operations::formula::Term;
 
-/// As scikit-image blurs.
+/// Adds a Gaussian blur with scikit-image's radius and border.
 pub fn smooth(sigma: f64, builder: &mut PlanBuilder) -> Result<()> {
     filters::gaussian(builder, sigma, (4.0 * sigma + 0.5) as usize, Border::Edge)
 }

@@ -74,7 +74,7 @@ impl Corruption {
 }
 
 impl Kind {
-    /// On uint8 RGB. `grade` is from 0 to 4.
+    /// Adds the corruption's steps for uint8 RGB. `grade` is the severity, counted from 0 to 4.
     fn draw(self, grade: usize, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
         let (shape, pixels) = (builder.shape(), || Term::Pixels);
         let mut noise = |distribution, centre, scale| Field::noise(distribution, centre, scale, draws, shape);

@@ -96,7 +96,7 @@ pub struct Cartoon {
 #[derive(Debug, Serialize)]
 #[serde(tag = "primitive", rename = "ink")]
 struct Ink {
-    /// Else by the Laplacian, for which `threshold` is a percentile.
+    /// Whether Canny finds the edges. Otherwise the Laplacian does, and `threshold` is a percentile.
     by_canny: bool,
     threshold: usize,
     only_lines: bool,

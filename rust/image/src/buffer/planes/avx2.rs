@@ -50,7 +50,7 @@ pub fn pixels(channels: Channels) -> [u8; 96] {
     in_order([lane(0), lane(1), lane(2)])
 }
 
-/// From the three lanes of each 16 pixels.
+/// Puts 32 pixels in order, given the three lanes of each 16 of them.
 #[inline]
 #[target_feature(enable = "avx2")]
 pub fn in_order([a, b, c]: [__m256i; 3]) -> [u8; 96] {

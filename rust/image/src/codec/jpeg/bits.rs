@@ -64,7 +64,7 @@ impl Entropy {
 
 /// Reads on past the end, so the caller must ask [`Bits::overran`] before it trusts what it read.
 pub struct Bits<'a> {
-    /// With 8 bytes to spare.
+    /// The coded data, followed by 8 bytes to spare.
     bytes: &'a [u8],
     next: usize,
     /// The next bit is the highest. Between calls at least [`QUICK_BITS`] are valid.

@@ -67,7 +67,7 @@ impl Pair {
         Self(u64::from(length | advances) | u64::from(values) << 32)
     }
 
-    /// In bits.
+    /// The number of bits that the entry takes from the stream.
     #[inline(always)]
     pub fn length(self) -> u32 {
         self.0 as u32 & 63
@@ -159,7 +159,7 @@ impl Huffman {
         self.quick[(window >> (64 - QUICK_BITS)) as usize]
     }
 
-    /// For where [`Huffman::quick`] found no code.
+    /// Decodes a code that is too long for [`Huffman::quick`].
     #[cold]
     pub fn long(&self, window: u64) -> Option<Symbol> {
         let pattern = (window >> 48) as u32;

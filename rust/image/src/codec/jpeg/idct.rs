@@ -172,7 +172,7 @@ pub fn narrow<S: Simd>(values: i32x8<S>) -> i16x8<S> {
     low.saturating_narrow(high)
 }
 
-/// Three perfect shuffles.
+/// Transposes a block by three perfect shuffles.
 #[inline(always)]
 pub fn transpose<S: Simd>(mut lines: [i16x8<S>; 8]) -> [i16x8<S>; 8] {
     for _ in 0..3 {

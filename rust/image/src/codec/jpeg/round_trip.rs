@@ -13,7 +13,7 @@ use crate::buffer::planes::{self, Apart};
 use crate::colour::enhance::luma;
 use crate::{Image, View};
 
-/// For luma and for chroma, from annex K of the standard.
+/// The quantisation tables for luma and for chroma, from annex K of the standard.
 #[rustfmt::skip]
 const QUANTISERS: [[u8; 64]; 2] = [
     [

@@ -8,9 +8,9 @@ use super::huffman::Huffman;
 /// Each array is indexed by the number that the file gives a table.
 #[derive(Default)]
 pub struct Tables {
-    /// DC, then AC.
+    /// The tables for DC coefficients, and then those for AC.
     pub huffman: [[Option<Box<Huffman>>; 4]; 2],
-    /// In zigzag order.
+    /// The quantisation tables, each in zigzag order.
     pub quantisation: [Option<[u16; 64]>; 4],
     /// Coded units between restart markers; 0 for none.
     pub restart_interval: usize,

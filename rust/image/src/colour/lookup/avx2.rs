@@ -87,7 +87,7 @@ fn look(table: &Table, source: Option<&[Block]>, target: &mut [Block]) {
 struct Lines {
     first: [u8; 16],
     starts: [u8; 16],
-    /// With 6 bits of fraction.
+    /// The slope of each row's line, with 6 bits of fraction.
     slopes: [u8; 16],
     /// For either half of each row.
     bits: [[u8; 16]; 2],

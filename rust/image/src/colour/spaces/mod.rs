@@ -17,7 +17,7 @@ use crate::colour::hsv;
 pub enum Space {
     Rgb,
     Bgr,
-    /// Three equal channels.
+    /// Grey, as three equal channels.
     Gray,
     #[serde(rename = "YCrCb")]
     YCrCb,
@@ -28,7 +28,7 @@ pub enum Space {
     #[serde(rename = "Luv")]
     Luv,
     Yuv,
-    /// XYZ.
+    /// CIE XYZ.
     Cie,
 }
 

@@ -32,7 +32,7 @@ struct Taps<R> {
 impl<R: Real> Taps<R> {
     /// `Area` averages only when neither axis grows; otherwise it is a sharper kind of `Linear`.
     fn new(filter: Filter, from: usize, to: usize, shrinking: bool) -> Self {
-        // So that `floor` is an instruction, not a call.
+        // The dispatch makes `floor` an instruction, where it would be a call.
         dispatch!(simd::level(), _simd => Self::weigh(filter, from, to, shrinking))
     }
 

@@ -12,7 +12,7 @@ type Point = [f64; 2];
 /// width, so the last ones lie a pixel outside, as in imgaug.
 #[derive(Debug, Clone, Serialize)]
 pub struct Mesh {
-    /// At least two of each.
+    /// There are at least two rows and two columns of knots.
     pub rows: usize,
     pub columns: usize,
     /// x and y in the source for each knot, row by row; all within its pixels' centres.

@@ -21,7 +21,7 @@ pub(crate) use projection::Projector;
 pub use projection::{Frame, Projection};
 pub use remap::{Homography, Jigsaw, Polar, Remap};
 
-/// Steps per pixel.
+/// Positions are rounded to this many steps for each pixel.
 const SUBPIXELS: i32 = 128;
 /// One grey level, in the units of a bilinear sum.
 pub(crate) const LEVEL: f32 = (SUBPIXELS * SUBPIXELS) as f32;

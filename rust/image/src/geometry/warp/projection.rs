@@ -22,7 +22,7 @@ pub struct Projection {
     pub source_window: [f64; 4],
     /// Output positions are clamped to this box before anything else.
     pub output_window: [f64; 4],
-    /// From the source outwards.
+    /// The frames that the warps made, from the source outwards.
     pub frames: Vec<Frame>,
 }
 

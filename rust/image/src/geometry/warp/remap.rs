@@ -94,7 +94,7 @@ impl Homography {
     }
 }
 
-/// From the unit square to these corners (Heckbert, 1989).
+/// The homography from the unit square to these corners (Heckbert, 1989).
 fn from_square([p0, p1, p2, p3]: [Point; 4]) -> [[f64; 3]; 3] {
     let less = |a: Point, b: Point| [a[0] - b[0], a[1] - b[1]];
     let (first, second, sum) = (less(p1, p2), less(p3, p2), less(less(p0, p1), less(p3, p2)));
@@ -134,7 +134,7 @@ impl Polar {
         (centre, centre[0].hypot(centre[1]) / polar.width as f64, TAU / polar.height as f64)
     }
 
-    /// By pixel indices.
+    /// Where a point goes, with both positions in pixel indices.
     fn forward(self, input: Shape, output: Shape, [x, y]: Point) -> Point {
         let (centre, per_column, per_row) = self.scales(input, output);
         if self.back {

@@ -28,7 +28,7 @@ struct Classes {
     containers: Vec<Py<PyType>>,
     keypoint: Py<PyType>,
     bounding_box: Py<PyType>,
-    /// `object.__new__`
+    /// `object.__new__`, which makes an instance without running its `__init__`.
     allocate: Py<PyAny>,
 }
 
