@@ -61,14 +61,8 @@ class RandAugment(meta.Sequential):
         m = iap.handle_discrete_param(m, "m", (0, None), allow_floats=False)
         crop = size.Crop(percent=iap.Divide(iap.Uniform(0, m), 224, elementwise=True), keep_size=False)
         first = meta.Sequential([flip.Fliplr(0.5), size.KeepSizeByResize(crop, interpolation="linear")])
-        super().__init__(
-            [first, meta.SomeOf(n, _candidates(m, cval), random_order=True)],
-            False,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+        passed_on = seed, name, random_state, deterministic
+        super().__init__([first, meta.SomeOf(n, _candidates(m, cval), random_order=True)], False, *passed_on)
         self._m, self._cval = m, cval
 
     def get_parameters(self) -> list[object]:

@@ -156,20 +156,9 @@ class Fog(CloudLayer):
         random_state: OldSeed = DEPRECATED,
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
+        passed_on = seed, name, random_state, deterministic
         super().__init__(
-            (220, 255),
-            (-2.0, -1.5),
-            2,
-            (0.7, 0.9),
-            0.3,
-            (2, 8),
-            (-4.0, -2.0),
-            0.9,
-            (0.4, 0.9),
-            seed,
-            name,
-            random_state,
-            deterministic,
+            (220, 255), (-2.0, -1.5), 2, (0.7, 0.9), 0.3, (2, 8), (-4.0, -2.0), 0.9, (0.4, 0.9), *passed_on
         )
 
 

@@ -1,7 +1,7 @@
 """Noise and dropout: the augmenters of `arithmetic` that draw for each pixel or for patches."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -346,8 +346,9 @@ class SaltAndPepper(ReplaceElementwise):
         super().__init__(p, _specks(None), per_channel, seed, name, random_state, deterministic)
 
 
-class CoarseSaltAndPepper(ReplaceElementwise):
-    """`SaltAndPepper` on all pixels of some cells of a grid, which is as in `CoarseDropout`."""
+class _CoarseSpecks(ReplaceElementwise):
+    #: True for salt, False for pepper, and None for both.
+    _BRIGHT: ClassVar[bool | None]
 
     def __init__(
         self,
@@ -361,15 +362,14 @@ class CoarseSaltAndPepper(ReplaceElementwise):
         random_state: OldSeed = DEPRECATED,
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
-        super().__init__(
-            _coarse(_chance(p, "p"), size_px, size_percent, min_size),
-            _specks(None),
-            per_channel,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+        passed_on = per_channel, seed, name, random_state, deterministic
+        super().__init__(_coarse(_chance(p, "p"), size_px, size_percent, min_size), _specks(self._BRIGHT), *passed_on)
+
+
+class CoarseSaltAndPepper(_CoarseSpecks):
+    """`SaltAndPepper` on all pixels of some cells of a grid, which is as in `CoarseDropout`."""
+
+    _BRIGHT = None
 
 
 class Salt(ReplaceElementwise):
@@ -387,30 +387,10 @@ class Salt(ReplaceElementwise):
         super().__init__(p, _specks(True), per_channel, seed, name, random_state, deterministic)
 
 
-class CoarseSalt(ReplaceElementwise):
+class CoarseSalt(_CoarseSpecks):
     """`Salt` on all pixels of some cells of a grid, which is as in `CoarseDropout`."""
 
-    def __init__(
-        self,
-        p: NumberArg = (0.02, 0.1),
-        size_px: IntegerArg | None = None,
-        size_percent: NumberArg | None = None,
-        per_channel: ProbabilityArg = False,
-        min_size: int = 3,
-        seed: Seed = None,
-        name: str | None = None,
-        random_state: OldSeed = DEPRECATED,
-        deterministic: OldFlag = DEPRECATED,
-    ) -> None:
-        super().__init__(
-            _coarse(_chance(p, "p"), size_px, size_percent, min_size),
-            _specks(True),
-            per_channel,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+    _BRIGHT = True
 
 
 class Pepper(ReplaceElementwise):
@@ -428,30 +408,10 @@ class Pepper(ReplaceElementwise):
         super().__init__(p, _specks(False), per_channel, seed, name, random_state, deterministic)
 
 
-class CoarsePepper(ReplaceElementwise):
+class CoarsePepper(_CoarseSpecks):
     """`Pepper` on all pixels of some cells of a grid, which is as in `CoarseDropout`."""
 
-    def __init__(
-        self,
-        p: NumberArg = (0.02, 0.1),
-        size_px: IntegerArg | None = None,
-        size_percent: NumberArg | None = None,
-        per_channel: ProbabilityArg = False,
-        min_size: int = 3,
-        seed: Seed = None,
-        name: str | None = None,
-        random_state: OldSeed = DEPRECATED,
-        deterministic: OldFlag = DEPRECATED,
-    ) -> None:
-        super().__init__(
-            _coarse(_chance(p, "p"), size_px, size_percent, min_size),
-            _specks(False),
-            per_channel,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+    _BRIGHT = False
 
 
 class ImpulseNoise(SaltAndPepper):

@@ -167,18 +167,8 @@ class Solarize(Invert):
         random_state: OldSeed = DEPRECATED,
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
-        super().__init__(
-            p,
-            per_channel,
-            min_value,
-            max_value,
-            threshold,
-            invert_above_threshold,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+        passed_on = min_value, max_value, threshold, invert_above_threshold, seed, name, random_state, deterministic
+        super().__init__(p, per_channel, *passed_on)
 
 
 class JpegCompression(Augmenter):

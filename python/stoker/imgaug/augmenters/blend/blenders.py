@@ -1,7 +1,7 @@
 """The augmenters that blend two branches by a factor or a mask."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -266,69 +266,41 @@ class BlendAlphaSomeColors(BlendAlphaMask):
         random_state: OldSeed = DEPRECATED,
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
-        super().__init__(
-            SomeColorsMaskGen(nb_bins, smoothness, alpha, rotation_deg, from_colorspace),
-            foreground,
-            background,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+        passed_on = foreground, background, seed, name, random_state, deterministic
+        super().__init__(SomeColorsMaskGen(nb_bins, smoothness, alpha, rotation_deg, from_colorspace), *passed_on)
 
 
-class BlendAlphaHorizontalLinearGradient(BlendAlphaMask):
+class _BlendByGradient(BlendAlphaMask):
+    #: The generator of its masks.
+    _MASKS: ClassVar[type[HorizontalLinearGradientMaskGen | VerticalLinearGradientMaskGen]]
+
+    def __init__(
+        self,
+        foreground: Children = None,
+        background: Children = None,
+        min_value: NumberArg = (0.0, 0.2),
+        max_value: NumberArg = (0.8, 1.0),
+        start_at: NumberArg = (0.0, 0.2),
+        end_at: NumberArg = (0.8, 1.0),
+        seed: Seed = None,
+        name: str | None = None,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
+    ) -> None:
+        passed_on = foreground, background, seed, name, random_state, deterministic
+        super().__init__(self._MASKS(min_value, max_value, start_at, end_at), *passed_on)
+
+
+class BlendAlphaHorizontalLinearGradient(_BlendByGradient):
     """Shows more of the foreground from left to right."""
 
-    def __init__(
-        self,
-        foreground: Children = None,
-        background: Children = None,
-        min_value: NumberArg = (0.0, 0.2),
-        max_value: NumberArg = (0.8, 1.0),
-        start_at: NumberArg = (0.0, 0.2),
-        end_at: NumberArg = (0.8, 1.0),
-        seed: Seed = None,
-        name: str | None = None,
-        random_state: OldSeed = DEPRECATED,
-        deterministic: OldFlag = DEPRECATED,
-    ) -> None:
-        super().__init__(
-            HorizontalLinearGradientMaskGen(min_value, max_value, start_at, end_at),
-            foreground,
-            background,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+    _MASKS = HorizontalLinearGradientMaskGen
 
 
-class BlendAlphaVerticalLinearGradient(BlendAlphaMask):
+class BlendAlphaVerticalLinearGradient(_BlendByGradient):
     """Shows more of the foreground from top to bottom."""
 
-    def __init__(
-        self,
-        foreground: Children = None,
-        background: Children = None,
-        min_value: NumberArg = (0.0, 0.2),
-        max_value: NumberArg = (0.8, 1.0),
-        start_at: NumberArg = (0.0, 0.2),
-        end_at: NumberArg = (0.8, 1.0),
-        seed: Seed = None,
-        name: str | None = None,
-        random_state: OldSeed = DEPRECATED,
-        deterministic: OldFlag = DEPRECATED,
-    ) -> None:
-        super().__init__(
-            VerticalLinearGradientMaskGen(min_value, max_value, start_at, end_at),
-            foreground,
-            background,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+    _MASKS = VerticalLinearGradientMaskGen
 
 
 class BlendAlphaRegularGrid(BlendAlphaMask):
@@ -384,15 +356,8 @@ class BlendAlphaSegMapClassIds(BlendAlphaMask):
         random_state: OldSeed = DEPRECATED,
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
-        super().__init__(
-            SegMapClassIdsMaskGen(class_ids, nb_sample_classes),
-            foreground,
-            background,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+        passed_on = foreground, background, seed, name, random_state, deterministic
+        super().__init__(SegMapClassIdsMaskGen(class_ids, nb_sample_classes), *passed_on)
 
 
 class BlendAlphaBoundingBoxes(BlendAlphaMask):
@@ -409,15 +374,8 @@ class BlendAlphaBoundingBoxes(BlendAlphaMask):
         random_state: OldSeed = DEPRECATED,
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
-        super().__init__(
-            BoundingBoxesMaskGen(labels, nb_sample_labels),
-            foreground,
-            background,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+        passed_on = foreground, background, seed, name, random_state, deterministic
+        super().__init__(BoundingBoxesMaskGen(labels, nb_sample_labels), *passed_on)
 
 
 @deprecated("BlendAlpha")
@@ -464,21 +422,8 @@ def SimplexNoiseAlpha(
     random_state: OldSeed = DEPRECATED,
     deterministic: OldFlag = DEPRECATED,
 ) -> BlendAlphaSimplexNoise:
-    return BlendAlphaSimplexNoise(
-        first,
-        second,
-        per_channel,
-        size_px_max,
-        upscale_method,
-        iterations,
-        aggregation_method,
-        sigmoid,
-        sigmoid_thresh,
-        seed,
-        name,
-        random_state,
-        deterministic,
-    )
+    passed_on = iterations, aggregation_method, sigmoid, sigmoid_thresh, seed, name, random_state, deterministic
+    return BlendAlphaSimplexNoise(first, second, per_channel, size_px_max, upscale_method, *passed_on)
 
 
 @deprecated("BlendAlphaFrequencyNoise")
@@ -498,19 +443,5 @@ def FrequencyNoiseAlpha(
     random_state: OldSeed = DEPRECATED,
     deterministic: OldFlag = DEPRECATED,
 ) -> BlendAlphaFrequencyNoise:
-    return BlendAlphaFrequencyNoise(
-        exponent,
-        first,
-        second,
-        per_channel,
-        size_px_max,
-        upscale_method,
-        iterations,
-        aggregation_method,
-        sigmoid,
-        sigmoid_thresh,
-        seed,
-        name,
-        random_state,
-        deterministic,
-    )
+    passed_on = iterations, aggregation_method, sigmoid, sigmoid_thresh, seed, name, random_state, deterministic
+    return BlendAlphaFrequencyNoise(exponent, first, second, per_channel, size_px_max, upscale_method, *passed_on)

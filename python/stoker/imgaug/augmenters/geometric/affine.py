@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -188,12 +188,41 @@ class Affine(Warp):
         return [samples._geometry_of(row) | resampling_of(samples, row) for row in range(batch.nb_rows)]
 
 
-class ScaleX(Affine):
+class _ScaleOneAxis(Affine):
+    #: The axis that it acts on, "x" or "y".
+    _AXIS: ClassVar[str]
+
+    def __init__(
+        self,
+        scale: NumberArg = (0.5, 1.5),
+        order: OptionArg = 1,
+        cval: FillArg = 0,
+        mode: OptionArg = "constant",
+        fit_output: bool = False,
+        backend: str = "auto",
+        seed: Seed = None,
+        name: str | None = None,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
+    ) -> None:
+        passed_on = order, cval, mode, fit_output, backend, seed, name, random_state, deterministic
+        super().__init__({self._AXIS: scale}, None, None, None, None, *passed_on)
+
+
+class ScaleX(_ScaleOneAxis):
     """`Affine` that only scales along x."""
 
+    _AXIS = "x"
+
+
+class _TranslateOneAxis(Affine):
+    #: The axis that it acts on, "x" or "y".
+    _AXIS: ClassVar[str]
+
     def __init__(
         self,
-        scale: NumberArg = (0.5, 1.5),
+        percent: NumberArg | None = None,
+        px: NumberArg | None = None,
         order: OptionArg = 1,
         cval: FillArg = 0,
         mode: OptionArg = "constant",
@@ -204,31 +233,24 @@ class ScaleX(Affine):
         random_state: OldSeed = DEPRECATED,
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
-        super().__init__(
-            {"x": scale},
-            None,
-            None,
-            None,
-            None,
-            order,
-            cval,
-            mode,
-            fit_output,
-            backend,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+        passed_on = order, cval, mode, fit_output, backend, seed, name, random_state, deterministic
+        shares, pixels = _shift(self._AXIS, percent, px)
+        super().__init__(None, shares, pixels, None, None, *passed_on)
 
 
-class TranslateX(Affine):
+class TranslateX(_TranslateOneAxis):
     """`Affine` that only shifts across: by the fraction `percent`, or by `px` pixels."""
 
+    _AXIS = "x"
+
+
+class _ShearOneAxis(Affine):
+    #: The axis that it acts on, "x" or "y".
+    _AXIS: ClassVar[str]
+
     def __init__(
         self,
-        percent: NumberArg | None = None,
-        px: NumberArg | None = None,
+        shear: NumberArg = (-30, 30),
         order: OptionArg = 1,
         cval: FillArg = 0,
         mode: OptionArg = "constant",
@@ -239,157 +261,32 @@ class TranslateX(Affine):
         random_state: OldSeed = DEPRECATED,
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
-        super().__init__(
-            None,
-            *_shift("x", percent, px),
-            None,
-            None,
-            order,
-            cval,
-            mode,
-            fit_output,
-            backend,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+        passed_on = order, cval, mode, fit_output, backend, seed, name, random_state, deterministic
+        super().__init__(None, None, None, None, {self._AXIS: shear}, *passed_on)
 
 
-class ShearX(Affine):
+class ShearX(_ShearOneAxis):
     """`Affine` that only shears along x."""
 
-    def __init__(
-        self,
-        shear: NumberArg = (-30, 30),
-        order: OptionArg = 1,
-        cval: FillArg = 0,
-        mode: OptionArg = "constant",
-        fit_output: bool = False,
-        backend: str = "auto",
-        seed: Seed = None,
-        name: str | None = None,
-        random_state: OldSeed = DEPRECATED,
-        deterministic: OldFlag = DEPRECATED,
-    ) -> None:
-        super().__init__(
-            None,
-            None,
-            None,
-            None,
-            {"x": shear},
-            order,
-            cval,
-            mode,
-            fit_output,
-            backend,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+    _AXIS = "x"
 
 
-class ScaleY(Affine):
+class ScaleY(_ScaleOneAxis):
     """`Affine` that only scales along y."""
 
-    def __init__(
-        self,
-        scale: NumberArg = (0.5, 1.5),
-        order: OptionArg = 1,
-        cval: FillArg = 0,
-        mode: OptionArg = "constant",
-        fit_output: bool = False,
-        backend: str = "auto",
-        seed: Seed = None,
-        name: str | None = None,
-        random_state: OldSeed = DEPRECATED,
-        deterministic: OldFlag = DEPRECATED,
-    ) -> None:
-        super().__init__(
-            {"y": scale},
-            None,
-            None,
-            None,
-            None,
-            order,
-            cval,
-            mode,
-            fit_output,
-            backend,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+    _AXIS = "y"
 
 
-class TranslateY(Affine):
+class TranslateY(_TranslateOneAxis):
     """`Affine` that only shifts down: by the fraction `percent`, or by `px` pixels."""
 
-    def __init__(
-        self,
-        percent: NumberArg | None = None,
-        px: NumberArg | None = None,
-        order: OptionArg = 1,
-        cval: FillArg = 0,
-        mode: OptionArg = "constant",
-        fit_output: bool = False,
-        backend: str = "auto",
-        seed: Seed = None,
-        name: str | None = None,
-        random_state: OldSeed = DEPRECATED,
-        deterministic: OldFlag = DEPRECATED,
-    ) -> None:
-        super().__init__(
-            None,
-            *_shift("y", percent, px),
-            None,
-            None,
-            order,
-            cval,
-            mode,
-            fit_output,
-            backend,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+    _AXIS = "y"
 
 
-class ShearY(Affine):
+class ShearY(_ShearOneAxis):
     """`Affine` that only shears along y."""
 
-    def __init__(
-        self,
-        shear: NumberArg = (-30, 30),
-        order: OptionArg = 1,
-        cval: FillArg = 0,
-        mode: OptionArg = "constant",
-        fit_output: bool = False,
-        backend: str = "auto",
-        seed: Seed = None,
-        name: str | None = None,
-        random_state: OldSeed = DEPRECATED,
-        deterministic: OldFlag = DEPRECATED,
-    ) -> None:
-        super().__init__(
-            None,
-            None,
-            None,
-            None,
-            {"y": shear},
-            order,
-            cval,
-            mode,
-            fit_output,
-            backend,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+    _AXIS = "y"
 
 
 class Rotate(Affine):
@@ -408,22 +305,8 @@ class Rotate(Affine):
         random_state: OldSeed = DEPRECATED,
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
-        super().__init__(
-            None,
-            None,
-            None,
-            rotate,
-            None,
-            order,
-            cval,
-            mode,
-            fit_output,
-            backend,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+        passed_on = order, cval, mode, fit_output, backend, seed, name, random_state, deterministic
+        super().__init__(None, None, None, rotate, None, *passed_on)
 
 
 def _shift(axis: str, percent: Any, px: Any) -> tuple[Any, Any]:
@@ -450,21 +333,9 @@ class AffineCv2(Affine):
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
         warn_deprecated("`AffineCv2` is deprecated. Use `Affine` instead.", stacklevel=4)
+        passed_on = seed, name, random_state, deterministic
         super().__init__(
-            scale,
-            translate_percent,
-            translate_px,
-            rotate,
-            {"x": shear},
-            1,
-            0,
-            "constant",
-            False,
-            "auto",
-            seed,
-            name,
-            random_state,
-            deterministic,
+            scale, translate_percent, translate_px, rotate, {"x": shear}, 1, 0, "constant", False, "auto", *passed_on
         )
         orders = _renamed(order, {"nearest": 0, "linear": 1, "cubic": 3, "lanczos4": 4})
         modes = _renamed(mode, {"constant": 0, "replicate": 1, "reflect": 2, "wrap": 3, "reflect_101": 4})

@@ -177,21 +177,9 @@ class Affine(geometric.Affine):
         random_state: OldSeed = DEPRECATED,
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
+        passed_on = seed, name, random_state, deterministic
         super().__init__(
-            scale,
-            translate_percent,
-            translate_px,
-            rotate,
-            shear,
-            1,
-            fillcolor,
-            "constant",
-            False,
-            "auto",
-            seed,
-            name,
-            random_state,
-            deterministic,
+            scale, translate_percent, translate_px, rotate, shear, 1, fillcolor, "constant", False, "auto", *passed_on
         )
         self.center = handle_position(center)
 

@@ -252,17 +252,9 @@ class Pad(CropAndPad):
         random_state: OldSeed = DEPRECATED,
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
-        super().__init__(
-            *_signed(px, percent, 1),
-            pad_mode,
-            pad_cval,
-            keep_size,
-            sample_independently,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+        passed_on = pad_mode, pad_cval, keep_size, sample_independently, seed, name, random_state, deterministic
+        pixels, shares = _signed(px, percent, 1)
+        super().__init__(pixels, shares, *passed_on)
 
 
 class Crop(CropAndPad):
@@ -279,17 +271,9 @@ class Crop(CropAndPad):
         random_state: OldSeed = DEPRECATED,
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
-        super().__init__(
-            *_signed(px, percent, -1),
-            "constant",
-            0,
-            keep_size,
-            sample_independently,
-            seed,
-            name,
-            random_state,
-            deterministic,
-        )
+        passed_on = keep_size, sample_independently, seed, name, random_state, deterministic
+        pixels, shares = _signed(px, percent, -1)
+        super().__init__(pixels, shares, "constant", 0, *passed_on)
 
 
 class KeepSizeByResize(Wrapper):
