@@ -1,6 +1,3 @@
-import pickle
-import shutil
-
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
@@ -16,14 +13,6 @@ from support import STORED, class_folders, encode, noise, smooth
 def loader_of(root, **options):
     defaults = {"batch_size": 4, "size": 24, "dtype": "uint8", "channels_last": True, "seed": 0}
     return stoker.ClassificationLoader(root, **defaults | options)
-
-
-def samples(loader):
-    return [
-        (int(index), image.tobytes())
-        for batch in loader
-        for index, image in zip(batch["indices"], batch["images"], strict=True)
-    ]
 
 
 def only_file(folder, content):
@@ -106,23 +95,11 @@ def test_classes_labels_and_normalising(tmp_path):
         assert next(iter(loader_of(tmp_path, classes=["owl", "dog"])))["labels"].tolist() == [1, 1, 1]
 
 
-def test_the_engines_promises(tmp_path):
-    root = class_folders(tmp_path / "a", 11)
-    whole = samples(loader_of(root, train=True))
-    assert whole == samples(loader_of(root, train=True, threads=3, batch_size=5))
-    assert sorted(whole) == sorted(
-        own for rank in range(2) for own in samples(loader_of(root, train=True, rank=rank, world_size=2))
-    )
-    next(iter(loader := loader_of(root, train=True)))
-    assert samples(pickle.loads(pickle.dumps(loader))) == whole[4:]
-    moved = loader_of(shutil.copytree(root, tmp_path / "b"), train=True)
-    moved.load_state_dict(loader.state_dict())
-    (root / "cat" / "01.jpg").rename(root / "dog" / "01.jpg")
+def test_a_state_is_refused_once_an_image_has_changed_its_class(tmp_path):
+    state = loader_of(class_folders(tmp_path, 11)).state_dict()
+    (tmp_path / "cat" / "01.jpg").rename(tmp_path / "dog" / "01.jpg")
     with pytest.raises(StateError):
-        loader_of(root, train=True).load_state_dict(loader.state_dict())
-    (tmp_path / "b" / "cat" / "01.jpg").write_text("broken")
-    with pytest.warns(DataWarning, match="01.jpg"):
-        assert sum(batch["valid"].sum() for _ in range(2) for batch in moved) in (16, 17)
+        loader_of(tmp_path).load_state_dict(state)
 
 
 def test_bad_input(tmp_path):

@@ -1,7 +1,6 @@
 """What is left to its default is settled when the loader is used, and a setting takes effect or is refused."""
 
 import os
-import pickle
 
 import pytest
 import torch
@@ -10,16 +9,6 @@ import stoker
 from clips import babble, write_clips
 from stoker.errors import ArgumentError
 from support import class_folders, digest, run_python, small_loader
-
-
-def test_ranks_are_those_of_the_moment(annotations, monkeypatch):
-    loader = small_loader(annotations)
-    copy = pickle.loads(pickle.dumps(loader))
-    assert len(loader) == 6
-    monkeypatch.setenv("WORLD_SIZE", "3")
-    monkeypatch.setenv("RANK", "1")
-    assert len(loader) == 2
-    assert digest(loader) == digest(copy) == digest(small_loader(annotations, rank=1, world_size=3))
 
 
 def test_an_epoch_keeps_the_rank_that_it_began_with(annotations, monkeypatch):
@@ -103,15 +92,6 @@ def test_ranks_agree_after_each_has_used_the_loader_alone(annotations, monkeypat
         monkeypatch.setenv("RANK", str(rank))
         seen += [index for index, valid, _ in digest(loader) if valid]
     assert sorted(seen) == list(range(23))
-
-
-def test_a_peek_inside_a_loop_changes_nothing(annotations):
-    loader, other = small_loader(annotations), small_loader(annotations)
-    for _ in zip(loader, other, strict=True):
-        assert loader.state_dict() == other.state_dict()
-        next(iter(loader))
-    assert loader.state_dict() == other.state_dict()
-    assert digest(loader) == digest(other)
 
 
 def test_loops_side_by_side_repeat_no_epoch(annotations):

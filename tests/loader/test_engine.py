@@ -1,7 +1,6 @@
-"""Epochs, ranks, resuming, bad samples and statistics."""
+"""The engine in depth, through `DetectionLoader`. test_contract.py holds every loader to its promises."""
 
 import json
-import pickle
 import shutil
 import warnings
 
@@ -34,39 +33,11 @@ def test_a_batch(annotations):
     assert (last["labels"][0].dtype, last["indices"].dtype, last["valid"].dtype) == (np.int64, np.int64, bool)
 
 
-@pytest.mark.parametrize("options", [{"threads": 2}, {"threads": 7, "prefetch": 1}, {"batch_size": 9, "prefetch": 8}])
-def test_samples_do_not_depend_on_how_the_work_is_done(annotations, simd, options):
-    ours = digest(small_loader(annotations, **options))
-    stoker.set_simd_level(stoker.simd_levels()[0])
-    assert ours == digest(small_loader(annotations, threads=1))
-
-
 @given(seeds, st.integers(0, 2**40))
 def test_the_order_equals_the_reference(annotations, seed, epoch):
     loader = small_loader(annotations, seed=seed)
     loader.set_epoch(epoch)
     assert indices(loader) == reference.random.order(23, seed, epoch)
-
-
-def test_each_for_runs_the_next_epoch(annotations):
-    loader, other = small_loader(annotations), small_loader(annotations)
-    first, second, third = digest(loader), digest(loader), digest(loader)
-    assert not {*first} & {*second}
-    assert digest(small_loader(annotations, seed=6)) != second
-    iter(other)
-    assert digest([next(iter(other))]) == first[:4]
-    assert digest(other) == second
-    assert digest(other) == third
-    other.set_epoch(0)
-    assert digest(other) == first
-
-
-def test_without_a_seed_loaders_differ_but_ranks_agree(annotations):
-    loader = small_loader(annotations, seed=None)
-    assert loader.seed != small_loader(annotations, seed=None).seed
-    assert digest(loader) == digest(small_loader(annotations, seed=loader.seed))
-    ranks = [small_loader(annotations, seed=None, rank=rank, world_size=2) for rank in (0, 1)]
-    assert sorted(indices(ranks[0]) + indices(ranks[1])) == list(range(23))
 
 
 @given(st.integers(1, 30), st.integers(1, 12), st.booleans())
@@ -82,40 +53,6 @@ def test_ranks_share_an_epoch(annotations, world_size, batch_size, drop_last):
     whole = digest(small_loader(annotations))[: steps * world_size * batch_size + tail]
     assert sorted(sample for sample in samples if sample[1]) == sorted(whole)
     assert len(samples) - len(whole) == (max(0, world_size - tail) if tail else 0)
-
-
-def test_ranks_come_from_the_environment(annotations, monkeypatch):
-    expected = digest(small_loader(annotations, rank=1, world_size=3))
-    monkeypatch.setenv("WORLD_SIZE", "3")
-    with pytest.raises(ValueError, match="rank is unknown"):
-        list(small_loader(annotations))
-    monkeypatch.setenv("RANK", "1")
-    assert digest(small_loader(annotations)) == expected
-    assert len(digest(small_loader(annotations, world_size=1))) == 23
-
-
-@pytest.mark.parametrize("steps", range(7))
-def test_resuming_from_every_step(annotations, steps):
-    loader = small_loader(annotations)
-    loader.set_epoch(3)
-    epoch = iter(loader)
-    for _ in range(steps):
-        next(epoch)
-    resumed = small_loader(annotations, seed=None, threads=1)
-    resumed.load_state_dict(json.loads(json.dumps(loader.state_dict())))
-    resumed.set_epoch(3)
-    assert resumed.state_dict() == loader.state_dict()
-    assert digest(resumed) == digest(epoch)
-    assert digest(resumed) == digest(loader)
-
-
-def test_the_state_after_a_break_and_after_a_whole_epoch(annotations):
-    loader = small_loader(annotations)
-    for _ in loader:
-        break
-    assert (loader.state_dict()["epoch"], loader.state_dict()["consumed"]) == (0, 4)
-    list(loader)
-    assert (loader.state_dict()["epoch"], loader.state_dict()["consumed"]) == (2, 0)
 
 
 @given(st.integers(1, 3), st.integers(1, 5), st.integers(1, 5))
@@ -164,13 +101,6 @@ def test_a_stored_state_resumes_where_it_was(annotations):
     batches = list(loader)
     assert indices(batches) == stored["remaining_indices"]
     np.testing.assert_allclose(batches[0]["boxes"][0], stored["next_boxes"], atol=1e-3)
-
-
-def test_a_pickled_loader_keeps_its_place(annotations):
-    loader = small_loader(annotations)
-    epoch = iter(loader)
-    next(epoch)
-    assert digest(pickle.loads(pickle.dumps(loader))) == digest(epoch)
 
 
 def test_a_new_augmenter_takes_effect_with_the_next_epoch(annotations):
@@ -250,27 +180,15 @@ def test_the_stages_are_named(annotations):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"batch_size": 0}, "batch_size must be 1 or more"),
-        ({"batch_size": 2.5}, "batch_size must be a whole number"),
         ({"size": (1, 2, 3)}, r"size must be \(height, width\)"),
         ({"size": (0, 5)}, "height in size"),
         ({"size": (10**6, 10**6)}, "size: .* max_pixels"),
         ({"mean": (123.7, 116.3, 103.5)}, "mean is on the scale of 0 to 1"),
         ({"std": 0}, "std must be above 0"),
         ({"fill": (1, 2)}, "one number or three"),
-        ({"rank": 2, "world_size": 2}, "rank 2 does not exist"),
-        ({"threads": 0}, "threads must be 1 or more"),
         ({"augment": [iaa.Fliplr()]}, "augment must be an augmenter"),
     ],
 )
 def test_wrong_arguments_are_named(annotations, options, words):
     with pytest.raises(stoker.StokerError, match=words):
         small_loader(annotations, **options)
-
-
-def test_what_would_do_nothing_is_pointed_out(annotations):
-    with pytest.warns(stoker.StokerWarning, match="drop_last leaves no batch"):
-        loader = small_loader(annotations, batch_size=24, drop_last=True)
-    for name in ("size", "shuffle", "batch_size"):
-        with pytest.raises(AttributeError, match=f"{name} is fixed"):
-            setattr(loader, name, 1)

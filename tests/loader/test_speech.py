@@ -1,9 +1,7 @@
 import json
-import pickle
 import shutil
 import time
 from collections import Counter
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -66,72 +64,6 @@ def test_the_reference_makes_the_same_of_the_same_draws(manifest, simd):
         assert found.keys() == expected.keys()
         for key in found:
             assert_allclose(found[key], expected[key], rtol=0, atol=0.02)
-
-
-@pytest.mark.parametrize(
-    "options", [{"threads": 1}, {"threads": 5, "prefetch": 1}, {"batch_size": 7}, {"bucket": True}]
-)
-def test_clips_do_not_depend_on_how_the_work_is_done(manifest, options):
-    found, expected = checksums(speech_loader(manifest, **options)), checksums(speech_loader(manifest))
-    assert sorted(found) == sorted(expected)
-    assert (found == expected) != ("bucket" in options)
-
-
-@either_order
-def test_each_epoch_and_seed_has_its_own_order_and_draws(manifest, bucket):
-    loader = speech_loader(manifest, bucket=bucket)
-    runs = [checksums(each) for each in (loader, loader, speech_loader(manifest, bucket=bucket, seed=6))]
-    assert len({tuple(index for index, _, _ in run) for run in runs}) == 3
-    assert len({clip for run in runs for clip in run}) == 3 * 23
-    loader.set_epoch(0)
-    assert checksums(loader) == runs[0]
-
-
-@either_order
-@pytest.mark.parametrize("drop_last", [False, True])
-@pytest.mark.parametrize(("world_size", "batch_size"), [(2, 4), (3, 7), (5, 1), (11, 2)])
-def test_ranks_share_an_epoch(manifest, bucket, drop_last, world_size, batch_size):
-    options = {"bucket": bucket, "drop_last": drop_last, "world_size": world_size, "batch_size": batch_size}
-    loaders = [speech_loader(manifest, **options, rank=rank) for rank in range(world_size)]
-    ranks = [list(loader) for loader in loaders]
-    assert len({*map(len, ranks), *map(len, loaders)}) == 1
-    clips = [clip for batches in ranks for clip in checksums(batches) if clip[1]]
-    assert len(clips) == len(set(clips)) == 23 - drop_last * 23 % (world_size * batch_size)
-    assert set(clips) <= set(checksums(speech_loader(manifest)))
-
-
-@either_order
-@pytest.mark.parametrize("train", [False, True])
-def test_resuming_from_every_step(manifest, bucket, train):
-    loader = speech_loader(manifest, bucket=bucket, train=train)
-    steps = [(batch, json.dumps(loader.state_dict()), pickle.dumps(loader)) for batch in loader]
-    following = checksums(loader)
-    for done, (_, state, pickled) in enumerate(steps, 1):
-        resumed = speech_loader(manifest, bucket=bucket, train=train, seed=None)
-        resumed.load_state_dict(json.loads(state))
-        for each in (resumed, pickle.loads(pickled)):
-            assert checksums(each) == checksums(batch for batch, _, _ in steps[done:])
-            assert checksums(each) == following
-
-
-@either_order
-@pytest.mark.parametrize("sizes", [(2, 3, 1), (3, 1, 2), (1, 4, 3)])
-def test_resuming_on_other_world_sizes(manifest, bucket, sizes):
-    clips, state = [], None
-    for world_size, steps in zip(sizes, (2, 1, None), strict=True):
-        options = {"bucket": bucket, "batch_size": 2, "world_size": world_size}
-        loaders = [speech_loader(manifest, **options, rank=rank) for rank in range(world_size)]
-        for loader in loaders:
-            if state:
-                loader.load_state_dict(state)
-            clips += [clip for clip in checksums(islice(loader, steps)) if clip[1]]
-        state = loaders[0].state_dict()
-        assert all(loader.state_dict() == state for loader in loaders)
-    assert sorted(clips) == sorted(checksums(speech_loader(manifest)))
-    # The next epoch is bucketed for the new size.
-    fresh = speech_loader(manifest, **options, rank=0)
-    fresh.set_epoch(1)
-    assert checksums(loaders[0]) == checksums(fresh)
 
 
 def test_a_stored_state_resumes_where_it_was(manifest):

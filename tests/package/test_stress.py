@@ -54,15 +54,6 @@ def test_an_augmenter_may_be_edited_while_threads_call_it():
         assert {tuple(levels) for levels in pool.map(call, range(600))} == {(1,), (2,)}
 
 
-def test_threads_on_one_epoch_get_each_batch_once(tmp_path):
-    annotations = scan(small_voc(tmp_path, 120))
-    expected = sorted(digest(small_loader(annotations, size=100)))
-    for _ in range(10):
-        epoch = iter(small_loader(annotations, size=100))
-        with ThreadPoolExecutor(8) as pool:
-            assert sorted(row for part in pool.map(digest, [epoch] * 8) for row in part) == expected
-
-
 def detection(folder, **options):
     annotations = scan(small_voc(folder, 24))
     return small_loader(annotations, shuffle=False, **options), [row["filename"] for row in annotations]

@@ -1,6 +1,7 @@
 """Batches for training and evaluating image classifiers."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import TypedDict
 
 import numpy as np
@@ -114,6 +115,11 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
         images = open_source(given_once(data, root, "root"), ClassifiedImages, classes=classes, threads=self.threads)
         self._keep(classified_images=images)
         self._set_up()
+
+    @cached_property
+    def data(self) -> ClassifiedImages:
+        """The scan that the loader reads."""
+        return self.classified_images
 
     @property
     def classes(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Batches for training and evaluating object detectors."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple, Protocol, TypedDict
 
 import numpy as np
@@ -132,6 +133,11 @@ class DetectionLoader(ImageLoader[DetectionBatch]):
             annotations=open_source(given_once(data, annotations, "annotations"), Annotations, threads=self.threads)
         )
         self._set_up()
+
+    @cached_property
+    def data(self) -> Annotations:
+        """The scan that the loader reads."""
+        return self.annotations
 
     def _mixing(self) -> Mixing:
         # True and False are taken for probabilities here, as switches.

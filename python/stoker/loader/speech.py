@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TypedDict, cast
 
 import numpy as np
@@ -136,6 +137,11 @@ class SpeechLoader(Loader[SpeechBatch]):
             manifest=_manifest(data, file_list, file_root, self.threads),
         )
         self._set_up()
+
+    @cached_property
+    def data(self) -> Manifest:
+        """The scan that the loader reads."""
+        return self.manifest
 
     @property
     def transcripts(self) -> list[str]:

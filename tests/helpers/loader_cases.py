@@ -1,0 +1,109 @@
+"""Every loader on every source, for the tests of the promises that they share. A new pair is one line of `CASES`."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import stoker
+from clips import babble, write_clips
+from stoker.cli.kinds.detection import standard_augmenter
+from support import class_folders, small_voc
+
+#: The samples in each data set; a prime, so that no batch size or world size divides it.
+COUNT = 23
+
+
+def detection(data, **options):
+    defaults = {"size": (20, 24), "augment": standard_augmenter()}
+    return stoker.DetectionLoader(data, **defaults | options)
+
+
+def mosaic(data, **options):
+    return detection(data, mosaic=0.5, mixup=0.3, **options)
+
+
+def easycv(folder, **options):
+    (listing := folder / "ImageSets/Main/train.txt").parent.mkdir(parents=True, exist_ok=True)
+    listing.write_text("".join(f"{file.stem}\n" for file in sorted(folder.glob("Annotations/*"))))
+    return detection(stoker.detection.DetSourceVOC(listing, ["c0"], num_processes=1), **options)
+
+
+def classification(data, **options):
+    return stoker.ClassificationLoader(data, size=16, **options)
+
+
+def speech(data, **options):
+    masks = {"freq_masks": 1, "max_freq": 4, "time_masks": 1, "max_time": 4}
+    augmentation = {"speed_perturbation": {"min_rate": 0.85, "max_rate": 1.15}, "spec_augment": masks}
+    features = stoker.audio.LogMel(n_filt=16, dither=1e-3)
+    return stoker.SpeechLoader(data, features=features, **augmentation if options["train"] else {}, **options)
+
+
+def buckets(data, **options):
+    return speech(data, bucket=True, **options)
+
+
+def voc(folder, count):
+    return small_voc(folder, count, ".jpg")
+
+
+def clips(folder, count):
+    return write_clips(folder, [babble(1600 + 160 * (7 * seed % COUNT), seed) for seed in range(count)])
+
+
+def packed(write):
+    """A pack with a shard for each sample, so that one sample can be damaged alone."""
+
+    def write_pack(folder, count):
+        stoker.pack.write(stoker.scan(write(folder.with_name(f"{folder.name}-loose"), count)), folder, shard_bytes=1)
+        return folder
+
+    return write_pack
+
+
+class Case(NamedTuple):
+    #: Writes so many samples into a folder, and gives the path that a user would name.
+    write: Callable[[Path, int], Path]
+    #: Makes a loader of that path.
+    make: Callable[..., stoker.loader.Loader]
+    #: Finds a file for each sample in the folder.
+    files: str
+    #: Whether the order of an epoch depends on the batch size and the world size.
+    is_bucketed: bool = False
+
+    def loader(self, path, **options):
+        return self.make(path, **{"batch_size": 4, "train": True, "seed": 5} | options)
+
+
+CASES = {
+    "detection": Case(voc, detection, "JPEGImages/*"),
+    "detection from a pack": Case(packed(voc), detection, "*.arrow"),
+    "detection from EasyCV": Case(voc, easycv, "JPEGImages/*"),
+    "detection in mosaics": Case(voc, mosaic, "JPEGImages/*"),
+    "classification": Case(class_folders, classification, "*/*.jpg"),
+    "classification from a pack": Case(packed(class_folders), classification, "*.arrow"),
+    "speech": Case(clips, speech, "*.wav"),
+    "speech from a pack": Case(packed(clips), speech, "*.arrow"),
+    "speech in buckets": Case(clips, buckets, "*.wav", is_bucketed=True),
+}
+
+
+class Sample(NamedTuple):
+    index: int
+    valid: bool
+    #: Of all else that the batch holds of it, but for the padding of speech.
+    checksum: int
+
+
+def samples(batches):
+    found = []
+    for batch in batches:
+        for place, (index, valid) in enumerate(zip(batch["indices"].tolist(), batch["valid"].tolist(), strict=True)):
+            parts = {key: np.asarray(column[place]) for key, column in batch.items() if key not in ("indices", "valid")}
+            if "lengths" in parts:
+                parts["features"] = parts["features"][:, : parts["lengths"]]
+            found.append(Sample(index, valid, zlib.crc32(b"".join(part.tobytes() for part in parts.values()))))
+    return found
