@@ -52,6 +52,7 @@ lint: wheel .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-logo
 	$(BIN)/python -m mypy.stubtest stoker._native
 	$(BIN)/python tools/notices.py | diff --brief - THIRD-PARTY-NOTICES.md
 	cargo fmt --all --check

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stoker._support.text import plain
+from stoker._terminal import plain
 
 
 class StokerError(Exception):

@@ -4,7 +4,7 @@ import sys
 import warnings
 from typing import NamedTuple
 
-from stoker._support.text import plain
+from stoker._terminal import plain
 from stoker.errors import DataWarning
 
 

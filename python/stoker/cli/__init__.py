@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 
 import stoker
-from stoker._support.text import plain
+from stoker._terminal import plain
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from stoker._support.text import plain
+from stoker._terminal import plain
 from stoker.cli import bench_reduce
 from stoker.cli.data_options import PATH_HELP, add_data_options, open_data
 from stoker.cli.kinds import classification, commands_for, detection

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from stoker._support.output import Draft, naming
-from stoker._support.text import plain
+from stoker._terminal import plain
 from stoker.errors import ArgumentError
 
 _GAP, _LINE = 4, 16

@@ -6,7 +6,7 @@ import time
 
 import stoker
 from stoker._support.checks import whole_number
-from stoker._support.text import plain
+from stoker._terminal import plain
 from stoker.cli.data_options import PATH_HELP, add_data_options, open_data
 
 

@@ -6,7 +6,7 @@ import warnings
 
 import stoker
 from stoker._support.problems import Problem
-from stoker._support.text import plain
+from stoker._terminal import plain
 from stoker.cli.data_options import PATH_HELP, add_data_options, open_data
 from stoker.cli.kinds import commands_for
 from stoker.cli.kinds.figures import Facts

@@ -9,7 +9,7 @@ from numpy import generic
 from numpy.typing import NDArray
 
 from stoker import _native
-from stoker._support.text import plain
+from stoker._terminal import plain
 from stoker.errors import DataWarning
 
 Batch = TypeVar("Batch", covariant=True)

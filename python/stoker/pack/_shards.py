@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from stoker import _native
 from stoker._support.output import Draft, file_error, naming
 from stoker._support.problems import Problem
-from stoker._support.text import plain
+from stoker._terminal import plain
 from stoker.datasets import Dataset, Features, Value
 from stoker.datasets._schema import _layout
 from stoker.datasets._schema._types import Undecoded
