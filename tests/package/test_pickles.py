@@ -76,9 +76,10 @@ def loaders_with_defaults():
     return loaders
 
 
-def test_stored_loaders_of_version_2_settle_their_rank_when_used(tmp_path, monkeypatch):
+@pytest.mark.parametrize("version", [2, 3])
+def test_stored_loaders_settle_their_rank_when_used(tmp_path, monkeypatch, version):
     monkeypatch.chdir(tmp_path)
-    loaders, stored = loaders_with_defaults(), pickle.loads((STORED / "loaders-v2.pickle").read_bytes())
+    loaders, stored = loaders_with_defaults(), pickle.loads((STORED / f"loaders-v{version}.pickle").read_bytes())
     monkeypatch.setenv("RANK", "1")
     monkeypatch.setenv("WORLD_SIZE", "3")
     batches = [list(loader) for loader in stored]

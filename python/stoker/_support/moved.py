@@ -19,6 +19,8 @@ def _all_in(module: str, names: str) -> dict[str, str]:
 #: For each module that is gone, each of its pickled names and where that is now, as "module:name".
 MOVED: dict[str, dict[str, str]] = {
     "stoker._problems": {"Problem": "stoker.detection:Problem"},
+    "stoker.audio._log_mel": _all_in("stoker.audio.log_mel", "LogMel"),
+    "stoker.reduce._moments": _all_in("stoker.reduce.moments", "Moments"),
     "stoker.datasets._column": _all_in("stoker.datasets._reading._column", "Column"),
     "stoker.datasets._reader": _all_in("stoker.datasets._reading._reader", "Format"),
     "stoker.datasets._table": _all_in("stoker.datasets._storage._table", "Stored Table View _reopen"),

@@ -3,8 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from stoker.audio._log_mel import LogMel, backends
 from stoker.audio._samples import load, resample
+from stoker.audio.log_mel import LogMel, backends
 from stoker.sources.manifest import Entry, Manifest
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from stoker import _native
 from stoker._support.checks import StrPath, real_number
 from stoker._support.problems import Problem
 from stoker.audio import LogMel, _settings
-from stoker.audio._log_mel import choose_backend, kernel, run_in_python
+from stoker.audio.log_mel import choose_backend, kernel, run_in_python
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError
 from stoker.loader.engine import Loader
 from stoker.loader.epoch import Columns, LastStage, StartedEpoch
