@@ -65,6 +65,10 @@ impl Wrapping<'_> {
 
     /// An entry that the wrapper keeps from the child goes to it unchanged, since a batch has no gaps.
     pub fn plan_up_to_child<'b>(&self, wanted: usize, batch: Batch<'b>) -> Result<Planned<'b>> {
+        if let Wrapper::Blend { .. } = self.wrapper {
+            // Its branches start from its input, so its mask need not be drawn yet.
+            return batch.plan(&|_, empty| Ok(empty));
+        }
         batch.plan(&|row, empty| {
             let input = RefCell::new(PlanBuilder { labels_apart: true, ..empty.branch() });
             self.draw(row, PlanBuilder { earlier: Some(Vec::new()), ..empty }, &|index, builder| {

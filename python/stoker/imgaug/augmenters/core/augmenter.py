@@ -24,7 +24,7 @@ from stoker.imgaug.augmenters.base import SuspiciousMultiImageShapeWarning
 from stoker.imgaug.augmenters.core import batch_streams, host
 from stoker.imgaug.augmenters.core.arguments import RowAttributes
 from stoker.imgaug.augmenters.core.by_column import ByColumn
-from stoker.imgaug.augmenters.core.compiled import CONVENTIONS, Compiled
+from stoker.imgaug.augmenters.core.compiled import Compiled
 from stoker.imgaug.augmenters.core.tree import Test, Tree
 from stoker.imgaug.basics.deprecation import deprecated, warn, warn_deprecated
 from stoker.imgaug.basics.types import Array, Images
@@ -376,7 +376,7 @@ def _warn_if_one_image(images: Images) -> None:
 
 def run_operation(node: Description, image: Array, title: str, seed: Seed = 0) -> Array:
     """One node on one image, for imgaug's helper functions. `title` names the function in errors."""
-    program = Program(title, node, conventions=CONVENTIONS).native
+    program = Program(title, node).native
     try:
         return program.run_image([(0, *streams.RNG(seed)._take(1))], image)
     except ArgumentError as error:
