@@ -46,8 +46,10 @@ class Program:
         node = PYTHON_STEP if callable(node) else node
         host_use = "required" if node is PYTHON_STEP else host_use
         #: Whether any node runs on a host where there is one, and whether any cannot do without.
-        self.uses_host: bool = host_use != "never" or any(child.uses_host for child in children)
-        self.needs_host: bool = host_use == "required" or any(child.needs_host for child in children)
+        self.uses_host: bool = host_use != "never"
+        self.needs_host: bool = host_use == "required"
+        for child in children:
+            self.uses_host, self.needs_host = self.uses_host or child.uses_host, self.needs_host or child.needs_host
         self.description: Description = {
             "name": name,
             "activated": activated,

@@ -112,6 +112,21 @@ impl Program {
         self.plan_whole(keys, batch, python)?.execute(threads, interrupt)
     }
 
+    /// Runs one image, without the lists that a batch needs.
+    pub fn run_image(
+        &self,
+        context: &DrawContext<'_>,
+        image: View<'_>,
+        threads: Threads<'_>,
+        interrupt: Interrupt<'_>,
+    ) -> Result<Image> {
+        let plan = self.peek(context, image.shape(), image.dtype())?;
+        if plan.cost() > TOO_LONG_INLINE {
+            return Pool::resident(threads()?)?.run(interrupt, |cancel| cancel.scope(|| plan.run(image)));
+        }
+        plan.run(image)
+    }
+
     /// Runs many batches, each of which succeeds or fails on its own.
     pub fn run_all(
         &self,

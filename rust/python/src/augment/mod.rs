@@ -10,15 +10,14 @@ use std::sync::Arc;
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use stoker_augment::batch::{ArrayColumn, Batch, Outcome, Pixels};
-use stoker_augment::{DrawContext, DrawKey, Subject};
+use stoker_augment::{DrawContext, DrawKey};
 use stoker_image::{Dtype, Shape};
 use stoker_runtime::{Result, catch_panic, cores};
 
 use self::columns::{ArrayOnImage, Carrier, Columns};
 use self::host::PythonHost;
 use self::parameters::{Callback, draw_parameter};
-use crate::call::{detached, exception, raise};
+use crate::call::{detached, exception};
 use crate::pixels::Held;
 use crate::runtime::role;
 
@@ -62,15 +61,11 @@ impl Program {
 
     fn run_image<'py>(&self, keys: Keys, image: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let (py, held) = (image.py(), Held::image(image)?);
-        let view = held.view(0).map_err(exception)?;
-        let arrays =
-            vec![ArrayColumn { subject: Subject::Image, views: vec![(view, view.shape())], stacked: true }];
-        match self.run_batch(py, keys, Batch { rows: 1, arrays, labels: Vec::new() })?.arrays.pop() {
-            Some((Pixels::Stacked { buffer, shape, dtype, .. }, _)) => {
-                held.array(py, buffer, None, shape, dtype)
-            }
-            _ => Err(raise("InternalError", "an image was lost".into())),
-        }
+        let (keys, callback) = (to_keys(keys), Callback::new(&self.draw_in_python));
+        let result = detached(py, |interrupt| {
+            self.tree.run_image(&DrawContext::new(&keys, 1, &callback), held.view(0)?, &threads, interrupt)
+        });
+        held.like(py, callback.settle(result)?)
     }
 
     fn run_with_host<'py>(
@@ -84,19 +79,15 @@ impl Program {
 }
 
 impl Program {
-    fn run_batch(&self, py: Python<'_>, keys: Keys, batch: Batch<'_>) -> PyResult<Outcome> {
-        let (keys, callback) = (to_keys(keys), Callback::new(&self.draw_in_python));
-        let outcome = detached(py, |interrupt| self.tree.run(&keys, batch, &callback, &threads, interrupt));
-        callback.settle(outcome)
-    }
-
     fn run_columns<'py, C: Carrier>(
         &self,
         keys: Keys,
         columns: &Bound<'py, PyTuple>,
     ) -> PyResult<Bound<'py, PyTuple>> {
         let (py, columns) = (columns.py(), Columns::<C>::read(columns)?);
-        columns.write(py, self.run_batch(py, keys, columns.batch().map_err(exception)?)?, &[])
+        let (keys, callback, batch) = (to_keys(keys), Callback::new(&self.draw_in_python), columns.batch());
+        let outcome = detached(py, |interrupt| self.tree.run(&keys, batch?, &callback, &threads, interrupt));
+        columns.write(py, callback.settle(outcome)?, &[])
     }
 
     fn run_hosted<'py, C: Carrier>(

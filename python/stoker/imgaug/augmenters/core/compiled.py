@@ -1,6 +1,6 @@
 """An augmenter and its children as a program, with the generators that it draws from."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from stoker import _native
 from stoker.errors import ArgumentError, ArgumentTypeError
@@ -29,9 +29,7 @@ _LEFT_OUT = Program("nothing", some_of(), activated=False)
 _POLYGONS = NAMES.index("polygons")
 
 
-class Child(NamedTuple):
-    augmenter: "Augmenter"
-    compiled: "Compiled"
+Child = tuple["Augmenter", "Compiled"]
 
 
 class Compiled(watch.Uncopied):
@@ -50,7 +48,7 @@ class Compiled(watch.Uncopied):
         for child in () if in_python else augmenter._children():
             self._add(child)
 
-        programs = [_LEFT_OUT if child is None else child.compiled.program for child in self.children]
+        programs = [_LEFT_OUT if child is None else child[1].program for child in self.children]
         # Deterministic copies and augmenters that were only reseeded share their program.
         unchanged = known is not None and known._rewrites == watch.rewrites and known.program.children == programs
         self.program: Program = known.program if known and unchanged else self._lower(augmenter, programs)
@@ -76,7 +74,7 @@ class Compiled(watch.Uncopied):
         if not hasattr(child, "_compile"):
             raise ArgumentTypeError(f"{self.title} holds {child!r}, which is not one of stoker's augmenters")
         compiled = child._compile()
-        self.children.append(Child(child, compiled))
+        self.children.append((child, compiled))
         self.recoverer = self.recoverer or compiled.recoverer
         # A child that is written in Python takes from its generator when it is called.
         for offset, rng, frozen in () if compiled.in_python else compiled.owners:

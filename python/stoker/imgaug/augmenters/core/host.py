@@ -70,7 +70,7 @@ def run_builtin(
     hooks: Hooks,
 ) -> WorkingBatch:
     """Changes `batch` in place. The caller has asked the hooks about this augmenter, but not about its children."""
-    host = _Host(Child(augmenter, compiled), parents or [], hooks)
+    host = _Host((augmenter, compiled), parents or [], hooks)
     vars(batch).update(vars(_native.run_imgaug_with_host(compiled.program.native, keys, host, batch)))
     return batch
 
@@ -152,7 +152,7 @@ class _Host:
         if child is not None:
             parent, compiled, parents = self._current()
             node, parents = compiled.children[child], [*parents, parent]
-        if node is None or node.compiled.in_python:
+        if node is None or node[1].in_python:
             self._path.append(_Visit(node, parents))
             return rows
         augmenter, compiled = node
@@ -168,12 +168,13 @@ class _Host:
         node, parents, inactive, unpropagated, take_back, given = self._path.pop()
         if node is None:
             return rows
-        if ran_natively and node.compiled.recoverer is not None:
-            node.compiled.recovered(columns_of(rows), given)
+        augmenter, compiled = node
+        if ran_natively and compiled.recoverer is not None:
+            compiled.recovered(columns_of(rows), given)
         if take_back is not None:
             take_back(rows)
         rows.invert_apply_propagation_hooks_(unpropagated or [])
-        return rows if inactive is None else _after(node.augmenter, rows, parents, self._hooks, inactive)
+        return rows if inactive is None else _after(augmenter, rows, parents, self._hooks, inactive)
 
     def step(self, seed: int, position: int, rows: WorkingBatch) -> WorkingBatch:
         augmenter, compiled, parents = self._current()
