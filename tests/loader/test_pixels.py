@@ -12,7 +12,7 @@ import strategies as make
 from stoker import _native, reference
 from stoker.cli.kinds.detection import standard_augmenter
 from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
-from support import encode, small_loader, small_voc, smooth, write_voc
+from support import encode, noise, small_loader, small_voc, smooth, write_voc
 
 BOXES = [(2, 3, 30, 20), (-5, 10, 4, 400)]
 SHAPES = [(40, 56), (57, 31), (1, 9), (9, 1), (2, 2), (150, 200)]
@@ -203,3 +203,11 @@ def test_every_form_of_output_holds_the_same_picture(simd, tmp_path, dtype, chan
         floats = ((floats * std + mean) * 255).round()
     assert images.dtype == dtype
     assert np.array_equal(images, (floats.transpose(0, 2, 3, 1) if channels_last else floats).astype(dtype))
+
+
+@pytest.mark.parametrize("augmenter", [iaa.AveragePooling(4), iaa.MaxPooling(2), iaa.Resize(3.0, interpolation="area")])
+def test_blocks_stay_blocks(tmp_path, augmenter):
+    expected = augmenter(image=(image := noise(32, 32, 3)))
+    options = {"size": len(expected), "dtype": "uint8", "channels_last": True, "augment": augmenter}
+    (batch,) = stoker.DetectionLoader(write_voc(tmp_path, [(encode(image), BOXES[:1])]), batch_size=1, **options)
+    np.testing.assert_array_equal(batch["images"][0], expected)

@@ -177,5 +177,8 @@ impl Chain {
 /// what the user asked for, and must stay.
 fn keeps_detail(step: &Step, filter: Filter) -> bool {
     let (input, output) = (step.input, step.output);
-    filter != Filter::Nearest && 4 * output.height >= 3 * input.height && 4 * output.width >= 3 * input.width
+    let shrinks = 4 * output.height < 3 * input.height || 4 * output.width < 3 * input.width;
+    // Enlarging by areas repeats each pixel, which is how pooling keeps its size.
+    let enlarges = 2 * output.height > 3 * input.height || 2 * output.width > 3 * input.width;
+    !(shrinks || filter == Filter::Nearest || filter == Filter::Area && enlarges)
 }
