@@ -3,7 +3,7 @@
 
 use std::path::{Component, Path};
 
-use stoker_annotations::{CocoIndex, Labels, Options, Scanned, scan};
+use stoker_annotations::{AnyTable, CocoIndex, Options, Scanned, scan};
 use stoker_fuzz::{accepted, prepare, scratch};
 use stoker_runtime::{Cancel, Progress};
 
@@ -33,7 +33,7 @@ fn leads_outside(data: &[u8]) -> bool {
 fn check(scanned: &Scanned) {
     let pickled = scanned.to_bytes();
     assert_eq!(Scanned::from_bytes(&pickled).unwrap().to_bytes(), pickled);
-    let Labels::Detection(table) = &scanned.labels else { return };
+    let AnyTable::Detection(table) = &scanned.table else { return };
     for row in (0..table.source.len()).map(|index| table.row(index)) {
         assert!(row.boxes.as_flattened().iter().all(|edge| edge.is_finite()));
         assert!(row.labels.iter().all(|&label| (label as usize) < table.classes().len()));

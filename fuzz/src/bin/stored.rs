@@ -1,26 +1,26 @@
 //! A pack's index of any version, or a pickled scan. Each gets its true checksum, or the fuzzer would never pass that.
 #![no_main]
 
-use stoker_annotations::{Labels, Options, Scanned, scan};
+use stoker_annotations::{AnyTable, Options, Scanned, scan};
 use stoker_fuzz::{accepted, prepare, scratch};
 use stoker_pack::{CONTENTS_FILE, Contents, INDEX_FILE, Shard};
 use stoker_runtime::Progress;
 use stoker_source::blobs::checksum;
 
-fn read_rows(labels: &Labels) {
+fn read_rows(any_table: &AnyTable) {
     let rows = 0..labels.source().len();
-    match labels {
-        Labels::Detection(table) => {
+    match any_table {
+        AnyTable::Detection(table) => {
             drop((table.fingerprint(), Vec::from_iter(rows.map(|index| table.row(index)))))
         }
-        Labels::Classification(table) => assert_eq!(table.labels.len(), rows.len()),
-        Labels::Speech(manifest) => drop(manifest.fingerprint(rows)),
+        AnyTable::Classification(table) => assert_eq!(table.labels.len(), rows.len()),
+        AnyTable::Speech(manifest) => drop(manifest.fingerprint(rows)),
     }
 }
 
 libfuzzer_sys::fuzz_target!(init: prepare(), |data: &[u8]| {
     let pickled = [data, &checksum(data).to_le_bytes()].concat();
-    accepted(Scanned::from_bytes(&pickled)).inspect(|scanned| read_rows(&scanned.labels));
+    accepted(Scanned::from_bytes(&pickled)).inspect(|scanned| read_rows(&scanned.table));
 
     let folder = scratch();
     std::fs::write(folder.join(INDEX_FILE), data).unwrap();
@@ -34,9 +34,9 @@ libfuzzer_sys::fuzz_target!(init: prepare(), |data: &[u8]| {
         for contents in [old, Contents::describe(&folder, kind, "", "null", shards.clone(), vec![]).unwrap().to_json()] {
             std::fs::write(folder.join(CONTENTS_FILE), contents).unwrap();
             let scanned = scan(&folder, &Options::default(), 1, &Progress::default(), &mut || false);
-            let Some(Scanned { labels, .. }) = accepted(scanned) else { continue };
-            read_rows(&labels);
-            (0..labels.source().len()).for_each(|index| drop(accepted(labels.source().read(index))));
+            let Some(Scanned { table: any_table, .. }) = accepted(scanned) else { continue };
+            read_rows(&any_table);
+            (0..labels.source().len()).for_each(|index| drop(accepted(any_table.source().read(index))));
         }
     }
 });

@@ -125,7 +125,7 @@ def _write(
     files = next(iter(features))
     try:
         with naming(job.path):
-            writer = _native.StreamWriter.with_ledger(layout, metadata, draft.name, _BATCH_ROWS)
+            writer = _native.StreamWriter.recording_ranges(layout, metadata, draft.name, _BATCH_ROWS)
         for row, is_held in zip(job.samples.rows(problems), held.tolist(), strict=True):
             if should_stop():
                 raise KeyboardInterrupt
@@ -143,7 +143,7 @@ def _write(
         draft.publish()
     finally:
         draft.discard()
-    return writer.ledger()
+    return writer.recorder()
 
 
 def _written(job: Job, ranges: list[list[int]], checksum: str, problems: list[Problem]) -> Written:
@@ -154,4 +154,4 @@ def _written(job: Job, ranges: list[list[int]], checksum: str, problems: list[Pr
 def _stored_ranges(job: Job) -> list[list[int]]:
     """Where the file of each row lies in the shard that is there already."""
     file_column = next(iter(job.samples.features()))
-    return Dataset.from_file(job.path)._views[file_column].stored.native.places(job.rows)
+    return Dataset.from_file(job.path)._views[file_column].stored.native.blob_ranges(job.rows)

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use stoker_runtime::Error;
 
+/// A value, or the cause for which its box or entry is left out.
+pub type Checked<T> = std::result::Result<T, String>;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Severity {
     /// Nothing was lost, but something was guessed or looks wrong.

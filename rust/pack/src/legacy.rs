@@ -5,7 +5,7 @@
 
 use serde::Deserialize;
 use stoker_source::blobs::{BLOB_RANGES, checksum};
-use stoker_source::columns::{Bytes, ColumnType, Columns, Numeric, Offsets, SAMPLE, Text};
+use stoker_source::columns::{ColumnType, Columns, Numeric, Offsets, SAMPLE, SharedBytes, TextColumn};
 
 const PICKLE_MARK: &[u8] = b"STOKERAN";
 
@@ -18,7 +18,7 @@ pub(crate) struct OldContents {
 }
 
 struct Sections {
-    stored: Bytes,
+    stored: SharedBytes,
     start: usize,
     /// An index pads its sections, so that they can be used in place. Those of a pickle have to be copied.
     is_padded: bool,
@@ -26,11 +26,11 @@ struct Sections {
 }
 
 impl Sections {
-    fn next(&mut self) -> Option<Bytes> {
+    fn next(&mut self) -> Option<SharedBytes> {
         let len = u64::from_le_bytes(*self.stored.get(self.start..)?.first_chunk()?).try_into().ok()?;
         let section = self.stored.slice(self.start + 8, len)?;
         self.start = (self.start + 8 + len).next_multiple_of(if self.is_padded { 8 } else { 1 });
-        Some(if self.is_padded { section } else { Bytes::copy_of(&section) })
+        Some(if self.is_padded { section } else { SharedBytes::copy_of(&section) })
     }
 
     fn numbers<T: Numeric>(&mut self, name: &str, per: &str) -> Option<()> {
@@ -80,12 +80,12 @@ impl Sections {
 
 impl OldContents {
     /// Gives `None` if the index is damaged.
-    pub(crate) fn columns(&self, kind: &str, index: &Bytes) -> Option<Columns> {
+    pub(crate) fn columns(&self, kind: &str, index: &SharedBytes) -> Option<Columns> {
         let mut sections =
             Sections { stored: index.clone(), start: 0, is_padded: true, columns: Columns::default() };
         sections.numbers::<[u64; 4]>(BLOB_RANGES.name, SAMPLE)?;
         if kind == "speech" { sections.speech() } else { sections.detection() }?;
-        Text::store(&mut sections.columns, "classes", "class", self.classes.iter().collect());
+        TextColumn::store(&mut sections.columns, "classes", "class", self.classes.iter().collect());
         if let Some(fingerprint) = &self.fingerprint {
             let fingerprint = u64::from_str_radix(fingerprint, 16).ok()?;
             u64::store(&mut sections.columns, "fingerprint", "fingerprint", vec![fingerprint]);
@@ -103,11 +103,15 @@ pub fn pickled_annotations(stored: &[u8]) -> Option<Columns> {
     if !(1..=2).contains(&version) || checksum(checked) != u64::from_le_bytes(*stated) {
         return None;
     }
-    let mut sections =
-        Sections { stored: Bytes::copy_of(body), start: 0, is_padded: false, columns: Columns::default() };
+    let mut sections = Sections {
+        stored: SharedBytes::copy_of(body),
+        start: 0,
+        is_padded: false,
+        columns: Columns::default(),
+    };
     let format = sections.next()?;
     for (name, value) in [("kind", &b"detection"[..]), ("format", &format), ("root", b"")] {
-        Text::store(&mut sections.columns, name, "scan", [value].into_iter().collect());
+        TextColumn::store(&mut sections.columns, name, "scan", [value].into_iter().collect());
     }
     sections.texts("classes", "class")?;
     sections.detection()?;

@@ -6,7 +6,7 @@ use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
 use stoker_runtime::{Error, ErrorKind, Progress, Result, files, mapped};
 use stoker_source::blobs::Shards;
-use stoker_source::columns::{Bytes, Columns};
+use stoker_source::columns::{Columns, SharedBytes};
 use stoker_source::{Source, paths};
 
 use crate::contents::{damaged, spelled_checksum};
@@ -98,7 +98,7 @@ impl Pack {
     /// Gives `None` if the index is damaged.
     fn index(&self) -> Result<Option<(Columns, Shards)>> {
         let file = self.folder.join(INDEX_FILE);
-        let stored = Bytes::from(required(&file, "index", || mapped::map(&file))?);
+        let stored = SharedBytes::from(required(&file, "index", || mapped::map(&file))?);
         let mut shards = Vec::new();
         for shard in &self.contents.shards {
             let file = self.folder.join(&shard.file);

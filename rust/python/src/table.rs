@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyRange, PyRangeMethods};
 use stoker_runtime::{Result, catch_panic};
-use stoker_table::{self as table, Field, Pause, Place, Rows};
+use stoker_table::{self as table, BlobRange, Field, Pause, Rows};
 
 use crate::arrays::borrowed;
 use crate::call::{detached, exception};
@@ -85,8 +85,8 @@ impl ArrowColumn {
         self.0.bytes()
     }
 
-    fn places(&self, py: Python<'_>, rows: usize) -> PyResult<Vec<Place>> {
-        detached(py, |_| (0..rows).map(|row| self.0.place(row)).collect())
+    fn blob_ranges(&self, py: Python<'_>, rows: usize) -> PyResult<Vec<BlobRange>> {
+        detached(py, |_| (0..rows).map(|row| self.0.blob_range(row)).collect())
     }
 
     fn row<'py>(
@@ -131,14 +131,14 @@ impl StreamWriter {
     }
 
     #[staticmethod]
-    fn with_ledger(layout: &str, features: &str, path: PathBuf, batch_rows: usize) -> PyResult<Self> {
+    fn recording_ranges(layout: &str, features: &str, path: PathBuf, batch_rows: usize) -> PyResult<Self> {
         let writer = Field::from_json(layout)
-            .and_then(|columns| table::Writer::with_ledger(&columns, Some(features), &path, batch_rows));
+            .and_then(|columns| table::Writer::recording_ranges(&columns, Some(features), &path, batch_rows));
         writer.map(Self).map_err(exception)
     }
 
-    fn ledger(&self) -> Option<(&[Place], u64)> {
-        self.0.ledger().map(|ledger| (&ledger.places[..], ledger.checksum()))
+    fn recorder(&self) -> Option<(&[BlobRange], u64)> {
+        self.0.recorder().map(|recorder| (&recorder.ranges[..], recorder.checksum()))
     }
 
     fn __len__(&self) -> usize {

@@ -14,10 +14,14 @@ use std::path::{Path, PathBuf};
 use stoker_runtime::{Buffer, Result};
 
 use crate::blobs::Blobs;
-use crate::columns::{Columns, Field, SAMPLE, Text, Texts};
+use crate::columns::{ColumnKey, Columns, SAMPLE, TextColumn, Texts};
 
 /// The name of each sample's file. It is the one column that every source has.
-pub const NAMES: Field<Text> = Field::new("names", SAMPLE);
+pub const NAMES: ColumnKey<TextColumn> = ColumnKey::new("names", SAMPLE);
+/// The name of each label.
+pub const CLASSES: ColumnKey<TextColumn> = ColumnKey::new("classes", "class");
+/// One number by which a loader's state knows the data, where the other columns do not give that.
+pub const FINGERPRINT: ColumnKey<u64> = ColumnKey::new("fingerprint", "fingerprint");
 
 pub struct Source {
     columns: Columns,

@@ -7,7 +7,7 @@ use stoker_runtime::{Error, ErrorKind, Result};
 
 use crate::bytes::{Bytes, pack};
 use crate::ipc::Body;
-use crate::{Field, Kind, Number, Place, Scalar, Value, View, ledger};
+use crate::{BlobRange, Field, Kind, Number, Scalar, Value, View, blob_ranges};
 
 pub struct Builder {
     /// Its children are in `children`, too.
@@ -264,12 +264,13 @@ impl Builder {
     }
 
     /// Of a column of bytes whose values start at `start` in their stream.
-    pub fn places(&self, start: usize) -> impl Iterator<Item = Place> {
+    pub fn blob_ranges(&self, start: usize) -> impl Iterator<Item = BlobRange> {
         (0..self.len).map(move |row| match self.nulls.binary_search(&row) {
-            Ok(_) => Place::default(),
-            Err(_) => {
-                ledger::place(start + self.offset(row), &self.values[self.offset(row)..self.offset(row + 1)])
-            }
+            Ok(_) => BlobRange::default(),
+            Err(_) => blob_ranges::blob_range(
+                start + self.offset(row),
+                &self.values[self.offset(row)..self.offset(row + 1)],
+            ),
         })
     }
 

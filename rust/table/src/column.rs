@@ -5,7 +5,7 @@ use std::sync::Arc;
 use stoker_runtime::{Error, Result};
 
 use crate::stream::Array;
-use crate::{Cell, Field, Kind, Node, Place, Run, Stream, View, ledger};
+use crate::{BlobRange, Cell, Field, Kind, Node, Run, Stream, View, blob_ranges};
 
 pub struct Column {
     pub field: Field,
@@ -77,14 +77,16 @@ impl Column {
     }
 
     /// Of a column of dicts: that of the bytes under its first key.
-    pub fn place(&self, row: usize) -> Result<Place> {
+    pub fn blob_range(&self, row: usize) -> Result<BlobRange> {
         let Cell { node, index } = self.cell(row)?;
         if node.is_null(index) || node.field.kind != Kind::Struct || node.field.children.is_empty() {
-            return Ok(Place::default());
+            return Ok(BlobRange::default());
         }
         Ok(match (Cell { node: node.child(0), index }).read()? {
-            View::Bytes(bytes) => ledger::place(bytes.as_ptr().addr() - node.bytes.as_ptr().addr(), bytes),
-            _ => Place::default(),
+            View::Bytes(bytes) => {
+                blob_ranges::blob_range(bytes.as_ptr().addr() - node.bytes.as_ptr().addr(), bytes)
+            }
+            _ => BlobRange::default(),
         })
     }
 

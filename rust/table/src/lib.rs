@@ -1,12 +1,12 @@
 //! Arrow IPC streams: rows are written into column buffers, and read from mapped files.
 
+mod blob_ranges;
 mod builder;
 mod bytes;
 mod column;
 mod field;
 mod gather;
 mod ipc;
-mod ledger;
 mod node;
 mod number;
 mod schema;
@@ -16,10 +16,10 @@ mod tests;
 mod value;
 mod writer;
 
+pub use blob_ranges::{BlobRange, RangeRecorder};
 pub use column::{Column, Rows};
 pub use field::{Field, Kind};
 pub use gather::{Run, Stack};
-pub use ledger::{Ledger, Place};
 pub use node::{Cell, Node};
 pub use number::{Number, Scalar};
 pub use stream::Stream;

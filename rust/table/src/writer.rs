@@ -8,10 +8,10 @@ use polars_arrow_format::ipc::MessageHeader;
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{Error, ErrorKind, Result};
 
+use crate::blob_ranges::Recording;
 use crate::builder::Builder;
 use crate::ipc::{self, Body};
-use crate::ledger::Entering;
-use crate::{Column, Field, Kind, Ledger, Rows, Value, View, schema};
+use crate::{Column, Field, Kind, RangeRecorder, Rows, Value, View, schema};
 
 /// A batch ends once it holds this much: little enough to stay in the cache until it is written.
 const BATCH_BYTES: usize = 1 << 20;
@@ -22,7 +22,7 @@ const FILES_BUFFER: usize = 3;
 pub type Pause<'a> = &'a mut dyn FnMut(&mut (dyn FnMut() -> Result<()> + Send)) -> Result<()>;
 
 enum Sink {
-    File(File, Option<Box<Ledger>>),
+    File(File, Option<Box<RangeRecorder>>),
     Memory(Vec<u8>),
 }
 
@@ -50,8 +50,8 @@ impl Writer {
         Self::start(columns, features, sink, batch_rows)
     }
 
-    /// Keeps a ledger, and so takes rows only one by one.
-    pub fn with_ledger(
+    /// Keeps a recorder, and so takes rows only one by one.
+    pub fn recording_ranges(
         columns: &Field,
         features: Option<&str>,
         path: &Path,
@@ -78,8 +78,8 @@ impl Writer {
         self.written.0 + self.pending.len
     }
 
-    pub fn ledger(&self) -> Option<&Ledger> {
-        if let Sink::File(_, ledger) = &self.sink { ledger.as_deref() } else { None }
+    pub fn recorder(&self) -> Option<&RangeRecorder> {
+        if let Sink::File(_, recorder) = &self.sink { recorder.as_deref() } else { None }
     }
 
     /// A row that is refused leaves no trace.
@@ -165,8 +165,8 @@ impl Writer {
         pause: Pause<'_>,
         work: impl FnOnce(&mut Self, Pause<'_>) -> Result<()>,
     ) -> Result<()> {
-        if self.ledger().is_some() {
-            return Err(Error::argument("a ledger cannot take rows back"));
+        if self.recorder().is_some() {
+            return Err(Error::argument("a recorder cannot take rows back"));
         }
         pause(&mut || self.flush())?;
         let (place, written) = (self.sink.len()?, self.written);
@@ -201,10 +201,12 @@ impl Writer {
         if rows > 0 {
             self.pending.children.iter().for_each(|column| column.describe(&mut body));
             self.written = (self.written.0 + rows, self.written.1 + body.data_bytes);
-            let files = self.ledger().map_or(0, |_| body.distance_to_end(FILES_BUFFER));
+            let files = self.recorder().map_or(0, |_| body.distance_to_end(FILES_BUFFER));
             self.sink.write(|sink| body.write(rows, sink))?;
-            if let Sink::File(_, Some(ledger)) = &mut self.sink {
-                ledger.places.extend(self.pending.children[0].children[0].places(ledger.len - files));
+            if let Sink::File(_, Some(recorder)) = &mut self.sink {
+                recorder
+                    .ranges
+                    .extend(self.pending.children[0].children[0].blob_ranges(recorder.len - files));
             }
             self.pending.truncate(0);
         }
@@ -246,15 +248,16 @@ fn push_columns(
 }
 
 impl Sink {
-    fn file(path: &Path, ledger: Option<Box<Ledger>>) -> Result<Self> {
-        Ok(Self::File(File::options().write(true).open(path)?, ledger))
+    fn file(path: &Path, recorder: Option<Box<RangeRecorder>>) -> Result<Self> {
+        Ok(Self::File(File::options().write(true).open(path)?, recorder))
     }
 
     fn write(&mut self, write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
         match self {
             Self::Memory(bytes) => write(bytes)?,
-            Self::File(file, ledger) => {
-                let mut buffered = BufWriter::with_capacity(32 << 10, Entering(file, ledger.as_deref_mut()));
+            Self::File(file, recorder) => {
+                let mut buffered =
+                    BufWriter::with_capacity(32 << 10, Recording(file, recorder.as_deref_mut()));
                 write(&mut buffered).and_then(|()| buffered.flush())?;
             }
         }

@@ -4,17 +4,18 @@ use std::path::Path;
 
 use stoker_runtime::Result;
 
-use super::listing::{Kind, Listing, Parse, Shape};
-use crate::problem::quoted;
+use super::listing::{ListFormat, Listing, Parse, Shape};
+use crate::formats::builder::{Builder, checked_box};
+use crate::formats::evidence;
+use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
-use crate::table::builder::{Builder, Checked, checked_box};
 use crate::text;
 use crate::text::json::RawValue;
 use crate::text::json::tree::{self, Object};
 
 const IGNORED_CLASS: &str = "mask";
 
-static KIND: Kind = Kind {
+static FORMAT: ListFormat = ListFormat {
     extensions: &["odgt", "jsonl", "json"],
     claims: |name, head| name.ends_with(".odgt") || resembles(head),
     parse: Parse::OneSplit(parse),
@@ -23,15 +24,15 @@ static KIND: Kind = Kind {
 };
 
 pub fn resembles(head: &str) -> bool {
-    tree::has_key(head, "gtboxes") && !super::coco::resembles(head)
+    tree::has_key(head, "gtboxes") && !evidence::resembles_coco(head)
 }
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
-    KIND.evidence(scan)
+    FORMAT.evidence(scan)
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {
-    KIND.read(scan)
+    FORMAT.read(scan)
 }
 
 fn parse(scan: &Scan<'_>, file: &Path) -> Result<Listing> {

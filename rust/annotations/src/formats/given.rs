@@ -7,8 +7,8 @@ use stoker_runtime::{Cancel, Error, Pool, Progress, Result};
 use stoker_source::folders::Listings;
 use stoker_source::paths;
 
-use crate::formats::{read_voc_text, read_yolo_fractions};
-use crate::table::builder::{Builder, Scratch, named_by_number};
+use crate::formats::builder::{Builder, Scratch, named_by_number};
+use crate::formats::{voc, yolo};
 use crate::{Problem, Scanned, text};
 
 /// The format of a table that no reader of ours found on its own.
@@ -34,9 +34,9 @@ pub fn read_pairs(
     let read_pair = |(image, label): &(PathBuf, PathBuf), builder: &mut Builder, scratch: &mut Scratch| {
         let text = text::read(label, &mut scratch.bytes)?;
         let size = match format {
-            LabelFormat::Voc => read_voc_text(&text, label, None, builder)?.size,
+            LabelFormat::Voc => voc::read_text(&text, label, None, builder)?.size,
             LabelFormat::Yolo { delimiter } => {
-                read_yolo_fractions(&text.content, delimiter, label, builder, &mut scratch.numbers)?;
+                yolo::read_fractions(&text.content, delimiter, label, builder, &mut scratch.numbers)?;
                 [None; 2]
             }
         };

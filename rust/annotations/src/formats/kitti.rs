@@ -7,11 +7,12 @@ use stoker_source::folders::Entry;
 use stoker_source::paths;
 
 use super::per_image::{self, Layout};
-use super::yolo::{self, fields, rows};
 use crate::discover::splits;
-use crate::problem::quoted;
+use crate::formats::builder::{Builder, checked_box};
+use crate::formats::evidence;
+use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
-use crate::table::builder::{Builder, Checked, checked_box};
+use crate::text::rows::{fields, rows};
 use crate::{Problem, text};
 
 const IGNORED_CLASS: &str = "DontCare";
@@ -42,7 +43,11 @@ fn camera(folder: &Path) -> Option<String> {
 fn claims(_: &Scan<'_>, sample: &[Entry<'_>]) -> bool {
     let verdict = |file: &Entry<'_>| {
         let head = text::head(&file.path());
-        if resembles(&head) { Some(true) } else { (yolo::resembles(&head) == Some(true)).then_some(false) }
+        if resembles(&head) {
+            Some(true)
+        } else {
+            (evidence::resembles_yolo(&head) == Some(true)).then_some(false)
+        }
     };
     let is_in_place = || sample.iter().any(|&file| per_image::is_in_place(file));
     sample.iter().any(|file| camera(&file.folder.path).is_some())
@@ -72,10 +77,10 @@ pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
         return per_image::count(scan, &LAYOUT, resembles, |folder| camera(&folder.path).is_some().into());
     }
     let head = text::head(&scan.path);
-    let is_in_place = camera(scan.folder()).is_some() && yolo::resembles(&head) != Some(true);
+    let is_in_place = camera(scan.folder()).is_some() && evidence::resembles_yolo(&head) != Some(true);
     let is_kitti = divides_training_folder(scan)
         || (scan.is_file_of(LAYOUT.extensions) && (is_in_place || resembles(&head)));
-    Ok(if is_kitti { super::CERTAIN } else { 0 })
+    Ok(if is_kitti { evidence::CERTAIN } else { 0 })
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {

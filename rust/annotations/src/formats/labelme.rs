@@ -8,11 +8,11 @@ use stoker_source::folders::{Entry, Folder};
 use stoker_source::paths;
 use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
-use super::coco;
 use super::per_image::{self, Layout};
-use crate::problem::quoted;
+use crate::formats::builder::{Builder, Scratch, checked_box, extent};
+use crate::formats::evidence;
+use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
-use crate::table::builder::{Builder, Checked, Scratch, checked_box, extent};
 use crate::text::json::RawValue;
 use crate::text::json::tree::{self, Object};
 use crate::text::lines::LineCounter;
@@ -29,19 +29,20 @@ static LAYOUT: Layout = Layout {
 };
 
 pub fn resembles(head: &str) -> bool {
-    ["shapes", "imagePath", "imageData"].iter().any(|key| tree::has_key(head, key)) && !coco::resembles(head)
+    ["shapes", "imagePath", "imageData"].iter().any(|key| tree::has_key(head, key))
+        && !evidence::resembles_coco(head)
 }
 
 fn claims(_: &Scan<'_>, sample: &[Entry<'_>]) -> bool {
     let heads = || sample.iter().map(|file| text::head(&file.path()));
     heads().any(|head| resembles(&head))
         || (sample.iter().any(|&file| per_image::is_in_place(file))
-            && !heads().any(|head| coco::resembles(&head)))
+            && !heads().any(|head| evidence::resembles_coco(&head)))
 }
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
     if scan.is_file_of(LAYOUT.extensions) && resembles(&text::head(&scan.path)) {
-        return Ok(super::CERTAIN);
+        return Ok(evidence::CERTAIN);
     }
     // Files that are only in the right place are worth reporting if there is nothing else.
     let is_placed =

@@ -1,12 +1,16 @@
 //! The formats, and telling which of them a path holds.
 
+pub mod builder;
 mod coco;
 mod crowdhuman;
 mod cvat;
+mod evidence;
 pub mod given;
 mod kitti;
 mod labelme;
 mod listing;
+mod lookalikes;
+mod numbering;
 mod openimages;
 mod pai;
 mod per_image;
@@ -16,12 +20,11 @@ mod yolo;
 
 use stoker_runtime::{Error, ErrorKind, Result};
 
-use crate::discover::numbering;
-use crate::scan::{Scan, Scanned};
-use crate::table::builder::Builder;
+use self::evidence::CERTAIN;
+use crate::formats::builder::Builder;
+use crate::scan::Scan;
+use crate::scanned::Scanned;
 pub use coco::CocoIndex;
-pub use voc::read_text as read_voc_text;
-pub use yolo::read_fractions as read_yolo_fractions;
 
 pub struct Format {
     pub name: &'static str,
@@ -35,11 +38,6 @@ pub struct Format {
 fn classes_of(read: Result<Builder>) -> Result<Vec<String>> {
     Ok(read?.table.classes)
 }
-
-/// The evidence of a file that describes the data set. It spares the other formats their search.
-const CERTAIN: usize = usize::MAX;
-/// How many files of a folder are opened to tell its format.
-const SAMPLED_FILES: usize = 16;
 
 /// In the order in which they are tried. Of equal evidence, the later wins. COCO and VOC come last, since
 /// they take any JSON or XML file that no other format is certain of.
@@ -96,12 +94,6 @@ static ALL: &[Format] = &[
     },
 ];
 
-/// The evidence of a file for many images: enough to beat stray files of another format, and to lose to
-/// the set that it was converted from.
-fn evidence_of_one_file(scan: &Scan<'_>) -> Result<usize> {
-    Ok(scan.tree()?.folders.iter().map(|folder| folder.image_count).sum::<usize>() / 2 + 1)
-}
-
 pub fn names() -> String {
     ALL.iter().rev().map(|format| format.name).collect::<Vec<_>>().join(", ")
 }
@@ -123,7 +115,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
         return if scan.kind.is_some() { Err(nothing_found(scan, "")) } else { Ok(None) };
     };
     let mut read = (format.read)(scan)?;
-    numbering::agree_with_other_splits(scan, format, &mut read)?;
+    numbering::agree_with_other_splits(scan, format.classes, &mut read)?;
     if read.has_ignored_boxes() {
         read.settle_fingerprint();
     }

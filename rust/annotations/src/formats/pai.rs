@@ -4,14 +4,15 @@ use std::path::Path;
 
 use stoker_runtime::Result;
 
-use super::listing::{Kind, Listing, Parse, Shape};
-use crate::problem::quoted;
+use super::listing::{ListFormat, Listing, Parse, Shape};
+use crate::formats::builder::{Builder, checked_box, extent};
+use crate::formats::evidence;
+use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
-use crate::table::builder::{Builder, Checked, checked_box, extent};
 use crate::text::json::RawValue;
 use crate::text::json::tree::{self, Object};
 
-static KIND: Kind = Kind {
+static FORMAT: ListFormat = ListFormat {
     extensions: &["manifest", "jsonl", "json"],
     claims: |name, head| name.ends_with(".manifest") || resembles(head),
     parse: Parse::OneSplit(parse),
@@ -24,15 +25,15 @@ pub fn resembles(head: &str) -> bool {
     head.contains("\"label-")
         && has("data")
         && (has("source") || has("picUrl"))
-        && !super::coco::resembles(head)
+        && !evidence::resembles_coco(head)
 }
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
-    KIND.evidence(scan)
+    FORMAT.evidence(scan)
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {
-    KIND.read(scan)
+    FORMAT.read(scan)
 }
 
 fn parse(scan: &Scan<'_>, file: &Path) -> Result<Listing> {

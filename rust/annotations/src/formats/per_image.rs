@@ -10,11 +10,12 @@ use stoker_source::paths;
 use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
 use crate::discover::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
-use crate::discover::{lookalikes, splits};
-use crate::formats::SAMPLED_FILES;
+use crate::discover::splits;
+use crate::formats::builder::{Builder, Scratch};
+use crate::formats::evidence::SAMPLED_FILES;
+use crate::formats::lookalikes;
 use crate::problem::{no_image_called, quoted};
 use crate::scan::Scan;
-use crate::table::builder::{Builder, Scratch};
 use crate::{Problem, text};
 
 /// What sets one such format's files apart.

@@ -8,19 +8,19 @@ use stoker_runtime::Result;
 use stoker_source::paths;
 use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
-use super::listing::{Kind, Listing, Parse, Shape};
-use super::yolo::{fields, rows};
-use crate::problem::quoted;
+use super::listing::{ListFormat, Listing, Parse, Shape};
+use crate::formats::builder::{Builder, Naming, checked_box};
+use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
-use crate::table::builder::{Builder, Checked, Naming, checked_box};
 use crate::text;
+use crate::text::rows::{fields, rows};
 
 const CLASS: &str = "face";
 /// A row is x, y, width, height, blur, expression, illumination, invalid, occlusion and pose.
 const COLUMNS: usize = 10;
 const INVALID: usize = 7;
 
-static KIND: Kind = Kind {
+static FORMAT: ListFormat = ListFormat {
     extensions: &["txt"],
     claims: |name, head| name.ends_with("bbx_gt.txt") || resembles(head),
     parse: Parse::OneSplit(parse),
@@ -38,11 +38,11 @@ pub fn resembles(head: &str) -> bool {
 }
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
-    KIND.evidence(scan)
+    FORMAT.evidence(scan)
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {
-    let mut read = KIND.read(scan)?;
+    let mut read = FORMAT.read(scan)?;
     read.naming = Naming::Fixed;
     Ok(read)
 }

@@ -1,7 +1,6 @@
 //! The clips of a speech data set.
 
-mod inspect;
-pub(crate) mod lists;
+pub mod inspect;
 pub mod stats;
 
 use std::hash::Hasher;
@@ -9,29 +8,27 @@ use std::path::PathBuf;
 
 use stoker_audio::{Audio, Segment};
 use stoker_runtime::{Error, Result};
-use stoker_source::columns::{Columns, Field, SAMPLE, Text, Texts, Values};
+use stoker_source::columns::{ColumnKey, Columns, Numbers, SAMPLE, TextColumn, Texts};
 use stoker_source::{Source, paths};
 use twox_hash::XxHash3_64;
 
-pub use self::inspect::inspect;
-
-const TRANSCRIPTS: Field<Text> = Field::new("transcripts", SAMPLE);
+pub(crate) const TRANSCRIPTS: ColumnKey<TextColumn> = ColumnKey::new("transcripts", SAMPLE);
 /// Each is [`UNREADABLE`], [`USABLE`] or [`UNTRANSCRIBED`].
-const STATUSES: Field<u8> = Field::new("statuses", SAMPLE);
+pub(crate) const STATUSES: ColumnKey<u8> = ColumnKey::new("statuses", SAMPLE);
 // These six are the fields of `Clip`. NaN stands for a duration that is not stated.
-const LINES: Field<u64> = Field::new("lines", SAMPLE);
-const LABELS: Field<i64> = Field::new("labels", SAMPLE);
-const DURATIONS: Field<f64> = Field::new("durations", SAMPLE);
-const OFFSETS: Field<f64> = Field::new("offsets", SAMPLE);
-const SEGMENT_DURATIONS: Field<f64> = Field::new("segment_durations", SAMPLE);
-const MAY_BE_WHOLE: Field<u8> = Field::new("may_be_whole", SAMPLE);
+const LINES: ColumnKey<u64> = ColumnKey::new("lines", SAMPLE);
+const LABELS: ColumnKey<i64> = ColumnKey::new("labels", SAMPLE);
+const DURATIONS: ColumnKey<f64> = ColumnKey::new("durations", SAMPLE);
+const OFFSETS: ColumnKey<f64> = ColumnKey::new("offsets", SAMPLE);
+const SEGMENT_DURATIONS: ColumnKey<f64> = ColumnKey::new("segment_durations", SAMPLE);
+const MAY_BE_WHOLE: ColumnKey<u8> = ColumnKey::new("may_be_whole", SAMPLE);
 /// A source has this column if each blob holds just its clip, cut from the file, and lasts so long.
-pub const CUT_DURATIONS: Field<f64> = Field::new("cut_durations", SAMPLE);
+pub const CUT_DURATIONS: ColumnKey<f64> = ColumnKey::new("cut_durations", SAMPLE);
 
-const UNREADABLE: u8 = 0;
-const USABLE: u8 = 1;
+pub(crate) const UNREADABLE: u8 = 0;
+pub(crate) const USABLE: u8 = 1;
 /// The entry was left out for want of a transcript, and is otherwise sound.
-const UNTRANSCRIBED: u8 = 2;
+pub(crate) const UNTRANSCRIBED: u8 = 2;
 
 /// How many seconds longer a file may be than a duration that was rounded from the file's.
 const ROUNDING: f64 = 0.01;
@@ -40,14 +37,14 @@ const ROUNDING: f64 = 0.01;
 pub struct Manifest {
     pub source: Source,
     transcripts: Texts,
-    statuses: Values<u8>,
-    lines: Values<u64>,
-    labels: Values<i64>,
-    durations: Values<f64>,
-    offsets: Values<f64>,
-    segment_durations: Values<f64>,
-    may_be_whole: Values<u8>,
-    cut_durations: Option<Values<f64>>,
+    statuses: Numbers<u8>,
+    lines: Numbers<u64>,
+    labels: Numbers<i64>,
+    durations: Numbers<f64>,
+    offsets: Numbers<f64>,
+    segment_durations: Numbers<f64>,
+    may_be_whole: Numbers<u8>,
+    cut_durations: Option<Numbers<f64>>,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -62,7 +59,7 @@ pub struct Clip {
     pub may_be_whole: bool,
 }
 
-fn store_clips(clips: &[Clip], columns: &mut Columns) {
+pub(crate) fn store_clips(clips: &[Clip], columns: &mut Columns) {
     let each = || clips.iter();
     columns.insert(LINES, each().map(|clip| clip.line).collect());
     columns.insert(LABELS, each().map(|clip| clip.label).collect());

@@ -1,28 +1,28 @@
 //! The columns that have a row for each instance, while readers fill them.
 //!
-//! A new target is a file with its `Field` and its [`Target`], and a line in `targets!`. The builder then joins it
+//! A new target is a file with its `ColumnKey` and its [`Target`], and a line in `targets!`. The builder then joins it
 //! across threads and drops it with a bad image, and packs and pickles store it with the other columns.
 
-use stoker_source::columns::{Columns, Field, Numeric, Offsets, SAMPLE};
+use stoker_source::columns::{ColumnKey, Columns, Numeric, Offsets, SAMPLE};
 
-pub const INSTANCES: Field<Offsets> = Field::new("instances", SAMPLE);
-pub const BOXES: Field<[f32; 4]> = Field::new("boxes", INSTANCES.name);
-pub const LABELS: Field<i64> = Field::new("labels", INSTANCES.name);
+pub const INSTANCES: ColumnKey<Offsets> = ColumnKey::new("instances", SAMPLE);
+pub const BOXES: ColumnKey<[f32; 4]> = ColumnKey::new("boxes", INSTANCES.name);
+pub const LABELS: ColumnKey<i64> = ColumnKey::new("labels", INSTANCES.name);
 /// 1 for a box in which nothing should count, and else 0.
-pub const CROWD: Field<u8> = Field::new("crowd", INSTANCES.name);
+pub const CROWD: ColumnKey<u8> = ColumnKey::new("crowd", INSTANCES.name);
 
 pub trait Target: Default {
     /// Says which columns it is stored in.
-    type Fields;
+    type Keys;
 
     fn append(&mut self, other: Self);
     fn truncate(&mut self, instances: usize);
     /// An optional target that no reader has filled stores nothing.
-    fn store(self, fields: Self::Fields, columns: &mut Columns);
+    fn store(self, keys: Self::Keys, columns: &mut Columns);
 }
 
 impl<T: Numeric> Target for Vec<T> {
-    type Fields = Field<T>;
+    type Keys = ColumnKey<T>;
 
     fn append(&mut self, other: Self) {
         self.extend(other);
@@ -32,13 +32,13 @@ impl<T: Numeric> Target for Vec<T> {
         Vec::truncate(self, instances);
     }
 
-    fn store(self, field: Field<T>, columns: &mut Columns) {
-        columns.insert(field, self);
+    fn store(self, key: ColumnKey<T>, columns: &mut Columns) {
+        columns.insert(key, self);
     }
 }
 
 macro_rules! targets {
-    ($($name:ident: $target:ty = $fields:expr,)*) => {
+    ($($name:ident: $target:ty = $keys:expr,)*) => {
         #[derive(Default)]
         pub struct Targets {
             $(pub $name: $target,)*
@@ -54,7 +54,7 @@ macro_rules! targets {
             }
 
             pub fn store(self, columns: &mut Columns) {
-                $(Target::store(self.$name, $fields, columns);)*
+                $(Target::store(self.$name, $keys, columns);)*
             }
         }
     };

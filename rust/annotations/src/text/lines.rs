@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use stoker_runtime::{Error, ErrorKind, Result};
+use stoker_runtime::{Cancel, Error, ErrorKind, Progress, Result};
 
-use crate::scan::Scan;
 use crate::text;
 use crate::text::large_file::LargeFile;
 
@@ -18,18 +17,19 @@ const MAX_LINE_BYTES: usize = 256 << 20;
 /// encoding had to be guessed.
 pub fn each(
     path: &Path,
-    scan: &Scan<'_>,
+    cancel: &Cancel,
+    progress: &Progress,
     mut take: impl FnMut(u64, &str) -> Result<()>,
 ) -> Result<Option<u64>> {
-    let source = LargeFile::open(path, scan.cancel)?;
-    scan.progress.expect(source.len() / BYTES_PER_STEP);
+    let source = LargeFile::open(path, cancel)?;
+    progress.expect(source.len() / BYTES_PER_STEP);
     let (mut buffer, mut unread, mut offset) = (vec![0; BUFFER], 0..0, 0);
     let (mut bytes, mut line, mut after_return, mut guessed_from) = (Vec::new(), 1, false, None);
     loop {
         if unread.is_empty() {
             unread = 0..source.read_at(&mut buffer, offset)?;
             offset += unread.end as u64;
-            scan.progress.advance(unread.end as u64 / BYTES_PER_STEP);
+            progress.advance(unread.end as u64 / BYTES_PER_STEP);
         }
         let chunk = &buffer[unread.clone()];
         let end = memchr::memchr2(b'\n', b'\r', chunk);

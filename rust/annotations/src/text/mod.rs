@@ -4,6 +4,7 @@ pub mod json;
 pub mod large_file;
 pub mod lines;
 pub mod quick_paths;
+pub mod rows;
 pub mod small_files;
 pub mod words;
 pub mod xml;

@@ -8,8 +8,7 @@ use quick_xml::escape::{resolve_predefined_entity, unescape};
 use quick_xml::events::{BytesStart, Event};
 use stoker_runtime::{Error, Result};
 
-use crate::problem::quoted;
-use crate::table::builder::Checked;
+use crate::problem::{Checked, quoted};
 use crate::text;
 
 pub const MAX_DEPTH: usize = 64;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use numpy::ndarray::ArrayView2;
 use numpy::{PyArray1, PyArray2, ToPyArray};
 use pyo3::prelude::*;
-use stoker_annotations::{Labels, frames};
+use stoker_annotations::{AnyTable, frames};
 use stoker_image::codec::Header;
 
 use super::Scanned;
@@ -23,7 +23,7 @@ type RowTuple<'a, 'py> =
 impl DetectionTable {
     #[new]
     fn new(scanned: &Scanned) -> PyResult<Self> {
-        let Labels::Detection(table) = &scanned.0.labels else { return Err(scanned.wrong_kind()) };
+        let AnyTable::Detection(table) = &scanned.0.table else { return Err(scanned.wrong_kind()) };
         Ok(Self(table.clone()))
     }
 

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use stoker_annotations::{ClassTable, Kind, Labels, Options, Problem};
+use stoker_annotations::{AnyTable, ClassTable, Kind, Options, Problem};
 use stoker_source::columns::Dtype;
 use stoker_source::{Source, paths};
 
@@ -32,7 +32,7 @@ pub struct Scanned(pub stoker_annotations::Scanned);
 
 impl Scanned {
     fn source(&self) -> &Source {
-        self.0.labels.source()
+        self.0.table.source()
     }
 
     fn wrong_kind(&self) -> PyErr {
@@ -40,7 +40,7 @@ impl Scanned {
     }
 
     pub fn class_table(&self) -> PyResult<Arc<ClassTable>> {
-        let Labels::Classification(table) = &self.0.labels else { return Err(self.wrong_kind()) };
+        let AnyTable::Classification(table) = &self.0.table else { return Err(self.wrong_kind()) };
         Ok(table.clone())
     }
 }
@@ -52,7 +52,7 @@ impl Scanned {
     }
 
     fn kind(&self) -> &'static str {
-        self.0.labels.kind().name()
+        self.0.table.kind().name()
     }
 
     fn format(&self) -> &str {
@@ -81,7 +81,7 @@ impl Scanned {
     }
 
     fn classes(&self) -> Vec<OsString> {
-        let classes = self.source().columns().get(stoker_annotations::CLASSES);
+        let classes = self.source().columns().get(stoker_source::CLASSES);
         classes.iter().flat_map(|names| names.iter()).map(|name| paths::from_bytes(name).into()).collect()
     }
 
@@ -119,7 +119,7 @@ impl Scanned {
 
     fn inspect_images(&self, threads: usize, show: &Bound<'_, PyAny>) -> PyResult<Vec<ProblemTuple>> {
         let found = with_progress(show, |progress, interrupt| {
-            stoker_annotations::inspect(&self.0.labels, threads, progress, interrupt)
+            stoker_annotations::inspect(&self.0.table, threads, progress, interrupt)
         })?;
         Ok(found.iter().map(from_problem).collect())
     }
@@ -142,7 +142,9 @@ impl Scanned {
     ) -> PyResult<Self> {
         let [files, classes] =
             [files, classes].map(|names| names.iter().map(|name| name.as_encoded_bytes()).collect());
-        ClassTable::scan_of(Path::new(""), files, labels, classes, fingerprint).map(Self).map_err(exception)
+        stoker_annotations::of_classified_files(Path::new(""), files, labels, classes, fingerprint)
+            .map(Self)
+            .map_err(exception)
     }
 }
 

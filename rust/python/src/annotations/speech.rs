@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use stoker_annotations::{Labels, speech};
+use stoker_annotations::{AnyTable, speech};
 use stoker_runtime::Pool;
 
 use super::{ProblemTuple, Scanned, from_problem};
@@ -24,7 +24,7 @@ pub struct Manifest(pub Arc<speech::Manifest>);
 impl Manifest {
     #[new]
     fn new(scanned: &Scanned) -> PyResult<Self> {
-        let Labels::Speech(manifest) = &scanned.0.labels else { return Err(scanned.wrong_kind()) };
+        let AnyTable::Speech(manifest) = &scanned.0.table else { return Err(scanned.wrong_kind()) };
         Ok(Self(manifest.clone()))
     }
 
@@ -56,7 +56,7 @@ impl Manifest {
 
     fn inspect(&self, py: Python<'_>, deep: bool, threads: usize) -> PyResult<Vec<Finding>> {
         let found = detached(py, |interrupt| {
-            Pool::shared(threads)?.run(interrupt, |cancel| speech::inspect(&self.0, deep, cancel))
+            Pool::shared(threads)?.run(interrupt, |cancel| speech::inspect::inspect(&self.0, deep, cancel))
         })?;
         Ok(found
             .into_iter()

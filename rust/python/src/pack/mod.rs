@@ -77,7 +77,7 @@ fn pack_index<'py>(
     cut_durations: Option<PyReadonlyArray1<'py, f64>>,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let (py, mut columns, ranges) =
-        (ranges.py(), scanned.0.labels.source().columns().clone(), rows_of(&ranges)?);
+        (ranges.py(), scanned.0.table.source().columns().clone(), rows_of(&ranges)?);
     if let Some((drawn_sizes, boxes)) = drawn_sizes.zip(boxes) {
         set_shrunk_boxes(&mut columns, rows_of(&drawn_sizes)?, rows_of(&boxes)?);
     }
@@ -107,7 +107,7 @@ fn pack_contents(
     other_files: Vec<String>,
 ) -> PyResult<String> {
     let convert = |Shard { file, rows, size, checksum }| stoker_pack::Shard { file, rows, size, checksum };
-    let (shards, kind) = (shards.into_iter().map(convert).collect(), scanned.0.labels.kind().name());
+    let (shards, kind) = (shards.into_iter().map(convert).collect(), scanned.0.table.kind().name());
     detached(py, |_| {
         Ok(Contents::describe(&folder, kind, &scanned.0.format, plan, shards, other_files)?.to_json())
     })

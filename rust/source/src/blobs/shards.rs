@@ -7,10 +7,10 @@ use stoker_runtime::{Buffer, Error, ErrorKind, Result, files};
 use twox_hash::XxHash3_64;
 
 use super::Blobs;
-use crate::columns::{Columns, Field, SAMPLE, Values};
+use crate::columns::{ColumnKey, Columns, Numbers, SAMPLE};
 
 /// Each blob's shard, its start and length in that, and its checksum. A start of 0 marks a blob that is absent.
-pub const BLOB_RANGES: Field<[u64; 4]> = Field::new("blob_ranges", SAMPLE);
+pub const BLOB_RANGES: ColumnKey<[u64; 4]> = ColumnKey::new("blob_ranges", SAMPLE);
 
 pub fn checksum(bytes: &[u8]) -> u64 {
     XxHash3_64::oneshot(bytes)
@@ -18,7 +18,7 @@ pub fn checksum(bytes: &[u8]) -> u64 {
 
 pub struct Shards {
     files: Vec<PathBuf>,
-    ranges: Values<[u64; 4]>,
+    ranges: Numbers<[u64; 4]>,
 }
 
 impl Shards {

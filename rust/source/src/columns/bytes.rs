@@ -24,12 +24,12 @@ impl Memory for Mapping {
 
 /// Bytes that never change, and that clones and slices share.
 #[derive(Clone)]
-pub struct Bytes {
+pub struct SharedBytes {
     memory: Arc<dyn Memory>,
     range: Range<usize>,
 }
 
-impl Bytes {
+impl SharedBytes {
     /// A copy that is aligned for every dtype.
     pub fn copy_of(bytes: &[u8]) -> Self {
         let mut words = vec![0_u64; bytes.len().div_ceil(8)];
@@ -44,19 +44,19 @@ impl Bytes {
     }
 }
 
-impl<T: Pod + Send + Sync> From<Vec<T>> for Bytes {
+impl<T: Pod + Send + Sync> From<Vec<T>> for SharedBytes {
     fn from(values: Vec<T>) -> Self {
         Self { range: 0..size_of_val(&*values), memory: Arc::new(values) }
     }
 }
 
-impl From<Mapping> for Bytes {
+impl From<Mapping> for SharedBytes {
     fn from(mapping: Mapping) -> Self {
         Self { range: 0..mapping.len(), memory: Arc::new(mapping) }
     }
 }
 
-impl Deref for Bytes {
+impl Deref for SharedBytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {

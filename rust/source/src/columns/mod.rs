@@ -12,8 +12,8 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::bytes::Bytes;
-pub use self::types::{ColumnType, Dtype, Numeric, Offsets, Text, Texts, Values};
+pub use self::bytes::SharedBytes;
+pub use self::types::{ColumnType, Dtype, Numbers, Numeric, Offsets, TextColumn, Texts};
 
 const _: () = assert!(cfg!(target_endian = "little"), "columns are stored as they lie in memory");
 
@@ -21,13 +21,13 @@ const _: () = assert!(cfg!(target_endian = "little"), "columns are stored as the
 pub const SAMPLE: &str = "sample";
 
 /// The name and type of a column, and what it has a row for.
-pub struct Field<T> {
+pub struct ColumnKey<T> {
     pub name: &'static str,
     per: &'static str,
     of_type: PhantomData<T>,
 }
 
-impl<T> Field<T> {
+impl<T> ColumnKey<T> {
     pub const fn new(name: &'static str, per: &'static str) -> Self {
         Self { name, per, of_type: PhantomData }
     }
@@ -35,7 +35,7 @@ impl<T> Field<T> {
 
 /// What is stored of a column besides its name and its bytes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Layout {
+pub struct ColumnLayout {
     pub dtype: Dtype,
     /// The count of numbers in a row.
     pub width: usize,
@@ -46,23 +46,23 @@ pub struct Layout {
 struct HeaderEntry {
     name: String,
     #[serde(flatten)]
-    layout: Layout,
+    layout: ColumnLayout,
     bytes: usize,
 }
 
 /// Clones share their memory.
 #[derive(Clone, Default)]
-pub struct Columns(BTreeMap<String, (Layout, Bytes)>);
+pub struct Columns(BTreeMap<String, (ColumnLayout, SharedBytes)>);
 
 impl Columns {
     /// Replaces any column of that name.
-    pub fn insert<T: ColumnType>(&mut self, field: Field<T>, values: T::Owned) {
-        T::store(self, field.name, field.per, values);
+    pub fn insert<T: ColumnType>(&mut self, key: ColumnKey<T>, values: T::Owned) {
+        T::store(self, key.name, key.per, values);
     }
 
     /// Gives `None` if the column is absent, or of another type.
-    pub fn get<T: ColumnType>(&self, field: Field<T>) -> Option<T::View> {
-        T::view(self, field.name, field.per)
+    pub fn get<T: ColumnType>(&self, key: ColumnKey<T>) -> Option<T::View> {
+        T::view(self, key.name, key.per)
     }
 
     /// Removes a column, with those that have a row for each of its items.
@@ -70,11 +70,11 @@ impl Columns {
         self.0.retain(|other, (layout, _)| other != name && layout.per != name);
     }
 
-    pub fn insert_bytes(&mut self, name: &str, layout: Layout, bytes: Bytes) {
+    pub fn insert_bytes(&mut self, name: &str, layout: ColumnLayout, bytes: SharedBytes) {
         self.0.insert(name.into(), (layout, bytes));
     }
 
-    pub fn bytes(&self, name: &str) -> Option<&(Layout, Bytes)> {
+    pub fn bytes(&self, name: &str) -> Option<&(ColumnLayout, SharedBytes)> {
         self.0.get(name)
     }
 
@@ -97,7 +97,7 @@ impl Columns {
     /// The length of a header in 8 bytes; the header, which lists the columns in JSON; and then each column. Each
     /// part is padded to a multiple of 8 bytes, so that a mapped file can be read in place.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let entry = |(name, (layout, bytes)): (&String, &(Layout, Bytes))| HeaderEntry {
+        let entry = |(name, (layout, bytes)): (&String, &(ColumnLayout, SharedBytes))| HeaderEntry {
             name: name.clone(),
             layout: layout.clone(),
             bytes: bytes.len(),
@@ -112,7 +112,7 @@ impl Columns {
     }
 
     /// The columns share the memory of `stored`. Gives `None` if that is damaged.
-    pub fn from_bytes(stored: &Bytes) -> Option<Self> {
+    pub fn from_bytes(stored: &SharedBytes) -> Option<Self> {
         let mut start = 8;
         let mut take = |len| {
             let part = stored.slice(start, len)?;
@@ -130,10 +130,10 @@ impl Columns {
 mod tests {
     use super::*;
 
-    const INSTANCES: Field<Offsets> = Field::new("instances", SAMPLE);
-    const RINGS: Field<Offsets> = Field::new("rings", "instances");
-    const POINTS: Field<[f32; 2]> = Field::new("points", "rings");
-    const NOTES: Field<Text> = Field::new("notes", SAMPLE);
+    const INSTANCES: ColumnKey<Offsets> = ColumnKey::new("instances", SAMPLE);
+    const RINGS: ColumnKey<Offsets> = ColumnKey::new("rings", "instances");
+    const POINTS: ColumnKey<[f32; 2]> = ColumnKey::new("points", "rings");
+    const NOTES: ColumnKey<TextColumn> = ColumnKey::new("notes", SAMPLE);
 
     fn nested() -> Columns {
         let mut columns = Columns::default();
@@ -146,12 +146,12 @@ mod tests {
 
     #[test]
     fn columns_that_no_reader_knows_are_stored_and_found_by_name_and_type() {
-        let columns = Columns::from_bytes(&Bytes::copy_of(&nested().to_bytes())).unwrap();
+        let columns = Columns::from_bytes(&SharedBytes::copy_of(&nested().to_bytes())).unwrap();
         let (rings, points) = (columns.get(RINGS).unwrap(), columns.get(POINTS).unwrap());
         assert_eq!(points[rings.span(1)], [[3.0, 4.0], [5.0, 6.0]]);
         assert_eq!(columns.get(NOTES).unwrap().to_strings(), ["", "abc"]);
-        assert!(columns.get(Field::<f64>::new("points", "rings")).is_none());
-        assert!(columns.get(Field::<[f32; 2]>::new("points", SAMPLE)).is_none());
+        assert!(columns.get(ColumnKey::<f64>::new("points", "rings")).is_none());
+        assert!(columns.get(ColumnKey::<[f32; 2]>::new("points", SAMPLE)).is_none());
     }
 
     #[test]
@@ -159,13 +159,15 @@ mod tests {
         for rings in [vec![], vec![0, 3], vec![1, 1, 3], vec![0, 4, 3], vec![0, 1, 4]] {
             let mut columns = nested();
             columns.insert(RINGS, rings);
-            assert!(Columns::from_bytes(&Bytes::copy_of(&columns.to_bytes())).is_none());
+            assert!(Columns::from_bytes(&SharedBytes::copy_of(&columns.to_bytes())).is_none());
         }
     }
 
     #[test]
     fn a_file_that_is_cut_short_is_refused() {
         let stored = nested().to_bytes();
-        assert!((0..stored.len()).all(|len| Columns::from_bytes(&Bytes::copy_of(&stored[..len])).is_none()));
+        assert!(
+            (0..stored.len()).all(|len| Columns::from_bytes(&SharedBytes::copy_of(&stored[..len])).is_none())
+        );
     }
 }

@@ -6,7 +6,7 @@ use std::ops::{Deref, Range};
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Columns, Layout};
+use super::{ColumnLayout, Columns, SharedBytes};
 use crate::strings::Strings;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -45,8 +45,8 @@ pub trait ColumnType {
 pub trait Numeric: Pod + Send + Sync {
     const DTYPE: Dtype;
 
-    fn layout(per: &str) -> Layout {
-        Layout { dtype: Self::DTYPE, width: size_of::<Self>() / Self::DTYPE.size(), per: per.into() }
+    fn layout(per: &str) -> ColumnLayout {
+        ColumnLayout { dtype: Self::DTYPE, width: size_of::<Self>() / Self::DTYPE.size(), per: per.into() }
     }
 }
 
@@ -66,28 +66,28 @@ impl<T: Numeric, const N: usize> Numeric for [T; N] {
 
 impl<T: Numeric> ColumnType for T {
     type Owned = Vec<T>;
-    type View = Values<T>;
+    type View = Numbers<T>;
 
     fn store(columns: &mut Columns, name: &str, per: &str, values: Vec<T>) {
         columns.insert_bytes(name, T::layout(per), values.into());
     }
 
-    fn view(columns: &Columns, name: &str, per: &str) -> Option<Values<T>> {
-        Values::of(columns, name, &T::layout(per))
+    fn view(columns: &Columns, name: &str, per: &str) -> Option<Numbers<T>> {
+        Numbers::of(columns, name, &T::layout(per))
     }
 }
 
-pub struct Values<T>(Bytes, PhantomData<T>);
+pub struct Numbers<T>(SharedBytes, PhantomData<T>);
 
-impl<T: Pod> Values<T> {
-    fn of(columns: &Columns, name: &str, layout: &Layout) -> Option<Self> {
+impl<T: Pod> Numbers<T> {
+    fn of(columns: &Columns, name: &str, layout: &ColumnLayout) -> Option<Self> {
         let (found, bytes) = columns.bytes(name)?;
         let fits = found == layout && bytemuck::try_cast_slice::<u8, T>(bytes).is_ok();
         fits.then(|| Self(bytes.clone(), PhantomData))
     }
 }
 
-impl<T: Pod> Deref for Values<T> {
+impl<T: Pod> Deref for Numbers<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
@@ -97,11 +97,11 @@ impl<T: Pod> Deref for Values<T> {
 
 /// Where each row's run of items starts, and then where the last one ends, as in Arrow's large lists. The columns
 /// of those items have this column's name as their `per`.
-pub struct Offsets(pub Values<u64>);
+pub struct Offsets(pub Numbers<u64>);
 
 impl Offsets {
-    pub fn layout(per: &str) -> Layout {
-        Layout { dtype: Dtype::Offsets, width: 1, per: per.into() }
+    pub fn layout(per: &str) -> ColumnLayout {
+        ColumnLayout { dtype: Dtype::Offsets, width: 1, per: per.into() }
     }
 
     pub fn span(&self, row: usize) -> Range<usize> {
@@ -119,16 +119,16 @@ impl ColumnType for Offsets {
     }
 
     fn view(columns: &Columns, name: &str, per: &str) -> Option<Self> {
-        Values::of(columns, name, &Self::layout(per)).map(Self)
+        Numbers::of(columns, name, &Self::layout(per)).map(Self)
     }
 }
 
 /// A string of bytes in each row. It is stored as [`Offsets`], and a second column `NAME.bytes`.
-pub enum Text {}
+pub enum TextColumn {}
 
 pub struct Texts {
     offsets: Offsets,
-    bytes: Values<u8>,
+    bytes: Numbers<u8>,
 }
 
 #[allow(clippy::len_without_is_empty, reason = "nothing asks")]
@@ -151,7 +151,7 @@ impl Texts {
     }
 }
 
-impl ColumnType for Text {
+impl ColumnType for TextColumn {
     type Owned = Strings;
     type View = Texts;
 

@@ -8,21 +8,15 @@ use stoker_source::paths;
 
 use crate::discover::locate::ImageFinder;
 use crate::discover::splits;
+use crate::formats::evidence;
 use crate::formats::{crowdhuman, labelme, pai};
 use crate::scan::Scan;
 use crate::text;
-use crate::text::json::tree;
 
 /// A folder with more JSON files than this has one per image, which is not COCO.
 const MAX_FILES_IN_FOLDER: usize = 64;
 /// The files of the COCO download, and of exports in its manner, that are not about boxes.
 const COMPANIONS: &[&str] = &["captions", "person_keypoints", "image_info", "stuff", "panoptic", "labels"];
-
-/// Whether the start of a file has one of COCO's lists.
-pub fn resembles(head: &str) -> bool {
-    let has = |key| tree::after_key(head, key).any(|value| value.starts_with('['));
-    ["images", "annotations", "categories"].into_iter().any(has)
-}
 
 fn looks_like_coco(file: Entry<'_>) -> bool {
     let head: String = text::head(&file.path()).split_whitespace().collect();
@@ -32,7 +26,7 @@ fn looks_like_coco(file: Entry<'_>) -> bool {
     // The lists may come after a long preamble, or the file may be broken, which is to be reported.
     let name = String::from_utf8_lossy(file.stem()).to_lowercase();
     let named_so = ["instances", "annotation", "coco"].iter().any(|word| name.contains(word));
-    resembles(&head)
+    evidence::resembles_coco(&head)
         || head.starts_with("{\"info\":")
         || ((named_so || splits::is_plain_name(&name)) && !head.starts_with('['))
 }

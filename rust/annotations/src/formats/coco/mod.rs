@@ -15,21 +15,22 @@ use stoker_source::paths;
 
 use self::document::{Annotation, Document, Image};
 pub use self::index::CocoIndex;
-pub use self::layout::resembles;
 use crate::Problem;
-use crate::discover::{numbering, splits};
-use crate::problem::quoted;
+use crate::discover::splits;
+use crate::formats::builder::Builder;
+use crate::formats::evidence;
+use crate::formats::numbering;
+use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
-use crate::table::builder::{Builder, Checked};
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
     if scan.is_file_of(&["json"]) {
-        return Ok(super::CERTAIN);
+        return Ok(evidence::CERTAIN);
     }
     if layout::files(scan)?.is_empty() {
         return Ok(0);
     }
-    super::evidence_of_one_file(scan)
+    evidence::of_one_file(scan)
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {
@@ -70,7 +71,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
 pub fn classes(scan: &Scan<'_>) -> Result<Vec<String>> {
     match &layout::chosen_files(scan)?[..] {
         [only] => Ok(labels(scan, &Document::read(scan, only)?).0),
-        _ => super::classes_of(read(scan)),
+        _ => Ok(read(scan)?.table.classes),
     }
 }
 

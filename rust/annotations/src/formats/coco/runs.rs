@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use stoker_runtime::Result;
 
 use super::ids::{Key, Keys};
-use crate::problem::quoted;
+use crate::formats::builder::{checked_box, extent, turned};
+use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
-use crate::table::builder::{Checked, checked_box, extent, turned};
 use crate::text;
 use crate::text::json::{Cursor, RawValue, Spot, Stream};
 use crate::text::large_file::LargeFile;

@@ -7,32 +7,33 @@ use std::path::Path;
 use quick_xml::events::BytesStart;
 use stoker_runtime::Result;
 
-use super::listing::{Kind, Listing, Parse};
-use crate::problem::quoted;
+use super::listing::{ListFormat, Listing, Parse};
+use crate::formats::builder::Builder;
+use crate::formats::evidence;
+use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
-use crate::table::builder::{Builder, Checked};
 use crate::text;
 use crate::text::lines::LineCounter;
 use crate::text::xml::{self, Node, Nodes};
 
-static KIND: Kind = Kind {
+static FORMAT: ListFormat = ListFormat {
     extensions: &["xml"],
-    claims: |name, head| resembles(head) || (name == "annotations.xml" && !super::voc::resembles(head)),
+    claims: |name, head| resembles(head) || (name == "annotations.xml" && !evidence::resembles_voc(head)),
     parse: Parse::Subsets(parse),
     in_fractions: false,
     ignored_class: None,
 };
 
 pub fn resembles(head: &str) -> bool {
-    head.to_ascii_lowercase().contains("<annotations") && !super::voc::resembles(head)
+    head.to_ascii_lowercase().contains("<annotations") && !evidence::resembles_voc(head)
 }
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
-    if scan.is_folder || scan.is_file_of(KIND.extensions) { KIND.evidence(scan) } else { Ok(0) }
+    if scan.is_folder || scan.is_file_of(FORMAT.extensions) { FORMAT.evidence(scan) } else { Ok(0) }
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {
-    KIND.read(scan)
+    FORMAT.read(scan)
 }
 
 /// Only an element's place gives it meaning: tasks, labels and their attributes all have a `<name>`.

@@ -2,9 +2,9 @@
 
 use quick_xml::events::BytesStart;
 
+use crate::formats::builder::{checked_box, extent, turned};
 use crate::formats::listing::Shape;
-use crate::problem::quoted;
-use crate::table::builder::{Checked, checked_box, extent, turned};
+use crate::problem::{Checked, quoted};
 use crate::text::{self, xml};
 
 pub fn read(tag: &BytesStart<'_>) -> Checked<Shape<String>> {

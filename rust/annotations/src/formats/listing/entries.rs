@@ -6,8 +6,9 @@ use stoker_runtime::Result;
 use stoker_source::strings::{Interner, Strings};
 
 use crate::Problem;
+use crate::formats::builder::checked_box;
+use crate::problem::Checked;
 use crate::scan::Scan;
-use crate::table::builder::{Checked, checked_box};
 use crate::text::json::tree::Object;
 use crate::text::{self, lines};
 
@@ -65,7 +66,8 @@ impl Listing {
         mut take: impl FnMut(&mut Self, u64, &str) -> Result<()>,
     ) -> Result<Self> {
         let mut listing = Self::new(file);
-        let guessed_from = lines::each(file, scan, |line, row| take(&mut listing, line, row))?;
+        let guessed_from =
+            lines::each(file, scan.cancel, scan.progress, |line, row| take(&mut listing, line, row))?;
         listing.problems.extend(guessed_from.map(|line| text::guessed_encoding(file, line)));
         Ok(listing)
     }

@@ -13,10 +13,14 @@ use stoker_source::strings::Interner;
 
 pub use self::entries::{Listing, Shape};
 use crate::discover::locate::ImageFinder;
-use crate::discover::{lookalikes, splits};
+use crate::discover::splits;
+use crate::formats::builder::{Builder, checked_box};
+use crate::formats::evidence;
+use crate::formats::lookalikes;
+use crate::formats::{kitti, labelme};
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::table::builder::{Builder, Classes, checked_box};
+use crate::table::classes::Classes;
 use crate::table::frames;
 use crate::{Problem, text};
 
@@ -25,7 +29,7 @@ const SAMPLED_FILES: usize = 32;
 /// Labels of single images that end the search of a folder, or a tree of small ones would be read whole.
 const FOREIGN_FILES: usize = 2;
 
-pub struct Kind {
+pub struct ListFormat {
     /// The files that are looked at in a folder.
     pub extensions: &'static [&'static str],
     /// Whether a file is of this format, or is meant to be, by its name in lower case and by its start.
@@ -44,7 +48,7 @@ pub enum Parse {
     Subsets(fn(&Scan<'_>, &Path) -> Result<Vec<Listing>>),
 }
 
-impl Kind {
+impl ListFormat {
     fn claims_file(&self, path: &Path, head: &str) -> bool {
         (self.claims)(&String::from_utf8_lossy(paths::last(path)).to_lowercase(), head)
     }
@@ -76,12 +80,12 @@ impl Kind {
     pub fn evidence(&self, scan: &Scan<'_>) -> Result<usize> {
         if !scan.is_folder {
             return Ok(if self.claims_file(&scan.path, &text::head(&scan.path)) {
-                super::CERTAIN
+                evidence::CERTAIN
             } else {
                 0
             });
         }
-        if self.files(scan)?.is_empty() { Ok(0) } else { super::evidence_of_one_file(scan) }
+        if self.files(scan)?.is_empty() { Ok(0) } else { evidence::of_one_file(scan) }
     }
 
     pub fn read(&self, scan: &Scan<'_>) -> Result<Builder> {
@@ -161,11 +165,10 @@ impl Kind {
 }
 
 fn describes_one_image(head: &str) -> bool {
-    use super::{kitti, labelme, voc, yolo};
-    voc::resembles(head)
+    evidence::resembles_voc(head)
         || labelme::resembles(head)
         || kitti::resembles(head)
-        || yolo::resembles(head) == Some(true)
+        || evidence::resembles_yolo(head) == Some(true)
 }
 
 /// The paths of the images that exist, and for each its listing and its number there.

@@ -8,11 +8,12 @@ use stoker_runtime::{Error, Result};
 use stoker_source::strings::Interner;
 
 use self::cells::Cells;
-use super::listing::{Kind, Listing, Parse, Shape};
+use super::listing::{ListFormat, Listing, Parse, Shape};
 use super::yolo::SLACK;
-use crate::problem::quoted;
+use crate::formats::builder::{Builder, checked_box};
+use crate::formats::evidence;
+use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
-use crate::table::builder::{Builder, Checked, checked_box};
 use crate::text;
 
 const NEEDED: [&str; 6] = ["ImageID", "LabelName", "XMin", "YMin", "XMax", "YMax"];
@@ -21,7 +22,7 @@ const DELIMITERS: &[u8] = b",;\t|";
 /// How many rows of titles and notes may stand above the header.
 const MAX_TITLE_ROWS: usize = 50;
 
-static KIND: Kind = Kind {
+static FORMAT: ListFormat = ListFormat {
     extensions: &["csv", "tsv"],
     claims: |name, head| name.ends_with("annotations-bbox.csv") || resembles(head),
     parse: Parse::OneSplit(parse),
@@ -34,11 +35,11 @@ fn resembles(head: &str) -> bool {
 }
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
-    if scan.is_file_of(KIND.extensions) { Ok(super::CERTAIN) } else { KIND.evidence(scan) }
+    if scan.is_file_of(FORMAT.extensions) { Ok(evidence::CERTAIN) } else { FORMAT.evidence(scan) }
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {
-    KIND.read(scan)
+    FORMAT.read(scan)
 }
 
 /// `XMin` is also `x_min` and `X Min`.

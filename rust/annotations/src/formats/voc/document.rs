@@ -7,8 +7,9 @@ use stoker_runtime::{Error, Result, cancel};
 
 use super::plain::{self, Sink};
 use crate::Problem;
+use crate::formats::builder::{Builder, checked_box, extent, turned};
 use crate::problem::quoted;
-use crate::table::builder::{Builder, Classes, checked_box, extent, turned};
+use crate::table::classes::Classes;
 use crate::text::lines::LineCounter;
 use crate::text::quick_paths::PLAIN_XML;
 use crate::text::xml::{MAX_DEPTH, Node, Nodes};
@@ -85,19 +86,19 @@ pub struct Header<'a> {
 }
 
 /// An element's text, and the offset of the element.
-type Field<'a> = (Cow<'a, str>, usize);
+type ElementText<'a> = (Cow<'a, str>, usize);
 
 #[derive(Default)]
 struct Object<'a> {
     at: usize,
-    name: Field<'a>,
-    difficult: Field<'a>,
+    name: ElementText<'a>,
+    difficult: ElementText<'a>,
     box_count: usize,
     box_at: usize,
-    corners: [Option<Field<'a>>; 4],
+    corners: [Option<ElementText<'a>>; 4],
     /// Boxed, since it is rare and every object is cleared.
-    turned: Option<Box<[Option<Field<'a>>; 5]>>,
-    coordinates: [Vec<Field<'a>>; 2],
+    turned: Option<Box<[Option<ElementText<'a>>; 5]>>,
+    coordinates: [Vec<ElementText<'a>>; 2],
     /// CVAT writes a turned rectangle as it was before the turn, with the angle among its attributes.
     rotation: Option<f64>,
     is_at_rotation: bool,
@@ -108,7 +109,7 @@ type Placed<T> = std::result::Result<T, (String, usize)>;
 
 impl Object<'_> {
     fn corners(&self) -> Placed<[f32; 4]> {
-        let number = |(text, at): &Field<'_>, tag: &str| {
+        let number = |(text, at): &ElementText<'_>, tag: &str| {
             text::number(text).map_err(|cause| (format!("<{tag}>: {cause}"), *at))
         };
         let [xs, ys] = &self.coordinates;
@@ -174,7 +175,7 @@ struct Reading<'a, 'b> {
     depth: usize,
     header: Header<'a>,
     object: Object<'a>,
-    field: Field<'a>,
+    field: ElementText<'a>,
     has_non_ascii_name: bool,
     lines: LineCounter<'a>,
 }

@@ -2,14 +2,14 @@
 
 use stoker_source::folders::Entry;
 
-use super::XML;
 use crate::formats::cvat;
+use crate::formats::evidence;
 use crate::formats::per_image::{self, Layout};
 use crate::scan::Scan;
 use crate::text;
 
 pub static LAYOUT: Layout = Layout {
-    extensions: XML,
+    extensions: &["xml"],
     noun: "XML file",
     usual_folder: "Annotations",
     test_shares_folder: true,
@@ -18,16 +18,11 @@ pub static LAYOUT: Layout = Layout {
     usual_image_folders: |_| Vec::new(),
 };
 
-pub fn resembles(head: &str) -> bool {
-    // The plural is CVAT's.
-    head.to_ascii_lowercase().replace("<annotations", "").contains("<annotation")
-}
-
 /// Files are VOC's by their look, or are meant to be, by their place or by the caller's word.
 fn claims(scan: &Scan<'_>, sample: &[Entry<'_>]) -> bool {
     sample.iter().any(|&file| {
         let head = text::head(&file.path());
         let is_meant = scan.options.format.is_some() || per_image::is_in_place(file);
-        resembles(&head) || (is_meant && !cvat::resembles(&head))
+        evidence::resembles_voc(&head) || (is_meant && !cvat::resembles(&head))
     })
 }

@@ -7,19 +7,17 @@ mod plain;
 use stoker_runtime::Result;
 
 pub use self::document::read as read_text;
-pub use self::layout::resembles;
 use super::per_image;
+use crate::formats::builder::Builder;
+use crate::formats::evidence;
 use crate::scan::Scan;
-use crate::table::builder::Builder;
-
-const XML: &[&str] = &["xml"];
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
-    if scan.is_file_of(XML) || per_image::root_of_image_set(scan).is_some() {
-        return Ok(super::CERTAIN);
+    if scan.is_file_of(layout::LAYOUT.extensions) || per_image::root_of_image_set(scan).is_some() {
+        return Ok(evidence::CERTAIN);
     }
     // Files that are only in VOC's place are worth reporting if there is nothing else.
-    per_image::count(scan, &layout::LAYOUT, layout::resembles, |_| 1)
+    per_image::count(scan, &layout::LAYOUT, evidence::resembles_voc, |_| 1)
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {

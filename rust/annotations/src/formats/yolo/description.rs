@@ -67,7 +67,7 @@ pub fn path(scan: &Scan<'_>) -> Result<Option<PathBuf>> {
 
 /// A YAML scalar, list or mapping, with each scalar as it is spelt: `no` and `007` are fine class names.
 #[derive(Default, PartialEq)]
-enum Texts {
+enum TextList {
     #[default]
     Absent,
     One(String),
@@ -75,51 +75,51 @@ enum Texts {
     Numbered(Vec<(String, String)>),
 }
 
-impl<'de> Deserialize<'de> for Texts {
+impl<'de> Deserialize<'de> for TextList {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        deserializer.deserialize_any(TextsVisitor)
+        deserializer.deserialize_any(TextListVisitor)
     }
 }
 
-struct TextsVisitor;
+struct TextListVisitor;
 
-impl<'de> Visitor<'de> for TextsVisitor {
-    type Value = Texts;
+impl<'de> Visitor<'de> for TextListVisitor {
+    type Value = TextList;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("text or a list of texts")
     }
 
-    fn visit_unit<E: de::Error>(self) -> std::result::Result<Texts, E> {
-        Ok(Texts::Absent)
+    fn visit_unit<E: de::Error>(self) -> std::result::Result<TextList, E> {
+        Ok(TextList::Absent)
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> std::result::Result<Texts, E> {
-        Ok(if text.is_empty() { Texts::Absent } else { Texts::One(text.to_owned()) })
+    fn visit_str<E: de::Error>(self, text: &str) -> std::result::Result<TextList, E> {
+        Ok(if text.is_empty() { TextList::Absent } else { TextList::One(text.to_owned()) })
     }
 
-    fn visit_u64<E: de::Error>(self, number: u64) -> std::result::Result<Texts, E> {
-        Ok(Texts::One(number.to_string()))
+    fn visit_u64<E: de::Error>(self, number: u64) -> std::result::Result<TextList, E> {
+        Ok(TextList::One(number.to_string()))
     }
 
-    fn visit_f64<E: de::Error>(self, number: f64) -> std::result::Result<Texts, E> {
-        Ok(Texts::One(number.to_string()))
+    fn visit_f64<E: de::Error>(self, number: f64) -> std::result::Result<TextList, E> {
+        Ok(TextList::One(number.to_string()))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> std::result::Result<Texts, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> std::result::Result<TextList, A::Error> {
         std::iter::from_fn(|| items.next_element().transpose())
             .collect::<std::result::Result<_, _>>()
-            .map(Texts::List)
+            .map(TextList::List)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut items: A) -> std::result::Result<Texts, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut items: A) -> std::result::Result<TextList, A::Error> {
         std::iter::from_fn(|| items.next_entry().transpose())
             .collect::<std::result::Result<_, _>>()
-            .map(Texts::Numbered)
+            .map(TextList::Numbered)
     }
 }
 
-impl Texts {
+impl TextList {
     fn into_list(self) -> Vec<String> {
         match self {
             Self::Absent => Vec::new(),
@@ -133,15 +133,15 @@ impl Texts {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Settings {
-    path: Texts,
-    train: Texts,
+    path: TextList,
+    train: TextList,
     #[serde(alias = "valid", alias = "validation")]
-    val: Texts,
-    minival: Texts,
-    test: Texts,
-    names: Texts,
-    nc: Texts,
-    kpt_shape: Texts,
+    val: TextList,
+    minival: TextList,
+    test: TextList,
+    names: TextList,
+    nc: TextList,
+    kpt_shape: TextList,
 }
 
 impl Settings {
@@ -172,7 +172,7 @@ impl Settings {
             };
             let value = text::trim(value.split(" #").next().unwrap_or(value)).trim_matches(['"', '\'']);
             if !value.is_empty() {
-                *setting = Texts::One(value.to_owned());
+                *setting = TextList::One(value.to_owned());
             }
         }
         Ok(settings)
@@ -196,7 +196,7 @@ pub fn read(scan: &Scan<'_>, file: &Path) -> Result<Description> {
 fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Description> {
     let home = file.parent().unwrap_or(file);
     let mut bases = Vec::from_iter(scan.root.clone());
-    if let Texts::One(root) = &settings.path {
+    if let TextList::One(root) = &settings.path {
         // Ultralytics starts a relative `path` from its `datasets` folder.
         let starts = [home.to_owned(), home.join("datasets"), home.join("../datasets")];
         let mut readings =
@@ -228,9 +228,9 @@ fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Descript
     let count = settings.nc.into_list().first().map(|count| number("nc", count)).transpose()?;
     let numbers = |count: usize| (0..count).map(|number| number.to_string()).collect::<Vec<_>>();
     let names = match settings.names {
-        Texts::Absent => count.map(numbers),
-        Texts::List(names) => Some(names),
-        Texts::One(list) => match locate::readings(&list, &bases).flatten().find(|path| path.is_file()) {
+        TextList::Absent => count.map(numbers),
+        TextList::List(names) => Some(names),
+        TextList::One(list) => match locate::readings(&list, &bases).flatten().find(|path| path.is_file()) {
             Some(list) => read_names(scan, &list)?.or_else(|| count.map(numbers)),
             None => {
                 let message = format!("names is {}, which is neither a list nor a file", quoted(&list));
@@ -238,7 +238,7 @@ fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Descript
                 count.map(numbers)
             }
         },
-        Texts::Numbered(pairs) => {
+        TextList::Numbered(pairs) => {
             let keys = pairs.iter().map(|(key, _)| number("names", key)).collect::<Result<Vec<_>>>()?;
             let mut names = numbers(keys.iter().max().map_or(0, |last| last + 1));
             keys.into_iter().zip(pairs).for_each(|(key, (_, name))| names[key] = name);

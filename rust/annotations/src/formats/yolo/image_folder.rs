@@ -7,11 +7,12 @@ use stoker_runtime::ErrorKind;
 use stoker_source::folders::{Entry, Folder, Mentions};
 use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
-use super::TXT;
 use super::description::is_name_list;
 use crate::Problem;
 use crate::discover::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
 use crate::scan::Scan;
+
+pub const TXT: &[&str] = &["txt"];
 
 /// A folder of images, and the folders in which their labels are looked for.
 pub struct ImageFolder {
@@ -91,7 +92,7 @@ impl ImageFolder {
         by_stem(image.stem()).or_else(|| by_stem(image.name()).filter(|_| is_free()))
     }
 
-    /// Labels in another format, for an image that has none in this one.
+    /// AnyTable in another format, for an image that has none in this one.
     pub fn other_label_of(&self, scan: &Scan<'_>, image: Entry<'_>) -> Option<PathBuf> {
         let folders = self.label_folders.iter().chain([&self.folder]);
         let mut found =

@@ -10,22 +10,26 @@ use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
 use super::description::{Description, is_name_list};
 use super::image_folder::ImageFolder;
-use super::{TXT, described, rows};
+use super::image_folder::TXT;
 use crate::discover::locate::{self, IMAGE_FOLDERS, ImageFinder, LABEL_FOLDERS};
 use crate::discover::splits;
-use crate::formats::{SAMPLED_FILES, kitti, widerface};
+use crate::formats::evidence;
+use crate::formats::evidence::SAMPLED_FILES;
+use crate::formats::{kitti, widerface};
 use crate::problem::{no_image_called, quoted};
 use crate::scan::Scan;
+use crate::text::rows::rows;
 use crate::{Problem, text};
 
 fn resembles_label(file: Entry<'_>) -> Option<bool> {
     let head = text::head(&file.path());
-    rows::resembles(&head).map(|fits| fits && !kitti::resembles(&head) && !widerface::resembles(&head))
+    evidence::resembles_yolo(&head)
+        .map(|fits| fits && !kitti::resembles(&head) && !widerface::resembles(&head))
 }
 
 fn is_image_list(path: &Path) -> bool {
     let head = text::head(path);
-    rows::rows(&head).take(4).any(|(_, line)| paths::has_extension(line.as_bytes(), IMAGE_EXTENSIONS))
+    rows(&head).take(4).any(|(_, line)| paths::has_extension(line.as_bytes(), IMAGE_EXTENSIONS))
 }
 
 /// Where the images of a data set without a description are: the path may lead to its labels instead.
@@ -48,7 +52,8 @@ fn image_tree(scan: &Scan<'_>) -> Result<PathBuf> {
 /// The number of label files in a data set without a description.
 pub fn label_count(scan: &Scan<'_>) -> Result<usize> {
     if !scan.is_folder {
-        let fits = || is_image_list(&scan.path) || rows::resembles(&text::head(&scan.path)) != Some(false);
+        let fits =
+            || is_image_list(&scan.path) || evidence::resembles_yolo(&text::head(&scan.path)) != Some(false);
         return Ok(usize::from(scan.is_file_of(TXT) && fits()));
     }
     let mut folders = BTreeMap::new();
@@ -184,10 +189,8 @@ fn sources_of_file(scan: &Scan<'_>) -> Result<Vec<ImageFolder>> {
     }])
 }
 
+/// The folders of a data set whose description lists no splits.
 pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<ImageFolder>> {
-    if !description.splits.is_empty() {
-        return described::sources(scan, description);
-    }
     if !scan.is_folder && scan.path != description.file {
         return sources_of_file(scan);
     }

@@ -14,14 +14,13 @@ use stoker_source::folders::Entry;
 
 use self::description::Description;
 use self::image_folder::ImageFolder;
+pub use self::rows::SLACK;
 use self::rows::{Grammar, Numbering};
-pub use self::rows::{SLACK, fields, resembles, rows};
 use crate::Problem;
+use crate::formats::builder::{Builder, Naming, Scratch};
 use crate::scan::Scan;
-use crate::table::builder::{Builder, Naming, Scratch};
 use crate::table::frames;
-
-const TXT: &[&str] = &["txt"];
+use crate::text::rows::rows;
 
 pub fn is_described(scan: &Scan<'_>) -> Result<bool> {
     Ok(description::path(scan)?.is_some())
@@ -37,7 +36,8 @@ fn survey(scan: &Scan<'_>) -> Result<(Description, Vec<ImageFolder>, Naming)> {
         Some(path) => description::read(scan, &path)?,
         None => Description::default(),
     };
-    let sources = layout::sources(scan, &description)?;
+    let find = if description.splits.is_empty() { layout::sources } else { described::sources };
+    let sources = find(scan, &description)?;
     let declared = description.names.is_some();
     if !declared {
         let label_folder = sources.iter().find_map(|source| source.label_folders.first());
@@ -120,7 +120,7 @@ fn add_rows(
     builder: &mut Builder,
     numbers: &mut Vec<f64>,
 ) -> Result<()> {
-    for (line, row) in rows::rows(text) {
+    for (line, row) in rows(text) {
         cancel::checkpoint()?;
         match rows::parse(row, grammar, numbers) {
             Ok((label, corners)) => builder.push_box(corners, label, false),

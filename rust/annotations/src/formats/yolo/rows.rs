@@ -1,9 +1,11 @@
 //! The rows of a label file, and what their class numbers mean.
 
-use crate::problem::quoted;
+use crate::formats::builder::{checked_box, extent, named_by_number};
+use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
-use crate::table::builder::{Checked, Classes, checked_box, extent, named_by_number};
+use crate::table::classes::Classes;
 use crate::text;
+use crate::text::rows::fields;
 
 /// Bounds the list of names that is made up for a data set without one.
 pub const MAX_CLASSES: usize = 1_000_000;
@@ -64,33 +66,6 @@ impl Numbering {
             Self::Named { classes, .. } => classes,
         }
     }
-}
-
-/// The lines that hold more than a comment, without it.
-pub fn rows(text: &str) -> impl Iterator<Item = (u64, &str)> {
-    let has_comments = text.contains('#');
-    let uncommented = text::lines(text).map(move |(line, row)| {
-        (line, if has_comments { row.split_once('#').map_or(row, |cut| cut.0) } else { row })
-    });
-    uncommented.filter(|(_, row)| !row.is_empty())
-}
-
-/// Commas separate values, unless something else does and they stand within the values.
-pub fn fields(row: &str) -> impl Iterator<Item = &str> {
-    let is_gap = |c: char| c.is_whitespace() || c == ';';
-    let by_comma = row.contains(',') && (row.contains('.') || row.contains(", ") || !row.contains(is_gap));
-    row.split(move |c| is_gap(c) || (by_comma && c == ',')).filter(|field| !field.is_empty())
-}
-
-/// Whether the start of a file could be YOLO's; `None` if it has no rows.
-pub fn resembles(head: &str) -> Option<bool> {
-    let is_number = |field: &str| text::number(field).is_ok();
-    let is_row = |row| match fields(row).collect::<Vec<_>>()[..] {
-        [_, x, y, width, height] => [x, y, width, height].into_iter().any(is_number),
-        [class, next, ..] => is_number(class) && is_number(next),
-        _ => false,
-    };
-    rows(head).next().map(|_| rows(head).take(4).any(|(_, row)| is_row(row)))
 }
 
 /// A short cut for rows as programs write them: gives the class, and adds the plain numbers after it.

@@ -4,8 +4,7 @@ use jiter::{Jiter, Peek};
 use stoker_runtime::{Error, Result};
 
 use super::{Cursor, Parsed, RawValue, explain};
-use crate::problem::quoted;
-use crate::table::builder::Checked;
+use crate::problem::{Checked, quoted};
 use crate::text;
 
 /// The text after each `"key":` in the start of a file, which need not be whole JSON.

@@ -6,15 +6,10 @@ use std::sync::Arc;
 use stoker_runtime::{Error, ErrorKind, Result};
 use stoker_source::Source;
 use stoker_source::blobs::Files;
-use stoker_source::columns::{Columns, Field, Text};
+use stoker_source::columns::Columns;
 
 use crate::speech::Manifest;
 use crate::{ClassTable, DetectionTable, Problem};
-
-/// The name of each label.
-pub const CLASSES: Field<Text> = Field::new("classes", "class");
-/// One number by which a loader's state knows the data, where the other columns do not give that.
-pub const FINGERPRINT: Field<u64> = Field::new("fingerprint", "fingerprint");
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -43,13 +38,13 @@ impl Kind {
 }
 
 /// A source, through the view that its kind has of the columns.
-pub enum Labels {
+pub enum AnyTable {
     Detection(Arc<DetectionTable>),
     Classification(Arc<ClassTable>),
     Speech(Arc<Manifest>),
 }
 
-impl Labels {
+impl AnyTable {
     /// Gives `None` if the columns are not those of that kind.
     pub fn new(kind: Kind, source: Source) -> Option<Self> {
         Some(match kind {
@@ -77,7 +72,7 @@ impl Labels {
 }
 
 pub struct Scanned {
-    pub labels: Labels,
+    pub table: AnyTable,
     /// The format that was read, such as "voc" or "pack".
     pub format: String,
     /// The same, except that for a pack it is the format of the data that was packed.
@@ -93,10 +88,10 @@ pub struct Scanned {
 impl Scanned {
     /// A data set in which each sample is a file, whose name is absolute or starts at `root`.
     pub(crate) fn of_files(kind: Kind, format: &str, root: &Path, columns: Columns) -> Result<Self> {
-        let labels =
-            Source::new(columns, Files { root: root.into() }).and_then(|source| Labels::new(kind, source));
+        let table =
+            Source::new(columns, Files { root: root.into() }).and_then(|source| AnyTable::new(kind, source));
         Ok(Self {
-            labels: labels
+            table: table
                 .ok_or_else(|| Error::new(ErrorKind::Internal, "the columns do not fit each other"))?,
             format: format.into(),
             source_format: format.into(),

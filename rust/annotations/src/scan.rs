@@ -1,8 +1,4 @@
-//! One scan, from its arguments to its result.
-
-mod packed;
-mod pickle;
-mod scanned;
+//! What every reader works from: the arguments of a scan, the listings of folders, and what has been reported.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -10,38 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, OnceLock};
 
-use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::process::lock;
-use stoker_runtime::{Cancel, Error, Pool, Progress, Result};
+use stoker_runtime::{Cancel, Error, Progress, Result};
 use stoker_source::folders::{Listings, Tree};
 use stoker_source::paths;
 
-pub use self::scanned::{CLASSES, FINGERPRINT, Kind, Labels, Scanned};
-use crate::classification::folders;
-use crate::table::builder::Classes;
-use crate::{Problem, Severity, formats, speech};
-
-/// A way in which data sets are stored.
-struct Reader {
-    /// The kind of data that it gives, unless it can give any.
-    kind: Option<Kind>,
-    /// Whether `format=` with this name asks for it.
-    has_format: fn(&str) -> bool,
-    /// Gives `None` for a path that holds something else. It need not be sure of a path if [`Scan::kind`] is its kind.
-    read: fn(&Scan<'_>) -> Result<Option<Scanned>>,
-}
-
-/// These are tried in order. Class folders come last, since most folders of images look like them.
-static READERS: &[Reader] = &[
-    Reader { kind: None, has_format: |name| name == packed::FORMAT, read: packed::read },
-    Reader { kind: Some(Kind::Speech), has_format: speech::lists::has_format, read: speech::lists::read },
-    Reader { kind: Some(Kind::Detection), has_format: formats::has_format, read: formats::read },
-    Reader {
-        kind: Some(Kind::Classification),
-        has_format: |name| name == folders::FORMAT,
-        read: folders::read,
-    },
-];
+use crate::problem::{Problem, Severity};
+use crate::scanned::{Kind, Scanned};
+use crate::table::classes::Classes;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -51,24 +23,6 @@ pub struct Options {
     /// The folder of the images, or that at which the paths of a list of clips start.
     pub root: Option<PathBuf>,
     pub split: Option<String>,
-}
-
-impl Options {
-    /// The kind of data that was asked for, by name or through a format.
-    fn wanted_kind(&self) -> Result<Option<Kind>> {
-        let Some(format) = &self.format else { return Ok(self.kind) };
-        let reader = READERS.iter().find(|reader| (reader.has_format)(&format.to_ascii_lowercase()));
-        match (reader.map(|reader| reader.kind), self.kind) {
-            (Some(Some(found)), Some(wanted)) if found != wanted => {
-                Err(Error::argument(format!("the format {format:?} is not one of {} data", wanted.name())))
-            }
-            (Some(found), wanted) => Ok(found.or(wanted)),
-            (None, _) => Err(Error::argument(format!(
-                "format must be one of {}, folders, speech, dali, jasper, nemo or pack, not {format:?}",
-                formats::names()
-            ))),
-        }
-    }
 }
 
 /// What a reader works from. Its paths are absolute.
@@ -89,31 +43,11 @@ pub struct Scan<'a> {
     notes: Mutex<Vec<String>>,
 }
 
-pub fn scan(
-    path: &Path,
-    options: &Options,
-    threads: usize,
-    progress: &Progress,
-    interrupt: Interrupt<'_>,
-) -> Result<Scanned> {
-    Pool::shared(threads)?.run(interrupt, |cancel| {
-        let scan = Scan::new(path, options, cancel, progress)?;
-        let may_fit =
-            |reader: &&Reader| reader.kind.zip(scan.kind).is_none_or(|(given, wanted)| given == wanted);
-        for reader in READERS.iter().filter(may_fit) {
-            if let Some(scanned) = (reader.read)(&scan)? {
-                return scan.finish(scanned);
-            }
-        }
-        let others = if scan.is_folder { "images in folders of classes" } else { "list of clips" };
-        Err(formats::nothing_found(&scan, &format!(", and no {others}")))
-    })
-}
-
 impl<'a> Scan<'a> {
     pub fn new(
         path: &Path,
         options: &'a Options,
+        kind: Option<Kind>,
         cancel: &'a Cancel,
         progress: &'a Progress,
     ) -> Result<Self> {
@@ -124,7 +58,6 @@ impl<'a> Scan<'a> {
         if let Some(repeated) = options.classes.iter().flatten().find(|name| !seen.insert(*name)) {
             return Err(Error::argument(format!("classes= holds {repeated:?} twice")));
         }
-        let kind = options.wanted_kind()?;
         let is_folder = path.metadata().map_err(|cause| Error::from(cause).in_file(path))?.is_dir();
         let as_text =
             |names: &Vec<OsString>| names.iter().map(|name| name.to_string_lossy().into()).collect();
@@ -179,7 +112,7 @@ impl<'a> Scan<'a> {
         if is_given { Err(refusal()) } else { Ok(()) }
     }
 
-    fn finish(self, mut scanned: Scanned) -> Result<Scanned> {
+    pub fn finish(self, mut scanned: Scanned) -> Result<Scanned> {
         // A probe that was cancelled looks like a folder that is absent.
         self.cancel.check()?;
         self.listings.check()?;
@@ -188,7 +121,7 @@ impl<'a> Scan<'a> {
         of_layout.dedup();
         problems.extend(of_layout);
         problems.sort_by(|a, b| (paths::bytes(&a.file), a.line).cmp(&(paths::bytes(&b.file), b.line)));
-        if scanned.labels.source().len() == 0 {
+        if scanned.table.source().len() == 0 {
             let mut errors = problems.iter().filter(|problem| problem.severity == Severity::Error);
             let message = match (errors.next(), errors.count()) {
                 (None, _) => format!("nothing to scan: no image has {} annotations here", scanned.format),

@@ -3,26 +3,26 @@
 
 use stoker_runtime::{Error, ErrorKind, Result};
 use stoker_source::blobs::checksum;
-use stoker_source::columns::{Bytes, Columns, Field, Text};
+use stoker_source::columns::{ColumnKey, Columns, SharedBytes, TextColumn};
 use stoker_source::paths;
 
-use super::{Kind, Scanned};
+use crate::scanned::{Kind, Scanned};
 use crate::{Problem, Severity};
 
-const KIND: Field<Text> = Field::new("kind", "scan");
-const FORMAT: Field<Text> = Field::new("format", "scan");
-const ROOT: Field<Text> = Field::new("root", "scan");
-const NOTES: Field<Text> = Field::new("notes", "note");
-const FILES: Field<Text> = Field::new("problem_files", "problem");
-const MESSAGES: Field<Text> = Field::new("problem_messages", "problem");
+const KIND: ColumnKey<TextColumn> = ColumnKey::new("kind", "scan");
+const FORMAT: ColumnKey<TextColumn> = ColumnKey::new("format", "scan");
+const ROOT: ColumnKey<TextColumn> = ColumnKey::new("root", "scan");
+const NOTES: ColumnKey<TextColumn> = ColumnKey::new("notes", "note");
+const FILES: ColumnKey<TextColumn> = ColumnKey::new("problem_files", "problem");
+const MESSAGES: ColumnKey<TextColumn> = ColumnKey::new("problem_messages", "problem");
 /// 0 stands for a problem without a line.
-const LINES: Field<u64> = Field::new("problem_lines", "problem");
-const IS_ERROR: Field<u8> = Field::new("problem_is_error", "problem");
+const LINES: ColumnKey<u64> = ColumnKey::new("problem_lines", "problem");
+const IS_ERROR: ColumnKey<u8> = ColumnKey::new("problem_is_error", "problem");
 
 impl Scanned {
     pub fn to_bytes(&self) -> Vec<u8> {
-        let (mut columns, problems) = (self.labels.source().columns().clone(), || self.problems.iter());
-        columns.insert(KIND, [self.labels.kind().name()].into_iter().collect());
+        let (mut columns, problems) = (self.table.source().columns().clone(), || self.problems.iter());
+        columns.insert(KIND, [self.table.kind().name()].into_iter().collect());
         columns.insert(FORMAT, [&self.format].into_iter().collect());
         columns.insert(ROOT, [paths::bytes(&self.root)].into_iter().collect());
         columns.insert(NOTES, self.notes.iter().collect());
@@ -42,7 +42,7 @@ impl Scanned {
         let current = || {
             let (checked, stated) = stored.split_last_chunk()?;
             (checksum(checked) == u64::from_le_bytes(*stated))
-                .then(|| Columns::from_bytes(&Bytes::copy_of(checked)))?
+                .then(|| Columns::from_bytes(&SharedBytes::copy_of(checked)))?
         };
         let columns = stoker_pack::legacy::pickled_annotations(stored).or_else(current);
         let damaged =
@@ -88,8 +88,8 @@ mod tests {
     use std::path::Path;
 
     use super::*;
-    use crate::Labels;
-    use crate::table::builder::Builder;
+    use crate::AnyTable;
+    use crate::formats::builder::Builder;
 
     #[test]
     fn bytes_that_pass_the_checksum_still_cannot_break_a_row() {
@@ -105,7 +105,7 @@ mod tests {
             let mut changed = bytes[..bytes.len() - 8].to_vec();
             changed[at] ^= 0x41;
             changed.extend(checksum(&changed).to_le_bytes());
-            if let Ok(Scanned { labels: Labels::Detection(table), .. }) = Scanned::from_bytes(&changed) {
+            if let Ok(Scanned { table: AnyTable::Detection(table), .. }) = Scanned::from_bytes(&changed) {
                 assert_eq!(table.row(0).labels, [0]);
             }
         }

@@ -9,23 +9,23 @@ use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{Pool, Progress, Result, files};
 use twox_hash::XxHash3_128;
 
-use crate::{Labels, Problem, Row};
+use crate::{AnyTable, Problem, Row};
 
 /// The problems of a data set's images, in its order.
 pub fn inspect(
-    labels: &Labels,
+    any_table: &AnyTable,
     threads: usize,
     progress: &Progress,
     interrupt: Interrupt<'_>,
 ) -> Result<Vec<Problem>> {
-    let source = labels.source();
+    let source = any_table.source();
     let examine = |index| {
         let bytes = files::retrying(|| source.read(index))?;
         let header = Header::of_bytes(&bytes)?;
         // A reduced decode still reads every bit.
         header.decode(&bytes, f64::INFINITY)?;
-        let problems = match labels {
-            Labels::Detection(table) => misfits(table.row(index), &header),
+        let problems = match any_table {
+            AnyTable::Detection(table) => misfits(table.row(index), &header),
             _ => Vec::new(),
         };
         Ok((XxHash3_128::oneshot(&bytes), problems))

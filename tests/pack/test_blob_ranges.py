@@ -1,4 +1,4 @@
-"""The writer notes places and checksums as it goes; a finished file must bear them out."""
+"""The writer notes ranges and checksums as it goes; a finished file must bear them out."""
 
 import json
 import os
@@ -17,23 +17,23 @@ FEATURES = Features(file={"bytes": Value("binary"), "path": Value("string")}, no
 def start(path, features, batch_rows):
     path.write_bytes(b"")
     layout, metadata = json.dumps(_layout.layout(features)), _layout.schema_metadata(features)
-    return _native.StreamWriter.with_ledger(layout, metadata, str(path), batch_rows)
+    return _native.StreamWriter.recording_ranges(layout, metadata, str(path), batch_rows)
 
 
 @given(st.lists(st.none() | st.binary() | st.binary().map(lambda own: own * 9001), max_size=12), st.integers(1, 5))
-def test_the_ledger_agrees_with_the_file(tmp_path, contents, batch_rows):
+def test_the_recorder_agrees_with_the_file(tmp_path, contents, batch_rows):
     writer = start(path := tmp_path / "shard", FEATURES, batch_rows)
     for number, content in enumerate(contents):
         file = None if content is None and number % 2 else {"bytes": content, "path": "a" * number}
         writer.write({"file": file, "note": "b" * number})
     writer.finish()
-    (places, checksum), whole = writer.ledger(), path.read_bytes()
-    assert [whole[first : first + length] if first else None for first, length, _ in places] == contents
-    assert places == Dataset.from_file(path)._views["file"].stored.native.places(len(contents))
+    (ranges, checksum), whole = writer.recorder(), path.read_bytes()
+    assert [whole[first : first + length] if first else None for first, length, _ in ranges] == contents
+    assert ranges == Dataset.from_file(path)._views["file"].stored.native.blob_ranges(len(contents))
     assert f"{checksum:016x}" == _native.file_checksum(str(path))
 
 
-def test_what_a_ledger_cannot_follow_is_refused(tmp_path):
+def test_what_a_recorder_cannot_follow_is_refused(tmp_path):
     with pytest.raises(ArgumentError, match="must hold files"):
         start(tmp_path / "a", Features(note=Value("string")), 1)
     with pytest.raises(ArgumentError, match="cannot take rows back"):

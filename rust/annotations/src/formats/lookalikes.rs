@@ -6,8 +6,8 @@ use std::path::Path;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Problem;
+use crate::formats::builder::{Builder, Naming};
 use crate::problem::quoted;
-use crate::table::builder::{Builder, Naming};
 
 /// A warning for each class that was found and looks like an earlier one. They are not merged.
 pub fn among_classes(read: &Builder, path: &Path) -> Vec<Problem> {

@@ -4,22 +4,20 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use stoker_runtime::{Cancel, Progress, Result};
-use stoker_source::NAMES;
 use stoker_source::columns::Columns;
 use stoker_source::strings::{Interner, Strings};
+use stoker_source::{CLASSES, FINGERPRINT, NAMES};
 
-use super::targets::{INSTANCES, Targets};
-use super::{DRAWN_SIZES, content_hash};
-use crate::Problem;
-use crate::problem::quoted;
-use crate::scan::{CLASSES, FINGERPRINT, Kind, Scan, Scanned};
+use crate::problem::{Checked, Problem};
+use crate::scan::Scan;
+use crate::scanned::{Kind, Scanned};
+use crate::table::classes::Classes;
+use crate::table::detection::{DRAWN_SIZES, content_hash};
+use crate::table::targets::{INSTANCES, Targets};
 use crate::text::small_files::SmallFiles;
 
 /// Files per task: enough to spread the cost of a task's columns, few enough to balance threads.
 const FILES_PER_TASK: usize = 256;
-
-/// The cause for which a box is left out.
-pub type Checked<T> = std::result::Result<T, String>;
 
 pub fn checked_box(corners: [f64; 4]) -> Checked<[f32; 4]> {
     let narrow @ [x1, y1, x2, y2] = corners.map(|value| value as f32);
@@ -57,25 +55,6 @@ pub fn turned(corners @ [x1, y1, x2, y2]: [f64; 4], degrees: f64) -> Checked<[f6
     Ok([x1 + a - across, y1 + b - down, x1 + a + across, y1 + b + down])
 }
 
-/// A list of classes that is known before the boxes are read.
-pub struct Classes {
-    pub names: Vec<String>,
-    labels: hashbrown::HashMap<String, i64>,
-}
-
-impl Classes {
-    pub fn new(names: Vec<String>) -> Self {
-        // In reverse, so that a repeated name keeps its first label.
-        let labels =
-            names.iter().enumerate().rev().map(|(label, name)| (name.clone(), label as i64)).collect();
-        Self { names, labels }
-    }
-
-    pub fn label(&self, name: &str) -> Checked<i64> {
-        self.labels.get(name).copied().ok_or_else(|| format!("the class {} is not in classes=", quoted(name)))
-    }
-}
-
 /// Where a table's classes come from.
 #[derive(Default, Clone, Copy, PartialEq, Eq)]
 pub enum Naming {
@@ -97,7 +76,7 @@ enum Ignored {
     Region,
 }
 
-/// The columns of a [`super::DetectionTable`] while they are read.
+/// The columns of a [`crate::DetectionTable`] while they are read.
 #[derive(Default)]
 pub struct GrowingTable {
     pub classes: Vec<String>,

@@ -2,8 +2,10 @@
 
 use stoker_pack::{Pack, is_pack};
 use stoker_runtime::{Error, Result};
+use stoker_source::CLASSES;
 
-use super::{CLASSES, Kind, Labels, Options, Scan, Scanned};
+use crate::scan::{Options, Scan};
+use crate::scanned::{AnyTable, Kind, Scanned};
 
 pub const FORMAT: &str = "pack";
 
@@ -19,8 +21,8 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
     if let Some(wanted) = scan.kind.filter(|&wanted| wanted != kind) {
         return refusal(format!("it is a pack of {} data, not of {} data", kind.name(), wanted.name()));
     }
-    let labels = Labels::new(kind, pack.open()?).ok_or_else(|| pack.damaged_index())?;
-    let packed_classes = labels.source().columns().get(CLASSES);
+    let table = AnyTable::new(kind, pack.open()?).ok_or_else(|| pack.damaged_index())?;
+    let packed_classes = table.source().columns().get(CLASSES);
     let has_other_classes = classes.as_ref().is_some_and(|given| {
         packed_classes.is_none_or(|packed| packed.iter().ne(given.iter().map(|name| name.as_encoded_bytes())))
     });
@@ -33,7 +35,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
     }
     let (Pack { folder: root, contents }, problems, notes) = (pack, Vec::new(), Vec::new());
     Ok(Some(Scanned {
-        labels,
+        table,
         format: FORMAT.into(),
         source_format: contents.source_format,
         root,

@@ -12,9 +12,10 @@ use stoker_source::strings::{Interner, Strings};
 use stoker_source::suffixes::AUDIO_EXTENSIONS;
 use stoker_source::{NAMES, paths};
 
-use super::{Clip, STATUSES, TRANSCRIPTS, UNREADABLE, UNTRANSCRIBED, USABLE, store_clips};
 use crate::problem::quoted;
-use crate::scan::{Kind, Scan, Scanned};
+use crate::scan::Scan;
+use crate::scanned::{Kind, Scanned};
+use crate::speech::{Clip, STATUSES, TRANSCRIPTS, UNREADABLE, UNTRANSCRIBED, USABLE, store_clips};
 use crate::{Problem, Severity, text};
 
 /// The format that stands for any of the three.

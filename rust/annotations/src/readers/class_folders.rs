@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use stoker_runtime::{Error, Result};
-use stoker_source::paths;
+use stoker_source::columns::Columns;
 use stoker_source::strings::Strings;
 use stoker_source::suffixes::{COMPANION_EXTENSIONS, IMAGE_EXTENSIONS};
+use stoker_source::{CLASSES, FINGERPRINT, NAMES, paths};
 
-use super::ClassTable;
 use crate::Problem;
 use crate::discover::{splits, twins};
-use crate::scan::{Scan, Scanned};
+use crate::scan::Scan;
+use crate::scanned::{Kind, Scanned};
+use crate::table::classification::LABELS;
 
 pub const FORMAT: &str = "folders";
 
@@ -101,7 +103,23 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
         labels.resize(files.len(), label_of[&class.name]);
     }
     let fingerprint = fingerprint(&names, &files);
-    ClassTable::scan_of(root, files, labels, numbered.iter().collect(), fingerprint).map(Some)
+    of_classified_files(root, files, labels, numbered.iter().collect(), fingerprint).map(Some)
+}
+
+/// The scan of files whose `names` are absolute or start at `root`.
+pub fn of_classified_files(
+    root: &Path,
+    names: Strings,
+    labels: Vec<i64>,
+    classes: Strings,
+    fingerprint: u64,
+) -> Result<Scanned> {
+    let mut columns = Columns::default();
+    columns.insert(NAMES, names);
+    columns.insert(LABELS, labels);
+    columns.insert(CLASSES, classes);
+    columns.insert(FINGERPRINT, vec![fingerprint]);
+    Scanned::of_files(Kind::Classification, FORMAT, root, columns)
 }
 
 /// The folder of the split that was asked for, or else the scan's path.

@@ -8,13 +8,15 @@ use stoker_runtime::{ErrorKind, Result};
 
 use crate::Problem;
 use crate::discover::{splits, twins};
-use crate::formats::Format;
+use crate::formats::builder::{Builder, GrowingTable, Naming};
 use crate::problem::quoted;
 use crate::scan::{Options, Scan};
-use crate::table::builder::{Builder, GrowingTable, Naming};
+
+/// Tells the classes of a scan in some format.
+pub type ReadClasses = fn(&Scan<'_>) -> Result<Vec<String>>;
 
 /// Renumbers what `scan` has `read`, if that is one of several splits and the caller has not named the classes.
-pub fn agree_with_other_splits(scan: &Scan<'_>, format: &Format, read: &mut Builder) -> Result<()> {
+pub fn agree_with_other_splits(scan: &Scan<'_>, read_classes: ReadClasses, read: &mut Builder) -> Result<()> {
     if scan.classes.is_some() || read.naming == Naming::Fixed {
         return Ok(());
     }
@@ -22,7 +24,9 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, format: &Format, read: &mut Buil
     let with_split = |split: &str| Options { split: Some(split.into()), ..scan.options.clone() };
     if has_other_splits && read.naming == Naming::Found {
         // Every split then gets the names of all.
-        read.add_classes(classes_at(scan, format, &scan.path, &with_split(splits::ALL))?.unwrap_or_default());
+        read.add_classes(
+            classes_at(scan, read_classes, &scan.path, &with_split(splits::ALL))?.unwrap_or_default(),
+        );
         return Ok(());
     }
     // Each with its path, its options and what a message calls it.
@@ -38,7 +42,7 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, format: &Format, read: &mut Buil
         candidates.push((twin, Options { root, split: None, ..scan.options.clone() }, name));
     }
     for (path, options, name) in candidates {
-        let Some(classes) = classes_at(scan, format, &path, &options)? else { continue };
+        let Some(classes) = classes_at(scan, read_classes, &path, &options)? else { continue };
         if classes != read.table.classes {
             read.settle_fingerprint();
         }
@@ -58,15 +62,15 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, format: &Format, read: &mut Buil
 /// The classes of another split. Its faults are none of this one's, but a passing fault must not change the labels.
 fn classes_at(
     scan: &Scan<'_>,
-    format: &Format,
+    read_classes: ReadClasses,
     path: &Path,
     options: &Options,
 ) -> Result<Option<Vec<String>>> {
     let read = |other: Scan<'_>| {
-        let classes = (format.classes)(&other);
+        let classes = read_classes(&other);
         other.listings.check().and(classes)
     };
-    match Scan::new(path, options, scan.cancel, scan.progress).and_then(read) {
+    match Scan::new(path, options, scan.kind, scan.cancel, scan.progress).and_then(read) {
         Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Memory | ErrorKind::Interrupted) => {
             Err(error)
         }

@@ -1,0 +1,73 @@
+//! The ways in which data sets are stored, and telling which of them a path holds.
+
+pub mod class_folders;
+mod clip_lists;
+mod packs;
+
+use std::path::Path;
+
+use stoker_runtime::cancel::Interrupt;
+use stoker_runtime::{Error, Pool, Progress, Result};
+
+use crate::formats;
+use crate::scan::{Options, Scan};
+use crate::scanned::{Kind, Scanned};
+
+/// A way in which data sets are stored.
+struct Reader {
+    /// The kind of data that it gives, unless it can give any.
+    kind: Option<Kind>,
+    /// Whether `format=` with this name asks for it.
+    has_format: fn(&str) -> bool,
+    /// Gives `None` for a path that holds something else. It need not be sure of a path if [`Scan::kind`] is its kind.
+    read: fn(&Scan<'_>) -> Result<Option<Scanned>>,
+}
+
+/// These are tried in order. Class folders come last, since most folders of images look like them.
+static READERS: &[Reader] = &[
+    Reader { kind: None, has_format: |name| name == packs::FORMAT, read: packs::read },
+    Reader { kind: Some(Kind::Speech), has_format: clip_lists::has_format, read: clip_lists::read },
+    Reader { kind: Some(Kind::Detection), has_format: formats::has_format, read: formats::read },
+    Reader {
+        kind: Some(Kind::Classification),
+        has_format: |name| name == class_folders::FORMAT,
+        read: class_folders::read,
+    },
+];
+
+pub fn scan(
+    path: &Path,
+    options: &Options,
+    threads: usize,
+    progress: &Progress,
+    interrupt: Interrupt<'_>,
+) -> Result<Scanned> {
+    Pool::shared(threads)?.run(interrupt, |cancel| {
+        let scan = Scan::new(path, options, wanted_kind(options)?, cancel, progress)?;
+        let may_fit =
+            |reader: &&Reader| reader.kind.zip(scan.kind).is_none_or(|(given, wanted)| given == wanted);
+        for reader in READERS.iter().filter(may_fit) {
+            if let Some(scanned) = (reader.read)(&scan)? {
+                return scan.finish(scanned);
+            }
+        }
+        let others = if scan.is_folder { "images in folders of classes" } else { "list of clips" };
+        Err(formats::nothing_found(&scan, &format!(", and no {others}")))
+    })
+}
+
+/// The kind of data that was asked for, by name or through a format.
+fn wanted_kind(options: &Options) -> Result<Option<Kind>> {
+    let Some(format) = &options.format else { return Ok(options.kind) };
+    let reader = READERS.iter().find(|reader| (reader.has_format)(&format.to_ascii_lowercase()));
+    match (reader.map(|reader| reader.kind), options.kind) {
+        (Some(Some(found)), Some(wanted)) if found != wanted => {
+            Err(Error::argument(format!("the format {format:?} is not one of {} data", wanted.name())))
+        }
+        (Some(found), wanted) => Ok(found.or(wanted)),
+        (None, _) => Err(Error::argument(format!(
+            "format must be one of {}, folders, speech, dali, jasper, nemo or pack, not {format:?}",
+            formats::names()
+        ))),
+    }
+}
