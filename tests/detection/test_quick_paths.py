@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from stoker import StokerError
+from stoker import StokerError, _native
 
 
 def outcome(dataset, name):
@@ -16,6 +16,16 @@ def outcome(dataset, name):
     except StokerError as error:
         return type(error), str(error).partition(" near ")[0]
     return dataset.rows(annotations), annotations.problems
+
+
+def both_ways(switch, dataset, name):
+    """The outcomes without that quick path, and with it."""
+    _native.switch_quick_path(switch, False)
+    try:
+        without = outcome(dataset, name)
+    finally:
+        _native.switch_quick_path(switch, True)
+    return without, outcome(dataset, name)
 
 
 @given(
@@ -30,12 +40,20 @@ def test_plain_xml_reads_as_it_does_through_the_parser(dataset, edits):
     for place, cut, text in edits:
         at = 12 + int(place * (len(xml) - 30))
         xml = xml[:at] + text + xml[at + cut :]
-    outcomes = []
-    # An ampersand sends a file to the parser.
-    for comment in ("    ", "&lt;"):
-        dataset.write({"a.xml": xml.replace("<annotation>", f"<annotation>{comment}", 1)})
-        outcomes.append(outcome(dataset, "a.xml"))
-    assert outcomes[0] == outcomes[1]
+    dataset.write({"a.xml": xml})
+    without, quick = both_ways("plain_xml", dataset, "a.xml")
+    assert quick == without
+
+
+@given(st.floats(0, 1), st.integers(0, 2), st.sampled_from(["", *'" ,:{}01.-e\\', "\\u0061", "null"]))
+def test_plain_json_reads_what_the_parser_accepts_as_that_does(dataset, place, cut, text):
+    """The quick path checks only the brackets of a list of numbers that it passes over, so it may accept more."""
+    dataset.images("a.jpg", "b.jpg")
+    document = json.dumps(dataset.coco("a.jpg", "b.jpg"))
+    at = int(place * len(document))
+    dataset.write({"a.json": document[:at] + text + document[at + cut :]})
+    without, quick = both_ways("plain_json", dataset, "a.json")
+    assert quick == without or "invalid JSON" in without[1]
 
 
 def large_coco(dataset, decoy):

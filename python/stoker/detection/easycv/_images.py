@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from stoker import _native
-from stoker._support.checks import path
+from stoker._support.checks import StrPath, path
 from stoker.errors import UnsupportedError
 from stoker.sources.decoding import read_image
 
 
-def read_rgb(filename: Any) -> NDArray[np.uint8]:
+def read_rgb(filename: StrPath) -> NDArray[np.uint8]:
     try:
         return read_image(filename)
     except UnsupportedError as unsupported:
@@ -25,7 +25,7 @@ def read_rgb(filename: Any) -> NDArray[np.uint8]:
             raise unsupported from None
 
 
-def read_as_drawn(filename: Any, width: int | None, height: int | None) -> NDArray[np.uint8]:
+def read_as_drawn(filename: StrPath, width: int | None, height: int | None) -> NDArray[np.uint8]:
     """The upright pixels, or the stored ones if a record of this width and height describes those."""
     rgb = read_rgb(filename)
     if width is None or height is None or width == height or rgb.shape[:2] != (width, height):
@@ -37,7 +37,7 @@ def read_as_drawn(filename: Any, width: int | None, height: int | None) -> NDArr
     return rgb[:: int(y_from_x), :: int(x_from_y)].transpose(1, 0, 2) if x_from_y else rgb
 
 
-def size_of(filename: Any) -> tuple[int, ...]:
+def size_of(filename: StrPath) -> tuple[int, ...]:
     """The upright height and width."""
     try:
         return _native.image_size(path(filename, "filename"))

@@ -2,19 +2,20 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
 from stoker import _native
 from stoker._support import checks
+from stoker._support.checks import StrPath
 from stoker._support.progress import Progress
 from stoker.detection.easycv._problems import report_all
+from stoker.detection.easycv._samples import Record
 from stoker.errors import DataError, StokerWarning
 from stoker.sources.annotations import Annotations
 
 
-def read_pairs(pairs: Iterable[Any], delimiter: str | None = None) -> Annotations:
+def read_pairs(pairs: Iterable[tuple[StrPath, StrPath]], delimiter: str | None = None) -> Annotations:
     """Reads (image, label file) pairs: YOLO's if there is a `delimiter`, and else VOC's."""
     paths = [(checks.path(image, "an image"), checks.path(label, "a label file")) for image, label in pairs]
     with Progress("Scanning") as show:
@@ -24,7 +25,7 @@ def read_pairs(pairs: Iterable[Any], delimiter: str | None = None) -> Annotation
     return annotations
 
 
-def warn_of_own_code(source: Any, methods: Iterable[str]) -> None:
+def warn_of_overrides(source: object, methods: Iterable[str]) -> None:
     """The loader calls none of `methods`, which matters if the user has replaced one."""
     for name in methods:
         if not getattr(getattr(source, name), "__module__", "").startswith("stoker."):
@@ -32,7 +33,7 @@ def warn_of_own_code(source: Any, methods: Iterable[str]) -> None:
             warnings.warn(f"{type(source).__name__}: {message}", StokerWarning, stacklevel=4)
 
 
-def collect(rows: Iterable[tuple[Any, dict[str, Any], Sequence[int] | None]], classes: Iterable[Any]) -> Annotations:
+def collect(rows: Iterable[tuple[StrPath, Record, Sequence[int] | None]], classes: Iterable[object]) -> Annotations:
     """Each row is a file name, what `get_ann_info` gives, and the width and height that the boxes were drawn on."""
     collector = _native.Collector()
     for filename, info, size in rows:

@@ -5,7 +5,7 @@ import pickle
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any
+from typing import TypeVar
 
 from stoker._support.progress import Progress
 
@@ -13,15 +13,18 @@ from stoker._support.progress import Progress
 _ALONE_SECONDS = 0.1
 _CHUNK = 128
 
-_job: Callable[[range], list[Any]]
+Input = TypeVar("Input")
+Output = TypeVar("Output")
+
+_job: Callable[[range], object]
 
 
-def map_in_order(function: Callable[[Any], Any], items: Sequence[Any], processes: int) -> list[Any]:
-    def run(span: range) -> list[Any]:
+def map_in_order(function: Callable[[Input], Output], items: Sequence[Input], processes: int) -> list[Output]:
+    def run(span: range) -> list[Output]:
         return [function(items[index]) for index in span]
 
     can_fork = "fork" in multiprocessing.get_all_start_methods() and not multiprocessing.current_process().daemon
-    results: list[Any] = []
+    results: list[Output] = []
     deadline = time.monotonic() + _ALONE_SECONDS
     with Progress("Scanning") as show:
         while len(results) < len(items) and not (can_fork and processes > 1 and time.monotonic() > deadline):
@@ -43,7 +46,7 @@ def map_in_order(function: Callable[[Any], Any], items: Sequence[Any], processes
     return results
 
 
-def _adopt(job: Callable[[range], list[Any]]) -> None:
+def _adopt(job: Callable[[range], object]) -> None:
     global _job
     _job = job
 

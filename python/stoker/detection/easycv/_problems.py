@@ -43,7 +43,7 @@ def report(message: str, file: str = "", line: int | None = None) -> None:
     report_all([Problem(file, line, message, "error")])
 
 
-def explain(error: Exception, record: Any) -> str:
+def explain(error: Exception, record: object) -> str:
     cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
     return f"{cause}, in {record!r:.160}"
 

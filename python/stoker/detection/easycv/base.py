@@ -8,19 +8,19 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker._support import checks, pickles
+from stoker._support import checks
+from stoker._support.checks import StrPath
 from stoker._support.problems import Problem, summarise
 from stoker._support.progress import Progress
 from stoker._support.ranks import ranks
 from stoker._support.storage_faults import is_transient, retrying
-from stoker.detection.easycv import _images, _native_tables, _problems
+from stoker.detection.easycv import _images, _native_tables, _pickles, _problems
 from stoker.detection.easycv._parallel import map_in_order
-from stoker.detection.easycv._samples import Columnar, Pickled, Record, Samples
+from stoker.detection.easycv._samples import ClassNames, Columnar, Item, Pickled, Record, Samples
 from stoker.errors import (
     ArgumentError,
     ArgumentTypeError,
@@ -39,7 +39,7 @@ HALF_THE_CORES = (os.cpu_count() or 1) // 2
 logger = logging.getLogger("stoker")
 
 
-def _build_sample(item: Any, parse_fn: ParseFn | None, classes: Any) -> Record | None:
+def _build_sample(item: Item, parse_fn: ParseFn | None, classes: ClassNames) -> Record | None:
     if not callable(parse_fn):
         raise ArgumentTypeError(f"parse_fn must be a function of (item, classes), not {parse_fn!r}")
     return parse_fn(item, classes)
@@ -64,12 +64,12 @@ class DetSourceBase:
 
     def __init__(
         self,
-        classes: Any = [],  # noqa: B006 (EasyCV's default)
+        classes: ClassNames = [],  # noqa: B006 (EasyCV's default)
         cache_at_init: bool = False,
         cache_on_the_fly: bool = False,
         parse_fn: ParseFn | None = None,
         num_processes: int | None = HALF_THE_CORES,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         if cache_at_init and cache_on_the_fly:
             raise ArgumentError("only one of cache_at_init and cache_on_the_fly can be True")
@@ -79,7 +79,7 @@ class DetSourceBase:
         self.rank, self.world_size = ranks()
         self.cache_at_init, self.cache_on_the_fly = cache_at_init, cache_on_the_fly
         self.num_processes = num_processes
-        self._pixels: dict[Any, NDArray[np.uint8]] = {}
+        self._pixels: dict[StrPath, NDArray[np.uint8]] = {}
 
         with _problems.collecting() as problems:
             self._samples = self._parse(self.get_source_iterator(), parse_fn)
@@ -95,14 +95,14 @@ class DetSourceBase:
             summary = "\n".join(summarise(problems[:PROBLEMS_SHOWN], len(problems)))
             warnings.warn(f"{type(self).__name__}: {summary}", DataWarning, stacklevel=3)
 
-    def get_source_iterator(self) -> Iterable[Any]:
+    def get_source_iterator(self) -> Iterable[Item]:
         """The items that `parse_fn` is given."""
         raise NotImplementedError(f"{type(self).__name__} must define get_source_iterator")
 
-    def build_samples(self, iterable: Iterable[Any], process_fn: Callable[[Any], Record | None]) -> list[Record]:
+    def build_samples(self, iterable: Iterable[Item], process_fn: Callable[[Item], Record | None]) -> list[Record]:
         """The samples that are not empty, in the order of their items."""
 
-        def process(item: Any) -> tuple[Record | None, list[Problem]]:
+        def process(item: Item) -> tuple[Record | None, list[Problem]]:
             with _problems.collecting() as problems:
                 return process_fn(item), problems
 
@@ -146,7 +146,7 @@ class DetSourceBase:
 
     def to_annotations(self) -> Annotations:
         """The file names and `get_ann_info` of all samples, as the table that `DetectionLoader` reads."""
-        _native_tables.warn_of_own_code(self, ("post_process_fn", "__getitem__"))
+        _native_tables.warn_of_overrides(self, ("post_process_fn", "__getitem__"))
         if len(self) and self._sample(0).get("img") is not None:
             message = "the loader reads pixels from the files, and does not use the img that parse_fn gave"
             warnings.warn(f"{type(self).__name__}: {message}", StokerWarning, stacklevel=3)
@@ -171,15 +171,15 @@ class DetSourceBase:
         raise BadSamplesError(f"All samples failed to load! The latest: {failure}") from failure
 
     def __getstate__(self) -> Record:
-        return pickles.stamped(vars(self))
+        return _pickles.state_of(self)
 
     def __setstate__(self, state: Record) -> None:
-        vars(self).update(pickles.checked(state, self))
+        _pickles.restore(self, state)
 
     def _rand_another(self, idx: int) -> int:
         return (idx + 1) % len(self)
 
-    def _parse(self, items: Iterable[Any], parse_fn: ParseFn | None) -> Samples:
+    def _parse(self, items: Iterable[Item], parse_fn: ParseFn | None) -> Samples:
         # A partial, so that a subclass's own `build_samples` can send it to a process pool.
         samples = self.build_samples(items, process_fn=partial(_build_sample, parse_fn=parse_fn, classes=self.CLASSES))
         try:
@@ -214,7 +214,7 @@ class DetSourceBase:
         return sample
 
     def _cache_all(self) -> None:
-        def load(filename: Any) -> Problem | None:
+        def load(filename: StrPath) -> Problem | None:
             try:
                 self._pixels[filename] = retrying(_images.read_rgb, filename).copy()
             except StokerError as error:
@@ -230,7 +230,7 @@ class DetSourceBase:
                 _problems.report_all([problem] if problem else [])
                 show(done, len(filenames))
 
-    def _rows(self) -> Iterator[tuple[Any, Record, Sequence[int] | None]]:
+    def _rows(self) -> Iterator[tuple[StrPath, Record, Sequence[int] | None]]:
         if (
             isinstance(self._samples, Columnar)
             and getattr(self.get_ann_info, "__func__", None) is DetSourceBase.get_ann_info

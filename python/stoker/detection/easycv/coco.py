@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native
-from stoker._support import checks, pickles
+from stoker._support import checks
 from stoker._support.checks import StrPath
 from stoker._support.problems import Problem
 from stoker._support.ranks import ranks
 from stoker.detection._scan import scan
-from stoker.detection.easycv import _images, _native_tables
+from stoker.detection.easycv import _images, _native_tables, _pickles
 from stoker.detection.easycv._problems import MALFORMED, explain
-from stoker.detection.easycv._samples import Record
+from stoker.detection.easycv._samples import ClassNames, Record
 from stoker.detection.easycv.pipelines import Compose, locate
 from stoker.errors import AccessError, BadSamplesError, DataError, DataWarning, NotFoundError, StateError, StokerWarning
 from stoker.sources.annotations import Annotations
@@ -53,7 +53,7 @@ class DetSourceCoco:
         pipeline: Iterable[Any],
         test_mode: bool = False,
         filter_empty_gt: bool = False,
-        classes: Any = None,
+        classes: ClassNames = None,
         iscrowd: bool = False,
     ) -> None:
         self.ann_file, self.img_prefix = checks.path(ann_file, "ann_file"), img_prefix
@@ -129,7 +129,7 @@ class DetSourceCoco:
                     (info["width"], info["height"]),
                 )
 
-        _native_tables.warn_of_own_code(self, ("prepare_train_img", "__getitem__"))
+        _native_tables.warn_of_overrides(self, ("prepare_train_img", "__getitem__"))
         return _native_tables.collect(rows(), self._names)
 
     def __len__(self) -> int:
@@ -144,10 +144,10 @@ class DetSourceCoco:
         raise BadSamplesError(f"{self.ann_file}: the pipeline gave None for {_MAX_TRIES} images in a row")
 
     def __getstate__(self) -> Record:
-        return pickles.stamped({name: value for name, value in vars(self).items() if name not in ("_index", "coco")})
+        return _pickles.state_of(self, leave_out=("_index", "coco"))
 
     def __setstate__(self, state: Record) -> None:
-        vars(self).update(pickles.checked(state, self))
+        _pickles.restore(self, state)
         self._index = _native.CocoIndex(self._path)
         if self._index.fingerprint() != self._fingerprint:
             raise StateError(f"{self.ann_file}: the file has changed since this source was pickled")
@@ -156,7 +156,7 @@ class DetSourceCoco:
         # NumPy's global generator, as in EasyCV, so that seeding it keeps its effect.
         return int(np.random.choice(np.flatnonzero(self.flag == self.flag[idx])))  # noqa: NPY002
 
-    def _choose_categories(self, classes: Any) -> None:
+    def _choose_categories(self, classes: ClassNames) -> None:
         wanted = [classes] if isinstance(classes, str) else list([] if classes is None else classes)
         categories = self._as_in_training(self._categories(self._index, wanted), wanted)
         self._names = [found["name"] for found in categories]
@@ -176,23 +176,23 @@ class DetSourceCoco:
         listed = [found for found in self._loads(index.categories()) if isinstance(found, dict) and "id" in found]
         return [{"name": found["id"]} | found for found in listed if not wanted or found.get("name") in wanted]
 
-    def _as_in_training(self, own: list[Record], wanted: list[Any]) -> list[Record]:
-        """In the order of the training file beside this one. A category that only that file has gets the id None."""
+    def _as_in_training(self, categories: list[Record], wanted: list[Any]) -> list[Record]:
+        """The categories in the order of the training file beside this one. One that only that has gets the id None."""
         if (twin := _native.training_twin(self._path)) is None:
-            return own
+            return categories
         try:
             names = [found["name"] for found in self._categories(_native.CocoIndex(twin), wanted)]
         except (DataError, NotFoundError, AccessError):
             # The faults of another split are none of this one's.
-            return own
-        ids = {str(found["name"]): found["id"] for found in own}
-        if not names or names == [found["name"] for found in own]:
-            return own
-        if len(ids) == len(own) and len(known := set(map(str, names))) == len(names) and known.issuperset(ids):
+            return categories
+        ids = {str(found["name"]): found["id"] for found in categories}
+        if not names or names == [found["name"] for found in categories]:
+            return categories
+        if len(ids) == len(categories) and len(known := set(map(str, names))) == len(names) and known.issuperset(ids):
             return [{"name": name, "id": ids.get(str(name))} for name in names]
         message = f"its categories differ from those of {twin}, so a class may have another label in training"
         warnings.warn(f"{self.ann_file}: {message}", DataWarning, stacklevel=4)
-        return own
+        return categories
 
     def _list_images(self) -> None:
         self._sizes = np.array(self._index.sizes(), np.int64).reshape(-1, 2)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
 
 from stoker._support import checks
 from stoker._support.checks import StrPath
@@ -14,7 +13,7 @@ from stoker.detection.easycv._problems import (
     parse_json,
     report,
 )
-from stoker.detection.easycv._samples import Record, record
+from stoker.detection.easycv._samples import ClassNames, Record, record
 from stoker.detection.easycv.base import HALF_THE_CORES, DetSourceBase, ParseFn
 from stoker.errors import ArgumentError
 
@@ -35,19 +34,19 @@ def parse_load(source_item: tuple[str, list[Record]], classes: Iterable[str]) ->
 class DetSourceCrowdHuman(DetSourceBase):
     """An `.odgt` file. `gt_op` picks the box: "vbox" (visible), "fbox" (full body) or "hbox" (head)."""
 
-    CLASSES: Any = ["mask", "person"]  # noqa: RUF012 (each source replaces it)
+    CLASSES: ClassNames = ["mask", "person"]  # noqa: RUF012 (each source replaces it)
 
     def __init__(
         self,
         ann_file: StrPath,
         img_prefix: StrPath,
         gt_op: str = "vbox",
-        classes: Any = CLASSES,
+        classes: ClassNames = CLASSES,
         cache_at_init: bool = False,
         cache_on_the_fly: bool = False,
         parse_fn: ParseFn = parse_load,
         num_processes: int | None = HALF_THE_CORES,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         if gt_op not in ("vbox", "fbox", "hbox"):
             raise ArgumentError(f'gt_op must be "vbox", "fbox" or "hbox", not {gt_op!r}')

@@ -16,7 +16,7 @@ from stoker.detection.easycv._problems import (
     parse_json,
     report,
 )
-from stoker.detection.easycv._samples import Record, Samples, record
+from stoker.detection.easycv._samples import ClassNames, Item, Record, Samples, record
 from stoker.detection.easycv.base import HALF_THE_CORES, DetSourceBase, ParseFn
 
 
@@ -29,8 +29,8 @@ def parser_manifest_row_str(row_str: str, classes: Iterable[str]) -> Record:
         source = row["data"].get("source") or row["data"]["picUrl"]
         if source.startswith(("http://", "https://", "oss://")):
             raise ValueError("the image is not a local file")
-        pictures = [result for result in _labelling(row)["results"] if result["type"] == "image"]
-        objects = list(pictures[0]["data"] or []) if pictures else []
+        images = [result for result in _labelling(row)["results"] if result["type"] == "image"]
+        objects = list(images[0]["data"] or []) if images else []
     except MALFORMED as error:
         report(explain(error, row_str))
         return {}
@@ -86,12 +86,12 @@ class DetSourcePAI(DetSourceBase):
     def __init__(
         self,
         path: StrPath,
-        classes: Any = [],  # noqa: B006 (EasyCV's default)
+        classes: ClassNames = [],  # noqa: B006 (EasyCV's default)
         cache_at_init: bool = False,
         cache_on_the_fly: bool = False,
         parse_fn: ParseFn = parser_manifest_row_str,
         num_processes: int | None = HALF_THE_CORES,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         self.manifest_path = self._origin = checks.path(path, "path")
         super().__init__(classes, cache_at_init, cache_on_the_fly, parse_fn, num_processes)
@@ -101,11 +101,11 @@ class DetSourcePAI(DetSourceBase):
         self._lines = list(rows)
         return list(rows.values())
 
-    def _parse(self, items: Iterable[Any], parse_fn: ParseFn | None) -> Samples:
+    def _parse(self, items: Iterable[Item], parse_fn: ParseFn | None) -> Samples:
         return super()._parse(items, parse_fn and partial(_parse_and_locate, parse_fn, self.manifest_path))
 
 
-def _parse_and_locate(parse_fn: ParseFn, manifest: str, item: Any, classes: Any) -> Record | None:
+def _parse_and_locate(parse_fn: ParseFn, manifest: str, item: Item, classes: ClassNames) -> Record | None:
     sample = parse_fn(item, classes)
     if sample and "filename" in sample and not os.path.exists(sample["filename"]):
         beside = os.path.join(os.path.dirname(os.path.abspath(manifest)), sample["filename"])

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stoker._support.checks import StrPath
 from stoker.detection.easycv import _images
 from stoker.detection.easycv._samples import Record
 from stoker.errors import ArgumentError, ArgumentTypeError
@@ -14,7 +15,9 @@ from stoker.errors import ArgumentError, ArgumentTypeError
 class LoadImageFromFile:
     """Adds the image as BGR, with its names and shapes. It is turned as its record's boxes and polygons need."""
 
-    def __init__(self, to_float32: bool = False, color_type: str = "color", file_client_args: Any = None) -> None:
+    def __init__(
+        self, to_float32: bool = False, color_type: str = "color", file_client_args: Record | None = None
+    ) -> None:
         if color_type != "color" or (file_client_args or {}).get("backend", "disk") != "disk":
             raise ArgumentError('LoadImageFromFile takes only color_type="color" and the disk backend')
         self.to_float32 = to_float32
@@ -39,7 +42,7 @@ class LoadAnnotations:
         with_mask: bool = False,
         with_seg: bool = False,
         poly2mask: bool = True,
-        file_client_args: Any = None,
+        file_client_args: Record | None = None,
     ) -> None:
         if with_mask or with_seg:
             raise ArgumentError('LoadAnnotations does not draw masks; the polygons are in results["ann_info"]["masks"]')
@@ -69,7 +72,7 @@ class Compose:
         return data
 
 
-def locate(prefix: Any, name: str) -> str:
+def locate(prefix: StrPath | None, name: str) -> str:
     path = os.path.join(prefix or "", name)
     return path.replace("\\", "/") if "\\" in name and not os.path.exists(path) else path
 

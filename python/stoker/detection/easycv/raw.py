@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,28 +14,21 @@ from stoker._support.problems import Problem
 from stoker.detection.easycv import _images
 from stoker.detection.easycv._native_tables import read_pairs
 from stoker.detection.easycv._problems import report_all
-from stoker.detection.easycv._samples import Columnar, Record, Samples
+from stoker.detection.easycv._samples import ClassNames, Columnar, Item, Record, Samples, yolo_record
 from stoker.detection.easycv.base import HALF_THE_CORES, DetSourceBase, ParseFn, logger
 from stoker.errors import DataError, NotFoundError, StokerError
-from stoker.sources.annotations import Sample
+
+#: Pickles of version 1 know the function by this name.
+_convert = yolo_record
 
 
-def parse_raw(source_iter: tuple[StrPath, StrPath], classes: Any = None, delimeter: str = " ") -> Record:
+def parse_raw(source_iter: tuple[StrPath, StrPath], classes: ClassNames = None, delimeter: str = " ") -> Record:
     """The sample of an (image, label file) pair. Boxes are still centre and size, as fractions of the image."""
     annotations = read_pairs([source_iter], delimeter or " ")
-    return _convert(annotations[0]) if len(annotations) else {}
+    return yolo_record(annotations[0]) if len(annotations) else {}
 
 
-def _convert(row: Sample) -> Record:
-    low, high = np.hsplit(row["gt_bboxes"], 2)
-    return {
-        "filename": row["filename"],
-        "gt_bboxes": np.hstack([(low + high) / 2, high - low]),
-        "gt_labels": row["gt_labels"],
-    }
-
-
-def _in_pixels(boxes: Any, shape: tuple[int, ...]) -> NDArray[np.float32]:
+def _in_pixels(boxes: NDArray[np.float32], shape: tuple[int, ...]) -> NDArray[np.float32]:
     centre, size = np.hsplit(np.reshape(boxes, (-1, 4)).astype(np.float64), 2)
     corners = np.hstack([centre - size / 2, centre + size / 2]).clip(0, 1) * ([shape[1], shape[0]] * 2)
     pixels: NDArray[np.float32] = corners.astype(np.float32)
@@ -64,13 +56,13 @@ class DetSourceRaw(DetSourceBase):
         self,
         img_root_path: StrPath,
         label_root_path: StrPath,
-        classes: Any = [],  # noqa: B006 (EasyCV's default)
+        classes: ClassNames = [],  # noqa: B006 (EasyCV's default)
         cache_at_init: bool = False,
         cache_on_the_fly: bool = False,
         delimeter: str = " ",
         parse_fn: ParseFn = parse_raw,
         num_processes: int | None = HALF_THE_CORES,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         self.img_root_path, self.label_root_path, self.delimeter = img_root_path, label_root_path, delimeter
         super().__init__(classes, cache_at_init, cache_on_the_fly, parse_fn, num_processes)
@@ -112,11 +104,11 @@ class DetSourceRaw(DetSourceBase):
             # The loader will meet the same image, and list it as a bad sample.
             return {"bboxes": [], "labels": []}
 
-    def _parse(self, items: Iterable[Any], parse_fn: ParseFn | None) -> Samples:
+    def _parse(self, items: Iterable[Item], parse_fn: ParseFn | None) -> Samples:
         if parse_fn is parse_raw and self._can_parse_natively():
             annotations = read_pairs(items, self.delimeter or " ")
             if self.CLASSES is not None and 0 < len(self.CLASSES) < len(annotations.classes):
                 message = f"labels go up to {annotations.classes[-1]}, but there are {len(self.CLASSES)} classes"
                 report_all([Problem(os.fspath(self.label_root_path), None, message, "warning")])
-            return Columnar(annotations, _convert)
+            return Columnar(annotations, yolo_record)
         return super()._parse(items, parse_fn and partial(parse_fn, delimeter=self.delimeter))

@@ -3,10 +3,8 @@
 import os
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stoker._support import checks
 from stoker._support.checks import StrPath
@@ -16,10 +14,12 @@ from stoker.detection.easycv._problems import (
     lines_of,
     report_all,
 )
-from stoker.detection.easycv._samples import Columnar, Record, Samples
+from stoker.detection.easycv._samples import ClassNames, Columnar, Item, Record, Samples, voc_record
 from stoker.detection.easycv.base import HALF_THE_CORES, DetSourceBase, ParseFn, logger
 from stoker.errors import DataError
-from stoker.sources.annotations import Sample
+
+#: Pickles of version 1 know the function by this name.
+_convert = voc_record
 
 
 def parse_xml(source_item: tuple[StrPath, StrPath], classes: Iterable[str]) -> Record:
@@ -28,19 +28,13 @@ def parse_xml(source_item: tuple[StrPath, StrPath], classes: Iterable[str]) -> R
     return samples[0] if len(samples) else {}
 
 
-def _read(pairs: Iterable[Any], classes: Iterable[str]) -> Columnar:
+def _read(pairs: Iterable[tuple[StrPath, StrPath]], classes: Iterable[str]) -> Columnar:
     annotations = read_pairs(pairs)
     wanted = {str(name): label for label, name in reversed(list(enumerate(classes)))}
     if unlisted := [name for name in annotations.classes if name not in wanted]:
         logger.warning("leaving out the objects of classes that are not listed: %s", unlisted)
     labels = np.array([wanted.get(name, -1) for name in annotations.classes], np.int64)
-    return Columnar(annotations, partial(_convert, labels))
-
-
-def _convert(labels: NDArray[np.int64], row: Sample) -> Record:
-    own = labels[row["gt_labels"]]
-    kept = (own >= 0) & ~row["groundtruth_is_crowd"]
-    return {"gt_bboxes": row["gt_bboxes"][kept], "gt_labels": own[kept], "filename": row["filename"]}
+    return Columnar(annotations, partial(voc_record, labels))
 
 
 class DetSourceVOC(DetSourceBase):
@@ -52,7 +46,7 @@ class DetSourceVOC(DetSourceBase):
     def __init__(
         self,
         path: StrPath,
-        classes: Any = [],  # noqa: B006 (EasyCV's default)
+        classes: ClassNames = [],  # noqa: B006 (EasyCV's default)
         img_root_path: StrPath | None = None,
         label_root_path: StrPath | None = None,
         cache_at_init: bool = False,
@@ -61,7 +55,7 @@ class DetSourceVOC(DetSourceBase):
         label_suffix: str = ".xml",
         parse_fn: ParseFn = parse_xml,
         num_processes: int | None = HALF_THE_CORES,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         self.path = checks.path(path, "path")
         self.img_root_path, self.label_root_path = img_root_path, label_root_path
@@ -82,7 +76,7 @@ class DetSourceVOC(DetSourceBase):
         )
         return list(zip(images, labels, strict=True))
 
-    def _parse(self, items: Iterable[Any], parse_fn: ParseFn | None) -> Samples:
+    def _parse(self, items: Iterable[Item], parse_fn: ParseFn | None) -> Samples:
         if parse_fn is parse_xml and self._can_parse_natively():
             samples = _read(items, self.CLASSES)
             if (found := samples.annotations.classes) and not set(found) & set(map(str, self.CLASSES)):

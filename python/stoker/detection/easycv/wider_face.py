@@ -1,7 +1,6 @@
 """`DetSourceWiderFace`."""
 
 import os
-from typing import Any
 
 from stoker._support import checks
 from stoker._support.checks import StrPath
@@ -12,14 +11,14 @@ from stoker.detection.easycv._problems import (
     lines_of,
     report,
 )
-from stoker.detection.easycv._samples import Record, record
+from stoker.detection.easycv._samples import ClassNames, Record, record
 from stoker.detection.easycv.base import HALF_THE_CORES, DetSourceBase, ParseFn
 from stoker.errors import ArgumentError, DataError, NotFoundError
 
 _COLUMNS = {"blur": 4, "expression": 5, "illumination": 6, "invalid": 7, "occlusion": 8, "pose": 9}
 
 
-def parse_load(source_item: tuple[str, tuple[int, list[str]]], classes: Any) -> Record:
+def parse_load(source_item: tuple[str, tuple[int, list[str]]], classes: ClassNames) -> Record:
     """The sample of an image, the column that holds the label, and the rows of its faces."""
     filename, (column, rows) = source_item
     boxes, labels = [], []
@@ -42,7 +41,7 @@ def parse_load(source_item: tuple[str, tuple[int, list[str]]], classes: Any) -> 
 class DetSourceWiderFace(DetSourceBase):
     """A `bbx_gt.txt` file. `classes` names the attribute that becomes the label: one of the keys of `CLASSES`."""
 
-    CLASSES: Any = {  # noqa: RUF012 (each source replaces it)
+    CLASSES: ClassNames = {  # noqa: RUF012 (each source replaces it)
         "blur": ["clear", "normal blur", "heavy blur"],
         "expression": ["typical expression", "exaggerate expression"],
         "illumination": ["normal illumination", "extreme illumination"],
@@ -56,12 +55,12 @@ class DetSourceWiderFace(DetSourceBase):
         self,
         ann_file: StrPath,
         img_prefix: StrPath,
-        classes: Any = "blur",
+        classes: ClassNames = "blur",
         cache_at_init: bool = False,
         cache_on_the_fly: bool = False,
         parse_fn: ParseFn = parse_load,
         num_processes: int | None = HALF_THE_CORES,
-        **kwargs: Any,
+        **kwargs: object,
     ) -> None:
         if not isinstance(classes, str) or classes not in _COLUMNS:
             raise ArgumentError(f"classes must be one of {', '.join(_COLUMNS)}, not {classes!r}")
