@@ -8,7 +8,7 @@ use stoker_runtime::Progress;
 use stoker_source::blobs::checksum;
 
 fn read_rows(any_table: &AnyTable) {
-    let rows = 0..labels.source().len();
+    let rows = 0..any_table.source().len();
     match any_table {
         AnyTable::Detection(table) => {
             drop((table.fingerprint(), Vec::from_iter(rows.map(|index| table.row(index)))))
@@ -36,7 +36,7 @@ libfuzzer_sys::fuzz_target!(init: prepare(), |data: &[u8]| {
             let scanned = scan(&folder, &Options::default(), 1, &Progress::default(), &mut || false);
             let Some(Scanned { table: any_table, .. }) = accepted(scanned) else { continue };
             read_rows(&any_table);
-            (0..labels.source().len()).for_each(|index| drop(accepted(any_table.source().read(index))));
+            (0..any_table.source().len()).for_each(|index| drop(accepted(any_table.source().read(index))));
         }
     }
 });

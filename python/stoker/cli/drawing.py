@@ -14,7 +14,7 @@ from stoker.errors import ArgumentError
 
 _GAP, _LINE = 4, 16
 _PAPER, _INK, _BAR = (255, 255, 255), (30, 30, 30), (56, 108, 176)
-#: From quiet to loud.
+#: The colours of a spectrogram, from quiet to loud.
 _HEAT = np.array([(0, 0, 20), (70, 20, 110), (190, 55, 100), (250, 150, 60), (255, 255, 200)])
 
 

@@ -55,7 +55,7 @@ def _clip(entry: Entry, may_be_whole: bool) -> Row:
 
 
 def _segment(entry: Entry) -> bytes:
-    """As a WAV that holds exactly the samples that `load` gives."""
+    """The segment as a WAV that holds exactly the samples that `load` gives."""
     samples, rate = load(entry.path, offset=entry.offset, duration=entry.segment_duration)
     integers = (samples * 2**15).clip(-(2**15), 2**15 - 1).astype("<i2")
     tag, stored = (1, integers) if np.array_equal(integers, samples * 2**15) else (3, samples.astype("<f4"))

@@ -20,7 +20,7 @@ class Entry(NamedTuple):
     line: int
     path: str
     label: int
-    #: In seconds, as the manifest states it.
+    #: The duration that the manifest states, in seconds.
     duration: float | None
     #: With these two, `load` gives the clip: its start, and its length unless it runs to the end of the file.
     offset: float
@@ -57,7 +57,7 @@ class Manifest(Source):
         return fields and Entry(*fields)
 
     def load(self, index: int, sample_rate: int | None = None) -> tuple[NDArray[np.float32], int]:
-        """As `stoker.audio.load`, of one entry's clip; also from a pack, whose files need no longer exist."""
+        """Decodes one entry's clip as `stoker.audio.load` does, also from a pack, whose files need no longer exist."""
         if self[index] is None:
             raise DataError(f"{self.file_list}: entry {index} could not be read")
         return self._entries.load(index % len(self), None if sample_rate is None else checks.sample_rate(sample_rate))

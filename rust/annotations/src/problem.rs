@@ -28,7 +28,7 @@ impl Severity {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {
     pub file: PathBuf,
-    /// Counted from 1.
+    /// The line, counted from 1.
     pub line: Option<u64>,
     pub message: String,
     pub severity: Severity,

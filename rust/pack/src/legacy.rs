@@ -141,7 +141,7 @@ mod tests {
     fn old_packs_give_the_columns_that_a_new_pack_of_the_same_data_has() {
         let detection =
             ["classes.bytes", "drawn_sizes", "instances", "boxes", "labels", "crowd", "blob_ranges"];
-        let speech = ["transcripts.bytes", "statuses", "lines", "labels", "offsets", "cut_durations"];
+        let speech = ["transcripts.bytes", "statuses", "lines", "labels", "durations"];
         for (kind, names) in [("detection", &detection[..]), ("speech", &speech)] {
             let open =
                 |version| Pack::read(&stored(&format!("pack-v{version}/{kind}"))).unwrap().open().unwrap();
@@ -153,6 +153,13 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_segment_of_version_1_keeps_its_offset_and_its_length() {
+        let source = Pack::read(&stored("pack-v1/speech")).unwrap().open().unwrap();
+        assert_eq!(*f64::view(source.columns(), "offsets", SAMPLE).unwrap(), [0.0, 0.01]);
+        assert_eq!(*f64::view(source.columns(), "cut_durations", SAMPLE).unwrap(), [0.02, 0.01]);
     }
 
     #[test]

@@ -24,11 +24,11 @@ fn other_spellings(name: &[u8]) -> impl Iterator<Item = String> {
 
 pub struct Folder {
     pub path: PathBuf,
-    /// Everything but folders and litter, sorted.
+    /// The sorted names of everything but folders and litter.
     names: Strings,
-    /// False for pipes, devices and broken links.
+    /// Whether each name is a regular file, and no pipe, device or broken link.
     regular: Vec<bool>,
-    /// Those of `names`, so that asking for an absent kind takes no pass over them.
+    /// The extensions among `names`, so that asking for an absent kind takes no pass over them.
     extensions: HashSet<Vec<u8>>,
     pub subfolders: Vec<PathBuf>,
     pub image_count: usize,
@@ -250,7 +250,7 @@ impl<'a> Listings<'a> {
         fault.cloned().map_or(Ok(()), Err)
     }
 
-    /// For places where files only might be.
+    /// Lists a folder that only might exist.
     pub fn probe(&self, path: &Path) -> Option<Arc<Folder>> {
         self.list(path).ok()
     }

@@ -77,7 +77,7 @@ class Columnar:
         return self._convert(self.annotations[index])
 
     def as_written(self, index: int) -> Record:
-        """With its boxes on the pixels that they were drawn on. The image is not opened."""
+        """The sample with its boxes on the pixels that they were drawn on. The image is not opened."""
         return self._convert(self.annotations._sample(index, upright=False))
 
 

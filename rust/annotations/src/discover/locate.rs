@@ -86,7 +86,7 @@ fn split_path(written: &[u8]) -> (&[u8], &[u8]) {
 }
 
 impl<'a> ImageFinder<'a> {
-    /// For the images of a list, whose `bases` hold both `image_root` and the folders of the data set.
+    /// A finder for the images of a list, whose `bases` hold both `image_root` and the folders of the data set.
     pub fn for_list(scan: &'a Scan<'a>, bases: Vec<PathBuf>) -> Self {
         let have_moved = scan.root.is_some();
         Self { skips_hollow: have_moved, ..Self::new(&scan.listings, bases, have_moved) }
@@ -103,7 +103,7 @@ impl<'a> ImageFinder<'a> {
         }
     }
 
-    /// For the images of an annotation file. Looks first in folders that are named after `stem` or its
+    /// A finder for an annotation file's images. It looks first in folders named after `stem` or its
     /// split, as `val2017` is for `instances_val2017`: other splits may hold other images of the same
     /// names.
     pub fn near(scan: &'a Scan<'a>, file: &Path, stem: &str) -> Self {
@@ -191,7 +191,7 @@ impl<'a> ImageFinder<'a> {
         found.or_else(|| existing.find(|folders| !folders.is_empty())).unwrap_or_default()
     }
 
-    /// By its name, or else by its stem.
+    /// Finds the image by its name, or else by its stem.
     pub fn find(&mut self, written: &str) -> Option<(&Arc<Folder>, Entry<'_>)> {
         let name = paths::file_name(written.as_bytes());
         let folder = &written[..written.len() - name.len()];

@@ -109,7 +109,7 @@ pub struct Builder {
     /// Where no list of classes is known, labels number these until [`Builder::name_classes`].
     found: Interner,
     pub naming: Naming,
-    /// By the boxes' places, ascending.
+    /// The numbers of the boxes that are ignored, ascending, each with its reason.
     ignored: Vec<(usize, Ignored)>,
 }
 
@@ -175,7 +175,7 @@ impl Builder {
         classes.map_or_else(|| Ok(self.found.intern(name.as_bytes()) as i64), |classes| classes.label(name))
     }
 
-    /// For a region that holds no object of its own, and in which nothing should count, such as KITTI's `DontCare`.
+    /// Adds a region that is no object, and in which nothing should count, such as KITTI's `DontCare`.
     /// Where the classes leave its name out, it takes the first label, as a crowd box must have one.
     pub fn push_region(&mut self, corners: [f32; 4], classes: Option<&Classes>, name: &str) {
         let label = self.label(classes, name).ok();
@@ -185,7 +185,7 @@ impl Builder {
         self.push_box(corners, label.unwrap_or(0), true);
     }
 
-    /// For a box that is crowd only by a flag that some tools add to the format, such as `ignore` to COCO.
+    /// Adds a box that is crowd only by a flag that some tools add to the format, such as `ignore` to COCO.
     pub fn push_ignored(&mut self, corners: [f32; 4], label: i64) {
         self.ignored.push((self.table.targets.boxes.len(), Ignored::Object));
         self.push_box(corners, label, true);

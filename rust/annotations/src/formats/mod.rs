@@ -39,7 +39,7 @@ fn classes_of(read: Result<Builder>) -> Result<Vec<String>> {
     Ok(read?.table.classes)
 }
 
-/// In the order in which they are tried. Of equal evidence, the later wins. COCO and VOC come last, since
+/// These are tried in order. Of equal evidence, the later wins. COCO and VOC come last, since
 /// they take any JSON or XML file that no other format is certain of.
 static ALL: &[Format] = &[
     Format {

@@ -15,7 +15,7 @@ use stoker_source::{NAMES, paths};
 use crate::problem::quoted;
 use crate::scan::Scan;
 use crate::scanned::{Kind, Scanned};
-use crate::speech::{Clip, STATUSES, TRANSCRIPTS, UNREADABLE, UNTRANSCRIBED, USABLE, store_clips};
+use crate::speech::{Clip, GrowingClips, STATUSES, TRANSCRIPTS, UNREADABLE, UNTRANSCRIBED, USABLE};
 use crate::{Problem, Severity, text};
 
 /// The format that stands for any of the three.
@@ -52,7 +52,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
     columns.insert(NAMES, names);
     columns.insert(TRANSCRIPTS, transcripts);
     columns.insert(STATUSES, statuses);
-    store_clips(&clips, &mut columns);
+    clips.store(&mut columns);
     Ok(Some(Scanned { problems, ..Scanned::of_files(Kind::Speech, format, root, columns)? }))
 }
 
@@ -62,7 +62,7 @@ struct ClipList {
     root: PathBuf,
     names: Strings,
     transcripts: Strings,
-    clips: Vec<Clip>,
+    clips: GrowingClips,
     statuses: Vec<u8>,
     problems: Vec<Problem>,
     /// The entries without a transcript, each with the number of its list in `keys`.
@@ -104,7 +104,7 @@ impl ClipList {
             checkpoint()?;
             match (self.format == "nemo").then(|| JsonValue::parse(content.as_bytes(), true)) {
                 None => self.push(file, line, from_line(content)),
-                Some(Ok(value)) => self.push(file, line, from_json(&value, self.clips.len())),
+                Some(Ok(value)) => self.push(file, line, from_json(&value, self.statuses.len())),
                 Some(Err(cause)) => {
                     self.push(file, line, Err(format!("the line is not JSON: {}", cause.error_type)))
                 }
@@ -126,7 +126,7 @@ impl ClipList {
             checkpoint()?;
             let start = shift + parser.current_index();
             (line, counted) = (line + text::line_ends(all, counted..start), start);
-            self.push(file, line, from_json(&parser.known_value(peek).map_err(broken)?, self.clips.len()));
+            self.push(file, line, from_json(&parser.known_value(peek).map_err(broken)?, self.statuses.len()));
             next = parser.array_step().map_err(broken)?;
         }
         parser.finish().map_err(broken)
@@ -139,7 +139,7 @@ impl ClipList {
                 self.problems.push(Problem::error(
                     file,
                     Some(line),
-                    format!("entry {}: {cause}", self.clips.len()),
+                    format!("entry {}: {cause}", self.statuses.len()),
                 ));
                 (None, "", Ok(""))
             }
@@ -147,7 +147,7 @@ impl ClipList {
         let is_from_windows = cfg!(unix) && name.contains('\\') && !self.root.join(name).exists();
         self.names.push(if is_from_windows { name.replace('\\', "/") } else { name.to_owned() }.as_bytes());
         if let Err(keys) = &transcript {
-            self.untranscribed.push((self.clips.len(), self.keys.intern(keys.as_bytes())));
+            self.untranscribed.push((self.statuses.len(), self.keys.intern(keys.as_bytes())));
         }
         self.transcripts.push(transcript.unwrap_or_default().as_bytes());
         self.statuses.push(if clip.is_some() { USABLE } else { UNREADABLE });
@@ -159,7 +159,7 @@ impl ClipList {
         let untranscribed = std::mem::take(&mut self.untranscribed);
         let are_all = untranscribed.len() == self.statuses.iter().filter(|&&status| status == USABLE).count();
         for (entry, keys) in untranscribed {
-            let (line, keys) = (Some(self.clips[entry].line), self.keys.text(keys));
+            let (line, keys) = (Some(self.clips.lines[entry]), self.keys.text(keys));
             if are_all {
                 let message = format!(
                     "no entry has a \"text\" or a \"transcript\", so all transcripts are empty; the first has the keys {keys}"

@@ -59,14 +59,35 @@ pub struct Clip {
     pub may_be_whole: bool,
 }
 
-pub(crate) fn store_clips(clips: &[Clip], columns: &mut Columns) {
-    let each = || clips.iter();
-    columns.insert(LINES, each().map(|clip| clip.line).collect());
-    columns.insert(LABELS, each().map(|clip| clip.label).collect());
-    columns.insert(DURATIONS, each().map(|clip| clip.duration.unwrap_or(f64::NAN)).collect());
-    columns.insert(OFFSETS, each().map(|clip| clip.segment.offset).collect());
-    columns.insert(SEGMENT_DURATIONS, each().map(|clip| clip.segment.duration.unwrap_or(f64::NAN)).collect());
-    columns.insert(MAY_BE_WHOLE, each().map(|clip| u8::from(clip.may_be_whole)).collect());
+/// The columns of clips while a list is read.
+#[derive(Default)]
+pub(crate) struct GrowingClips {
+    pub lines: Vec<u64>,
+    labels: Vec<i64>,
+    durations: Vec<f64>,
+    offsets: Vec<f64>,
+    segment_durations: Vec<f64>,
+    may_be_whole: Vec<u8>,
+}
+
+impl GrowingClips {
+    pub fn push(&mut self, clip: Clip) {
+        self.lines.push(clip.line);
+        self.labels.push(clip.label);
+        self.durations.push(clip.duration.unwrap_or(f64::NAN));
+        self.offsets.push(clip.segment.offset);
+        self.segment_durations.push(clip.segment.duration.unwrap_or(f64::NAN));
+        self.may_be_whole.push(clip.may_be_whole.into());
+    }
+
+    pub fn store(self, columns: &mut Columns) {
+        columns.insert(LINES, self.lines);
+        columns.insert(LABELS, self.labels);
+        columns.insert(DURATIONS, self.durations);
+        columns.insert(OFFSETS, self.offsets);
+        columns.insert(SEGMENT_DURATIONS, self.segment_durations);
+        columns.insert(MAY_BE_WHOLE, self.may_be_whole);
+    }
 }
 
 fn stated(seconds: f64) -> Option<f64> {

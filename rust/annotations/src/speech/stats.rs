@@ -14,7 +14,7 @@ const CLIPS_PER_ROUND: usize = 4096;
 #[derive(Default)]
 pub struct Stats {
     pub moments: RowMoments,
-    /// In seconds, of the clips that could be read.
+    /// The seconds of each clip that could be read.
     pub durations: Vec<f64>,
     pub problems: Vec<Problem>,
 }

@@ -30,8 +30,8 @@ pub(crate) fn size_for_fractions(header: &Header) -> [Option<u32>; 2] {
     size_of(header.upright()).map(|side| (!turns_in_place(header)).then_some(side))
 }
 
-/// From boxes that were drawn on `drawn_size` to the upright image. They are on the stored pixels only if that is
-/// the stored size, and not the upright one too.
+/// The map from boxes that were drawn on `drawn_size` to the upright image. They are on the stored pixels only if
+/// that is the stored size, and not the upright one too.
 pub fn to_upright(header: &Header, drawn_size: Option<[u32; 2]>) -> Matrix {
     let on_stored = header.stored != header.upright() && drawn_size == Some(size_of(header.stored));
     if on_stored { header.orientation.matrix(header.stored) } else { Matrix::IDENTITY }

@@ -18,7 +18,7 @@ pub struct CocoIndex {
     categories: Vec<Range<usize>>,
     /// Each image's record and the number of its id.
     images: Vec<(Range<usize>, u32)>,
-    /// By the number of their image's id, and then in the file's order.
+    /// These are sorted by the number of their image's id, and then in the file's order.
     annotations: Vec<(u32, Range<usize>)>,
     /// Width and height; 0 where the file gives none.
     pub sizes: Vec<[u32; 2]>,
@@ -78,7 +78,7 @@ impl CocoIndex {
         twox_hash::XxHash3_64::oneshot(&self.text)
     }
 
-    /// As a JSON list.
+    /// Gives the records of the categories as a JSON list.
     pub fn categories(&self) -> String {
         self.list(self.categories.iter())
     }

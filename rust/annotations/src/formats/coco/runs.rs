@@ -22,7 +22,7 @@ pub struct Item {
     pub corners: [f32; 4],
     pub image: Key,
     pub category: Key,
-    /// Counted from the run's start.
+    /// The item's line, counted from the run's start.
     pub line: u32,
     pub crowd: bool,
     pub ignore: bool,

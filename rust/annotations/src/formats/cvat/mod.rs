@@ -44,7 +44,7 @@ enum Element {
     Label,
     LabelName,
     LabelParent,
-    /// With its number in the latest listing.
+    /// An image, with its number in the latest listing.
     Image(usize),
     Other,
 }

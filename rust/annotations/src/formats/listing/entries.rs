@@ -123,7 +123,7 @@ impl Listing {
         }
     }
 
-    /// In the file's order, each with its line.
+    /// The result is in the file's order, and has the line of each.
     pub fn shapes_of(&self, image: usize) -> impl Iterator<Item = (u64, Shape<&str>)> {
         let link = |number: u32| self.links.get(number as usize);
         std::iter::successors(link(self.images[image].first), move |last| link(last.next)).map(|link| {

@@ -18,7 +18,7 @@ use crate::scan::Scan;
 struct Split<'a> {
     /// Each folder or list, or else its path as written if that leads nowhere.
     places: Vec<std::result::Result<PathBuf, &'a str>>,
-    /// Those that the description names one by one.
+    /// The images that the description names one by one.
     images: Vec<(Option<u64>, &'a str)>,
 }
 

@@ -50,7 +50,7 @@ fn survey(scan: &Scan<'_>) -> Result<(Description, Vec<ImageFolder>, Naming)> {
     Ok((description, sources, if is_fixed { Naming::Fixed } else { Naming::Declared }))
 }
 
-/// None if the classes are bare numbers.
+/// Gives no names if the classes are bare numbers.
 pub fn classes(scan: &Scan<'_>) -> Result<Vec<String>> {
     Ok(survey(scan)?.0.names.unwrap_or_default())
 }

@@ -17,7 +17,7 @@ const ROUNDING: f64 = 2e-6;
 pub enum Numbering {
     /// Numbers are labels, and their own names.
     Bare,
-    /// `labels` holds the label of each of `own`'s numbers.
+    /// `labels` holds the label of each number in `declared`.
     Named { declared: Classes, labels: Vec<Checked<i64>>, classes: Vec<String> },
 }
 

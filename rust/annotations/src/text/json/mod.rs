@@ -35,7 +35,7 @@ impl<'a> Cursor<'a> {
         Self { bytes, at: 0, base: 0 }
     }
 
-    /// In the file.
+    /// The cursor's offset in the file.
     pub fn offset(&self) -> usize {
         self.base + self.at
     }
