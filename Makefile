@@ -9,6 +9,9 @@ GPU := .venv-gpu/bin
 install = $(BIN)/uv pip install --quiet --python $(1)/python
 reinstall = $(call install,$(1)) --no-deps --reinstall
 PYTEST := pytest -q --numprocesses 2 --dist worksteal --durations 15
+# The tests that run a trainer, a cluster, a compiler or another library's whole pipeline.
+WITH_HEAVY_PEERS := parity cuda loader/trainers pack/test_ray.py imgaug/test_dataloader_workers.py \
+	datasets/test_beside_datasets.py audio/test_backends.py audio/test_jasper.py
 
 # Some peers call home unless told not to.
 export NO_ALBUMENTATIONS_UPDATE := 1
@@ -24,7 +27,7 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
-.PHONY: demo test test-python test-rust test-parity test-install build-wheel lint bench fuzz test-gpu bench-gpu gpu-wheel docs wheel develop format clean
+.PHONY: demo check test-quick test test-python test-rust test-parity test-install build-wheel lint bench fuzz test-gpu bench-gpu gpu-wheel docs wheel develop format clean
 
 demo: wheel
 	$(BIN)/stoker bench
@@ -32,6 +35,13 @@ demo: wheel
 # Runs two lists of targets at once, and shows the output of the second after that of the first.
 side_by_side = mkdir -p target; $(MAKE) $(2) > target/beside.log 2>&1 & beside=$$!; $(MAKE) $(1); first=$$?; \
 	wait $$beside; second=$$?; cat target/beside.log; test $$first$$second = 00
+
+# The quick loop.
+check: wheel .venv/.dev
+	+@$(call side_by_side,test-quick,-o wheel lint test-rust)
+
+test-quick:
+	$(BIN)/$(PYTEST) $(addprefix --ignore tests/,$(WITH_HEAVY_PEERS))
 
 test: .venv/.build
 	+@$(call side_by_side,build-wheel,.venv/.dev .venv-parity/.ready)

@@ -152,7 +152,7 @@ def test_a_slow_consumer_does_not_make_batches_pile_up(folder):
         # The pause gives a loader without a bound the time to run ahead.
         time.sleep(0.3)
         del epoch
-        settle(1)
+        settle(0)
         print(stoker._native.idle_buffer_bytes() // 2**21)
     """
     # Each batch takes one 2 MiB buffer: the delivered one, and three ahead.

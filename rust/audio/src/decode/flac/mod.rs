@@ -1,4 +1,4 @@
-//! The quick path for FLAC (RFC 9639): up to 24 bits, read from the start. It takes under half of Symphonia's time.
+//! The quick path for FLAC (RFC 9639): up to 24 bits, read from the start.
 
 mod bits;
 mod subframe;
