@@ -42,7 +42,7 @@ def main() -> None:
     data = dict.fromkeys(
         ["detection_pipeline", "shrinking", "classification", "packs", "augmenters", "catalogue"], pictures
     )
-    data |= {"speech": clips, "soak": pictures + clips}
+    data |= {"speech": clips, "quick_paths_of_audio_and_arrow": clips, "soak": pictures + clips}
     for name in options.names or known[:-1]:
         output, page = output_of(name, data.get(name, [])), PAGE.read_text()
         section = next(found for found in SECTION.finditer(page) if found[1] == name)

@@ -1,5 +1,5 @@
 //! Prints three times in milliseconds for a minute of speech: all of the features, our FFT within them, and realfft's
-//! FFT of the same frames at its best SIMD level. `benches/quick_paths.py` makes its row of them.
+//! FFT of the same frames at its best SIMD level. A script in `benches/` makes a row of them.
 
 #[path = "../src/fft.rs"]
 mod fft;

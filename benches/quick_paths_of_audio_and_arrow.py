@@ -38,14 +38,15 @@ def best_milliseconds(ours: Callable[[], object], theirs: Callable[[], object]) 
 
 
 def flac(files: list[Path]) -> Row:
-    """Symphonia reads every FLAC file in which it has to seek, so an offset of one sample sends all to it."""
+    """Symphonia reads every FLAC file in which it has to seek, so a segment from the second sample goes to it."""
     features = stoker.audio.LogMel(threads=1)
+    lengths = [(len(samples), rate) for samples, rate in map(stoker.audio.load, files)]
 
-    def run(offset: float) -> None:
-        for file in files:
-            features(stoker.audio.load(file, offset=offset)[0])
+    def run(skipped: int) -> None:
+        for file, (count, rate) in zip(files, lengths, strict=True):
+            features(stoker.audio.load(file, offset=skipped / rate, duration=(count - 1) / rate)[0])
 
-    times = best_milliseconds(lambda: run(0), lambda: run(1 / stoker.audio.load(files[0], duration=0.01)[1]))
+    times = best_milliseconds(lambda: run(0), lambda: run(1))
     return f"{len(files)} FLAC files to log-mel features", "Symphonia", *times
 
 
