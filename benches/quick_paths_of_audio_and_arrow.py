@@ -4,6 +4,7 @@ A path that gains less than `WORTH_KEEPING` should be deleted.
 """
 
 import argparse
+import json
 import subprocess
 import tempfile
 import time
@@ -37,17 +38,20 @@ def best_milliseconds(ours: Callable[[], object], theirs: Callable[[], object]) 
     return min(ours_times), min(their_times)
 
 
-def flac(files: list[Path]) -> Row:
+def flac(files: list[Path], folder: Path) -> Row:
     """Symphonia reads every FLAC file in which it has to seek, so a segment from the second sample goes to it."""
-    features = stoker.audio.LogMel(threads=1)
     lengths = [(len(samples), rate) for samples, rate in map(stoker.audio.load, files)]
 
-    def run(skipped: int) -> None:
-        for file, (count, rate) in zip(files, lengths, strict=True):
-            features(stoker.audio.load(file, offset=skipped / rate, duration=(count - 1) / rate)[0])
+    def epoch(skipped: int) -> Callable[[], object]:
+        entries = [
+            {"audio_filepath": str(file), "offset": skipped / rate, "duration": (count - 1) / rate, "text": ""}
+            for file, (count, rate) in zip(files, lengths, strict=True)
+        ]
+        (manifest := folder / f"{skipped}.json").write_text("\n".join(map(json.dumps, entries)))
+        loader = stoker.SpeechLoader(manifest, batch_size=8, features=stoker.audio.LogMel(), threads=1)
+        return lambda: list(loader)
 
-    times = best_milliseconds(lambda: run(0), lambda: run(1))
-    return f"{len(files)} FLAC files to log-mel features", "Symphonia", *times
+    return f"{len(files)} FLAC files to batches of features", "Symphonia", *best_milliseconds(epoch(0), epoch(1))
 
 
 def fft() -> Row:
@@ -105,7 +109,7 @@ def main() -> None:
     files = files_in(parser.parse_args().clips, ".flac")
     print(describe_machine("pyarrow"))
     with tempfile.TemporaryDirectory() as folder:
-        rows = [flac(files), fft(), *arrow(Path(folder))]
+        rows = [flac(files, Path(folder)), fft(), *arrow(Path(folder))]
     heads = ["Work", "Library", "stoker, ms", "With the library, ms", "Ratio", "Goal"]
     table(heads, ([*row, *beside_goal(row[3] / row[2], WORTH_KEEPING)] for row in rows))
 
