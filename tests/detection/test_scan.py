@@ -131,7 +131,7 @@ def test_the_format_with_most_to_say_is_detected_and_another_can_be_named(datase
 def test_paths_with_nothing_to_scan_are_named(dataset):
     with pytest.raises(FileNotFoundError, match="absent: no such file"):
         dataset.scan("absent")
-    with pytest.raises(FileNotFoundError, match="absent: image_root"):
+    with pytest.raises(FileNotFoundError, match="absent: the folder of the images"):
         dataset.scan(image_root=dataset.root / "absent")
     dataset.images("a.jpg")
     for format in (None, "voc", "coco", "yolo"):

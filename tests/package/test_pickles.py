@@ -89,7 +89,8 @@ def test_stored_loaders_settle_their_rank_when_used(tmp_path, monkeypatch, versi
 
 @pytest.mark.parametrize(("module", "name"), [(module, name) for module in MOVED for name in MOVED[module]])
 def test_what_has_moved_is_found_by_its_old_name(module, name):
-    assert not (Path(stoker.__file__).parents[1] / module.replace(".", "/")).with_suffix(".py").exists()
+    source = (Path(stoker.__file__).parents[1] / module.replace(".", "/")).with_suffix(".py")
+    assert not source.exists() or name not in vars(importlib.import_module(module))
     home, _, new_name = MOVED[module][name].partition(":")
     assert pickle.loads(f"c{module}\n{name}\n.".encode()) is getattr(importlib.import_module(home), new_name)
 

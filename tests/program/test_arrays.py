@@ -113,3 +113,40 @@ def test_a_loader_takes_any_lowerable_and_never_imports_imgaug(tmp_path):
         print(batch["boxes"][0][0, 2] > 13, "stoker.imgaug" in sys.modules)
     """
     assert run_python(code, small_voc(tmp_path, 1)) == "True False"
+
+
+@pytest.mark.parametrize(
+    ("node", "message"),
+    [
+        (operation("flipp"), r'mine: there is no operation "flipp"; there are .*flip_up_down, .*gaussian_blur'),
+        (operation("flip_up_down"), r'mine: the operation "flip_up_down": missing field `p`$'),
+        (operation("flip_up_down", p=0.5), r'mine: .*`0.5`, expected .* the parameter \{"float": 0.5\}'),
+        (operation("flip_up_down", p={"int": 1}, q=3), r"mine: .*unknown field `q`"),
+        (operation("quarter_turns", k={"int": 1}), r"mine: .*missing field `keep_size`"),
+        (operation("quarter_turns", k={"int": 1}, keep_size=True, q=3), r"mine: .*unknown field `q`"),
+        ({"sometimes": {"p": {"int": 1}, "q": 3}}, r"mine: unknown field `q`"),
+    ],
+)
+def test_a_wrong_description_names_its_node(node, message):
+    with pytest.raises(stoker.errors.ArgumentError, match=message):
+        run(Program("outer", some_of(), [Program("mine", node)]), [SAMPLE], seed=0)
+
+
+def test_arguments_of_the_wrong_kind_are_named():
+    with pytest.raises(stoker.errors.ArgumentTypeError, match="sample 0 must be a Sample"):
+        run(FLIP, [IMAGE], seed=0)
+    with pytest.raises(stoker.errors.ArgumentTypeError, match="must be a list"):
+        run(FLIP, SAMPLE, seed=0)
+    with pytest.raises(stoker.errors.ArgumentTypeError, match=r"to_program\(\), not of type Fliplr"):
+        Program("outer", some_of(), [iaa.Fliplr()])
+    assert random_resized_crop(8, (0.1, 1), (1, 1), 0) == random_resized_crop((8, 8), (0.1, 1), (1, 1), 0)
+    assert centre_crop(8, 1) == centre_crop((8, 8), 1)
+
+
+def test_a_masked_blend_refuses_a_branch_that_drops_a_box():
+    def drop(boxes, *_):
+        return [stoker.imgaug.BoundingBoxesOnImage([], one.shape) for one in boxes]
+
+    blend = iaa.BlendAlphaElementwise(0.9, iaa.Lambda(func_bounding_boxes=drop))
+    with pytest.raises(AssertionError, match="must keep the number of labels"):
+        blend(image=IMAGE, bounding_boxes=[stoker.imgaug.BoundingBox(1, 2, 5, 8)])

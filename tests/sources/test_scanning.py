@@ -10,7 +10,7 @@ import stoker
 from clips import babble, write_clips
 from stoker.audio import LogMel, Manifest
 from stoker.detection import Annotations
-from stoker.errors import ArgumentError, ArgumentTypeError, DataError, NotFoundError, UnsupportedError
+from stoker.errors import ArgumentError, ArgumentTypeError, DataError, DataWarning, NotFoundError, UnsupportedError
 from stoker.sources import ClassifiedImages
 from support import class_folders, small_voc
 
@@ -112,3 +112,38 @@ def test_the_kind_or_the_format_decides_where_both_fit(tmp_path):
 def test_an_option_that_would_do_nothing_is_refused(tmp_path, kind, options, message):
     with pytest.raises(ArgumentError, match=message):
         stoker.scan(WRITERS[kind](tmp_path / "data"), **options)
+
+
+def test_folders_that_may_be_no_classes_are_warned_of(tmp_path):
+    for split in ("train", "val", "extra"):
+        class_folders(tmp_path / "splits" / split, 4)
+    with pytest.warns(DataWarning, match=r"\['train', 'val'\] are read as classes"):
+        stoker.scan(tmp_path / "splits")
+    class_folders(tmp_path / "nest/pets", 4)
+    with pytest.warns(DataWarning, match="'pets' is the only class"):
+        stoker.scan(tmp_path / "nest")
+
+    image = next(class_folders(tmp_path / "stray", 6).glob("*/*.jpg"))
+    box = "<bndbox><xmin>1</xmin><ymin>1</ymin><xmax>5</xmax><ymax>5</ymax></bndbox>"
+    image.with_suffix(".xml").write_text(f"<annotation><object><name>cat</name>{box}</object></annotation>")
+    with pytest.warns(DataWarning, match='only 1 of its 6 images have annotations.*kind="classification"'):
+        stoker.scan(tmp_path / "stray")
+    assert len(stoker.scan(tmp_path / "stray", kind="classification")) == 6
+
+
+def test_data_of_another_kind_is_named(tmp_path):
+    clips = WRITERS["speech"](tmp_path / "speech")
+    with pytest.raises(UnsupportedError, match="for a SpeechLoader"):
+        LOADERS["detection"](clips)
+    with pytest.raises(UnsupportedError, match=f"name the list of clips, .*{clips.name}"):
+        stoker.scan(clips.parent)
+    with pytest.raises(UnsupportedError, match="for a ClassificationLoader"):
+        LOADERS["detection"](WRITERS["classification"](tmp_path / "classes"))
+
+
+def test_a_loader_tells_where_its_data_is(tmp_path):
+    clips, folder = WRITERS["speech"](tmp_path / "speech"), WRITERS["classification"](tmp_path / "classes")
+    speech, classification = LOADERS["speech"](clips), LOADERS["classification"](folder)
+    assert (speech.file_list, speech.file_root, classification.root) == (str(clips), str(clips.parent), str(folder))
+    assert repr(speech.data) == "Manifest(format='dali', entries=6, problems=0)"
+    assert list(next(iter(classification))) == ["images", "crops", "indices", "valid", "labels"]

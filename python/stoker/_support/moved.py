@@ -1,13 +1,13 @@
 """The one table by which pickles of earlier releases find what has moved since.
 
 A pickle names the module of each class and function in it, and `pickle` imports that. For a module that is gone, the
-finder here gives a stand-in that holds only the names below. A class that changes its attributes migrates them in its
-own `__setstate__`.
+finder here gives a stand-in that holds only the names below. A module that remains takes its `__getattr__` from
+`names_that_left`. A class that changes its attributes migrates them in its own `__setstate__`.
 """
 
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
@@ -16,11 +16,11 @@ def _all_in(module: str, names: str) -> dict[str, str]:
     return {name: f"{module}:{name}" for name in names.split()}
 
 
-#: For each module that is gone, each of its pickled names and where that is now, as "module:name".
+#: For each module, the pickled names that have left it and where that is now, as "module:name".
 MOVED: dict[str, dict[str, str]] = {
     "stoker._problems": {"Problem": "stoker.detection:Problem"},
-    "stoker.audio._log_mel": _all_in("stoker.audio.log_mel", "LogMel"),
-    "stoker.reduce._moments": _all_in("stoker.reduce.moments", "Moments"),
+    "stoker.audio._log_mel": _all_in("stoker.audio.log_mel", "LogMel backends"),
+    "stoker.reduce._moments": _all_in("stoker.reduce.moments", "Moments channel_stats"),
     "stoker.datasets._column": _all_in("stoker.datasets._reading._column", "Column"),
     "stoker.datasets._reader": _all_in("stoker.datasets._reading._reader", "Format"),
     "stoker.datasets._table": _all_in("stoker.datasets._storage._table", "Stored Table View _reopen"),
@@ -105,6 +105,7 @@ MOVED: dict[str, dict[str, str]] = {
         "handle_discrete_param handle_probability_param",
     ),
     "stoker.imgaug._rng": {"_copied": "stoker.imgaug.random.streams:restore_unseeded"},
+    "stoker.loader.engine": _all_in("stoker.loader.runner", "BadSample EpochSampler Stats"),
     "stoker.loader.options": {"Options": "stoker.loader.old_pickles:Options"},
     "stoker.loader.pictures": {"Form": "stoker.loader.old_pickles:Output"},
     "stoker._image": {"read_image": "stoker.sources.decoding:read_image"},
@@ -127,9 +128,18 @@ class MovedModules:
         """None asks for an ordinary, empty module."""
 
     def exec_module(self, module: ModuleType) -> None:
-        for name, place in MOVED.get(module.__name__, {}).items():
-            home, _, new_name = place.partition(":")
-            setattr(module, name, getattr(importlib.import_module(home), new_name))
+        for name in MOVED.get(module.__name__, {}):
+            setattr(module, name, names_that_left(module.__name__)(name))
+
+
+def names_that_left(module: str) -> Callable[[str], object]:
+    def find(name: str) -> object:
+        if name not in MOVED[module]:
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        home, _, new_name = MOVED[module][name].partition(":")
+        return getattr(importlib.import_module(home), new_name)
+
+    return find
 
 
 def register() -> None:

@@ -4,8 +4,11 @@ import sys
 import warnings
 from typing import NamedTuple
 
-from stoker._terminal import plain
+from stoker._terminal import counted, plain
 from stoker.errors import DataWarning
+
+#: Part of a warning's first line. The command replaces it, since its user has no result.
+WHERE_LISTED = ", listed in the result's .problems"
 
 
 class Problem(NamedTuple):
@@ -23,7 +26,7 @@ class Problem(NamedTuple):
 
 def summarise(first: list[Problem], count: int) -> list[str]:
     """The lines of a warning about `count` problems, of which `first` are shown."""
-    heading = f"{count} problem{'' if count == 1 else 's'}, listed in the result's .problems:"
+    heading = f"{counted(count, 'problem')}{WHERE_LISTED}:"
     more = [f"  and {count - len(first)} more"] if count > len(first) else []
     return [heading, *(f"  {problem}" for problem in first), *more] if count else []
 

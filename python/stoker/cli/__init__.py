@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 
 import stoker
+from stoker._support.problems import WHERE_LISTED
 from stoker._terminal import plain
 
 
@@ -39,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", stoker.StokerWarning)
-        warnings.showwarning = lambda message, *_, **__: print(f"stoker: warning: {plain(message)}", file=sys.stderr)
+        warnings.showwarning = _show_warning
         try:
             options = _parser().parse_args(arguments)
             status = options.run(options)
@@ -58,6 +59,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except KeyboardInterrupt:
             return 130
     return status or 0
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    text = plain(message).replace(WHERE_LISTED, ", which `stoker scan --deep` lists")
+    print(f"stoker: warning: {text}", file=sys.stderr)
 
 
 def _drop_output() -> None:

@@ -6,7 +6,7 @@ import time
 
 import stoker
 from stoker._support.checks import whole_number
-from stoker._terminal import plain
+from stoker._terminal import counted, plain
 from stoker.cli.data_options import PATH_HELP, add_data_options, open_data
 
 
@@ -28,9 +28,9 @@ def run(options: argparse.Namespace) -> int:
     except KeyboardInterrupt:
         print("stoker: interrupted; run the same command again to finish the pack", file=sys.stderr)
         raise
-    shards = f"{packed.shards} shard{'s' * (packed.shards != 1)}"
+    samples, shards = counted(packed.samples, "sample"), counted(packed.shards, "shard")
     seconds = time.perf_counter() - started
-    print(f"{plain(options.out)}: {packed.samples} samples in {shards}, {packed.size / 1e6:.1f} MB, {seconds:.1f} s")
+    print(f"{plain(options.out)}: {samples} in {shards}, {packed.size / 1e6:.1f} MB, {seconds:.1f} s")
     if errors := sum(problem.severity == "error" for problem in packed.problems):
         # So that a script which goes on to delete the source stops here.
         print(f"stoker: error: the pack can be used, but {errors} of its samples cannot", file=sys.stderr)

@@ -3,7 +3,7 @@
 import argparse
 
 from stoker._support.checks import whole_number
-from stoker._terminal import plain
+from stoker._terminal import counted, plain
 from stoker.cli import drawing
 from stoker.cli.data_options import PATH_HELP, add_data_options, open_data
 from stoker.cli.kinds import commands_for
@@ -26,4 +26,4 @@ def run(options: argparse.Namespace) -> None:
     data = open_data(options)
     cells, columns = commands_for(data).preview(data, options)
     drawing.save_grid(cells, columns, options.output)
-    print(f"{plain(options.output)}: {len(cells)} samples")
+    print(f"{plain(options.output)}: {counted(len(cells), 'sample')}")

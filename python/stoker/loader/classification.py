@@ -11,6 +11,7 @@ from stoker import _cuda, _native
 from stoker._support.checks import StrPath, real_number
 from stoker.errors import ArgumentError
 from stoker.loader.defaults import CROP_FRACTION, FLIP, IMAGENET_MEAN, IMAGENET_STD, RATIO, SCALE
+from stoker.loader.epoch import StartedEpoch
 from stoker.loader.images import Allocate, ImageLoader, Images, OutputSpec
 from stoker.program import Lowerable, Program, nodes
 from stoker.sources import ClassifiedImages
@@ -20,14 +21,14 @@ from stoker.sources.scanning import given_once, open_source
 class ClassificationBatch(TypedDict):
     #: N x 3 x height x width, RGB, normalised; or as `dtype`, `channels_last` and `device` say.
     images: Images
-    #: Places in `classes`.
-    labels: NDArray[np.int64]
     #: N x 4: x1, y1, x2, y2 in the upright image. x1 is the larger if the crop was flipped.
     crops: NDArray[np.float32]
     #: Places in `files`.
     indices: NDArray[np.int64]
     #: False for padding and for stand-ins of bad samples; evaluation should skip those.
     valid: NDArray[np.bool_]
+    #: Places in `classes`.
+    labels: NDArray[np.int64]
 
 
 class ClassificationLoader(ImageLoader[ClassificationBatch]):
@@ -122,6 +123,11 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
         return self.classified_images
 
     @property
+    def root(self) -> str:
+        """The folder of the classes, or the pack."""
+        return self.classified_images._scanned.root()
+
+    @property
     def classes(self) -> list[str]:
         return self.classified_images.classes
 
@@ -136,6 +142,9 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
             crop = Program("the crop", nodes.centre_crop(self.size, self.crop_fraction))
         self._task = _native.ClassificationTask(self.classified_images._scanned, output, crop.native)
         return self._task.engine(self)
+
+    def _start(self) -> StartedEpoch:
+        return super()._start()._replace(keys=tuple(ClassificationBatch.__annotations__))
 
     def _start_task(self, program: _native.Program | None, allocate: Allocate | None) -> _native.Epoch:
         return self._task.start(self._engine, program, allocate)

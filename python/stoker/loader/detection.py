@@ -74,6 +74,7 @@ class DetectionLoader(ImageLoader[DetectionBatch]):
     """
 
     _FIXED = (*ImageLoader._FIXED, "annotations")
+    _UNRESERVED = ("train",)
     _ASSIGNABLE = (*ImageLoader._ASSIGNABLE, *Mixing._fields)
 
     annotations: Annotations

@@ -5,7 +5,7 @@ import importlib.util
 import json
 from typing import TYPE_CHECKING, ClassVar, TypedDict, cast
 
-from stoker._support import pickles
+from stoker._support import moved, pickles
 from stoker.errors import MissingExtraError
 from stoker.loader import old_pickles
 from stoker.loader.epoch import Batch
@@ -14,6 +14,8 @@ from stoker.loader.trainer_epochs import TrainerEpochs
 
 if TYPE_CHECKING:
     from stoker.loader._torch_loader import Collate, TorchLoader
+else:
+    __getattr__ = moved.names_that_left(__name__)
 
 #: The attributes that a pickle leaves out, or holds in another form.
 _NOT_PICKLED = ("_engine", "_task", "_uploader", "_given", "_epochs", "_seeding")
@@ -35,10 +37,10 @@ class Loader(EpochRunner[Batch]):
     _ASSIGNABLE: ClassVar[tuple[str, ...]] = ()
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name in self._FIXED:
-            raise AttributeError(f"a loader's {name} is fixed; make a new loader")
         # A user's subclass has attributes of its own.
         may_be_users = not type(self).__module__.startswith("stoker.") and name not in ASSIGNABLE
+        if name in self._FIXED and not (may_be_users and name in self._UNRESERVED):
+            raise AttributeError(f"a loader's {name} is fixed; make a new loader")
         if not (name.startswith("_") or name in self._ASSIGNABLE or may_be_users):
             others = ", ".join(self._ASSIGNABLE) or "nothing"
             raise AttributeError(f"a {type(self).__name__} has no setting {name}; {others} can be assigned to")
@@ -70,7 +72,7 @@ class Loader(EpochRunner[Batch]):
             fields = old_pickles.upgraded(fields)
         progress = cast(_Progress, fields.pop("_progress"))
         self._given = Given._make(fields.pop(name) for name in Given._fields)
-        self._keep(**fields)
+        vars(self).update(fields)
         self._epochs, self._seeding = TrainerEpochs(), Seeding()
         vars(self._epochs).update(progress["epochs"])
         vars(self._seeding).update(progress["seeding"])

@@ -28,6 +28,8 @@ class LastStage(NamedTuple):
 class StartedEpoch(NamedTuple):
     batches: _native.Epoch
     last_stage: LastStage | None = None
+    #: The order of a batch's keys, if it is not the engine's.
+    keys: tuple[str, ...] = ()
 
 
 class Epoch(Iterator[Batch]):
@@ -48,7 +50,7 @@ class Epoch(Iterator[Batch]):
     def __next__(self) -> Batch:
         if self._started is None:
             self._started = self._start()
-        batches, stage = self._started
+        batches, stage, keys = self._started
         taken, self._unfinished = self._unfinished or batches.next_batch(), None
         (batch, messages, receipt), began = taken, time.perf_counter()
         try:
@@ -71,4 +73,4 @@ class Epoch(Iterator[Batch]):
             raise StopIteration
         for message in messages:
             warnings.warn(plain(message, keep=""), DataWarning, stacklevel=2)
-        return cast(Batch, batch)
+        return cast(Batch, {key: batch[key] for key in keys} if keys else batch)

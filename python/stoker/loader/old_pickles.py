@@ -43,7 +43,8 @@ def upgraded(old: dict[str, object]) -> dict[str, object]:
         name: fields.pop(f"_{name}") for name in ("seeded_for", "seed_was_read", "epoch_was_named") if f"_{name}" in old
     }
     fields["_progress"] = {"state": fields.pop("_state"), "epochs": fields.pop("_epochs", {}), "seeding": seeding}
-    fields |= options._asdict() | {"train": options.shuffle and "_annotations" not in old}
+    fields |= options._asdict()
+    fields.setdefault("train", options.shuffle and "_annotations" not in old)
     for name in ("annotations", "features", "backend", "manifest", "bucket"):
         if f"_{name}" in old:
             fields[name] = fields.pop(f"_{name}")

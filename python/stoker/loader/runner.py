@@ -80,6 +80,8 @@ class EpochRunner(Generic[Batch]):
         *("batch_size", "train", "shuffle", "drop_last", "prefetch", "max_bad_samples"),
         *Given._fields,
     )
+    #: Those of them whose attributes the loader never reads, so that a user's subclass may use the names.
+    _UNRESERVED: ClassVar[tuple[str, ...]] = ()
     #: Lightning looks for this on whatever has a `sampler`.
     batch_sampler: ClassVar[None] = None
 
@@ -126,7 +128,8 @@ class EpochRunner(Generic[Batch]):
 
     def _keep(self, **settings: object) -> None:
         """Sets attributes that the user cannot assign to."""
-        vars(self).update(settings)
+        taken = [name for name in self._UNRESERVED if name in settings and hasattr(self, name)]
+        vars(self).update({name: value for name, value in settings.items() if name not in taken})
 
     def _set_up(self) -> None:
         self._engine = self._build()

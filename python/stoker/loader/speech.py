@@ -144,6 +144,14 @@ class SpeechLoader(Loader[SpeechBatch]):
         return self.manifest
 
     @property
+    def file_list(self) -> str:
+        return self.manifest.file_list
+
+    @property
+    def file_root(self) -> str:
+        return self.manifest.file_root
+
+    @property
     def transcripts(self) -> list[str]:
         """By label. A DALI list has none."""
         return self.manifest.transcripts

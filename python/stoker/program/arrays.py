@@ -30,6 +30,13 @@ _WIDTHS = {"keypoints": 2, "boxes": 4}
 def run(transform: Lowerable, samples: Sequence[Sample], seed: int, position: int = 0) -> list[Sample]:
     """Sample n draws from `seed` at `position + n`. No label is clipped, and labels that leave the image are kept."""
     program, keys = lowered(transform, "transform"), [(0, checks.seed(seed), checks.whole_number(position, "position"))]
+    if isinstance(samples, Sample) or not isinstance(samples, Sequence):
+        raise ArgumentTypeError(f"samples must be a list, such as [Sample(image)], not one {type(samples).__name__}")
+    for number, sample in enumerate(samples):
+        if not isinstance(sample, Sample):
+            raise ArgumentTypeError(
+                f"sample {number} must be a Sample(image, ...), not of type {type(sample).__name__}"
+            )
     host = _SampleHost(program, len(samples))
     return list(program.native.run_with_host(keys, host, dict(enumerate(samples))).values())
 

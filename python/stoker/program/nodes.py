@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from stoker._support import checks
+
 #: A node or a parameter: its kind, mapped to its fields.
 Description = dict[str, Any]
 
@@ -27,15 +29,20 @@ PYTHON_STEP: Description = {"python": None}
 
 
 def random_resized_crop(
-    size: tuple[int, int], scale: Sequence[float], ratio: Sequence[float], flip: float
+    size: tuple[int, int] | int, scale: Sequence[float], ratio: Sequence[float], flip: float
 ) -> Description:
     """A crop whose share of the area is within `scale` and whose width over height is within `ratio`, brought to `size`
     and mirrored with probability `flip`.
     """
     region = {"random": {"scale": scale, "ratio": ratio, "flip": flip}}
-    return operation("resized_crop", height=size[0], width=size[1], region=region)
+    return _resized_crop(size, region)
 
 
-def centre_crop(size: tuple[int, int], share: float) -> Description:
+def centre_crop(size: tuple[int, int] | int, share: float) -> Description:
     """The middle `size` pixels of the image, after a resize that makes them `share` of its tighter side."""
-    return operation("resized_crop", height=size[0], width=size[1], region={"centre": {"share": share}})
+    return _resized_crop(size, {"centre": {"share": share}})
+
+
+def _resized_crop(size: tuple[int, int] | int, region: Description) -> Description:
+    height, width = checks.size(size, "size")
+    return operation("resized_crop", height=height, width=width, region=region)

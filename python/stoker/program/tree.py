@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native
+from stoker.errors import ArgumentTypeError
 from stoker.program.nodes import PYTHON_STEP, Description
 from stoker.program.parameters import PythonParameters, encode
 
@@ -42,6 +43,12 @@ class Program:
         host_use: HostUse = "never",
     ) -> None:
         self.name, self.children = name, list(children)
+        for child in self.children:
+            if not isinstance(child, Program):
+                raise ArgumentTypeError(
+                    f"{name}: a child must be a Program, such as an augmenter's to_program(), "
+                    f"not of type {type(child).__name__}"
+                )
         self.function: Callable[..., Any] | None = node if callable(node) else None
         node = PYTHON_STEP if callable(node) else node
         host_use = "required" if node is PYTHON_STEP else host_use

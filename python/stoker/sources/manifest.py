@@ -86,5 +86,8 @@ class Manifest(Source):
                     problems.append(Problem(self.file_list, entry.line, message, "warning"))
         return durations, problems
 
+    def __repr__(self) -> str:
+        return f"Manifest(format={self.format!r}, entries={len(self)}, problems={self._scanned.problem_count()})"
+
     def __reduce__(self) -> tuple[type["Manifest"], tuple[str, str]]:
         return type(self), (self.file_list, self.file_root)

@@ -81,5 +81,8 @@ pub fn quoted(value: impl AsRef<[u8]>) -> String {
 }
 
 pub fn no_image_called(stem: &[u8]) -> String {
-    format!("there is no image called {}; if it lies elsewhere, pass image_root=", quoted(stem))
+    format!(
+        "there is no image called {}; if it lies elsewhere, pass root= (image_root= in stoker.detection.scan)",
+        quoted(stem)
+    )
 }

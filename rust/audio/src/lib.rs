@@ -18,7 +18,7 @@ mod tests;
 mod trim;
 
 pub use augmentation::{Augmentation, Draw, Mask};
-pub use decode::{Audio, Segment, Source, load, load_where_dali_errs, probe};
+pub use decode::{Audio, AudioFile, Segment, load, load_where_dali_errs, probe};
 pub use features::{Features, Padding, stack};
 pub use log_mel::{LogMel, Settings, dither_noise};
 pub use moments::RowMoments;

@@ -9,7 +9,7 @@ use stoker_runtime::simd::{self, at_every_level};
 
 use crate::fft::Fft;
 use crate::lanes::{LANES, Lanes, ln};
-use crate::{Draw, LogMel, Padding, Segment, Source, check_clip, load, mel, resample, stack, trim};
+use crate::{AudioFile, Draw, LogMel, Padding, Segment, check_clip, load, mel, resample, stack, trim};
 
 fn noise(count: usize) -> Vec<f32> {
     let mut stream = Key::new(1, 0, Purpose::Augment).stream(count as u64, 0);
@@ -110,7 +110,7 @@ fn a_stereo_wav_is_mixed_down_and_a_cut_one_is_refused() {
         [b"RIFF\x2c\0\0\0WAVEfmt \x10\0\0\0", &format[..], b"data\x08\0\0\0", bytemuck::cast_slice(&samples)]
             .concat();
     let read = |bytes: &[u8]| {
-        load(&Source { path: Path::new("a.wav"), content: Some(bytes.into()) }, None, Segment::default())
+        load(&AudioFile { path: Path::new("a.wav"), content: Some(bytes.into()) }, None, Segment::default())
     };
     let audio = read(&file).unwrap();
     assert_eq!((&audio.samples[..], audio.rate), (&[0.25, -0.75][..], 8000));

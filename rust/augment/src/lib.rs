@@ -1,6 +1,7 @@
 //! Augmentation in three steps. Python *describes* transforms as a [`Program`]; for each sample a
 //! [`Plan`] of concrete primitives is *drawn* from it; the plan is *run* on pixels and on labels.
 
+mod description;
 mod draw;
 mod operations;
 mod plan;

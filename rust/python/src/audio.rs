@@ -4,7 +4,7 @@ use std::sync::Arc;
 use numpy::{PyArray1, PyArray3, PyReadonlyArray1};
 use pyo3::prelude::*;
 use stoker_annotations::speech::stats::{self, Stats};
-use stoker_audio::{Features, Padding, Samples, Segment, Source};
+use stoker_audio::{AudioFile, Features, Padding, Samples, Segment};
 use stoker_runtime::random::Words;
 use stoker_runtime::{Buffer, Pool};
 
@@ -48,7 +48,7 @@ fn load_audio<'py>(
     let segment = Segment { offset, duration };
     let audio = detached(py, |interrupt| {
         Pool::resident(threads)?.run(interrupt, |_| {
-            let source = Source { path: &path, content: content.map(Arc::from) };
+            let source = AudioFile { path: &path, content: content.map(Arc::from) };
             stoker_audio::load(&source, rate, segment)
         })
     })?;

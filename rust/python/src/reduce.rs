@@ -5,7 +5,7 @@ use numpy::{
     PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
-use stoker_reduce::{Fold, SHARED_FROM, Term};
+use stoker_reduce::{Fold, SHARED_FROM, Summand};
 use stoker_runtime::Buffer;
 
 use crate::arrays::{from_buffer, from_bytes, view_of};
@@ -23,11 +23,11 @@ fn threads_for(py: Python<'_>, bytes: usize, given: Option<usize>) -> PyResult<u
 fn sums<'py, T: stoker_reduce::Sum + Element>(
     factors: &[Bound<'py, PyUntypedArray>],
     kept: usize,
-    term: Term<'_, T>,
+    term: Summand<'_, T>,
     threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyArray1<T>>> {
     let (py, views) = (factors[0].py(), factors.iter().map(view_of).collect::<Vec<_>>());
-    let outputs = 1 + usize::from(matches!(term, Term::Deviation(_)));
+    let outputs = 1 + usize::from(matches!(term, Summand::Deviation(_)));
     let count = outputs * factors[0].shape()[..kept].iter().product::<usize>();
     let threads = threads_for(py, factors.len() * factors[0].len() * size_of::<T>(), threads)?;
     let buffer = detached(py, |interrupt| {
@@ -51,10 +51,10 @@ fn fold<'py>(
     threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let term = match (term, &centres) {
-        ("wrapped", _) => return sums::<u64>(&factors, kept, Term::Value, threads).map(Bound::into_any),
-        ("magnitude", _) => Term::Magnitude,
-        (_, Some(centres)) => Term::Deviation(centres.as_slice()?),
-        _ => Term::Value,
+        ("wrapped", _) => return sums::<u64>(&factors, kept, Summand::Value, threads).map(Bound::into_any),
+        ("magnitude", _) => Summand::Magnitude,
+        (_, Some(centres)) => Summand::Deviation(centres.as_slice()?),
+        _ => Summand::Value,
     };
     sums(&factors, kept, term, threads).map(Bound::into_any)
 }

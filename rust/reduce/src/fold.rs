@@ -17,7 +17,7 @@ const LEAF: usize = 4 * RUN;
 const PIECE: usize = 1 << 15;
 
 #[derive(Clone, Copy)]
-pub enum Term<'a, T> {
+pub enum Summand<'a, T> {
     Value,
     Magnitude,
     /// From each sum's own centre. It gives two sums: of the deviations, and of their squares.
@@ -28,13 +28,13 @@ pub struct Fold<'a, T> {
     pub factors: &'a [View<'a>],
     /// So many leading axes stay.
     pub kept: usize,
-    pub term: Term<'a, T>,
+    pub term: Summand<'a, T>,
 }
 
 /// Sums whose terms lie closer to each other's than to their own next are made side by side, as one tile. Its
 /// elements are read with the sum as the last axis, and so fill the lanes of all its sums in turn.
 struct Plan<'a, T> {
-    term: Term<'a, T>,
+    term: Summand<'a, T>,
     outputs: usize,
     terms: usize,
     /// The length of the kept axis that is cut into tiles, and their width.
@@ -112,7 +112,7 @@ impl<T: Sum> Fold<'_, T> {
                 |width| factor.along(part(factor, self.kept..ndim).into_iter().chain([(width, last_kept.1)]));
             [factor.along(part(factor, 0..self.kept)), tile(width), tile(side % width)]
         });
-        let outputs = 1 + usize::from(matches!(self.term, Term::Deviation(_)));
+        let outputs = 1 + usize::from(matches!(self.term, Summand::Deviation(_)));
         Plan { term: self.term, outputs, terms, side, width, factors: factors.collect() }
     }
 }
@@ -133,7 +133,7 @@ impl<T: Sum> Plan<'_, T> {
         let Worker { scratch: [scratch, other_scratch], centres, tree } = worker;
         // Lanes that no term reaches are left out.
         let row = self.terms.next_power_of_two().min(LANES) * width;
-        if let Term::Deviation(all) = self.term {
+        if let Summand::Deviation(all) = self.term {
             centres.clear();
             centres.extend(all[sum..sum + width].iter().cycle().take(row));
         }
@@ -156,11 +156,11 @@ impl<T: Sum> Plan<'_, T> {
                     let values = view.read(shift, place, count, scratch);
                     let others = other.map(|(view, shift)| view.read(shift, place, count, other_scratch));
                     match (self.term, others) {
-                        (Term::Value, None) => add_rows(simd, sums, values, values, row, |x, _| x),
-                        (Term::Value, Some(others)) => add_rows(simd, sums, values, others, row, T::times),
-                        (Term::Magnitude, None) => add_rows(simd, sums, values, values, row, |x, _| x.magnitude()),
-                        (Term::Magnitude, Some(others)) => add_rows(simd, sums, values, others, row, |x, y| x.times(y).magnitude()),
-                        (Term::Deviation(_), _) => {
+                        (Summand::Value, None) => add_rows(simd, sums, values, values, row, |x, _| x),
+                        (Summand::Value, Some(others)) => add_rows(simd, sums, values, others, row, T::times),
+                        (Summand::Magnitude, None) => add_rows(simd, sums, values, values, row, |x, _| x.magnitude()),
+                        (Summand::Magnitude, Some(others)) => add_rows(simd, sums, values, others, row, |x, y| x.times(y).magnitude()),
+                        (Summand::Deviation(_), _) => {
                             let (plain, squares) = sums.split_at_mut(row);
                             add_rows(simd, plain, values, centres, 0, T::minus);
                             add_rows(simd, squares, values, centres, 0, |x, centre| x.minus(centre).times(x.minus(centre)));

@@ -18,7 +18,7 @@ mod view;
 
 pub use argsort::argsort;
 pub use channels::byte_moments;
-pub use fold::{Fold, Term};
+pub use fold::{Fold, Summand};
 pub use tree::Sum;
 pub use view::{Dtype, View};
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stoker._support import checks
+from stoker._terminal import counted
 from stoker.errors import DataError, DataWarning
 
 #: Values that can be printed as JSON, by their names.
@@ -26,7 +27,10 @@ def report_failures(failures: list[str], tried: int) -> None:
     if len(failures) == tried:
         raise DataError(f"none of the samples can be read; the first: {failures[0]}")
     if failures:
-        warnings.warn(f"{len(failures)} samples are left out; the first: {failures[0]}", DataWarning, stacklevel=2)
+        verb = "is" if len(failures) == 1 else "are"
+        warnings.warn(
+            f"{counted(len(failures), 'sample')} {verb} left out; the first: {failures[0]}", DataWarning, stacklevel=2
+        )
 
 
 def by_octave(values: ArrayLike) -> dict[str, int]:

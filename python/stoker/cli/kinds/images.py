@@ -12,6 +12,7 @@ import stoker
 from stoker._support import checks
 from stoker._support.problems import Problem
 from stoker._support.progress import Progress
+from stoker._terminal import counted
 from stoker.cli.kinds.figures import Facts, Histograms, by_octave, report_failures, spread
 from stoker.cli.timing import AnyLoader, batches_for, print_stats, warmed_up
 from stoker.errors import DataError, FileError
@@ -33,7 +34,7 @@ def bench(data: ImageSource, make_loader: Callable[[], AnyLoader], pipeline: str
     stats = loader.stats()
     print(f"pipeline    {pipeline}, normalise; batches of {options.batch_size}")
     advice = _ADVICE | _PACK_ADVICE if data.format == "pack" else _ADVICE
-    print_stats(stats, f"{stats['samples_per_second']:.0f} samples/s ({stats['samples']} samples)", advice)
+    print_stats(stats, f"{stats['samples_per_second']:.0f} samples/s ({counted(stats['samples'], 'sample')})", advice)
 
 
 def problems(data: ImageSource, options: argparse.Namespace) -> list[Problem]:

@@ -11,6 +11,7 @@ from PIL.Image import Image
 from stoker._support import checks
 from stoker._support.problems import Problem
 from stoker._support.progress import Progress
+from stoker._terminal import counted
 from stoker.audio import LogMel, Manifest
 from stoker.audio.log_mel import kernel
 from stoker.cli import drawing
@@ -72,7 +73,7 @@ def bench(manifest: Manifest, options: argparse.Namespace) -> None:
     stats = loader.stats()
     speed = _seconds_of_audio(manifest, loads, options.threads) / stats["elapsed_seconds"]
     print(f"pipeline    16 kHz, speed, trim, dither, 64 log-mels, masks; batches of {options.batch_size}")
-    print_stats(stats, f"{speed:.0f} seconds of audio per second ({stats['samples']} clips)", _ADVICE)
+    print_stats(stats, f"{speed:.0f} seconds of audio per second ({counted(stats['samples'], 'clip')})", _ADVICE)
 
 
 def _seconds_of_audio(manifest: Manifest, loads: Counter[int], threads: int | None) -> float:

@@ -108,11 +108,11 @@ pub fn has_format(name: &str) -> bool {
 
 pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
     if let Some(root) = &scan.root {
-        scan.listings.list(root).map_err(|error| error.about("image_root"))?;
+        scan.listings.list(root).map_err(|error| error.about("the folder of the images"))?;
     }
     let Some(format) = scan.options.format.as_deref().map_or_else(|| detect(scan), |name| Ok(named(name)))?
     else {
-        return if scan.kind.is_some() { Err(nothing_found(scan, "")) } else { Ok(None) };
+        return Ok(None);
     };
     let mut read = (format.read)(scan)?;
     numbering::agree_with_other_splits(scan, format.classes, &mut read)?;

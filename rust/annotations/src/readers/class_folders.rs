@@ -1,6 +1,6 @@
 //! Images in a folder for each class, in the order of torchvision's `ImageFolder`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -86,7 +86,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
             Some(cause) if !is_wanted => {
                 return refuse(format!("nothing to scan: found no annotations, and {cause}"));
             }
-            cause => cause.into_iter().for_each(warn),
+            cause => cause.or_else(|| why_not_this_level(&classes)).into_iter().for_each(warn),
         }
         let empty =
             Vec::from_iter(classes.iter().filter(|class| class.files.is_empty()).map(|class| &class.name));
@@ -184,6 +184,48 @@ fn why_not_classes(classes: &[Class]) -> Option<String> {
             String::from_utf8_lossy(name)
         )
     })
+}
+
+/// Why the classes may lie one folder further down. These layouts can also be meant as they are.
+fn why_not_this_level(classes: &[Class]) -> Option<String> {
+    let splits = Vec::from_iter(classes.iter().map(|class| &class.name).filter(|name| is_split(name)));
+    if splits.len() > 1 {
+        return Some(format!(
+            "its folders {} are read as classes; if they are splits, name one of them",
+            listed(splits)
+        ));
+    }
+    let [only] = Vec::from_iter(classes.iter().filter(|class| !class.files.is_empty()))[..] else {
+        return None;
+    };
+    let inner_folder = |file: &[u8]| match Vec::from_iter(
+        file.splitn(3, |&byte| std::path::is_separator(byte.into())),
+    )[..]
+    {
+        [_, folder, _] => Some(folder.to_vec()),
+        _ => None,
+    };
+    let inner = BTreeSet::from_iter(only.files.iter().filter_map(inner_folder));
+    (inner.len() > 1).then(|| {
+        let name = String::from_utf8_lossy(&only.name);
+        format!(
+            "its folder '{name}' is the only class; if its folders {} are the classes, scan that folder",
+            listed(&inner)
+        )
+    })
+}
+
+/// The number of images, if the path is nothing but several folders of them whose names could be classes.
+pub fn count_if_alike(scan: &Scan<'_>) -> Option<usize> {
+    let names = scan.is_folder.then(|| folder_names(scan, &scan.path).ok())??;
+    if names.len() < 2 || names.iter().any(|name| is_split(name) || paths::is_among(name, NO_CLASS)) {
+        return None;
+    }
+    let count = |name: &Name| {
+        let tree = scan.listings.walk(&scan.path.join(paths::from_bytes(name))).ok()?;
+        Some(tree.files(IMAGE_EXTENSIONS).len()).filter(|&count| count > 0)
+    };
+    names.iter().map(count).sum()
 }
 
 /// The classes of the training split, if `root` is a validation or test split beside one that has all of its own.

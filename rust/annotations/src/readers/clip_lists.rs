@@ -176,7 +176,7 @@ impl ClipList {
 }
 
 /// Whether `file` starts as a list of clips does, and not as annotations of images.
-fn resembles(file: &Path) -> bool {
+pub fn resembles(file: &Path) -> bool {
     let head = text::head(file);
     let names_audio = |line: &str| {
         let suffix =

@@ -48,12 +48,46 @@ pub fn scan(
             |reader: &&Reader| reader.kind.zip(scan.kind).is_none_or(|(given, wanted)| given == wanted);
         for reader in READERS.iter().filter(may_fit) {
             if let Some(scanned) = (reader.read)(&scan)? {
+                note_stray_annotations(&scan, &scanned);
                 return scan.finish(scanned);
             }
         }
-        let others = if scan.is_folder { "images in folders of classes" } else { "list of clips" };
-        Err(formats::nothing_found(&scan, &format!(", and no {others}")))
+        Err(formats::nothing_found(&scan, &what_else(&scan)))
     })
+}
+
+/// A few annotation files make a folder of classes look like a small detection data set.
+fn note_stray_annotations(scan: &Scan<'_>, scanned: &Scanned) {
+    let annotated = scanned.table.source().len();
+    if scan.kind.is_none()
+        && scanned.table.kind() == Kind::Detection
+        && let Some(images) = class_folders::count_if_alike(scan).filter(|&images| images > 2 * annotated)
+    {
+        scan.note(format!(
+            "it is read as {}, though only {annotated} of its {images} images have annotations; if its folders are \
+             classes, pass kind=\"classification\"",
+            scanned.format
+        ));
+    }
+}
+
+/// The end of the message for a path in which nothing was found: what the path seems to be instead.
+fn what_else(scan: &Scan<'_>) -> String {
+    let listing = scan.is_folder.then(|| scan.listings.list(&scan.path).ok()).flatten();
+    let mut lists = listing.iter().flat_map(|folder| folder.files(&["txt", "json", "jsonl"]));
+    if !scan.is_folder && clip_lists::resembles(&scan.path) {
+        "; it is a list of clips, which is speech data, for a SpeechLoader".into()
+    } else if let Some(list) =
+        lists.by_ref().take(20).map(|file| file.path()).find(|path| clip_lists::resembles(path))
+    {
+        format!("; for speech, name the list of clips, {}", list.display())
+    } else if scan.kind.is_none() {
+        format!(", and no {}", if scan.is_folder { "images in folders of classes" } else { "list of clips" })
+    } else if class_folders::count_if_alike(scan).is_some() {
+        "; it has a folder for each class, which is classification data, for a ClassificationLoader".into()
+    } else {
+        String::new()
+    }
 }
 
 /// The kind of data that was asked for, by name or through a format.

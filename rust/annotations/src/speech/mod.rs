@@ -151,13 +151,13 @@ impl Manifest {
     fn with_blob<T>(
         &self,
         entry: usize,
-        work: impl FnOnce(&stoker_audio::Source<'_>) -> Result<T>,
+        work: impl FnOnce(&stoker_audio::AudioFile<'_>) -> Result<T>,
     ) -> Result<T> {
         let (path, content) = match self.source.local_file(entry) {
             Some(file) => (file, None),
             None => (self.path(entry), Some((*self.source.read(entry)?).into())),
         };
-        work(&stoker_audio::Source { path: &path, content }).map_err(|error| error.in_file(&path))
+        work(&stoker_audio::AudioFile { path: &path, content }).map_err(|error| error.in_file(&path))
     }
 
     pub fn load(&self, entry: usize, rate: Option<u32>) -> Result<Audio> {
@@ -202,7 +202,7 @@ impl Manifest {
 
 /// The duration of a clip by its file, and whether it is all of that. See [`Clip::may_be_whole`].
 pub fn measure_segment(
-    file: &stoker_audio::Source<'_>,
+    file: &stoker_audio::AudioFile<'_>,
     segment: Segment,
     may_be_whole: bool,
 ) -> Result<(f64, bool)> {

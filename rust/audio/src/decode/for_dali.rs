@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{ErrorKind, Pool, Result};
 
-use super::{Parts, Segment, Source, after_tags, load, starts_container};
+use super::{AudioFile, Parts, Segment, after_tags, load, starts_container};
 use crate::Samples;
 
 /// The samples at `rate` of each file that DALI's decoder would misread or refuse: that one trusts headers, knows no
@@ -23,7 +23,7 @@ pub fn load_where_dali_errs(
     })
 }
 
-fn load_unless_plain(source: &Source<'_>, rate: u32) -> Result<Option<Samples>> {
+fn load_unless_plain(source: &AudioFile<'_>, rate: u32) -> Result<Option<Samples>> {
     let is_plain = || -> Result<bool> {
         let parts = match Parts::open(source, false) {
             Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(true),

@@ -73,18 +73,18 @@ impl Segment {
 type Input = Box<dyn symphonia::core::io::MediaSource>;
 
 /// A file, or the bytes that it held.
-pub struct Source<'a> {
+pub struct AudioFile<'a> {
     pub path: &'a Path,
     pub content: Option<Arc<[u8]>>,
 }
 
-impl<'a> From<&'a Path> for Source<'a> {
+impl<'a> From<&'a Path> for AudioFile<'a> {
     fn from(path: &'a Path) -> Self {
         Self { path, content: None }
     }
 }
 
-impl Source<'_> {
+impl AudioFile<'_> {
     /// With its size.
     fn open(&self) -> Result<(Input, u64)> {
         match &self.content {
@@ -112,7 +112,7 @@ trait Decoder {
 
 /// The parts of a file, as one run of samples.
 struct Parts<'a> {
-    source: &'a Source<'a>,
+    source: &'a AudioFile<'a>,
     part: Box<dyn Decoder>,
     /// The size of the file.
     bytes: u64,
@@ -121,7 +121,7 @@ struct Parts<'a> {
 
 impl<'a> Parts<'a> {
     /// `seeks` is whether reading will start past the beginning.
-    fn open(source: &'a Source<'a>, seeks: bool) -> Result<Self> {
+    fn open(source: &'a AudioFile<'a>, seeks: bool) -> Result<Self> {
         let (mut file, bytes) = source.open()?;
         let (start, head) = after_tags(&mut file, 0)?;
         let is_mp3 = !starts_container(&head);
@@ -182,7 +182,7 @@ impl<'a> Parts<'a> {
 }
 
 /// Mono, at `rate` or else at the file's own.
-pub fn load(source: &Source<'_>, rate: Option<u32>, segment: Segment) -> Result<Audio> {
+pub fn load(source: &AudioFile<'_>, rate: Option<u32>, segment: Segment) -> Result<Audio> {
     let decode = |seeks: bool| {
         let parts = Parts::open(source, seeks)?;
         let Info { rate: stored_rate, frames } = parts.part.info();
@@ -224,7 +224,7 @@ pub fn load(source: &Source<'_>, rate: Option<u32>, segment: Segment) -> Result<
 }
 
 /// The duration in seconds. Only a FLAC file whose frames do not bear out its header is decoded.
-pub fn probe(source: &Source<'_>) -> Result<f64> {
+pub fn probe(source: &AudioFile<'_>) -> Result<f64> {
     let measure = || -> Result<f64> {
         let parts = Parts::open(source, false)?;
         let rate = parts.part.info().rate;

@@ -18,32 +18,64 @@ mod weather;
 pub(crate) mod wrappers;
 
 use serde::Deserialize;
+use serde_json::Value;
 use stoker_image::Border;
 use stoker_image::geometry::warp::Interpolation;
 use stoker_runtime::{Error, Result};
 
+use crate::description::{self, variants};
 use crate::draw::builder::{PlanBuilder, Sampling};
 use crate::draw::{Draws, Size};
 use crate::{Parameter, Variate};
 
-/// A description names an operation by its variant, in snake case. An untagged variant is a family that names its own.
+/// A description names an operation by its variant, in snake case. A family is an enum that names its own.
 macro_rules! operations {
-    ($($(#[$attribute:meta])* $name:ident: $kind:ty,)*) => {
+    ($($name:ident: $kind:ty,)* @families $($family:ident: $members:ty,)*) => {
         #[derive(Debug, Clone, Deserialize)]
         #[serde(rename_all = "snake_case")]
-        pub enum Operation {
-            $($(#[$attribute])* $name(Box<$kind>),)*
+        enum Single {
+            $($name(Box<$kind>),)*
+        }
+
+        #[derive(Debug, Clone)]
+        enum Family {
+            Single(Single),
+            $($family(Box<$members>),)*
+        }
+
+        impl TryFrom<Value> for Operation {
+            type Error = String;
+
+            fn try_from(value: Value) -> std::result::Result<Self, String> {
+                let name = value.as_object().and_then(|only| only.keys().next()).map(String::as_str).or(value.as_str());
+                let name = name.unwrap_or_default();
+                let read = if variants::<Single>().contains(&name) {
+                    description::read(&value).map(Family::Single)
+                } $(else if variants::<$members>().contains(&name) {
+                    description::read(&value).map(Family::$family)
+                })* else {
+                    let mut known = [variants::<Single>(), $(variants::<$members>()),*].concat();
+                    known.sort_unstable();
+                    return Err(format!("there is no operation {name:?}; there are {}", known.join(", ")));
+                };
+                read.map(Self).map_err(|cause| format!("the operation {name:?}: {cause}"))
+            }
         }
 
         impl Operation {
             pub fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
-                match self {
-                    $(Self::$name(operation) => operation.draw(builder, draws),)*
+                match &self.0 {
+                    $(Family::Single(Single::$name(operation)) => operation.draw(builder, draws),)*
+                    $(Family::$family(operation) => operation.draw(builder, draws),)*
                 }
             }
         }
     };
 }
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Operation(Family);
 
 operations! {
     Affine: affine::Affine,
@@ -57,11 +89,12 @@ operations! {
     Resize: size::Resize,
     ResizedCrop: resized_crop::ResizedCrop,
     ToSize: fixed_size::ToSize,
-    #[serde(untagged)] Elementwise: elementwise::Operation,
-    #[serde(untagged)] Warps: warps::Operation,
-    #[serde(untagged)] Colours: colours::Operation,
-    #[serde(untagged)] Filters: filters::Operation,
-    #[serde(untagged)] Weather: weather::Operation,
+    @families
+    Elementwise: elementwise::Operation,
+    Warps: warps::Operation,
+    Colours: colours::Operation,
+    Filters: filters::Operation,
+    Weather: weather::Operation,
 }
 
 /// A warp's `order`, `mode` and `cval`.

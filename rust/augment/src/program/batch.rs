@@ -34,6 +34,16 @@ pub enum Coordinates {
     Boxes(Vec<[f32; 4]>),
 }
 
+impl Coordinates {
+    pub(super) fn count(&self) -> usize {
+        match self {
+            Self::Points(points) | Self::Corners(points) => points.len(),
+            Self::Boxes(boxes) => boxes.len(),
+            Self::Erased => 0,
+        }
+    }
+}
+
 /// The labels of one kind on one image.
 #[derive(Clone)]
 pub struct Labels {

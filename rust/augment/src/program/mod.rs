@@ -14,23 +14,46 @@ use crate::draw::Draws;
 use crate::draw::builder::{Conventions, NamedBox, PlanBuilder};
 use crate::operations::Operation;
 use crate::operations::wrappers::{Child, Wrapper};
-use crate::{DrawContext, DrawKey, Framing, NoPython, Parameter, Plan, Subject};
+use crate::{DrawContext, DrawKey, Framing, NoPython, Parameter, Plan, Subject, description};
 
 #[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Described")]
 pub struct Program {
     /// What errors call this node.
     name: String,
     /// The node's number in a walk from the root, parents first.
-    #[serde(skip)]
     id: u32,
     activated: bool,
     node: Node,
-    #[serde(default)]
     conventions: Conventions,
     /// Whether a host, where there is one, runs this node, or makes its masks if it is a blend.
+    uses_host: bool,
+    children: Vec<Program>,
+}
+
+/// A program whose own node has not been read yet, so that an error in it can name it.
+#[derive(Deserialize)]
+struct Described {
+    name: String,
+    activated: bool,
+    node: serde_json::Value,
+    conventions: Option<serde_json::Value>,
     #[serde(default)]
     uses_host: bool,
     children: Vec<Program>,
+}
+
+impl TryFrom<Described> for Program {
+    type Error = String;
+
+    fn try_from(described: Described) -> std::result::Result<Self, String> {
+        let Described { name, activated, node, conventions, uses_host, children } = described;
+        let named = |cause| format!("{name}: {cause}");
+        let node = description::read(&node).map_err(named)?;
+        let conventions =
+            conventions.as_ref().map(description::read).transpose().map_err(named)?.unwrap_or_default();
+        Ok(Self { name, id: 0, activated, node, conventions, uses_host, children })
+    }
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -64,7 +87,11 @@ pub(crate) fn parse<T: DeserializeOwned>(text: &str, what: &str) -> Result<T> {
         });
         Error::argument(match depths.any(|depth| depth >= TOO_DEEP) {
             true => "augmenters or parameters are nested too deeply; put them in a flat list".into(),
-            false => format!("cannot use this {what}: {cause}"),
+            // The user never sees the JSON, so a place in it would tell nothing.
+            false => {
+                let place = format!(" at line {} column {}", cause.line(), cause.column());
+                format!("cannot use this {what}: {}", cause.to_string().trim_end_matches(&place))
+            }
         })
     })
 }

@@ -124,13 +124,18 @@ impl Wrapping<'_> {
                 ([], _) => return labels.follow(&builder.plan),
                 // Both branches of a blend were reached, and its mask chooses between them.
                 ([_, _], Some(Motion::Fork { alpha, .. })) => {
+                    if results.iter().any(|result| result.coordinates.count() != labels.coordinates.count()) {
+                        let message =
+                            "its branches must keep the number of labels, since a mask chooses between them";
+                        return Err(Error::argument(message).about(&self.node.name));
+                    }
                     let by_mean = alpha.branch_at(None);
                     match (&labels.coordinates, &results[0].coordinates, &results[1].coordinates) {
                         (
                             Coordinates::Points(before),
                             Coordinates::Points(front),
                             Coordinates::Points(back),
-                        ) if before.len() == front.len() && before.len() == back.len() => {
+                        ) => {
                             let pick = |(index, point): (usize, &[f32; 2])| {
                                 [front, back][alpha.branch_at(Some(point.map(f64::from)))][index]
                             };

@@ -188,6 +188,7 @@ class Affine(geometric.Affine):
 
     def _lower(self) -> Description:
         geometry = super()._lower()["operation"]["affine"]
+        del geometry["resampling"], geometry["fit_output"]
         centre = self.center if isinstance(self.center, tuple) else (self.center, self.center)
         return operation(
             "pillow_affine", **geometry, centre=lower_pair(centre), fill=lower_number(self.cval, "fillcolor"), fills=3

@@ -163,7 +163,8 @@ fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<B
             }
             builder.end_image(image.path_in(&mut image_path), size);
         } else {
-            let cause = "was not found; if it lies elsewhere, pass image_root=";
+            let cause =
+                "was not found; if it lies elsewhere, pass root= (image_root= in stoker.detection.scan)";
             builder.problems.push(Problem::error(path, Some(line), about(cause)));
         }
     }

@@ -187,7 +187,9 @@ fn locate(scan: &Scan<'_>, listings: &[Listing]) -> Result<(Interner, Vec<(usize
                 Problem::error(&listing.file, Some(listing.images[image].line), message)
             };
             let Some((_, entry)) = finder.find(&String::from_utf8_lossy(written)) else {
-                scan.report([problem("was not found; if it lies elsewhere, pass image_root=")]);
+                scan.report([problem(
+                    "was not found; if it lies elsewhere, pass root= (image_root= in stoker.detection.scan)",
+                )]);
                 continue;
             };
             let Some(&(first, its_image)) =

@@ -110,8 +110,10 @@ pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<ImageFo
                 Ok(folder) if folder.is_dir() => add(&folder, sources_in(scan, &folder)?),
                 Ok(list) => add(&list, sources_listed(scan, &list, &description.bases)?),
                 Err(written) => {
-                    let message =
-                        format!("{} was not found; correct it, or pass image_root=", quoted(written));
+                    let message = format!(
+                        "{} was not found; correct it, or pass root= (image_root= in stoker.detection.scan)",
+                        quoted(written)
+                    );
                     let error = Error::new(ErrorKind::NotFound, message).in_file(&description.file);
                     if !splits::wants_all(scan) {
                         return Err(error);

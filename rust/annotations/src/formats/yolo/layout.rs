@@ -135,7 +135,7 @@ pub fn sources_of_entries(
         scan.cancel.check()?;
         let Some((folder, image)) = finder.find(written) else {
             let message = format!(
-                "the image {} was not found; if it lies elsewhere, pass image_root=",
+                "the image {} was not found; if it lies elsewhere, pass root= (image_root= in stoker.detection.scan)",
                 quoted(written)
             );
             scan.report([Problem::error(list, line, message)]);
@@ -229,8 +229,7 @@ pub fn sources(scan: &Scan<'_>, description: &Description) -> Result<Vec<ImageFo
     let (kept, idle) =
         sources.drain(..).partition::<Vec<_>, _>(|source| source.mirrored || source.has_labels());
     if kept.is_empty() && scan.tree()?.folders.iter().any(|folder| folder.files(TXT).next().is_some()) {
-        let message =
-            "no label file has an image of the same stem; if the images lie elsewhere, pass image_root=";
+        let message = "no label file has an image of the same stem; if the images lie elsewhere, pass root= (image_root= in stoker.detection.scan)";
         return Err(Error::malformed(message).in_file(&scan.path));
     }
     report_splits_without_images(scan, &kept)?;
