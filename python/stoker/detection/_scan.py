@@ -14,6 +14,9 @@ def scan(
     classes: Iterable[str] | None = None,
     image_root: checks.StrPath | None = None,
     split: str | None = None,
+    targets: Iterable[str] | None = None,
+    kpt_shape: Iterable[int] | None = None,
+    flip_idx: Iterable[int] | None = None,
     threads: int | None = None,
 ) -> Annotations:
     """Reads the annotations of a detection data set.
@@ -28,9 +31,23 @@ def scan(
         classes: The classes to keep, in the order of their labels. Boxes of others are reported.
         image_root: Where the images are, if not in a usual place.
         split: The split to read, or "all". Of several, the training split is read, with a warning.
+        targets: What to read besides boxes: any of "polygons", "masks", "keypoints" and "corners".
+        kpt_shape: For YOLO pose without a `data.yaml`: the count of keypoints, and 2 or 3 numbers for each.
+        flip_idx: The keypoint that takes each one's place in a mirror, if the data set does not tell.
         threads: How many threads to use; by default, the cores that this process may use.
     """
     path, root = checks.path(path, "path"), None if image_root is None else checks.path(image_root, "image_root")
     return Annotations(
-        scan_natively(path, "detection", format=format, classes=classes, root=root, split=split, threads=threads)
+        scan_natively(
+            path,
+            "detection",
+            format=format,
+            classes=classes,
+            root=root,
+            split=split,
+            targets=targets,
+            kpt_shape=kpt_shape,
+            flip_idx=flip_idx,
+            threads=threads,
+        )
     )

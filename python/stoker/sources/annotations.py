@@ -1,6 +1,6 @@
 """The images and boxes of a detection data set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, SupportsIndex, TypedDict
 
@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from stoker import _native
 from stoker._support import checks
 from stoker._support.progress import Progress
+from stoker.errors import ArgumentError
 from stoker.sources._arrow import to_arrow
-from stoker.sources.base import ImageSource
+from stoker.sources._ids import Ids, ids_of_files, read_only, stated_ids
+from stoker.sources.base import ImageSource, Target, target_names
 
 if TYPE_CHECKING:
     import pyarrow
@@ -39,6 +41,53 @@ class Annotations(ImageSource):
     def _may_be_turned(self) -> bool:
         """Fractions refer to the upright image, so for those formats no header need be read again."""
         return self.format not in ("yolo", "openimages")
+
+    @cached_property
+    def targets(self) -> tuple[Target, ...]:
+        """What was scanned besides boxes."""
+        return target_names(self._scanned.texts("targets"))
+
+    def _require(self, targets: Iterable[Target]) -> None:
+        outlines = {"polygons", "masks"}
+        scanned = {*self.targets, *(outlines if outlines & set(self.targets) else ())}
+        if missing := [name for name in targets if name not in scanned]:
+            again = "pack the data set again" if self.format == "pack" else "call stoker.scan"
+            raise ArgumentError(f"the data was scanned without {' and '.join(missing)}; {again} with targets={missing}")
+
+    @property
+    def notes(self) -> list[str]:
+        """The choices that the scan made because no argument did, and what else the files hold."""
+        notes = super().notes
+        if (unread := self._scanned.texts("unread_targets")) and self.format != "pack":
+            notes.append(f"the files also hold {' and '.join(unread)}; pass targets= to read them")
+        if self.keypoint_names and self.flip_idx is None:
+            notes.append("the keypoints' sides cannot be told, so no image is mirrored; pass flip_idx= to tell them")
+        return notes
+
+    @cached_property
+    def image_ids(self) -> Ids:
+        """Each image's id in a COCO file. In other formats it is the stem of its name, as a number if all are numbers.
+
+        Where two images share a stem, each id is the image's path from the folder that holds them all.
+        """
+        stated = stated_ids(self._scanned, "image_ids")
+        return ids_of_files(self.files) if stated is None else stated
+
+    @cached_property
+    def category_ids(self) -> Ids:
+        """Each label's id in a COCO file, or -1 if the file lacks the class. In other formats it is the label."""
+        stated = stated_ids(self._scanned, "category_ids")
+        return read_only(np.arange(len(self.classes), dtype=np.int64)) if stated is None else stated
+
+    @property
+    def keypoint_names(self) -> list[str]:
+        """The name of each keypoint, or its number if it has none. It is empty unless keypoints were scanned."""
+        return self._scanned.texts("keypoint_names")
+
+    @property
+    def flip_idx(self) -> list[int] | None:
+        """The keypoint that takes each one's place in a mirror, or None if the sides cannot be told."""
+        return self._scanned.column("flip_idx").tolist() if self._scanned.has_column("flip_idx") else None
 
     def to_arrow(self) -> "pyarrow.Table":
         """The table as a `pyarrow.Table` with a row for each image, on the same memory unless boxes must be turned."""

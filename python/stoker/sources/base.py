@@ -1,5 +1,6 @@
 """What the results of all scans share. Each is a view of native columns, with no Python object per sample."""
 
+import operator
 from collections.abc import Iterable
 from functools import cached_property
 from typing import ClassVar, Literal, Self, SupportsIndex
@@ -16,6 +17,8 @@ from stoker.errors import ArgumentError, ArgumentTypeError, DataError
 from stoker.sources.decoding import read_image
 
 Kind = Literal["detection", "classification", "speech"]
+Target = Literal["polygons", "masks", "keypoints", "corners"]
+TARGETS: tuple[Target, ...] = ("polygons", "masks", "keypoints", "corners")
 PROBLEMS_SHOWN = 3
 _PICKLE_VERSION = 3
 
@@ -28,9 +31,15 @@ def scan_natively(
     classes: Iterable[str] | None = None,
     root: str | None = None,
     split: str | None = None,
+    targets: Iterable[str] | None = None,
+    kpt_shape: Iterable[int] | None = None,
+    flip_idx: Iterable[int] | None = None,
     threads: int | None = None,
 ) -> _native.Scanned:
     """Checks the arguments, scans, and warns of what was found."""
+    shape = None if kpt_shape is None else _counts(kpt_shape, "kpt_shape")
+    if shape is not None and len(shape) != 2:
+        raise ArgumentError(f"kpt_shape must be the count of keypoints and of the numbers of each, not {shape}")
     with Progress("Scanning") as show:
         scanned = _native.scan(
             path,
@@ -39,6 +48,9 @@ def scan_natively(
             classes=None if classes is None else class_names(classes),
             root=root,
             split=None if split is None else _text(split, "split"),
+            targets=list(target_names(targets)),
+            kpt_shape=shape,
+            flip_idx=None if flip_idx is None else _counts(flip_idx, "flip_idx"),
             threads=checks.threads(threads),
             show=show,
         )
@@ -53,6 +65,27 @@ def _text(value: object, name: str) -> str:
     if not isinstance(value, str):
         raise ArgumentTypeError(f"{name} must be text, not {value!r}")
     return value
+
+
+def _counts(values: Iterable[int], name: str) -> list[int]:
+    try:
+        counts = [operator.index(value) for value in values]
+    except TypeError:
+        raise ArgumentTypeError(f"{name} must be a list of whole numbers, not {values!r}") from None
+    if not all(0 <= count < 2**32 for count in counts):
+        raise ArgumentError(f"{name} must hold numbers from 0, not {counts}")
+    return counts
+
+
+def target_names(targets: Iterable[str] | None) -> tuple[Target, ...]:
+    """Checks a `targets` argument, which may be one name, and gives its names in the order of `TARGETS`."""
+    if targets is not None and not isinstance(targets, Iterable):
+        raise ArgumentTypeError(f"targets must be a list of names, not {targets!r}")
+    names = [targets] if isinstance(targets, str) else [] if targets is None else list(targets)
+    for name in names:
+        if _text(name, "each of targets") not in TARGETS:
+            raise ArgumentError(f"each of targets must be polygons, masks, keypoints or corners, not {name!r}")
+    return tuple(name for name in TARGETS if name in names)
 
 
 def class_names(classes: Iterable[str]) -> list[str]:

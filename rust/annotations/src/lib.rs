@@ -28,4 +28,6 @@ pub use scanned::{AnyTable, Kind, Scanned};
 pub use table::classification::ClassTable;
 pub use table::detection::{DetectionTable, Row, set_shrunk_boxes};
 pub use table::frames;
+pub use table::outlines::Outline;
+pub use table::wanted::TargetSet;
 pub use text::quick_paths;

@@ -14,6 +14,7 @@ use stoker_source::paths;
 use crate::problem::{Problem, Severity};
 use crate::scanned::{Kind, Scanned};
 use crate::table::classes::Classes;
+use crate::table::wanted::TargetSet;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -23,6 +24,12 @@ pub struct Options {
     /// The folder of the images, or that at which the paths of a list of clips start.
     pub root: Option<PathBuf>,
     pub split: Option<String>,
+    /// What is wanted of each instance besides its box.
+    pub targets: TargetSet,
+    /// The count of keypoints in a YOLO row and of the numbers of each, in place of a description's.
+    pub kpt_shape: Option<[usize; 2]>,
+    /// The keypoint that takes each one's place in a mirror, in place of what the data set says.
+    pub flip_idx: Option<Vec<u32>>,
 }
 
 /// What a reader works from. Its paths are absolute.
@@ -57,6 +64,9 @@ impl<'a> Scan<'a> {
         let mut seen = HashSet::new();
         if let Some(repeated) = options.classes.iter().flatten().find(|name| !seen.insert(*name)) {
             return Err(Error::argument(format!("classes= holds {repeated:?} twice")));
+        }
+        if options.flip_idx.is_some() && !options.targets.has_any(TargetSet::KEYPOINTS) {
+            return Err(Error::argument("flip_idx= needs \"keypoints\" among the targets"));
         }
         let is_folder = path.metadata().map_err(|cause| Error::from(cause).in_file(path))?.is_dir();
         let as_text =

@@ -12,8 +12,12 @@ use crate::problem::{Checked, Problem};
 use crate::scan::Scan;
 use crate::scanned::{Kind, Scanned};
 use crate::table::classes::Classes;
+use crate::table::corners;
 use crate::table::detection::{DRAWN_SIZES, content_hash};
-use crate::table::targets::{INSTANCES, Targets};
+use crate::table::ids::{self, CATEGORY_IDS, IMAGE_IDS};
+use crate::table::keypoints::{self, Skeleton};
+use crate::table::targets::{INSTANCES, SCANNED_TARGETS, Targets, UNREAD_TARGETS};
+use crate::table::wanted::TargetSet;
 use crate::text::small_files::SmallFiles;
 
 /// Files per task: enough to spread the cost of a task's columns, few enough to balance threads.
@@ -83,20 +87,39 @@ pub struct GrowingTable {
     pub paths: Strings,
     drawn_sizes: Vec<[u32; 2]>,
     /// Where each image's instances end.
-    ends: Vec<u64>,
+    pub ends: Vec<u64>,
     pub targets: Targets,
+    /// The targets that are to be read, and those that the files were seen to hold.
+    pub wanted: TargetSet,
+    pub held: TargetSet,
+    pub skeleton: Skeleton,
+    /// The id of each image and of each class, as JSON spells it. They are empty in a format without ids.
+    pub image_ids: Strings,
+    pub category_ids: Vec<String>,
     /// The fingerprint of the annotations as written, if the scan has made more of them.
     written_fingerprint: Option<u64>,
 }
 
 impl GrowingTable {
-    fn into_columns(self) -> Columns {
+    fn into_columns(mut self) -> Columns {
         let mut columns = Columns::default();
         columns.insert(CLASSES, self.classes.iter().collect());
         columns.insert(NAMES, self.paths);
         columns.insert(DRAWN_SIZES, self.drawn_sizes);
         columns.insert(INSTANCES, [&[0], &*self.ends].concat());
         columns.insert(FINGERPRINT, self.written_fingerprint.into_iter().collect());
+        for (key, targets) in
+            [(SCANNED_TARGETS, self.wanted), (UNREAD_TARGETS, self.held.beyond(self.wanted))]
+        {
+            if !targets.is_empty() {
+                columns.insert(key, targets.names().collect());
+            }
+        }
+        ids::store(self.image_ids, IMAGE_IDS, &mut columns);
+        ids::store(self.category_ids.iter().collect(), CATEGORY_IDS, &mut columns);
+        if self.wanted.has_any(TargetSet::KEYPOINTS) {
+            keypoints::store(self.skeleton, &mut self.targets, &mut columns);
+        }
         self.targets.store(&mut columns);
         columns
     }
@@ -131,7 +154,10 @@ impl Builder {
         scan: &Scan<'_>,
         read: impl Fn(&T, &mut Self, &mut Scratch) -> Result<()> + Sync,
     ) -> Result<Self> {
-        Self::from_files_with(items, scan.cancel, scan.progress, read)
+        Self::from_files_with(items, scan.cancel, scan.progress, |item, part, scratch| {
+            part.table.wanted = scan.options.targets;
+            read(item, part, scratch)
+        })
     }
 
     pub fn from_files_with<T: Sync>(
@@ -230,6 +256,23 @@ impl Builder {
         self.table.targets.crowd.push(crowd.into());
     }
 
+    /// Records that the files hold a target, and tells whether any of those that are `made` from it is wanted.
+    pub fn meets(&mut self, held: TargetSet, made: TargetSet) -> bool {
+        self.table.held |= held;
+        self.table.wanted.has_any(made)
+    }
+
+    /// Gives the last box the targets that are wanted of these rings, which have passed `check_ring`.
+    pub fn set_polygon<'a>(&mut self, rings: impl Iterator<Item = &'a [[f32; 2]]> + Clone) {
+        let GrowingTable { wanted, targets, .. } = &mut self.table;
+        if wanted.has_any(TargetSet::CORNERS) {
+            targets.set_corners(corners::around(&Vec::from_iter(rings.clone().flatten().copied())));
+        }
+        if wanted.has_any(TargetSet::OUTLINES) {
+            targets.set_rings(rings);
+        }
+    }
+
     pub fn end_image(&mut self, path: &Path, drawn_size: [Option<u32>; 2]) {
         self.table.paths.push(stoker_source::paths::bytes(path));
         self.table.ends.push(self.table.targets.boxes.len() as u64);
@@ -271,6 +314,8 @@ impl Builder {
         self.ignored.extend(part.ignored.iter().map(|&(place, why)| (place + boxes_before as usize, why)));
         table.paths.append(&added.paths);
         table.drawn_sizes.extend(added.drawn_sizes);
+        table.image_ids.append(&added.image_ids);
+        table.held |= added.held;
         table.targets.append(added.targets);
         self.problems.extend(part.problems);
     }

@@ -2,6 +2,7 @@
 
 pub mod builder;
 mod coco;
+mod completing;
 mod crowdhuman;
 mod cvat;
 mod evidence;
@@ -114,7 +115,9 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
     else {
         return Ok(None);
     };
+    scan.refuse("kpt_shape", scan.options.kpt_shape.is_some() && format.name != "yolo", format.name)?;
     let mut read = (format.read)(scan)?;
+    completing::complete_targets(scan, format.name, &mut read)?;
     numbering::agree_with_other_splits(scan, format.classes, &mut read)?;
     if read.has_ignored_boxes() {
         read.settle_fingerprint();

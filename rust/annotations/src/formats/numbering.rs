@@ -6,11 +6,12 @@ use std::sync::atomic::Ordering;
 
 use stoker_runtime::{ErrorKind, Result};
 
-use crate::Problem;
 use crate::discover::{splits, twins};
 use crate::formats::builder::{Builder, GrowingTable, Naming};
 use crate::problem::quoted;
 use crate::scan::{Options, Scan};
+use crate::table::ids::NO_CATEGORY;
+use crate::{Problem, TargetSet};
 
 /// Tells the classes of a scan in some format.
 pub type ReadClasses = fn(&Scan<'_>) -> Result<Vec<String>>;
@@ -21,7 +22,8 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, read_classes: ReadClasses, read:
         return Ok(());
     }
     let has_other_splits = scan.left_out_splits.load(Ordering::Relaxed);
-    let with_split = |split: &str| Options { split: Some(split.into()), ..scan.options.clone() };
+    let for_boxes = Options { targets: TargetSet::NONE, flip_idx: None, ..scan.options.clone() };
+    let with_split = |split: &str| Options { split: Some(split.into()), ..for_boxes.clone() };
     if has_other_splits && read.naming == Naming::Found {
         // Every split then gets the names of all.
         read.add_classes(
@@ -39,7 +41,7 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, read_classes: ReadClasses, read:
     } else if let Some(twin) = twins::training_twin(&scan.path).filter(|_| !has_other_splits) {
         let root = scan.root.as_ref().map(|given| twins::training_twin(given).unwrap_or(given.clone()));
         let name = twin.display().to_string();
-        candidates.push((twin, Options { root, split: None, ..scan.options.clone() }, name));
+        candidates.push((twin, Options { root, split: None, ..for_boxes.clone() }, name));
     }
     for (path, options, name) in candidates {
         let Some(classes) = classes_at(scan, read_classes, &path, &options)? else { continue };
@@ -96,6 +98,13 @@ pub fn renumber(table: &mut GrowingTable, classes: &[String]) -> std::result::Re
         |&label: &i64| renumbered[label as usize].ok_or_else(|| table.classes[label as usize].clone());
     table.targets.labels =
         table.targets.labels.iter().map(new_label).collect::<std::result::Result<_, _>>()?;
+    if !table.category_ids.is_empty() {
+        let mut ids = vec![NO_CATEGORY.to_owned(); classes.len()];
+        for (label, id) in renumbered.iter().zip(&table.category_ids).rev() {
+            label.inspect(|&label| ids[label as usize].clone_from(id));
+        }
+        table.category_ids = ids;
+    }
     table.classes = classes.to_vec();
     Ok(())
 }

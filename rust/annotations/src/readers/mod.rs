@@ -92,9 +92,16 @@ fn what_else(scan: &Scan<'_>) -> String {
 
 /// The kind of data that was asked for, by name or through a format.
 fn wanted_kind(options: &Options) -> Result<Option<Kind>> {
-    let Some(format) = &options.format else { return Ok(options.kind) };
+    let has_targets = !options.targets.is_empty() || options.kpt_shape.is_some();
+    let kind = match options.kind {
+        Some(kind) if has_targets && kind != Kind::Detection => {
+            return Err(Error::argument(format!("targets= does not apply to {} data", kind.name())));
+        }
+        kind => kind.or(has_targets.then_some(Kind::Detection)),
+    };
+    let Some(format) = &options.format else { return Ok(kind) };
     let reader = READERS.iter().find(|reader| (reader.has_format)(&format.to_ascii_lowercase()));
-    match (reader.map(|reader| reader.kind), options.kind) {
+    match (reader.map(|reader| reader.kind), kind) {
         (Some(Some(found)), Some(wanted)) if found != wanted => {
             Err(Error::argument(format!("the format {format:?} is not one of {} data", wanted.name())))
         }

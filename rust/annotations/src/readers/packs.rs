@@ -10,7 +10,7 @@ use crate::scanned::{AnyTable, Kind, Scanned};
 pub const FORMAT: &str = "pack";
 
 pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
-    let Options { format, classes, root, split, .. } = scan.options;
+    let Options { format, classes, root, split, targets, kpt_shape, flip_idx, .. } = scan.options;
     let is_named = format.as_deref().map(|format| format.eq_ignore_ascii_case(FORMAT));
     if is_named != Some(true) && !is_pack(&scan.path) {
         return Ok(None);
@@ -27,11 +27,19 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
         packed_classes.is_none_or(|packed| packed.iter().ne(given.iter().map(|name| name.as_encoded_bytes())))
     });
     // A speech loader takes a pack in the place of its list, whatever root it was given for that.
-    let has_options = is_named == Some(false) || root.is_some();
+    let has_options = is_named == Some(false) || root.is_some() || kpt_shape.is_some();
     if has_other_classes || split.is_some() || has_options && kind != Kind::Speech {
         return refusal(
             "it is a pack, whose format, classes, files and split were settled when it was made".into(),
         );
+    }
+    if let AnyTable::Detection(table) = &table {
+        if let Some(missing) = targets.beyond(table.targets()).names().next() {
+            return refusal(format!("the pack has no {missing}; pack the data set again with that target"));
+        }
+        if flip_idx.as_deref().is_some_and(|given| table.mirrored_keypoints() != Some(given)) {
+            return refusal("it is a pack, whose flip_idx was settled when it was made".into());
+        }
     }
     let (Pack { folder: root, contents }, problems, notes) = (pack, Vec::new(), Vec::new());
     Ok(Some(Scanned {

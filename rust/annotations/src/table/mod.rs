@@ -2,6 +2,11 @@
 
 pub mod classes;
 pub mod classification;
+pub mod corners;
 pub mod detection;
 pub mod frames;
+pub mod ids;
+pub mod keypoints;
+pub mod outlines;
 pub mod targets;
+pub mod wanted;

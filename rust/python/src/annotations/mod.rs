@@ -11,8 +11,8 @@ use std::sync::Arc;
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use stoker_annotations::{AnyTable, ClassTable, Kind, Options, Problem};
-use stoker_source::columns::Dtype;
+use stoker_annotations::{AnyTable, ClassTable, Kind, Options, Problem, TargetSet};
+use stoker_source::columns::{ColumnType, Dtype, TextColumn};
 use stoker_source::{Source, paths};
 
 pub use self::detection::DetectionTable;
@@ -93,6 +93,17 @@ impl Scanned {
         Ok(PyBytes::new(py, &detached(py, |_| self.source().read(index))?))
     }
 
+    fn has_column(&self, name: &str) -> bool {
+        self.source().columns().bytes(name).is_some()
+    }
+
+    /// The rows of a column of text, or none if it is absent.
+    fn texts(&self, name: &str) -> Vec<String> {
+        let columns = self.source().columns();
+        let texts = columns.bytes(name).and_then(|(layout, _)| TextColumn::view(columns, name, &layout.per));
+        texts.map(|texts| texts.to_strings()).unwrap_or_default()
+    }
+
     /// A read-only view of any column, which has a second axis if its rows hold several numbers.
     fn column<'py>(this: &Bound<'py, Self>, name: &str) -> PyResult<Bound<'py, PyAny>> {
         fn view<'py, T: numpy::Element + bytemuck::Pod>(
@@ -149,7 +160,7 @@ impl Scanned {
 }
 
 #[pyfunction]
-#[pyo3(signature = (path, *, kind, format, classes, root, split, threads, show))]
+#[pyo3(signature = (path, *, kind, format, classes, root, split, targets, kpt_shape, flip_idx, threads, show))]
 #[allow(clippy::too_many_arguments, reason = "they are keywords")]
 fn scan(
     path: PathBuf,
@@ -158,11 +169,15 @@ fn scan(
     classes: Option<Vec<OsString>>,
     root: Option<PathBuf>,
     split: Option<String>,
+    targets: Vec<String>,
+    kpt_shape: Option<[usize; 2]>,
+    flip_idx: Option<Vec<u32>>,
     threads: usize,
     show: &Bound<'_, PyAny>,
 ) -> PyResult<Scanned> {
-    let options =
-        Options { kind: kind.map(Kind::named).transpose().map_err(exception)?, format, classes, root, split };
+    let kind = kind.map(Kind::named).transpose().map_err(exception)?;
+    let targets = TargetSet::named(&targets).map_err(exception)?;
+    let options = Options { kind, format, classes, root, split, targets, kpt_shape, flip_idx };
     with_progress(show, |progress, interrupt| {
         stoker_annotations::scan(&path, &options, threads, progress, interrupt)
     })

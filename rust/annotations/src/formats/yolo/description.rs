@@ -12,8 +12,9 @@ use stoker_source::paths;
 use super::rows::MAX_CLASSES;
 use crate::discover::locate::{self, IMAGE_FOLDERS, LABEL_FOLDERS};
 use crate::discover::splits;
-use crate::problem::quoted;
+use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
+use crate::table::keypoints::{MAX_KEYPOINTS, Skeleton, check_flip_idx};
 use crate::{Problem, text};
 
 const EXTENSIONS: &[&str] = &["yaml", "yml", "data"];
@@ -27,8 +28,46 @@ pub struct Description {
     /// Each split's folders and lists, as written.
     pub splits: Vec<(&'static str, Vec<String>)>,
     pub names: Option<Vec<String>>,
-    /// How many values follow the box in a row of a pose data set.
-    pub keypoint_values: usize,
+    pub pose: Pose,
+}
+
+/// What follows the box in a row of a pose data set.
+#[derive(Default)]
+pub struct Pose {
+    /// The count of keypoints, and of the numbers of each.
+    pub shape: Option<[usize; 2]>,
+    flip_idx: Option<Vec<String>>,
+    /// The names of each class's keypoints.
+    names: Vec<Vec<String>>,
+}
+
+impl Pose {
+    /// Checks what a scan for boxes alone has no use for.
+    pub fn skeleton(&self, scan: &Scan<'_>) -> Checked<Skeleton> {
+        let [count, values] = self.shape.ok_or(
+            "targets= asks for keypoints, but no data.yaml has a kpt_shape; pass kpt_shape=, such as (17, 3)",
+        )?;
+        if !(1..=MAX_KEYPOINTS).contains(&count) || !(2..=3).contains(&values) {
+            return Err(format!(
+                "kpt_shape is [{count}, {values}], not 1 to {MAX_KEYPOINTS} points of 2 or 3 numbers"
+            ));
+        }
+        let names = match &self.names[..] {
+            [first, others @ ..] if first.len() == count && others.iter().all(|other| other == first) => {
+                first.clone()
+            }
+            _ => (0..count).map(|number| number.to_string()).collect(),
+        };
+        let places = |written: &Vec<String>| {
+            let place = |text: &String| {
+                text::whole_number(text).ok_or_else(|| format!("flip_idx holds {}", quoted(text)))
+            };
+            let places = written.iter().map(place).collect::<Checked<Vec<_>>>()?;
+            check_flip_idx(&places, count).map(|()| places)
+        };
+        let flip_idx = self.flip_idx.as_ref().filter(|_| scan.options.flip_idx.is_none());
+        Ok(Skeleton { names, flip_idx: flip_idx.map(places).transpose()? })
+    }
 }
 
 fn candidates(folder: &Folder) -> Vec<Entry<'_>> {
@@ -142,6 +181,41 @@ struct Settings {
     names: TextList,
     nc: TextList,
     kpt_shape: TextList,
+    flip_idx: TextList,
+    kpt_names: KeypointNames,
+}
+
+/// Ultralytics lists the names under each class's number. One list for all classes is taken too.
+#[derive(Default)]
+struct KeypointNames(Vec<Vec<String>>);
+
+impl<'de> Deserialize<'de> for KeypointNames {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for KeypointNames {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of names for each class")
+    }
+
+    fn visit_unit<E: de::Error>(self) -> std::result::Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> std::result::Result<Self, A::Error> {
+        TextListVisitor.visit_seq(items).map(|names| Self(vec![names.into_list()]))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut items: A) -> std::result::Result<Self, A::Error> {
+        while let Some((_, names)) = items.next_entry::<String, TextList>()? {
+            self.0.push(names.into_list());
+        }
+        Ok(self)
+    }
 }
 
 impl Settings {
@@ -249,11 +323,13 @@ fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Descript
         let message = format!("it counts {count} classes but names {}; the names were taken", names.len());
         scan.report([Problem::warning(file, None, message)]);
     }
-    let keypoint_values = match &settings.kpt_shape.into_list()[..] {
-        [] => 0,
-        [points, values] => number("kpt_shape", points)? * number("kpt_shape", values)?,
+    let shape = match &settings.kpt_shape.into_list()[..] {
+        [] => None,
+        [points, values] => Some([number("kpt_shape", points)?, number("kpt_shape", values)?]),
         _ => return Err(Error::malformed("kpt_shape must be [points, values per point]")),
     };
+    let flip_idx = Some(settings.flip_idx.into_list()).filter(|places| !places.is_empty());
+    let pose = Pose { shape, flip_idx, names: settings.kpt_names.0 };
     let splits = [
         ("train", settings.train),
         ("val", settings.val),
@@ -262,7 +338,7 @@ fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Descript
     ];
     let splits = splits.map(|(name, places)| (name, places.into_list())).into_iter();
     let splits = splits.filter(|(_, places)| !places.is_empty()).collect();
-    Ok(Description { file: file.to_owned(), bases, splits, names, keypoint_values })
+    Ok(Description { file: file.to_owned(), bases, splits, names, pose })
 }
 
 fn read_names(scan: &Scan<'_>, list: &Path) -> Result<Option<Vec<String>>> {
@@ -321,10 +397,9 @@ impl Description {
         for place in labels.unwrap_or(scan.folder()).ancestors() {
             let Some(folder) = scan.listings.probe(place) else { break };
             if let [other] = candidates(&folder)[..]
-                && let Description { names: names @ Some(_), keypoint_values, .. } =
-                    read(scan, &other.path())?
+                && let Description { names: names @ Some(_), pose, .. } = read(scan, &other.path())?
             {
-                (self.names, self.keypoint_values) = (names, keypoint_values);
+                (self.names, self.pose) = (names, pose);
                 break;
             }
             if let Some(list) =

@@ -9,18 +9,19 @@ mod rows;
 use std::borrow::Cow;
 use std::path::Path;
 
-use stoker_runtime::{Result, cancel};
+use stoker_runtime::{Error, Result, cancel};
 use stoker_source::folders::Entry;
 
 use self::description::Description;
 use self::image_folder::ImageFolder;
 pub use self::rows::SLACK;
 use self::rows::{Grammar, Numbering};
-use crate::Problem;
 use crate::formats::builder::{Builder, Naming, Scratch};
+use crate::problem::quoted;
 use crate::scan::Scan;
 use crate::table::frames;
 use crate::text::rows::rows;
+use crate::{Problem, TargetSet};
 
 pub fn is_described(scan: &Scan<'_>) -> Result<bool> {
     Ok(description::path(scan)?.is_some())
@@ -56,7 +57,12 @@ pub fn classes(scan: &Scan<'_>) -> Result<Vec<String>> {
 }
 
 pub fn read(scan: &Scan<'_>) -> Result<Builder> {
-    let (description, sources, naming) = survey(scan)?;
+    let (mut description, sources, naming) = survey(scan)?;
+    let pose = &mut description.pose;
+    pose.shape = scan.options.kpt_shape.or(pose.shape);
+    let skeleton = scan.options.targets.has_any(TargetSet::KEYPOINTS).then(|| pose.skeleton(scan));
+    let skeleton = skeleton.transpose().map_err(|cause| Error::argument(cause).in_file(&scan.path))?;
+    let kpt_shape = pose.shape.unwrap_or_default();
     let numbering = Numbering::new(scan, description.names);
     let mut images = Vec::new();
     for source in &sources {
@@ -75,12 +81,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
             if let Some(label) = source.label_of(image) {
                 let path = label.path_in(&mut scratch.label_path);
                 let text = scratch.labels.text(label, path)?;
-                let grammar = Grammar {
-                    size,
-                    numbering: &numbering,
-                    keypoint_values: description.keypoint_values,
-                    slack: rows::SLACK,
-                };
+                let grammar = Grammar { size, numbering: &numbering, kpt_shape, slack: rows::SLACK };
                 add_rows(&text.content, &grammar, path, builder, &mut scratch.numbers)?;
             } else if let Some(other) = source.other_label_of(scan, image) {
                 let message = "this is no YOLO file, so it was not read and its image counts as background";
@@ -95,6 +96,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
     );
     let mut read = orphans.and(read)?;
     read.table.classes = numbering.into_classes(&read.table.targets.labels);
+    read.table.skeleton = skeleton.unwrap_or_default();
     read.naming = naming;
     Ok(read)
 }
@@ -109,7 +111,7 @@ pub fn read_fractions(
 ) -> Result<()> {
     let text =
         if delimiter.trim().is_empty() { Cow::from(text) } else { text.replace(delimiter, " ").into() };
-    let grammar = Grammar { size: [1; 2], numbering: &Numbering::Bare, keypoint_values: 0, slack: 1.0 };
+    let grammar = Grammar { size: [1; 2], numbering: &Numbering::Bare, kpt_shape: [0; 2], slack: 1.0 };
     add_rows(&text, &grammar, path, builder, numbers)
 }
 
@@ -122,9 +124,12 @@ fn add_rows(
 ) -> Result<()> {
     for (line, row) in rows(text) {
         cancel::checkpoint()?;
-        match rows::parse(row, grammar, numbers) {
-            Ok((label, corners)) => builder.push_box(corners, label, false),
-            Err(cause) => builder.problems.push(Problem::error(path, Some(line), cause)),
+        if let Err(cause) = rows::add(row, grammar, builder, numbers) {
+            builder.problems.push(Problem::error(
+                path,
+                Some(line),
+                format!("{cause}, in the row {}", quoted(row)),
+            ));
         }
     }
     Ok(())

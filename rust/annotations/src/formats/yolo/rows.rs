@@ -1,11 +1,12 @@
 //! The rows of a label file, and what their class numbers mean.
 
-use crate::formats::builder::{checked_box, extent, named_by_number};
+use crate::formats::builder::{Builder, checked_box, extent, named_by_number};
 use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
 use crate::table::classes::Classes;
-use crate::text;
+use crate::table::keypoints::{HIDDEN, checked_point};
 use crate::text::rows::fields;
+use crate::{TargetSet, text};
 
 /// Bounds the list of names that is made up for a data set without one.
 pub const MAX_CLASSES: usize = 1_000_000;
@@ -86,14 +87,15 @@ pub struct Grammar<'a> {
     /// The image's width and height.
     pub size: [u32; 2],
     pub numbering: &'a Numbering,
-    pub keypoint_values: usize,
+    /// The count of keypoints after a box, and of the numbers of each.
+    pub kpt_shape: [usize; 2],
     /// How far past 0 or 1 a value may lie.
     pub slack: f64,
 }
 
-pub fn parse(row: &str, grammar: &Grammar<'_>, numbers: &mut Vec<f64>) -> Checked<(i64, [f32; 4])> {
-    let Grammar { size, numbering, keypoint_values, slack } = *grammar;
-    let in_row = |cause: String| format!("{cause}, in the row {}", quoted(row));
+/// Adds the instance of one row.
+pub fn add(row: &str, grammar: &Grammar<'_>, builder: &mut Builder, numbers: &mut Vec<f64>) -> Checked<()> {
+    let Grammar { size, numbering, kpt_shape, slack } = *grammar;
     numbers.clear();
     let class = match plain_fields(row, numbers) {
         Some(class) => class,
@@ -102,44 +104,69 @@ pub fn parse(row: &str, grammar: &Grammar<'_>, numbers: &mut Vec<f64>) -> Checke
             let mut fields = fields(row);
             let class = fields.next().unwrap_or_default();
             for field in fields {
-                numbers.push(text::number(field).map_err(in_row)?);
+                numbers.push(text::number(field)?);
             }
             class
         }
     };
-    if numbers.len() == 4 + keypoint_values {
-        numbers.truncate(4);
-    }
-    let corners = match numbers[..] {
-        [x, y, width, height] => [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0],
-        [_, _, _, _, _] => {
-            return Err(in_row(
-                "there is a sixth column, perhaps a confidence or a track id; remove it".into(),
-            ));
+    let keypoint_values = kpt_shape[0].saturating_mul(kpt_shape[1]);
+    let wants_keypoints = keypoint_values > 0 && builder.meets(TargetSet::KEYPOINTS, TargetSet::KEYPOINTS);
+    let is_pose = numbers.len().checked_sub(4) == Some(keypoint_values);
+    let (shape, keypoints) = numbers.split_at(if is_pose { 4 } else { numbers.len() });
+    let edges = match *shape {
+        [x, y, width, height] if is_pose || !wants_keypoints => {
+            [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0]
         }
-        [_, _, _, _, _, _, ..] if keypoint_values == 0 && numbers.len().is_multiple_of(2) => extent(numbers),
+        [_, _, _, _, _] if !wants_keypoints => {
+            return Err("there is a sixth column, perhaps a confidence or a track id; remove it".into());
+        }
+        [_, _, _, _, _, _, ..] if keypoint_values == 0 && shape.len().is_multiple_of(2) => extent(shape),
         _ => {
             let wanted = match keypoint_values {
                 0 => "5 (class, x, y, width, height) or a class and x, y pairs".to_owned(),
-                _ => format!("the {} that kpt_shape asks for", 5 + keypoint_values),
+                _ => format!("the {} that kpt_shape asks for", keypoint_values.saturating_add(5)),
             };
-            return Err(in_row(format!("there are {} columns, not {wanted}", numbers.len() + 1)));
+            return Err(format!("there are {} columns, not {wanted}", shape.len() + 1));
         }
     };
-    if let Some(value) = numbers.iter().find(|value| !(-slack..=1.0 + slack).contains(value)) {
+    if let Some(value) = shape.iter().find(|value| !(-slack..=1.0 + slack).contains(value)) {
         let hint = match *value {
-            2.0 if numbers.len() > 4 => " (rows with keypoints need kpt_shape in a data.yaml)",
+            2.0 if shape.len() > 4 => " (rows with keypoints need kpt_shape in a data.yaml)",
             0.0.. => " (pixels must be divided by the image's size)",
             _ => "",
         };
-        return Err(in_row(format!("{value} is not a fraction from 0 to 1{hint}")));
+        return Err(format!("{value} is not a fraction from 0 to 1{hint}"));
     }
-    let to_pixels = |index: usize| {
-        let (edge, inside) = (corners[index], corners[index].clamp(0.0, 1.0));
-        f64::from(size[index % 2]) * if (edge - inside).abs() < ROUNDING { inside } else { edge }
+    let to_pixels = |fraction: f64, axis: usize| {
+        let inside = fraction.clamp(0.0, 1.0);
+        f64::from(size[axis]) * if (fraction - inside).abs() < ROUNDING { inside } else { fraction }
     };
-    Ok((
-        numbering.label(class).map_err(in_row)?,
-        checked_box(std::array::from_fn(to_pixels)).map_err(in_row)?,
-    ))
+    let label = numbering.label(class)?;
+    let edges = checked_box(std::array::from_fn(|at| to_pixels(edges[at], at % 2)))?;
+    let keypoints = wants_keypoints.then(|| keypoints_of(keypoints, grammar)).transpose()?;
+    builder.push_box(edges, label, false);
+    if let Some(keypoints) = keypoints {
+        builder.table.targets.set_keypoints(&keypoints, None);
+    }
+    let held = if shape.len() == 8 { TargetSet::CORNERS } else { TargetSet::POLYGONS };
+    if shape.len() > 4 && builder.meets(held, TargetSet::FROM_POLYGONS) {
+        let point = |&[x, y]: &[f64; 2]| [to_pixels(x, 0) as f32, to_pixels(y, 1) as f32];
+        builder.set_polygon([&*Vec::from_iter(shape.as_chunks().0.iter().map(point))].into_iter());
+    }
+    Ok(())
+}
+
+/// Without a third number, a point counts as labelled unless it is negative, as in Ultralytics.
+fn keypoints_of(numbers: &[f64], grammar: &Grammar<'_>) -> Checked<Vec<[f32; 3]>> {
+    let point = |point: &[f64]| {
+        let unstated = if point[0] < 0.0 || point[1] < 0.0 { 0.0 } else { HIDDEN.into() };
+        let visibility = point.get(2).copied().unwrap_or(unstated);
+        let is_outside = |value: &&f64| !(-grammar.slack..=1.0 + grammar.slack).contains(*value);
+        if let Some(value) = point[..2].iter().find(is_outside).filter(|_| visibility > 0.0) {
+            return Err(format!("a keypoint has {value}, which is not a fraction from 0 to 1"));
+        }
+        let [width, height] = grammar.size.map(f64::from);
+        checked_point([point[0] * width, point[1] * height, visibility])
+    };
+    numbers.chunks(grammar.kpt_shape[1]).map(point).collect()
 }
