@@ -13,7 +13,19 @@ from typing import Any
 
 from stoker.cli import main as command
 
-MODULES = ["", ".audio", ".datasets", ".detection", ".errors", ".loader", ".pack", ".program", ".reduce", ".stages"]
+MODULES = [
+    "",
+    ".audio",
+    ".datasets",
+    ".detection",
+    ".errors",
+    ".loader",
+    ".pack",
+    ".recipes",
+    ".program",
+    ".reduce",
+    ".stages",
+]
 #: They need DALI, so `__all__` leaves them out.
 LAZY = {"stoker.audio": ["DaliPipeline", "DaliTritonPipeline", "serialize_dali_triton_pipeline"]}
 

@@ -12,7 +12,20 @@ from stoker.errors import StokerError, StokerWarning
 from stoker.sources import read_image, scan
 
 if TYPE_CHECKING:
-    from stoker import audio, datasets, detection, imgaug, loader, pack, program, reduce, reference, sources, stages
+    from stoker import (
+        audio,
+        datasets,
+        detection,
+        imgaug,
+        loader,
+        pack,
+        program,
+        recipes,
+        reduce,
+        reference,
+        sources,
+        stages,
+    )
     from stoker.loader import ClassificationLoader, DetectionLoader, SpeechLoader
 
 __version__ = _native.VERSION
@@ -33,6 +46,7 @@ __all__ = [
     "pack",
     "program",
     "read_image",
+    "recipes",
     "reduce",
     "reference",
     "scan",

@@ -133,7 +133,11 @@ def _as_tensors(batch: Mapping[str, object]) -> TensorBatch:
 
 
 def _tensor(array: object) -> torch.Tensor:
-    return torch.from_numpy(array) if isinstance(array, np.ndarray) else torch.utils.dlpack.from_dlpack(array)
+    """What is no array of another library stays as it is: a recipe's tensors, and its names of files."""
+    if isinstance(array, np.ndarray):
+        return torch.from_numpy(array)
+    is_foreign = hasattr(array, "__dlpack__") and not isinstance(array, torch.Tensor)
+    return torch.utils.dlpack.from_dlpack(array) if is_foreign else cast(torch.Tensor, array)
 
 
 class _Batches(Dataset[object]):

@@ -1,12 +1,11 @@
 """The base of every loader: which settings can be assigned to, pickles, and the way to torch."""
 
 import dataclasses
-import importlib.util
 import json
 from typing import TYPE_CHECKING, ClassVar, TypedDict, cast
 
 from stoker._support import moved, pickles
-from stoker.errors import MissingExtraError
+from stoker._support.extras import require
 from stoker.loader import old_pickles
 from stoker.loader.epoch import Batch
 from stoker.loader.runner import ASSIGNABLE, EpochRunner, Given, Seeding, State
@@ -52,8 +51,7 @@ class Loader(EpochRunner[Batch]):
         Args:
             collate_fn: Gets each batch, and gives what the model takes.
         """
-        if importlib.util.find_spec("torch") is None:
-            raise MissingExtraError("to_torch needs torch, which is not installed")
+        require("torch", "to_torch")
         from stoker.loader._torch_loader import to_torch
 
         return to_torch(self, collate_fn)

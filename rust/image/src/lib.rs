@@ -15,4 +15,4 @@ pub mod raster;
 pub use buffer::border::Border;
 pub use buffer::dtype::Dtype;
 pub use buffer::pixels::{Image, Shape, View};
-pub use geometry::matrix::Matrix;
+pub use geometry::matrix::{Matrix, Projective};

@@ -13,7 +13,7 @@ pub struct Batch {
 pub type Columns = Vec<(&'static str, Column)>;
 
 pub enum Column {
-    /// One array, whose first axis runs over the samples.
+    /// One array, whose first axis runs over the samples, or over all their instances.
     Dense(Array),
     /// An array for each sample.
     Ragged(Vec<Array>),
@@ -44,7 +44,7 @@ macro_rules! numbers {
     };
 }
 
-numbers!(bool => "bool", i64 => "int64", u32 => "uint32", u64 => "uint64", f32 => "float32", f64 => "float64");
+numbers!(bool => "bool", u8 => "uint8", i32 => "int32", i64 => "int64", u32 => "uint32", u64 => "uint64", f32 => "float32", f64 => "float64");
 
 impl<T: Row, const LEN: usize> Row for [T; LEN]
 where
@@ -62,6 +62,11 @@ impl Array {
         let mut data = Buffer::new(size_of_val(rows))?;
         data.copy_from_slice(bytemuck::cast_slice(rows));
         Ok(Self { dtype: T::DTYPE, shape: [vec![rows.len()], T::shape()].concat(), data })
+    }
+
+    /// The same values in C order. `shape` must hold as many.
+    pub fn reshaped(self, shape: impl Into<Vec<usize>>) -> Self {
+        Self { shape: shape.into(), ..self }
     }
 }
 

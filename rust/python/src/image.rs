@@ -1,12 +1,16 @@
 use std::path::PathBuf;
 
-use numpy::PyArray3;
+use numpy::{PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray3};
 use pyo3::prelude::*;
 use stoker_augment::Variate;
-use stoker_image::{Image, codec};
+use stoker_image::buffer::planar::{Planar, PlanarMut};
+use stoker_image::colour::hsv;
+use stoker_image::geometry::polygon::Point;
+use stoker_image::raster::regions::Region;
+use stoker_image::{Image, Projective, Shape, codec};
 
 use crate::arrays;
-use crate::call::detached;
+use crate::call::{detached, exception};
 use crate::pixels::Held;
 
 type AtLeast = Option<(usize, usize)>;
@@ -38,7 +42,68 @@ fn resize<'py>(
     held.like(image.py(), resized?)
 }
 
+/// A copy of the planar `target`, with the RGB image `source` pasted in.
+#[pyfunction]
+fn paste<'py>(
+    source: &Bound<'py, PyAny>,
+    to_source: [[f64; 3]; 3],
+    shown: [f64; 4],
+    target: PyReadonlyArray3<'py, u8>,
+) -> PyResult<Bound<'py, PyArray3<u8>>> {
+    let held = Held::image(source)?;
+    changed(target, |target| {
+        stoker_image::geometry::paste::paste(
+            &Planar::of(held.view(0)?)?,
+            Projective(to_source),
+            shown,
+            target,
+        )
+    })
+}
+
+#[pyfunction]
+fn scale_hsv<'py>(
+    planes: PyReadonlyArray3<'py, u8>,
+    hue: i32,
+    gains: [f64; 2],
+    background: u8,
+) -> PyResult<Bound<'py, PyArray3<u8>>> {
+    changed(planes, |planes| hsv::scale(planes, hue, gains, background))
+}
+
+fn changed<'py>(
+    planes: PyReadonlyArray3<'py, u8>,
+    change: impl FnOnce(&mut PlanarMut<'_>) -> stoker_runtime::Result<()>,
+) -> PyResult<Bound<'py, PyArray3<u8>>> {
+    let (mut data, (channels, height, width)) = (planes.to_vec()?, planes.as_array().dim());
+    change(&mut PlanarMut { shape: Shape { height, width, channels }, data: &mut data })
+        .map_err(exception)?;
+    PyArray1::from_vec(planes.py(), data).reshape([channels, height, width])
+}
+
+#[pyfunction]
+fn fill_rings(
+    py: Python<'_>,
+    rings: Vec<Vec<Point>>,
+    has_holes: bool,
+    height: usize,
+    width: usize,
+) -> PyResult<Bound<'_, PyArray2<bool>>> {
+    let mut mask = vec![false; height * width];
+    Region { rings, has_holes }.fill(height, width, 1.0, &[[0.0; 2]]).paint(&mut mask, width, true);
+    PyArray1::from_vec(py, mask).reshape([height, width])
+}
+
+#[pyfunction]
+fn trace_runs(height: usize, width: usize, runs: Vec<u32>) -> PyResult<Vec<Vec<Point>>> {
+    Region::of_runs(height, width, &runs).map(|region| region.rings).map_err(exception)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(paste, module)?)?;
+    module.add_function(wrap_pyfunction!(scale_hsv, module)?)?;
+    module.add_function(wrap_pyfunction!(fill_rings, module)?)?;
+    module.add_function(wrap_pyfunction!(trace_runs, module)?)?;
     module.add_function(wrap_pyfunction!(resize, module)?)?;
     module.add_function(wrap_pyfunction!(decode_file, module)?)?;
     module.add_function(wrap_pyfunction!(decode_bytes, module)?)

@@ -17,6 +17,7 @@ mod runtime;
 mod speech;
 mod table;
 mod values;
+mod yolo;
 
 use pyo3::prelude::*;
 
@@ -29,6 +30,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     augment::register(module)?;
     loader::register(module)?;
     image_tasks::register(module)?;
+    yolo::register(module)?;
     audio::register(module)?;
     speech::register(module)?;
     table::register(module)?;

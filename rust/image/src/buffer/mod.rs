@@ -4,6 +4,7 @@ pub(crate) mod band;
 pub(crate) mod border;
 pub(crate) mod dtype;
 pub(crate) mod pixels;
+pub mod planar;
 pub mod planes;
 pub mod real;
 pub(crate) mod streaming;

@@ -59,6 +59,51 @@ impl Matrix {
     }
 }
 
+/// A map that keeps lines straight. A point `(x, y, 1)` is multiplied by the rows, and divided by the third result.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Projective(pub [[f64; 3]; 3]);
+
+impl From<Matrix> for Projective {
+    fn from(Matrix([first, second]): Matrix) -> Self {
+        Self([first, second, [0.0, 0.0, 1.0]])
+    }
+}
+
+impl Projective {
+    /// This map, followed by `next`.
+    pub fn then(self, next: impl Into<Self>) -> Self {
+        let product =
+            |row: [f64; 3]| [0, 1, 2].map(|column| (0..3).map(|k| row[k] * self.0[k][column]).sum());
+        Self(next.into().0.map(product))
+    }
+
+    /// Negative for a map that mirrors.
+    pub fn determinant(self) -> f64 {
+        (0..3).map(|column| self.0[0][column] * self.cofactor(0, column)).sum()
+    }
+
+    fn cofactor(self, row: usize, column: usize) -> f64 {
+        let at = |down: usize, across: usize| self.0[(row + down) % 3][(column + across) % 3];
+        at(1, 1) * at(2, 2) - at(1, 2) * at(2, 1)
+    }
+
+    /// `None` when the map flattens the plane. The inverse of an affine map has exactly 0, 0, 1 as its last row.
+    pub fn inverse(self) -> Option<Self> {
+        if let [first, second, [0.0, 0.0, 1.0]] = self.0 {
+            return Matrix([first, second]).inverse().map(Self::from);
+        }
+        let determinant = self.determinant();
+        let inverse = [0, 1, 2].map(|row| [0, 1, 2].map(|column| self.cofactor(column, row) / determinant));
+        inverse.as_flattened().iter().all(|value| value.is_finite()).then_some(Self(inverse))
+    }
+
+    /// A point beyond the horizon goes far out on its side.
+    pub fn apply(self, [x, y]: [f64; 2]) -> [f64; 2] {
+        let [across, down, depth] = self.0.map(|[a, b, c]| a * x + b * y + c);
+        [across, down].map(|value| value / depth.max(1e-6))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

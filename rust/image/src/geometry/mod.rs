@@ -3,6 +3,8 @@
 pub mod letterbox;
 pub(crate) mod matrix;
 pub mod pad;
+pub mod paste;
+pub mod polygon;
 pub mod pool;
 pub mod rearrange;
 pub mod resize;

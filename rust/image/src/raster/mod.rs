@@ -1,4 +1,5 @@
 //! Kernels that paint regions of an image.
 
 pub mod mask;
+pub mod regions;
 pub mod segments;

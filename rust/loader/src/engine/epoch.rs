@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::process::{Unforked, lock};
-use stoker_runtime::{Buffer, Error, ErrorKind, Pool, Result};
+use stoker_runtime::{Error, ErrorKind, Pool, Result};
 
 use super::bad_samples::give_up;
-use super::prefetch::{Outcome, Prefetcher};
+use super::prefetch::{Finished, Outcome, Prefetcher};
 use super::schedule::Schedule;
 use super::state::Position;
 use super::{Loader, Progress, Settings};
@@ -85,14 +85,14 @@ impl<T: Task> Epoch<T> {
     }
 
     fn take(&mut self, interrupt: Interrupt<'_>) -> Result<Batch> {
-        let (data, outcomes) = loop {
+        let finished = loop {
             // A forked child has none of the threads, so it starts afresh from where it stands.
             match self.prefetcher.as_mut().and_then(Unforked::get_mut) {
                 Some(prefetcher) => break prefetcher.next(interrupt)?,
                 None => self.start_prefetching()?,
             }
         };
-        self.assemble(data, outcomes)
+        self.account_for(finished)
     }
 
     fn start_prefetching(&mut self) -> Result<()> {
@@ -106,17 +106,17 @@ impl<T: Task> Epoch<T> {
     }
 
     /// Failures are counted here, in the batch's order, so that threads cannot change where an epoch ends.
-    fn assemble(&mut self, data: Buffer, outcomes: Vec<Outcome<T::Sample>>) -> Result<Batch> {
+    fn account_for(&mut self, Finished { outcomes, columns }: Finished) -> Result<Batch> {
         let budget = self.settings.budget.resolve(self.schedule.sharding);
         let mut progress = lock(&self.account.loader.progress);
-        let (mut samples, mut places, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
-        for Outcome { slot, failures, loaded, clock } in outcomes {
+        let (mut places, mut warnings) = (Vec::new(), Vec::new());
+        for Outcome { slot, failures, loaded, warning, clock } in outcomes {
             for failure in &failures {
                 if progress.bad.insert(failure.index, failure.error.clone()).is_none() {
                     warnings.push(format!("{} (sample {} is replaced)", failure.error, failure.index));
                 }
             }
-            let (index, sample) = loaded?;
+            let index = loaded?;
             self.bad.extend(failures.iter().map(|failure| failure.index));
             if let Some(latest) = failures.last().filter(|_| self.bad.len() as u64 > budget) {
                 let summary = format!(
@@ -125,13 +125,12 @@ impl<T: Task> Epoch<T> {
                 );
                 return Err(give_up(&summary, &latest.error));
             }
-            warnings.extend(T::warning(&sample).and_then(|text| progress.new_warning(index, text)));
+            warnings.extend(warning.and_then(|text| progress.new_warning(index, &text)));
             progress.stats.add_sample(&clock);
-            samples.push(sample);
             places.push((index as i64, slot.valid && failures.is_empty()));
         }
         drop(progress);
-        let mut columns = self.task.collate(data, samples)?;
+        let mut columns = columns?;
         columns.push(("indices", Column::dense(&places, |&(index, _)| index)?));
         // Padding and stand-ins repeat a sample that is counted elsewhere.
         columns.push(("valid", Column::dense(&places, |&(_, is_valid)| is_valid)?));

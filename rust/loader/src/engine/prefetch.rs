@@ -12,34 +12,40 @@ use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Pool, Result, files};
 
 use crate::engine::bad_samples::{BadSample, give_up, is_fault_of_sample};
 use crate::engine::schedule::{Schedule, Slot};
-use crate::{StageClock, Task};
+use crate::{Columns, Request, StageClock, Step, Task};
 
 /// Giving up after this many failures in a row keeps a wholly bad data set from being read to its end.
 const MAX_STAND_INS: usize = 256;
 
 /// How one place in a batch was filled.
-pub struct Outcome<E> {
+pub struct Outcome {
     pub slot: Slot,
-    /// The slot's own sample first, then the stand-ins that failed too.
+    /// The slot's sample first, then the stand-ins that failed too.
     pub failures: Vec<BadSample>,
     /// The index that was loaded in the end.
-    pub loaded: Result<(u64, E)>,
+    pub loaded: Result<u64>,
+    pub warning: Option<String>,
     pub clock: StageClock,
 }
 
-type Outcomes<E> = Vec<Option<Outcome<E>>>;
-
-/// Shared by a batch's jobs. The last to finish drops it, so the consumer is woken once per batch.
-struct Collector<E> {
-    outcomes: Mutex<Outcomes<E>>,
-    done: mpsc::Sender<Outcomes<E>>,
+pub struct Finished {
+    pub outcomes: Vec<Outcome>,
+    /// An error if one of the outcomes is.
+    pub columns: Result<Columns>,
 }
 
-impl<E> Drop for Collector<E> {
-    fn drop(&mut self) {
-        // Nobody listens once the epoch has been abandoned.
-        let _ = self.done.send(std::mem::take(&mut lock(&self.outcomes)));
-    }
+/// Shared by a batch's jobs. The last to finish collates it, so the consumer is woken once and has no work left.
+struct Collector<T: Task> {
+    step: Step,
+    buffer: Whole,
+    places: Mutex<Vec<Option<Filled<T>>>>,
+    done: mpsc::Sender<Finished>,
+}
+
+type Filled<T> = (Outcome, Option<<T as Task>::Sample>);
+
+fn lost() -> Error {
+    Error::new(ErrorKind::Internal, "internal error, please report it: a batch was lost")
 }
 
 struct Work<T> {
@@ -56,7 +62,7 @@ pub struct Prefetcher<T: Task> {
     depth: usize,
     /// The samples consumed once everything in `queue` has been.
     queued: u64,
-    queue: VecDeque<(Whole, mpsc::Receiver<Outcomes<T::Sample>>)>,
+    queue: VecDeque<mpsc::Receiver<Finished>>,
 }
 
 impl<T: Task> Prefetcher<T> {
@@ -71,36 +77,39 @@ impl<T: Task> Prefetcher<T> {
     }
 
     /// The next batch, of which there must be one.
-    pub fn next(&mut self, interrupt: Interrupt<'_>) -> Result<(Buffer, Vec<Outcome<T::Sample>>)> {
-        let lost = || Error::new(ErrorKind::Internal, "internal error, please report it: a batch was lost");
+    pub fn next(&mut self, interrupt: Interrupt<'_>) -> Result<Finished> {
         self.top_up()?;
-        let outcomes = cancel::receive(&self.queue.front().ok_or_else(lost)?.1, interrupt)?;
-        let buffer = self.queue.pop_front().and_then(|(whole, _)| whole.join());
+        let finished = cancel::receive(self.queue.front().ok_or_else(lost)?, interrupt)?;
+        self.queue.pop_front();
         self.top_up()?;
-        buffer.zip(outcomes.into_iter().collect()).ok_or_else(lost)
+        Ok(finished)
     }
 
     fn top_up(&mut self) -> Result<()> {
-        let sharding = self.work.schedule.sharding;
-        while self.queue.len() < self.depth && sharding.steps_left(self.queued) > 0 {
-            let slots = self.work.schedule.slots(self.queued);
-            let (whole, parts) = self
-                .work
-                .task
-                .buffer(self.work.task.sample_bytes().saturating_mul(slots.len()))?
-                .split(slots.len());
+        let Work { task, schedule, .. } = &*self.work;
+        while self.queue.len() < self.depth && schedule.sharding.steps_left(self.queued) > 0 {
+            let step = Step {
+                schedule: schedule.clone(),
+                consumed: self.queued,
+                slots: schedule.slots(self.queued),
+            };
+            let count = step.slots.len();
+            let (buffer, parts) = task.buffer(task.sample_bytes(&step).saturating_mul(count))?.split(count);
             let (done, receiver) = mpsc::channel();
-            let collector =
-                Arc::new(Collector { outcomes: Mutex::new(slots.iter().map(|_| None).collect()), done });
-            for (place, (slot, part)) in slots.into_iter().zip(parts).enumerate() {
-                let (work, collector) = (self.work.clone(), collector.clone());
+            let places = Mutex::new((0..count).map(|_| None).collect());
+            let collectors = std::iter::repeat_n(Arc::new(Collector { step, buffer, places, done }), count);
+            for (place, (collector, part)) in collectors.zip(parts).enumerate() {
+                let work = self.work.clone();
                 self.pool.spawn(move || {
-                    let outcome = work.fill(slot, part);
-                    lock(&collector.outcomes)[place] = Some(outcome);
+                    let filled = work.fill(&collector.step, place, part);
+                    lock(&collector.places)[place] = Some(filled);
+                    if let Some(collector) = Arc::into_inner(collector) {
+                        work.finish(collector);
+                    }
                 })?;
             }
-            self.queue.push_back((whole, receiver));
-            self.queued = sharding.after_step(self.queued);
+            self.queue.push_back(receiver);
+            self.queued = schedule.sharding.after_step(self.queued);
         }
         Ok(())
     }
@@ -113,14 +122,28 @@ impl<T: Task> Drop for Prefetcher<T> {
 }
 
 impl<T: Task> Work<T> {
-    fn fill(&self, slot: Slot, mut part: Buffer) -> Outcome<T::Sample> {
-        let Schedule { seed, epoch, .. } = self.schedule;
+    fn finish(&self, Collector { step, buffer, places, done }: Collector<T>) {
+        let (mut outcomes, samples): (Vec<_>, Vec<_>) = lock(&places).drain(..).flatten().unzip();
+        let mut clock = StageClock::start(T::STAGES.len());
+        let columns = self.cancel.scope(|| {
+            let (data, samples) = buffer.join().zip(samples.into_iter().collect()).ok_or_else(lost)?;
+            self.task.collate(&step, data, samples)
+        });
+        clock.lap(T::STAGES.len() - 1);
+        outcomes[0].clock.add(&clock);
+        // Nobody listens once the epoch has been abandoned.
+        let _ = done.send(Finished { outcomes, columns });
+    }
+
+    fn fill(&self, step: &Step, place: usize, mut part: Buffer) -> Filled<T> {
+        let (Schedule { seed, epoch, .. }, slot) = (&self.schedule, step.slots[place]);
         let mut clock = StageClock::start(T::STAGES.len());
         let mut failures: Vec<BadSample> = Vec::new();
         let mut stand_ins = self.schedule.stand_ins(slot.index).take(MAX_STAND_INS);
         let mut index = slot.index;
         let loaded = loop {
-            let mut load = || self.task.load(seed, epoch, index, &mut part, &mut clock);
+            let request = Request { seed: *seed, epoch: *epoch, index, position: slot.position, step };
+            let mut load = || self.task.load(request, &mut part, &mut clock);
             let is_patient = !self.storage_is_down.load(Ordering::Relaxed);
             match self.cancel.scope(|| if is_patient { files::retrying(load) } else { load() }) {
                 Err(error) if error.is_transient() => {
@@ -139,9 +162,14 @@ impl<T: Task> Work<T> {
                         }
                     }
                 }
-                result => break result.map(|sample| (self.task.public_index(index), sample)),
+                result => break result,
             }
         };
-        Outcome { slot, failures, loaded, clock }
+        let warning = loaded.as_ref().ok().and_then(T::warning).map(str::to_owned);
+        let (loaded, sample) = match loaded {
+            Ok(sample) => (Ok(self.task.public_index(index)), Some(sample)),
+            Err(error) => (Err(error), None),
+        };
+        (Outcome { slot, failures, loaded, warning, clock }, sample)
     }
 }

@@ -80,8 +80,18 @@ impl Sharding {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Slot {
     pub index: u64,
+    /// The sample's place in the order of the epoch.
+    pub position: u64,
     /// False for padding.
     pub valid: bool,
+}
+
+/// One rank's part of one step.
+pub struct Step {
+    pub schedule: Schedule,
+    /// The samples that all ranks have consumed before this step. It tells steps apart, and is the same on every rank.
+    pub consumed: u64,
+    pub slots: Vec<Slot>,
 }
 
 #[derive(Debug, Clone)]
@@ -119,15 +129,19 @@ impl Schedule {
         Self { sharding, seed, epoch, order }
     }
 
+    /// The sample at this place in the order of the epoch.
+    pub fn index_at(&self, position: u64) -> u64 {
+        match &self.order {
+            Order::AsListed => position,
+            Order::Shuffled(order) => order.at(position),
+            Order::Bucketed(order) => order[position as usize],
+        }
+    }
+
     /// This rank's part of the step that follows `consumed` samples. It is never empty, so that every rank
     /// takes the step.
     pub fn slots(&self, consumed: u64) -> Vec<Slot> {
         let Sharding { samples, rank, world_size, dealing, .. } = self.sharding;
-        let index = |position| match &self.order {
-            Order::AsListed => position,
-            Order::Shuffled(order) => order.at(position),
-            Order::Bucketed(order) => order[position as usize],
-        };
         let end = self.sharding.after_step(consumed);
         let largest = (end - consumed).div_ceil(world_size);
         let (first, step, count) = match dealing {
@@ -139,7 +153,11 @@ impl Schedule {
         };
         (0..count)
             .map(|number| consumed + first + number * step)
-            .map(|position| Slot { index: index(position % samples), valid: position < end })
+            .map(|place| Slot {
+                index: self.index_at(place % samples),
+                position: place % samples,
+                valid: place < end,
+            })
             .collect()
     }
 

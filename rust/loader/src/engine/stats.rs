@@ -18,6 +18,10 @@ impl StageClock {
         Self { last: Instant::now(), spent: vec![Duration::ZERO; stages] }
     }
 
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.spent.iter_mut().zip(&other.spent).for_each(|(total, spent)| *total += *spent);
+    }
+
     /// Charges the time since the last lap to `stage`.
     pub fn lap(&mut self, stage: usize) {
         let now = Instant::now();

@@ -11,7 +11,7 @@ use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::{Buffer, Error, Result};
 
 use crate::tasks::images::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, checked, images};
-use crate::{Column, Columns, StageClock, Task};
+use crate::{Column, Columns, Request, StageClock, Step, Task};
 
 pub struct Classification {
     pub table: Arc<ClassTable>,
@@ -28,7 +28,7 @@ impl Task for Classification {
 
     const STAGES: &'static [&'static str] = STAGES;
 
-    fn sample_bytes(&self) -> usize {
+    fn sample_bytes(&self, _: &Step) -> usize {
         self.canvas.bytes()
     }
 
@@ -38,9 +38,7 @@ impl Task for Classification {
 
     fn load(
         &self,
-        seed: u64,
-        epoch: u64,
-        index: u64,
+        Request { seed, epoch, index, .. }: Request<'_>,
         output: &mut [u8],
         clock: &mut StageClock,
     ) -> Result<Self::Sample> {
@@ -78,7 +76,7 @@ impl Task for Classification {
         ))
     }
 
-    fn collate(&self, data: Buffer, samples: Vec<Self::Sample>) -> Result<Columns> {
+    fn collate(&self, _: &Step, data: Buffer, samples: Vec<Self::Sample>) -> Result<Columns> {
         Ok(vec![
             images(&self.canvas, data, samples.len()),
             ("labels", Column::dense(&samples, |&(label, _)| label)?),

@@ -12,7 +12,7 @@ use stoker_runtime::{Buffer, Result};
 
 use crate::tasks::images::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, checked, images};
 use crate::tasks::mixing::Mixer;
-use crate::{Column, Columns, StageClock, Task};
+use crate::{Column, Columns, Request, StageClock, Step, Task};
 
 pub struct Detection {
     pub table: Arc<DetectionTable>,
@@ -73,7 +73,7 @@ impl Task for Detection {
 
     const STAGES: &'static [&'static str] = STAGES;
 
-    fn sample_bytes(&self) -> usize {
+    fn sample_bytes(&self, _: &Step) -> usize {
         self.canvas.bytes()
     }
 
@@ -83,9 +83,7 @@ impl Task for Detection {
 
     fn load(
         &self,
-        seed: u64,
-        epoch: u64,
-        index: u64,
+        Request { seed, epoch, index, .. }: Request<'_>,
         output: &mut [u8],
         clock: &mut StageClock,
     ) -> Result<Targets> {
@@ -115,7 +113,7 @@ impl Task for Detection {
         Ok(targets)
     }
 
-    fn collate(&self, data: Buffer, targets: Vec<Targets>) -> Result<Columns> {
+    fn collate(&self, _: &Step, data: Buffer, targets: Vec<Targets>) -> Result<Columns> {
         let matrix = |targets: &Targets| targets.transform.map_or([[f64::NAN; 3]; 2], |matrix| matrix.0);
         Ok(vec![
             images(&self.canvas, data, targets.len()),

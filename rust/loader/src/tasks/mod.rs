@@ -3,12 +3,26 @@
 pub mod classification;
 pub mod detection;
 pub mod images;
+pub mod instances;
 mod mixing;
 pub mod speech;
+pub mod yolo;
 
 use stoker_runtime::{Buffer, Result};
 
-use crate::{Columns, StageClock};
+use crate::{Columns, StageClock, Step};
+
+/// The sample that a task is to load.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub seed: u64,
+    pub epoch: u64,
+    /// That of the sample at `position`, or of a stand-in for it.
+    pub index: u64,
+    /// The place in the order of the epoch.
+    pub position: u64,
+    pub step: &'a Step,
+}
 
 pub trait Task: Send + Sync + 'static {
     /// What a sample has besides its bytes in the batch's buffer.
@@ -17,26 +31,20 @@ pub trait Task: Send + Sync + 'static {
     /// The names of the stages that [`Task::load`] reports, in order.
     const STAGES: &'static [&'static str];
 
-    fn sample_bytes(&self) -> usize;
+    /// It is 0 if the size is known only once the samples are loaded; `collate` then makes the buffer.
+    fn sample_bytes(&self, step: &Step) -> usize;
 
     /// The memory for a batch. It is called on the consumer's thread.
     fn buffer(&self, len: usize) -> Result<Buffer> {
         Buffer::new(len)
     }
 
-    /// Writes all of `output`. The result depends on `seed`, `epoch` and `index` alone, and an error
-    /// names the sample's file.
-    fn load(
-        &self,
-        seed: u64,
-        epoch: u64,
-        index: u64,
-        output: &mut [u8],
-        clock: &mut StageClock,
-    ) -> Result<Self::Sample>;
+    /// Writes all of `output`. The result depends on the request alone, and an error names the sample's file.
+    fn load(&self, request: Request<'_>, output: &mut [u8], clock: &mut StageClock) -> Result<Self::Sample>;
 
     /// Makes the batch's columns from its buffer and its samples. The engine adds `indices` and `valid`.
-    fn collate(&self, data: Buffer, samples: Vec<Self::Sample>) -> Result<Columns>;
+    /// It runs on the pool, and may spread its work over that.
+    fn collate(&self, step: &Step, data: Buffer, samples: Vec<Self::Sample>) -> Result<Columns>;
 
     /// What the user should be told about a sample that was loaded. It names the sample's file.
     fn warning(_: &Self::Sample) -> Option<&str> {

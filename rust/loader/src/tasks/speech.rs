@@ -9,7 +9,7 @@ use stoker_audio::{Augmentation, Draw, Features, LogMel, Padding, Samples};
 use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Result, files};
 
-use crate::{Array, Column, Columns, StageClock, Task};
+use crate::{Array, Column, Columns, Request, StageClock, Step, Task};
 
 const DECODE: usize = 0;
 const FEATURES: usize = 1;
@@ -109,15 +109,13 @@ impl Task for Speech {
     const STAGES: &'static [&'static str] = &["decode", "features"];
 
     /// A batch's size is known only when its longest clip is.
-    fn sample_bytes(&self) -> usize {
+    fn sample_bytes(&self, _: &Step) -> usize {
         0
     }
 
     fn load(
         &self,
-        seed: u64,
-        epoch: u64,
-        index: u64,
+        Request { seed, epoch, index, .. }: Request<'_>,
         _: &mut [u8],
         clock: &mut StageClock,
     ) -> Result<Self::Sample> {
@@ -141,7 +139,7 @@ impl Task for Speech {
         Ok((clip.label, loaded.map_err(|error| error.in_file(&path))?))
     }
 
-    fn collate(&self, _: Buffer, clips: Vec<Self::Sample>) -> Result<Columns> {
+    fn collate(&self, _: &Step, _: Buffer, clips: Vec<Self::Sample>) -> Result<Columns> {
         let labels = ("labels", Column::dense(&clips, |(label, _)| *label)?);
         let (mut features, mut samples, mut draws) = (Vec::new(), Vec::new(), Vec::new());
         for (_, loaded) in clips {

@@ -1,0 +1,11 @@
+"""Packages that only some calls need."""
+
+import importlib.util
+
+from stoker.errors import MissingExtraError
+
+
+def require(package: str, purpose: str, remedy: str = "") -> None:
+    """Raises unless `package` is installed. It does not import it."""
+    if importlib.util.find_spec(package) is None:
+        raise MissingExtraError(f"{purpose} needs {package}, which is not installed{remedy}")

@@ -1,0 +1,253 @@
+"""YOLO's recipe, for detection, segmentation, pose and oriented boxes."""
+
+import importlib
+import json
+import warnings
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict, Unpack, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stoker import _native
+from stoker._support import memory
+from stoker._support.checks import StrPath, real_number, whole_number
+from stoker._support.extras import require
+from stoker.errors import ArgumentError, DataWarning
+from stoker.loader.engine import Loader
+from stoker.loader.epoch import Columns, LastStage, StartedEpoch
+from stoker.recipes import yolo_hyperparameters
+from stoker.recipes.splits import open_split
+from stoker.recipes.yolo_hyperparameters import DEFAULTS, MIXES, Hyperparameters
+from stoker.sources import Annotations
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Task = Literal["detect", "segment", "pose", "obb"]
+#: What each task needs besides boxes.
+TARGETS: dict[str, tuple[str, ...]] = {"detect": (), "segment": ("masks",), "pose": ("keypoints",), "obb": ("corners",)}
+
+
+class YoloBatch(TypedDict):
+    """N is the number of images, and M that of the instances in all of them."""
+
+    #: N x 3 x height x width, uint8 RGB.
+    img: "Tensor"
+    #: M x 1.
+    cls: "Tensor"
+    #: M x 4: the centre and the size, from 0 to 1. An oriented box has its angle too, in radians.
+    bboxes: "Tensor"
+    #: For each instance, the number of its image.
+    batch_idx: "Tensor"
+    #: With `overlap_mask`, a map for each image, in which its instances count from 1. Otherwise one for each instance.
+    masks: NotRequired["Tensor"]
+    #: For each image, the class of each pixel that an instance covers.
+    sem_masks: NotRequired["Tensor"]
+    #: M x K x 3: x and y from 0 to 1, and the visibility.
+    keypoints: NotRequired["Tensor"]
+    im_file: tuple[str, ...]
+    ori_shape: tuple[tuple[int, int], ...]
+    resized_shape: tuple[tuple[int, int], ...]
+    #: For each image, the factors of its height and width, and then the padding on its left and above it.
+    ratio_pad: tuple[tuple[tuple[float, float], tuple[int, int]], ...]
+    indices: "Tensor"
+    valid: "Tensor"
+
+
+class YoloLoader(Loader[YoloBatch]):
+    """Gives the batches that Ultralytics' own loader would. `stoker.recipes.yolo` is another name for it.
+
+    Args:
+        data: A `data.yaml` or any other detection data set, or its scan. Of several splits, `mode` picks one.
+        mode: "train" shuffles and augments. "val" does neither.
+        imgsz: The long side of each image, and in training both sides of the output.
+        cache: With "ram" or True, decoded images are kept, in up to a third of the memory. It changes no batch.
+        rect: Whether images of like aspect go together, in batches that are no larger than they need. By default they
+            do in validation. In training it rules out shuffling, mosaic, mixup and cutmix.
+        stride: With `rect`, the sides of a batch are multiples of it.
+        classes, single_cls: The labels to keep, and whether all become 0.
+        fraction: The share of the images to use, or their number, from the first on.
+        tensors: Whether a batch holds torch's tensors. Otherwise it holds NumPy's arrays, and torch is not needed.
+        hyperparameters: They can be assigned to, which takes effect with the next epoch.
+        The others: As for `DetectionLoader`.
+    """
+
+    _FIXED = (
+        *Loader._FIXED,
+        *("annotations", "task", "mode", "imgsz", "cache", "rect", "stride", "classes", "single_cls", "fraction"),
+        "tensors",
+    )
+    _ASSIGNABLE = tuple(DEFAULTS)
+
+    annotations: Annotations
+    task: Task
+    mode: Literal["train", "val"]
+    imgsz: int
+    cache: bool
+    rect: bool
+    stride: int
+    classes: list[int] | None
+    single_cls: bool
+    fraction: float
+    tensors: bool
+    overlap_mask: bool
+
+    def __init__(
+        self,
+        data: StrPath | Annotations,
+        *,
+        task: Task = "detect",
+        mode: Literal["train", "val"] = "train",
+        imgsz: int = 640,
+        batch_size: int = 16,
+        seed: int | None = None,
+        cache: bool | Literal["ram"] | None = False,
+        rect: bool | None = None,
+        stride: int = 32,
+        classes: Iterable[int] | int | None = None,
+        single_cls: bool = False,
+        fraction: float = 1.0,
+        tensors: bool = True,
+        shuffle: bool | None = None,
+        threads: int | None = None,
+        drop_last: bool = False,
+        rank: int | None = None,
+        world_size: int | None = None,
+        prefetch: int | None = None,
+        max_bad_samples: int | None = None,
+        **hyperparameters: Unpack[Hyperparameters],
+    ) -> None:
+        _check_task(task)
+        if mode not in ("train", "val"):
+            raise ArgumentError(f"mode must be train or val, not {mode!r}")
+        if cache not in (False, None, True, "ram"):
+            raise ArgumentError(f"cache must be False or 'ram', not {cache!r}")
+        is_rect = mode == "val" if rect is None else bool(rect)
+        if is_rect and shuffle:
+            raise ArgumentError(
+                "rectangular batches take the images in the order of their aspect; pass rect=False to shuffle"
+            )
+        super().__init__(
+            batch_size=batch_size,
+            train=mode == "train",
+            shuffle=False if is_rect else shuffle,
+            seed=seed,
+            threads=threads,
+            drop_last=drop_last,
+            rank=rank,
+            world_size=world_size,
+            prefetch=prefetch,
+            max_bad_samples=max_bad_samples,
+        )
+        yolo_hyperparameters.refuse_unknown(hyperparameters)
+        self._keep(**DEFAULTS | hyperparameters)
+        is_count = isinstance(fraction, int) and fraction > 1
+        self._keep(
+            task=task,
+            mode=mode,
+            imgsz=whole_number(imgsz, "imgsz", 1),
+            cache=bool(cache),
+            rect=is_rect,
+            stride=whole_number(stride, "stride", 1, 4096),
+            classes=None if classes is None else _labels(classes),
+            single_cls=bool(single_cls),
+            fraction=fraction if is_count else real_number(fraction, "fraction", 1e-12, 1),
+            tensors=bool(tensors),
+        )
+        yolo_hyperparameters.checked(self._hyperparameters(), self.imgsz)
+        if self.tensors:
+            require("torch", "a batch of tensors", "; pass tensors=False for NumPy's arrays")
+        self._keep(annotations=open_for_task(data, task, mode, self.threads))
+        if (
+            self.train
+            and self._has_unknown_sides()
+            and any(self._hyperparameters()[flip] for flip in ("fliplr", "flipud"))
+        ):
+            message = "the keypoints' sides cannot be told, so no image is mirrored; give the data set a flip_idx"
+            warnings.warn(message, DataWarning, stacklevel=2)
+        self._set_up()
+
+    @cached_property
+    def data(self) -> Annotations:
+        """The scan that the loader reads."""
+        return self.annotations
+
+    def close_mosaic(self) -> None:
+        """From the next epoch on, each sample shows one image. YOLO trains its last ten epochs so."""
+        self._keep(**dict.fromkeys(MIXES, 0.0))
+
+    def _hyperparameters(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in DEFAULTS}
+
+    def _has_unknown_sides(self) -> bool:
+        return self.task == "pose" and self.annotations.flip_idx is None
+
+    def _build(self) -> _native.Engine:
+        total = len(self.annotations)
+        count = min(int(self.fraction) if self.fraction > 1 else max(round(total * self.fraction), 1), total)
+        cache_bytes = memory.share() // 3 if self.cache else 0
+        self._task = _native.YoloTask(self.annotations._table, count, self.rect, cache_bytes, self.threads)
+        return self._task.engine(self)
+
+    def _start(self) -> StartedEpoch:
+        settings = yolo_hyperparameters.checked(self._hyperparameters(), self.imgsz)
+        settings |= {
+            name: getattr(self, name) for name in ("task", "train", "imgsz", "stride", "classes", "single_cls")
+        }
+        if self.rect:
+            settings |= {"mosaic": 0, "mixup": 0, "cutmix": 0}
+        if self._has_unknown_sides():
+            settings |= {"fliplr": 0, "flipud": 0}
+        return StartedEpoch(self._task.start(self._engine, json.dumps(settings)), LastStage("labels", self._finish))
+
+    def _finish(self, columns: Columns) -> Columns:
+        """Adds what Ultralytics holds as Python's own values."""
+        arrays = cast(dict[str, NDArray[np.generic]], dict(columns))
+        sizes, framings = arrays.pop("ori_shape").tolist(), arrays.pop("ratio_pad").tolist()
+        described = {
+            "im_file": tuple(map(self.annotations._scanned.path, arrays["indices"].tolist())),
+            "ori_shape": tuple(map(tuple, sizes)),
+            "resized_shape": (arrays["img"].shape[2:],) * len(sizes),
+            "ratio_pad": tuple(
+                ((loaded[0] / size[0], loaded[1] / size[1]), tuple(padding))
+                for size, (loaded, padding) in zip(sizes, framings, strict=True)
+            ),
+        }
+        if self.tensors:
+            from_numpy = importlib.import_module("torch").from_numpy
+            arrays = {key: from_numpy(array) for key, array in arrays.items()}
+        return cast(Columns, {**arrays, **described})
+
+
+yolo = YoloLoader
+
+
+def open_for_task(data: StrPath | Annotations, task: Task, mode: str, threads: int | None) -> Annotations:
+    annotations = open_split(data, mode, TARGETS[task], threads)
+    has_polygons = annotations.format == "yolo" and "polygons" in annotations._scanned.texts("unread_targets")
+    if task == "detect" and has_polygons and annotations is not data:
+        # Where the rows of a detection data set hold polygons, Ultralytics moves those and boxes them afterwards.
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            return open_split(data, mode, ["polygons"], threads)
+    return annotations
+
+
+def ultralytics_trainer(task: Task = "detect") -> type:
+    """A class for Ultralytics' `model.train(trainer=...)`, which then trains and validates from stoker."""
+    _check_task(task)
+    require("ultralytics", "ultralytics_trainer")
+    trainers: dict[str, type] = importlib.import_module("stoker.recipes.ultralytics").TRAINERS
+    return trainers[task]
+
+
+def _labels(classes: Iterable[int] | int) -> list[int]:
+    return [
+        whole_number(label, "each of classes") for label in (classes if isinstance(classes, Iterable) else [classes])
+    ]
+
+
+def _check_task(task: str) -> None:
+    if task not in tuple(TARGETS):
+        raise ArgumentError(f"task must be detect, segment, pose or obb, not {task!r}")
