@@ -20,6 +20,11 @@ def _jpeg() -> bytes:
     return buffer.getvalue()
 
 
+def choices(annotations: Annotations) -> list[str]:
+    """The notes that are warned of. The others only tell of targets."""
+    return [note for note in annotations.notes if not note.startswith(("the files also hold", "the keypoints' sides"))]
+
+
 class Dataset:
     """A folder to write files into and to scan."""
 
@@ -43,7 +48,7 @@ class Dataset:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             result = scan(self.root / path, **options)
-        assert [warning.category for warning in caught] == [DataWarning] * bool(result.problems or result.notes)
+        assert [warning.category for warning in caught] == [DataWarning] * bool(result.problems or choices(result))
         return result
 
     def rows(self, annotations: Annotations) -> dict[str, list[tuple[Any, ...]]]:
@@ -58,7 +63,7 @@ class Dataset:
 
     def clean_rows(self, path: str = ".", **options: Any) -> dict[str, list[tuple[Any, ...]]]:
         annotations = self.scan(path, **options)
-        assert (annotations.problems, annotations.notes) == ([], [])
+        assert (annotations.problems, choices(annotations)) == ([], [])
         return self.rows(annotations)
 
     @staticmethod

@@ -74,7 +74,7 @@ def test_splits_are_kept_apart(dataset, format):
         write(dataset, format, f"{split}/")
         dataset.images(f"{split}/a.jpg")
     default = dataset.scan()
-    assert (list(dataset.rows(default)), len(default.notes)) == (["train/a.jpg"], 1)
+    assert (list(dataset.rows(default)), default.notes[0][:13]) == (["train/a.jpg"], "of the splits")
     assert list(dataset.clean_rows(split="val")) == ["valid/a.jpg"]
     assert list(dataset.clean_rows(split="all")) == ["train/a.jpg", "valid/a.jpg"]
     with pytest.raises(ArgumentError, match="no split"):

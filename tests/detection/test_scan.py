@@ -134,7 +134,7 @@ def test_paths_with_nothing_to_scan_are_named(dataset):
     with pytest.raises(FileNotFoundError, match="absent: the folder of the images"):
         dataset.scan(image_root=dataset.root / "absent")
     dataset.images("a.jpg")
-    for format in (None, "voc", "coco", "yolo"):
+    for format in ("voc", "coco", "yolo"):
         with pytest.raises(DataError, match="set: nothing to scan"):
             dataset.scan(format=format)
 

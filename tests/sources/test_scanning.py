@@ -104,7 +104,7 @@ def test_the_kind_or_the_format_decides_where_both_fit(tmp_path):
         ("speech", {"classes": ["a"]}, "classes= does not apply to speech"),
         ("classification", {"root": "."}, "root= does not apply to folders"),
         ("classification", {"split": "val"}, 'no split "val"'),
-        ("detection", {"kind": "boxes"}, "kind must be detection, classification or speech"),
+        ("detection", {"kind": "boxes"}, "kind must be detection, classification, segmentation or speech"),
         ("detection", {"kind": "speech", "format": "voc"}, "not one of speech data"),
         ("detection", {"format": "csv"}, "format must be one of voc.*folders"),
     ],

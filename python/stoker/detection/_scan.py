@@ -26,8 +26,8 @@ def scan(
 
     Args:
         path: A folder, one annotation file, a description such as `data.yaml`, or a pack.
-        format: "voc", "coco", "yolo", "labelme", "cvat", "openimages", "kitti", "crowdhuman", "widerface" or
-            "pai". It is detected when absent.
+        format: "voc", "coco", "yolo", "labelme", "cvat", "openimages", "kitti", "dota", "crowdhuman", "widerface",
+            "pai", or "images" for a folder without labels. It is detected when absent.
         classes: The classes to keep, in the order of their labels. Boxes of others are reported.
         image_root: Where the images are, if not in a usual place.
         split: The split to read, or "all". Of several, the training split is read, with a warning.

@@ -6,5 +6,6 @@ from stoker.sources.classified import ClassifiedImages
 from stoker.sources.decoding import read_image
 from stoker.sources.manifest import Manifest
 from stoker.sources.scanning import scan
+from stoker.sources.segmented import SegmentedImages
 
-__all__ = ["Annotations", "ClassifiedImages", "Manifest", "Source", "read_image", "scan"]
+__all__ = ["Annotations", "ClassifiedImages", "Manifest", "SegmentedImages", "Source", "read_image", "scan"]

@@ -16,7 +16,7 @@ from stoker._support.progress import Progress
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError
 from stoker.sources.decoding import read_image
 
-Kind = Literal["detection", "classification", "speech"]
+Kind = Literal["detection", "classification", "segmentation", "speech"]
 Target = Literal["polygons", "masks", "keypoints", "corners"]
 TARGETS: tuple[Target, ...] = ("polygons", "masks", "keypoints", "corners")
 PROBLEMS_SHOWN = 3
@@ -143,7 +143,7 @@ class ImageSource(Source):
         return list(map(self._scanned.path, range(len(self))))
 
     def check_images(self, *, threads: int | None = None) -> list[Problem]:
-        """Decodes every image, and lists broken files, duplicates, and boxes that do not fit their image."""
+        """Decodes every image, and lists broken files, duplicates, and labels that do not fit their image."""
         with Progress("Decoding") as show:
             return [Problem(*fields) for fields in self._scanned.inspect_images(checks.threads(threads), show)]
 

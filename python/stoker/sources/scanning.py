@@ -11,6 +11,7 @@ from stoker.sources.annotations import Annotations
 from stoker.sources.base import ImageSource, Kind, Source, class_names, scan_natively, target_names
 from stoker.sources.classified import ClassifiedImages
 from stoker.sources.manifest import Manifest
+from stoker.sources.segmented import SegmentedImages
 
 SourceT = TypeVar("SourceT", bound=Source)
 
@@ -27,16 +28,16 @@ def scan(
     kpt_shape: Iterable[int] | None = None,
     flip_idx: Iterable[int] | None = None,
     threads: int | None = None,
-) -> Annotations | ClassifiedImages | Manifest:
+) -> Annotations | ClassifiedImages | SegmentedImages | Manifest:
     """Reads the labels of a data set of any kind, for a loader, `stoker.pack.write` or a look at its `problems`.
 
     Args:
-        where: A detection data set in any format, a folder with a folder for each class, a list of speech clips,
-            or a pack of one of these.
+        where: A detection data set in any format, a folder with a folder for each class, images with class
+            maps, a list of speech clips, or a pack of one of these.
         split: The split to read.
         classes: The classes to keep, in the order of their labels.
         root: Where the images are, or where the paths of a list of clips start, if not in a usual place.
-        kind: "detection", "classification" or "speech". It is detected when absent.
+        kind: "detection", "classification", "segmentation" or "speech". It is detected when absent.
         format: One of `stoker.detection.scan`, or "folders", "dali", "jasper" or "nemo". It is detected when absent.
         targets: What to read besides boxes: any of "polygons", "masks", "keypoints" and "corners".
         kpt_shape: For YOLO pose without a `data.yaml`: the count of keypoints, and 2 or 3 numbers for each.
@@ -58,6 +59,8 @@ def scan(
     )
     if scanned.kind() == "speech":
         return Manifest._of_scan(scanned, path)
+    if scanned.kind() == "segmentation":
+        return SegmentedImages(scanned)
     return Annotations(scanned) if scanned.kind() == "detection" else ClassifiedImages(scanned)
 
 

@@ -1,5 +1,5 @@
 //! Reads the labels of a data set into the columns of a [`stoker_source::Source`], and gives typed views of those:
-//! a [`DetectionTable`], a [`ClassTable`] or a [`speech::Manifest`].
+//! a [`DetectionTable`], a [`ClassTable`], a [`SegmentationTable`] or a [`speech::Manifest`].
 //!
 //! A kind of source is one entry of `readers::READERS`, a detection format one of `formats::ALL`, and a target one of
 //! `table::targets::Targets`. A reader finds files and splits through `discover`, and reads them through `text`.
@@ -29,5 +29,7 @@ pub use table::classification::ClassTable;
 pub use table::detection::{DetectionTable, Row, set_shrunk_boxes};
 pub use table::frames;
 pub use table::outlines::Outline;
+pub use table::runs::moved as moved_runs;
+pub use table::segmentation::SegmentationTable;
 pub use table::wanted::TargetSet;
 pub use text::quick_paths;

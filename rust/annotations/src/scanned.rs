@@ -9,12 +9,13 @@ use stoker_source::blobs::Files;
 use stoker_source::columns::Columns;
 
 use crate::speech::Manifest;
-use crate::{ClassTable, DetectionTable, Problem};
+use crate::{ClassTable, DetectionTable, Problem, SegmentationTable};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {
     Detection,
     Classification,
+    Segmentation,
     Speech,
 }
 
@@ -23,16 +24,19 @@ impl Kind {
         match self {
             Self::Detection => "detection",
             Self::Classification => "classification",
+            Self::Segmentation => "segmentation",
             Self::Speech => "speech",
         }
     }
 
     pub fn named(name: &str) -> Result<Self> {
-        let found = [Self::Detection, Self::Classification, Self::Speech]
+        let found = [Self::Detection, Self::Classification, Self::Segmentation, Self::Speech]
             .into_iter()
             .find(|kind| kind.name() == name);
         found.ok_or_else(|| {
-            Error::argument(format!("kind must be detection, classification or speech, not {name:?}"))
+            Error::argument(format!(
+                "kind must be detection, classification, segmentation or speech, not {name:?}"
+            ))
         })
     }
 }
@@ -41,6 +45,7 @@ impl Kind {
 pub enum AnyTable {
     Detection(Arc<DetectionTable>),
     Classification(Arc<ClassTable>),
+    Segmentation(Arc<SegmentationTable>),
     Speech(Arc<Manifest>),
 }
 
@@ -50,6 +55,7 @@ impl AnyTable {
         Some(match kind {
             Kind::Detection => Self::Detection(DetectionTable::new(source)?.into()),
             Kind::Classification => Self::Classification(ClassTable::new(source)?.into()),
+            Kind::Segmentation => Self::Segmentation(SegmentationTable::new(source)?.into()),
             Kind::Speech => Self::Speech(Manifest::new(source)?.into()),
         })
     }
@@ -58,6 +64,7 @@ impl AnyTable {
         match self {
             Self::Detection(_) => Kind::Detection,
             Self::Classification(_) => Kind::Classification,
+            Self::Segmentation(_) => Kind::Segmentation,
             Self::Speech(_) => Kind::Speech,
         }
     }
@@ -66,6 +73,7 @@ impl AnyTable {
         match self {
             Self::Detection(table) => &table.source,
             Self::Classification(table) => &table.source,
+            Self::Segmentation(table) => &table.source,
             Self::Speech(manifest) => &manifest.source,
         }
     }

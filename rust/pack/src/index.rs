@@ -6,13 +6,16 @@ use stoker_runtime::{Error, ErrorKind, Result};
 use stoker_source::blobs::BLOB_RANGES;
 use stoker_source::columns::Columns;
 use stoker_source::strings::Strings;
-use stoker_source::{NAMES, paths};
+use stoker_source::{MAP_NAMES, NAMES, paths};
 
 /// The bytes of [`crate::INDEX_FILE`] for the `columns` of a data set that lies in `root`, and whose blobs now lie
 /// in the shards at `ranges`. `root` is empty if it is not known.
 pub fn index_bytes(mut columns: Columns, root: &Path, ranges: Vec<[u64; 4]>) -> Result<Vec<u8>> {
     if let Some(names) = columns.get(NAMES) {
         columns.insert(NAMES, shared_names(names.iter(), root)?);
+    }
+    if let Some(names) = columns.get(MAP_NAMES) {
+        columns.insert(MAP_NAMES, shared_names(names.iter(), root)?);
     }
     columns.insert(BLOB_RANGES, ranges);
     if !columns.are_consistent() {

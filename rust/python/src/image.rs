@@ -7,7 +7,7 @@ use stoker_image::buffer::planar::{Planar, PlanarMut};
 use stoker_image::colour::hsv;
 use stoker_image::geometry::polygon::Point;
 use stoker_image::raster::regions::Region;
-use stoker_image::{Image, Projective, Shape, codec};
+use stoker_image::{Dtype, Image, Projective, Shape, codec};
 
 use crate::arrays;
 use crate::call::{detached, exception};
@@ -23,6 +23,16 @@ fn decode_file(py: Python<'_>, path: PathBuf, at_least: AtLeast) -> PyResult<Bou
 #[pyfunction]
 fn decode_bytes<'py>(py: Python<'py>, data: &[u8], at_least: AtLeast) -> PyResult<Bound<'py, PyArray3<u8>>> {
     arrays::from_image(py, detached(py, |interrupt| codec::decode(data, at_least, interrupt))?)
+}
+
+/// The labels as height x width, in uint8 or uint16.
+#[pyfunction]
+fn decode_class_map<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+    let map = detached(py, |_| codec::decode_class_map(data))?;
+    let (size, dtype) = (map.shape().size(), if map.dtype() == Dtype::U8 { "uint8" } else { "uint16" });
+    PyArray1::from_slice(py, map.view().data())
+        .call_method1("view", (dtype,))?
+        .call_method1("reshape", (size,))
 }
 
 #[pyfunction]
@@ -105,6 +115,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fill_rings, module)?)?;
     module.add_function(wrap_pyfunction!(trace_runs, module)?)?;
     module.add_function(wrap_pyfunction!(resize, module)?)?;
+    module.add_function(wrap_pyfunction!(decode_class_map, module)?)?;
     module.add_function(wrap_pyfunction!(decode_file, module)?)?;
     module.add_function(wrap_pyfunction!(decode_bytes, module)?)
 }

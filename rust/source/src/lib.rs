@@ -18,6 +18,8 @@ use crate::columns::{ColumnKey, Columns, SAMPLE, TextColumn, Texts};
 
 /// The name of each sample's file. It is the one column that every source has.
 pub const NAMES: ColumnKey<TextColumn> = ColumnKey::new("names", SAMPLE);
+/// The name of each sample's class map, in a source that has a second file for each sample.
+pub const MAP_NAMES: ColumnKey<TextColumn> = ColumnKey::new("map_names", SAMPLE);
 /// The name of each label.
 pub const CLASSES: ColumnKey<TextColumn> = ColumnKey::new("classes", "class");
 /// One number by which a loader's state knows the data, where the other columns do not give that.
@@ -43,6 +45,10 @@ impl Source {
 
     pub fn columns(&self) -> &Columns {
         &self.columns
+    }
+
+    pub fn blobs(&self) -> &dyn Blobs {
+        &*self.blobs
     }
 
     pub fn name(&self, index: usize) -> &Path {

@@ -8,6 +8,7 @@ use stoker_source::columns::Columns;
 use stoker_source::strings::{Interner, Strings};
 use stoker_source::{CLASSES, FINGERPRINT, NAMES};
 
+use crate::formats::drawings::Details;
 use crate::problem::{Checked, Problem};
 use crate::scan::Scan;
 use crate::scanned::{Kind, Scanned};
@@ -131,6 +132,8 @@ pub struct Builder {
     pub problems: Vec<Problem>,
     /// Where no list of classes is known, labels number these until [`Builder::name_classes`].
     found: Interner,
+    /// Where keypoints come with their names, their places number these until [`Builder::name_keypoints`].
+    found_points: Interner,
     pub naming: Naming,
     /// The numbers of the boxes that are ignored, ascending, each with its reason.
     ignored: Vec<(usize, Ignored)>,
@@ -273,6 +276,45 @@ impl Builder {
         }
     }
 
+    /// Gives the last box the targets of a drawn shape.
+    pub fn set_details(&mut self, details: &Details) {
+        if !details.rings.is_empty() {
+            self.set_polygon(details.rings.iter().map(Vec::as_slice));
+        }
+        if let Some((size, runs)) = &details.runs {
+            self.table.targets.set_runs(*size, runs);
+        }
+        if !details.points.is_empty() {
+            let placed =
+                |(name, point): &(String, _)| (self.found_points.intern(name.as_bytes()) as u32, *point);
+            let (places, points): (Vec<_>, Vec<[f32; 3]>) = details.points.iter().map(placed).unzip();
+            self.table.targets.set_keypoints(&points, Some(&places));
+        }
+    }
+
+    /// Adds the names of keypoints that were found to those that were declared, sorted, and numbers as numbers.
+    pub fn name_keypoints(&mut self) {
+        let found = Vec::from_iter((0..self.found_points.len()).map(|number| self.found_points.text(number)));
+        let names = &mut self.table.skeleton.names;
+        let declared = Classes::new(names.clone());
+        let mut others = Vec::from_iter(found.iter().filter(|name| declared.label(name).is_err()).cloned());
+        others.sort_by_cached_key(|name| {
+            let word = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
+            (word.to_owned(), name.len(), name.clone())
+        });
+        names.extend(others);
+        let all = Classes::new(names.clone());
+        let places = Vec::from_iter(found.iter().map(|name| all.label(name).unwrap_or(0) as u32));
+        if !found.is_empty() {
+            self.table
+                .targets
+                .keypoint_places
+                .items
+                .iter_mut()
+                .for_each(|place| *place = places[*place as usize]);
+        }
+    }
+
     pub fn end_image(&mut self, path: &Path, drawn_size: [Option<u32>; 2]) {
         self.table.paths.push(stoker_source::paths::bytes(path));
         self.table.ends.push(self.table.targets.boxes.len() as u64);
@@ -307,6 +349,17 @@ impl Builder {
                 .labels
                 .iter_mut()
                 .for_each(|label| *label = renumbered[*label as usize] as i64);
+        }
+        if !part.found_points.is_empty() {
+            let numbers = 0..part.found_points.len();
+            let places =
+                Vec::from_iter(numbers.map(|number| self.found_points.intern(part.found_points.get(number))));
+            part.table
+                .targets
+                .keypoint_places
+                .items
+                .iter_mut()
+                .for_each(|place| *place = places[*place as usize] as u32);
         }
         let (table, added) = (&mut self.table, part.table);
         let boxes_before = table.targets.boxes.len() as u64;

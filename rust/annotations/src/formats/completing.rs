@@ -11,6 +11,7 @@ use crate::{Problem, Severity, TargetSet};
 
 /// Refuses a data set that lacks a target altogether, and fills in what only some instances lack.
 pub fn complete_targets(scan: &Scan<'_>, format: &str, read: &mut Builder) -> Result<()> {
+    read.name_keypoints();
     let (wanted, table) = (scan.options.targets, &mut read.table);
     table.wanted = wanted;
     let (targets, instances) = (&mut table.targets, table.ends.last().map_or(0, |&end| end as usize));

@@ -34,7 +34,7 @@ pub fn read_pairs(
     let read_pair = |(image, label): &(PathBuf, PathBuf), builder: &mut Builder, scratch: &mut Scratch| {
         let text = text::read(label, &mut scratch.bytes)?;
         let size = match format {
-            LabelFormat::Voc => voc::read_text(&text, label, None, builder)?.size,
+            LabelFormat::Voc => voc::read_text(&text, label, None, None, builder)?.size,
             LabelFormat::Yolo { delimiter } => {
                 yolo::read_fractions(&text.content, delimiter, label, builder, &mut scratch.numbers)?;
                 [None; 2]

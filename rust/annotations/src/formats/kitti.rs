@@ -9,7 +9,7 @@ use stoker_source::paths;
 use super::per_image::{self, Layout};
 use crate::discover::splits;
 use crate::formats::builder::{Builder, checked_box};
-use crate::formats::evidence;
+use crate::formats::{dota, evidence};
 use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
 use crate::text::rows::{fields, rows};
@@ -46,7 +46,7 @@ fn claims(_: &Scan<'_>, sample: &[Entry<'_>]) -> bool {
         if resembles(&head) {
             Some(true)
         } else {
-            (evidence::resembles_yolo(&head) == Some(true)).then_some(false)
+            (evidence::resembles_yolo(&head) == Some(true) || dota::resembles(&head)).then_some(false)
         }
     };
     let is_in_place = || sample.iter().any(|&file| per_image::is_in_place(file));

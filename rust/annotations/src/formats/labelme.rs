@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use stoker_image::codec;
 use stoker_runtime::{Error, Result, cancel};
 use stoker_source::folders::{Entry, Folder};
 use stoker_source::paths;
@@ -10,13 +11,17 @@ use stoker_source::suffixes::IMAGE_EXTENSIONS;
 
 use super::per_image::{self, Layout};
 use crate::formats::builder::{Builder, Scratch, checked_box, extent};
+use crate::formats::drawings::{self, Details, Drawing};
 use crate::formats::evidence;
 use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
+use crate::table::keypoints::{HIDDEN, VISIBLE, checked_point};
+use crate::table::outlines::ring_of;
+use crate::table::runs;
 use crate::text::json::RawValue;
 use crate::text::json::tree::{self, Object};
 use crate::text::lines::LineCounter;
-use crate::{Problem, text};
+use crate::{Problem, TargetSet, text};
 
 static LAYOUT: Layout = Layout {
     extensions: &["json"],
@@ -82,29 +87,39 @@ fn read_file(
         });
     };
 
-    let (mut lines, mut has_non_ascii_name) = (LineCounter::new(&text.content), false);
-    for (index, value) in shapes.into_iter().enumerate() {
+    let size = document.size(["imageWidth", "imageHeight"]);
+    let (mut drawn, mut faults) = (Vec::new(), Vec::new());
+    for (place, &value) in (0..).zip(&shapes) {
         cancel::checkpoint()?;
-        let added = shape(value).and_then(|(class, corners, is_difficult)| {
-            has_non_ascii_name |= !class.is_ascii();
-            let label = builder.label(scan.classes.as_ref(), &class)?;
-            if is_difficult {
-                builder.push_ignored(corners, label);
-            } else {
-                builder.push_box(corners, label, false);
-            }
-            Ok(())
-        });
-        if let Err(cause) = added {
-            builder.problems.push(Problem::error(
-                path,
-                Some(lines.of(value.0)),
-                format!("shapes[{index}]: {cause}"),
-            ));
+        match shape(value, size, builder) {
+            Ok(drawing) => drawn.push(Drawing { place, ..drawing }),
+            Err(cause) => faults.push((place, cause)),
         }
     }
+    let has_non_ascii_name = drawn.iter().any(|drawing| !drawing.class.is_ascii());
+    for (edges, drawing) in
+        drawings::instances(drawn, builder.table.wanted, |place, cause| faults.push((place, cause)))
+    {
+        let added = checked_box(edges).and_then(|edges| {
+            let label = builder.label(scan.classes.as_ref(), &drawing.class)?;
+            if drawing.is_difficult {
+                builder.push_ignored(edges, label);
+            } else {
+                builder.push_box(edges, label, false);
+            }
+            builder.set_details(&drawing.details);
+            Ok(())
+        });
+        faults.extend(added.err().map(|cause| (drawing.place, cause)));
+    }
+    faults.sort();
+    let mut lines = LineCounter::new(&text.content);
+    for (index, cause) in faults {
+        let line = lines.of(shapes[index as usize].0);
+        builder.problems.push(Problem::error(path, Some(line), format!("shapes[{index}]: {cause}")));
+    }
     builder.problems.extend(text.encoding_warning(path).filter(|_| has_non_ascii_name));
-    builder.end_image(&image, document.size(["imageWidth", "imageHeight"]));
+    builder.end_image(&image, size);
     Ok(())
 }
 
@@ -121,31 +136,81 @@ fn stated_image(scan: &Scan<'_>, label: Entry<'_>, usual: &[Arc<Folder>], stated
     images.find(|image| image.is_regular()).map(Entry::path)
 }
 
-/// The class, the box, and whether X-AnyLabeling marks it as difficult.
-fn shape(value: RawValue<'_>) -> Checked<(String, [f32; 4], bool)> {
+/// `size` is the image's width and height.
+fn shape(value: RawValue<'_>, size: [Option<u32>; 2], builder: &mut Builder) -> Checked<Drawing> {
     let shape = tree::object(value)?;
     let class = shape.text("label").ok_or("it has no \"label\"")?;
     let points = shape.points("points")?;
     // The oldest files have only polygons, and do not say so.
     let kind = shape.text("shape_type").map_or("polygon".into(), |kind| kind.to_ascii_lowercase());
-    let corners = match (kind.as_str(), &points[..], points.len() / 2) {
+    // X-AnyLabeling adds this flag.
+    let is_difficult = shape.get("difficult").is_some_and(|flag| text::flag(&flag.text()) == Some(true));
+    let mut details = Details::default();
+    let edges = match (kind.as_str(), &points[..], points.len() / 2) {
         ("circle", &[x, y, rim_x, rim_y], _) => {
             let radius = (rim_x - x).hypot(rim_y - y);
-            [x - radius, y - radius, x + radius, y + radius]
+            if builder.meets(TargetSet::POLYGONS, TargetSet::FROM_POLYGONS) {
+                details.rings.push(ring_of(&drawings::ellipse([x, y, radius, radius], 0.0))?);
+            }
+            Some([x - radius, y - radius, x + radius, y + radius])
         }
         // A mask's corners are its first and last pixel.
         ("mask", _, 2 | 4) => {
             let [x1, y1, x2, y2] = extent(&points);
-            [x1, y1, x2 + 1.0, y2 + 1.0]
+            if builder.meets(TargetSet::MASKS, TargetSet::OUTLINES) {
+                details.runs = Some(runs_in_image(&shape, [x1 as i64, y1 as i64], size)?);
+            }
+            Some([x1, y1, x2 + 1.0, y2 + 1.0])
         }
-        ("rectangle", _, 2 | 4) | ("rotation" | "oriented_rectangle", _, 4) | ("polygon", _, 2..) => {
-            extent(&points)
+        ("rectangle", _, 2 | 4) => Some(extent(&points)),
+        ("rotation" | "oriented_rectangle", _, 4) | ("polygon", _, 2..) => {
+            let held = if kind == "polygon" { TargetSet::POLYGONS } else { TargetSet::CORNERS };
+            if builder.meets(held, TargetSet::FROM_POLYGONS) {
+                details.rings.push(ring_of(&points)?);
+            }
+            Some(extent(&points))
+        }
+        ("point", &[x, y], _) if builder.meets(TargetSet::KEYPOINTS, TargetSet::KEYPOINTS) => {
+            let visibility = if is_difficult { HIDDEN } else { VISIBLE };
+            details.points.push((class.clone(), checked_point([x, y, visibility.into()])?));
+            None
         }
         ("circle" | "rectangle" | "mask" | "rotation" | "oriented_rectangle" | "polygon", _, count) => {
             return Err(format!("the {kind} {} cannot have {count} point(s)", quoted(class)));
         }
         _ => return Err(format!("{} is a {}, which encloses no area", quoted(class), quoted(kind))),
     };
-    let is_difficult = shape.get("difficult").is_some_and(|flag| text::flag(&flag.text()) == Some(true));
-    Ok((class, checked_box(corners)?, is_difficult))
+    edges.map(checked_box).transpose()?;
+    Ok(Drawing { class, group: shape.text("group_id"), edges, is_difficult, details, ..Drawing::default() })
+}
+
+/// The height and the width of the image, and the runs over all of it of a mask, which is a PNG of its box.
+fn runs_in_image(
+    shape: &Object<'_>,
+    origin: [i64; 2],
+    size: [Option<u32>; 2],
+) -> Checked<([u32; 2], Vec<u32>)> {
+    let [Some(width), Some(height)] = size else {
+        return Err("a mask needs imageWidth and imageHeight".into());
+    };
+    let file =
+        from_base64(&shape.text("mask").ok_or("it has no \"mask\"")?).ok_or("the mask is not base64")?;
+    let runs = codec::decode_class_map(&file).and_then(|mask| {
+        let is_set = |x, y| mask.view().pixel(y, x).iter().any(|&byte| byte != 0);
+        runs::of_part([height, width], origin, mask.shape(), is_set)
+    });
+    Ok(([height, width], runs.map_err(|error| format!("the mask: {}", error.message()))?))
+}
+
+fn from_base64(text: &str) -> Option<Vec<u8>> {
+    const LETTERS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let (mut bytes, mut bits, mut count) = (Vec::new(), 0_u32, 0);
+    for letter in text.bytes().filter(|letter| !letter.is_ascii_whitespace() && *letter != b'=') {
+        (bits, count) = (bits << 6 | memchr::memchr(letter, LETTERS)? as u32, count + 6);
+        if count >= 8 {
+            count -= 8;
+            bytes.push((bits >> count) as u8);
+        }
+    }
+    Some(bytes)
 }

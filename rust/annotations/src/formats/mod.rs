@@ -5,6 +5,8 @@ mod coco;
 mod completing;
 mod crowdhuman;
 mod cvat;
+mod dota;
+mod drawings;
 mod evidence;
 pub mod given;
 mod kitti;
@@ -54,6 +56,12 @@ static ALL: &[Format] = &[
         evidence: kitti::evidence,
         read: kitti::read,
         classes: |scan| classes_of(kitti::read(scan)),
+    },
+    Format {
+        name: "dota",
+        evidence: dota::evidence,
+        read: dota::read,
+        classes: |scan| classes_of(dota::read(scan)),
     },
     Format {
         name: "pai",

@@ -22,8 +22,14 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, read_classes: ReadClasses, read:
         return Ok(());
     }
     let has_other_splits = scan.left_out_splits.load(Ordering::Relaxed);
-    let for_boxes = Options { targets: TargetSet::NONE, flip_idx: None, ..scan.options.clone() };
-    let with_split = |split: &str| Options { split: Some(split.into()), ..for_boxes.clone() };
+    // Keypoints alone bear on the classes, since a COCO download has other files for them.
+    let targets = if scan.options.targets.has_any(TargetSet::KEYPOINTS) {
+        TargetSet::KEYPOINTS
+    } else {
+        TargetSet::NONE
+    };
+    let for_classes = Options { targets, flip_idx: None, ..scan.options.clone() };
+    let with_split = |split: &str| Options { split: Some(split.into()), ..for_classes.clone() };
     if has_other_splits && read.naming == Naming::Found {
         // Every split then gets the names of all.
         read.add_classes(
@@ -41,7 +47,7 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, read_classes: ReadClasses, read:
     } else if let Some(twin) = twins::training_twin(&scan.path).filter(|_| !has_other_splits) {
         let root = scan.root.as_ref().map(|given| twins::training_twin(given).unwrap_or(given.clone()));
         let name = twin.display().to_string();
-        candidates.push((twin, Options { root, split: None, ..for_boxes.clone() }, name));
+        candidates.push((twin, Options { root, split: None, ..for_classes.clone() }, name));
     }
     for (path, options, name) in candidates {
         let Some(classes) = classes_at(scan, read_classes, &path, &options)? else { continue };

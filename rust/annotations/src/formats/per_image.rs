@@ -16,7 +16,7 @@ use crate::formats::evidence::SAMPLED_FILES;
 use crate::formats::lookalikes;
 use crate::problem::{no_image_called, quoted};
 use crate::scan::Scan;
-use crate::{Problem, text};
+use crate::{Problem, TargetSet, text};
 
 /// What sets one such format's files apart.
 pub struct Layout {
@@ -156,7 +156,13 @@ fn image_sets(scan: &Scan<'_>, root: &Path) -> Option<Vec<(String, PathBuf)>> {
         return (lists.len() > 1 && root.path.starts_with(&scan.path)).then_some(lists);
     };
     let sets = scan.listings.probe(sets)?;
-    let main = sets.subfolders_named(&["Main"]).next().and_then(|main| scan.listings.probe(main));
+    // VOC splits the images that have masks in another way.
+    let names = if scan.options.targets.has_any(TargetSet::OUTLINES) {
+        &["Segmentation", "Main"][..]
+    } else {
+        &["Main"]
+    };
+    let main = sets.subfolders_named(names).next().and_then(|main| scan.listings.probe(main));
     let main = main.unwrap_or(sets);
     let is_for_class = |stem: &[u8]| {
         let split = memchr::memrchr(b'_', stem).map(|at| &stem[at + 1..]);

@@ -1,8 +1,10 @@
 //! The ways in which data sets are stored, and telling which of them a path holds.
 
 pub mod class_folders;
+mod class_maps;
 mod clip_lists;
 mod packs;
+mod unlabelled;
 
 use std::path::Path;
 
@@ -23,15 +25,21 @@ struct Reader {
     read: fn(&Scan<'_>) -> Result<Option<Scanned>>,
 }
 
-/// These are tried in order. Class folders come last, since most folders of images look like them.
+/// These are tried in order. Class folders come late, since most folders of images look like them.
 static READERS: &[Reader] = &[
     Reader { kind: None, has_format: |name| name == packs::FORMAT, read: packs::read },
     Reader { kind: Some(Kind::Speech), has_format: clip_lists::has_format, read: clip_lists::read },
     Reader { kind: Some(Kind::Detection), has_format: formats::has_format, read: formats::read },
+    Reader { kind: Some(Kind::Segmentation), has_format: class_maps::has_format, read: class_maps::read },
     Reader {
         kind: Some(Kind::Classification),
         has_format: |name| name == class_folders::FORMAT,
         read: class_folders::read,
+    },
+    Reader {
+        kind: Some(Kind::Detection),
+        has_format: |name| name == unlabelled::FORMAT,
+        read: unlabelled::read,
     },
 ];
 
@@ -100,14 +108,16 @@ fn wanted_kind(options: &Options) -> Result<Option<Kind>> {
         kind => kind.or(has_targets.then_some(Kind::Detection)),
     };
     let Some(format) = &options.format else { return Ok(kind) };
-    let reader = READERS.iter().find(|reader| (reader.has_format)(&format.to_ascii_lowercase()));
+    // VOC is a format of two kinds of data.
+    let named = READERS.iter().filter(|reader| (reader.has_format)(&format.to_ascii_lowercase()));
+    let reader = named.min_by_key(|reader| reader.kind != kind);
     match (reader.map(|reader| reader.kind), kind) {
         (Some(Some(found)), Some(wanted)) if found != wanted => {
             Err(Error::argument(format!("the format {format:?} is not one of {} data", wanted.name())))
         }
         (Some(found), wanted) => Ok(found.or(wanted)),
         (None, _) => Err(Error::argument(format!(
-            "format must be one of {}, folders, speech, dali, jasper, nemo or pack, not {format:?}",
+            "format must be one of {}, images, folders, masks, cityscapes, ade20k, speech, dali, jasper, nemo or pack, not {format:?}",
             formats::names()
         ))),
     }

@@ -155,6 +155,15 @@ pub fn content_hash(columns: &Columns) -> u64 {
 
 /// Changes a table's columns to those of images that were made smaller, which to a loader's state are other data.
 pub fn set_shrunk_boxes(columns: &mut Columns, drawn_sizes: Vec<[u32; 2]>, boxes: Vec<[f32; 4]>) {
+    // An image is only turned and scaled, so an area shrinks as its box does.
+    if let Some((areas, before)) = columns.get(AREAS).zip(columns.get(BOXES)) {
+        let area_of = |edges: &[f32; 4]| f64::from(edges[2] - edges[0]) * f64::from(edges[3] - edges[1]);
+        let scales = before.iter().zip(&boxes).map(|(before, after)| area_of(after) / area_of(before));
+        columns.insert(
+            AREAS,
+            areas.iter().zip(scales).map(|(&area, scale)| (f64::from(area) * scale) as f32).collect(),
+        );
+    }
     columns.insert(DRAWN_SIZES, drawn_sizes);
     columns.insert(BOXES, boxes);
     columns.remove(FINGERPRINT.name);

@@ -86,21 +86,31 @@ pub fn both_readings(header: &Header, stated @ [stated_width, stated_height]: [u
 }
 
 impl DetectionTable {
-    /// An image's boxes on its upright pixels. Those of an image that is absent or broken stay as written.
-    pub fn upright_boxes(&self, index: usize) -> Result<Cow<'_, [[f32; 4]]>> {
+    /// The map from an image's labels to its upright pixels, and the shape of those, unless it moves nothing. The
+    /// labels of an image that is absent or broken stay as written.
+    pub fn turn(&self, index: usize) -> Result<Option<(Matrix, Shape)>> {
         let row = self.row(index);
-        let matrix = match row.may_be_turned().then(|| self.header(index)) {
-            Some(Ok(header)) => row.to_upright(&header),
+        match row.may_be_turned().then(|| self.header(index)) {
+            Some(Ok(header)) => {
+                Ok(Some((row.to_upright(&header), header.upright()))
+                    .filter(|turn| turn.0 != Matrix::IDENTITY))
+            }
             // A passing fault must not change the boxes.
             Some(Err(error))
                 if matches!(error.kind(), ErrorKind::Io | ErrorKind::Memory | ErrorKind::Interrupted) =>
             {
-                return Err(error);
+                Err(error)
             }
-            _ => Matrix::IDENTITY,
-        };
+            _ => Ok(None),
+        }
+    }
+
+    /// An image's boxes on its upright pixels.
+    pub fn upright_boxes(&self, index: usize) -> Result<Cow<'_, [[f32; 4]]>> {
+        let row = self.row(index);
+        let Some((matrix, _)) = self.turn(index)? else { return Ok(row.boxes.into()) };
         let turn = |edges: &[f32; 4]| matrix.bounds(edges.map(f64::from)).map(|edge| edge as f32);
-        Ok(if matrix == Matrix::IDENTITY { row.boxes.into() } else { row.boxes.iter().map(turn).collect() })
+        Ok(row.boxes.iter().map(turn).collect())
     }
 
     /// The whole column of boxes on the upright pixels, or `None` if that is the column as it is.

@@ -8,5 +8,7 @@ pub mod frames;
 pub mod ids;
 pub mod keypoints;
 pub mod outlines;
+pub mod runs;
+pub mod segmentation;
 pub mod targets;
 pub mod wanted;

@@ -24,6 +24,8 @@ use crate::problem::quoted;
 
 /// Files that are read whole describe one image or list names; one this large is something else.
 const MAX_WHOLE_BYTES: u64 = 1 << 30;
+const POWERS: [f64; 16] =
+    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
 pub struct Text<'a> {
     pub content: Cow<'a, str>,
@@ -153,8 +155,6 @@ pub fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
 /// 15 digits one division rounds it correctly.
 #[inline]
 pub fn plain_number(bytes: &[u8]) -> Option<(f64, &[u8])> {
-    const POWERS: [f64; 16] =
-        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
     let (mut value, mut end) = (0_u64, 0);
     let mut digits = |end: &mut usize| {
         let start = *end;
@@ -170,6 +170,28 @@ pub fn plain_number(bytes: &[u8]) -> Option<(f64, &[u8])> {
         fraction = Some(digits(&mut end)).filter(|&count| count > 0)?;
     }
     (whole > 0 && whole + fraction < 16).then(|| (value as i64 as f64 / POWERS[fraction], &bytes[end..]))
+}
+
+/// As [`plain_number`], but with perhaps a minus, and with any count of decimals: 32 bits need only the first few.
+#[inline(always)]
+pub fn plain_single(bytes: &[u8]) -> Option<(f32, &[u8])> {
+    let (sign, digits) = bytes.strip_prefix(b"-").map_or((1.0, bytes), |digits| (-1.0, digits));
+    let (mut value, mut end, mut decimals) = (0_i64, 0, 0);
+    while let Some(digit @ b'0'..=b'9') = digits.get(end) {
+        (value, end) = (value.wrapping_mul(10).wrapping_add(i64::from(digit - b'0')), end + 1);
+    }
+    (1..16).contains(&end).then_some(())?;
+    if digits.get(end) == Some(&b'.') {
+        end += 1;
+        while let Some(digit @ b'0'..=b'9') = digits.get(end) {
+            if end < 17 {
+                (value, decimals) = (value * 10 + i64::from(digit - b'0'), decimals + 1);
+            }
+            end += 1;
+        }
+        (decimals > 0).then_some(())?;
+    }
+    Some(((sign * value as f64 / POWERS[decimals & 15]) as f32, &digits[end..]))
 }
 
 /// A finite number. A decimal comma is read as one, unless it could as well separate thousands.

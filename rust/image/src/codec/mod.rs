@@ -1,10 +1,12 @@
 //! Files to upright RGB pixels. The codec is told by the first bytes, never by the file's name.
 
+mod class_map;
 mod jpeg;
 mod metadata;
 mod orientation;
 mod raster;
 
+pub use class_map::{decode_class_map, lossy_class_map};
 pub use jpeg::round_trip as jpeg_round_trip;
 
 use std::io::{BufRead, BufReader, Cursor, Seek};

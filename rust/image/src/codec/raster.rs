@@ -76,7 +76,7 @@ fn shape_of(decoder: &impl ImageDecoder) -> Shape {
     Shape::rgb(height as usize, width as usize)
 }
 
-fn broken(format: ImageFormat, cause: ImageError) -> Error {
+pub fn broken(format: ImageFormat, cause: ImageError) -> Error {
     let kind = match cause {
         ImageError::IoError(cause) => return cause.into(),
         ImageError::Unsupported(_) => ErrorKind::Unsupported,

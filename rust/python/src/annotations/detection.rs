@@ -7,6 +7,7 @@ use numpy::ndarray::ArrayView2;
 use numpy::{PyArray1, PyArray2, ToPyArray};
 use pyo3::prelude::*;
 use stoker_annotations::{AnyTable, frames};
+use stoker_image::Matrix;
 use stoker_image::codec::Header;
 
 use super::Scanned;
@@ -18,6 +19,9 @@ pub struct DetectionTable(pub Arc<stoker_annotations::DetectionTable>);
 /// The path, the boxes, the labels and the crowd flags.
 type RowTuple<'a, 'py> =
     (&'a OsStr, Bound<'py, PyArray2<f32>>, Bound<'py, PyArray1<i64>>, Bound<'py, PyArray1<bool>>);
+
+/// The two rows of a matrix.
+type Rows = [[f64; 3]; 2];
 
 #[pymethods]
 impl DetectionTable {
@@ -37,6 +41,11 @@ impl DetectionTable {
 
     fn drawn_size(&self, index: usize) -> Option<[u32; 2]> {
         self.0.row(index).drawn_size
+    }
+
+    /// The map from an image's labels to its upright pixels, and their height and width, unless it moves nothing.
+    fn turn(&self, py: Python<'_>, index: usize) -> PyResult<Option<(Rows, [usize; 2])>> {
+        Ok(detached(py, |_| self.0.turn(index))?.map(|(matrix, shape)| (matrix.0, shape.size())))
     }
 
     /// All boxes on the upright pixels, or None if the column holds just those.
@@ -71,6 +80,24 @@ fn upright(
     Ok(([shape.height, shape.width], boxes))
 }
 
+/// The map from labels that were drawn on `drawn_size` to the upright pixels of the image in `content`.
+#[pyfunction]
+fn upright_matrix(content: &[u8], drawn_size: [u32; 2]) -> PyResult<Rows> {
+    Ok(frames::to_upright(&Header::of_bytes(content).map_err(exception)?, Some(drawn_size)).0)
+}
+
+/// The runs of the same mask in an image of `new_size`. Each size is a height and a width.
+#[pyfunction]
+fn moved_runs(
+    py: Python<'_>,
+    size: [u32; 2],
+    runs: Vec<u32>,
+    matrix: Rows,
+    new_size: [u32; 2],
+) -> PyResult<Vec<u32>> {
+    detached(py, |_| stoker_annotations::moved_runs(size, &runs, Matrix(matrix), new_size))
+}
+
 /// Both readings, if boxes that were drawn on `drawn_size` can lie on the image in `content` in two ways.
 #[pyfunction]
 fn both_readings(content: &[u8], drawn_size: [u32; 2]) -> PyResult<Option<String>> {
@@ -80,5 +107,7 @@ fn both_readings(content: &[u8], drawn_size: [u32; 2]) -> PyResult<Option<String
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<DetectionTable>()?;
     module.add_function(wrap_pyfunction!(upright, module)?)?;
+    module.add_function(wrap_pyfunction!(upright_matrix, module)?)?;
+    module.add_function(wrap_pyfunction!(moved_runs, module)?)?;
     module.add_function(wrap_pyfunction!(both_readings, module)?)
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use pyo3::exceptions::{PyKeyError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use stoker_annotations::{AnyTable, ClassTable, Kind, Options, Problem, TargetSet};
+use stoker_annotations::{AnyTable, ClassTable, Kind, Options, Problem, SegmentationTable, TargetSet};
 use stoker_source::columns::{ColumnType, Dtype, TextColumn};
 use stoker_source::{Source, paths};
 
@@ -41,6 +41,11 @@ impl Scanned {
 
     pub fn class_table(&self) -> PyResult<Arc<ClassTable>> {
         let AnyTable::Classification(table) = &self.0.table else { return Err(self.wrong_kind()) };
+        Ok(table.clone())
+    }
+
+    pub fn segmentation_table(&self) -> PyResult<Arc<SegmentationTable>> {
+        let AnyTable::Segmentation(table) = &self.0.table else { return Err(self.wrong_kind()) };
         Ok(table.clone())
     }
 }
@@ -91,6 +96,19 @@ impl Scanned {
 
     fn read<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyBytes>> {
         Ok(PyBytes::new(py, &detached(py, |_| self.source().read(index))?))
+    }
+
+    fn map_path(&self, index: usize) -> PyResult<OsString> {
+        Ok(self.segmentation_table()?.map_path(index).into())
+    }
+
+    fn read_map<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyBytes>> {
+        let table = self.segmentation_table()?;
+        Ok(PyBytes::new(py, &detached(py, |_| table.read_map(index))?))
+    }
+
+    fn segmentation_fingerprint(&self) -> PyResult<u64> {
+        Ok(self.segmentation_table()?.fingerprint())
     }
 
     fn has_column(&self, name: &str) -> bool {

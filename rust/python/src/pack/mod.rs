@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use stoker_annotations::speech::CUT_DURATIONS;
@@ -13,6 +14,8 @@ use stoker_image::codec::Header;
 use stoker_pack::{Contents, Pack};
 use stoker_runtime::limits::MAX_IMAGE_BYTES;
 use stoker_runtime::{Buffer, Pool, files};
+use stoker_source::blobs::MAP_RANGES;
+use stoker_source::columns::SharedBytes;
 
 use crate::annotations::{ProblemTuple, Scanned, from_problem};
 use crate::call::{detached, exception, with_progress};
@@ -66,20 +69,29 @@ fn rows_of<T: numpy::Element + Copy, const N: usize>(
     Ok(array.as_slice()?.as_chunks().0.to_vec())
 }
 
-/// The keywords are the columns that packing has changed or added.
+/// The keywords are the columns that packing has changed or added. `moved_targets` has the bytes of more, by name.
 #[pyfunction]
-#[pyo3(signature = (scanned, ranges, *, drawn_sizes=None, boxes=None, cut_durations=None))]
+#[pyo3(signature = (scanned, ranges, *, drawn_sizes=None, boxes=None, cut_durations=None, map_ranges=None, moved_targets=BTreeMap::new()))]
 fn pack_index<'py>(
     scanned: &Scanned,
     ranges: PyReadonlyArray2<'py, u64>,
     drawn_sizes: Option<PyReadonlyArray2<'py, u32>>,
     boxes: Option<PyReadonlyArray2<'py, f32>>,
     cut_durations: Option<PyReadonlyArray1<'py, f64>>,
+    map_ranges: Option<PyReadonlyArray2<'py, u64>>,
+    moved_targets: BTreeMap<String, PyReadonlyArray1<'py, u8>>,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let (py, mut columns, ranges) =
         (ranges.py(), scanned.0.table.source().columns().clone(), rows_of(&ranges)?);
     if let Some((drawn_sizes, boxes)) = drawn_sizes.zip(boxes) {
         set_shrunk_boxes(&mut columns, rows_of(&drawn_sizes)?, rows_of(&boxes)?);
+    }
+    if let Some(map_ranges) = map_ranges {
+        columns.insert(MAP_RANGES, rows_of(&map_ranges)?);
+    }
+    for (name, bytes) in moved_targets {
+        let (layout, _) = columns.bytes(&name).ok_or_else(|| PyKeyError::new_err(name.clone()))?;
+        columns.insert_bytes(&name, layout.clone(), SharedBytes::copy_of(bytes.as_slice()?));
     }
     if let Some(durations) = cut_durations {
         columns.insert(CUT_DURATIONS, durations.as_slice()?.to_vec());

@@ -18,6 +18,10 @@ impl Blobs for Files {
         files::read(&self.root.join(name), &MAX_IMAGE_BYTES)
     }
 
+    fn read_map(&self, index: usize, name: &Path) -> Result<Buffer> {
+        self.read(index, name)
+    }
+
     fn local_file(&self, name: &Path) -> Option<PathBuf> {
         Some(self.root.join(name))
     }

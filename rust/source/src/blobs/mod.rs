@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use stoker_runtime::{Buffer, Result};
 
 pub use self::files::Files;
-pub use self::shards::{BLOB_RANGES, Shards, checksum};
+pub use self::shards::{BLOB_RANGES, MAP_RANGES, Shards, checksum};
 
 /// Each call gets a sample's number and its name, and uses whichever the storage goes by.
 pub trait Blobs: Send + Sync {
@@ -18,6 +18,9 @@ pub trait Blobs: Send + Sync {
     fn read_start(&self, index: usize, name: &Path, _count: u64) -> Result<Buffer> {
         self.read(index, name)
     }
+
+    /// The bytes of a sample's class map, which is called `name`.
+    fn read_map(&self, index: usize, name: &Path) -> Result<Buffer>;
 
     /// The file that holds this blob and nothing else, if there is one. A decoder can then seek in it, and need
     /// not read an hour of audio for a second of it.

@@ -11,6 +11,8 @@ use crate::columns::{ColumnKey, Columns, Numbers, SAMPLE};
 
 /// Each blob's shard, its start and length in that, and its checksum. A start of 0 marks a blob that is absent.
 pub const BLOB_RANGES: ColumnKey<[u64; 4]> = ColumnKey::new("blob_ranges", SAMPLE);
+/// The same of each class map.
+pub const MAP_RANGES: ColumnKey<[u64; 4]> = ColumnKey::new("map_ranges", SAMPLE);
 
 pub fn checksum(bytes: &[u8]) -> u64 {
     XxHash3_64::oneshot(bytes)
@@ -19,6 +21,7 @@ pub fn checksum(bytes: &[u8]) -> u64 {
 pub struct Shards {
     files: Vec<PathBuf>,
     ranges: Numbers<[u64; 4]>,
+    map_ranges: Option<Numbers<[u64; 4]>>,
 }
 
 impl Shards {
@@ -28,7 +31,9 @@ impl Shards {
             shards.get(shard as usize).is_some_and(|&(_, size)| start.saturating_add(len) <= size)
         };
         let ranges = columns.get(BLOB_RANGES).filter(|ranges| ranges.iter().all(fits))?;
-        Some(Self { files: shards.into_iter().map(|(file, _)| file).collect(), ranges })
+        let map_ranges = columns.get(MAP_RANGES);
+        map_ranges.as_ref().is_none_or(|ranges| ranges.iter().all(fits)).then_some(())?;
+        Some(Self { files: shards.into_iter().map(|(file, _)| file).collect(), ranges, map_ranges })
     }
 
     /// The numbers of the blobs that are absent.
@@ -43,7 +48,16 @@ impl Blobs for Shards {
     }
 
     fn read_start(&self, index: usize, name: &Path, count: u64) -> Result<Buffer> {
-        let [shard, start, len, stated] = self.ranges[index];
+        self.read_range(self.ranges[index], name, count)
+    }
+
+    fn read_map(&self, index: usize, name: &Path) -> Result<Buffer> {
+        self.read_range(self.map_ranges.as_ref().map_or([0; 4], |ranges| ranges[index]), name, u64::MAX)
+    }
+}
+
+impl Shards {
+    fn read_range(&self, [shard, start, len, stated]: [u64; 4], name: &Path, count: u64) -> Result<Buffer> {
         if start == 0 {
             let absent = Error::new(ErrorKind::NotFound, "it could not be read when the pack was made");
             return Err(absent.in_file(name));

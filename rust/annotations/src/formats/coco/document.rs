@@ -8,11 +8,12 @@ use stoker_source::strings::Strings;
 
 use super::ids::{Ids, Keys};
 use super::runs::{Guesses, Run};
+use super::shapes::Shapes;
 use crate::problem::quoted;
 use crate::scan::Scan;
-use crate::text::json::{RawValue, Spot, Stream};
+use crate::text::json::{RawValue, Spot, Stream, tree};
 use crate::text::large_file::LargeFile;
-use crate::{Problem, text};
+use crate::{Problem, TargetSet, text};
 
 pub struct Image {
     pub id: usize,
@@ -39,6 +40,7 @@ pub struct Annotation {
     pub image_id: u32,
     pub category_id: u32,
     pub place: Position,
+    pub area: f32,
     pub crowd: bool,
     pub ignore: bool,
 }
@@ -52,12 +54,28 @@ pub struct Document {
     pub categories: Vec<(usize, String)>,
     pub category_ids: Ids,
     pub annotations: Vec<Annotation>,
+    /// The shapes of each chunk of the annotations, with the index of its first one.
+    pub shapes: Vec<(u32, Shapes)>,
+    pub held: TargetSet,
+    /// Each image's id and each category's as JSON, which tells `12` from `"12"`.
+    pub written_image_ids: Strings,
+    pub written_category_ids: hashbrown::HashMap<usize, String>,
+    /// The categories that name their keypoints.
+    pub keypoint_names: Vec<(usize, Vec<String>)>,
     pub problems: Vec<Problem>,
     guessed_from: Option<u64>,
 }
 
 fn not_coco(path: &Path, cause: &str) -> Error {
     Error::malformed(format!("not a COCO data set: {cause}")).in_file(path)
+}
+
+/// An id as UTF-8. What is neither a number nor a string becomes a string, so that every id can be parsed.
+fn as_json(id: RawValue<'_>) -> std::borrow::Cow<'_, str> {
+    match str::from_utf8(id.0) {
+        Ok(written) if matches!(id.0, [b'0'..=b'9' | b'"', ..] | [b'-', b'0'..=b'9', ..]) => written.into(),
+        _ => serde_json::Value::from(id.text()).to_string().into(),
+    }
 }
 
 impl Document {
@@ -90,6 +108,13 @@ impl Document {
         }
         document.problems.extend(document.guessed_from.map(|line| text::guessed_encoding(path, line)));
         Ok(document)
+    }
+
+    /// The shapes that hold those of an annotation, and its row in them.
+    pub fn shapes_of(&self, place: Position) -> (&Shapes, usize) {
+        let (first, shapes) =
+            &self.shapes[self.shapes.partition_point(|(first, _)| *first <= place.index) - 1];
+        (shapes, (place.index - first) as usize)
     }
 
     /// Reads on from the key `next`, and tells whether it stopped at the annotations or at the end.
@@ -134,6 +159,7 @@ impl Document {
             if let Some(name) = file_name.or(filename).or(url) {
                 let written = self.name(name, line);
                 self.file_names.push(text::trim(&written).as_bytes());
+                self.written_image_ids.push(as_json(id.unwrap_or(name)).as_bytes());
                 let id = self.image_ids.number(keys.key(id.unwrap_or(name)), &keys) as usize;
                 let size = [width, height].map(|side| text::whole_number(&side?.text()));
                 self.images.push(Image { id, line, size });
@@ -152,7 +178,7 @@ impl Document {
     fn read_categories(&mut self, stream: &mut Stream<'_>, path: &Path) -> Result<()> {
         let mut places = hashbrown::HashMap::new();
         stream.items(|cursor, line| {
-            let [id, name] = cursor.fields(["id", "name"])?;
+            let [id, name, keypoints] = cursor.fields(["id", "name", "keypoints"])?;
             let name = name.filter(|name| !text::trim(&name.text()).is_empty());
             if let (Some(id), None) = (id, name) {
                 let message = format!("the category {} has no name; its id stands for one", quoted(id.0));
@@ -168,7 +194,13 @@ impl Document {
             );
             let place = *places.entry(id).or_insert(self.categories.len());
             match self.categories.get(place) {
-                None => self.categories.push((id, name)),
+                None => {
+                    self.categories.push((id, name));
+                    self.written_category_ids.insert(id, as_json(written_id).into_owned());
+                    let names = keypoints.and_then(tree::items).unwrap_or_default();
+                    let names = Vec::from_iter(names.iter().map(|name| text::trim(&name.text()).to_owned()));
+                    self.keypoint_names.extend((!names.is_empty()).then_some((id, names)));
+                }
                 Some((_, first)) if *first != name => {
                     let [id, first, name] = [written_id.0, first.as_bytes(), name.as_bytes()].map(quoted);
                     let message =
@@ -190,7 +222,7 @@ impl Document {
     ) -> Result<()> {
         let (mut has_more, mut spot, mut index) = (stream.enter_array()?, stream.spot(), 0);
         while has_more {
-            let Run { end, is_last, keys, items, faults, .. } = guesses.run_at(source, spot)?;
+            let Run { end, is_last, keys, items, faults, shapes, held, .. } = guesses.run_at(source, spot)?;
             let place = |line: u32, number: usize| Position {
                 line: (spot.line + u64::from(line)).try_into().unwrap_or(u32::MAX),
                 index: (index + number) as u32,
@@ -203,9 +235,12 @@ impl Document {
                 image_id: self.image_ids.number(item.image, &keys),
                 category_id: self.category_ids.number(item.category, &keys),
                 place: place(item.line, good + faults.partition_point(|fault| fault.0 <= good)),
+                area: item.area,
                 crowd: item.crowd,
                 ignore: item.ignore,
             }));
+            self.shapes.push((index as u32, shapes));
+            self.held |= held;
             index += items.len() + faults.len();
             (has_more, spot) = (!is_last, Spot { offset: end.offset, line: spot.line + end.line });
         }

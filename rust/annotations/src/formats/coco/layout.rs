@@ -11,12 +11,13 @@ use crate::discover::splits;
 use crate::formats::evidence;
 use crate::formats::{crowdhuman, labelme, pai};
 use crate::scan::Scan;
-use crate::text;
+use crate::{TargetSet, text};
 
 /// A folder with more JSON files than this has one per image, which is not COCO.
 const MAX_FILES_IN_FOLDER: usize = 64;
 /// The files of the COCO download, and of exports in its manner, that are not about boxes.
-const COMPANIONS: &[&str] = &["captions", "person_keypoints", "image_info", "stuff", "panoptic", "labels"];
+const COMPANIONS: &[&str] = &["captions", POSES, "image_info", "stuff", "panoptic", "labels"];
+const POSES: &str = "person_keypoints";
 
 fn looks_like_coco(file: Entry<'_>) -> bool {
     let head: String = text::head(&file.path()).split_whitespace().collect();
@@ -40,7 +41,13 @@ pub fn files(scan: &Scan<'_>) -> Result<Vec<PathBuf>> {
         }
     }
     // The COCO download keeps captions and keypoints for the same images beside its boxes.
-    let is_instances = |path: &PathBuf| paths::last(path).starts_with(b"instances");
+    let has_prefix = |path: &PathBuf, prefix: &str| paths::last(path).starts_with(prefix.as_bytes());
+    let is_pose = scan.options.targets.has_any(TargetSet::KEYPOINTS)
+        && found.iter().any(|path| has_prefix(path, POSES));
+    if is_pose {
+        found.retain(|path| !has_prefix(path, "instances"));
+    }
+    let is_instances = |path: &PathBuf| has_prefix(path, if is_pose { POSES } else { "instances" });
     let kind_of = |path: &PathBuf| splits::kind(&split_of(scan, path)?);
     let covered: Vec<_> = found.iter().filter(|path| is_instances(path)).map(kind_of).collect();
     let is_further_split = |path: &PathBuf| {

@@ -5,6 +5,8 @@ mod ids;
 mod index;
 mod layout;
 mod runs;
+mod shapes;
+mod skeletons;
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -15,13 +17,15 @@ use stoker_source::paths;
 
 use self::document::{Annotation, Document, Image};
 pub use self::index::CocoIndex;
-use crate::Problem;
+use self::skeletons::Skeletons;
 use crate::discover::splits;
 use crate::formats::builder::Builder;
 use crate::formats::evidence;
 use crate::formats::numbering;
 use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
+use crate::table::ids::NO_CATEGORY;
+use crate::{Problem, TargetSet};
 
 pub fn evidence(scan: &Scan<'_>) -> Result<usize> {
     if scan.is_file_of(&["json"]) {
@@ -52,6 +56,12 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
         return Ok(Builder::default());
     };
     let (leader, classes) = (quoted(paths::last(leader)), leading.table.classes.clone());
+    if let Some((path, _)) = parts.iter().find(|(_, part)| part.table.skeleton != leading.table.skeleton) {
+        return Err(Error::argument(format!(
+            "its keypoints differ from those of {leader}; scan the two apart"
+        ))
+        .in_file(path));
+    }
     for (path, part) in parts.iter_mut().filter(|(_, part)| part.table.classes != classes) {
         numbering::renumber(&mut part.table, &classes).map_err(|stranger| {
             let message = format!(
@@ -93,6 +103,57 @@ fn labels(scan: &Scan<'_>, document: &Document) -> (Vec<String>, Vec<Checked<i64
     (scan.classes.as_ref().map_or_else(declared, |given| given.names.clone()), labels)
 }
 
+/// The id of each of `count` classes. Of two categories with one label, the first gives it.
+fn category_ids(document: &Document, labels: &[Checked<i64>], count: usize) -> Vec<String> {
+    let mut ids = vec![NO_CATEGORY.to_owned(); count];
+    for (id, label) in
+        labels.iter().enumerate().rev().filter_map(|(id, label)| Some((id, *label.as_ref().ok()?)))
+    {
+        let undeclared = || {
+            let spelling = document.category_ids.spellings.text(id);
+            spelling
+                .parse::<i64>()
+                .map_or_else(|_| serde_json::Value::from(spelling).to_string(), |id| id.to_string())
+        };
+        ids[label as usize] = document.written_category_ids.get(&id).cloned().unwrap_or_else(undeclared);
+    }
+    ids
+}
+
+/// Adds an annotation of an image that has this width and height, with the targets that are wanted.
+fn add(
+    annotation: &Annotation,
+    label: i64,
+    size: [Option<u32>; 2],
+    (document, skeletons): (&Document, &Skeletons),
+    builder: &mut Builder,
+) -> Checked<()> {
+    let push = |builder: &mut Builder| {
+        if annotation.ignore && !annotation.crowd {
+            builder.push_ignored(annotation.corners, label);
+        } else {
+            builder.push_box(annotation.corners, label, annotation.crowd);
+        }
+        if annotation.area.is_finite() {
+            builder.table.targets.set_area(annotation.area);
+        }
+    };
+    if builder.table.wanted.is_empty() {
+        push(builder);
+        return Ok(());
+    }
+    let (shapes, row) = document.shapes_of(annotation.place);
+    shapes.check_size(row, size)?;
+    let keypoints = shapes.keypoints.row(row);
+    let places = skeletons.places(annotation.category_id as usize, keypoints.len())?;
+    push(builder);
+    shapes.add_outline(row, builder);
+    if !keypoints.is_empty() {
+        builder.table.targets.set_keypoints(keypoints, places);
+    }
+    Ok(())
+}
+
 /// The annotations grouped by image id, and where each id's group starts.
 fn group_by_image(annotations: Vec<Annotation>, id_count: usize) -> (Vec<Annotation>, Vec<usize>) {
     let mut starts = vec![0; id_count + 1];
@@ -116,7 +177,16 @@ fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<B
     let mut builder = Builder::default();
     builder.problems = std::mem::take(&mut document.problems);
     let (classes, labels) = labels(scan, &document);
-    builder.table.classes = classes;
+    builder.table.category_ids = category_ids(&document, &labels, classes.len());
+    (builder.table.classes, builder.table.wanted, builder.table.held) =
+        (classes, scan.options.targets, document.held);
+    let has_keypoints = scan.options.targets.has_any(TargetSet::KEYPOINTS);
+    let skeletons = if has_keypoints { Skeletons::of(&document) } else { Skeletons::default() };
+    builder.table.skeleton = skeletons.joined.clone();
+    if scan.options.targets.has_any(TargetSet::OUTLINES) {
+        let points = document.shapes.iter().map(|(_, shapes)| shapes.rings.items.items.len()).sum();
+        builder.table.targets.rings.items.items.reserve_exact(points);
+    }
     let (annotations, starts) =
         group_by_image(std::mem::take(&mut document.annotations), document.image_ids.spellings.len());
     let group = |id: usize| annotations[starts[id]..starts[id + 1]].iter();
@@ -153,14 +223,14 @@ fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<B
                 continue;
             }
             for annotation in group(id) {
-                match &labels[annotation.category_id as usize] {
-                    Ok(label) if annotation.ignore && !annotation.crowd => {
-                        builder.push_ignored(annotation.corners, *label)
-                    }
-                    Ok(label) => builder.push_box(annotation.corners, *label, annotation.crowd),
-                    Err(cause) => builder.problems.push(annotation.place.problem(path, cause)),
+                let label = labels[annotation.category_id as usize].clone();
+                if let Err(cause) = label
+                    .and_then(|label| add(annotation, label, size, (&document, &skeletons), &mut builder))
+                {
+                    builder.problems.push(annotation.place.problem(path, &cause));
                 }
             }
+            builder.table.image_ids.push(document.written_image_ids.get(index));
             builder.end_image(image.path_in(&mut image_path), size);
         } else {
             let cause =

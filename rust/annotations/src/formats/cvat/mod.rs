@@ -7,14 +7,15 @@ use std::path::Path;
 use quick_xml::events::BytesStart;
 use stoker_runtime::Result;
 
-use super::listing::{ListFormat, Listing, Parse};
+use super::listing::{ListFormat, Listing, Parse, Shape};
 use crate::formats::builder::Builder;
+use crate::formats::drawings::{self, Drawing};
 use crate::formats::evidence;
 use crate::problem::{Checked, quoted};
 use crate::scan::Scan;
-use crate::text;
 use crate::text::lines::LineCounter;
 use crate::text::xml::{self, Node, Nodes};
+use crate::{TargetSet, text};
 
 static FORMAT: ListFormat = ListFormat {
     extensions: &["xml"],
@@ -46,6 +47,8 @@ enum Element {
     LabelParent,
     /// An image, with its number in the latest listing.
     Image(usize),
+    /// A skeleton, which is the last of the drawings.
+    Skeleton,
     Other,
 }
 
@@ -54,6 +57,9 @@ struct Document<'a> {
     /// The runs of images that share a subset, of which `latest` is the last.
     earlier: Vec<Listing>,
     latest: Listing,
+    wanted: TargetSet,
+    /// The shapes of the image under way.
+    drawings: Vec<Drawing>,
 }
 
 impl Document<'_> {
@@ -70,14 +76,50 @@ impl Document<'_> {
         }
         Ok(self.latest.add_image(name, line, [width, height].map(|side| text::whole_number(&side?))))
     }
+
+    /// Tells whether the shape is a skeleton that was taken, whose points follow.
+    fn add_shape(&mut self, image: usize, tag: &BytesStart<'_>, line: u64) -> bool {
+        let size = self.latest.images[image].size;
+        match shapes::read(tag, size, self.wanted, &mut self.latest.held) {
+            Ok(drawing) => self.drawings.push(Drawing { place: line, ..drawing }),
+            Err(cause) => {
+                self.latest.refuse(line, cause);
+                return false;
+            }
+        }
+        tag.local_name().into_inner().eq_ignore_ascii_case("skeleton")
+    }
+
+    /// A bad point costs its skeleton. Tells whether that is still there.
+    fn add_joint(&mut self, tag: &BytesStart<'_>, line: u64) -> bool {
+        let Some(skeleton) = self.drawings.last_mut() else { return false };
+        let added = shapes::add_joint(tag, skeleton);
+        added.map_err(|cause| (self.drawings.pop(), self.latest.refuse(line, cause))).is_ok()
+    }
+
+    fn end_image(&mut self, image: usize) {
+        let (drawings, listing) = (std::mem::take(&mut self.drawings), &mut self.latest);
+        for (corners, drawing) in
+            drawings::instances(drawings, self.wanted, |line, cause| listing.refuse(line, cause))
+        {
+            let shape = Shape { class: drawing.class, corners, crowd: false };
+            listing.add_instance(image, drawing.place, shape, drawing.details);
+        }
+    }
 }
 
 fn parse(scan: &Scan<'_>, file: &Path) -> Result<Vec<Listing>> {
     let mut bytes = Vec::new();
     let text = text::read(file, &mut bytes)?;
     let (mut nodes, mut lines) = (Nodes::new(&text.content, file), LineCounter::new(&text.content));
-    let mut document = Document { file, earlier: Vec::new(), latest: Listing::new(file) };
-    let (mut places, mut declared) = (Vec::new(), Vec::new());
+    let mut document = Document {
+        file,
+        earlier: Vec::new(),
+        latest: Listing::new(file),
+        wanted: scan.options.targets,
+        drawings: Vec::new(),
+    };
+    let (mut places, mut declared, mut joints) = (Vec::new(), Vec::new(), Vec::new());
     let (mut label, mut parent) = (String::new(), String::new());
     while let Some(node) = nodes.next()? {
         scan.cancel.check()?;
@@ -85,7 +127,7 @@ fn parse(scan: &Scan<'_>, file: &Path) -> Result<Vec<Listing>> {
             (Node::Open(tag), outer) => {
                 let name = tag.local_name().into_inner();
                 let is = |wanted: &str| name.eq_ignore_ascii_case(wanted);
-                places.push(match outer {
+                let place = match outer {
                     None if is("annotations") => Element::Root,
                     None => {
                         return Err(nodes
@@ -110,29 +152,39 @@ fn parse(scan: &Scan<'_>, file: &Path) -> Result<Vec<Listing>> {
                     Some(Element::Label) if is("parent") => Element::LabelParent,
                     // A tag describes the image as a whole.
                     Some(Element::Image(image)) if !is("tag") => {
-                        document.latest.add_shape(image, lines.at(nodes.at), shapes::read(&tag));
+                        let is_skeleton = document.add_shape(image, &tag, lines.at(nodes.at));
+                        if is_skeleton { Element::Skeleton } else { Element::Other }
+                    }
+                    Some(Element::Skeleton) if is("points") => {
+                        if !document.add_joint(&tag, lines.at(nodes.at)) {
+                            places.pop();
+                            places.push(Element::Other);
+                        }
                         Element::Other
                     }
                     _ => Element::Other,
-                });
+                };
+                places.push(place);
             }
             (Node::Text(more), Some(Element::LabelName)) => label.push_str(&more),
             (Node::Text(more), Some(Element::LabelParent)) => parent.push_str(&more),
             (Node::Text(_), _) => {}
-            (Node::Close, _) => {
-                if let Some(Element::Label) = places.pop() {
+            (Node::Close, _) => match places.pop() {
+                Some(Element::Image(image)) => document.end_image(image),
+                Some(Element::Label) => {
                     // A label with a parent is a joint of a skeleton.
-                    if text::trim(&parent).is_empty() && !text::trim(&label).is_empty() {
-                        declared.push(text::trim(&label).to_owned());
-                    }
+                    let names = if text::trim(&parent).is_empty() { &mut declared } else { &mut joints };
+                    names.extend(Some(text::trim(&label).to_owned()).filter(|name| !name.is_empty()));
                     label.clear();
                     parent.clear();
                 }
-            }
+                _ => {}
+            },
         }
     }
     scan.report(text.encoding_warning(file));
     document.latest.declared = declared;
     document.earlier.push(document.latest);
+    document.earlier.iter_mut().for_each(|listing| listing.keypoint_names.clone_from(&joints));
     Ok(document.earlier)
 }

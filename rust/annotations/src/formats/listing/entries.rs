@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use stoker_runtime::Result;
 use stoker_source::strings::{Interner, Strings};
 
-use crate::Problem;
 use crate::formats::builder::checked_box;
+use crate::formats::drawings::Details;
 use crate::problem::Checked;
 use crate::scan::Scan;
 use crate::text::json::tree::Object;
 use crate::text::{self, lines};
+use crate::{Problem, TargetSet};
 
 const NO_BOX: u32 = u32::MAX;
 
@@ -50,7 +51,12 @@ pub struct Listing {
     pub images: Vec<Image>,
     /// The path of each image, as the file has it.
     pub written: Strings,
+    /// The targets that the file holds, read or not, and the names that it declares for keypoints.
+    pub held: TargetSet,
+    pub keypoint_names: Vec<String>,
     links: Vec<Link>,
+    /// The targets of each link, up to the last that has any.
+    details: Vec<Details>,
     classes: Interner,
 }
 
@@ -123,12 +129,25 @@ impl Listing {
         }
     }
 
+    /// Adds a shape with its targets, or reports why there is none.
+    pub fn add_instance(&mut self, image: usize, line: u64, shape: Shape<String>, details: Details) {
+        let number = self.links.len();
+        self.add_shape(image, line, Ok(shape));
+        if self.links.len() > number && !details.is_empty() {
+            self.details.resize_with(number, Details::default);
+            self.details.push(details);
+        }
+    }
+
     /// The result is in the file's order, and has the line of each.
-    pub fn shapes_of(&self, image: usize) -> impl Iterator<Item = (u64, Shape<&str>)> {
-        let link = |number: u32| self.links.get(number as usize);
-        std::iter::successors(link(self.images[image].first), move |last| link(last.next)).map(|link| {
-            let class = str::from_utf8(self.classes.get(link.class as usize)).unwrap_or_default();
-            (link.line.into(), Shape { class, corners: link.corners.map(f64::from), crowd: link.crowd })
-        })
+    pub fn shapes_of(&self, image: usize) -> impl Iterator<Item = (u64, Shape<&str>, Option<&Details>)> {
+        let link = |number: u32| Some((number as usize, self.links.get(number as usize)?));
+        std::iter::successors(link(self.images[image].first), move |(_, last)| link(last.next)).map(
+            |(number, link)| {
+                let class = str::from_utf8(self.classes.get(link.class as usize)).unwrap_or_default();
+                let shape = Shape { class, corners: link.corners.map(f64::from), crowd: link.crowd };
+                (link.line.into(), shape, self.details.get(number))
+            },
+        )
     }
 }

@@ -104,7 +104,7 @@ impl ListFormat {
                 size = frames::size_for_fractions(&header);
                 scale = [upright.width, upright.height].map(|side| side as f64);
             }
-            for (line, shape) in listing.shapes_of(image) {
+            for (line, shape, details) in listing.shapes_of(image) {
                 cancel::checkpoint()?;
                 let corners = checked_box(std::array::from_fn(|at| shape.corners[at] * scale[at % 2]));
                 if let (Ok(corners), true) = (&corners, self.ignored_class == Some(shape.class)) {
@@ -116,14 +116,25 @@ impl ListFormat {
                     None => format!("the class {} is not among the file's labels", quoted(shape.class)),
                 });
                 match corners.and_then(|corners| Ok((corners, label?))) {
-                    Ok((corners, label)) => builder.push_box(corners, label, shape.crowd),
+                    Ok((corners, label)) => {
+                        builder.push_box(corners, label, shape.crowd);
+                        details.inspect(|details| builder.set_details(details));
+                    }
                     Err(cause) => builder.problems.push(Problem::error(&listing.file, Some(line), cause)),
                 }
             }
             builder.end_image(path, size);
             Ok(())
         })?;
-        listings.iter_mut().for_each(|listing| read.problems.append(&mut listing.problems));
+        let mut seen = HashSet::new();
+        for listing in &mut listings {
+            read.problems.append(&mut listing.problems);
+            read.table.held |= listing.held;
+            read.table
+                .skeleton
+                .names
+                .extend(listing.keypoint_names.drain(..).filter(|name| seen.insert(name.clone())));
+        }
         read.name_classes(classes);
         scan.report(lookalikes::among_classes(&read, &scan.path));
         Ok(read)
@@ -199,8 +210,8 @@ fn locate(scan: &Scan<'_>, listings: &[Listing]) -> Result<(Interner, Vec<(usize
                 continue;
             };
             let first: &Listing = &listings[first];
-            let shapes = listing.shapes_of(image).map(|(_, shape)| shape);
-            scan.report([if shapes.eq(first.shapes_of(its_image).map(|(_, shape)| shape)) {
+            let shapes = listing.shapes_of(image).map(|(_, shape, _)| shape);
+            scan.report([if shapes.eq(first.shapes_of(its_image).map(|(_, shape, _)| shape)) {
                 Problem { severity: crate::Severity::Warning, ..problem("is listed twice; it is kept once") }
             } else {
                 problem("is listed twice, with other boxes; only the first entry is kept")

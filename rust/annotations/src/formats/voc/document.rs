@@ -5,15 +5,18 @@ use std::path::Path;
 
 use stoker_runtime::{Error, Result, cancel};
 
+use super::masks::InstanceMap;
 use super::plain::{self, Sink};
-use crate::Problem;
 use crate::formats::builder::{Builder, checked_box, extent, turned};
 use crate::problem::quoted;
 use crate::table::classes::Classes;
+use crate::table::corners::of_turned_box;
+use crate::table::outlines::{check_ring, ring_of};
 use crate::text::lines::LineCounter;
 use crate::text::quick_paths::PLAIN_XML;
 use crate::text::xml::{MAX_DEPTH, Node, Nodes};
 use crate::text::{self, Text};
+use crate::{Problem, TargetSet};
 
 const CORNERS: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
 /// roLabelImg's turned box: its centre, its sides, and its angle in radians.
@@ -107,56 +110,97 @@ struct Object<'a> {
 /// A cause, and the offset that it concerns.
 type Placed<T> = std::result::Result<T, (String, usize)>;
 
+#[inline]
+fn number((text, at): &ElementText<'_>, tag: &str) -> Placed<f64> {
+    text::number(text).map_err(|cause| (format!("<{tag}>: {cause}"), *at))
+}
+
 impl Object<'_> {
-    fn corners(&self) -> Placed<[f32; 4]> {
-        let number = |(text, at): &ElementText<'_>, tag: &str| {
-            text::number(text).map_err(|cause| (format!("<{tag}>: {cause}"), *at))
-        };
+    /// The rectangle of `<robndbox>` before its turn, and the angle.
+    fn turned_box(&self, fields: &[Option<ElementText<'_>>; 5]) -> Placed<([f64; 4], f64)> {
+        let mut values = [0.0; 5];
+        for ((value, field), tag) in values.iter_mut().zip(fields).zip(TURNED) {
+            let absent = || (format!("the <robndbox> has no <{tag}>"), self.at);
+            *value = number(field.as_ref().ok_or_else(absent)?, tag)?;
+        }
+        let [x, y, width, height, angle] = values;
+        Ok(([x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0], angle))
+    }
+
+    /// The x, y pairs of `<polygon>`.
+    fn polygon(&self) -> Placed<Vec<f64>> {
         let [xs, ys] = &self.coordinates;
-        let mut corners = [0.0; 4];
+        if xs.len() != ys.len() {
+            return Err((format!("the <polygon> has {} <x> and {} <y>", xs.len(), ys.len()), self.at));
+        }
+        xs.iter().zip(ys).flat_map(|(x, y)| [number(x, "x"), number(y, "y")]).collect()
+    }
+
+    /// The box before CVAT's rotation.
+    fn edges(&self) -> Placed<[f64; 4]> {
+        let [xs, ys] = &self.coordinates;
         match (self.box_count, &self.turned) {
             (1, _) => {
+                let mut corners = [0.0; 4];
                 for ((corner, field), tag) in corners.iter_mut().zip(&self.corners).zip(CORNERS) {
                     let absent = || (format!("the <bndbox> has no <{tag}>"), self.box_at);
                     *corner = number(field.as_ref().ok_or_else(absent)?, tag)?;
                 }
+                Ok(corners)
             }
             (0, Some(fields)) if xs.is_empty() => {
-                let mut values = [0.0; 5];
-                for ((value, field), tag) in values.iter_mut().zip(&**fields).zip(TURNED) {
-                    let absent = || (format!("the <robndbox> has no <{tag}>"), self.at);
-                    *value = number(field.as_ref().ok_or_else(absent)?, tag)?;
-                }
-                let [x, y, width, height, angle] = values;
-                let unturned = [x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0];
-                corners = turned(unturned, angle.to_degrees()).map_err(|cause| (cause, self.at))?;
+                let (unturned, angle) = self.turned_box(fields)?;
+                turned(unturned, angle.to_degrees()).map_err(|cause| (cause, self.at))
             }
-            (0, _) if !xs.is_empty() && xs.len() == ys.len() => {
-                let points = xs.iter().zip(ys).flat_map(|(x, y)| [number(x, "x"), number(y, "y")]);
-                corners = extent(&points.collect::<Placed<Vec<_>>>()?);
-            }
-            (count, _) => {
-                return Err((format!("the object has {count} <bndbox> elements, not one"), self.at));
-            }
+            (0, _) if !xs.is_empty() && xs.len() == ys.len() => Ok(extent(&self.polygon()?)),
+            (count, _) => Err((format!("the object has {count} <bndbox> elements, not one"), self.at)),
         }
-        let checked = match self.rotation {
-            Some(degrees) => turned(corners, degrees).and_then(checked_box),
-            None => checked_box(corners),
-        };
-        checked.map_err(|cause| (cause, self.box_at.max(self.at)))
     }
 
-    fn add_to(&self, builder: &mut Builder, classes: Option<&Classes>) -> Placed<()> {
+    /// The polygon or the turned rectangle, if the object has one and it is wanted.
+    fn ring(&self, edges: [f64; 4], builder: &mut Builder) -> Placed<Option<Vec<[f32; 2]>>> {
+        let mut meets = |held| builder.meets(held, TargetSet::FROM_POLYGONS);
+        let ring = match (&self.turned, self.rotation) {
+            _ if !self.coordinates[0].is_empty() && meets(TargetSet::POLYGONS) => ring_of(&self.polygon()?),
+            (Some(fields), _) if meets(TargetSet::CORNERS) => {
+                let (unturned, angle) = self.turned_box(fields)?;
+                checked_box(unturned).map(|_| of_turned_box(unturned, angle).into())
+            }
+            (_, Some(degrees)) if degrees != 0.0 && meets(TargetSet::CORNERS) => {
+                Ok(of_turned_box(edges, degrees.to_radians()).into())
+            }
+            _ => return Ok(None),
+        };
+        ring.and_then(|ring| check_ring(&ring).map(|()| Some(ring))).map_err(|cause| (cause, self.at))
+    }
+
+    fn add_to(
+        &self,
+        builder: &mut Builder,
+        classes: Option<&Classes>,
+        mask: Option<([u32; 2], Vec<u32>)>,
+    ) -> Placed<()> {
         let name = text::trim(&self.name.0);
         if name.is_empty() {
             return Err(("the object has no <name>".to_owned(), self.at));
         }
-        let corners = self.corners()?;
+        let edges = self.edges()?;
+        let checked = match self.rotation {
+            Some(degrees) => turned(edges, degrees).and_then(checked_box),
+            None => checked_box(edges),
+        };
+        let corners = checked.map_err(|cause| (cause, self.box_at.max(self.at)))?;
+        let ring = self.ring(edges, builder)?;
         let (difficult, at) = &self.difficult;
         let not_a_flag = || (format!("<difficult> is {}, not 0 or 1", quoted(&**difficult)), *at);
         let crowd = text::flag(difficult).ok_or_else(not_a_flag)?;
         let label = builder.label(classes, name).map_err(|cause| (cause, self.name.1))?;
         builder.push_box(corners, label, crowd);
+        if let Some(ring) = ring {
+            builder.set_polygon([&*ring].into_iter());
+        } else if let Some((size, runs)) = mask {
+            builder.table.targets.set_runs(size, &runs);
+        }
         Ok(())
     }
 }
@@ -170,6 +214,9 @@ struct Reading<'a, 'b> {
     bytes: &'a [u8],
     path: &'a Path,
     classes: Option<&'b Classes>,
+    map: Option<&'b InstanceMap>,
+    /// How many objects have ended, good or bad.
+    objects: usize,
     builder: &'b mut Builder,
     places: [Element; MAX_DEPTH + 1],
     depth: usize,
@@ -181,13 +228,21 @@ struct Reading<'a, 'b> {
 }
 
 impl<'a, 'b> Reading<'a, 'b> {
-    fn new(xml: &'a str, path: &'a Path, classes: Option<&'b Classes>, builder: &'b mut Builder) -> Self {
+    fn new(
+        xml: &'a str,
+        path: &'a Path,
+        classes: Option<&'b Classes>,
+        map: Option<&'b InstanceMap>,
+        builder: &'b mut Builder,
+    ) -> Self {
         let (places, bytes) = ([Element::Outside; MAX_DEPTH + 1], xml.as_bytes());
         let (header, object, field) = Default::default();
         Self {
             bytes,
             path,
             classes,
+            map,
+            objects: 0,
             builder,
             places,
             depth: 0,
@@ -250,7 +305,9 @@ impl<'a, 'b> Reading<'a, 'b> {
     fn add_object(&mut self) -> Result<()> {
         cancel::checkpoint()?;
         self.has_non_ascii_name |= !self.object.name.0.is_ascii();
-        if let Err((cause, at)) = self.object.add_to(self.builder, self.classes) {
+        self.objects += 1;
+        let mask = self.map.and_then(|map| Some((map.size, map.runs(self.objects)?)));
+        if let Err((cause, at)) = self.object.add_to(self.builder, self.classes, mask) {
             self.builder.problems.push(Problem::error(self.path, Some(self.lines.at(at)), cause));
         }
         Ok(())
@@ -292,18 +349,19 @@ impl<'a> Sink<'a> for Reading<'a, '_> {
     }
 }
 
-/// Adds the file's boxes to `builder`.
+/// Adds the file's boxes to `builder`, each with its mask in `map`.
 pub fn read<'a>(
     text: &'a Text<'_>,
     path: &'a Path,
     classes: Option<&Classes>,
+    map: Option<&InstanceMap>,
     builder: &mut Builder,
 ) -> Result<Header<'a>> {
     let (xml, problems_before) = (&*text.content, builder.problems.len());
-    let mut reading = Reading::new(xml, path, classes, builder);
+    let mut reading = Reading::new(xml, path, classes, map, builder);
     if !PLAIN_XML.is_on() || plain::feed(xml, &mut reading).is_none() {
         reading.builder.discard_image(problems_before);
-        reading = Reading::new(xml, path, classes, reading.builder);
+        reading = Reading::new(xml, path, classes, map, reading.builder);
         reading.parse(xml)?;
     }
     // A folder's name in some local encoding is common, and harms nothing.

@@ -15,7 +15,7 @@ use crate::discover::locate::{self, IMAGE_FOLDERS, ImageFinder, LABEL_FOLDERS};
 use crate::discover::splits;
 use crate::formats::evidence;
 use crate::formats::evidence::SAMPLED_FILES;
-use crate::formats::{kitti, widerface};
+use crate::formats::{dota, kitti, widerface};
 use crate::problem::{no_image_called, quoted};
 use crate::scan::Scan;
 use crate::text::rows::rows;
@@ -23,8 +23,9 @@ use crate::{Problem, text};
 
 fn resembles_label(file: Entry<'_>) -> Option<bool> {
     let head = text::head(&file.path());
-    evidence::resembles_yolo(&head)
-        .map(|fits| fits && !kitti::resembles(&head) && !widerface::resembles(&head))
+    evidence::resembles_yolo(&head).map(|fits| {
+        fits && !kitti::resembles(&head) && !dota::resembles(&head) && !widerface::resembles(&head)
+    })
 }
 
 fn is_image_list(path: &Path) -> bool {
