@@ -89,6 +89,26 @@ def test_detection_batches_have_the_cpus_bits(cupy, tmp_path, dtype, channels_la
     assert "upload" in loader.stats()["stage_seconds"]
 
 
+@pytest.mark.parametrize(("dtype", "channels_last"), [("float32", False), ("float16", True), ("uint8", False)])
+@pytest.mark.parametrize(
+    "fit",
+    [
+        {"fit": "pad", "size": None, "size_multiple": 3},
+        {"fit": "top-left", "size": [(20, 40), (33, 16)]},
+        {"fit": "top-left", "mosaic": 0.5, "mixup": 0.5},
+        {"fit": "stretch", "size": [16, 20, 24]},
+    ],
+    ids=str,
+)
+def test_every_fit_has_the_cpus_bits(cupy, tmp_path, fit, dtype, channels_last):
+    annotations, options = stoker.scan(small_voc(tmp_path, 10)), fit | {"dtype": dtype, "channels_last": channels_last}
+    batches = list(small_loader(annotations, device="cuda", **options))
+    for batch, expected in zip(batches, small_loader(annotations, **options), strict=True):
+        assert batch.keys() == expected.keys()
+        for key in batch.keys() & {"images", "pixel_mask"}:
+            assert (batch[key].shape, batch[key].get().tobytes()) == (expected[key].shape, expected[key].tobytes())
+
+
 def test_bytes_are_sent_and_pinned_memory_is_held_until_its_event(fake_cupy, tmp_path):
     loader = small_loader(stoker.detection.scan(small_voc(tmp_path, 30)), batch_size=2, device="cuda:1")
     for number, batch in enumerate(loader, 1):

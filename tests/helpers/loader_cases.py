@@ -9,8 +9,9 @@ import numpy as np
 
 import stoker
 from clips import babble, write_clips
+from outlined import write_yolo
 from stoker.cli.kinds.detection import standard_augmenter
-from support import class_folders, small_voc
+from support import class_folders, noise, small_voc
 
 #: The samples in each data set; a prime, so that no batch size or world size divides it.
 COUNT = 23
@@ -23,6 +24,10 @@ def detection(data, **options):
 
 def mosaic(data, **options):
     return detection(data, mosaic=0.5, mixup=0.3, **options)
+
+
+def all_targets(data, **options):
+    return mosaic(data, fit="top-left", targets=["polygons", "masks", "corners"], **options)
 
 
 def easycv(folder, **options):
@@ -50,15 +55,21 @@ def voc(folder, count):
     return small_voc(folder, count, ".jpg")
 
 
+def outlined(folder, count):
+    triangles = [[(2, 3), (9 + number % 4, 4), (5, 11)] for number in range(count)]
+    return write_yolo(folder, [(noise(12 + n % 5, 16, 3, seed=n), [triangles[n]]) for n in range(count)], "jpg")
+
+
 def clips(folder, count):
     return write_clips(folder, [babble(1600 + 160 * (7 * seed % COUNT), seed) for seed in range(count)])
 
 
-def packed(write):
+def packed(write, **scanning):
     """A pack with a shard for each sample, so that one sample can be damaged alone."""
 
     def write_pack(folder, count):
-        stoker.pack.write(stoker.scan(write(folder.with_name(f"{folder.name}-loose"), count)), folder, shard_bytes=1)
+        loose = write(folder.with_name(f"{folder.name}-loose"), count)
+        stoker.pack.write(stoker.scan(loose, **scanning), folder, shard_bytes=1)
         return folder
 
     return write_pack
@@ -83,6 +94,10 @@ CASES = {
     "detection from a pack": Case(packed(voc), detection, "*.arrow"),
     "detection from EasyCV": Case(voc, easycv, "JPEGImages/*"),
     "detection in mosaics": Case(voc, mosaic, "JPEGImages/*"),
+    "detection of polygons": Case(outlined, all_targets, "images/*"),
+    "detection of polygons from a pack": Case(
+        packed(outlined, targets=["polygons", "corners"]), all_targets, "*.arrow"
+    ),
     "classification": Case(class_folders, classification, "*/*.jpg"),
     "classification from a pack": Case(packed(class_folders), classification, "*.arrow"),
     "speech": Case(clips, speech, "*.wav"),
@@ -98,12 +113,18 @@ class Sample(NamedTuple):
     checksum: int
 
 
+def arrays_in(column):
+    """Polygons are lists in lists."""
+    return [array for part in column for array in arrays_in(part)] if isinstance(column, list) else [column]
+
+
 def samples(batches):
     found = []
     for batch in batches:
         for place, (index, valid) in enumerate(zip(batch["indices"].tolist(), batch["valid"].tolist(), strict=True)):
-            parts = {key: np.asarray(column[place]) for key, column in batch.items() if key not in ("indices", "valid")}
+            parts = {key: column[place] for key, column in batch.items() if key not in ("indices", "valid")}
             if "lengths" in parts:
                 parts["features"] = parts["features"][:, : parts["lengths"]]
-            found.append(Sample(index, valid, zlib.crc32(b"".join(part.tobytes() for part in parts.values()))))
+            content = b"".join(np.asarray(array).tobytes() for array in arrays_in(list(parts.values())))
+            found.append(Sample(index, valid, zlib.crc32(content)))
     return found

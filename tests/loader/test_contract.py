@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import stoker
-from loader_cases import CASES, COUNT, samples
+from loader_cases import CASES, COUNT, arrays_in, samples
 from stoker.errors import BadSamplesError, DataWarning, StateError
 
 EVERY_INDEX = list(range(COUNT))
@@ -59,7 +59,7 @@ def test_a_batch_is_named_arrays_that_the_user_owns(make):
         assert (batch["indices"].dtype, batch["valid"].dtype) == (np.int64, bool)
         for column in batch.values():
             assert len(column) == len(batch["indices"])
-            for array in column if isinstance(column, list) else [column]:
+            for array in arrays_in(column):
                 assert (type(array), array.flags.c_contiguous, array.flags.writeable) == (np.ndarray, True, True)
     held = samples(batches)
     for _ in range(3):

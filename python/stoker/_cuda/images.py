@@ -53,8 +53,17 @@ class Uploader:
         with _cuda.on(self.device):
             return np.frombuffer(self._cupy.cuda.alloc_pinned_memory(size), np.uint8, size)
 
-    def send(self, images: NDArray[np.uint8]) -> _cuda.DeviceArray:
-        """`images` is pinned, and N x height x width x 3."""
+    def pinned_copy(self, images: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        copy = self.pinned(images.size).reshape(images.shape)
+        copy[...] = images
+        return copy
+
+    def send_mask(self, mask: NDArray[np.generic]) -> _cuda.DeviceArray:
+        with _cuda.on(self.device):
+            return _cuda.upload(mask)
+
+    def send(self, images: NDArray[np.uint8], mask: "_cuda.DeviceArray | None" = None) -> _cuda.DeviceArray:
+        """`images` is pinned, and N x height x width x 3. The result is 0 where `mask`, from `send_mask`, is false."""
         cupy, (count, height, width, _) = self._cupy, images.shape
         with _cuda.on(self.device):
             while self._pending and (self._pending[0][0].done or len(self._pending) >= _MOST_PENDING):
@@ -70,7 +79,16 @@ class Uploader:
             self._pending.append((copied, images, staged))
             consumer.wait_event(copied)
             pixels = count * height * width
-            arguments = (staged, self._table, output, pixels, height * width, self._channels_last, output.itemsize)
+            arguments = (
+                staged,
+                mask,
+                self._table,
+                output,
+                pixels,
+                height * width,
+                self._channels_last,
+                output.itemsize,
+            )
             _cuda.launch("normalize.cu", "normalize", _cuda.blocks_for(-(-pixels // 256)), 256, *arguments)
             self._pending[-1] = consumer.record(cupy.cuda.Event(disable_timing=True)), images, staged
         return output

@@ -2,9 +2,9 @@
 
 import argparse
 
+from stoker._support import drawing
 from stoker._support.checks import whole_number
 from stoker._terminal import counted, plain
-from stoker.cli import drawing
 from stoker.cli.data_options import PATH_HELP, add_data_options, open_data
 from stoker.cli.kinds import commands_for
 

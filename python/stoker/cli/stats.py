@@ -3,8 +3,8 @@
 import argparse
 import json
 
+from stoker._support import drawing
 from stoker._terminal import plain
-from stoker.cli import drawing
 from stoker.cli.data_options import PATH_HELP, add_data_options, open_data
 from stoker.cli.kinds import commands_for
 

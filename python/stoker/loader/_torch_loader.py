@@ -96,11 +96,7 @@ class TorchLoader(DataLoader[object]):
             return iter(cast(Iterable[object], prepare(self, num_processes=world_size, process_index=rank)))
         if (trainer := lightning_state.calling_trainer()) is not None and trainer.predicting:
             # Predictions are not gathered step by step, so Lightning's own sampler pads nothing either.
-            unpadded = (
-                batch
-                for batch in _tensor_batches(self.loader, "round_robin")
-                if cast(torch.Tensor, batch["valid"]).any()
-            )
+            unpadded = filter(self.loader._has_valid_sample, _tensor_batches(self.loader, "round_robin"))
             return map(cast(Collate, self.collate_fn), unpadded)
         return map(cast(Collate, self.collate_fn), _tensor_batches(self.loader, _even_dealing()))
 
@@ -123,21 +119,20 @@ def _even_dealing(is_prepared: bool = False) -> Dealing:
 def _tensor_batches(
     loader: EpochRunner[object], dealing: Dealing, is_fetched_ahead: bool = False
 ) -> Iterator[TensorBatch]:
-    return map(_as_tensors, cast(Iterator[Mapping[str, object]], loader._iterate(dealing, is_fetched_ahead)))
+    return cast(Iterator[TensorBatch], map(_as_tensors, loader._iterate(dealing, is_fetched_ahead)))
 
 
-def _as_tensors(batch: Mapping[str, object]) -> TensorBatch:
-    return {
-        key: list(map(_tensor, value)) if isinstance(value, list) else _tensor(value) for key, value in batch.items()
-    }
-
-
-def _tensor(array: object) -> torch.Tensor:
+def _as_tensors(value: object) -> object:
     """What is no array of another library stays as it is: a recipe's tensors, and its names of files."""
-    if isinstance(array, np.ndarray):
-        return torch.from_numpy(array)
-    is_foreign = hasattr(array, "__dlpack__") and not isinstance(array, torch.Tensor)
-    return torch.utils.dlpack.from_dlpack(array) if is_foreign else cast(torch.Tensor, array)
+    if isinstance(value, dict):
+        return {key: _as_tensors(column) for key, column in value.items()}
+    if isinstance(value, list):
+        return list(map(_as_tensors, value))
+    if isinstance(value, np.ndarray):
+        # Ids may be text, which no tensor holds.
+        return value.tolist() if value.dtype == object else torch.from_numpy(value)
+    is_foreign = hasattr(value, "__dlpack__") and not isinstance(value, torch.Tensor)
+    return torch.utils.dlpack.from_dlpack(value) if is_foreign else value
 
 
 class _Batches(Dataset[object]):

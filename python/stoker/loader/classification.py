@@ -1,21 +1,25 @@
 """Batches for training and evaluating image classifiers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from stoker import _cuda, _native
+from stoker._support import checks
 from stoker._support.checks import StrPath, real_number
 from stoker.errors import ArgumentError
 from stoker.loader.defaults import CROP_FRACTION, FLIP, IMAGENET_MEAN, IMAGENET_STD, RATIO, SCALE
-from stoker.loader.epoch import StartedEpoch
+from stoker.loader.epoch import Columns
 from stoker.loader.images import Allocate, ImageLoader, Images, OutputSpec
 from stoker.program import Lowerable, Program, nodes
 from stoker.sources import ClassifiedImages
 from stoker.sources.scanning import given_once, open_source
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class ClassificationBatch(TypedDict):
@@ -47,6 +51,7 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
 
     _FIXED = (*ImageLoader._FIXED, "root", "classified_images", "scale", "ratio", "flip", "crop_fraction")
 
+    size: tuple[int, int]
     classified_images: ClassifiedImages
     scale: tuple[float, float]
     ratio: tuple[float, float]
@@ -94,7 +99,6 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
             max_bad_samples=max_bad_samples,
         )
         self._keep_image_settings(
-            size=size,
             fill=0,
             mean=mean,
             std=std,
@@ -104,6 +108,7 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
             augment=augment,
         )
         self._keep(
+            size=checks.size(size, "size"),
             scale=_limits(scale, "scale", 1),
             ratio=_limits(ratio, "ratio", 1e3),
             flip=real_number(flip, "flip", 0, 1),
@@ -140,11 +145,19 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
             crop = Program("the crop", nodes.random_resized_crop(self.size, self.scale, self.ratio, self.flip))
         else:
             crop = Program("the crop", nodes.centre_crop(self.size, self.crop_fraction))
-        self._task = _native.ClassificationTask(self.classified_images._scanned, output, crop.native)
+        self._task = _native.ClassificationTask(self.classified_images._scanned, output, self.size, crop.native)
         return self._task.engine(self)
 
-    def _start(self) -> StartedEpoch:
-        return super()._start()._replace(keys=tuple(ClassificationBatch.__annotations__))
+    def _arrange(self, batch: Columns) -> object:
+        return {key: batch[key] for key in ClassificationBatch.__annotations__}
+
+    def _draw(self, batch: Columns) -> Iterator["Image"]:
+        from stoker._support import drawing
+
+        # A frame around the whole image carries the name of its class.
+        frame = np.array([[0, 0, self.size[1] - 1, self.size[0] - 1]], np.float32)
+        for pixels, label in zip(batch["images"], batch["labels"], strict=True):
+            yield drawing.with_boxes(np.asarray(pixels, np.uint8), frame, np.array([label]), self.classes)
 
     def _start_task(self, program: _native.Program | None, allocate: Allocate | None) -> _native.Epoch:
         return self._task.start(self._engine, program, allocate)

@@ -1,20 +1,39 @@
 """Batches for training and evaluating object detectors."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypedDict
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple, NotRequired, Protocol, TypedDict, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from stoker import _cuda, _native
-from stoker._support.checks import StrPath, real_number
-from stoker.errors import ArgumentError
+from stoker._support.checks import StrPath, real_number, whole_number
+from stoker.errors import ArgumentError, DataWarning
 from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
-from stoker.loader.images import Allocate, ImageLoader, Images, OutputSpec
+from stoker.loader.epoch import Columns
+from stoker.loader.fitting import Fit, FittedLoader, Size
+from stoker.loader.images import Allocate, Images, OutputSpec
 from stoker.program import Lowerable
+from stoker.program.lowering import lowered
 from stoker.sources import Annotations
+from stoker.sources.base import Target, target_names
 from stoker.sources.scanning import given_once, open_source
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+#: An instance's outline: for each ring, k x 2.
+Rings = list[NDArray[np.float32]]
+_Counts = list[NDArray[np.int64]]
+
+
+class TargetSettings(NamedTuple):
+    #: None if the argument was left out.
+    targets: tuple[Target, ...] | None = None
+    mask_stride: int = 1
 
 
 class Mixing(NamedTuple):
@@ -32,6 +51,10 @@ class DetectionSource(Protocol):
 class DetectionBatch(TypedDict):
     #: N x 3 x height x width, RGB, normalised; or as `dtype`, `channels_last` and `device` say.
     images: Images
+    #: With the fits "top-left" and "pad", N x height x width: true on the image. It is where `images` is.
+    pixel_mask: NotRequired[NDArray[np.bool_]]
+    #: With those fits, N x 2: the height and width that each image takes up.
+    fitted_sizes: NotRequired[NDArray[np.int64]]
     #: For each image n x 4: x1, y1, x2, y2 in output pixels, clipped to the image.
     boxes: list[NDArray[np.float32]]
     labels: list[NDArray[np.int64]]
@@ -40,19 +63,36 @@ class DetectionBatch(TypedDict):
     sizes: NDArray[np.int64]
     #: N x 2 x 3: from (x, y, 1) in the upright image to the output. NaN for a mix, or a map that is not affine.
     transforms: NDArray[np.float64]
+    #: For each image, the number of each surviving instance among those of the whole data set.
+    instances: list[NDArray[np.int64]]
+    #: For each image, the rings of each instance, in output pixels.
+    polygons: NotRequired[list[list[Rings]]]
+    #: For each image n x height x width, of 0 and 1. `mask_stride` divides the sides.
+    masks: NotRequired[list[NDArray[np.uint8]]]
+    #: For each image n x K x 3: x, y and the visibility. A point that is unlabelled or outside is all zeros.
+    keypoints: NotRequired[list[NDArray[np.float32]]]
+    #: For each image n x 4 x 2: the corners of a rectangle around the visible part.
+    corners: NotRequired[list[NDArray[np.float32]]]
+    #: With `targets`, or if the file numbers its images: those of `data.image_ids`.
+    image_ids: NotRequired[NDArray[np.int64 | np.object_]]
     #: The rows of the annotations that were loaded.
     indices: NDArray[np.int64]
     #: False for padding and for stand-ins of bad samples; evaluation should skip those.
     valid: NDArray[np.bool_]
 
 
-class DetectionLoader(ImageLoader[DetectionBatch]):
-    """Decodes, augments, letterboxes and normalises images, and moves their boxes.
+class DetectionLoader(FittedLoader[DetectionBatch]):
+    """Decodes, augments, fits and normalises images, and moves their boxes and other targets.
 
     Args:
         data, annotations: Either is a path, what `stoker.scan` gave for one, or one of the EasyCV sources.
         batch_size: Samples in each of this rank's batches.
-        size: The output's (height, width). An image keeps its aspect and is centred on `fill`.
+        size: The output's (height, width); or a list of sizes, of which each step takes one, the same on all ranks.
+        fit: "letterbox" centres an image on `fill`, and "top-left" puts it in the corner; both keep its aspect, and
+            "stretch" does not. "pad" takes no `size`: it keeps the size that `augment` gives, and pads to the batch's
+            largest, rounded up to `size_multiple`. "top-left" and "pad" pad with 0, and add `pixel_mask`.
+        targets: What the batches hold besides boxes: any of "polygons", "masks", "keypoints" and "corners".
+        mask_stride: A mask has one pixel for so many of the image's, on each axis.
         augment: An augmenter of `stoker.imgaug`, or any `Lowerable`. It draws from the loader's seed, not from its own.
         mean, std: For each channel, on the 0 to 1 scale.
         train: A preset for training, which shuffles.
@@ -73,18 +113,28 @@ class DetectionLoader(ImageLoader[DetectionBatch]):
     `augment` and the last three may be assigned to; that takes effect with the next epoch.
     """
 
-    _FIXED = (*ImageLoader._FIXED, "annotations")
-    _UNRESERVED = ("train",)
-    _ASSIGNABLE = (*ImageLoader._ASSIGNABLE, *Mixing._fields)
+    _FIXED = (*FittedLoader._FIXED, "annotations", *TargetSettings._fields)
+    _UNRESERVED = (*FittedLoader._UNRESERVED, *TargetSettings._fields)
+    _ASSIGNABLE = (*FittedLoader._ASSIGNABLE, *Mixing._fields)
 
     annotations: Annotations
+    mosaic: float
+    mixup: float
+    min_visibility: float
+    #: The default is that of a loader that was pickled before there were other targets.
+    _target_settings = TargetSettings()
+    _has_warned_of_sides = False
 
     def __init__(
         self,
         data: StrPath | Annotations | DetectionSource | None = None,
         *,
         batch_size: int,
-        size: tuple[int, int] | int,
+        size: Size | Sequence[Size] | None = None,
+        fit: Fit = "letterbox",
+        size_multiple: int = 1,
+        targets: Iterable[Target] | None = None,
+        mask_stride: int = 1,
         augment: Lowerable | None = None,
         mean: Sequence[float] | float = IMAGENET_MEAN,
         std: Sequence[float] | float = IMAGENET_STD,
@@ -119,7 +169,6 @@ class DetectionLoader(ImageLoader[DetectionBatch]):
             max_bad_samples=max_bad_samples,
         )
         self._keep_image_settings(
-            size=size,
             fill=fill,
             mean=mean,
             std=std,
@@ -128,11 +177,16 @@ class DetectionLoader(ImageLoader[DetectionBatch]):
             device=device,
             augment=augment,
         )
-        self.mosaic, self.mixup, self.min_visibility = mosaic, mixup, min_visibility
+        self._keep_fit(fit, size, size_multiple)
+        self._keep(mosaic=mosaic, mixup=mixup, min_visibility=min_visibility)
         self._mixing()
-        self._keep(
-            annotations=open_source(given_once(data, annotations, "annotations"), Annotations, threads=self.threads)
-        )
+        names = target_names(targets)
+        if whole_number(mask_stride, "mask_stride", 1, 4096) != 1 and "masks" not in names:
+            raise ArgumentError("mask_stride would do nothing without targets=['masks']")
+        self._target_settings = TargetSettings(None if targets is None else names, int(mask_stride))
+        given = given_once(data, annotations, "annotations")
+        self._keep(annotations=open_source(given, Annotations, targets=names, threads=self.threads))
+        self._warn_of_unknown_sides()
         self._set_up()
 
     @cached_property
@@ -140,22 +194,83 @@ class DetectionLoader(ImageLoader[DetectionBatch]):
         """The scan that the loader reads."""
         return self.annotations
 
+    @cached_property
+    def targets(self) -> tuple[Target, ...]:
+        return self._target_settings.targets or ()
+
+    @cached_property
+    def mask_stride(self) -> int:
+        return self._target_settings.mask_stride
+
+    def _warn_of_unknown_sides(self) -> None:
+        """It warns once, since `augment` may gain its flip in any epoch."""
+        is_pose = "keypoints" in (self._target_settings.targets or ())
+        if not is_pose or self.augment is None or self.annotations.flip_idx is not None or self._has_warned_of_sides:
+            return
+        if self.annotations.keypoint_names and lowered(self.augment, "augment").may_flip:
+            self._has_warned_of_sides = True
+            message = "the keypoints' sides cannot be told, so no image is mirrored; pass flip_idx= to stoker.scan"
+            warnings.warn(message, DataWarning, stacklevel=3)
+
     def _mixing(self) -> Mixing:
         # True and False are taken for probabilities here, as switches.
         values = {name: getattr(self, name) for name in Mixing._fields}
-        return Mixing(
+        mixing = Mixing(
             *(
                 real_number(int(value) if isinstance(value, bool) else value, name, 0, 1)
                 for name, value in values.items()
             )
         )
+        if self.size is None and (mixing.mosaic or mixing.mixup):
+            raise ArgumentError("mosaic and mixup need a size to fill, which fit='pad' does not have")
+        return mixing
 
     def _build_task(self, output: OutputSpec) -> _native.Engine:
-        self._task = _native.DetectionTask(self.annotations._table, output)
+        targets, mask_stride = self._target_settings
+        self._task = _native.DetectionTask(
+            self.annotations._table, output, self._layout(), list(targets or ()), mask_stride
+        )
         return self._task.engine(self)
 
     def _start_task(self, program: _native.Program | None, allocate: Allocate | None) -> _native.Epoch:
+        self._warn_of_unknown_sides()
         return self._task.start(self._engine, program, allocate, self._mixing())
+
+    def _arrange(self, batch: Columns) -> object:
+        return self._completed(batch)
+
+    def _completed(self, columns: Columns) -> DetectionBatch:
+        batch: dict[str, object] = {key: column for key, column in columns.items() if not key.startswith("ring_")}
+        if "polygons" in columns:
+            points, counts = cast(list[NDArray[np.float32]], columns["polygons"]), cast(dict[str, _Counts], columns)
+            batch["polygons"] = list(map(_rings, points, counts["ring_lengths"], counts["ring_counts"]))
+        # Other formats make their ids from the names of all files, which a job that only trains on boxes is spared.
+        if self._target_settings.targets is not None or self.annotations._scanned.has_column("image_ids"):
+            batch["image_ids"] = self.annotations.image_ids[np.asarray(columns["indices"], np.int64)]
+        return cast(DetectionBatch, batch)
+
+    def _draw(self, batch: Columns) -> Iterator["Image"]:
+        from stoker._support import drawing
+
+        whole = self._completed(batch)
+        for place, pixels in enumerate(whole["images"]):
+            if "masks" in whole:
+                pixels = drawing.tinted_by_masks(pixels, whole["masks"][place], self._target_settings.mask_stride)
+            image = drawing.with_boxes(pixels, whole["boxes"][place], whole["labels"][place], self.annotations.classes)
+            if "polygons" in whole:
+                drawing.add_rings(image, whole["polygons"][place])
+            if "corners" in whole:
+                drawing.add_rings(image, whole["corners"][place][:, None])
+            if "keypoints" in whole:
+                drawing.add_keypoints(image, whole["keypoints"][place])
+            yield image
+
+
+def _rings(points: NDArray[np.float32], lengths: NDArray[np.int64], counts: NDArray[np.int64]) -> list[Rings]:
+    """`lengths` has the number of points in each ring, and `counts` the number of rings in each instance."""
+    ends = np.cumsum(lengths).tolist()
+    rings = (points[start:end] for start, end in zip([0, *ends], ends, strict=False))
+    return [list(islice(rings, count)) for count in counts.tolist()]
 
 
 def map_back(boxes: ArrayLike, transform: ArrayLike) -> NDArray[np.float32]:

@@ -28,8 +28,8 @@ class LastStage(NamedTuple):
 class StartedEpoch(NamedTuple):
     batches: _native.Epoch
     last_stage: LastStage | None = None
-    #: The order of a batch's keys, if it is not the engine's.
-    keys: tuple[str, ...] = ()
+    #: Gives a batch the form in which the user gets it. It must leave its argument as it is.
+    arrange: Callable[[Columns], object] = lambda batch: batch
 
 
 class Epoch(Iterator[Batch]):
@@ -50,12 +50,13 @@ class Epoch(Iterator[Batch]):
     def __next__(self) -> Batch:
         if self._started is None:
             self._started = self._start()
-        batches, stage, keys = self._started
+        batches, stage, arrange = self._started
         taken, self._unfinished = self._unfinished or batches.next_batch(), None
         (batch, messages, receipt), began = taken, time.perf_counter()
         try:
             if batch is not None and stage is not None:
                 batch = stage.run(batch)
+            arranged = None if batch is None else arrange(batch)
         except BaseException:
             self._unfinished = taken
             raise
@@ -73,4 +74,4 @@ class Epoch(Iterator[Batch]):
             raise StopIteration
         for message in messages:
             warnings.warn(plain(message, keep=""), DataWarning, stacklevel=2)
-        return cast(Batch, {key: batch[key] for key in keys} if keys else batch)
+        return cast(Batch, arranged)

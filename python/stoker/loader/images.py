@@ -1,7 +1,8 @@
 """What the loaders of images share: how their images are written, the augmenter, and the way to a GPU."""
 
-from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple, cast
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -9,10 +10,14 @@ from numpy.typing import DTypeLike, NDArray
 from stoker import _cuda, _native
 from stoker._cuda.images import Uploader, levels
 from stoker._support import checks
+from stoker._support.extras import require
 from stoker.errors import ArgumentError
 from stoker.loader.engine import Loader
-from stoker.loader.epoch import Batch, Columns, LastStage, StartedEpoch
+from stoker.loader.epoch import Batch, Columns, Epoch, LastStage, StartedEpoch
 from stoker.program import Lowerable, native_program
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 #: The images of a batch, of the loader's `dtype`.
 Images = NDArray[np.float32 | np.float16 | np.uint8]
@@ -23,7 +28,6 @@ Allocate = Callable[[int], NDArray[np.uint8]]
 class OutputSpec(NamedTuple):
     """How the native task writes images."""
 
-    size: tuple[int, int]
     fill: tuple[int, ...]
     mean: tuple[float, ...]
     std: tuple[float, ...]
@@ -32,10 +36,9 @@ class OutputSpec(NamedTuple):
 
 
 class ImageLoader(Loader[Batch]):
-    _FIXED = (*Loader._FIXED, *OutputSpec._fields, "device")
+    _FIXED = (*Loader._FIXED, *OutputSpec._fields, "size", "device")
     _ASSIGNABLE: ClassVar[tuple[str, ...]] = ("augment",)
 
-    size: tuple[int, int]
     fill: tuple[int, ...]
     mean: tuple[float, ...]
     std: tuple[float, ...]
@@ -49,7 +52,6 @@ class ImageLoader(Loader[Batch]):
     def _keep_image_settings(
         self,
         *,
-        size: tuple[int, int] | int,
         fill: Sequence[int] | int,
         mean: Sequence[float] | float,
         std: Sequence[float] | float,
@@ -62,7 +64,6 @@ class ImageLoader(Loader[Batch]):
         if type_name not in ("float32", "float16", "uint8"):
             raise ArgumentError(f"dtype must be float32, float16 or uint8, not {dtype!r}")
         self._keep(
-            size=checks.size(size, "size"),
             fill=tuple(round(level) for level in _per_channel(fill, "fill", 255)),
             mean=_per_channel(mean, "mean", 1),
             std=_per_channel(std, "std", 1),
@@ -83,25 +84,61 @@ class ImageLoader(Loader[Batch]):
 
     def _build(self) -> _native.Engine:
         self._uploader: Uploader | None = None
-        output = OutputSpec(self.size, self.fill, self.mean, self.std, self.dtype, self.channels_last)
+        output = OutputSpec(self.fill, self.mean, self.std, self.dtype, self.channels_last)
         # A GPU gets bytes, which are a quarter of the floats, and normalises them itself.
         return self._build_task(output if self.device is None else output._replace(dtype="uint8", channels_last=True))
 
     def _program(self) -> _native.Program | None:
         return None if self.augment is None else native_program(self.augment, "augment")
 
+    def _arrange(self, batch: Columns) -> object:
+        return batch
+
+    def _knows_size_ahead(self) -> bool:
+        """Whether the size of a batch is known before its samples are loaded."""
+        return True
+
     def _start(self) -> StartedEpoch:
         number = _cuda.device_number(self.device)
         if number is None:
-            return StartedEpoch(self._start_task(self._program(), None))
+            return StartedEpoch(self._start_task(self._program(), None), None, self._arrange)
         if self._uploader is None or self._uploader.device != number:
             self._uploader = Uploader(number, levels(self.mean, self.std, np.dtype(self.dtype)), self.channels_last)
-        uploader = self._uploader
+        # Only Python can pin memory, and the loader's threads run none.
+        uploader, is_pinned = self._uploader, self._knows_size_ahead()
 
         def upload(batch: Columns) -> Columns:
-            return batch | {"images": uploader.send(cast(NDArray[np.uint8], batch["images"]))}
+            images, mask = cast(NDArray[np.uint8], batch["images"]), batch.get("pixel_mask")
+            masks = {"pixel_mask": uploader.send_mask(mask)} if isinstance(mask, np.ndarray) else {}
+            sent = uploader.send(images if is_pinned else uploader.pinned_copy(images), masks.get("pixel_mask"))
+            return batch | masks | {"images": sent}
 
-        return StartedEpoch(self._start_task(self._program(), uploader.pinned), LastStage("upload", upload))
+        batches = self._start_task(self._program(), uploader.pinned if is_pinned else None)
+        return StartedEpoch(batches, LastStage("upload", upload), self._arrange)
+
+    def preview(self, path: checks.StrPath, count: int = 16) -> None:
+        """Draws the first `count` samples of an epoch with their targets, as a PNG. The loader keeps its place."""
+        require("PIL", "preview")
+        from stoker._support import drawing
+
+        drawing.check_name(path := checks.path(path, "path"))
+        cells = self._preview_cells(checks.whole_number(count, "count", 1, 1024))
+        drawing.save_grid(cells, math.ceil(math.sqrt(len(cells))), path)
+
+    def _preview_cells(self, count: int) -> list["Image"]:
+        """They come from a twin of this loader, which gives plain pixels on the host and reads all ranks' data."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), dtype="uint8", channels_last=True, device=None, batch_size=count)
+        twin._keep(drop_last=False, prefetch=1, _given=self._given._replace(rank=0, world_size=1))
+        twin._engine = twin._build()
+        twin._engine.set_seed(self._given.seed or 0)
+        twin._settle_process()
+        batch: Columns = next(Epoch(lambda: StartedEpoch(twin._start_task(twin._program(), None)), False))
+        return list(twin._draw(batch))
+
+    def _draw(self, batch: Columns) -> Iterator["Image"]:
+        """Each sample of a batch of uint8 with the channels last, for a person to look at."""
+        raise NotImplementedError
 
 
 def _per_channel(value: Sequence[float] | float, name: str, top: int) -> tuple[float, ...]:

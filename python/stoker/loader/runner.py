@@ -6,6 +6,9 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, Generic, Literal, NamedTuple, TypedDict, cast
 
+import numpy as np
+from numpy.typing import NDArray
+
 from stoker import _native
 from stoker._support import checks, global_seed
 from stoker._support.checks import whole_number
@@ -143,6 +146,9 @@ class EpochRunner(Generic[Batch]):
 
     def _start(self) -> StartedEpoch:
         raise NotImplementedError
+
+    def _has_valid_sample(self, batch: object) -> bool:
+        return bool(cast(Mapping[str, NDArray[np.bool_]], batch)["valid"].any())
 
     def _restore(self, state: str) -> None:
         self._engine.restore(state)

@@ -46,3 +46,19 @@ def centre_crop(size: tuple[int, int] | int, share: float) -> Description:
 def _resized_crop(size: tuple[int, int] | int, region: Description) -> Description:
     height, width = checks.size(size, "size")
     return operation("resized_crop", height=height, width=width, region=region)
+
+
+def resize_short_side(sides: Sequence[int] | int, longest: int | None = None) -> Description:
+    """Brings the short side to one of `sides`, or to less if the long side would pass `longest`. The aspect stays."""
+    options = sides if isinstance(sides, Sequence) else [sides]
+    return operation(
+        "resize_short_side",
+        sides=[checks.whole_number(side, "each short side", 1) for side in options],
+        longest=None if longest is None else checks.whole_number(longest, "the longest side", 1),
+    )
+
+
+def random_size_crop(least: int, most: int) -> Description:
+    """A crop at a random place, whose height and width are each from `least` to `most`, or the image's."""
+    least = checks.whole_number(least, "least", 1)
+    return operation("random_size_crop", least=least, most=checks.whole_number(most, "most", least))

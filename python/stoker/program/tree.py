@@ -79,6 +79,14 @@ class Program:
         """Whether a step or a parameter is written in Python, so that native threads cannot run the program alone."""
         return self.needs_host or bool(self._encoded[1])
 
+    @property
+    def may_flip(self) -> bool:
+        """Whether a node is a flip, or a random crop that flips."""
+        operations = self.description["node"].get("operation", {})
+        flips_crop = operations.get("resized_crop", {}).get("region", {}).get("random", {}).get("flip")
+        flips = bool(flips_crop) or any(name.startswith("flip_") for name in operations)
+        return bool(self.description["activated"]) and (flips or any(child.may_flip for child in self.children))
+
     def to_program(self) -> "Program":
         return self
 

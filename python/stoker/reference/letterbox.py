@@ -14,10 +14,14 @@ Size = tuple[int, int]
 _HARMLESS_SHRINK = 1.2
 
 
-def placement(image_size: Size, size: Size) -> tuple[int, int, int, int]:
+def placement(image_size: Size, size: Size, fit: str = "letterbox") -> tuple[int, int, int, int]:
     """Top, left, height and width of an image of (height, width) on a canvas of `size`."""
+    if fit in ("stretch", "pad"):
+        return 0, 0, *(size if fit == "stretch" else image_size)
     scale = min(size[0] / image_size[0], size[1] / image_size[1])
     height, width = (max(1, round(side * scale)) for side in image_size)
+    if fit == "top-left":
+        return 0, 0, height, width
     return (size[0] - height) // 2, (size[1] - width) // 2, height, width
 
 
@@ -26,11 +30,13 @@ def letterbox(image: Image, size: Size, mean: ArrayLike, std: ArrayLike, fill: A
     return render({"steps": []}, image, size, mean, std, fill)
 
 
-def render(plan: Plan, image: Image, size: Size, mean: ArrayLike, std: ArrayLike, fill: ArrayLike = 0) -> Array:
-    """`letterbox` after a plan of foldable steps, following each output pixel back to the image."""
+def render(
+    plan: Plan, image: Image, size: Size, mean: ArrayLike, std: ArrayLike, fill: ArrayLike = 0, fit: str = "letterbox"
+) -> Array:
+    """`letterbox`, or another `fit`, after a plan of foldable steps, following each output pixel back to the image."""
     steps = plan["steps"]
     image_size = (steps[-1]["output"]["height"], steps[-1]["output"]["width"]) if steps else image.shape[:2]
-    top, left, height, width = placement((image_size[0], image_size[1]), size)
+    top, left, height, width = placement((image_size[0], image_size[1]), size, fit)
     centres = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1) + 0.5
     points = _clamp(centres * (image_size[1] / width, image_size[0] / height), image_size[0], image_size[1])
 
@@ -52,6 +58,8 @@ def render(plan: Plan, image: Image, size: Size, mean: ArrayLike, std: ArrayLike
     canvas = np.full((*size, 3), fill, np.float64)
     canvas[top : top + height, left : left + width] = filled + shown * _sample(source, points)
     planes: Array = ((canvas.round() / 255 - np.asarray(mean)) / np.asarray(std)).transpose(2, 0, 1)
+    if fit in ("top-left", "pad"):
+        planes[:, height:], planes[:, :, width:] = 0, 0
     return np.ascontiguousarray(planes, np.float32)
 
 

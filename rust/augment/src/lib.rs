@@ -12,6 +12,7 @@ mod tests;
 pub use draw::builder::Subject;
 pub use draw::parameter::{Parameter, Variate};
 pub use draw::{DrawContext, DrawKey, NoPython, PythonParameter};
+pub use plan::class_map::FoldedMap;
 pub use plan::fold::Folded;
 pub use plan::framing::Framing;
 pub use plan::{Plan, Primitive, Step};

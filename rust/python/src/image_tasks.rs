@@ -7,7 +7,8 @@ use pyo3::prelude::*;
 use stoker_image::geometry::letterbox::Canvas;
 use stoker_image::{Dtype, Shape};
 use stoker_loader::tasks::classification::Classification;
-use stoker_loader::tasks::detection::{Detection, Mixing};
+use stoker_loader::tasks::detection::{Detection, Mixing, Targets};
+use stoker_loader::tasks::fitting::{Fit, Fitting};
 use stoker_loader::tasks::images::Allocate;
 use stoker_runtime::{Buffer, Error, ErrorKind};
 
@@ -20,7 +21,6 @@ use crate::loader::{Engine, Epoch, Options};
 /// Read from the attributes of `stoker.loader.images.OutputSpec`.
 #[derive(FromPyObject)]
 struct OutputSpec {
-    size: (usize, usize),
     fill: [u8; 3],
     mean: [f64; 3],
     std: [f64; 3],
@@ -29,12 +29,34 @@ struct OutputSpec {
 }
 
 impl OutputSpec {
-    fn canvas(self) -> PyResult<Canvas> {
-        let Self { size: (height, width), fill, mean, std, dtype, channels_last } = self;
+    fn canvas(self, [height, width]: [usize; 2]) -> PyResult<Canvas> {
+        let Self { fill, mean, std, dtype, channels_last } = self;
         Shape::rgb(height, width).check_limit().map_err(|error| exception(error.about("size")))?;
         let dtype =
             [Dtype::F32, Dtype::F16].into_iter().find(|float| float.name() == dtype).unwrap_or(Dtype::U8);
         Ok(Canvas { height, width, fill, mean, std, dtype, channels_last })
+    }
+}
+
+/// Read from the attributes of `stoker.loader.fitting.Layout`.
+#[derive(FromPyObject)]
+struct Layout {
+    fit: String,
+    sizes: Vec<[usize; 2]>,
+    size_multiple: usize,
+}
+
+impl Layout {
+    fn fitting(self, output: OutputSpec) -> PyResult<Fitting> {
+        let Self { fit, sizes, size_multiple: multiple } = self;
+        let check = |&[height, width]: &[usize; 2]| Shape::rgb(height, width).check_limit();
+        sizes.iter().try_for_each(check).map_err(|error| exception(error.about("size")))?;
+        Ok(Fitting {
+            fit: Fit::named(&fit).map_err(exception)?,
+            output: output.canvas([0, 0])?,
+            sizes: sizes.into(),
+            multiple,
+        })
     }
 }
 
@@ -64,14 +86,24 @@ struct MixingSettings {
 #[pyclass(frozen, module = "stoker._native")]
 struct DetectionTask {
     table: Arc<stoker_annotations::DetectionTable>,
-    canvas: Canvas,
+    fitting: Fitting,
+    targets: Targets,
 }
 
 #[pymethods]
 impl DetectionTask {
     #[new]
-    fn new(table: &DetectionTable, output: OutputSpec) -> PyResult<Self> {
-        Ok(Self { table: table.0.clone(), canvas: output.canvas()? })
+    fn new(
+        table: &DetectionTable,
+        output: OutputSpec,
+        layout: Layout,
+        targets: Vec<String>,
+        mask_stride: usize,
+    ) -> PyResult<Self> {
+        let [polygons, masks, keypoints, corners] = ["polygons", "masks", "keypoints", "corners"]
+            .map(|name| targets.iter().any(|wanted| wanted == name));
+        let targets = Targets { polygons, masks, keypoints, corners, mask_stride };
+        Ok(Self { table: table.0.clone(), fitting: layout.fitting(output)?, targets })
     }
 
     fn engine(&self, py: Python<'_>, options: Options) -> PyResult<Engine> {
@@ -95,7 +127,8 @@ impl DetectionTask {
         let task = Detection {
             table: self.table.clone(),
             program: program.map(|program| program.tree.clone()),
-            canvas: self.canvas,
+            fitting: self.fitting.clone(),
+            targets: self.targets,
             allocate: allocator(allocate),
             mixing: Mixing { mosaic, mixup, min_visibility },
         };
@@ -113,9 +146,9 @@ struct ClassificationTask {
 #[pymethods]
 impl ClassificationTask {
     #[new]
-    fn new(scanned: &Scanned, output: OutputSpec, crop: &Program) -> PyResult<Self> {
+    fn new(scanned: &Scanned, output: OutputSpec, size: [usize; 2], crop: &Program) -> PyResult<Self> {
         let crop = crop.tree.clone();
-        Ok(Self { table: scanned.class_table()?, canvas: output.canvas()?, crop })
+        Ok(Self { table: scanned.class_table()?, canvas: output.canvas(size)?, crop })
     }
 
     fn engine(&self, options: Options) -> PyResult<Engine> {

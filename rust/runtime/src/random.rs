@@ -29,6 +29,8 @@ pub enum Purpose {
     /// Mosaic and mixup.
     Mix = 4,
     Crop = 5,
+    /// The size of a step's images.
+    Size = 6,
 }
 
 /// A seed bound to an epoch and a purpose. They are hashed, not added, so that seed 1 in epoch 0 has

@@ -4,12 +4,10 @@ import argparse
 import math
 from functools import partial
 
-import numpy as np
 from PIL.Image import Image
 
 import stoker
 from stoker._support.problems import Problem
-from stoker.cli import drawing
 from stoker.cli.kinds import images
 from stoker.cli.kinds.figures import Facts, Histograms
 from stoker.cli.timing import loader_options
@@ -45,15 +43,9 @@ def preview(data: ClassifiedImages, options: argparse.Namespace) -> tuple[list[I
         size=images.PREVIEW_SIZE if options.size is None else options.size,
         train=not options.no_augment,
         shuffle=True,
-        dtype="uint8",
-        channels_last=True,
         **loader_options(options),
     )
-    batch = next(iter(loader))
-    # A frame around the whole image carries the name of its class.
-    frame = np.array([[0, 0, batch["images"].shape[2] - 1, batch["images"].shape[1] - 1]], np.float32)
-    samples = zip(batch["images"], batch["labels"][:, None], strict=True)
-    cells = [drawing.with_boxes(pixels, frame, label, data.classes) for pixels, label in samples]
+    cells = loader._preview_cells(loader.batch_size)
     return cells, math.ceil(math.sqrt(len(cells)))
 
 

@@ -9,7 +9,6 @@ from PIL.Image import Image
 
 import stoker
 from stoker._support.problems import Problem
-from stoker.cli import drawing
 from stoker.cli.kinds import images
 from stoker.cli.kinds.figures import Facts, Histograms, by_octave
 from stoker.cli.timing import loader_options
@@ -68,14 +67,11 @@ def preview(annotations: Annotations, options: argparse.Namespace) -> tuple[list
         size=images.PREVIEW_SIZE if options.size is None else options.size,
         augment=None if options.no_augment else standard_augmenter(),
         shuffle=True,
+        targets=annotations.targets,
         mosaic=options.mosaic or 0,
-        dtype="uint8",
-        channels_last=True,
         **loader_options(options),
     )
-    batch = next(iter(loader))
-    samples = zip(batch["images"], batch["boxes"], batch["labels"], strict=True)
-    cells = [drawing.with_boxes(*sample, annotations.classes) for sample in samples]
+    cells = loader._preview_cells(loader.batch_size)
     return cells, math.ceil(math.sqrt(len(cells)))
 
 

@@ -8,13 +8,12 @@ from typing import Any
 
 from PIL.Image import Image
 
-from stoker._support import checks
+from stoker._support import checks, drawing
 from stoker._support.problems import Problem
 from stoker._support.progress import Progress
 from stoker._terminal import counted
 from stoker.audio import LogMel, Manifest
 from stoker.audio.log_mel import kernel
-from stoker.cli import drawing
 from stoker.cli.kinds.figures import Facts, Histograms, by_octave, report_failures, spread
 from stoker.cli.timing import batches_for, loader_options, print_stats, warmed_up
 from stoker.loader import SpeechLoader

@@ -60,6 +60,8 @@ pub struct PlanBuilder {
     pub labels_apart: bool,
     /// Whether the array was brought to a size, even the one that it had. imgaug then gives a 2-D heatmap a third axis.
     pub was_resized: bool,
+    /// Whether a map gets 0 wherever its image is not, whatever the conventions say.
+    pub blanks_borders: bool,
     /// The sample's boxes where the plan starts, if a loader draws it.
     pub boxes: Vec<NamedBox>,
     /// The conventions of the operation that is being drawn.
@@ -88,6 +90,7 @@ impl PlanBuilder {
             frame,
             labels_apart: false,
             was_resized: false,
+            blanks_borders: false,
             boxes: Vec::new(),
             conventions: Conventions::default(),
             earlier: None,
@@ -102,7 +105,13 @@ impl PlanBuilder {
     /// An empty builder that starts where this one stands.
     pub fn branch(&self) -> Self {
         let empty = Self::new(self.subject, self.shape(), self.dtype(), self.frame);
-        Self { boxes: self.boxes_by_now(), conventions: self.conventions, earlier: self.all_steps(), ..empty }
+        Self {
+            boxes: self.boxes_by_now(),
+            conventions: self.conventions,
+            earlier: self.all_steps(),
+            blanks_borders: self.blanks_borders,
+            ..empty
+        }
     }
 
     /// The steps from the outermost plan's input up to here, if they are being recorded.
@@ -173,6 +182,9 @@ impl PlanBuilder {
 
     /// The border and the fill of a map, whose image has `border`.
     pub fn map_border(&self, border: Border) -> (Border, &f64) {
+        if self.blanks_borders {
+            return (Border::Constant, &0.0);
+        }
         (self.conventions.map_border.unwrap_or(border), &self.conventions.map_fill)
     }
 

@@ -4,6 +4,7 @@
 mod affine;
 pub(crate) mod colours;
 mod corruptions;
+mod detr;
 mod elementwise;
 pub(crate) mod filters;
 mod fixed_size;
@@ -86,7 +87,9 @@ operations! {
     FlipUpDown: simple::Flip<true>,
     Mask: masks::AsImage,
     PillowAffine: pillow_affine::PillowAffine,
+    RandomSizeCrop: detr::RandomSizeCrop,
     Resize: size::Resize,
+    ResizeShortSide: detr::ResizeShortSide,
     ResizedCrop: resized_crop::ResizedCrop,
     ToSize: fixed_size::ToSize,
     @families

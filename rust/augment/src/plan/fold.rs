@@ -97,10 +97,6 @@ fn reduce(image: Image, kept: [f64; 4], to_image: Matrix) -> Result<(Image, Matr
     Ok((reduced, Matrix::translation(-(left as f64), -(top as f64)).then(rescaling(part, shape))))
 }
 
-fn edges(shape: Shape) -> [f64; 4] {
-    [0.0, 0.0, shape.width as f64, shape.height as f64]
-}
-
 fn centres(shape: Shape) -> [f64; 4] {
     [0.5, 0.5, shape.width as f64 - 0.5, shape.height as f64 - 0.5]
 }
@@ -113,7 +109,7 @@ impl Chain {
             frames: Vec::new(),
             window: centres(input),
             source_window: None,
-            kept: edges(input),
+            kept: input.edges(),
         };
         for (number, step) in steps.iter().enumerate() {
             match &step.primitive {
@@ -153,7 +149,7 @@ impl Chain {
             [x1.clamp(left, right), y1.clamp(top, bottom), x2.clamp(left, right), y2.clamp(top, bottom)];
         self.advance(motion)?;
         if self.source_window.is_none() {
-            self.kept = self.to_source.bounds(edges(output));
+            self.kept = self.to_source.bounds(output.edges());
         }
         Some(())
     }

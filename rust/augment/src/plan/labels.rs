@@ -1,12 +1,13 @@
 //! Moving labels with their pixels.
 
 use stoker_image::Matrix;
+use stoker_image::geometry::polygon::{Edges, Point};
 use stoker_runtime::Result;
 
 use crate::batch::Coordinates;
 use crate::plan::Motion;
 use crate::plan::field::Field;
-use crate::plan::outline::{Edges, Outline, Point};
+use crate::plan::outline::Outline;
 use crate::{Plan, Primitive, Step};
 
 impl Field {

@@ -1,12 +1,14 @@
 //! A plan: what happens to one sample, as a flat list of primitives with concrete numbers.
 
 mod antialias;
+pub(crate) mod class_map;
 pub(crate) mod field;
 pub(crate) mod fold;
 pub(crate) mod framing;
 mod labels;
 mod outline;
 pub(crate) mod run;
+mod shapes;
 pub(crate) mod tone;
 
 use std::fmt::Debug;

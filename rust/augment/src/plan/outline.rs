@@ -1,14 +1,11 @@
 //! The loaders' boxes. A box's outline goes through the whole plan and is boxed once, since boxing it after each
 //! turn would make it grow.
 
+use stoker_image::geometry::polygon::{self, Edges, Point, area};
 use stoker_image::{Matrix, Shape};
 use stoker_runtime::Result;
 
 use crate::{Plan, Primitive, Step};
-
-pub(crate) type Point = [f64; 2];
-/// x1, y1, x2, y2.
-pub(crate) type Edges = [f64; 4];
 
 /// Under a warp that bends lines, a box is followed at this many points of each side.
 const POINTS_PER_SIDE: usize = 8;
@@ -17,56 +14,23 @@ const POINTS_PER_SIDE: usize = 8;
 pub(crate) struct Outline(Vec<Point>);
 
 impl Outline {
-    pub fn of_box([x1, y1, x2, y2]: Edges) -> Self {
-        Self(vec![[x1, y1], [x2, y1], [x2, y2], [x1, y2]])
+    pub fn of_box(edges: Edges) -> Self {
+        Self(polygon::corners_of(edges).into())
     }
 
     /// The box around the outline, which is NaN if no point is left.
     pub fn bounds(&self) -> Edges {
-        let widen = |[x1, y1, x2, y2]: Edges, &[x, y]: &Point| [x1.min(x), y1.min(y), x2.max(x), y2.max(y)];
-        self.0.iter().fold([f64::NAN; 4], widen)
+        polygon::bounds(&self.0)
     }
 
     pub fn follow(&mut self, step: &Step) -> Result<()> {
         if step.matrix().is_none() && self.0.len() < 4 * POINTS_PER_SIDE {
-            let along = |(from, to)| {
-                (0..POINTS_PER_SIDE).map(move |part| between(from, to, part as f64 / POINTS_PER_SIDE as f64))
-            };
-            self.0 = self.sides().flat_map(along).collect();
+            self.0 = polygon::subdivided(&self.0, |_, _| POINTS_PER_SIDE);
         }
         step.move_points(&mut self.0, false)?;
         self.0.retain(|point| point.iter().all(|value| !value.is_nan()));
         Ok(())
     }
-
-    fn sides(&self) -> impl Iterator<Item = (Point, Point)> {
-        self.0.iter().copied().zip(self.0.iter().copied().cycle().skip(1))
-    }
-
-    /// Cuts off what lies outside `frame`, one edge at a time (Sutherland and Hodgman).
-    fn clip(&mut self, frame: Shape) {
-        let (width, height) = (frame.width as f64, frame.height as f64);
-        for (axis, edge, inwards) in [(0, 0.0, 1.0), (1, 0.0, 1.0), (0, width, -1.0), (1, height, -1.0)] {
-            let is_inside = |point: Point| (point[axis] - edge) * inwards >= 0.0;
-            if self.0.iter().copied().all(is_inside) {
-                continue;
-            }
-            let mut kept = Vec::new();
-            for (from, to) in self.sides() {
-                if is_inside(from) {
-                    kept.push(from);
-                }
-                if is_inside(from) != is_inside(to) {
-                    kept.push(between(from, to, (edge - from[axis]) / (to[axis] - from[axis])));
-                }
-            }
-            self.0 = kept;
-        }
-    }
-}
-
-fn between(from: Point, to: Point, share: f64) -> Point {
-    [0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * share)
 }
 
 impl Step {
@@ -88,7 +52,6 @@ impl Plan {
     /// What is left of a box when each frame that it passes through clips it; `None` if nothing is. It is boxed after
     /// the last step that turns or bends it.
     pub fn visible_box(&self, edges: Edges) -> Result<Option<Edges>> {
-        let area = |[x1, y1, x2, y2]: Edges| (x2 - x1) * (y2 - y1);
         let last_turn = self.steps.iter().rposition(|step| !step.keeps_boxes_upright());
         let is_judged = self.steps.iter().any(|step| matches!(step.primitive, Primitive::DropBoxes { .. }));
         let mut whole = is_judged.then(|| Outline::of_box(edges));
@@ -111,14 +74,12 @@ impl Plan {
             if clip(visible.bounds(), step.output).is_none() {
                 return Ok(None);
             }
-            visible.clip(step.output);
+            polygon::cut(&mut visible.0, step.output.edges());
         }
         Ok(clip(visible.bounds(), self.output()))
     }
 }
 
-fn clip([x1, y1, x2, y2]: Edges, frame: Shape) -> Option<Edges> {
-    let [x1, x2] = [x1, x2].map(|x| x.clamp(0.0, frame.width as f64));
-    let [y1, y2] = [y1, y2].map(|y| y.clamp(0.0, frame.height as f64));
-    (x1 < x2 && y1 < y2).then_some([x1, y1, x2, y2])
+fn clip(edges: Edges, frame: Shape) -> Option<Edges> {
+    polygon::overlap(edges, frame.edges())
 }

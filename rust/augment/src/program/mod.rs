@@ -128,6 +128,14 @@ impl Program {
         Ok((image.plan, for_boxes.map(|builder| builder.plan)))
     }
 
+    /// The plan for the class map of an image of `shape`, as int32, which fills in 0 wherever the image is not.
+    pub fn draw_class_map(&self, key: DrawKey, shape: Shape) -> Result<Plan> {
+        let keys = [(0, key)];
+        let empty = PlanBuilder::new(Subject::SegmentationMap, shape.with_channels(1), Dtype::I32, shape);
+        let builder = PlanBuilder { blanks_borders: true, ..empty };
+        Ok(self.draw(&DrawContext::new(&keys, 1, &NoPython), key, 0, builder)?.plan)
+    }
+
     /// Draws a program that is one resized crop from `stream`, for a loader that decodes only what the crop needs.
     pub fn draw_framing(&self, stream: Stream, shape: Shape) -> Result<Framing> {
         let (context, mut builder) =

@@ -43,6 +43,11 @@ impl Shape {
         self.len() == 0
     }
 
+    /// x1, y1, x2, y2 of the whole image.
+    pub fn edges(self) -> [f64; 4] {
+        [0.0, 0.0, self.width as f64, self.height as f64]
+    }
+
     pub fn check_limit(self) -> Result<()> {
         let Self { height, width, .. } = self;
         // An empty image still costs a table entry per row or column.

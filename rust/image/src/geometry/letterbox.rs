@@ -19,6 +19,16 @@ pub struct Placement {
 }
 
 impl Placement {
+    /// All of `image`, in the top left corner.
+    pub fn of(image: Shape) -> Self {
+        Self { top: 0, left: 0, height: image.height, width: image.width }
+    }
+
+    /// x1, y1, x2, y2.
+    pub fn edges(self) -> [f64; 4] {
+        [self.left, self.top, self.left + self.width, self.top + self.height].map(|edge| edge as f64)
+    }
+
     /// Scales `image` to this placement's size.
     pub fn stretch(self, image: Shape) -> Matrix {
         Matrix::scaling(self.width as f64 / image.width as f64, self.height as f64 / image.height as f64)
@@ -70,6 +80,49 @@ impl Canvas {
         placement: Placement,
         target: &mut [u8],
     ) -> Result<()> {
+        self.draw_corner(source, projection, placement, self.shape().size(), target)
+    }
+
+    /// As `draw`, for a `placement` in the top left corner, with zeros around it in place of the normalised fill.
+    pub fn draw_on_zeros(
+        &self,
+        source: View<'_>,
+        projection: &Projection,
+        placement: Placement,
+        target: &mut [u8],
+    ) -> Result<()> {
+        self.draw_corner(source, projection, placement, [placement.height, placement.width], target)?;
+        let pixel = self.pixel_bytes();
+        for plane in target.chunks_exact_mut(self.height * self.width * pixel) {
+            let (beside, below) = plane.split_at_mut(placement.height * self.width * pixel);
+            beside
+                .chunks_exact_mut(self.width * pixel)
+                .for_each(|row| row[placement.width * pixel..].fill(0));
+            below.fill(0);
+        }
+        Ok(())
+    }
+
+    /// Zeroes the pixels of `target` that are 0 in `mask`.
+    pub fn keep_only(&self, mask: &[u8], target: &mut [u8]) {
+        let pixels = target.chunks_exact_mut(self.pixel_bytes()).zip(mask.iter().cycle());
+        pixels.filter(|(_, kept)| **kept == 0).for_each(|(pixel, _)| pixel.fill(0));
+    }
+
+    /// What a pixel takes in each plane. With the channels last there is one plane.
+    fn pixel_bytes(&self) -> usize {
+        self.dtype.size() * if self.channels_last { 3 } else { 1 }
+    }
+
+    /// Writes only the first rows and columns of the canvas, so many as `extent` says.
+    fn draw_corner(
+        &self,
+        source: View<'_>,
+        projection: &Projection,
+        placement: Placement,
+        extent: [usize; 2],
+        target: &mut [u8],
+    ) -> Result<()> {
         let scales = self.std.map(|std| (1.0 / (255.0 * std)) as f32);
         let biases: [f32; 3] =
             std::array::from_fn(|channel| (-self.mean[channel] / self.std[channel]) as f32);
@@ -78,6 +131,7 @@ impl Canvas {
             canvas: self,
             projector: Projector::new(source, projection, placement.width),
             placement,
+            extent,
         };
         match self.dtype {
             Dtype::U8 => rows.write(target, |_, level| level),
@@ -121,6 +175,7 @@ struct CanvasRows<'a> {
     canvas: &'a Canvas,
     projector: Projector<'a>,
     placement: Placement,
+    extent: [usize; 2],
 }
 
 impl CanvasRows<'_> {
@@ -129,7 +184,7 @@ impl CanvasRows<'_> {
         let (canvas, Placement { top, left, height, width }) = (self.canvas, self.placement);
         let blank = canvas.fill.map(|level| vec![f32::from(level) * LEVEL; canvas.width + LANES]);
         let mut rows = blank.clone();
-        for y in 0..canvas.height {
+        for y in 0..self.extent[0] {
             checkpoint()?;
             let in_image = (top..top + height).contains(&y);
             if in_image {
@@ -138,7 +193,7 @@ impl CanvasRows<'_> {
                     row[left + width..][..LANES].copy_from_slice(&blank[..LANES]);
                 }
             }
-            let row = (if in_image { &rows } else { &blank }).each_ref().map(|row| &row[..canvas.width]);
+            let row = (if in_image { &rows } else { &blank }).each_ref().map(|row| &row[..self.extent[1]]);
             dispatch!(simd::level(), _simd => sink(y, row));
         }
         Ok(())

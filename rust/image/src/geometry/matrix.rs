@@ -27,6 +27,11 @@ impl Matrix {
         self.0.as_flattened().iter().all(|value| value.is_finite())
     }
 
+    pub fn mirrors(self) -> bool {
+        let [[a, b, _], [d, e, _]] = self.0;
+        a * e < b * d
+    }
+
     /// `None` when the map flattens the plane.
     pub fn inverse(self) -> Option<Self> {
         let [[a, b, c], [d, e, f]] = self.0;

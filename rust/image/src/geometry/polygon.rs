@@ -29,12 +29,29 @@ pub fn sides(ring: &[Point]) -> impl Iterator<Item = (Point, Point)> {
     ring.iter().copied().zip(ring.iter().copied().cycle().skip(1))
 }
 
+/// The same ring, with each side in so many `parts`.
+pub fn subdivided(ring: &[Point], parts: impl Fn(Point, Point) -> usize) -> Vec<Point> {
+    let along = |(from, to)| {
+        let parts = parts(from, to);
+        (0..parts).map(move |part| between(from, to, part as f64 / parts as f64))
+    };
+    sides(ring).flat_map(along).collect()
+}
+
 pub fn between(from: Point, to: Point, share: f64) -> Point {
     [0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * share)
 }
 
-/// Cuts off what lies outside `frame`, one edge at a time (Sutherland and Hodgman). It leaves no point if no area is left.
-pub fn clip(ring: &mut Vec<Point>, [x1, y1, x2, y2]: Edges) {
+/// Cuts off what lies outside `frame`. It leaves no point if no area is left.
+pub fn clip(ring: &mut Vec<Point>, frame: Edges) {
+    if cut(ring, frame) {
+        remove_spikes(ring);
+    }
+}
+
+/// [`clip`] for a ring that is convex, or nearly so, which leaves no spikes. It cuts at one edge at a time (Sutherland
+/// and Hodgman), and tells whether it did.
+pub fn cut(ring: &mut Vec<Point>, [x1, y1, x2, y2]: Edges) -> bool {
     let mut was_cut = false;
     for (axis, edge, inwards) in [(0, x1, 1.0), (1, y1, 1.0), (0, x2, -1.0), (1, y2, -1.0)] {
         let is_inside = |point: Point| (point[axis] - edge) * inwards >= 0.0;
@@ -54,9 +71,7 @@ pub fn clip(ring: &mut Vec<Point>, [x1, y1, x2, y2]: Edges) {
         }
         (*ring, was_cut) = (kept, true);
     }
-    if was_cut {
-        remove_spikes(ring);
-    }
+    was_cut
 }
 
 /// Where a polygon reaches round a corner of the frame, clipping leaves spikes along the frame. They have no area, but

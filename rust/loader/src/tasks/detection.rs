@@ -1,4 +1,4 @@
-//! Object detection: from an image file and its boxes to a normalised image and moved boxes.
+//! Object detection: from an image file and its instances to a normalised image and moved instances.
 
 use std::sync::Arc;
 
@@ -6,20 +6,35 @@ use stoker_annotations::DetectionTable;
 use stoker_augment::{DrawKey, Folded, Plan, Program};
 use stoker_image::codec::Header;
 use stoker_image::geometry::letterbox::{Canvas, Placement};
-use stoker_image::geometry::warp::Projection;
-use stoker_image::{Image, Matrix, Shape};
+use stoker_image::geometry::polygon;
+use stoker_image::{Matrix, Shape};
 use stoker_runtime::{Buffer, Result};
 
-use crate::tasks::images::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, checked, images};
-use crate::tasks::mixing::Mixer;
-use crate::{Column, Columns, Request, StageClock, Step, Task};
+use crate::tasks::fitting::{Fitted, Fitting, Unrendered};
+use crate::tasks::images::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, origins};
+use crate::tasks::instances::{Instance, Wanted};
+use crate::tasks::mixing::{Mix, Mixer};
+use crate::tasks::targets;
+use crate::{Columns, Request, StageClock, Step, Task};
 
 pub struct Detection {
     pub table: Arc<DetectionTable>,
     pub program: Option<Arc<Program>>,
-    pub canvas: Canvas,
+    pub fitting: Fitting,
+    pub targets: Targets,
     pub allocate: Allocate,
     pub mixing: Mixing,
+}
+
+/// What a batch holds besides boxes.
+#[derive(Debug, Clone, Copy)]
+pub struct Targets {
+    pub polygons: bool,
+    pub masks: bool,
+    pub keypoints: bool,
+    pub corners: bool,
+    /// A mask has one pixel for so many of the image's, on each axis.
+    pub mask_stride: usize,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -32,24 +47,19 @@ pub struct Mixing {
     pub min_visibility: f64,
 }
 
-#[derive(Default)]
-pub struct Targets {
-    pub boxes: Vec<[f32; 4]>,
-    pub labels: Vec<i64>,
-    pub crowd: Vec<bool>,
-    /// The height and width of the upright image.
-    pub size: [i64; 2],
+pub struct Sample {
+    image: Fitted,
+    instances: Vec<Instance>,
+    upright: Shape,
     /// The map from the upright image to the canvas, if that is affine.
-    pub transform: Option<Matrix>,
+    transform: Option<Matrix>,
     /// Why the boxes may not lie on the pixels that they were drawn on.
     warning: Option<String>,
 }
 
 /// A sample that is decoded and augmented, but for its last resampling.
 pub(crate) struct Prepared {
-    pub image: Image,
-    pub projection: Projection,
-    pub placement: Placement,
+    pub image: Unrendered,
     upright: Shape,
     warning: Option<String>,
     /// These are in pixels of the placement.
@@ -58,80 +68,70 @@ pub(crate) struct Prepared {
 }
 
 struct Object {
-    visible: [f64; 4],
+    instance: Instance,
+    /// The area that its box would have if nothing had clipped it, or 0 if that does not matter.
     whole_area: f64,
-    label: i64,
-    is_crowd: bool,
-}
-
-fn area([x1, y1, x2, y2]: [f64; 4]) -> f64 {
-    (x2 - x1) * (y2 - y1)
 }
 
 impl Task for Detection {
-    type Sample = Targets;
+    type Sample = Sample;
 
     const STAGES: &'static [&'static str] = STAGES;
 
-    fn sample_bytes(&self, _: &Step) -> usize {
-        self.canvas.bytes()
+    fn sample_bytes(&self, step: &Step) -> usize {
+        self.fitting.sample_bytes(step)
     }
 
     fn buffer(&self, len: usize) -> Result<Buffer> {
         (self.allocate)(len)
     }
 
-    fn load(
-        &self,
-        Request { seed, epoch, index, .. }: Request<'_>,
-        output: &mut [u8],
-        clock: &mut StageClock,
-    ) -> Result<Targets> {
-        let key = DrawKey::in_epoch(seed, epoch, index);
-        let mut prepared = self.prepare(index as usize, key, clock)?;
-        let mut targets = Targets {
-            size: [prepared.upright.height as i64, prepared.upright.width as i64],
-            warning: prepared.warning.take(),
-            ..Targets::default()
-        };
-        if let Some(mut mixer) = Mixer::draw(self, seed, epoch, index) {
-            let mixed = mixer.mix(&prepared, &mut targets, clock)?;
-            self.canvas.draw(
-                mixed.view(),
-                &Projection::new(Matrix::IDENTITY),
-                self.canvas.whole(),
-                output,
-            )?;
+    fn load(&self, request: Request<'_>, output: &mut [u8], clock: &mut StageClock) -> Result<Sample> {
+        let (Request { seed, epoch, index, .. }, canvas) = (request, self.fitting.canvas(request.step));
+        let mut prepared =
+            self.prepare(index as usize, DrawKey::in_epoch(seed, epoch, index), canvas.as_ref(), clock)?;
+        let (upright, warning) = (prepared.upright, prepared.warning.take());
+        let sample = if let Some(canvas) = canvas
+            && let Some(mixer) = Mixer::draw(self, canvas, request)
+        {
+            let Mix { image, shown, instances } = mixer.mix(&prepared, clock)?;
+            let image = self.fitting.draw_mixed(&canvas, &image, shown, output)?;
+            Sample { image, instances, upright, transform: None, warning }
         } else {
-            let corner = [prepared.placement.left as f64, prepared.placement.top as f64];
-            prepared.add_targets(corner, prepared.placement, self.mixing.min_visibility, &mut targets);
-            targets.transform =
-                prepared.transform.map(|matrix| matrix.then(Matrix::translation(corner[0], corner[1])));
-            self.canvas.draw(prepared.image.view(), &prepared.projection, prepared.placement, output)?;
-        }
+            let placement = prepared.image.placement;
+            let corner @ [x, y] = [placement.left as f64, placement.top as f64];
+            let instances = prepared.instances_at(corner, placement, self.mixing.min_visibility).collect();
+            let transform = prepared.transform.map(|matrix| matrix.then(Matrix::translation(x, y)));
+            let image = self.fitting.draw(canvas.as_ref(), prepared.image, output)?;
+            Sample { image, instances, upright, transform, warning }
+        };
         clock.lap(RENDER);
-        Ok(targets)
+        Ok(sample)
     }
 
-    fn collate(&self, _: &Step, data: Buffer, targets: Vec<Targets>) -> Result<Columns> {
-        let matrix = |targets: &Targets| targets.transform.map_or([[f64::NAN; 3]; 2], |matrix| matrix.0);
-        Ok(vec![
-            images(&self.canvas, data, targets.len()),
-            ("boxes", Column::ragged(&targets, |targets| &targets.boxes)?),
-            ("labels", Column::ragged(&targets, |targets| &targets.labels)?),
-            ("crowd", Column::ragged(&targets, |targets| &targets.crowd)?),
-            ("sizes", Column::dense(&targets, |targets| targets.size)?),
-            ("transforms", Column::dense(&targets, matrix)?),
-        ])
+    fn collate(&self, step: &Step, data: Buffer, samples: Vec<Sample>) -> Result<Columns> {
+        let (images, instances): (Vec<_>, Vec<_>) =
+            samples.iter().map(|sample| (&sample.image, &sample.instances[..])).unzip();
+        let (mut columns, canvases) = self.fitting.collate(step, data, &images)?;
+        columns.extend(targets::boxes(&instances)?);
+        columns.extend(origins(&samples, |sample| (sample.upright, sample.transform))?);
+        columns.extend(targets::others(&instances, &canvases, self.targets, self.table.keypoint_count())?);
+        Ok(columns)
     }
 
-    fn warning(targets: &Targets) -> Option<&str> {
-        targets.warning.as_deref()
+    fn warning(sample: &Sample) -> Option<&str> {
+        sample.warning.as_deref()
     }
 }
 
 impl Detection {
-    pub(crate) fn prepare(&self, index: usize, key: DrawKey, clock: &mut StageClock) -> Result<Prepared> {
+    pub(crate) fn prepare(
+        &self,
+        index: usize,
+        key: DrawKey,
+        canvas: Option<&Canvas>,
+        clock: &mut StageClock,
+    ) -> Result<Prepared> {
         let row = self.table.row(index);
         let mut prepare = || {
             let bytes = self.table.source.read(index)?;
@@ -140,30 +140,25 @@ impl Detection {
 
             // The plan comes before the pixels, since it decides how many of them are needed.
             let (upright, to_upright) = (header.upright(), row.to_upright(&header));
-            let boxes = || row.boxes.iter().map(|edges| to_upright.bounds(edges.map(f64::from)));
-            let (plan, for_boxes) = match &self.program {
-                Some(program) => program.draw_image(key, upright, || {
-                    let name =
-                        |&label: &i64| self.table.classes().get(label as usize).cloned().unwrap_or_default();
-                    boxes().zip(row.labels.iter().map(name)).collect()
-                })?,
-                None => (Plan::new(upright), None),
-            };
-            let placement = self.canvas.place(checked(&plan)?);
-            let (folded, for_boxes) = (Folded::new(&plan, placement), for_boxes.as_ref().unwrap_or(&plan));
-            let (stretch, mut objects) = (placement.stretch(for_boxes.output()), Vec::new());
-            for ((edges, &label), &is_crowd) in boxes().zip(row.labels).zip(row.crowd) {
-                if let Some(visible) = for_boxes.visible_box(edges)? {
-                    let whole = if self.mixing.min_visibility > 0.0 {
-                        for_boxes.unclipped_box(edges)?
-                    } else {
-                        visible
-                    };
-                    let (visible, whole_area) = (stretch.bounds(visible), area(stretch.bounds(whole)));
-                    objects.push(Object { visible, whole_area, label, is_crowd });
-                }
+            let Targets { polygons, masks, keypoints, corners, .. } = self.targets;
+            let mut instances = Instance::all_in(
+                &self.table,
+                index,
+                Wanted { regions: polygons || masks, keypoints, corners },
+            )?;
+            instances.iter_mut().for_each(|instance| instance.apply(|point| to_upright.apply(point)));
+            let (mut plan, for_instances) = self.draw_plans(key, upright, &instances)?;
+            let for_instances = for_instances.unwrap_or_else(|| plan.clone());
+            let placement = self.fitting.place(canvas, &mut plan)?;
+            let stretch = placement.stretch(for_instances.output());
+            if keypoints
+                && let Some(mirrored) = self.table.mirrored_keypoints()
+                && for_instances.mirrors() != to_upright.mirrors()
+            {
+                instances.iter_mut().for_each(|instance| instance.swap_sides(mirrored));
             }
-            let transform = for_boxes.matrix();
+            let objects = self.moved(instances, &for_instances, stretch)?;
+            let folded = Folded::new(&plan, placement);
             clock.lap(AUGMENT);
 
             let decoded = header.decode(&bytes, folded.shrink())?;
@@ -171,43 +166,72 @@ impl Detection {
             let (image, projection) = folded.prepare(decoded)?;
             clock.lap(AUGMENT);
             Ok(Prepared {
-                image,
-                projection,
-                placement,
+                image: Unrendered { image, projection, placement },
                 upright,
                 warning: row.ambiguity(&header).map(|problem| problem.to_string()),
-                transform: transform.map(|all| all.then(stretch)),
+                transform: for_instances.matrix().map(|all| all.then(stretch)),
                 objects,
             })
         };
         prepare().map_err(|error: stoker_runtime::Error| error.in_file(row.path))
     }
+
+    /// The plan for the image, and that for its instances if they need another.
+    fn draw_plans(
+        &self,
+        key: DrawKey,
+        upright: Shape,
+        instances: &[Instance],
+    ) -> Result<(Plan, Option<Plan>)> {
+        let Some(program) = &self.program else { return Ok((Plan::new(upright), None)) };
+        let named = |instance: &Instance| {
+            (instance.bounds, self.table.classes().get(instance.label as usize).cloned().unwrap_or_default())
+        };
+        let (mut plan, mut apart) =
+            program.draw_image(key, upright, || instances.iter().map(named).collect())?;
+        // A mirror would call each left point a right one, and nothing says which to swap it with.
+        if self.targets.keypoints
+            && self.table.keypoint_count() > 0
+            && self.table.mirrored_keypoints().is_none()
+            && let Some(flip) = apart.as_ref().unwrap_or(&plan).unmirroring()
+        {
+            apart.iter_mut().chain([&mut plan]).for_each(|plan| plan.push(flip.clone()));
+        }
+        Ok((plan, apart))
+    }
+
+    /// The instances that survive `plan`, moved by it and then by `stretch`.
+    fn moved(&self, instances: Vec<Instance>, plan: &Plan, stretch: Matrix) -> Result<Vec<Object>> {
+        let mut objects = Vec::with_capacity(instances.len());
+        for mut instance in instances {
+            let whole =
+                (self.mixing.min_visibility > 0.0).then(|| instance.unclipped_box(plan)).transpose()?;
+            if instance.follow(plan)? {
+                instance.apply(|point| stretch.apply(point));
+                let whole_area = whole.map_or(0.0, |whole| polygon::area(stretch.bounds(whole)));
+                objects.push(Object { instance, whole_area });
+            }
+        }
+        Ok(objects)
+    }
 }
 
 impl Prepared {
-    /// The image's corner is at `[x, y]` of the canvas, and `shown` is the part of the canvas where it is seen.
-    pub fn add_targets(
+    /// The instances that survive when the image's corner is at `[x, y]` of the canvas, and it is seen in the part `shown`.
+    pub fn instances_at(
         &self,
         [x, y]: [f64; 2],
         shown: Placement,
         min_visibility: f64,
-        targets: &mut Targets,
-    ) {
-        let across = |edge: f64| (edge + x).clamp(shown.left as f64, (shown.left + shown.width) as f64);
-        let down = |edge: f64| (edge + y).clamp(shown.top as f64, (shown.top + shown.height) as f64);
-        for object in &self.objects {
-            let [x1, y1, x2, y2] = object.visible;
-            let exact = [across(x1), down(y1), across(x2), down(y2)];
+    ) -> impl Iterator<Item = Instance> {
+        self.objects.iter().filter_map(move |Object { instance, whole_area }| {
+            let mut instance = instance.clone();
+            instance.apply(|point| [point[0] + x, point[1] + y]);
+            let is_shown = instance.clip(shown.edges());
             // A sliver can lose its last width in single precision.
-            let edges = exact.map(|value| value as f32);
-            if edges[0] < edges[2]
-                && edges[1] < edges[3]
-                && area(exact) >= (min_visibility - 1e-6) * object.whole_area
-            {
-                targets.boxes.push(edges);
-                targets.labels.push(object.label);
-                targets.crowd.push(object.is_crowd);
-            }
-        }
+            let [x1, y1, x2, y2] = instance.bounds.map(|value| value as f32);
+            let is_large_enough = polygon::area(instance.bounds) >= (min_visibility - 1e-6) * whole_area;
+            (is_shown && x1 < x2 && y1 < y2 && is_large_enough).then_some(instance)
+        })
     }
 }

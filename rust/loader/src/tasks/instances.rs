@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use stoker_annotations::{DetectionTable, Outline};
+use stoker_augment::Plan;
 use stoker_image::geometry::polygon::{self, Edges, Point};
 use stoker_image::raster::regions::Region;
 use stoker_runtime::Result;
@@ -97,6 +98,39 @@ impl Instance {
             (None, Some(corners)) => polygon::bounds(corners),
             (None, None) => polygon::bounds(&polygon::corners_of(self.bounds).map(map)),
         };
+    }
+
+    /// Moves every target through `plan`, whose frames clip it, and tells whether anything is left. The sides of
+    /// keypoints are the caller's to swap.
+    pub fn follow(&mut self, plan: &Plan) -> Result<bool> {
+        let Some(visible) = plan.visible_box(self.bounds)? else { return Ok(false) };
+        self.bounds = visible;
+        for [x, y, visibility] in &mut self.keypoints {
+            let (moved, stays) = plan.move_point([*x, *y])?;
+            ([*x, *y], *visibility) = (moved, if stays { *visibility } else { 0.0 });
+        }
+        if let Some(corners) = &mut self.corners {
+            let visible = plan.move_rings(vec![corners.to_vec()], true)?.concat();
+            for corner in corners.iter_mut() {
+                *corner = plan.move_point(*corner)?.0;
+            }
+            (*corners, self.bounds) =
+                (polygon::fitted_rectangle(*corners, &visible), polygon::bounds(&visible));
+        }
+        if let Some(region) = &mut self.region {
+            region.rings = plan.move_rings(std::mem::take(&mut region.rings), true)?;
+            self.bounds = region.bounds();
+        }
+        Ok(polygon::area(self.bounds) > 0.0)
+    }
+
+    /// The box that its part in the input would have after `plan`, if no step clipped it.
+    pub fn unclipped_box(&self, plan: &Plan) -> Result<Edges> {
+        if self.is_outlined() {
+            Ok(polygon::bounds(plan.move_rings(self.shape().into_owned().rings, false)?.iter().flatten()))
+        } else {
+            plan.unclipped_box(self.bounds)
+        }
     }
 
     /// After a mirror, keypoint n is the one that was `mirrored[n]`.

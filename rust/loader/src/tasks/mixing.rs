@@ -6,18 +6,31 @@ use stoker_image::{Dtype, Image};
 use stoker_runtime::Result;
 use stoker_runtime::random::{Key, Purpose, Stream};
 
-use crate::StageClock;
 use crate::engine::bad_samples::is_fault_of_sample;
-use crate::tasks::detection::{Detection, Prepared, Targets};
+use crate::tasks::detection::{Detection, Prepared};
+use crate::tasks::fitting::Unrendered;
 use crate::tasks::images::RENDER;
+use crate::tasks::instances::Instance;
+use crate::{Request, StageClock};
 
 /// A partner that cannot be loaded is passed over so often; it is reported when its own turn comes.
 const PARTNER_TRIES: usize = 16;
 /// Both parameters of the beta distribution of mixup's weight, which keep it near a half.
 const EVENNESS: f64 = 32.0;
 
+/// A mosaic or a blend, at the size of the canvas.
+pub struct Mix {
+    pub image: Image,
+    /// Where each of its images is seen.
+    pub shown: Vec<Placement>,
+    pub instances: Vec<Instance>,
+}
+
 pub struct Mixer<'a> {
     task: &'a Detection,
+    canvas: Canvas,
+    shown: Vec<Placement>,
+    instances: Vec<Instance>,
     stream: Stream,
     epoch: u64,
     is_mosaic: bool,
@@ -26,24 +39,36 @@ pub struct Mixer<'a> {
 
 impl<'a> Mixer<'a> {
     /// None if this sample is to stay alone.
-    pub fn draw(task: &'a Detection, seed: u64, epoch: u64, index: u64) -> Option<Self> {
+    pub fn draw(
+        task: &'a Detection,
+        canvas: Canvas,
+        Request { seed, epoch, index, .. }: Request<'_>,
+    ) -> Option<Self> {
         let mut stream = Key::new(seed, epoch, Purpose::Mix).stream(index, 0);
         let (is_mosaic, is_mixup) = (stream.unit() < task.mixing.mosaic, stream.unit() < task.mixing.mixup);
-        (is_mosaic || is_mixup).then_some(Self { task, stream, epoch, is_mosaic, is_mixup })
+        (is_mosaic || is_mixup).then_some(Self {
+            task,
+            canvas,
+            shown: Vec::new(),
+            instances: Vec::new(),
+            stream,
+            epoch,
+            is_mosaic,
+            is_mixup,
+        })
     }
 
-    /// Gives the mosaic or the blend at the size of the canvas, and adds the boxes of all its parts to `targets`.
-    pub fn mix(&mut self, main: &Prepared, targets: &mut Targets, clock: &mut StageClock) -> Result<Image> {
-        let mut image = self.layer(main, targets, clock)?;
+    pub fn mix(mut self, main: &Prepared, clock: &mut StageClock) -> Result<Mix> {
+        let mut image = self.layer(main, clock)?;
         if self.is_mixup {
             let partner = self.partner(clock)?;
-            let other = self.layer(partner.as_ref().unwrap_or(main), targets, clock)?;
+            let other = self.layer(partner.as_ref().unwrap_or(main), clock)?;
             let weight = (self.stream.beta(EVENNESS, EVENNESS) * 256.0).round() as u16;
             for (level, &other) in image.data_mut().iter_mut().zip(other.view().data()) {
                 *level = ((u16::from(*level) * weight + u16::from(other) * (256 - weight) + 128) >> 8) as u8;
             }
         }
-        Ok(image)
+        Ok(Mix { image, shown: self.shown, instances: self.instances })
     }
 
     fn partner(&mut self, clock: &mut StageClock) -> Result<Option<Prepared>> {
@@ -52,6 +77,7 @@ impl<'a> Mixer<'a> {
             match self.task.prepare(
                 index as usize,
                 DrawKey::in_epoch(self.stream.next_u64(), self.epoch, index),
+                Some(&self.canvas),
                 clock,
             ) {
                 Err(error) if is_fault_of_sample(&error) => {}
@@ -62,17 +88,16 @@ impl<'a> Mixer<'a> {
     }
 
     /// `main` alone, or in one of four corners that meet in the middle half of the canvas.
-    fn layer(&mut self, main: &Prepared, targets: &mut Targets, clock: &mut StageClock) -> Result<Image> {
-        let Canvas { height, width, fill, .. } = self.task.canvas;
-        let mut layer = Image::new(self.task.canvas.shape())?;
+    fn layer(&mut self, main: &Prepared, clock: &mut StageClock) -> Result<Image> {
+        let Canvas { height, width, fill, .. } = self.canvas;
+        let mut layer = Image::new(self.canvas.shape())?;
         let blank = fill.repeat(width);
         layer.rows_mut().for_each(|row| row.copy_from_slice(&blank));
         if !self.is_mosaic {
             self.paste(
                 main,
-                [main.placement.left, main.placement.top].map(|edge| edge as isize),
+                [main.image.placement.left, main.image.placement.top].map(|edge| edge as isize),
                 &mut layer,
-                targets,
             )?;
             return Ok(layer);
         }
@@ -82,42 +107,41 @@ impl<'a> Mixer<'a> {
         for corner in 0..4 {
             let partner = if corner == main_corner { None } else { self.partner(clock)? };
             let tile = partner.as_ref().unwrap_or(main);
-            let left = if corner % 2 == 0 { x - tile.placement.width as isize } else { x };
-            let top = if corner < 2 { y - tile.placement.height as isize } else { y };
-            self.paste(tile, [left, top], &mut layer, targets)?;
+            let left = if corner % 2 == 0 { x - tile.image.placement.width as isize } else { x };
+            let top = if corner < 2 { y - tile.image.placement.height as isize } else { y };
+            self.paste(tile, [left, top], &mut layer)?;
             clock.lap(RENDER);
         }
         Ok(layer)
     }
 
     /// With its corner at `[x, y]`, as far as the canvas shows it.
-    fn paste(
-        &self,
-        tile: &Prepared,
-        [x, y]: [isize; 2],
-        layer: &mut Image,
-        targets: &mut Targets,
-    ) -> Result<()> {
-        let canvas = self.task.canvas;
+    fn paste(&mut self, tile: &Prepared, [x, y]: [isize; 2], layer: &mut Image) -> Result<()> {
+        let (canvas, Unrendered { image, projection, placement }) = (self.canvas, &tile.image);
         let within = |start: isize, len: usize, side: usize| {
             let [first, end] =
                 [start, start + len as isize].map(|edge| edge.clamp(0, side as isize) as usize);
             (first, end - first)
         };
-        let (left, width) = within(x, tile.placement.width, canvas.width);
-        let (top, height) = within(y, tile.placement.height, canvas.height);
+        let (left, width) = within(x, placement.width, canvas.width);
+        let (top, height) = within(y, placement.height, canvas.height);
         if width == 0 || height == 0 {
             return Ok(());
         }
         let part = Canvas { height, width, dtype: Dtype::U8, channels_last: true, ..canvas };
-        let projection = tile.projection.starting_at((left as isize - x) as f64, (top as isize - y) as f64);
+        let projection = projection.starting_at((left as isize - x) as f64, (top as isize - y) as f64);
         let mut pixels = Image::new(part.shape())?;
-        part.draw(tile.image.view(), &projection, part.whole(), pixels.data_mut())?;
+        part.draw(image.view(), &projection, part.whole(), pixels.data_mut())?;
         for (row, pasted) in layer.rows_mut().skip(top).zip(pixels.rows_mut()) {
             row[3 * left..][..pasted.len()].copy_from_slice(pasted);
         }
         let shown = Placement { top, left, height, width };
-        tile.add_targets([x as f64, y as f64], shown, self.task.mixing.min_visibility, targets);
+        self.instances.extend(tile.instances_at(
+            [x as f64, y as f64],
+            shown,
+            self.task.mixing.min_visibility,
+        ));
+        self.shown.push(shown);
         Ok(())
     }
 }

@@ -2,10 +2,12 @@
 
 pub mod classification;
 pub mod detection;
+pub mod fitting;
 pub mod images;
 pub mod instances;
 mod mixing;
 pub mod speech;
+mod targets;
 pub mod yolo;
 
 use stoker_runtime::{Buffer, Result};

@@ -201,6 +201,17 @@ impl Jigsaw {
         })
     }
 
+    /// The edges of each cell, and how far it moves.
+    pub fn cells(&self, shape: Shape) -> impl Iterator<Item = ([f64; 4], Point)> {
+        let (tall, wide) = (shape.height / self.rows, shape.width / self.columns);
+        let corner =
+            move |cell: usize| [cell % self.columns * wide, cell / self.columns * tall].map(|at| at as f64);
+        self.destinations.iter().enumerate().map(move |(cell, &to)| {
+            let ([x, y], [new_x, new_y]) = (corner(cell), corner(to));
+            ([x, y, x + wide as f64, y + tall as f64], [new_x - x, new_y - y])
+        })
+    }
+
     fn forward(&self, shape: Shape, point @ [x, y]: Point) -> Point {
         if !((0.0..shape.width as f64).contains(&x) && (0.0..shape.height as f64).contains(&y)) {
             return point;

@@ -1,8 +1,8 @@
-"""Images for people: grids, boxes, spectrograms and histograms, as PNG."""
+"""Images for people: grids, targets, spectrograms and histograms, as PNG."""
 
 import colorsys
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,14 +31,48 @@ def _write(
     draw.text(place, plain(text[:200], keep=""), colour, font, anchor, stroke_width=outline, stroke_fill=(0, 0, 0))
 
 
+def _colour(number: int) -> tuple[int, ...]:
+    """Steps of the golden ratio keep neighbouring numbers apart."""
+    return tuple(round(255 * level) for level in colorsys.hsv_to_rgb(number * 0.618 % 1, 0.85, 1))
+
+
+def tinted(pixels: NDArray[np.uint8], numbers: NDArray[np.int64], blank: int) -> NDArray[np.uint8]:
+    """Each pixel takes on the colour of its number, unless that is `blank`."""
+    present, places = np.unique(numbers, return_inverse=True)
+    colours = np.array(list(map(_colour, present.tolist())))[places.reshape(numbers.shape)]
+    return np.where((numbers == blank)[..., None], pixels, (pixels + colours) // 2).astype(np.uint8)
+
+
+def tinted_by_masks(pixels: NDArray[np.uint8], masks: NDArray[np.uint8], stride: int) -> NDArray[np.uint8]:
+    numbers = np.full(masks.shape[1:], -1, np.int64)
+    for number, mask in enumerate(masks):
+        numbers[mask > 0] = number
+    return tinted(pixels, numbers[np.ix_(*(np.arange(side) // stride for side in pixels.shape[:2]))], -1)
+
+
+def add_rings(image: Image.Image, instances: Iterable[Iterable[NDArray[np.float32]]]) -> None:
+    draw = ImageDraw.Draw(image)
+    for number, rings in enumerate(instances):
+        for ring in rings:
+            draw.line([*ring.ravel().tolist(), *ring[0].tolist()], _colour(number), 2)
+
+
+def add_keypoints(image: Image.Image, instances: NDArray[np.float32]) -> None:
+    """A keypoint has the same colour in every instance, so a swap of left and right shows."""
+    draw = ImageDraw.Draw(image)
+    for points in instances.tolist():
+        for number, (x, y, visibility) in enumerate(points):
+            if visibility:
+                draw.ellipse((x - 3, y - 3, x + 3, y + 3), _colour(number), _INK)
+
+
 def with_boxes(
     pixels: NDArray[np.uint8], boxes: NDArray[np.float32], labels: NDArray[np.int64], classes: Sequence[str]
 ) -> Image.Image:
     image = Image.fromarray(pixels)
     draw = ImageDraw.Draw(image)
     for edges, label in zip(boxes.tolist(), labels.tolist(), strict=True):
-        # Steps of the golden ratio keep neighbouring classes apart.
-        colour = tuple(round(255 * level) for level in colorsys.hsv_to_rgb(label * 0.618 % 1, 0.85, 1))
+        colour = _colour(label)
         draw.rectangle(edges, outline=colour, width=2)
         _write(draw, (edges[0] + 3, edges[1] + 2), classes[label], colour, outline=1)
     return image

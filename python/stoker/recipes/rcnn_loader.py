@@ -1,0 +1,83 @@
+"""The recipe of torchvision's detectors: Faster, Mask and Keypoint R-CNN, RetinaNet, FCOS and SSD."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple, Unpack, cast
+
+from stoker._support.checks import StrPath
+from stoker.errors import ArgumentError
+from stoker.loader.epoch import Columns
+from stoker.loader.fitting import Fit
+from stoker.program import Lowerable
+from stoker.recipes.per_image import FLIP, EngineSettings, Labels, Mode, PerImageLoader, in_turn, tensor
+from stoker.sources import Annotations
+from stoker.sources.base import Target, target_names
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class RcnnBatch(NamedTuple):
+    #: Each is 3 x height x width at its own size, from 0 to 1. The model resizes and normalises them.
+    images: list["Tensor"]
+    #: For each image `boxes` (x1, y1, x2, y2), `labels`, `area`, `iscrowd`, `orig_size`, `image_id`, `index` and
+    #: `valid`, and `masks` and `keypoints` if they were asked for.
+    targets: list[Labels]
+
+
+class RcnnLoader(PerImageLoader):
+    """Gives batches for `model(images, targets)`. `stoker.recipes.rcnn` is another name for it.
+
+    Args:
+        data: A detection data set, or its scan. Of several splits, `mode` picks one.
+        mode: "train" shuffles, and flips half of the images. "val" does neither.
+        targets: Any of "masks" and "keypoints".
+        use_category_ids: Whether labels are the file's ids, as those of models trained on COCO are. Otherwise they
+            count from 1, since 0 is the background.
+        augment: Further steps, which come before the flip. The attribute holds both.
+        The others: As for `DetectionLoader`.
+    """
+
+    _FITS = ("apart",)
+
+    def __init__(
+        self,
+        data: StrPath | Annotations,
+        *,
+        batch_size: int,
+        mode: Mode = "train",
+        targets: Iterable[Target] = (),
+        use_category_ids: bool = False,
+        augment: Lowerable | None = None,
+        **settings: Unpack[EngineSettings],
+    ) -> None:
+        names = target_names(targets)
+        if others := set(names) - {"masks", "keypoints"}:
+            raise ArgumentError(
+                f"torchvision's detectors take masks and keypoints, and no {' or '.join(sorted(others))}"
+            )
+        super().__init__(
+            self._open(data, mode, names, use_category_ids, settings.get("threads")),
+            batch_size=batch_size,
+            train=mode == "train",
+            fit=cast(Fit, "apart"),
+            targets=names,
+            augment=in_turn("R-CNN's recipe", [augment, FLIP if mode == "train" else None]),
+            mean=0,
+            std=1,
+            **settings,
+        )
+
+    if TYPE_CHECKING:
+
+        def __iter__(self) -> Iterator[RcnnBatch]: ...  # type: ignore[override]
+
+    def _arrange(self, batch: Columns) -> RcnnBatch:
+        whole, places = self._completed(batch), range(len(batch["indices"]))
+        targets = [self._labels(whole, place, self._objects(whole, place, first_label=1)) for place in places]
+        return RcnnBatch(list(map(tensor, whole["images"])), targets)
+
+    def _has_valid_sample(self, batch: object) -> bool:
+        return any(labels["valid"] for labels in cast(RcnnBatch, batch).targets)
+
+
+rcnn = RcnnLoader
