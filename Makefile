@@ -11,7 +11,7 @@ reinstall = $(call install,$(1)) --no-deps --reinstall
 PYTEST := pytest -q --numprocesses 2 --dist worksteal --durations 15
 # The tests that run a trainer, a cluster, a compiler or another library's whole pipeline.
 WITH_HEAVY_PEERS := parity cuda loader/trainers pack/test_ray.py imgaug/test_dataloader_workers.py \
-	datasets/test_beside_datasets.py audio/test_backends.py audio/test_jasper.py
+	datasets/test_beside_datasets.py recipes/test_ultralytics.py audio/test_backends.py audio/test_jasper.py
 
 # Some peers call home unless told not to.
 export NO_ALBUMENTATIONS_UPDATE := 1
@@ -20,6 +20,8 @@ export ALBUMENTATIONS_OFFLINE := 1
 export RAY_USAGE_STATS_ENABLED := 0
 export HF_DATASETS_OFFLINE := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
+export YOLO_OFFLINE := 1
+export YOLO_AUTOINSTALL := false
 export UV_HTTP_TIMEOUT ?= 180
 # One interpreter for maturin and cargo, or each would rebuild the other's PyO3.
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python

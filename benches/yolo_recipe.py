@@ -108,7 +108,7 @@ def main() -> None:
         side, *case = json.loads(options.turn)
         print(json.dumps({"ours": ours, "theirs": theirs}[side](*case)))
         return
-    print(describe_machine("ultralytics", "opencv-python", "torch"))
+    print(describe_machine("ultralytics", "opencv-python-headless", "torch"))
     speeds, details = [], []
     with tempfile.TemporaryDirectory() as folder:
         data = {task: write_data(Path(folder, task), options.pictures, task) for task in {task for task, *_ in CASES}}

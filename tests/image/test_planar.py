@@ -1,5 +1,7 @@
 """The kernels of YOLO's recipe, beside their twins."""
 
+import colorsys
+
 import numpy as np
 from hypothesis import given, strategies as st
 
@@ -32,10 +34,20 @@ def test_paste_without_resampling_is_a_copy(simd):
     np.testing.assert_array_equal(pasted, target)
 
 
-@given(images([3]), st.integers(-200, 200), st.tuples(st.floats(0, 2), st.floats(0, 2)))
-def test_scaling_hsv_equals_the_reference(simd, image, hue, gains):
+gains = st.tuples(st.floats(0, 2), st.floats(0, 2))
+
+
+@given(images([3]), st.floats(-1, 1), gains)
+def test_jitter_equals_the_reference(simd, image, turn, gains):
     planes = np.ascontiguousarray(image.transpose(2, 0, 1))
-    planes[:, : len(image) // 2] = 114
-    np.testing.assert_array_equal(
-        _native.scale_hsv(planes, hue, gains, 114), reference.planar.scale_hsv(planes, hue, gains)
-    )
+    planes[:, : len(image) // 2] = planes[0, : len(image) // 2]
+    np.testing.assert_array_equal(_native.jitter(planes, turn, gains), reference.planar.jitter(planes, turn, gains))
+
+
+@given(st.floats(-1, 1), gains)
+def test_jitter_is_a_change_in_hsv(turn, gains):
+    pixels = noise(99, 3)
+    hues, saturations, values = np.array([colorsys.rgb_to_hsv(*pixel) for pixel in pixels / 255]).T
+    changed = map(colorsys.hsv_to_rgb, (hues + turn) % 1, np.minimum(saturations * gains[0], 1), np.minimum(values * gains[1], 1))
+    found = _native.jitter(np.ascontiguousarray(pixels.T[:, None]), turn, gains)[:, 0].T
+    np.testing.assert_allclose(found, np.array(list(changed)) * 255, atol=2)

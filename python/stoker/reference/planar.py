@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from stoker.reference._types import Array, Image
-from stoker.reference.spaces import convert
 
 
 def paste(source: Image, to_source: Array, shown: Sequence[float], target: Array) -> Array:
@@ -13,10 +12,10 @@ def paste(source: Image, to_source: Array, shown: Sequence[float], target: Array
     y, x = np.indices(target.shape[1:]) + 0.5
     across, down, depth = (a * x + (b * y + c) for a, b, c in to_source)
     with np.errstate(all="ignore"):
-        u, v = across / depth, down / depth
+        u, v = across * (1 / depth), down * (1 / depth)
     is_shown = (depth > 0) & (shown[0] <= u) & (u < shown[2]) & (shown[1] <= v) & (v < shown[3])
     (column, right), (row, lower) = (
-        np.divmod((np.clip(position[is_shown] - 0.5, 0, side - 1) * 128 + 0.5).astype(int), 128)
+        np.divmod(np.rint(np.clip(position[is_shown] - 0.5, 0, side - 1) * 128).astype(int), 128)
         for position, side in ((u, source.shape[1]), (v, source.shape[0]))
     )
     levels = np.pad(source.astype(int), [(0, 1), (0, 1), (0, 0)]).transpose(2, 0, 1)
@@ -30,9 +29,14 @@ def paste(source: Image, to_source: Array, shown: Sequence[float], target: Array
     return pasted
 
 
-def scale_hsv(planes: Array, hue: int, gains: Sequence[float]) -> Array:
-    """Turns the 8-bit hue, and multiplies saturation and value by gains that have 15 bits of fraction."""
-    hsv = convert(planes.transpose(1, 2, 0), "RGB", "HSV").astype(int)
-    hsv[..., 0] = (hsv[..., 0] + hue) % 180
-    hsv[..., 1:] = np.minimum(hsv[..., 1:] * np.floor(np.multiply(gains, 2**15) + 0.5).clip(0, 2**16 - 1) // 2**15, 255)
-    return convert(hsv.astype(np.uint8), "HSV", "RGB").transpose(2, 0, 1)
+def jitter(planes: Array, turn: float, gains: Sequence[float]) -> Array:
+    """Turns the hue by a share of the circle, and multiplies saturation and value, in the kernel's fixed point."""
+    (r, g, b), saturation = (levels := planes.astype(int)), np.float32(gains[0])
+    value, spread = levels.max(axis=0), np.ptp(levels, axis=0)
+    top, sixth = np.minimum(value * min(int(gains[1] * 2**15), 2**16 - 1) >> 15, 255), 16 * spread
+    divisor = np.maximum(np.maximum(value, 1).astype(np.float32), spread.astype(np.float32) * saturation)
+    slope = np.rint(top.astype(np.float32) * (saturation * np.float32(2**11)) / divisor).astype(int)
+    hue = 16 * np.select([value == r, value == g], [g - b, b - r + 2 * spread], r - g + 4 * spread)
+    hue = (hue + (spread * int(((turn + 0.5) % 1 - 0.5) * 6 * 2**13) >> 9)) % np.maximum(6 * sixth, 1)
+    falls = [2 * sixth - abs(hue - 3 * sixth), abs(hue - 2 * sixth) - sixth, abs(hue - 4 * sixth) - sixth]
+    return np.asarray((top - (np.clip(falls, 0, sixth) * slope + 2**14 >> 15)).clip(0), np.uint8)

@@ -4,7 +4,6 @@ use numpy::{PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray3};
 use pyo3::prelude::*;
 use stoker_augment::Variate;
 use stoker_image::buffer::planar::{Planar, PlanarMut};
-use stoker_image::colour::hsv;
 use stoker_image::geometry::polygon::Point;
 use stoker_image::raster::regions::Region;
 use stoker_image::{Dtype, Image, Projective, Shape, codec};
@@ -72,13 +71,8 @@ fn paste<'py>(
 }
 
 #[pyfunction]
-fn scale_hsv<'py>(
-    planes: PyReadonlyArray3<'py, u8>,
-    hue: i32,
-    gains: [f64; 2],
-    background: u8,
-) -> PyResult<Bound<'py, PyArray3<u8>>> {
-    changed(planes, |planes| hsv::scale(planes, hue, gains, background))
+fn jitter(planes: PyReadonlyArray3<'_, u8>, turn: f64, gains: [f64; 2]) -> PyResult<Bound<'_, PyArray3<u8>>> {
+    changed(planes, |planes| stoker_image::colour::jitter::jitter(planes, turn, gains))
 }
 
 fn changed<'py>(
@@ -111,7 +105,7 @@ fn trace_runs(height: usize, width: usize, runs: Vec<u32>) -> PyResult<Vec<Vec<P
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(paste, module)?)?;
-    module.add_function(wrap_pyfunction!(scale_hsv, module)?)?;
+    module.add_function(wrap_pyfunction!(jitter, module)?)?;
     module.add_function(wrap_pyfunction!(fill_rings, module)?)?;
     module.add_function(wrap_pyfunction!(trace_runs, module)?)?;
     module.add_function(wrap_pyfunction!(resize, module)?)?;

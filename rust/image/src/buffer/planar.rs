@@ -6,6 +6,9 @@ use stoker_runtime::{Buffer, Result};
 use super::planes::{self, BLOCK};
 use crate::{Shape, View};
 
+/// So many bytes follow the last channel, so that a kernel may load whole vectors at the end of any row.
+pub const SLACK: usize = 64;
+
 pub struct Planar {
     shape: Shape,
     data: Buffer,
@@ -20,7 +23,7 @@ pub struct PlanarMut<'a> {
 impl Planar {
     /// Its levels are unspecified.
     pub fn new(shape: Shape) -> Result<Self> {
-        Ok(Self { shape, data: Buffer::new(shape.len())? })
+        Ok(Self { shape, data: Buffer::new(shape.len() + SLACK)? })
     }
 
     /// `image` is uint8 with three channels, and has pixels.
@@ -48,8 +51,13 @@ impl Planar {
         &self.data[channel * self.shape.len() / 3..][..self.shape.len() / 3]
     }
 
+    /// All from the pixel `first` of this channel on, with at least `SLACK` bytes past the channel's end.
+    pub(crate) fn starting_at(&self, channel: usize, first: usize) -> &[u8] {
+        &self.data[channel * self.shape.len() / 3 + first..]
+    }
+
     pub fn as_mut(&mut self) -> PlanarMut<'_> {
-        PlanarMut { shape: self.shape, data: &mut self.data }
+        PlanarMut { shape: self.shape, data: &mut self.data[..self.shape.len()] }
     }
 }
 

@@ -1,12 +1,10 @@
 //! HSV and HLS in eight bits, as OpenCV has them: hue counts to 180.
 
 use fearless_simd::dispatch;
-use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
 use crate::arithmetic::rows::{greater, lesser, round, to_u8};
-use crate::buffer::planar::PlanarMut;
-use crate::buffer::planes::{self, BLOCK, Planes};
+use crate::buffer::planes;
 use crate::colour::spaces::Space;
 
 /// Adds to hue and saturation. Pixels have three channels, and are read from `target` if there is no `source`.
@@ -22,55 +20,11 @@ pub fn shift(
     planes::change(source, target, |planes| {
         space.change(Space::Hsv, planes);
         dispatch!(simd::level(), _simd => planes::each(planes, #[inline(always)] move |[h, s, v]| {
-            [turned(h, hue), s.saturating_add(up).saturating_sub(down), v]
+            let h = within_circle(h);
+            [h.wrapping_add(if h >= 180 - hue { hue.wrapping_sub(180) } else { hue }), s.saturating_add(up).saturating_sub(down), v]
         }));
         Space::Hsv.change(space, planes);
     })
-}
-
-/// Turns the hue by `hue` of its 180 steps, and multiplies saturation and value by `gains` of 0 to 2, rounding down.
-///
-/// Blocks that hold nothing but `background` are common in a mosaic, and are not converted again.
-pub fn scale(image: &mut PlanarMut<'_>, hue: i32, gains: [f64; 2], background: u8) -> Result<()> {
-    let hue = hue.rem_euclid(180) as u8;
-    let [saturation, value] = gains.map(|gain| (gain * 32768.0).round() as u16);
-    let change = |planes: &mut Planes| {
-        Space::Rgb.change(Space::Hsv, planes);
-        dispatch!(simd::level(), _simd => planes::each(planes, #[inline(always)] move |[h, s, v]| {
-            [turned(h, hue), times(s, saturation), times(v, value)]
-        }));
-        Space::Hsv.change(Space::Rgb, planes);
-    };
-    let (mut planes, blank) = ([[background; BLOCK]; 3], [background; BLOCK]);
-    change(&mut planes);
-    let changed_background = planes[0][0];
-    let [reds, greens, blues] = image.planes().map(|plane| plane.chunks_mut(BLOCK));
-    for (number, ((red, green), blue)) in reds.zip(greens).zip(blues).enumerate() {
-        if number % 64 == 0 {
-            checkpoint()?;
-        }
-        let mut blocks = [red, green, blue];
-        if blocks.iter().all(|block| **block == blank) {
-            blocks.iter_mut().for_each(|block| block.fill(changed_background));
-            continue;
-        }
-        planes.iter_mut().zip(&blocks).for_each(|(plane, block)| plane[..block.len()].copy_from_slice(block));
-        change(&mut planes);
-        planes.iter().zip(blocks).for_each(|(plane, block)| block.copy_from_slice(&plane[..block.len()]));
-    }
-    Ok(())
-}
-
-#[inline(always)]
-fn turned(hue: u8, steps: u8) -> u8 {
-    let hue = within_circle(hue);
-    hue.wrapping_add(if hue >= 180 - steps { steps.wrapping_sub(180) } else { steps })
-}
-
-/// `gain` has 15 bits of fraction.
-#[inline(always)]
-fn times(level: u8, gain: u16) -> u8 {
-    (((u32::from(u16::from(level) << 1) * u32::from(gain)) >> 16) as u16).min(255) as u8
 }
 
 /// The highest level, its distance from the lowest, and the hue from -30 to 150.

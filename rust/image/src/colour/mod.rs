@@ -3,6 +3,7 @@
 pub mod enhance;
 pub mod histogram;
 pub mod hsv;
+pub mod jitter;
 pub mod kmeans;
 pub mod lookup;
 pub mod spaces;

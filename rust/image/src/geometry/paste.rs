@@ -5,16 +5,12 @@
 
 use std::ops::Range;
 
-use fearless_simd::{dispatch, prelude::*, u8x16, u8x32, u16x16};
+use fearless_simd::dispatch;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
-use super::matrix::Projective;
-use crate::buffer::planar::{Planar, PlanarMut};
-
-/// The outputs that one byte shuffle serves, and the bytes that it can choose from.
-const GROUP: usize = 8;
-const WINDOW: usize = 16;
+use crate::buffer::planar::{Planar, PlanarMut, SLACK};
+use crate::{Projective, Shape};
 
 /// Draws each pixel of `target` whose centre `to_source` takes into `shown`, a box `[x1, y1, x2, y2]` in `source`.
 pub fn paste(
@@ -41,12 +37,13 @@ struct Tap {
     weight: u16,
 }
 
-impl Tap {
-    #[inline(always)]
-    fn at(position: f64, side: usize) -> Self {
-        let subpixels = ((position - 0.5).max(0.0).min((side - 1) as f64) * 128.0 + 0.5) as i32;
-        Self { pixel: subpixels as usize >> 7, weight: subpixels as u16 & 127 }
-    }
+/// A position in 128ths of a pixel from the centre of the first, within the centres of `side` pixels.
+#[inline(always)]
+fn subpixels(position: f64, side: usize) -> u32 {
+    let within = if position > 0.5 { position - 0.5 } else { 0.0 };
+    let within = if within < (side - 1) as f64 { within } else { (side - 1) as f64 };
+    // Adding 2^52 rounds to a whole number, and leaves that in the low bits.
+    (within * 128.0 + 4_503_599_627_370_496.0).to_bits() as u32
 }
 
 #[inline(always)]
@@ -65,99 +62,62 @@ impl Axis {
         let positions = (0..to).map(|pixel| to_source(pixel as f64 + 0.5));
         Self {
             first: positions.clone().position(|position| shown.contains(&position)).unwrap_or(0),
-            taps: positions.filter(|position| shown.contains(position)).map(|at| Tap::at(at, from)).collect(),
+            taps: positions
+                .filter(|position| shown.contains(position))
+                .map(|position| subpixels(position, from))
+                .map(|at| Tap { pixel: at as usize >> 7, weight: at as u16 & 127 })
+                .collect(),
         }
-    }
-}
-
-/// Makes two groups of outputs, each from a window of its own.
-struct Shuffle {
-    starts: [usize; 2],
-    /// For each output, the places of its two pixels in the window.
-    places: [u8; 4 * GROUP],
-    weights: [u16; 2 * GROUP],
-}
-
-impl Shuffle {
-    /// `None` if the taps lie too far apart, which is when the image shrinks to under half.
-    fn new(taps: &[Tap], origin: usize) -> Option<Self> {
-        let mut shuffle = Self { starts: [0; 2], places: [0; 4 * GROUP], weights: [0; 2 * GROUP] };
-        for (half, group) in taps.chunks(GROUP).enumerate() {
-            let start = group.iter().map(|tap| tap.pixel).min()?;
-            shuffle.starts[half] = start - origin;
-            for (output, tap) in (half * GROUP..).zip(group) {
-                let place = Some(tap.pixel - start).filter(|place| place + 1 < WINDOW)? as u8;
-                shuffle.places[2 * output..][..2].copy_from_slice(&[place, place + 1]);
-                shuffle.weights[output] = tap.weight;
-            }
-        }
-        Some(shuffle)
-    }
-
-    /// Each of the 16 results is in the low byte of its lane.
-    #[inline(always)]
-    fn apply<S: Simd>(&self, simd: S, row: &[u8]) -> u16x16<S> {
-        let window = |half: usize| u8x16::from_slice(simd, &row[self.starts[half]..][..WINDOW]);
-        let places = u8x32::load_array_ref(simd, &self.places);
-        let pairs: u16x16<S> = window(0).combine(window(1)).swizzle_dyn_within_blocks(places).bitcast();
-        let first = pairs & 0xFF;
-        // The difference may wrap around, and the sum is right all the same.
-        ((first << 7) + ((pairs >> 8) - first) * u16x16::load_array_ref(simd, &self.weights) + 64) >> 7
     }
 }
 
 fn along_axes(source: &Planar, across: &Axis, down: &Axis, target: &mut PlanarMut<'_>) -> Result<()> {
     let (Some(one_end), Some(other_end)) = (across.taps.first(), across.taps.last()) else { return Ok(()) };
     let (from, width) = (source.shape(), target.shape.width);
-    let columns =
-        one_end.pixel.min(other_end.pixel)..(one_end.pixel.max(other_end.pixel) + 2).min(from.width);
-    let shuffles: Option<Vec<_>> =
-        across.taps.chunks(2 * GROUP).map(|taps| Shuffle::new(taps, columns.start)).collect();
-    let (mut between, mut levels) =
-        (vec![0; columns.len() + WINDOW], vec![[0; 2 * GROUP]; across.taps.len().div_ceil(2 * GROUP)]);
+    let (left, count) = (one_end.pixel.min(other_end.pixel), one_end.pixel.abs_diff(other_end.pixel) + 2);
+    let mut between = vec![0; count + SLACK];
+    #[cfg(target_arch = "x86_64")]
+    let tuned = simd::level().as_avx2().zip(avx2::Shuffles::new(&across.taps, left));
     for (channel, plane) in target.planes().into_iter().enumerate() {
-        let row = |y: usize| &source.plane(channel)[y.min(from.height - 1) * from.width..][columns.clone()];
+        checkpoint()?;
+        // A pixel past the last column or row has no weight, so any bytes will do for it.
+        let row = |y: usize| source.starting_at(channel, y.min(from.height - 1) * from.width + left);
         for (tap, target) in down.taps.iter().zip(plane.chunks_exact_mut(width).skip(down.first)) {
-            checkpoint()?;
             let (above, below, target) =
                 (row(tap.pixel), row(tap.pixel + 1), &mut target[across.first..][..across.taps.len()]);
-            dispatch!(simd::level(), simd => {
-                for ((level, &above), &below) in between.iter_mut().zip(above).zip(below) {
-                    *level = mix(above, below, tap.weight);
-                }
-                if let Some(shuffles) = &shuffles {
-                    for (shuffle, levels) in shuffles.iter().zip(&mut levels) {
-                        shuffle.apply(simd, &between).store_array(levels);
-                    }
-                    target.iter_mut().zip(levels.as_flattened()).for_each(|(target, &level)| *target = level as u8);
-                } else {
-                    for (level, tap) in target.iter_mut().zip(&across.taps) {
-                        let place = tap.pixel - columns.start;
-                        *level = mix(between[place], between[place + 1], tap.weight);
-                    }
-                }
-            });
+            #[cfg(target_arch = "x86_64")]
+            if let Some((token, shuffles)) = &tuned {
+                avx2::row(*token, shuffles, [above, below], tap.weight, &mut between, target);
+                continue;
+            }
+            for ((level, &above), &below) in between[..count].iter_mut().zip(above).zip(below) {
+                *level = mix(above, below, tap.weight);
+            }
+            for (level, tap) in target.iter_mut().zip(&across.taps) {
+                *level = mix(between[tap.pixel - left], between[tap.pixel - left + 1], tap.weight);
+            }
         }
     }
     Ok(())
 }
 
+/// The pixels of a row that are sampled together, when the map turns or tilts.
+const BLOCK: usize = 32;
+
 fn pixel_by_pixel(
     source: &Planar,
     to_source: Projective,
-    [x1, y1, x2, y2]: [f64; 4],
+    shown: [f64; 4],
     target: &mut PlanarMut<'_>,
 ) -> Result<()> {
-    let (from, to) = (source.shape(), target.shape);
-    let ([[a, b, c], [d, e, f], [g, h, i]], sources) =
-        (to_source.0, [0, 1, 2].map(|channel| source.plane(channel)));
-    let (mut planes, mut positions) = (target.planes(), vec![[0.0; 3]; to.width]);
-    for y in 0..to.height {
+    let ([x1, y1, x2, y2], [[a, b, c], [d, e, f], [g, h, i]]) = (shown, to_source.0);
+    let (width, height, mut planes) = (target.shape.width, target.shape.height, target.planes());
+    for y in 0..height {
         checkpoint()?;
         let centre = y as f64 + 0.5;
         let [c, f, i] = [b * centre + c, e * centre + f, h * centre + i];
         // Each edge of the shown box bounds the row on one side. A pixel of margin leaves the verdict to the exact test.
-        let (mut start, mut end) = (0.0, to.width as f64);
+        let (mut start, mut end) = (0.0, width as f64);
         for (slope, offset) in [
             (a - x1 * g, c - x1 * i),
             (x2 * g - a, x2 * i - c),
@@ -168,27 +128,161 @@ fn pixel_by_pixel(
                 start = f64::max(start, -offset / slope - 1.5);
             } else if slope < -1e-9 {
                 end = f64::min(end, -offset / slope + 1.5);
+            } else if offset < -1.0 {
+                end = 0.0;
             }
         }
-        let span = (start as usize).min(end as usize)..end as usize;
-        dispatch!(simd::level(), _simd => for (x, position) in (span.start as i32..).zip(&mut positions[span.clone()]) {
-            let x = f64::from(x) + 0.5;
-            let depth = g * x + i;
-            *position = [(a * x + c) / depth, (d * x + f) / depth, depth];
+        dispatch!(simd::level(), _simd => for first in (start as usize..end as usize).step_by(BLOCK) {
+            let block = Block::locate(first, [[a, c], [d, f], [g, i]], shown, source.shape());
+            for (channel, plane) in planes.iter_mut().enumerate() {
+                block.sample(source, channel, &mut plane[y * width..][first..(first + BLOCK).min(width)]);
+            }
         });
-        for (x, &[u, v, depth]) in span.clone().zip(&positions[span]) {
-            if depth > 0.0 && (x1..x2).contains(&u) && (y1..y2).contains(&v) {
-                let (across, down) = (Tap::at(u, from.width), Tap::at(v, from.height));
-                let first = down.pixel * from.width + across.pixel;
-                // A neighbour without weight may lie past the edge.
-                let (right, below) =
-                    (usize::from(across.weight > 0), usize::from(down.weight > 0) * from.width);
-                for (plane, levels) in planes.iter_mut().zip(sources) {
-                    let column = |at: usize| mix(levels[at], levels[at + below], down.weight);
-                    plane[y * to.width + x] = mix(column(first), column(first + right), across.weight);
-                }
-            }
-        }
     }
     Ok(())
+}
+
+/// Where some neighbouring pixels of the target lie in the source.
+struct Block {
+    places: [u32; BLOCK],
+    weights: [[u16; BLOCK]; 2],
+    is_shown: [bool; BLOCK],
+}
+
+impl Block {
+    /// `row` is the map along this row of the target: the slope and the offset of x, y and the divisor.
+    #[inline(always)]
+    fn locate(first: usize, row: [[f64; 2]; 3], [x1, y1, x2, y2]: [f64; 4], source: Shape) -> Self {
+        let mut block = Self { places: [0; BLOCK], weights: [[0; BLOCK]; 2], is_shown: [false; BLOCK] };
+        let ([[a, c], [d, f], [g, i]], first) = (row, first as f64 + 0.5);
+        for lane in 0..BLOCK {
+            let x = first + f64::from(lane as i32);
+            let (depth, scale) = (g * x + i, 1.0 / (g * x + i));
+            let (u, v) = ((a * x + c) * scale, (d * x + f) * scale);
+            let (across, down) = (subpixels(u, source.width), subpixels(v, source.height));
+            block.is_shown[lane] = (depth > 0.0) & (x1 <= u) & (u < x2) & (y1 <= v) & (v < y2);
+            block.places[lane] = (down >> 7) * source.width as u32 + (across >> 7);
+            (block.weights[0][lane], block.weights[1][lane]) = (across as u16 & 127, down as u16 & 127);
+        }
+        block
+    }
+
+    #[inline(always)]
+    fn sample(&self, source: &Planar, channel: usize, target: &mut [u8]) {
+        let (levels, width) = (source.starting_at(channel, 0), source.shape().width);
+        // Each load takes two neighbours. What lies past the last row has no weight.
+        let pair = |place: usize| {
+            u16::from_le_bytes(levels.get(place..place + 2).map_or([0; 2], |pair| [pair[0], pair[1]]))
+        };
+        let (mut above, mut below, mut mixed) = ([0; BLOCK], [0; BLOCK], [0; BLOCK]);
+        for lane in 0..BLOCK {
+            (above[lane], below[lane]) =
+                (pair(self.places[lane] as usize), pair(self.places[lane] as usize + width));
+        }
+        for lane in 0..BLOCK {
+            let column = |shift: u32| {
+                mix((above[lane] >> shift) as u8, (below[lane] >> shift) as u8, self.weights[1][lane])
+            };
+            mixed[lane] = mix(column(0), column(8), self.weights[0][lane]);
+        }
+        for ((level, mixed), is_shown) in target.iter_mut().zip(mixed).zip(self.is_shown) {
+            *level = if is_shown { mixed } else { *level };
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::{cast, pod_read_unaligned};
+    use stoker_runtime::buffer::prefetch;
+
+    use super::Tap;
+
+    /// The outputs that one half of a byte shuffle serves, and the bytes that it can choose from.
+    const GROUP: usize = 8;
+    const WINDOW: usize = 16;
+
+    /// Makes four groups of outputs, each from a window of its own.
+    #[derive(Default)]
+    #[repr(C, align(32))]
+    struct Shuffle {
+        /// For each output, the places of its two pixels in the window. Packing puts the groups in the order 0, 2, 1, 3.
+        places: [[[u8; 2]; GROUP]; 4],
+        weights: [[[u8; 2]; GROUP]; 4],
+        starts: [u32; 4],
+    }
+
+    pub struct Shuffles {
+        shuffles: Vec<Shuffle>,
+        /// The first output of each. The last one may overlap the one before, so that it ends with the row.
+        firsts: Vec<usize>,
+    }
+
+    impl Shuffles {
+        /// `None` for a short row, and for taps that lie too far apart, which is when the image shrinks to under half.
+        pub fn new(taps: &[Tap], left: usize) -> Option<Self> {
+            let last = taps.len().checked_sub(4 * GROUP)?;
+            let firsts = Vec::from_iter((0..taps.len()).step_by(4 * GROUP).map(|first| first.min(last)));
+            let shuffle = |&first: &usize| {
+                let mut shuffle = Shuffle::default();
+                for (slot, group) in [0, 2, 1, 3].into_iter().zip(taps[first..].chunks(GROUP)) {
+                    let start = group.iter().map(|tap| tap.pixel).min()?;
+                    shuffle.starts[slot] = (start - left) as u32;
+                    for (output, tap) in group.iter().enumerate() {
+                        let place = Some(tap.pixel - start).filter(|place| place + 1 < WINDOW)? as u8;
+                        shuffle.places[slot][output] = [place, place + 1];
+                        shuffle.weights[slot][output] = [128 - tap.weight as u8, tap.weight as u8];
+                    }
+                }
+                Some(shuffle)
+            };
+            Some(Self { shuffles: firsts.iter().map(shuffle).collect::<Option<_>>()?, firsts })
+        }
+    }
+
+    fearless_simd::kernel!(
+        /// The multiply takes its weights unsigned and its pixels signed, so levels are less 128 until they are stored.
+        pub fn row(
+            avx2: Avx2,
+            across: &Shuffles,
+            rows: [&[u8]; 2],
+            weight: u16,
+            between: &mut [u8],
+            target: &mut [u8],
+        ) {
+            let (sign, down) =
+                (_mm256_set1_epi8(i8::MIN), _mm256_set1_epi16((weight << 8 | (128 - weight)) as i16));
+            let mix = |weights, pairs| {
+                _mm256_mulhrs_epi16(_mm256_maddubs_epi16(weights, pairs), _mm256_set1_epi16(256))
+            };
+            let sources = rows[0].as_chunks::<32>().0.iter().zip(rows[1].as_chunks::<32>().0);
+            let ahead = 3 * (rows[0].len() - rows[1].len());
+            for (levels, (above, below)) in between.as_chunks_mut::<32>().0.iter_mut().zip(sources) {
+                // Rows are too short for the processor to foresee the next.
+                prefetch(below.as_ptr().wrapping_add(ahead));
+                let (above, below) =
+                    (_mm256_xor_si256(cast(*above), sign), _mm256_xor_si256(cast(*below), sign));
+                let (low, high) = (_mm256_unpacklo_epi8(above, below), _mm256_unpackhi_epi8(above, below));
+                *levels = cast(_mm256_packs_epi16(mix(down, low), mix(down, high)));
+            }
+            for (shuffle, &first) in across.shuffles.iter().zip(&across.firsts) {
+                let window =
+                    |slot: usize| pod_read_unaligned(&between[shuffle.starts[slot] as usize..][..WINDOW]);
+                let [places, weights]: [[__m256i; 2]; 2] = [cast(shuffle.places), cast(shuffle.weights)];
+                let two = |half: usize| {
+                    mix(
+                        weights[half],
+                        _mm256_shuffle_epi8(
+                            _mm256_set_m128i(window(2 * half + 1), window(2 * half)),
+                            places[half],
+                        ),
+                    )
+                };
+                let levels: [u8; 32] = cast(_mm256_xor_si256(_mm256_packs_epi16(two(0), two(1)), sign));
+                target[first..][..32].copy_from_slice(&levels);
+            }
+        }
+    );
 }

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use stoker_annotations::DetectionTable;
 use stoker_image::buffer::planar::PlanarMut;
 use stoker_image::codec::Header;
-use stoker_image::colour::hsv;
+use stoker_image::colour::jitter::jitter;
 use stoker_image::{Matrix, Shape};
 use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::{Buffer, Cancel, Error, Result, files};
@@ -155,9 +155,10 @@ impl Yolo {
         let mut instances = mixes::mixed(draws, main, image)?;
         draws.clock.lap(RENDER);
         if [settings.hsv_h, settings.hsv_s, settings.hsv_v] != [0.0; 3] {
-            let hue = (draws.around_zero(settings.hsv_h) * 180.0).floor() as i32;
+            // Ultralytics counts the hue in 180 steps, and rounds down.
+            let turn = (draws.around_zero(settings.hsv_h) * 180.0).floor() / 180.0;
             let gains = [settings.hsv_s, settings.hsv_v].map(|reach| 1.0 + draws.around_zero(reach));
-            hsv::scale(image, hue, gains, FILL)?;
+            jitter(image, turn, gains)?;
         }
         if draws.happens(settings.bgr) {
             let [red, _, blue] = image.planes();
