@@ -24,6 +24,9 @@ CASES = {
     "coco": (scan_data.write_coco, 100, "MB", {"pycocotools": 30, "hotcoco": 3}),
 }
 MEMORY_GOAL, DIRTIED_GOAL = 15, 8
+# pycocotools' time and memory over those of a scan that reads the polygons too.
+POLYGON_GOALS = 10, 5
+FURTHER_SIDES = {"voc": ["DetSourceVOC"], "coco": ["stoker with polygons"]}
 
 
 def measure(sides: list[str], root: Path, rounds: int) -> dict[str, dict[str, Any]]:
@@ -56,7 +59,7 @@ def main() -> None:
             small, large = ((options.keep or Path(scratch)) / f"{name}-{factor}" for factor in (1, 10))
             if not small.exists():
                 write(small, size)
-            results = measure(["stoker", *goals, *["DetSourceVOC"] * (name == "voc")], small, options.rounds)
+            results = measure(["stoker", *goals, *FURTHER_SIDES.get(name, [])], small, options.rounds)
             ours = results["stoker"]
             for peer, goal in goals.items():
                 own, theirs = 1000 * ours["seconds"], 1000 * results[peer]["seconds"]
@@ -69,6 +72,14 @@ def main() -> None:
             if peak := results.get("pycocotools", {}).get("peak"):
                 title = f"{work}: pycocotools' peak of {figure(peak)} MB, over stoker's"
                 memory.append([title, *beside_goal(peak / ours["peak"], MEMORY_GOAL)])
+            if outlined := results.get("stoker with polygons"):
+                peer, title = results["pycocotools"], f"{work}, with polygons"
+                own, theirs = 1000 * outlined["seconds"], 1000 * peer["seconds"]
+                times.append(
+                    [title, own, f"pycocotools, {figure(theirs)}", *beside_goal(theirs / own, POLYGON_GOALS[0])]
+                )
+                title += f": pycocotools' peak of {figure(peer['peak'])} MB, over stoker's"
+                memory.append([title, *beside_goal(peer["peak"] / outlined["peak"], POLYGON_GOALS[1])])
             if options.no_scaling:
                 continue
             if not large.exists():

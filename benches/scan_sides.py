@@ -59,7 +59,7 @@ def prepare(side: str, root: Path) -> tuple[Callable[[], Any], Callable[[Any], i
     if side == "DetSourceVOC":
         return lambda: DetSourceVOC(root / "ImageSets/Main/train.txt", CLASSES), count
 
-    return lambda: scan(root), count
+    return lambda: scan(root, targets=["polygons"] if side == "stoker with polygons" else None), count
 
 
 def kilobytes(file: str, field: str) -> int:
@@ -89,7 +89,7 @@ def main() -> None:
         result = work()
         seconds = time.perf_counter() - started
     peak = (kilobytes("/proc/self/status", "VmHWM") - before) / 1000
-    dirtied = None if "coco" in side else dirtied_by_worker(result)
+    dirtied = None if "coco" in side or "polygons" in side else dirtied_by_worker(result)
     print(json.dumps({"seconds": seconds, "peak": peak, "dirtied": dirtied, "boxes": count_boxes(result)}))
 
 

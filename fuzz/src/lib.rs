@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use stoker_annotations::{DetectionTable, Outline};
 use stoker_runtime::{ErrorKind, Result, limits};
 
 /// Lowers the limits so that honest work stays inside the fuzzer's caps.
@@ -30,4 +31,36 @@ pub fn scratch() -> PathBuf {
     std::fs::remove_dir_all(&folder).ok();
     std::fs::create_dir_all(&folder).unwrap();
     folder
+}
+
+/// Asserts what the loaders rely on in the targets of every instance.
+pub fn check_targets(table: &DetectionTable) {
+    let instances = (0..table.source.len()).map(|index| table.row(index));
+    for instance in instances.flat_map(|row| row.first_instance..row.first_instance + row.boxes.len()) {
+        match table.outline(instance) {
+            Outline::None => {}
+            Outline::Rings(rings) => {
+                assert!(
+                    rings
+                        .iter()
+                        .all(|ring| ring.len() >= 3 && ring.as_flattened().iter().all(|at| at.is_finite()))
+                )
+            }
+            Outline::Runs { height, width, runs } => {
+                assert_eq!(
+                    runs.iter().map(|&run| u64::from(run)).sum::<u64>(),
+                    u64::from(height) * u64::from(width)
+                )
+            }
+        }
+        assert_eq!(table.keypoints(instance).len(), table.keypoint_count());
+        assert!(table.corners(instance).unwrap_or_default().as_flattened().iter().all(|at| at.is_finite()));
+    }
+    assert!(
+        table
+            .mirrored_keypoints()
+            .unwrap_or_default()
+            .iter()
+            .all(|&at| (at as usize) < table.keypoint_count())
+    );
 }

@@ -3,8 +3,8 @@
 
 use std::path::{Component, Path};
 
-use stoker_annotations::{AnyTable, CocoIndex, Options, Scanned, scan};
-use stoker_fuzz::{accepted, prepare, scratch};
+use stoker_annotations::{AnyTable, CocoIndex, Kind, Options, Scanned, TargetSet, scan};
+use stoker_fuzz::{accepted, check_targets, prepare, scratch};
 use stoker_runtime::{Cancel, Progress};
 
 /// The header of an 80 x 60 BMP; a scan reads no further.
@@ -34,6 +34,7 @@ fn check(scanned: &Scanned) {
     let pickled = scanned.to_bytes();
     assert_eq!(Scanned::from_bytes(&pickled).unwrap().to_bytes(), pickled);
     let AnyTable::Detection(table) = &scanned.table else { return };
+    check_targets(table);
     for row in (0..table.source.len()).map(|index| table.row(index)) {
         assert!(row.boxes.as_flattened().iter().all(|edge| edge.is_finite()));
         assert!(row.labels.iter().all(|&label| (label as usize) < table.classes().len()));
@@ -53,9 +54,12 @@ libfuzzer_sys::fuzz_target!(init: prepare(), |data: &[u8]| {
         std::fs::write(&path, if is_image { IMAGE } else { content }).ok();
         first = first.or((!is_image).then_some(path));
     }
-    for path in first.iter().chain([&folder]) {
-        let scanned = scan(path, &Options::default(), 1, &Progress::default(), &mut || false);
-        accepted(scanned).inspect(check);
+    let targets = [TargetSet::NONE, TargetSet::MASKS, TargetSet::KEYPOINTS, TargetSet::CORNERS];
+    let for_maps = Options { kind: Some(Kind::Segmentation), ..Options::default() };
+    for options in targets.map(|targets| Options { targets, ..Options::default() }).iter().chain([&for_maps]) {
+        for path in first.iter().chain([&folder]) {
+            accepted(scan(path, options, 1, &Progress::default(), &mut || false)).inspect(check);
+        }
     }
     if let Some(index) = first.and_then(|path| accepted(CocoIndex::read(&path, &Cancel::default()))) {
         let _ = (index.categories(), index.image(0), index.annotations(0), index.has_any_of(&["1".into()]));

@@ -5,13 +5,14 @@ import argparse
 import stoker
 from stoker.errors import ArgumentError
 from stoker.sources import Source
-from stoker.sources.base import Kind
+from stoker.sources.base import TARGETS, Kind
 
-PATH_HELP = "a detection data set, a folder of class folders, a list of speech clips, or a pack"
+PATH_HELP = "a detection data set, a folder of class folders, images with class maps, a list of speech clips, or a pack"
 #: The options that would do nothing for each kind of data.
 _REFUSED: dict[Kind, list[str]] = {
     "detection": [],
     "classification": ["image_root", "mosaic"],
+    "segmentation": ["mosaic"],
     "speech": ["image_root", "size", "max_side", "mosaic"],
 }
 
@@ -23,6 +24,8 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--split", help='the split to read, or "all"')
     parser.add_argument("--classes", nargs="+", metavar="NAME", help="the classes, in the order of their labels")
+    parser.add_argument("--targets", nargs="+", choices=TARGETS, help="what to read besides boxes")
+    parser.add_argument("--kind", choices=list(_REFUSED), help="for a folder that holds data of several, as VOC does")
     parser.add_argument("--image-root", metavar="FOLDER", help="where the images are, if not in a usual place")
     parser.add_argument("--file-root", metavar="FOLDER", help="where a speech manifest's paths start, if not beside it")
     parser.add_argument("--threads", type=int, help="default: all cores")
@@ -30,9 +33,9 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
 
 def open_data(options: argparse.Namespace) -> Source:
     # A list is speech if it is given a root, even if its files have unusual suffixes.
-    kind: Kind | None = None if options.file_root is None else "speech"
+    kind: Kind | None = options.kind or (None if options.file_root is None else "speech")
     root = options.image_root if options.file_root is None else options.file_root
-    given = {name: getattr(options, name) for name in ("format", "classes", "split", "threads")}
+    given = {name: getattr(options, name) for name in ("format", "classes", "split", "targets", "threads")}
     data = stoker.scan(options.path, kind=kind, root=root, **given)
     if data.format == "pack" and options.file_root is not None:
         raise ArgumentError("--file-root does not apply to a pack, which holds its files")

@@ -1,20 +1,17 @@
-"""Packing images: those with boxes, and those with a class."""
+"""Packing images: reading and shrinking their files, and the packer of those that have a class."""
 
 import io
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from stoker import _native
 from stoker._support.problems import Problem
 from stoker._support.storage_faults import is_transient, retrying
-from stoker.datasets import ClassLabel, Features, List, Value
+from stoker.datasets import ClassLabel, Features, Value
 from stoker.errors import DataError, StokerError
-from stoker.pack._shards import IndexColumns, Packer, Row, file_cell, file_feature, stored_rows, unreadable
-from stoker.sources import Annotations, ClassifiedImages, read_image
+from stoker.pack._shards import IndexColumns, Packer, Row, file_cell, file_feature, unreadable
+from stoker.sources import ClassifiedImages, read_image
 
 _JPEG_QUALITY = 95
 #: Threads lose more by handing over the GIL for each file than by reading it.
@@ -29,7 +26,7 @@ def _read_group(paths: list[str]) -> list[_native.FileBytes | StokerError]:
     return contents
 
 
-def _contents(paths: list[str], problems: list[Problem]) -> Iterator[_native.FileBytes | bytes | None]:
+def file_contents(paths: list[str], problems: list[Problem]) -> Iterator[_native.FileBytes | bytes | None]:
     """The bytes of each file, or None for one that cannot be read."""
     groups = (paths[first : first + _READ_TOGETHER] for first in range(0, len(paths), _READ_TOGETHER))
     contents = itertools.chain.from_iterable(retrying(_read_group, group) for group in groups)
@@ -39,7 +36,7 @@ def _contents(paths: list[str], problems: list[Problem]) -> Iterator[_native.Fil
         yield None if isinstance(content, StokerError) else content
 
 
-def _label_feature(classes: list[str]) -> ClassLabel | Value:
+def label_feature(classes: list[str]) -> ClassLabel | Value:
     """`ClassLabel` takes only names that differ and are text, which those of folders need not be."""
     are_names = len(set(classes)) == len(classes) and not any(
         "\udc80" <= letter <= "\udcff" for letter in "".join(classes)
@@ -47,7 +44,7 @@ def _label_feature(classes: list[str]) -> ClassLabel | Value:
     return ClassLabel(names=classes) if are_names else Value("int64")
 
 
-def _shrunk(content: bytes, height: int, width: int, max_side: int) -> tuple[bytes, tuple[int, int]]:
+def shrunk(content: bytes, height: int, width: int, max_side: int) -> tuple[bytes, tuple[int, int]]:
     """The image upright and smaller, and its new width and height. A JPEG stays one, and all else becomes a PNG."""
     from PIL import Image
 
@@ -61,83 +58,6 @@ def _shrunk(content: bytes, height: int, width: int, max_side: int) -> tuple[byt
     return file.getvalue(), (new_width, new_height)
 
 
-class DetectionShard(NamedTuple):
-    paths: list[str]
-    drawn_sizes: NDArray[np.uint32]
-    box_offsets: NDArray[np.uint64]
-    boxes: NDArray[np.float32]
-    labels: NDArray[np.int64]
-    crowd: NDArray[np.bool_]
-    classes: list[str]
-    max_side: int | None
-
-    def features(self) -> Features:
-        return Features(
-            image=file_feature(_type="Image"),
-            gt_bboxes=List(List(Value("float32"), 4)),
-            gt_labels=List(_label_feature(self.classes)),
-            groundtruth_is_crowd=List(Value("bool")),
-            drawn_size=List(Value("uint32"), 2),
-        )
-
-    def rows(self, problems: list[Problem]) -> Iterator[Row]:
-        ends = (self.box_offsets - self.box_offsets[0]).tolist()
-        for number, (path, content) in enumerate(zip(self.paths, _contents(self.paths, problems), strict=True)):
-            span = slice(ends[number], ends[number + 1])
-            boxes, size = self.boxes[span], self.drawn_sizes[number]
-            if content is not None and self.max_side is not None:
-                try:
-                    original = bytes(content)
-                    (height, width), upright = _native.upright(original, size.tolist(), boxes.tolist())
-                    if max(height, width) > self.max_side:
-                        content, new_size = _shrunk(original, height, width, self.max_side)
-                        # The smaller image has a new size and no EXIF, so no loader can warn of this later.
-                        if len(boxes) and size.any() and (readings := _native.both_readings(original, size.tolist())):
-                            problems.append(Problem(path, None, readings, "warning"))
-                        boxes = np.reshape(upright, (-1, 4)) * np.tile(np.divide(new_size, (width, height)), 2)
-                        size = np.array(new_size, np.uint32)
-                except DataError as error:
-                    problems.append(unreadable(path, error))
-            yield {
-                "image": None if content is None else file_cell(content, path),
-                "gt_bboxes": boxes,
-                "gt_labels": self.labels[span],
-                "groundtruth_is_crowd": self.crowd[span],
-                "drawn_size": size,
-            }
-
-    def index_columns(self, shard: str) -> IndexColumns:
-        if self.max_side is None:
-            return {}
-        stored = stored_rows(shard)
-        boxes = np.concatenate([boxes.reshape(-1, 4) for boxes in stored["gt_bboxes"]], dtype=np.float32)
-        return {"drawn_sizes": stored["drawn_size"][:], "boxes": boxes}
-
-
-class DetectionPacker(Packer):
-    def __init__(self, annotations: Annotations, max_side: int | None) -> None:
-        self._annotations, self._max_side, self.paths = annotations, max_side, annotations.files
-
-    def identity(self) -> object:
-        drawn_sizes = self._annotations._scanned.column("drawn_sizes")
-        return self._annotations._table.content_hash(), self._max_side, drawn_sizes.tobytes()
-
-    def shard(self, start: int, stop: int) -> DetectionShard:
-        column = self._annotations._scanned.column
-        offsets = column("instances")[start : stop + 1]
-        span = slice(offsets[0], offsets[-1])
-        return DetectionShard(
-            paths=self.paths[start:stop],
-            drawn_sizes=column("drawn_sizes")[start:stop],
-            box_offsets=offsets,
-            boxes=column("boxes")[span],
-            labels=column("labels")[span],
-            crowd=column("crowd")[span].view(bool),
-            classes=self._annotations.classes,
-            max_side=self._max_side,
-        )
-
-
 class ClassificationShard(NamedTuple):
     paths: list[str]
     labels: list[int]
@@ -145,15 +65,15 @@ class ClassificationShard(NamedTuple):
     max_side: int | None
 
     def features(self) -> Features:
-        return Features(image=file_feature(_type="Image"), label=_label_feature(self.classes))
+        return Features(image=file_feature(_type="Image"), label=label_feature(self.classes))
 
     def rows(self, problems: list[Problem]) -> Iterator[Row]:
-        for path, label, content in zip(self.paths, self.labels, _contents(self.paths, problems), strict=True):
+        for path, label, content in zip(self.paths, self.labels, file_contents(self.paths, problems), strict=True):
             if content is not None and self.max_side is not None:
                 try:
                     (height, width), _ = _native.upright(original := bytes(content), (0, 0), [])
                     if max(height, width) > self.max_side:
-                        content, _ = _shrunk(original, height, width, self.max_side)
+                        content, _ = shrunk(original, height, width, self.max_side)
                 except DataError as error:
                     problems.append(unreadable(path, error))
             yield {"image": None if content is None else file_cell(content, path), "label": label}

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ _BATCH_ROWS = 1000
 RECEIPT = re.compile(r"\.(data-\d+-of-\d+\.arrow)\.([0-9a-f]{16})\.done")
 
 Row = dict[str, object]
-#: The columns that packing changes or adds, by their keywords in `_native.pack_index`.
+#: The columns that packing changes or adds, by their names.
 IndexColumns = dict[str, NDArray[np.generic]]
 
 
@@ -42,6 +42,8 @@ class Packer(Protocol):
 
     #: The file of each sample.
     paths: list[str]
+    #: The class map of each sample, if the data has them.
+    second_paths: list[str] | None = None
 
     def identity(self) -> object:
         """The labels and options. Packs hold a hash of its `repr`, so a change to that makes them other data."""
@@ -51,6 +53,10 @@ class Packer(Protocol):
         return sizes
 
     def shard(self, start: int, stop: int) -> ShardSamples: ...
+
+    def index_keywords(self, columns: IndexColumns, ranges: NDArray[np.uint64]) -> dict[str, Any]:
+        """The keywords of `_native.pack_index`, given the joined columns of all shards and the ranges of the files."""
+        return columns
 
 
 def file_feature(**description: object) -> Undecoded:
@@ -152,6 +158,9 @@ def _written(job: Job, ranges: list[list[int]], checksum: str, problems: list[Pr
 
 
 def _stored_ranges(job: Job) -> list[list[int]]:
-    """Where the file of each row lies in the shard that is there already."""
-    file_column = next(iter(job.samples.features()))
-    return Dataset.from_file(job.path)._views[file_column].stored.native.blob_ranges(job.rows)
+    return file_ranges(job.path, next(iter(job.samples.features())), job.rows)
+
+
+def file_ranges(shard: str, column: str, rows: int) -> list[list[int]]:
+    """Where the file of each row lies in a shard that is there already."""
+    return Dataset.from_file(shard)._views[column].stored.native.blob_ranges(rows)

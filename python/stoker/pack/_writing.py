@@ -21,19 +21,22 @@ from stoker._support.checks import StrPath, whole_number
 from stoker._support.output import Draft, naming
 from stoker._support.problems import Problem, summarise
 from stoker._support.progress import Progress
-from stoker.datasets import DatasetInfo, Features
+from stoker.datasets import DatasetInfo
 from stoker.datasets._reading._reader import Format
 from stoker.datasets._saving import _folder
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, DataWarning, FileError
 from stoker.pack import _workers
+from stoker.pack._class_maps import SegmentationPacker
 from stoker.pack._clips import SpeechPacker
-from stoker.pack._images import ClassificationPacker, DetectionPacker
+from stoker.pack._detection import DetectionPacker
+from stoker.pack._images import ClassificationPacker
 from stoker.pack._shards import RECEIPT, Job, Packer, Written
 from stoker.sources import Source, scan
 
 _PACKERS: dict[str, Callable[..., Packer]] = {
     "detection": DetectionPacker,
     "classification": ClassificationPacker,
+    "segmentation": SegmentationPacker,
     "speech": SpeechPacker,
 }
 
@@ -95,7 +98,7 @@ def write(
 
     Args:
         source: A path, or what `stoker.scan` gave for one.
-        max_side: Larger images are stored with this longer side, and their boxes are scaled.
+        max_side: Larger images are stored with this longer side, and their boxes, targets or maps are scaled.
         shard_bytes: About so many bytes of the source's files go into a shard; by default 16 to 256 MiB.
         ray: The address of a Ray cluster, whose nodes all see the source and `out` under the same paths.
     """
@@ -104,7 +107,7 @@ def write(
         raise ArgumentError("out is empty; name a new or empty folder")
     source = _source(source, threads)
     packer = _PACKERS[source.kind](source, None if max_side is None else whole_number(max_side, "max_side", 1, 65_500))
-    stats = _native.file_stats(packer.paths, threads).reshape(-1, 2)
+    stats = _stats(packer, threads)
     if not stats.any():
         raise DataError(f"none of the {len(packer.paths)} files can be read; the first is {packer.paths[:1]}")
     shard_bytes = None if shard_bytes is None else whole_number(shard_bytes, "shard_bytes", 1)
@@ -132,7 +135,7 @@ def write(
         if problems and not is_packed.any():
             _publish(folder, PLAN, plan.to_json().encode())
             raise DataError(f"none of the {len(stats)} files can be read; the first is {problems[0]}")
-        _finish(folder, plan, source, packer.shard(0, 1).features(), written)
+        _finish(folder, plan, source, packer, written)
     if problems:
         warnings.warn("\n".join(summarise(problems[:5], len(problems))), DataWarning, stacklevel=2)
     return Packed(folder, len(stats), len(names), sum(result.shard.size for result in written), problems)
@@ -147,6 +150,14 @@ def _source(source: object, threads: int) -> Source:
     if source.format == "pack":
         raise ArgumentError("it is a pack already; copy its folder, or pack the data that it came from")
     return source
+
+
+def _stats(packer: Packer, threads: int) -> Stats:
+    """A sample with two files has the sums of their sizes and of their times, which change if either file does."""
+    stats = _native.file_stats(packer.paths, threads).reshape(-1, 2)
+    if packer.second_paths is not None:
+        stats += _native.file_stats(packer.second_paths, threads).reshape(-1, 2)
+    return stats
 
 
 def _rows_of_shards(packer: Packer, stats: Stats, shard_bytes: int | None) -> list[int]:
@@ -250,18 +261,18 @@ def _publish(folder: str, name: str, content: bytes) -> None:
         draft.discard()
 
 
-def _finish(folder: str, plan: Plan, source: Source, features: Features, written: list[Written]) -> None:
+def _finish(folder: str, plan: Plan, source: Source, packer: Packer, written: list[Written]) -> None:
     shards = [result.shard for result in written]
     for shard in shards:
         if _native.file_stats([path := os.path.join(folder, shard.file)], 1)[0] != shard.size:
             raise FileError(f"{path}: a worker wrote it, but it is not here; all nodes must share this folder")
     ranges = np.concatenate([np.insert(result.ranges, 0, number, axis=1) for number, result in enumerate(written)])
     columns = {name: np.concatenate([result.columns[name] for result in written]) for name in written[0].columns}
-    _publish(folder, INDEX, _native.pack_index(source._scanned, ranges, **columns))
+    _publish(folder, INDEX, _native.pack_index(source._scanned, ranges, **packer.index_keywords(columns, ranges)))
     state = _folder.state({shard.file: shard.rows for shard in shards}, None, Format())
     # So that the same data gives the same pack, and a second run that is cut short leaves the first one's valid.
     state["_fingerprint"] = hashlib.sha256(repr(shards).encode()).hexdigest()[:16]
-    others = {_folder.INFO: DatasetInfo(features=features).to_dict(), _folder.STATE: state}
+    others = {_folder.INFO: DatasetInfo(features=packer.shard(0, 1).features()).to_dict(), _folder.STATE: state}
     for name, content in others.items():
         _publish(folder, name, f"{json.dumps(content, indent=1)}\n".encode())
     _publish(

@@ -36,6 +36,6 @@ def ids_of_files(files: list[str]) -> Ids:
         if len(set(numbers)) == distinct:
             return read_only(np.array(numbers, np.int64))
     if len(set(stems)) != distinct:
-        folder = os.path.dirname(os.path.commonprefix(files))
+        folder = os.path.commonpath(files)
         stems = [file[len(folder) :].lstrip(os.sep).replace(os.sep, "/") for file in files]
     return read_only(np.array(stems, object))

@@ -1,8 +1,8 @@
-"""The images and boxes of a detection data set."""
+"""The images and instances of a detection data set."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, SupportsIndex, TypedDict
+from typing import TYPE_CHECKING, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,14 @@ from stoker._support.progress import Progress
 from stoker.errors import ArgumentError
 from stoker.sources._arrow import to_arrow
 from stoker.sources._ids import Ids, ids_of_files, read_only, stated_ids
+from stoker.sources._targets import SampleTargets, TargetColumns, moved
 from stoker.sources.base import ImageSource, Target, target_names
 
 if TYPE_CHECKING:
     import pyarrow
 
 
-class Sample(TypedDict):
+class Sample(SampleTargets):
     """One image's annotations. Boxes are x1, y1, x2, y2 in the upright image's pixels, and labels index `classes`."""
 
     filename: str
@@ -91,7 +92,17 @@ class Annotations(ImageSource):
 
     def to_arrow(self) -> "pyarrow.Table":
         """The table as a `pyarrow.Table` with a row for each image, on the same memory unless boxes must be turned."""
-        return to_arrow(self._scanned, self._upright_boxes, self._crowd_bits)
+        return to_arrow(self._scanned, self._upright_boxes, self._crowd_bits, self._upright_targets)
+
+    @cached_property
+    def _target_columns(self) -> TargetColumns:
+        return TargetColumns.of_scan(self._scanned)
+
+    @cached_property
+    def _upright_targets(self) -> TargetColumns:
+        if not self.targets or np.may_share_memory(self._upright_boxes, self._scanned.column("boxes")):
+            return self._target_columns
+        return self._target_columns.with_values_of(list(self))
 
     @cached_property
     def _upright_boxes(self) -> NDArray[np.float32]:
@@ -108,8 +119,14 @@ class Annotations(ImageSource):
 
     def _sample(self, index: SupportsIndex, *, upright: bool) -> Sample:
         """Boxes that need not be `upright` are as written, which spares reading the image's header."""
-        filename, boxes, labels, crowd = self._table.row(checks.index(index, len(self)), upright)
-        return {"filename": filename, "gt_bboxes": boxes, "gt_labels": labels, "groundtruth_is_crowd": crowd}
+        index = checks.index(index, len(self))
+        filename, boxes, labels, crowd = self._table.row(index, upright)
+        sample: Sample = {"filename": filename, "gt_bboxes": boxes, "gt_labels": labels, "groundtruth_is_crowd": crowd}
+        if self.targets:
+            targets = self._target_columns.sample(*self._scanned.column("instances")[index : index + 2].tolist())
+            turn = self._table.turn(index) if upright else None
+            return {**sample, **(targets if turn is None else moved(targets, *turn))}
+        return sample
 
     def __iter__(self) -> Iterator[Sample]:
         return (self[index] for index in range(len(self)))

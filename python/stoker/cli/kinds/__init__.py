@@ -8,9 +8,10 @@
 
 from types import ModuleType
 
-from stoker.cli.kinds import classification, detection, speech
+from stoker.cli.kinds import classification, detection, segmentation, speech
 from stoker.sources import Source
 
 
 def commands_for(data: Source) -> ModuleType:
-    return {"detection": detection, "classification": classification, "speech": speech}[data.kind]
+    modules = {"detection": detection, "classification": classification, "segmentation": segmentation, "speech": speech}
+    return modules[data.kind]

@@ -1,6 +1,7 @@
 """The commands on a detection data set."""
 
 import argparse
+import itertools
 import math
 from functools import partial
 
@@ -42,13 +43,30 @@ def survey(annotations: Annotations, options: argparse.Namespace) -> tuple[Facts
         "boxes_per_class": images.counts_by_label(annotations),
         "notes": annotations.notes,
     }
+    if annotations.targets:
+        facts["instances_with"] = _instances_with_targets(annotations)
+    if annotations.keypoint_names:
+        facts |= {"keypoint_names": annotations.keypoint_names, "flip_idx": annotations.flip_idx}
     return facts, images.problems(annotations, options)
+
+
+def _instances_with_targets(annotations: Annotations) -> dict[str, int]:
+    targets, counts = annotations._target_columns, {}
+    if targets.rings is not None and targets.runs is not None:
+        counts["polygons"] = np.count_nonzero(np.diff(targets.rings.offsets))
+        counts["run lengths"] = np.count_nonzero(np.diff(targets.runs.offsets))
+    if targets.keypoints is not None:
+        counts["keypoints"] = np.count_nonzero(targets.keypoints[..., 2].any(axis=1))
+    if targets.corners is not None:
+        counts["corners"] = np.intp(len(targets.corners))
+    return {name: int(count) for name, count in counts.items()}
 
 
 def describe(facts: Facts) -> list[str]:
     return [
         f"images   {facts['images']} ({facts['images_without_boxes']} without boxes)",
         f"boxes    {facts['boxes']} ({facts['crowd']} crowd)",
+        *(f"{count:9}  with {name}" for name, count in facts.get("instances_with", {}).items()),
         *images.describe_classes(facts, facts["boxes_per_class"]),
     ]
 
@@ -81,4 +99,15 @@ def stats(annotations: Annotations, options: argparse.Namespace) -> tuple[Facts,
         "boxes by class": images.by_class(annotations),
         "boxes by the root of their area": by_octave(np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))),
     }
+    targets = annotations._target_columns
+    if targets.rings is not None:
+        histograms["rings by their points"] = by_octave(np.diff(targets.rings.items.offsets))
+    if targets.keypoints is not None:
+        labelled = np.count_nonzero(targets.keypoints[..., 2], axis=0).tolist()
+        histograms["labelled keypoints by name"] = dict(zip(annotations.keypoint_names, labelled, strict=True))
+    if targets.corners is not None:
+        across, down = (targets.corners[:, 1] - targets.corners[:, 0]).T
+        counts, edges = np.histogram(np.degrees(np.arctan2(down, across)).round(3) % 90, 6, (0, 90))
+        bars = (f"{low:.0f} to {high:.0f}" for low, high in itertools.pairwise(edges))
+        histograms["boxes by their turn in degrees"] = dict(zip(bars, counts.tolist(), strict=True))
     return images.stats(annotations, histograms, options)

@@ -11,6 +11,7 @@ use crate::text::rows::{fields, rows};
 pub const CERTAIN: usize = usize::MAX;
 /// How many files of a folder are opened to tell its format.
 pub const SAMPLED_FILES: usize = 16;
+pub const ADE20K_LIST: &str = "objectInfo150.txt";
 
 /// The evidence of a file for many images: enough to beat stray files of another format, and to lose to
 /// the set that it was converted from.

@@ -7,7 +7,7 @@ mod crowdhuman;
 mod cvat;
 mod dota;
 mod drawings;
-mod evidence;
+pub mod evidence;
 pub mod given;
 mod kitti;
 mod labelme;

@@ -14,7 +14,7 @@ use super::image_folder::TXT;
 use crate::discover::locate::{self, IMAGE_FOLDERS, ImageFinder, LABEL_FOLDERS};
 use crate::discover::splits;
 use crate::formats::evidence;
-use crate::formats::evidence::SAMPLED_FILES;
+use crate::formats::evidence::{ADE20K_LIST, SAMPLED_FILES};
 use crate::formats::{dota, kitti, widerface};
 use crate::problem::{no_image_called, quoted};
 use crate::scan::Scan;
@@ -22,6 +22,10 @@ use crate::text::rows::rows;
 use crate::{Problem, text};
 
 fn resembles_label(file: Entry<'_>) -> Option<bool> {
+    // ADE20K's list of classes has five columns too.
+    if file.name() == ADE20K_LIST.as_bytes() {
+        return Some(false);
+    }
     let head = text::head(&file.path());
     evidence::resembles_yolo(&head).map(|fits| {
         fits && !kitti::resembles(&head) && !dota::resembles(&head) && !widerface::resembles(&head)

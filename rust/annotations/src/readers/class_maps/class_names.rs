@@ -7,6 +7,7 @@ use stoker_source::paths;
 use stoker_source::strings::Strings;
 
 use super::FolderPair;
+use crate::formats::evidence::ADE20K_LIST;
 use crate::scan::Scan;
 use crate::text;
 
@@ -18,7 +19,6 @@ const CITYSCAPES_IDS: &str = "unlabeled,ego vehicle,rectification border,out of 
                               trailer,train,motorcycle,bicycle";
 const CITYSCAPES_TRAIN_IDS: &str = "road,sidewalk,building,wall,fence,pole,traffic light,traffic sign,vegetation,\
                                     terrain,sky,person,rider,car,truck,bus,train,motorcycle,bicycle";
-const ADE20K_LIST: &str = "objectInfo150.txt";
 /// CVAT writes the last, with a colour after each name.
 const LISTS: &[&str] = &[ADE20K_LIST, "classes.txt", "class_names.txt", "labelmap.txt"];
 
