@@ -26,12 +26,13 @@ if TYPE_CHECKING:
         sources,
         stages,
     )
-    from stoker.loader import ClassificationLoader, DetectionLoader, SpeechLoader
+    from stoker.loader import ClassificationLoader, DetectionLoader, SegmentationLoader, SpeechLoader
 
 __version__ = _native.VERSION
 __all__ = [
     "ClassificationLoader",
     "DetectionLoader",
+    "SegmentationLoader",
     "SpeechLoader",
     "StokerError",
     "StokerWarning",
@@ -66,7 +67,7 @@ if not _native.OPTIMISED:
 
 def __getattr__(name: str) -> Any:
     """Imports the parts on first use."""
-    if name in ("ClassificationLoader", "DetectionLoader", "SpeechLoader"):
+    if name in ("ClassificationLoader", "DetectionLoader", "SegmentationLoader", "SpeechLoader"):
         return getattr(importlib.import_module("stoker.loader"), name)
     if name in __all__:
         return importlib.import_module(f"stoker.{name}")

@@ -9,7 +9,7 @@ import numpy as np
 
 import stoker
 from clips import babble, write_clips
-from outlined import write_yolo
+from outlined import write_pairs, write_yolo
 from stoker.cli.kinds.detection import standard_augmenter
 from support import class_folders, noise, small_voc
 
@@ -36,6 +36,10 @@ def easycv(folder, **options):
     return detection(stoker.detection.DetSourceVOC(listing, ["c0"], num_processes=1), **options)
 
 
+def segmentation(data, **options):
+    return stoker.SegmentationLoader(data, **{"size": (20, 24), "augment": standard_augmenter()} | options)
+
+
 def classification(data, **options):
     return stoker.ClassificationLoader(data, size=16, **options)
 
@@ -58,6 +62,11 @@ def voc(folder, count):
 def outlined(folder, count):
     triangles = [[(2, 3), (9 + number % 4, 4), (5, 11)] for number in range(count)]
     return write_yolo(folder, [(noise(12 + n % 5, 16, 3, seed=n), [triangles[n]]) for n in range(count)], "jpg")
+
+
+def pairs(folder, count):
+    images = [noise(12 + number % 5, 16, 3, seed=number) for number in range(count)]
+    return write_pairs(folder, [(image, image[..., 0] % 5) for image in images], "jpg")
 
 
 def clips(folder, count):
@@ -98,6 +107,8 @@ CASES = {
     "detection of polygons from a pack": Case(
         packed(outlined, targets=["polygons", "corners"]), all_targets, "*.arrow"
     ),
+    "segmentation": Case(pairs, segmentation, "images/*"),
+    "segmentation from a pack": Case(packed(pairs), segmentation, "*.arrow"),
     "classification": Case(class_folders, classification, "*/*.jpg"),
     "classification from a pack": Case(packed(class_folders), classification, "*.arrow"),
     "speech": Case(clips, speech, "*.wav"),

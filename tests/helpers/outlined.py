@@ -5,6 +5,8 @@ import json
 import numpy as np
 from PIL import Image, ImageDraw
 
+from support import encode
+
 #: A concave outline and a turned rectangle, in an image of `SHAPE`.
 SHAPE = (90, 120)
 HOOK = [(14, 12), (70, 16), (66, 34), (38, 32), (36, 72), (12, 70)]
@@ -49,3 +51,14 @@ def poses(folder, count=4, **description):
     # A row of a pose starts with the centre and the size of its box.
     person = [(60, 45), (90, 70), *((x, y, 2) for x, y in JOINTS)]
     return write_yolo(folder, [(pixels, [person])] * count, kpt_shape=[3, 3], **description)
+
+
+def write_pairs(folder, pairs, suffix="png"):
+    """`pairs` holds an image, or the bytes of its file, and its class map."""
+    for part in ("images", "masks"):
+        (folder / part).mkdir(parents=True)
+    for number, (image, classes) in enumerate(pairs):
+        content = image if isinstance(image, bytes) else encode(image, "PNG" if suffix == "png" else "JPEG")
+        (folder / f"images/{number:04}.{suffix}").write_bytes(content)
+        (folder / f"masks/{number:04}.png").write_bytes(encode(classes))
+    return folder

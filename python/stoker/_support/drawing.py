@@ -36,18 +36,22 @@ def _colour(number: int) -> tuple[int, ...]:
     return tuple(round(255 * level) for level in colorsys.hsv_to_rgb(number * 0.618 % 1, 0.85, 1))
 
 
-def tinted(pixels: NDArray[np.uint8], numbers: NDArray[np.int64], blank: int) -> NDArray[np.uint8]:
+def _tinted(pixels: NDArray[np.uint8], numbers: NDArray[np.int64], blank: int) -> NDArray[np.uint8]:
     """Each pixel takes on the colour of its number, unless that is `blank`."""
     present, places = np.unique(numbers, return_inverse=True)
     colours = np.array(list(map(_colour, present.tolist())))[places.reshape(numbers.shape)]
     return np.where((numbers == blank)[..., None], pixels, (pixels + colours) // 2).astype(np.uint8)
 
 
+def with_classes(pixels: NDArray[np.uint8], labels: NDArray[np.int64], ignored: int) -> Image.Image:
+    return Image.fromarray(_tinted(pixels, labels, ignored))
+
+
 def tinted_by_masks(pixels: NDArray[np.uint8], masks: NDArray[np.uint8], stride: int) -> NDArray[np.uint8]:
     numbers = np.full(masks.shape[1:], -1, np.int64)
     for number, mask in enumerate(masks):
         numbers[mask > 0] = number
-    return tinted(pixels, numbers[np.ix_(*(np.arange(side) // stride for side in pixels.shape[:2]))], -1)
+    return _tinted(pixels, numbers[np.ix_(*(np.arange(side) // stride for side in pixels.shape[:2]))], -1)
 
 
 def add_rings(image: Image.Image, instances: Iterable[Iterable[NDArray[np.float32]]]) -> None:

@@ -4,6 +4,7 @@ from stoker.loader.classification import ClassificationBatch, ClassificationLoad
 from stoker.loader.detection import DetectionBatch, DetectionLoader, map_back
 from stoker.loader.engine import Loader
 from stoker.loader.runner import BadSample, Stats
+from stoker.loader.segmentation import SegmentationBatch, SegmentationLoader
 from stoker.loader.speech import SpeechBatch, SpeechLoader
 
 __all__ = [
@@ -13,6 +14,8 @@ __all__ = [
     "DetectionBatch",
     "DetectionLoader",
     "Loader",
+    "SegmentationBatch",
+    "SegmentationLoader",
     "SpeechBatch",
     "SpeechLoader",
     "Stats",

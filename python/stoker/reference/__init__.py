@@ -21,6 +21,7 @@ from stoker.reference import (
     spaces,
     tables as tables,
 )
+from stoker.reference.class_maps import fit_class_map
 from stoker.reference.letterbox import letterbox, placement, render, resize_part, run_antialiased
 from stoker.reference.plan import move_boxes, move_points, run_plan
 
@@ -30,6 +31,7 @@ __all__ = [
     "contrast",
     "fields",
     "filters",
+    "fit_class_map",
     "geometry",
     "jpeg",
     "letterbox",

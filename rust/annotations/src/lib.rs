@@ -30,6 +30,6 @@ pub use table::detection::{DetectionTable, Row, set_shrunk_boxes};
 pub use table::frames;
 pub use table::outlines::Outline;
 pub use table::runs::moved as moved_runs;
-pub use table::segmentation::SegmentationTable;
+pub use table::segmentation::{SegmentationTable, check_map_size};
 pub use table::wanted::TargetSet;
 pub use text::quick_paths;

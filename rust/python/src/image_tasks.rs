@@ -1,5 +1,6 @@
 //! The tasks of the loaders of images.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use pyo3::exceptions::PyException;
@@ -10,6 +11,7 @@ use stoker_loader::tasks::classification::Classification;
 use stoker_loader::tasks::detection::{Detection, Mixing, Targets};
 use stoker_loader::tasks::fitting::{Fit, Fitting};
 use stoker_loader::tasks::images::Allocate;
+use stoker_loader::tasks::segmentation::{Labelling, Segmentation};
 use stoker_runtime::{Buffer, Error, ErrorKind};
 
 use crate::annotations::{DetectionTable, Scanned};
@@ -173,7 +175,57 @@ impl ClassificationTask {
     }
 }
 
+#[pyclass(frozen, module = "stoker._native")]
+struct SegmentationTask {
+    table: Arc<stoker_annotations::SegmentationTable>,
+    fitting: Fitting,
+    labelling: Labelling,
+}
+
+#[pymethods]
+impl SegmentationTask {
+    #[new]
+    fn new(
+        scanned: &Scanned,
+        output: OutputSpec,
+        layout: Layout,
+        ignore_index: i64,
+        relabel: HashMap<u16, i64>,
+    ) -> PyResult<Self> {
+        let labelling = Labelling { ignore_index, relabel: relabel.into() };
+        Ok(Self { table: scanned.segmentation_table()?, fitting: layout.fitting(output)?, labelling })
+    }
+
+    fn engine(&self, py: Python<'_>, options: Options) -> PyResult<Engine> {
+        Engine::new::<Segmentation>(
+            options,
+            self.table.source.len(),
+            py.detach(|| self.table.fingerprint()),
+            None,
+        )
+    }
+
+    fn start(
+        &self,
+        py: Python<'_>,
+        engine: &Engine,
+        program: Option<&Program>,
+        allocate: Option<Py<PyAny>>,
+    ) -> Epoch {
+        let task = Segmentation {
+            table: self.table.clone(),
+            program: program.map(|program| program.tree.clone()),
+            fitting: self.fitting.clone(),
+            labelling: self.labelling.clone(),
+            allocate: allocator(allocate),
+            has_warned: false.into(),
+        };
+        engine.start(py, task)
+    }
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<SegmentationTask>()?;
     module.add_class::<DetectionTask>()?;
     module.add_class::<ClassificationTask>()
 }

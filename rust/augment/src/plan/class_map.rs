@@ -42,8 +42,8 @@ impl FoldedMap {
         Ok(Self { source: run(exact, source)?, frames })
     }
 
-    /// Row `y` of the placement, with `outside` wherever the image is not.
-    pub fn write_row(&self, y: usize, outside: i64, row: &mut [i64]) {
+    /// Row `y` of the placement. The first of `labels` is for wherever the image is not, and then comes one for each class.
+    pub fn write_row(&self, y: usize, labels: &[i64], row: &mut [i64]) {
         let position =
             |matrix: Matrix, x: usize| matrix.apply([x as f64 + 0.5, y as f64 + 0.5]).map(|at| at + TIE);
         let is_shown = |x: &usize| {
@@ -55,16 +55,14 @@ impl FoldedMap {
         // The frames are convex, so what they all show of a row is one stretch.
         let start = (0..row.len()).find(is_shown).unwrap_or(row.len());
         let end = (start..row.len()).rfind(is_shown).map_or(start, |last| last + 1);
-        row[..start].fill(outside);
-        row[end..].fill(outside);
+        row[..start].fill(labels[0]);
+        row[end..].fill(labels[0]);
         let (to_source, shape) = self.frames[self.frames.len() - 1];
         let classes: &[i32] = bytemuck::cast_slice(self.source.view().data());
         for (x, class) in (start..).zip(&mut row[start..end]) {
             let [across, down] = position(to_source, x).map(|at| at as u32 as usize);
-            *class = match classes[down.min(shape.height - 1) * shape.width + across.min(shape.width - 1)] {
-                0 => outside,
-                found => i64::from(found - 1),
-            };
+            let found = classes[down.min(shape.height - 1) * shape.width + across.min(shape.width - 1)];
+            *class = *labels.get(found as usize).unwrap_or(&labels[0]);
         }
     }
 }

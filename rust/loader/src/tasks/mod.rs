@@ -6,6 +6,7 @@ pub mod fitting;
 pub mod images;
 pub mod instances;
 mod mixing;
+pub mod segmentation;
 pub mod speech;
 mod targets;
 pub mod yolo;

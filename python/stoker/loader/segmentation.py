@@ -1,0 +1,145 @@
+"""Batches for training and evaluating semantic segmentation."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NotRequired, TypedDict
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from stoker import _cuda, _native
+from stoker._support.checks import StrPath, whole_number
+from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
+from stoker.loader.epoch import Columns
+from stoker.loader.fitting import Fit, FittedLoader, Size
+from stoker.loader.images import Allocate, Images, OutputSpec
+from stoker.program import Lowerable
+from stoker.sources import SegmentedImages
+from stoker.sources.scanning import open_source
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_VOID, _LARGEST_VALUE = 255, 2**16 - 1
+_LABELS = -(2**31), 2**31 - 1
+
+
+class SegmentationBatch(TypedDict):
+    """All but `masks` are as in a `DetectionBatch`."""
+
+    images: Images
+    pixel_mask: NotRequired[NDArray[np.bool_]]
+    fitted_sizes: NotRequired[NDArray[np.int64]]
+    #: N x height x width: the label of each pixel, and `ignore_index` wherever the image is not.
+    masks: NDArray[np.int64]
+    sizes: NDArray[np.int64]
+    transforms: NDArray[np.float64]
+    indices: NDArray[np.int64]
+    valid: NDArray[np.bool_]
+
+
+class SegmentationLoader(FittedLoader[SegmentationBatch]):
+    """Decodes, augments, fits and normalises images, and moves their class maps with them.
+
+    Args:
+        data: Pairs of an image and its class map, a pack of them, or what `stoker.scan` gave for either.
+        ignore_index: The label of padding, of whatever a step brings in from outside the image, and of the 255 by
+            which files mark pixels without a class.
+        relabel: The labels of those values in the files that are not to stay as they are, such as `{255: 1}`.
+        classes: The names of the values in the files, if the data set has none.
+        The others: As for `DetectionLoader`.
+    """
+
+    _FIXED = (*FittedLoader._FIXED, "segmented_images", "ignore_index", "relabel")
+
+    segmented_images: SegmentedImages
+    ignore_index: int
+    relabel: dict[int, int]
+
+    def __init__(
+        self,
+        data: StrPath | SegmentedImages,
+        *,
+        batch_size: int,
+        size: Size | Sequence[Size] | None = None,
+        fit: Fit = "letterbox",
+        size_multiple: int = 1,
+        ignore_index: int = _VOID,
+        relabel: Mapping[int, int] | None = None,
+        classes: Iterable[str] | None = None,
+        augment: Lowerable | None = None,
+        mean: Sequence[float] | float = IMAGENET_MEAN,
+        std: Sequence[float] | float = IMAGENET_STD,
+        train: bool = False,
+        shuffle: bool | None = None,
+        seed: int | None = None,
+        threads: int | None = None,
+        drop_last: bool = False,
+        rank: int | None = None,
+        world_size: int | None = None,
+        fill: Sequence[int] | int = 0,
+        prefetch: int | None = None,
+        max_bad_samples: int | None = None,
+        dtype: DTypeLike = np.float32,
+        channels_last: bool = False,
+        device: _cuda.Device = None,
+    ) -> None:
+        super().__init__(
+            batch_size=batch_size,
+            train=train,
+            shuffle=shuffle,
+            seed=seed,
+            threads=threads,
+            drop_last=drop_last,
+            rank=rank,
+            world_size=world_size,
+            prefetch=prefetch,
+            max_bad_samples=max_bad_samples,
+        )
+        self._keep_image_settings(
+            fill=fill, mean=mean, std=std, dtype=dtype, channels_last=channels_last, device=device, augment=augment
+        )
+        self._keep_fit(fit, size, size_multiple)
+        self._keep(ignore_index=whole_number(ignore_index, "ignore_index", *_LABELS), relabel=_checked(relabel))
+        self._keep(segmented_images=open_source(data, SegmentedImages, classes=classes, threads=self.threads))
+        if self.ignore_index == _VOID < len(self.classes) and _VOID not in self.relabel:
+            raise ArgumentError(
+                f"255 is one of the {len(self.classes)} classes; pass another ignore_index, such as -100"
+            )
+        self._set_up()
+
+    @cached_property
+    def data(self) -> SegmentedImages:
+        """The scan that the loader reads."""
+        return self.segmented_images
+
+    @property
+    def classes(self) -> list[str]:
+        """The names of the values in the files. It is empty if the data set has none."""
+        return self.segmented_images.classes
+
+    def _build_task(self, output: OutputSpec) -> _native.Engine:
+        scanned = self.segmented_images._scanned
+        self._task = _native.SegmentationTask(scanned, output, self._layout(), self.ignore_index, self.relabel)
+        return self._task.engine(self)
+
+    def _start_task(self, program: _native.Program | None, allocate: Allocate | None) -> _native.Epoch:
+        return self._task.start(self._engine, program, allocate)
+
+    def _draw(self, batch: Columns) -> Iterator["Image"]:
+        from stoker._support import drawing
+
+        for pixels, mask in zip(batch["images"], batch["masks"], strict=True):
+            yield drawing.with_classes(np.asarray(pixels, np.uint8), np.asarray(mask, np.int64), self.ignore_index)
+
+
+def _checked(relabel: Mapping[int, int] | None) -> dict[int, int]:
+    if not isinstance(relabel, Mapping | None):
+        raise ArgumentTypeError(f"relabel must be a dict from values in the files to labels, not {relabel!r}")
+    return {
+        whole_number(value, "each key of relabel", 0, _LARGEST_VALUE): whole_number(
+            label, "each label in relabel", *_LABELS
+        )
+        for value, label in (relabel or {}).items()
+    }
