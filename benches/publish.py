@@ -40,8 +40,10 @@ def main() -> None:
         [f"--{name}={value}"] if (value := getattr(options, name)) else [] for name in ("pictures", "clips")
     )
     data = dict.fromkeys(
-        ["detection_pipeline", "yolo_recipe", "shrinking", "classification", "packs", "augmenters", "catalogue"], pictures
+        ["detection_pipeline", "yolo_recipe", "shrinking", "classification", "packs", "augmenters", "catalogue"],
+        pictures,
     )
+    data |= {"detr_recipe": pictures, "detr_accuracy": pictures}
     data |= {"speech": clips, "quick_paths_of_audio_and_arrow": clips, "soak": pictures + clips}
     for name in options.names or known[:-1]:
         output, page = output_of(name, data.get(name, [])), PAGE.read_text()

@@ -36,8 +36,18 @@ MODEL = {
 
 def score(folder: Path, data: Path, trainer: type | None, seed: int, epochs: int) -> float:
     (description := folder / "small.yaml").write_text(json.dumps(MODEL))
-    model, common = YOLO(str(description), task="detect"), {"data": data, "imgsz": SIZE, "plots": False, "project": folder}
-    settings = {"epochs": epochs, "close_mosaic": epochs // 6, "batch": 16, "nbs": 16, "optimizer": "AdamW", "lr0": 0.005}
+    model, common = (
+        YOLO(str(description), task="detect"),
+        {"data": data, "imgsz": SIZE, "plots": False, "project": folder},
+    )
+    settings = {
+        "epochs": epochs,
+        "close_mosaic": epochs // 6,
+        "batch": 16,
+        "nbs": 16,
+        "optimizer": "AdamW",
+        "lr0": 0.005,
+    }
     # Its progress bars would end up in the table.
     with contextlib.redirect_stdout(sys.stderr):
         model.train(trainer=trainer, seed=seed, val=False, warmup_bias_lr=0.0, **common, **settings)
@@ -52,9 +62,15 @@ def main() -> None:
     trainers = {"stoker": stoker.recipes.ultralytics_trainer("detect"), "Ultralytics": None}
     with tempfile.TemporaryDirectory() as place:
         data = write_shapes(Path(place, "data"), "detect", 640, 200, side=80, suffix=".jpg")
-        scores = {name: [score(Path(place), data, trainer, seed, epochs) for seed in SEEDS] for name, trainer in trainers.items()}
+        scores = {
+            name: [score(Path(place), data, trainer, seed, epochs) for seed in SEEDS]
+            for name, trainer in trainers.items()
+        }
     means = {name: statistics.mean(found) for name, found in scores.items()}
-    table(["mAP 50-95, by loader", *(f"Seed {seed}" for seed in SEEDS), "Mean"], ([name, *scores[name], means[name]] for name in scores))
+    table(
+        ["mAP 50-95, by loader", *(f"Seed {seed}" for seed in SEEDS), "Mean"],
+        ([name, *scores[name], means[name]] for name in scores),
+    )
     spread = round(max(scores["Ultralytics"]) - min(scores["Ultralytics"]), 4)
     gap = beside_goal(abs(means["stoker"] - means["Ultralytics"]), spread, at_most=True)
     table(["Gap between the means", "Goal: the spread of Ultralytics' seeds"], [gap])

@@ -62,3 +62,25 @@ def write_pairs(folder, pairs, suffix="png"):
         (folder / f"images/{number:04}.{suffix}").write_bytes(content)
         (folder / f"masks/{number:04}.png").write_bytes(encode(classes))
     return folder
+
+
+def write_coco(folder, mask):
+    """One image with the hook as a polygon, `mask` as run lengths, and `mask` again as a crowd."""
+    from pycocotools import mask as coco
+
+    (folder / "images").mkdir()
+    (folder / "images/a.png").write_bytes(encode(np.dstack([255 * mask] * 3)))
+    runs = coco.encode(np.asfortranarray(mask))
+    as_runs = {"segmentation": runs | {"counts": runs["counts"].decode()}, "bbox": coco.toBbox(runs).tolist()}
+    records = [
+        {"segmentation": [np.ravel(HOOK).tolist()], "bbox": [12, 12, 58, 60], "category_id": 7, "area": 2000},
+        as_runs | {"category_id": 3},
+        as_runs | {"category_id": 3, "iscrowd": 1},
+    ]
+    document = {
+        "images": [{"id": 42, "file_name": "a.png", "height": mask.shape[0], "width": mask.shape[1]}],
+        "categories": [{"id": 3, "name": "ring"}, {"id": 7, "name": "hook"}],
+        "annotations": [{"id": number, "image_id": 42} | record for number, record in enumerate(records)],
+    }
+    (folder / "annotations.json").write_text(json.dumps(document))
+    return folder

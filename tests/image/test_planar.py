@@ -48,6 +48,8 @@ def test_jitter_equals_the_reference(simd, image, turn, gains):
 def test_jitter_is_a_change_in_hsv(turn, gains):
     pixels = noise(99, 3)
     hues, saturations, values = np.array([colorsys.rgb_to_hsv(*pixel) for pixel in pixels / 255]).T
-    changed = map(colorsys.hsv_to_rgb, (hues + turn) % 1, np.minimum(saturations * gains[0], 1), np.minimum(values * gains[1], 1))
+    changed = map(
+        colorsys.hsv_to_rgb, (hues + turn) % 1, np.minimum(saturations * gains[0], 1), np.minimum(values * gains[1], 1)
+    )
     found = _native.jitter(np.ascontiguousarray(pixels.T[:, None]), turn, gains)[:, 0].T
     np.testing.assert_allclose(found, np.array(list(changed)) * 255, atol=2)

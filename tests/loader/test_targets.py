@@ -8,9 +8,10 @@ from PIL import Image
 
 import stoker
 import stoker.imgaug.augmenters as iaa
-from outlined import HOOK, JOINTS, SHAPE, TURNED, poses, shapes
+from outlined import HOOK, JOINTS, SHAPE, TURNED, poses, shapes, write_coco
 from stoker.errors import ArgumentError, DataWarning
 from stoker.program import Program, nodes, some_of
+from support import encode, noise
 
 STEPS = {
     "none": None,
@@ -152,6 +153,29 @@ def test_untouched_targets_are_the_file_s(outlines):
     np.testing.assert_allclose(batch["polygons"][2][0], [HOOK], atol=1e-3)
     np.testing.assert_allclose(batch["corners"][2][1], TURNED, atol=1e-3)
     assert (batch["instances"][2].tolist(), batch["image_ids"].tolist()) == ([4, 5], [0, 1, 2, 3])
+
+
+@pytest.mark.parametrize("steps", ["none", "flips and turns", "cropped and padded again", "jigsaw"])
+def test_run_lengths_keep_every_pixel_and_hole(tmp_path, steps):
+    pytest.importorskip("pycocotools")
+    write_coco(tmp_path, np.uint8(noise(*SHAPE) > 100))
+    batch = load(tmp_path, ["masks"], fit="pad", augment=STEPS[steps])
+    np.testing.assert_array_equal(batch["masks"][0][1:], [batch["images"][0, ..., 0] // 255] * 2)
+    assert batch["crowd"][0].tolist() == [False, False, True]
+    assert load(tmp_path, None, size=8)["image_ids"].tolist() == [42]
+
+
+def test_a_folder_without_labels_is_loaded_for_inference(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.png").write_bytes(encode(noise(6, 8, 3)))
+    with pytest.warns(DataWarning, match="no boxes"):
+        batch = load(tmp_path, ["masks", "keypoints"], size=(6, 8))
+    np.testing.assert_array_equal(batch["images"], [noise(6, 8, 3)] * 2)
+    assert (batch["image_ids"].tolist(), batch["boxes"][0].shape, batch["masks"][0].shape) == (
+        ["a", "b"],
+        (0, 4),
+        (0, 6, 8),
+    )
 
 
 def test_min_visibility_measures_the_polygon_s_extent(outlines):

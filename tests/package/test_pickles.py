@@ -10,6 +10,7 @@ import pytest
 import stoker
 import stoker.imgaug as ia
 from clips import babble, write_clips
+from outlined import shapes, write_pairs
 from stoker._support.moved import MOVED
 from stoker.detection import DetSourceVOC, scan
 from support import STORED, class_folders, noise, small_loader, small_voc
@@ -85,6 +86,21 @@ def test_stored_loaders_settle_their_rank_when_used(tmp_path, monkeypatch, versi
     batches = [list(loader) for loader in stored]
     assert list(map(len, batches)) == [1, 1, 1]
     np.testing.assert_equal(batches, [list(loader) for loader in loaders])
+
+
+def loaders_with_fits():
+    outlines = stoker.scan(shapes(HERE / "shapes"), targets=["masks"])
+    pairs = write_pairs(HERE / "pairs", [(noise(9, 12, 3, seed=seed), noise(9, 12) % 3) for seed in range(4)])
+    return [
+        small_loader(outlines, size=[16, 20, 24], fit="top-left", targets=["polygons", "masks"], mask_stride=2),
+        stoker.SegmentationLoader(pairs, batch_size=2, fit="pad", size_multiple=8, ignore_index=-1, relabel={2: 0}),
+    ]
+
+
+def test_stored_loaders_keep_their_fits_and_targets(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    loaders, stored = loaders_with_fits(), pickle.loads((STORED / "loaders-v4.pickle").read_bytes())
+    np.testing.assert_equal(list(map(list, stored)), list(map(list, loaders)))
 
 
 @pytest.mark.parametrize(("module", "name"), [(module, name) for module in MOVED for name in MOVED[module]])

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import stoker
-from outlined import HOOK, SHAPE, poses, shapes
+from outlined import HOOK, SHAPE, poses, shapes, write_coco
 from stoker.errors import ArgumentError
 from stoker.program import Program, nodes
 from support import encode, smooth, write_voc
@@ -135,6 +135,17 @@ def test_rcnn_gives_each_image_as_it_is(tmp_path):
     ((_, padding),) = stoker.recipes.rcnn(data, mode="val", batch_size=2, rank=3, world_size=4)
     assert not padding[0]["valid"]
     loader.preview(tmp_path / "grid.png")
+
+
+def test_coco_s_ids_and_areas_are_kept_and_its_crowds_left_out(tmp_path):
+    pytest.importorskip("pycocotools")
+    write_coco(tmp_path, np.eye(*SHAPE, dtype=np.uint8))
+    (batch,) = stoker.recipes.detr(tmp_path, mode="val", batch_size=1, short_side=180, use_category_ids=True)
+    (labels,) = batch["labels"]
+    assert (labels["class_labels"].tolist(), labels["image_id"].tolist()) == ([7, 3], [42])
+    assert labels["area"].tolist() == [4 * 2000, 180 * 180]
+    ((_, (target,)),) = stoker.recipes.rcnn(tmp_path, mode="val", batch_size=1, targets=["masks"])
+    assert (target["labels"].tolist(), len(target["masks"]), target["masks"][1].sum()) == ([2, 1], 2, 90)
 
 
 def test_wrong_settings_are_refused(tmp_path):

@@ -1,10 +1,10 @@
 """Batches for training and evaluating object detectors."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, NotRequired, Protocol, TypedDict, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, Protocol, TypedDict, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -121,8 +121,8 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
     mosaic: float
     mixup: float
     min_visibility: float
-    #: The default is that of a loader that was pickled before there were other targets.
-    _target_settings = TargetSettings()
+    #: Plain values, for pickles. One of version 3 has none, and so the defaults.
+    _target_fields: Mapping[str, Any] = {}
     _has_warned_of_sides = False
 
     def __init__(
@@ -183,7 +183,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
         names = target_names(targets)
         if whole_number(mask_stride, "mask_stride", 1, 4096) != 1 and "masks" not in names:
             raise ArgumentError("mask_stride would do nothing without targets=['masks']")
-        self._target_settings = TargetSettings(None if targets is None else names, int(mask_stride))
+        self._target_fields = TargetSettings(None if targets is None else names, int(mask_stride))._asdict()
         given = given_once(data, annotations, "annotations")
         self._keep(annotations=open_source(given, Annotations, targets=names, threads=self.threads))
         self._warn_of_unknown_sides()
@@ -193,6 +193,10 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
     def data(self) -> Annotations:
         """The scan that the loader reads."""
         return self.annotations
+
+    @property
+    def _target_settings(self) -> TargetSettings:
+        return TargetSettings(**self._target_fields)
 
     @cached_property
     def targets(self) -> tuple[Target, ...]:

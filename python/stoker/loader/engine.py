@@ -18,7 +18,8 @@ else:
 
 #: The attributes that a pickle leaves out, or holds in another form.
 _NOT_PICKLED = ("_engine", "_task", "_uploader", "_given", "_epochs", "_seeding")
-_PICKLE_VERSION = 3
+#: Version 4 adds the fits and the targets, which an earlier release would pass over in silence.
+_PICKLE_VERSION = 4
 
 
 class _Progress(TypedDict):

@@ -1,8 +1,8 @@
 """How images of any size come to fill a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple, cast, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, cast, get_args
 
 from stoker._support import checks
 from stoker.errors import ArgumentError
@@ -36,8 +36,12 @@ class FittedLoader(ImageLoader[Batch]):
     _FITS: ClassVar[tuple[str, ...]] = get_args(Fit)
 
     size: tuple[int, int] | list[tuple[int, int]] | None
-    #: The default is that of a loader that was pickled before there were other fits.
-    _fit_settings = FitSettings()
+    #: Plain values, for pickles. One of version 3 has none, and so the defaults.
+    _fit_fields: Mapping[str, Any] = {}
+
+    @property
+    def _fit_settings(self) -> FitSettings:
+        return FitSettings(**self._fit_fields)
 
     def _keep_fit(self, fit: str, size: Size | Sequence[Size] | None, size_multiple: int) -> None:
         if fit not in self._FITS:
@@ -52,7 +56,7 @@ class FittedLoader(ImageLoader[Batch]):
         if any(self.fill) and fit in ("top-left", "pad"):
             raise ArgumentError(f"fit={fit!r} pads with 0 after normalising; leave fill out")
         self._keep(size=None if size is None else _one_or_several(size))
-        self._fit_settings = FitSettings(fit, int(size_multiple))
+        self._fit_fields = FitSettings(fit, int(size_multiple))._asdict()
 
     @cached_property
     def fit(self) -> str:

@@ -17,6 +17,8 @@ const POOLED_FROM: usize = 16 << 10;
 /// A buffer up to the last of these sizes is a block of a huge page, which it shares with others of its size.
 const BLOCKS: [usize; 6] = [24 << 10, 32 << 10, 48 << 10, 64 << 10, 96 << 10, 128 << 10];
 const HUGE_PAGE: usize = 2 << 20;
+/// Mappings of this size are batches, of which few are in use at a time.
+const OUTGROWN_FROM: usize = 16 << 20;
 
 /// Initialised bytes of unspecified value. A new one is aligned to 16 or better.
 pub struct Buffer {
@@ -54,6 +56,14 @@ impl Idle {
     fn take(&mut self, len: usize) -> Option<MmapMut> {
         let fitting = len..=2 * capacity_for(len);
         let position = self.mappings.iter().rposition(|mapping| fitting.contains(&mapping.len()))?;
+        self.mappings.remove(position).inspect(|mapping| self.bytes -= mapping.len())
+    }
+
+    /// A large mapping that is a little too small for `len`. Where batches vary in size, a new mapping takes the place of
+    /// one such, or they would fill the pool unused.
+    fn take_outgrown(&mut self, len: usize) -> Option<MmapMut> {
+        let outgrown = (len / 2).max(OUTGROWN_FROM)..len;
+        let position = self.mappings.iter().position(|mapping| outgrown.contains(&mapping.len()))?;
         self.mappings.remove(position).inspect(|mapping| self.bytes -= mapping.len())
     }
 
@@ -131,6 +141,9 @@ impl Buffer {
         let mapping = match recycled {
             Some(mapping) => mapping,
             None => {
+                // It is unmapped after the lock has been released.
+                let outgrown = lock(IDLE.get()).take_outgrown(len);
+                drop(outgrown);
                 let mapping = MmapMut::map_anon(capacity_for(len)).map_err(|_| refused())?;
                 // Only advice: it fails where the kernel has no huge pages.
                 #[cfg(target_os = "linux")]
@@ -267,6 +280,17 @@ mod tests {
         }
         assert_eq!(idle.mappings.iter().map(|m| m.len() >> 20).collect::<Vec<_>>(), [2, 1]);
         assert_eq!(idle.bytes, 3 << 20);
+    }
+
+    #[test]
+    fn only_a_large_mapping_of_nearly_the_size_is_outgrown() {
+        let mut idle = Idle::default();
+        for megabytes in [10, 18, 30, 50] {
+            idle.put(MmapMut::map_anon(megabytes << 20).unwrap(), usize::MAX);
+        }
+        let outgrown =
+            [12, 40, 40].map(|megabytes| idle.take_outgrown(megabytes << 20).map(|m| m.len() >> 20));
+        assert_eq!((outgrown, idle.bytes >> 20), ([None, Some(30), None], 78));
     }
 
     #[test]
