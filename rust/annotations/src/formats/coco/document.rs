@@ -7,7 +7,7 @@ use stoker_runtime::{Error, Result};
 use stoker_source::strings::Strings;
 
 use super::ids::{Ids, Keys};
-use super::runs::{Guesses, Run};
+use super::runs::{Guesses, Marks, Run};
 use super::shapes::Shapes;
 use crate::problem::quoted;
 use crate::scan::Scan;
@@ -24,13 +24,13 @@ pub struct Image {
 /// Where an annotation stands. Most files are one line, so its index is given too.
 #[derive(Clone, Copy)]
 pub struct Position {
-    line: u32,
+    pub marks: Marks,
     index: u32,
 }
 
 impl Position {
     pub fn problem(self, path: &Path, cause: &str) -> Problem {
-        Problem::error(path, Some(self.line.into()), format!("annotations[{}]: {cause}", self.index))
+        Problem::error(path, Some(self.marks.line()), format!("annotations[{}]: {cause}", self.index))
     }
 }
 
@@ -41,8 +41,6 @@ pub struct Annotation {
     pub category_id: u32,
     pub place: Position,
     pub area: f32,
-    pub crowd: bool,
-    pub ignore: bool,
 }
 
 /// Ids are the numbers that `image_ids` and `category_ids` give to what the file writes.
@@ -223,21 +221,20 @@ impl Document {
         let (mut has_more, mut spot, mut index) = (stream.enter_array()?, stream.spot(), 0);
         while has_more {
             let Run { end, is_last, keys, items, faults, shapes, held, .. } = guesses.run_at(source, spot)?;
-            let place = |line: u32, number: usize| Position {
-                line: (spot.line + u64::from(line)).try_into().unwrap_or(u32::MAX),
+            let place = |marks: Marks, number: usize| Position {
+                marks: Marks::new(spot.line + marks.line(), marks.is_crowd(), marks.is_ignored()),
                 index: (index + number) as u32,
             };
             for (bad, (good, line, cause)) in faults.iter().enumerate() {
-                self.problems.push(place(*line, good + bad).problem(source.path, cause));
+                self.problems
+                    .push(place(Marks::new(*line, false, false), good + bad).problem(source.path, cause));
             }
             self.annotations.extend(items.iter().enumerate().map(|(good, item)| Annotation {
                 corners: item.corners,
                 image_id: self.image_ids.number(item.image, &keys),
                 category_id: self.category_ids.number(item.category, &keys),
-                place: place(item.line, good + faults.partition_point(|fault| fault.0 <= good)),
+                place: place(item.marks, good + faults.partition_point(|fault| fault.0 <= good)),
                 area: item.area,
-                crowd: item.crowd,
-                ignore: item.ignore,
             }));
             self.shapes.push((index as u32, shapes));
             self.held |= held;

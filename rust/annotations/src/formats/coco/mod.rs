@@ -129,10 +129,11 @@ fn add(
     builder: &mut Builder,
 ) -> Checked<()> {
     let push = |builder: &mut Builder| {
-        if annotation.ignore && !annotation.crowd {
+        let marks = annotation.place.marks;
+        if marks.is_ignored() && !marks.is_crowd() {
             builder.push_ignored(annotation.corners, label);
         } else {
-            builder.push_box(annotation.corners, label, annotation.crowd);
+            builder.push_box(annotation.corners, label, marks.is_crowd());
         }
         if annotation.area.is_finite() {
             builder.table.targets.set_area(annotation.area);
@@ -190,6 +191,10 @@ fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<B
     let (annotations, starts) =
         group_by_image(std::mem::take(&mut document.annotations), document.image_ids.spellings.len());
     let group = |id: usize| annotations[starts[id]..starts[id + 1]].iter();
+    let targets = &mut builder.table.targets;
+    targets.boxes.reserve_exact(annotations.len());
+    targets.labels.reserve_exact(annotations.len());
+    targets.areas.reserve_exact(annotations.len());
     let name = |index: usize| document.file_names.get(index);
 
     let (mut owners, mut contested) = (vec![None; document.image_ids.spellings.len()], BTreeSet::new());

@@ -24,12 +24,34 @@ pub struct Item {
     pub corners: [f32; 4],
     pub image: Key,
     pub category: Key,
-    /// The item's line, counted from the run's start.
-    pub line: u32,
+    /// The line is counted from the run's start.
+    pub marks: Marks,
     /// NaN if the item states none.
     pub area: f32,
-    pub crowd: bool,
-    pub ignore: bool,
+}
+
+/// An annotation's line and two flags. They share a word, since annotations are most of a scan's memory.
+#[derive(Clone, Copy)]
+pub struct Marks(u32);
+
+impl Marks {
+    pub fn new(line: u64, is_crowd: bool, is_ignored: bool) -> Self {
+        Self(
+            (line.min((u32::MAX >> 2).into()) as u32) << 2 | u32::from(is_crowd) << 1 | u32::from(is_ignored),
+        )
+    }
+
+    pub fn line(self) -> u64 {
+        (self.0 >> 2).into()
+    }
+
+    pub fn is_crowd(self) -> bool {
+        self.0 & 2 != 0
+    }
+
+    pub fn is_ignored(self) -> bool {
+        self.0 & 1 != 0
+    }
 }
 
 /// The items that start in one chunk.
@@ -41,7 +63,7 @@ pub struct Run {
     pub keys: Keys,
     pub items: Vec<Item>,
     /// For each bad item: how many good ones come before it, its line and the cause.
-    pub faults: Vec<(usize, u32, String)>,
+    pub faults: Vec<(usize, u64, String)>,
     pub shapes: Shapes,
     /// The targets that the items hold, read or not.
     pub held: TargetSet,
@@ -67,7 +89,7 @@ impl Run {
                     "keypoints",
                 ])?;
             let row = items.len() + faults.len();
-            let line = (line - start.line).try_into().unwrap_or(u32::MAX);
+            let line = line - start.line;
             let mut item = || -> Checked<Item> {
                 let flag = |value: RawValue<'_>| match value.0 {
                     b"0" => Ok(false),
@@ -79,11 +101,13 @@ impl Run {
                 let item = Item {
                     image,
                     corners,
-                    crowd: crowd.map_or(Ok(false), flag)?,
-                    ignore: ignore.is_some_and(|ignore| flag(ignore) == Ok(true)),
+                    marks: Marks::new(
+                        line,
+                        crowd.map_or(Ok(false), flag)?,
+                        ignore.is_some_and(|ignore| flag(ignore) == Ok(true)),
+                    ),
                     category: keys.key(category_id.ok_or("it has no category_id")?),
                     area: area.and_then(stated_area).unwrap_or(f32::NAN),
-                    line,
                 };
                 let kind = polygons.map_or(TargetSet::NONE, Shapes::kind_of);
                 held |= kind;
