@@ -10,22 +10,22 @@ from hypothesis import given, strategies as st
 from stoker import StokerError, _native
 
 
-def outcome(dataset, name):
+def outcome(dataset, name, **options):
     try:
-        annotations = dataset.scan(name)
+        annotations = dataset.scan(name, **options)
     except StokerError as error:
         return type(error), str(error).partition(" near ")[0]
-    return dataset.rows(annotations), annotations.problems
+    return annotations.to_arrow().to_pylist(), annotations.problems
 
 
-def both_ways(switch, dataset, name):
+def both_ways(switch, dataset, name, **options):
     """The outcomes without that quick path, and with it."""
     _native.switch_quick_path(switch, False)
     try:
-        without = outcome(dataset, name)
+        without = outcome(dataset, name, **options)
     finally:
         _native.switch_quick_path(switch, True)
-    return without, outcome(dataset, name)
+    return without, outcome(dataset, name, **options)
 
 
 @given(
@@ -53,6 +53,18 @@ def test_plain_json_reads_what_the_parser_accepts_as_that_does(dataset, place, c
     at = int(place * len(document))
     dataset.write({"a.json": document[:at] + text + document[at + cut :]})
     without, quick = both_ways("plain_json", dataset, "a.json")
+    assert quick == without or "invalid JSON" in without[1]
+
+
+@given(st.floats(0, 1), st.integers(0, 2), st.sampled_from(["", *" ,1.-e[]", "],[", "1234567890123456789"]))
+def test_plain_polygons_read_as_they_do_through_the_parser(dataset, place, cut, text):
+    dataset.images("a.jpg")
+    rings = "[[1.25,-2,30.5,4.123456789012345678, 5 , 6],\n[ 1,2,3,4,5,6,7,8 ]]"
+    at = int(place * len(rings))
+    annotation = {"image_id": 1, "category_id": 1, "bbox": [1, 1, 5, 5], "segmentation": "RINGS"}
+    document = json.dumps(dataset.coco("a.jpg", annotations=[annotation]))
+    dataset.write({"a.json": document.replace('"RINGS"', rings[:at] + text + rings[at + cut :])})
+    without, quick = both_ways("plain_json", dataset, "a.json", targets=["polygons"])
     assert quick == without or "invalid JSON" in without[1]
 
 

@@ -301,6 +301,11 @@ def test_labels_that_were_not_found_are_warned_of(dataset):
         assert stoker.scan(dataset.root).format == "images"
     with pytest.raises(DataError, match="no folder of images"):
         dataset.scan("a.jpg", format="images")
+    dataset.write({"boxes.csv": "file,left,top\na.jpg,1,2"})
+    with pytest.raises(DataError, match=r'if "boxes\.csv" holds no labels, pass format="images"'):
+        dataset.scan()
+    batch = next(iter(stoker.DetectionLoader(dataset.scan(format="images"), batch_size=1, size=32)))
+    assert (batch["images"].shape, batch["boxes"][0].shape) == ((1, 3, 32, 32), (0, 4))
 
 
 def test_labelme_joins_the_polygons_of_a_group(dataset, assert_problems):

@@ -1,4 +1,4 @@
-"""Draws a grid of augmented samples with their boxes or classes, or of spectrograms."""
+"""Draws a grid of augmented samples with their targets or classes, or of spectrograms."""
 
 import argparse
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from stoker import _native
 from stoker._support import checks
+from stoker._support.problems import warn_of_data
 from stoker._support.progress import Progress
 from stoker.errors import ArgumentError
 from stoker.sources._arrow import to_arrow
@@ -71,14 +72,20 @@ class Annotations(ImageSource):
 
         Where two images share a stem, each id is the image's path from the folder that holds them all.
         """
-        stated = stated_ids(self._scanned, "image_ids")
+        stated = self._stated_ids("image_ids")
         return ids_of_files(self.files) if stated is None else stated
 
     @cached_property
     def category_ids(self) -> Ids:
         """Each label's id in a COCO file, or -1 if the file lacks the class. In other formats it is the label."""
-        stated = stated_ids(self._scanned, "category_ids")
+        stated = self._stated_ids("category_ids")
         return read_only(np.arange(len(self.classes), dtype=np.int64)) if stated is None else stated
+
+    def _stated_ids(self, column: str) -> Ids | None:
+        stated = stated_ids(self._scanned, column)
+        if self._scanned.source_format() == "coco" and stated is None and self.classes:
+            warn_of_data(f"this COCO data was saved without its {column}, so these are not the file's; pack or scan it again")
+        return stated
 
     @property
     def keypoint_names(self) -> list[str]:

@@ -73,7 +73,7 @@ def describe(facts: Facts) -> list[str]:
 
 def bench(annotations: Annotations, options: argparse.Namespace) -> None:
     size = DEFAULT_SIZE if options.size is None else options.size
-    augment, common = standard_augmenter(), loader_options(options)
+    augment, common = standard_augmenter(), {**loader_options(options), "targets": annotations.targets or None}
     make_loader = partial(stoker.DetectionLoader, annotations, size=size, augment=augment, shuffle=True, **common)
     pipeline = f"flip, affine, multiply, contrast, letterbox to {size} x {size}"
     images.bench(annotations, make_loader, pipeline, options)

@@ -1,5 +1,6 @@
 //! The last step of a scan for targets: the checks of the whole data set that hold for every format.
 
+use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
 use stoker_runtime::{Error, Result};
 
 use crate::formats::builder::Builder;
@@ -38,6 +39,10 @@ pub fn complete_targets(scan: &Scan<'_>, format: &str, read: &mut Builder) -> Re
         if count > MAX_KEYPOINTS {
             return refuse(format!("there are {count} names of keypoints, and the limit is {MAX_KEYPOINTS}"));
         }
+        let bytes = count as u64 * instances as u64 * size_of::<[f32; 3]>() as u64;
+        let needed =
+            MAX_ANNOTATION_BYTES.check(bytes, format_args!("a table of {instances} x {count} keypoints"));
+        needed.map_err(|error| error.in_file(&scan.path))?;
         if let Some(given) = &scan.options.flip_idx {
             check_flip_idx(given, count).or_else(refuse)?;
             table.skeleton.flip_idx = Some(given.clone());

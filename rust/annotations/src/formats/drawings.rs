@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use crate::TargetSet;
 use crate::formats::builder::{checked_box, extent};
 use crate::problem::{Checked, quoted};
+use crate::table::keypoints::MAX_KEYPOINTS;
 
 /// The sides of the ring that stands for a circle. It is within half a pixel up to a radius of 400.
 const ELLIPSE_SIDES: u32 = 64;
@@ -100,6 +101,9 @@ pub fn instances(
 }
 
 fn add_points(owner: &mut Drawing, points: Drawing) -> Checked<()> {
+    if owner.details.points.len() + points.details.points.len() > MAX_KEYPOINTS {
+        return Err(format!("their instance would have over {MAX_KEYPOINTS} points"));
+    }
     let is_known = |name: &String| owner.details.points.iter().any(|(known, _)| known == name);
     if let Some((name, _)) = points.details.points.iter().find(|(name, _)| is_known(name)) {
         return Err(format!("their instance has the point {} already", quoted(name)));

@@ -6,6 +6,7 @@ use stoker_source::suffixes::IMAGE_EXTENSIONS;
 use super::class_folders;
 use crate::discover::splits;
 use crate::formats::{self, builder::Builder};
+use crate::problem::quoted;
 use crate::scan::Scan;
 use crate::scanned::Scanned;
 
@@ -20,6 +21,16 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
     // Folders of classes are more likely meant for another loader.
     if files.is_empty() || !is_named && class_folders::count_if_alike(scan).is_some() {
         return Ok(None);
+    }
+    // Training on labels that could not be read, as if there were none, must not cost just a warning.
+    let mut strangers =
+        scan.tree()?.folders.iter().flat_map(|folder| folder.files(&["xml", "json", "jsonl", "csv"]));
+    if let Some(stranger) = strangers.next().filter(|_| !is_named) {
+        let name = quoted(stranger.name());
+        return Err(formats::nothing_found(
+            scan,
+            &format!("; if {name} holds no labels, pass format=\"{FORMAT}\""),
+        ));
     }
     scan.refuse("image_root", scan.root.is_some(), "a folder of images with no labels")?;
     let named = files.into_iter().map(|file| (splits::name_in(&file.folder.path, &scan.path), file));

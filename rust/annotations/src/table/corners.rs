@@ -4,6 +4,9 @@ use stoker_source::columns::ColumnKey;
 
 use super::targets::INSTANCES;
 
+/// Each edge that is tried takes a pass over the hull, so of a hull with more only some are tried.
+const MOST_EDGES: usize = 1024;
+
 pub type Corners = [[f32; 2]; 4];
 
 pub const CORNERS: ColumnKey<Corners> = ColumnKey::new("corners", INSTANCES.name);
@@ -39,7 +42,8 @@ pub fn around(points: &[[f32; 2]]) -> Corners {
         let corners = of_box(edges).map(|[u, v]| [(u * cos - v * sin) as f32, (u * sin + v * cos) as f32]);
         ((u2 - u1) * (v2 - v1), corners)
     };
-    let rectangles = hull.iter().zip(hull.iter().cycle().skip(1)).map(along_edge);
+    let rectangles =
+        hull.iter().zip(hull.iter().cycle().skip(1)).step_by(hull.len() / MOST_EDGES + 1).map(along_edge);
     rectangles.min_by(|a, b| a.0.total_cmp(&b.0)).map_or([points[0]; 4], |(_, corners)| corners)
 }
 
