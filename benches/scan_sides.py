@@ -59,7 +59,9 @@ def prepare(side: str, root: Path) -> tuple[Callable[[], Any], Callable[[Any], i
     if side == "DetSourceVOC":
         return lambda: DetSourceVOC(root / "ImageSets/Main/train.txt", CLASSES), count
 
-    return lambda: scan(root, targets=["polygons"] if side == "stoker with polygons" else None), count
+    if side == "stoker with polygons":
+        return lambda: scan(root, targets=["polygons"]), count
+    return lambda: scan(root), count
 
 
 def kilobytes(file: str, field: str) -> int:

@@ -11,7 +11,6 @@ mod skeletons;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use stoker_runtime::{Error, Result};
 use stoker_source::paths;
 
@@ -155,19 +154,18 @@ fn add(
     Ok(())
 }
 
-/// The annotations grouped by image id, and where each id's group starts.
-fn group_by_image(annotations: Vec<Annotation>, id_count: usize) -> (Vec<Annotation>, Vec<usize>) {
+/// The numbers of the annotations grouped by image id, and where each id's group starts.
+fn group_by_image(annotations: &[Annotation], id_count: usize) -> (Vec<u32>, Vec<usize>) {
     let mut starts = vec![0; id_count + 1];
     annotations.iter().for_each(|annotation| starts[annotation.image_id as usize + 1] += 1);
     (1..starts.len()).for_each(|id| starts[id] += starts[id - 1]);
     let (mut order, mut next) = (vec![0; annotations.len()], starts.clone());
-    for (index, annotation) in (0_u32..).zip(&annotations) {
+    for (index, annotation) in (0_u32..).zip(annotations) {
         let slot = &mut next[annotation.image_id as usize];
         order[*slot] = index;
         *slot += 1;
     }
-    // Nearly every read misses the cache; a loop that does nothing else keeps many under way.
-    (order.par_iter().map(|&index| annotations[index as usize]).collect(), starts)
+    (order, starts)
 }
 
 /// `earlier` holds the images that other files have given.
@@ -188,13 +186,10 @@ fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<B
         let points = document.shapes.iter().map(|(_, shapes)| shapes.rings.items.items.len()).sum();
         builder.table.targets.rings.items.items.reserve_exact(points);
     }
-    let (annotations, starts) =
-        group_by_image(std::mem::take(&mut document.annotations), document.image_ids.spellings.len());
-    let group = |id: usize| annotations[starts[id]..starts[id + 1]].iter();
-    let targets = &mut builder.table.targets;
-    targets.boxes.reserve_exact(annotations.len());
-    targets.labels.reserve_exact(annotations.len());
-    targets.areas.reserve_exact(annotations.len());
+    let annotations = &document.annotations;
+    let (order, starts) = group_by_image(annotations, document.image_ids.spellings.len());
+    let group =
+        |id: usize| order[starts[id]..starts[id + 1]].iter().map(|&index| annotations[index as usize]);
     let name = |index: usize| document.file_names.get(index);
 
     let (mut owners, mut contested) = (vec![None; document.image_ids.spellings.len()], BTreeSet::new());
@@ -203,7 +198,7 @@ fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<B
             contested.insert(image.id);
         }
     }
-    let mut image_path = PathBuf::new();
+    let (mut image_path, mut gathered) = (PathBuf::new(), Vec::new());
     for (index, &Image { id, line, size }) in document.images.iter().enumerate() {
         scan.cancel.check()?;
         let written = String::from_utf8_lossy(name(index));
@@ -227,7 +222,10 @@ fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<B
                 ));
                 continue;
             }
-            for annotation in group(id) {
+            // Nearly every read misses the cache; a loop that does nothing else keeps many under way.
+            gathered.clear();
+            gathered.extend(group(id));
+            for annotation in &gathered {
                 let label = labels[annotation.category_id as usize].clone();
                 if let Err(cause) = label
                     .and_then(|label| add(annotation, label, size, (&document, &skeletons), &mut builder))

@@ -109,6 +109,8 @@ impl Shapes {
     }
 
     pub fn shrink_to_fit(&mut self) {
+        self.rings.offsets.shrink_to_fit();
+        self.rings.items.offsets.shrink_to_fit();
         self.rings.items.items.shrink_to_fit();
         self.keypoints.items.shrink_to_fit();
     }
