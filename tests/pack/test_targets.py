@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import stoker
+from stoker import _native
 from stoker.errors import ArgumentError, DataWarning, FileError
 from support import STORED
 from target_sets import ALL_TARGETS, write_class_maps, write_instances
@@ -102,3 +103,14 @@ def test_a_map_that_is_lost_costs_its_sample_until_it_is_back(tmp_path):
     (tmp_path / "kept").rename(lost)
     stoker.pack.write(data, tmp_path / "pack")
     np.testing.assert_array_equal(stoker.scan(tmp_path / "pack").read_map(1), data.read_map(1))
+
+
+def test_coco_data_that_was_saved_without_its_ids_says_so(tmp_path):
+    state = stoker.scan(write_instances(tmp_path)).__getstate__()
+    # A reader passes over a column that it does not know, which makes this one absent.
+    columns = state["columns"][:-8].replace(b'"image_ids"', b'"other_ids"')
+    (tmp_path / "columns").write_bytes(columns)
+    checksum = int(_native.file_checksum(str(tmp_path / "columns")), 16).to_bytes(8, "little")
+    older = stoker.sources.Annotations(_native.Scanned.from_bytes(columns + checksum))
+    with pytest.warns(DataWarning, match="saved without the file's image_ids"):
+        assert older.image_ids.tolist() == [0, 1, 2, 3]

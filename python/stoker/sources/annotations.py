@@ -84,7 +84,7 @@ class Annotations(ImageSource):
     def _stated_ids(self, column: str) -> Ids | None:
         stated = stated_ids(self._scanned, column)
         if self._scanned.source_format() == "coco" and stated is None and self.classes:
-            warn_of_data(f"this COCO data was saved without its {column}, so these are not the file's; pack or scan it again")
+            warn_of_data(f"this COCO data was saved without the file's {column}; pack or scan it again to get those")
         return stated
 
     @property

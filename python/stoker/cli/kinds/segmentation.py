@@ -13,8 +13,8 @@ import stoker
 from stoker._support import checks
 from stoker._support.problems import Problem
 from stoker.cli.kinds import images
-from stoker.cli.kinds.figures import Facts, Histograms, report_failures, spread
 from stoker.cli.kinds.detection import DEFAULT_SIZE, standard_augmenter
+from stoker.cli.kinds.figures import Facts, Histograms, report_failures, spread
 from stoker.cli.timing import loader_options
 from stoker.errors import DataError, FileError
 from stoker.sources import SegmentedImages

@@ -236,7 +236,10 @@ impl Document {
                 place: place(item.marks, good + faults.partition_point(|fault| fault.0 <= good)),
                 area: item.area,
             }));
-            self.shapes.push((index as u32, shapes));
+            // Even empty ones lie among the items on the heap, and would keep that from being given back.
+            if !guesses.wanted.is_empty() {
+                self.shapes.push((index as u32, shapes));
+            }
             self.held |= held;
             index += items.len() + faults.len();
             (has_more, spot) = (!is_last, Spot { offset: end.offset, line: spot.line + end.line });

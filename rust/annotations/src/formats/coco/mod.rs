@@ -190,6 +190,10 @@ fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<B
     let (order, starts) = group_by_image(annotations, document.image_ids.spellings.len());
     let group =
         |id: usize| order[starts[id]..starts[id + 1]].iter().map(|&index| annotations[index as usize]);
+    let targets = &mut builder.table.targets;
+    targets.boxes.reserve_exact(annotations.len());
+    targets.labels.reserve_exact(annotations.len());
+    targets.areas.reserve_exact(annotations.len());
     let name = |index: usize| document.file_names.get(index);
 
     let (mut owners, mut contested) = (vec![None; document.image_ids.spellings.len()], BTreeSet::new());

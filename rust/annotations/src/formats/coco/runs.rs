@@ -181,7 +181,7 @@ impl Run {
 
 pub struct Guesses {
     runs: Vec<Option<Run>>,
-    wanted: TargetSet,
+    pub wanted: TargetSet,
 }
 
 impl Guesses {
