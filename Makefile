@@ -10,7 +10,7 @@ install = $(BIN)/uv pip install --quiet --python $(1)/python
 reinstall = $(call install,$(1)) --no-deps --reinstall
 PYTEST := pytest -q --numprocesses 2 --dist worksteal --durations 15
 # The tests that run a trainer, a cluster, a compiler or another library's whole pipeline.
-WITH_HEAVY_PEERS := parity cuda loader/trainers pack/test_ray.py imgaug/test_dataloader_workers.py \
+WITH_HEAVY_PEERS := parity cuda frontends loader/trainers pack/test_ray.py imgaug/test_dataloader_workers.py \
 	datasets/test_beside_datasets.py recipes/test_ultralytics.py audio/test_backends.py audio/test_jasper.py
 
 # Some peers call home unless told not to.

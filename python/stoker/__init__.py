@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         sources,
         stages,
     )
+    from stoker.frontends import compile
     from stoker.loader import ClassificationLoader, DetectionLoader, SegmentationLoader, SpeechLoader
 
 __version__ = _native.VERSION
@@ -37,6 +38,7 @@ __all__ = [
     "StokerError",
     "StokerWarning",
     "audio",
+    "compile",
     "datasets",
     "detection",
     "errors",
@@ -69,6 +71,8 @@ def __getattr__(name: str) -> Any:
     """Imports the parts on first use."""
     if name in ("ClassificationLoader", "DetectionLoader", "SegmentationLoader", "SpeechLoader"):
         return getattr(importlib.import_module("stoker.loader"), name)
+    if name == "compile":
+        return importlib.import_module("stoker.frontends").compile
     if name in __all__:
         return importlib.import_module(f"stoker.{name}")
     raise AttributeError(f"module 'stoker' has no attribute {name!r}")

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker.errors import StokerError
+from stoker.loader.classification import Softening, Views
 from stoker.loader.detection import Mixing
 from stoker.loader.engine import Loader
 from stoker.loader.epoch import Columns
@@ -52,6 +53,13 @@ class Program:
     def __new__(cls, description: str, draw_in_python: _DrawInPython) -> Self: ...
     def plan(self, keys: _Keys, shape: Sequence[int], dtype: np.dtype[Any]) -> str: ...
     def run_image(self, keys: _Keys, image: NDArray[Any]) -> NDArray[Any]: ...
+    def run_sample(
+        self,
+        key: tuple[int, int],
+        arrays: Sequence[list[NDArray[np.generic]]],
+        labels: Sequence[NDArray[np.float64] | None],
+        is_planar: bool,
+    ) -> tuple[list[list[NDArray[np.generic]]], list[NDArray[np.float64] | None]]: ...
     def run_with_host(self, keys: _Keys, host: Host[_Hosted], rows: _Hosted) -> _Hosted: ...
 
 def draw_parameter(
@@ -104,9 +112,13 @@ class DetectionTask:
 
 @final
 class ClassificationTask:
-    def __new__(cls, scanned: Scanned, output: OutputSpec, size: tuple[int, int], crop: Program) -> Self: ...
+    def __new__(
+        cls, scanned: Scanned, output: OutputSpec, size: tuple[int, int], batch_size: int, repeats: int
+    ) -> Self: ...
     def engine(self, options: Loader[object]) -> Engine: ...
-    def start(self, engine: Engine, program: Program | None, allocate: Allocate | None) -> Epoch: ...
+    def start(
+        self, engine: Engine, views: Views, allocate: Allocate | None, softening: Softening | None, classes: int
+    ) -> Epoch: ...
 
 @final
 class SegmentationTask:

@@ -123,3 +123,13 @@ def save_grid(cells: Sequence[Image.Image], columns: int, path: str) -> None:
     with naming(path):
         grid.save(draft.name, "PNG")
     draft.publish()
+
+
+def as_levels(pixels: NDArray[np.generic]) -> NDArray[np.uint8]:
+    """An image with its channels last, as RGB. What a transform has normalised is stretched over the range."""
+    if pixels.ndim not in (2, 3):
+        raise ArgumentError(f"cannot draw an array of the shape {pixels.shape}")
+    values = np.atleast_3d(pixels).astype(np.float64)
+    if pixels.dtype != np.uint8:
+        values = (values - values.min()) * (255 / (np.ptp(values) or 1))
+    return values[..., [0, 1, 2] if values.shape[2] >= 3 else [0] * 3].astype(np.uint8)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Literal, NamedTuple, NotRequired, TypedDict, cast, get_args
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -14,25 +14,49 @@ from stoker.errors import ArgumentError
 from stoker.loader.defaults import CROP_FRACTION, FLIP, IMAGENET_MEAN, IMAGENET_STD, RATIO, SCALE
 from stoker.loader.epoch import Columns
 from stoker.loader.images import Allocate, ImageLoader, Images, OutputSpec
-from stoker.program import Lowerable, Program, nodes
+from stoker.loader.pipelines import Pipeline, Transform
+from stoker.program import Program, nodes
 from stoker.sources import ClassifiedImages
 from stoker.sources.scanning import given_once, open_source
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+Interpolation = Literal["area", "bilinear", "bicubic"]
+
 
 class ClassificationBatch(TypedDict):
-    #: N x 3 x height x width, RGB, normalised; or as `dtype`, `channels_last` and `device` say.
+    #: N x 3 x height x width, RGB, normalised; or as `transform`, `dtype`, `channels_last` and `device` say. With
+    #: several views it is a list, with such an array for each.
     images: Images
-    #: N x 4: x1, y1, x2, y2 in the upright image. x1 is the larger if the crop was flipped.
-    crops: NDArray[np.float32]
+    #: Without `transform`, N x 4: x1, y1, x2, y2 in the upright image. x1 is the larger if the crop was flipped.
+    crops: NotRequired[NDArray[np.float32]]
     #: Places in `files`.
     indices: NDArray[np.int64]
     #: False for padding and for stand-ins of bad samples; evaluation should skip those.
     valid: NDArray[np.bool_]
-    #: Places in `classes`.
-    labels: NDArray[np.int64]
+    #: Places in `classes`. With `mixup`, `cutmix` or `label_smoothing`, N x classes: the probability of each.
+    labels: NDArray[np.int64] | NDArray[np.float32]
+
+
+class Views(NamedTuple):
+    """With a crop, `pipelines` holds at most the augmentation that follows it."""
+
+    crop: _native.Program | None
+    pipelines: list[Pipeline]
+
+
+class Softening(NamedTuple):
+    """The settings that make labels soft."""
+
+    mixup: float
+    cutmix: float
+    label_smoothing: float
+
+
+class Sampling(NamedTuple):
+    repeats: int = 1
+    interpolation: Interpolation | None = None
 
 
 class ClassificationLoader(ImageLoader[ClassificationBatch]):
@@ -45,18 +69,40 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
         scale, ratio, flip: The limits of a random crop's share of the area and of its aspect, and the chance of a flip.
         crop_fraction: The centre crop's share of the shorter side; 0.875 is a resize to 256 and a crop of 224.
         classes: The folders to read, in the order of their labels. By default all, sorted.
+        interpolation: How the crop is resized: "bilinear" and "bicubic" are antialiased, as Pillow's. By default a
+            random crop takes "area", and the centre crop "bilinear".
         augment: Acts on the resized crop.
+        transform: The whole pipeline, as for `ImageFolder`, in place of the crop, `augment`, `mean` and `std`. A list
+            of transforms gives as many views of each image.
+        mixup, cutmix: The alpha of each, as in timm. With both, each batch takes one of them.
+        label_smoothing: The share of a label that is spread over all classes. With any of these three, labels are soft.
+        repeats: How often a batch holds each of its images, each time with new draws. An epoch keeps its steps.
         The others: As for `DetectionLoader`.
     """
 
-    _FIXED = (*ImageLoader._FIXED, "root", "classified_images", "scale", "ratio", "flip", "crop_fraction")
+    _FIXED = (
+        *ImageLoader._FIXED,
+        "root",
+        "classified_images",
+        "scale",
+        "ratio",
+        "flip",
+        "crop_fraction",
+        *Sampling._fields,
+    )
+    _UNRESERVED = (*ImageLoader._UNRESERVED, *Sampling._fields)
 
-    size: tuple[int, int]
+    size: tuple[int, int] | None
     classified_images: ClassifiedImages
     scale: tuple[float, float]
     ratio: tuple[float, float]
     flip: float
     crop_fraction: float
+    mixup: float | None = None
+    cutmix: float | None = None
+    label_smoothing: float | None = None
+    #: The default is that of a loader that was pickled before there were these settings.
+    _sampling = Sampling()
 
     def __init__(
         self,
@@ -71,7 +117,13 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
         flip: float = FLIP,
         crop_fraction: float = CROP_FRACTION,
         classes: Iterable[str] | None = None,
-        augment: Lowerable | None = None,
+        interpolation: Interpolation | None = None,
+        augment: Transform | None = None,
+        transform: Transform | Sequence[Transform] | None = None,
+        mixup: float | None = None,
+        cutmix: float | None = None,
+        label_smoothing: float | None = None,
+        repeats: int = 1,
         mean: Sequence[float] | float = IMAGENET_MEAN,
         std: Sequence[float] | float = IMAGENET_STD,
         seed: int | None = None,
@@ -114,6 +166,20 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
             flip=real_number(flip, "flip", 0, 1),
             crop_fraction=real_number(crop_fraction, "crop_fraction", 1e-3, 1),
         )
+        framing = {"size": (224, 224), "scale": SCALE, "ratio": RATIO, "flip": FLIP, "crop_fraction": CROP_FRACTION}
+        given = {name: getattr(self, name) != default for name, default in framing.items()}
+        self._keep_transform(transform, **given, interpolation=interpolation is not None)
+        self._keep(size=self.size if transform is None else None)
+        if (mixup, cutmix, label_smoothing) != (None, None, None):
+            self._keep_options(mixup=mixup, cutmix=cutmix, label_smoothing=label_smoothing)
+            self._softening()
+        if interpolation not in (None, *get_args(Interpolation)):
+            raise ArgumentError(f"interpolation must be area, bilinear or bicubic, not {interpolation!r}")
+        self._sampling = Sampling(checks.whole_number(repeats, "repeats", 1, self.batch_size), interpolation)
+        if repeats > 1 and not self.shuffle:
+            raise ArgumentError(
+                "with repeats an epoch takes only some of the images, so pass train=True or shuffle=True"
+            )
         if train and self.crop_fraction != CROP_FRACTION:
             raise ArgumentError("crop_fraction is for the centre crop, and would do nothing with train=True")
         if not train and (self.scale, self.ratio, self.flip) != (SCALE, RATIO, FLIP):
@@ -140,27 +206,58 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
     def files(self) -> list[str]:
         return self.classified_images.files
 
+    @cached_property
+    def repeats(self) -> int:
+        return self._sampling.repeats
+
+    @cached_property
+    def interpolation(self) -> Interpolation | None:
+        return self._sampling.interpolation
+
     def _build_task(self, output: OutputSpec) -> _native.Engine:
-        if self.train:
-            crop = Program("the crop", nodes.random_resized_crop(self.size, self.scale, self.ratio, self.flip))
-        else:
-            crop = Program("the crop", nodes.centre_crop(self.size, self.crop_fraction))
-        self._task = _native.ClassificationTask(self.classified_images._scanned, output, self.size, crop.native)
+        scanned, repeats = self.classified_images._scanned, self._sampling.repeats
+        self._task = _native.ClassificationTask(scanned, output, self.size or (1, 1), self.batch_size, repeats)
         return self._task.engine(self)
 
+    def _views(self) -> Views:
+        if self.size is None:
+            return Views(None, self._transforms())
+        if self.train:
+            crop = nodes.random_resized_crop(self.size, self.scale, self.ratio, self.flip, self._sampling.interpolation)
+        else:
+            crop = nodes.centre_crop(self.size, self.crop_fraction, self._sampling.interpolation)
+        augmentation = self._augmentation()
+        return Views(Program("the crop", crop).native, [] if augmentation is None else [augmentation])
+
+    def _softening(self) -> Softening | None:
+        if "mixup" not in self._options:
+            return None
+        limits = zip(Softening._fields, (1e6, 1e6, 1), strict=True)
+        return Softening(*(real_number(getattr(self, name) or 0, name, 0, top) for name, top in limits))
+
+    def _knows_size_ahead(self) -> bool:
+        return self._sampling.repeats == 1 and self._softening() is None
+
+    def _start_task(self, allocate: Allocate | None) -> _native.Epoch:
+        return self._task.start(self._engine, self._views(), allocate, self._softening(), len(self.classes))
+
     def _arrange(self, batch: Columns) -> object:
-        return {key: batch[key] for key in ClassificationBatch.__annotations__}
+        arranged = {key: batch[key] for key in ClassificationBatch.__annotations__ if key in batch}
+        if self._sampling.repeats > 1:
+            # The engine has counted each image once.
+            arranged |= {key: np.resize(batch[key], len(batch["labels"])) for key in ("indices", "valid")}
+        return arranged
 
     def _draw(self, batch: Columns) -> Iterator["Image"]:
         from stoker._support import drawing
 
-        # A frame around the whole image carries the name of its class.
-        frame = np.array([[0, 0, self.size[1] - 1, self.size[0] - 1]], np.float32)
-        for pixels, label in zip(batch["images"], batch["labels"], strict=True):
-            yield drawing.with_boxes(np.asarray(pixels, np.uint8), frame, np.array([label]), self.classes)
-
-    def _start_task(self, program: _native.Program | None, allocate: Allocate | None) -> _native.Epoch:
-        return self._task.start(self._engine, program, allocate)
+        views = cast(list[Images], batch["images"] if isinstance(batch["images"], list) else [batch["images"]])
+        labels = np.asarray(batch["labels"])
+        for place, label in enumerate(labels if labels.ndim == 1 else labels.argmax(axis=1)):
+            for pixels in (drawing.as_levels(view[place]) for view in views):
+                # A frame around the whole image carries the name of its class.
+                frame = np.array([[0, 0, pixels.shape[1] - 1, pixels.shape[0] - 1]], np.float32)
+                yield drawing.with_boxes(pixels, frame, np.array([label]), self.classes)
 
 
 def _limits(pair: Sequence[float], name: str, top: float) -> tuple[float, float]:

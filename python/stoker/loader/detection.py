@@ -236,9 +236,9 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
         )
         return self._task.engine(self)
 
-    def _start_task(self, program: _native.Program | None, allocate: Allocate | None) -> _native.Epoch:
+    def _start_task(self, allocate: Allocate | None) -> _native.Epoch:
         self._warn_of_unknown_sides()
-        return self._task.start(self._engine, program, allocate, self._mixing())
+        return self._task.start(self._engine, self._program(), allocate, self._mixing())
 
     def _arrange(self, batch: Columns) -> object:
         return self._completed(batch)

@@ -36,13 +36,16 @@ class Loader(EpochRunner[Batch]):
     #: The settings that an assignment changes for the next epoch.
     _ASSIGNABLE: ClassVar[tuple[str, ...]] = ()
 
+    def _assignable(self) -> tuple[str, ...]:
+        return self._ASSIGNABLE
+
     def __setattr__(self, name: str, value: object) -> None:
         # A user's subclass has attributes of its own.
         may_be_users = not type(self).__module__.startswith("stoker.") and name not in ASSIGNABLE
         if name in self._FIXED and not (may_be_users and name in self._UNRESERVED):
             raise AttributeError(f"a loader's {name} is fixed; make a new loader")
-        if not (name.startswith("_") or name in self._ASSIGNABLE or may_be_users):
-            others = ", ".join(self._ASSIGNABLE) or "nothing"
+        if not (name.startswith("_") or name in self._assignable() or may_be_users):
+            others = ", ".join(self._assignable()) or "nothing"
             raise AttributeError(f"a {type(self).__name__} has no setting {name}; {others} can be assigned to")
         super().__setattr__(name, value)
 

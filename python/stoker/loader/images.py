@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
 
 import numpy as np
@@ -12,9 +13,11 @@ from stoker._cuda.images import Uploader, levels
 from stoker._support import checks
 from stoker._support.extras import require
 from stoker.errors import ArgumentError
+from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 from stoker.loader.engine import Loader
 from stoker.loader.epoch import Batch, Columns, Epoch, LastStage, StartedEpoch
-from stoker.program import Lowerable, native_program
+from stoker.loader.pipelines import Pipeline, Transform, pipeline
+from stoker.program import native_program
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -47,7 +50,42 @@ class ImageLoader(Loader[Batch]):
     #: None is the host. Which GPU "cuda" means is settled when an epoch starts.
     device: str | None
     #: May be changed or replaced; that takes effect with the next epoch.
-    augment: Lowerable | None
+    augment: Transform | None
+    #: The options that were given, and can be assigned to. A user's subclass may use the names of the others.
+    _options: tuple[str, ...] = ()
+    transform: Transform | Sequence[Transform] | None = None
+
+    def _assignable(self) -> tuple[str, ...]:
+        return (*self._ASSIGNABLE, *self._options)
+
+    def _keep_options(self, **options: object) -> None:
+        self._options = (*self._options, *options)
+        self._keep(**options)
+
+    def _keep_transform(self, transform: Transform | Sequence[Transform] | None, **replaced: bool) -> None:
+        """`replaced` says for each argument whose place a transform takes whether it was given."""
+        if transform is None:
+            return
+        replaced |= {"mean": self.mean != IMAGENET_MEAN, "std": self.std != IMAGENET_STD}
+        replaced |= {"augment": self.augment is not None, "dtype=uint8": self.dtype == "uint8"}
+        if given := [name for name, is_given in replaced.items() if is_given]:
+            raise ArgumentError(
+                f"transform is the whole pipeline, so {' and '.join(given)} would do nothing; make that a step of it"
+            )
+        self._keep_options(transform=transform)
+        self._transforms()
+
+    def _transforms(self) -> list[Pipeline]:
+        """One for each view, or none if the loader frames its images itself."""
+        if "transform" not in self._options:
+            return []
+        if self.augment is not None:
+            raise ArgumentError("transform is the whole pipeline, so augment would do nothing; make it a step of that")
+        # An augmenter may be a list too.
+        if type(self.transform) not in (list, tuple) or not self.transform:
+            return [pipeline(self.transform, "transform")]
+        views = cast(Sequence[Transform], self.transform)
+        return [pipeline(view, f"view {number} of transform") for number, view in enumerate(views, 1)]
 
     def _keep_image_settings(
         self,
@@ -58,7 +96,7 @@ class ImageLoader(Loader[Batch]):
         dtype: DTypeLike,
         channels_last: bool,
         device: _cuda.Device,
-        augment: Lowerable | None,
+        augment: Transform | None,
     ) -> None:
         type_name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
         if type_name not in ("float32", "float16", "uint8"):
@@ -74,19 +112,23 @@ class ImageLoader(Loader[Batch]):
         )
         if min(self.std) < 1e-6:
             raise ArgumentError(f"std must be above 0, not {std!r}")
-        self._program()
+        self._augmentation()
 
     def _build_task(self, output: OutputSpec) -> _native.Engine:
         raise NotImplementedError
 
-    def _start_task(self, program: _native.Program | None, allocate: Allocate | None) -> _native.Epoch:
+    def _start_task(self, allocate: Allocate | None) -> _native.Epoch:
         raise NotImplementedError
 
     def _build(self) -> _native.Engine:
         self._uploader: Uploader | None = None
         output = OutputSpec(self.fill, self.mean, self.std, self.dtype, self.channels_last)
         # A GPU gets bytes, which are a quarter of the floats, and normalises them itself.
-        return self._build_task(output if self.device is None else output._replace(dtype="uint8", channels_last=True))
+        is_raw = self.device is not None and "transform" not in self._options
+        return self._build_task(output._replace(dtype="uint8", channels_last=True) if is_raw else output)
+
+    def _augmentation(self) -> Pipeline | None:
+        return None if self.augment is None else pipeline(self.augment, "augment")
 
     def _program(self) -> _native.Program | None:
         return None if self.augment is None else native_program(self.augment, "augment")
@@ -101,7 +143,9 @@ class ImageLoader(Loader[Batch]):
     def _start(self) -> StartedEpoch:
         number = _cuda.device_number(self.device)
         if number is None:
-            return StartedEpoch(self._start_task(self._program(), None), None, self._arrange)
+            return StartedEpoch(self._start_task(None), None, self._arrange)
+        if "transform" in self._options:
+            return StartedEpoch(self._start_task(None), LastStage("upload", partial(_uploaded, number)), self._arrange)
         if self._uploader is None or self._uploader.device != number:
             self._uploader = Uploader(number, levels(self.mean, self.std, np.dtype(self.dtype)), self.channels_last)
         # Only Python can pin memory, and the loader's threads run none.
@@ -113,7 +157,7 @@ class ImageLoader(Loader[Batch]):
             sent = uploader.send(images if is_pinned else uploader.pinned_copy(images), masks.get("pixel_mask"))
             return batch | masks | {"images": sent}
 
-        batches = self._start_task(self._program(), uploader.pinned if is_pinned else None)
+        batches = self._start_task(uploader.pinned if is_pinned else None)
         return StartedEpoch(batches, LastStage("upload", upload), self._arrange)
 
     def preview(self, path: checks.StrPath, count: int = 16) -> None:
@@ -133,12 +177,22 @@ class ImageLoader(Loader[Batch]):
         twin._engine = twin._build()
         twin._engine.set_seed(self._given.seed or 0)
         twin._settle_process()
-        batch: Columns = next(Epoch(lambda: StartedEpoch(twin._start_task(twin._program(), None)), False))
+        batch: Columns = next(Epoch(lambda: StartedEpoch(twin._start_task(None)), False))
         return list(twin._draw(batch))
 
     def _draw(self, batch: Columns) -> Iterator["Image"]:
         """Each sample of a batch of uint8 with the channels last, for a person to look at."""
         raise NotImplementedError
+
+
+def _uploaded(device: int, batch: Columns) -> Columns:
+    """A transform's result goes to the GPU as it is."""
+    with _cuda.on(device):
+        parts = {key: batch[key] for key in ("images", "pixel_mask") if key in batch}
+        return batch | {
+            key: list(map(_cuda.upload, part)) if isinstance(part, list) else _cuda.upload(part)
+            for key, part in parts.items()
+        }
 
 
 def _per_channel(value: Sequence[float] | float, name: str, top: int) -> tuple[float, ...]:

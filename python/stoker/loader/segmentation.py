@@ -124,8 +124,8 @@ class SegmentationLoader(FittedLoader[SegmentationBatch]):
         self._task = _native.SegmentationTask(scanned, output, self._layout(), self.ignore_index, self.relabel)
         return self._task.engine(self)
 
-    def _start_task(self, program: _native.Program | None, allocate: Allocate | None) -> _native.Epoch:
-        return self._task.start(self._engine, program, allocate)
+    def _start_task(self, allocate: Allocate | None) -> _native.Epoch:
+        return self._task.start(self._engine, self._program(), allocate)
 
     def _draw(self, batch: Columns) -> Iterator["Image"]:
         from stoker._support import drawing

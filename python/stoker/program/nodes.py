@@ -19,9 +19,12 @@ def around(name: str, **fields: object) -> Description:
     return {"around": {name: fields}}
 
 
-def some_of(count: Description | None = None, random_order: bool = False) -> Description:
-    """A node that runs `count` of its children, or all of them."""
-    return {"some_of": {"count": count, "random_order": bool(random_order)}}
+def some_of(
+    count: Description | None = None, random_order: bool = False, weights: Sequence[float] | None = None
+) -> Description:
+    """A node that runs `count` of its children, or all of them. With `weights`, some are likelier than others."""
+    chances = {} if weights is None else {"weights": [float(weight) for weight in weights]}
+    return {"some_of": {"count": count, "random_order": bool(random_order), **chances}}
 
 
 #: A node that only a host can run.
@@ -29,23 +32,27 @@ PYTHON_STEP: Description = {"python": None}
 
 
 def random_resized_crop(
-    size: tuple[int, int] | int, scale: Sequence[float], ratio: Sequence[float], flip: float
+    size: tuple[int, int] | int,
+    scale: Sequence[float],
+    ratio: Sequence[float],
+    flip: float,
+    interpolation: str | None = None,
 ) -> Description:
     """A crop whose share of the area is within `scale` and whose width over height is within `ratio`, brought to `size`
     and mirrored with probability `flip`.
     """
     region = {"random": {"scale": scale, "ratio": ratio, "flip": flip}}
-    return _resized_crop(size, region)
+    return _resized_crop(size, region, interpolation)
 
 
-def centre_crop(size: tuple[int, int] | int, share: float) -> Description:
+def centre_crop(size: tuple[int, int] | int, share: float, interpolation: str | None = None) -> Description:
     """The middle `size` pixels of the image, after a resize that makes them `share` of its tighter side."""
-    return _resized_crop(size, {"centre": {"share": share}})
+    return _resized_crop(size, {"centre": {"share": share}}, interpolation)
 
 
-def _resized_crop(size: tuple[int, int] | int, region: Description) -> Description:
+def _resized_crop(size: tuple[int, int] | int, region: Description, interpolation: str | None) -> Description:
     height, width = checks.size(size, "size")
-    return operation("resized_crop", height=height, width=width, region=region)
+    return operation("resized_crop", height=height, width=width, region=region, filter=interpolation)
 
 
 def resize_short_side(sides: Sequence[int] | int, longest: int | None = None) -> Description:

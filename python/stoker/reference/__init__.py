@@ -11,6 +11,7 @@ from stoker.reference import (
     formulas as formulas,
     geometry,
     jpeg,
+    last_pass as last_pass,
     nesting as nesting,
     planar,
     quantisers,

@@ -20,6 +20,9 @@ def tone(image: Image, curve: Any, values: Sequence[float]) -> Image:
         case {"quantise": {"centred": centred}}:
             width = _F(256 / values[0])
             return to_image(np.floor(image / width) * width + (centred and width > 1) * width / _F(2))
+        case {"table": levels}:
+            tables = np.broadcast_to(np.reshape(levels, (-1, 256)), (image.shape[2], 256))
+            return np.asarray(tables[np.arange(image.shape[2]), image], np.uint8)
         case "scale":
             return to_image(image * np.array(values, _F))
     if image.dtype != np.uint8:

@@ -48,6 +48,9 @@ def warp(
 
 def sample(image: Image, positions: Sequence[Array], interpolation: str, border: str, fill: Sequence[float]) -> Image:
     """`positions` holds x and y in 128ths of a pixel from the first pixel's centre, which are rounded down."""
+    if interpolation.startswith("pillow_") and image.dtype == np.uint8:
+        return _sample_as_pillow(image, positions, interpolation == "pillow_cubic", fill)
+    interpolation = interpolation.removeprefix("pillow_")
     columns, rows = (
         _taps(np.floor(axis).astype(np.float64).clip(-(2**31), 2**31 - 1) / SUBPIXELS, interpolation)
         for axis in positions
@@ -71,6 +74,24 @@ def sample(image: Image, positions: Sequence[Array], interpolation: str, border:
             line += x_weight.astype(levels.dtype) * pixels(levels, y, x)
         total += y_weight.astype(levels.dtype) * line
     return to_image(total, image.dtype)
+
+
+def _sample_as_pillow(image: Image, positions: Sequence[Array], is_cubic: bool, fill: Sequence[float]) -> Image:
+    subpixels, sides = [np.floor(axis.clip(-1e9, 2e9)).astype(np.int64) for axis in positions], image.shape[1::-1]
+    taps = []
+    for axis, side in zip(subpixels, sides, strict=True):
+        d = axis % SUBPIXELS / SUBPIXELS
+        cubic = [-d * (1 - d) ** 2, (d - 2) * d**2 + 1, ((1 - d) * d + 1) * d, (d - 1) * d**2]
+        weights = np.diff(
+            np.rint(np.cumsum(cubic if is_cubic else [0 * d, 1 - d, d, 0 * d], 0) * 2**11), axis=0, prepend=0
+        )
+        taps.append([((axis // SUBPIXELS - 1 + tap).clip(0, side - 1), weights[tap, ..., None]) for tap in range(4)])
+    total = sum(image[y, x] * across * down for x, across in taps[0] for y, down in taps[1])
+    inside = [
+        (axis >= -SUBPIXELS // 2) & (axis < (side - 0.5) * SUBPIXELS)
+        for axis, side in zip(subpixels, sides, strict=True)
+    ]
+    return to_image(np.where((inside[0] & inside[1])[..., None], total // 2**22, fill))
 
 
 def _taps(position: Array, interpolation: str) -> list[tuple[Array, Array]]:

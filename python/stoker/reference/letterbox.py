@@ -105,18 +105,29 @@ def _nearest(values: Array) -> Array:
     return np.array(np.floor(values + 0.5 + 1e-6), int)
 
 
-def resize_part(image: Image, edges: ArrayLike, size: Size) -> Image:
-    """The box `edges` of `image` at `size`, by antialiased bilinear resizing: the centre crop of classification."""
+def resize_part(
+    image: Image, edges: ArrayLike, size: Size, name: str = "bilinear", window: ArrayLike | None = None
+) -> Image:
+    """The box `edges` of `image` at `size`, by Pillow's antialiased bilinear or bicubic, which reads only `window`."""
     left, top, right, bottom = np.asarray(edges, np.float64)
+    x1, y1, x2, y2 = (0, 0, *image.shape[1::-1]) if window is None else np.rint(window)
 
-    def weights(start: float, end: float, before: int, after: int) -> Array:
-        step = (end - start) / after
-        distances = start + (np.arange(after)[:, None] + 0.5) * step - (np.arange(before) + 0.5)
-        triangle: Array = (1 - np.abs(distances) / max(step, 1)).clip(0)
-        return np.asarray(triangle / triangle.sum(axis=1, keepdims=True))
+    def weights(start: float, end: float, low: float, high: float, before: int, after: int) -> Array:
+        step, centres = (end - start) / after, np.arange(before) + 0.5
+        far = np.abs(start + (np.arange(after)[:, None] + 0.5) * step - centres) / max(step, 1)
+        cubic = np.where(far < 1, (1.5 * far - 2.5) * far**2 + 1, -0.5 * (far - 1) * (far - 2) ** 2 * (far < 2))
+        shaped = (cubic if name == "bicubic" else (1 - far).clip(0)) * (low < centres) * (centres < high)
+        return np.asarray(shaped / shaped.sum(axis=1, keepdims=True))
 
-    down, across = weights(top, bottom, image.shape[0], size[0]), weights(left, right, image.shape[1], size[1])
-    return to_image(np.einsum("ay,yxc,bx->abc", down, image, across, optimize=True))
+    down, across = (
+        weights(top, bottom, y1, y2, image.shape[0], size[0]),
+        weights(left, right, x1, x2, image.shape[1], size[1]),
+    )
+    if image.dtype != np.uint8:
+        return to_image(np.einsum("ay,yxc,bx->abc", down, image, across, optimize=True), image.dtype)
+    down, across = (np.diff(np.rint(each.cumsum(axis=1) * 2**14), axis=1, prepend=0) / 2**14 for each in (down, across))
+    between = np.floor(np.einsum("ay,yxc->axc", down, image, optimize=True) + 0.5).clip(0, 255)
+    return to_image(np.floor(np.einsum("bx,axc->abc", across, between, optimize=True) + 0.5))
 
 
 def _recolour(plan: Plan, first: int, image: Image) -> Image:
@@ -141,11 +152,16 @@ def _sample(image: Image, points: Array) -> Array:
 
 def _stretch_part(image: Image, step: Step) -> Image:
     height, width = step["output"]["height"], step["output"]["width"]
-    if step["filter"] == "triangle":
-        return resize_part(image, step["edges"], (height, width))
+    if step["filter"] in ("bilinear", "bicubic"):
+        return resize_part(image, step["edges"], (height, width), step["filter"], step["window"])
     left, top, right, bottom = np.floor(np.add(step["edges"], 0.5 + 1e-6)).astype(int)
     left, top = min(left, image.shape[1] - 1), min(top, image.shape[0] - 1)
     part = image[top : max(bottom, top + 1), left : max(right, left + 1)]
+    if step["filter"] == "nearest_centre":
+        steps = [(part.shape[axis] / side, side) for axis, side in enumerate((height, width))]
+        return np.asarray(
+            part[np.ix_(*(np.cumsum([size / 2] + [size] * (side - 1)).astype(int) for size, side in steps))]
+        )
     if step["filter"] == "nearest":
         return filters.resize(part, height, width, "nearest")
     shrunk = filters.resize(part, min(height, part.shape[0]), min(width, part.shape[1]), "area")

@@ -7,6 +7,9 @@ use stoker_runtime::{Error, ErrorKind, Progress, Result, catch_panic};
 
 /// The exception of `stoker.errors` that stands for `error`.
 pub fn exception(error: Error) -> PyErr {
+    if let Some(raised) = error.raised::<PyErr>() {
+        return Python::attach(|py| raised.clone_ref(py));
+    }
     let class = match error.kind() {
         ErrorKind::Argument => "ArgumentError",
         ErrorKind::Malformed => "DataError",

@@ -7,10 +7,11 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use stoker_image::geometry::letterbox::Canvas;
 use stoker_image::{Dtype, Shape};
-use stoker_loader::tasks::classification::Classification;
+use stoker_loader::tasks::classification::{Classification, Framed, SoftLabels, Stacking, Views};
 use stoker_loader::tasks::detection::{Detection, Mixing, Targets};
 use stoker_loader::tasks::fitting::{Fit, Fitting};
 use stoker_loader::tasks::images::Allocate;
+use stoker_loader::tasks::pipeline::Pipeline;
 use stoker_loader::tasks::segmentation::{Labelling, Segmentation};
 use stoker_runtime::{Buffer, Error, ErrorKind};
 
@@ -19,6 +20,7 @@ use crate::arrays;
 use crate::augment::Program;
 use crate::call::exception;
 use crate::loader::{Engine, Epoch, Options};
+use crate::pipeline::GivenPipeline;
 
 /// Read from the attributes of `stoker.loader.images.OutputSpec`.
 #[derive(FromPyObject)]
@@ -138,38 +140,82 @@ impl DetectionTask {
     }
 }
 
+/// Read from the attributes of `stoker.loader.classification.Views`.
+#[derive(FromPyObject)]
+struct GivenViews {
+    crop: Option<Py<Program>>,
+    pipelines: Vec<GivenPipeline>,
+}
+
+/// Read from the attributes of `stoker.loader.classification.Softening`.
+#[derive(FromPyObject)]
+struct Softening {
+    mixup: f64,
+    cutmix: f64,
+    label_smoothing: f64,
+}
+
 #[pyclass(frozen, module = "stoker._native")]
 struct ClassificationTask {
     table: Arc<stoker_annotations::ClassTable>,
     canvas: Canvas,
-    crop: Arc<stoker_augment::Program>,
+    batch_size: usize,
+    repeats: usize,
 }
 
 #[pymethods]
 impl ClassificationTask {
     #[new]
-    fn new(scanned: &Scanned, output: OutputSpec, size: [usize; 2], crop: &Program) -> PyResult<Self> {
-        let crop = crop.tree.clone();
-        Ok(Self { table: scanned.class_table()?, canvas: output.canvas(size)?, crop })
+    fn new(
+        scanned: &Scanned,
+        output: OutputSpec,
+        size: [usize; 2],
+        batch_size: usize,
+        repeats: usize,
+    ) -> PyResult<Self> {
+        Ok(Self { table: scanned.class_table()?, canvas: output.canvas(size)?, batch_size, repeats })
     }
 
     fn engine(&self, options: Options) -> PyResult<Engine> {
-        Engine::new::<Classification>(options, self.table.source.len(), self.table.fingerprint, None)
+        Engine::with_repeats::<Classification>(
+            options,
+            self.repeats as u64,
+            self.table.source.len(),
+            self.table.fingerprint,
+            None,
+        )
     }
 
     fn start(
         &self,
         py: Python<'_>,
         engine: &Engine,
-        program: Option<&Program>,
+        views: GivenViews,
         allocate: Option<Py<PyAny>>,
+        softening: Option<Softening>,
+        classes: usize,
     ) -> Epoch {
+        let (&Self { canvas, batch_size, repeats, .. }, mut pipelines) =
+            (self, views.pipelines.into_iter().map(Pipeline::from));
+        let soft = |Softening { mixup, cutmix, label_smoothing: smoothing }| SoftLabels {
+            mixup,
+            cutmix,
+            smoothing,
+            classes,
+        };
         let task = Classification {
             table: self.table.clone(),
-            program: program.map(|program| program.tree.clone()),
-            canvas: self.canvas,
+            views: match views.crop {
+                Some(crop) => {
+                    Views::Framed(Framed { crop: crop.get().tree.clone(), augment: pipelines.next(), canvas })
+                }
+                None => Views::Transformed(pipelines.collect()),
+            },
+            stacking: Stacking::of(&canvas),
             allocate: allocator(allocate),
-            crop: self.crop.clone(),
+            repeats,
+            batch_size,
+            soft_labels: softening.map(soft),
         };
         engine.start(py, task)
     }

@@ -11,6 +11,7 @@ mod image;
 mod image_tasks;
 mod loader;
 mod pack;
+mod pipeline;
 mod pixels;
 mod reduce;
 mod runtime;

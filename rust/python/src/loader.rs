@@ -40,10 +40,22 @@ impl Engine {
         fingerprint: u64,
         lengths: Option<Arc<[f64]>>,
     ) -> PyResult<Self> {
+        Self::with_repeats::<T>(options, 1, samples, fingerprint, lengths)
+    }
+
+    pub fn with_repeats<T: Task>(
+        options: Options,
+        repeats: u64,
+        samples: usize,
+        fingerprint: u64,
+        lengths: Option<Arc<[f64]>>,
+    ) -> PyResult<Self> {
         let Options { batch_size, shuffle, drop_last, prefetch, max_bad_samples } = options;
         // The rank and the threads are settled at each use, through `set_process`.
-        let (rank, world_size, threads, dealing) = (0, 1, 1, Dealing::RoundRobin);
-        let sharding = Sharding { samples: samples as u64, batch_size, rank, world_size, drop_last, dealing };
+        let (samples, rank, world_size, threads, dealing) = (samples as u64, 0, 1, 1, Dealing::RoundRobin);
+        let sharding =
+            Sharding { samples, population: samples, batch_size, rank, world_size, drop_last, dealing }
+                .with_repeats(repeats);
         let budget = max_bad_samples.map_or(Budget::Default, Budget::Count);
         let settings = Settings { sharding, shuffle, threads, prefetch, budget, fingerprint };
         Loader::new(settings, lengths, T::STAGES).map(Self).map_err(exception)

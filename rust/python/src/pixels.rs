@@ -4,11 +4,23 @@
 use numpy::npyffi::{self, NPY_ARRAY_ALIGNED, NPY_ARRAY_C_CONTIGUOUS};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
+use stoker_image::buffer::last_pass::interleaved;
 use stoker_image::{Dtype, Image, Shape, View};
 use stoker_runtime::{Buffer, Result};
 
 use crate::arrays::from_bytes;
 use crate::call::{exception, raise, type_name};
+
+/// An array of three axes. With `is_planar`, the data of `image` has one channel after the other.
+pub fn to_array(py: Python<'_>, image: Image, is_planar: bool) -> PyResult<Bound<'_, PyAny>> {
+    let (Shape { height, width, channels }, descriptor) =
+        (image.shape(), PyArrayDescr::new(py, image.dtype().name())?);
+    from_bytes(
+        image.into_buffer(),
+        descriptor,
+        &if is_planar { [channels, height, width] } else { [height, width, channels] },
+    )
+}
 
 /// One image, or a stack of them, that threads can read without the GIL.
 pub struct Held {
@@ -63,6 +75,19 @@ impl Held {
         let (address, flags) = (fields.data as usize, fields.flags);
         let plain = NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_ALIGNED;
         if flags & plain != plain || descriptor.is_native_byteorder() == Some(false) {
+            // NumPy takes several times as long to bring a tensor's planes together.
+            if !stacked
+                && sides.len() == 3
+                && flags & NPY_ARRAY_ALIGNED != 0
+                && descriptor.is_native_byteorder() != Some(false)
+            {
+                let planes = object.call_method1("transpose", (2, 0, 1))?;
+                if planes.cast::<PyUntypedArray>()?.is_c_contiguous() {
+                    let image =
+                        interleaved(Self::image(&planes)?.bytes(), shape, dtype).map_err(exception)?;
+                    return Self::image(&to_array(object.py(), image, false)?);
+                }
+            }
             let native = descriptor.call_method1("newbyteorder", ("=",))?;
             let copy = object.py().import("numpy")?.call_method1("require", (object, native, "CAE"))?;
             return Self::new(&copy, stacked);

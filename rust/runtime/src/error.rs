@@ -1,9 +1,11 @@
 //! The one error type. Its kind picks the Python exception; its text names file, line and cause.
 
+use std::any::Any;
 use std::fmt;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -43,6 +45,8 @@ struct Details {
     /// Whether retries have been spent on it, so that a caller further out does not spend more.
     was_retried: bool,
     message: String,
+    /// What a user's own code has raised.
+    raised: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Error {
@@ -55,11 +59,23 @@ impl Error {
             errno: None,
             was_retried: false,
             message: message.into(),
+            raised: None,
         }))
     }
 
     pub fn argument(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Argument, message)
+    }
+
+    /// Carries what a user's own code has raised back to the caller. It is no fault of a sample.
+    pub fn raising(raised: impl Any + Send + Sync) -> Self {
+        let mut error = Self::argument("a step in Python has failed");
+        error.0.raised = Some(Arc::new(raised));
+        error
+    }
+
+    pub fn raised<T: Any>(&self) -> Option<&T> {
+        self.0.raised.as_ref()?.downcast_ref()
     }
 
     pub fn malformed(message: impl Into<String>) -> Self {

@@ -1,5 +1,6 @@
 //! The private rayon pool. Rayon's global one cannot be rebuilt, so it would hang in a forked child.
 
+use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::time::{Duration, Instant};
@@ -68,6 +69,14 @@ struct Registry {
 
 static REGISTRY: PerProcess<Mutex<Registry>> = PerProcess::new();
 
+fn builder(threads: usize) -> rayon::ThreadPoolBuilder {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .thread_name(|index| format!("stoker-{index}"))
+        // Without a handler rayon aborts the process; the waiter sees a closed channel instead.
+        .panic_handler(|_| {})
+}
+
 impl Pool {
     /// This process's pool of that size. Its threads end when its last holder lets go.
     pub fn shared(threads: usize) -> Result<Arc<Self>> {
@@ -79,16 +88,29 @@ impl Pool {
         if let Some(pool) = registry.live.iter().filter_map(Weak::upgrade).find(|p| p.threads == threads) {
             return Ok(pool);
         }
-        let rayon = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .thread_name(|index| format!("stoker-{index}"))
-            // Without a handler rayon aborts the process; the waiter sees a closed channel instead.
-            .panic_handler(|_| {})
-            .build()
-            .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start {threads} threads: {cause}")))?;
-        let pool = Arc::new(Self { threads, rayon: Unforked::new(rayon) });
+        let pool = Self::built(threads, builder(threads).build())?;
         registry.live.push(Arc::downgrade(&pool));
         Ok(pool)
+    }
+
+    /// A pool of its own, for each of whose threads `start` is given what that thread is to run.
+    pub fn on_threads_of(
+        threads: usize,
+        mut start: impl FnMut(Box<dyn FnOnce() + Send>) -> io::Result<()>,
+    ) -> Result<Arc<Self>> {
+        Self::built(
+            threads,
+            builder(threads).spawn_handler(|thread| start(Box::new(|| thread.run()))).build(),
+        )
+    }
+
+    fn built(
+        threads: usize,
+        rayon: std::result::Result<rayon::ThreadPool, rayon::ThreadPoolBuildError>,
+    ) -> Result<Arc<Self>> {
+        let rayon = rayon
+            .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start {threads} threads: {cause}")))?;
+        Ok(Arc::new(Self { threads, rayon: Unforked::new(rayon) }))
     }
 
     /// Like [`Pool::shared`], but kept alive, so that short calls do not start threads each time.

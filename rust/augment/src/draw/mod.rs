@@ -1,6 +1,7 @@
 //! Where an augmenter's random numbers come from.
 
 pub(crate) mod builder;
+pub(crate) mod expression;
 pub(crate) mod parameter;
 
 use std::collections::HashMap;
@@ -31,6 +32,11 @@ impl DrawKey {
     pub fn child(self, index: usize) -> Self {
         // Positions, from which Python derives seeds too, never count this high.
         Self { seed: derive_seed(self.seed, !(index as u64)), ..self }
+    }
+
+    /// The key of another view or repeat of the same sample. The first has this one.
+    pub fn sibling(self, number: usize) -> Self {
+        if number == 0 { self } else { self.child(number | 1 << 48) }
     }
 
     fn stream(self, row: usize, lane: u32) -> Stream {

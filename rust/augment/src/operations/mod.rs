@@ -3,6 +3,7 @@
 
 mod affine;
 pub(crate) mod colours;
+mod computed;
 mod corruptions;
 mod detr;
 mod elementwise;
@@ -80,6 +81,7 @@ pub struct Operation(Family);
 
 operations! {
     Affine: affine::Affine,
+    Computed: computed::Computed,
     Corruption: corruptions::Corruption,
     CropAndPad: size::CropAndPad,
     DropBoxes: simple::DropBoxes,
@@ -98,6 +100,12 @@ operations! {
     Colours: colours::Operation,
     Filters: filters::Operation,
     Weather: weather::Operation,
+}
+
+impl Operation {
+    pub fn needs_boxes(&self) -> bool {
+        matches!(&self.0, Family::Single(Single::Computed(computed)) if computed.needs_boxes())
+    }
 }
 
 /// A warp's `order`, `mode` and `cval`.

@@ -19,6 +19,8 @@ pub struct ResizedCrop {
     height: usize,
     width: usize,
     region: Region,
+    /// By default `Area` for a random crop, and `Bilinear` for a central one.
+    filter: Option<PartFilter>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize)]
@@ -45,19 +47,21 @@ impl ResizedCrop {
                 PartFilter::Area,
             ),
             Region::Centre { share: share @ 0.001..=1.0 } => {
-                (false, centre_crop(frame, output, share), PartFilter::Triangle)
+                (false, centre_crop(frame, output, share), PartFilter::Bilinear)
             }
             region => return Err(Error::argument(format!("cannot crop by {region:?}"))),
         };
         let filter = match builder.subject {
             Subject::SegmentationMap => PartFilter::Nearest,
             _ if builder.dtype() != Dtype::U8 => PartFilter::Area,
-            _ => filter,
+            _ => self.filter.unwrap_or(filter),
         };
         let ([down, across], size) = (builder.density(), builder.in_proportion(output.size()));
         let edges = [left * across, top * down, right * across, bottom * down];
+        // A random crop is cut out before it is resized, and a central one after.
+        let window = matches!(self.region, Region::Random { .. }).then_some(edges);
         builder.frame = output;
-        builder.resample(Primitive::ResizePart(Part { edges, filter }), size)?;
+        builder.resample(Primitive::ResizePart(Part { edges, window, filter }), size)?;
         if flips {
             builder.plan.push(Primitive::FlipLeftRight);
         }

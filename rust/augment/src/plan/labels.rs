@@ -54,7 +54,7 @@ impl Step {
     }
 
     /// The upright box around what a box has become.
-    fn move_box(&self, edges: Edges) -> Result<Edges> {
+    pub(super) fn move_box(&self, edges: Edges) -> Result<Edges> {
         match self.motion() {
             Motion::Still => Ok(edges),
             Motion::Affine(matrix) => Ok(matrix.bounds(edges)),

@@ -6,7 +6,9 @@ pub(crate) mod field;
 pub(crate) mod fold;
 pub(crate) mod framing;
 mod labels;
+pub(crate) mod merge;
 mod outline;
+pub(crate) mod rules;
 pub(crate) mod run;
 mod shapes;
 pub(crate) mod tone;
@@ -15,6 +17,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
+use stoker_image::buffer::last_pass::{Patch, Scaling};
 use stoker_image::colour::spaces::Space;
 use stoker_image::geometry::pad::PadMode;
 use stoker_image::geometry::pool::Statistic;
@@ -25,6 +28,7 @@ use stoker_runtime::Result;
 
 use crate::plan::field::Field;
 use crate::plan::framing::Part;
+use crate::plan::rules::LabelRule;
 use crate::plan::tone::Curve;
 
 #[derive(Debug, Clone, Serialize)]
@@ -102,6 +106,11 @@ pub enum Primitive {
         radius: usize,
         border: Border,
     },
+    /// Gives float32.
+    Rescale(Scaling),
+    Patch(Patch),
+    /// It stands only in plans for coordinates.
+    Labels(LabelRule),
     /// A primitive that moves no label, and that the loader does not fold.
     #[serde(untagged, serialize_with = "describe")]
     Other(Arc<dyn Kernel>),
@@ -186,6 +195,9 @@ impl Step {
             | Primitive::DropBoxes { .. }
             | Primitive::ClipToUnit
             | Primitive::GaussianBlur { .. }
+            | Primitive::Rescale(_)
+            | Primitive::Patch(_)
+            | Primitive::Labels(_)
             | Primitive::Other(_) => return Motion::Still,
         })
     }

@@ -1,5 +1,6 @@
 //! Running a plan's steps on pixels. Only neighbouring tone curves are fused, which changes no pixel.
 
+use stoker_image::buffer::last_pass::{self, LastPass, Output};
 use stoker_image::colour::{hsv, lookup};
 use stoker_image::filter::blur;
 use stoker_image::geometry::warp::Map;
@@ -68,6 +69,7 @@ fn change(steps: &[Step], image: &mut Image) -> Result<()> {
             Primitive::Tone { curve, values } => curve.apply(values, image)?,
             Primitive::Keep { field } => field.keep(image)?,
             Primitive::Erase => image.data_mut().fill(0),
+            Primitive::Patch(patch) => patch.paint(image),
             Primitive::DropBoxes { .. } => {}
             Primitive::ClipToUnit => {
                 let values: &mut [f32] = bytemuck::cast_slice_mut(image.data_mut());
@@ -119,6 +121,7 @@ impl Step {
                 self.primitive,
                 Primitive::Keep { .. }
                     | Primitive::Erase
+                    | Primitive::Patch(_)
                     | Primitive::DropBoxes { .. }
                     | Primitive::ClipToUnit
             )
@@ -152,6 +155,11 @@ impl Step {
             }
             Primitive::Pool { block, statistic } => {
                 stoker_image::geometry::pool::pool(source, block, statistic, target)?
+            }
+            Primitive::Rescale(ref scaling) => {
+                let pass = LastPass { scaling: Some(scaling.clone()), patches: Vec::new() };
+                let output = Output { dtype: Dtype::F32, is_planar: false, is_large: false };
+                last_pass::write((source, &pass), None, output, target.data_mut())?
             }
             Primitive::Other(ref kernel) => kernel.write(source, target)?,
             ref other => unreachable!("{other:?} works in place"),

@@ -25,6 +25,8 @@ pub enum Curve {
     Quantise {
         centred: bool,
     },
+    /// For uint8: the 256 new levels of each channel. The values only count the channels.
+    Table(Vec<u8>),
     /// Where the value is over a half, it mirrors the levels from `threshold` on, or those below, within `range`.
     Invert {
         range: [f64; 2],
@@ -41,6 +43,9 @@ impl Curve {
         }
         let single = value as f32;
         match *self {
+            Self::Table(ref levels) => {
+                levels.as_chunks().0.get(channel).copied().unwrap_or_else(|| tabulate(|level| level))
+            }
             Self::Add => tabulate(|level| level + single.round_ties_even()),
             Self::Multiply => tabulate(|level| level * single),
             Self::Scale => tabulate(|level| (level * single).round_ties_even()),
@@ -88,7 +93,7 @@ impl Curve {
                     (low + high) - level.clamp(low, high)
                 }
             }
-            Self::Invert { .. } | Self::Quantise { .. } => level,
+            Self::Invert { .. } | Self::Quantise { .. } | Self::Table(_) => level,
         }
     }
 

@@ -13,7 +13,7 @@ use crate::{DrawContext, DrawKey, NoPython, Plan, Program, PythonParameter, Subj
 /// Below this [`Plan::cost`], waking the pool takes longer than it saves.
 const WORTH_SHARING: usize = 400_000;
 /// Above this, even one image goes to the pool, so that the caller is free to hear Ctrl-C.
-const TOO_LONG_INLINE: usize = 80_000_000;
+pub(super) const TOO_LONG_INLINE: usize = 80_000_000;
 
 /// One kind of array, with an entry for each row.
 pub struct ArrayColumn<'a> {

@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub(crate) mod runner;
+pub mod sample;
 mod wrapping;
 
 use serde::Deserialize;
@@ -63,6 +64,9 @@ enum Node {
     SomeOf {
         count: Option<Parameter>,
         random_order: bool,
+        /// One for each child, unless all are as likely.
+        #[serde(default)]
+        weights: Option<Vec<f64>>,
     },
     /// Runs the first child with probability `p`, and otherwise the second.
     Sometimes {
@@ -109,8 +113,8 @@ impl Program {
         self.children.iter_mut().for_each(|child| child.number(count));
     }
 
-    /// The plan for a uint8 image, and that for its boxes if they need another. `boxes` is called only if a mask is
-    /// made of them.
+    /// The plan for a uint8 image, and that for its boxes if they need another. `boxes` is called only if a draw
+    /// depends on them.
     pub fn draw_image(
         &self,
         key: DrawKey,
@@ -126,6 +130,11 @@ impl Program {
         let image = draw(Subject::Image)?;
         let for_boxes = image.labels_apart.then(|| draw(Subject::Coordinates)).transpose()?;
         Ok((image.plan, for_boxes.map(|builder| builder.plan)))
+    }
+
+    /// The plan for an image of any dtype that has no labels.
+    pub fn draw_alone(&self, key: DrawKey, shape: Shape, dtype: Dtype) -> Result<Plan> {
+        self.peek(&DrawContext::new(&[(0, key)], 1, &NoPython), shape, dtype)
     }
 
     /// The plan for the class map of an image of `shape`, as int32, which fills in 0 wherever the image is not.
@@ -148,6 +157,7 @@ impl Program {
 
     fn needs_boxes(&self) -> bool {
         matches!(&self.node, Node::Around(wrapper) if matches!(&**wrapper, Wrapper::Blend { mask } if mask.needs_boxes()))
+            || matches!(&self.node, Node::Operation(operation) if operation.needs_boxes())
             || self.children.iter().any(Self::needs_boxes)
     }
 
@@ -234,9 +244,17 @@ impl Program {
                 let branch = usize::from(!p.happens(&mut context.draws(key, row)).map_err(named)?);
                 chosen.retain(|&index| index == branch);
             }
-            Node::SomeOf { count, random_order } if count.is_some() || *random_order => {
+            Node::SomeOf { count, random_order, weights } if count.is_some() || *random_order => {
                 let mut draws = context.draws(key, row);
-                draws.shuffle(&mut chosen);
+                match weights {
+                    None => draws.shuffle(&mut chosen),
+                    Some(weights) => {
+                        // The order in which exponential clocks ring is that of weighted draws without replacement.
+                        let times = Vec::from_iter(weights.iter().map(|weight| draws.exponential() / weight));
+                        chosen.retain(|&index| weights.get(index).is_some_and(|&weight| weight > 0.0));
+                        chosen.sort_unstable_by(|&a, &b| times[a].total_cmp(&times[b]));
+                    }
+                }
                 if let Some(count) = count {
                     chosen.truncate(count.number(&mut draws).map_err(named)? as usize);
                 }

@@ -1,4 +1,4 @@
-//! Turns the hue and scales saturation and value of a planar image, without converting it to HSV and back.
+//! Turns the hue and scales saturation and value of an image, without converting it to HSV and back.
 //!
 //! A pixel's channels lie below its highest level by shares of its spread that only the hue decides. So the hue can stay
 //! in units of the spread, and the one division is for how much the spread changes.
@@ -8,6 +8,7 @@ use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
 use crate::buffer::planar::PlanarMut;
+use crate::buffer::planes;
 
 /// The pixels between two looks at Ctrl-C.
 const STRETCH: usize = 1 << 16;
@@ -22,25 +23,20 @@ struct Jitter {
 }
 
 /// Turns the hue by `turn` of the circle, and multiplies saturation and value by `gains` of 0 to 2.
-pub fn jitter(image: &mut PlanarMut<'_>, turn: f64, [saturation, value]: [f64; 2]) -> Result<()> {
-    let jitter = Jitter {
-        turn: (((turn + 0.5).rem_euclid(1.0) - 0.5) * 6.0 * 8192.0) as i16,
-        saturation: saturation as f32,
-        value: (value * 32768.0) as u16,
-    };
+pub fn jitter(image: &mut PlanarMut<'_>, turn: f64, gains: [f64; 2]) -> Result<()> {
+    let jitter = Jitter::new(turn, gains);
     let [reds, greens, blues] = image.planes().map(|plane| plane.chunks_mut(STRETCH));
     for ((reds, greens), blues) in reds.zip(greens).zip(blues) {
         checkpoint()?;
-        #[cfg(target_arch = "x86_64")]
-        let done = simd::level().as_avx2().map_or(0, |token| avx2::apply(token, jitter, reds, greens, blues));
-        #[cfg(not(target_arch = "x86_64"))]
-        let done = 0;
-        let pixels = reds[done..].iter_mut().zip(&mut greens[done..]).zip(&mut blues[done..]);
-        dispatch!(simd::level(), _simd => for ((red, green), blue) in pixels {
-            [*red, *green, *blue] = jitter.apply([*red, *green, *blue]);
-        });
+        jitter.change(reds, greens, blues);
     }
     Ok(())
+}
+
+/// As [`jitter`], for RGB pixels.
+pub fn jitter_pixels(source: &[u8], turn: f64, gains: [f64; 2], target: &mut [u8]) -> Result<()> {
+    let jitter = Jitter::new(turn, gains);
+    planes::change(Some(source), target, |[reds, greens, blues]| jitter.change(reds, greens, blues))
 }
 
 #[inline(always)]
@@ -49,6 +45,25 @@ fn high_half(a: i16, b: i32) -> i16 {
 }
 
 impl Jitter {
+    fn new(turn: f64, [saturation, value]: [f64; 2]) -> Self {
+        Self {
+            turn: (((turn + 0.5).rem_euclid(1.0) - 0.5) * 6.0 * 8192.0) as i16,
+            saturation: saturation as f32,
+            value: (value * 32768.0) as u16,
+        }
+    }
+
+    fn change(self, reds: &mut [u8], greens: &mut [u8], blues: &mut [u8]) {
+        #[cfg(target_arch = "x86_64")]
+        let done = simd::level().as_avx2().map_or(0, |token| avx2::apply(token, self, reds, greens, blues));
+        #[cfg(not(target_arch = "x86_64"))]
+        let done = 0;
+        let pixels = reds[done..].iter_mut().zip(&mut greens[done..]).zip(&mut blues[done..]);
+        dispatch!(simd::level(), _simd => for ((red, green), blue) in pixels {
+            [*red, *green, *blue] = self.apply([*red, *green, *blue]);
+        });
+    }
+
     #[inline(always)]
     fn apply(self, [r, g, b]: [u8; 3]) -> [u8; 3] {
         let (r, g, b) = (i16::from(r), i16::from(g), i16::from(b));

@@ -5,6 +5,7 @@ use serde::Serialize;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
+use crate::buffer::last_pass::Scaling;
 use crate::buffer::streaming::Streamer;
 use crate::geometry::warp::{LANES, LEVEL, Projection, Projector};
 use crate::{Dtype, Matrix, Shape, View};
@@ -65,6 +66,14 @@ impl Canvas {
 
     pub fn whole(&self) -> Placement {
         Placement { top: 0, left: 0, height: self.height, width: self.width }
+    }
+
+    /// The normalisation, which uint8 does not get.
+    pub fn scaling(&self) -> Option<Scaling> {
+        (self.dtype != Dtype::U8).then(|| Scaling {
+            scales: self.std.iter().map(|std| 1.0 / (255.0 * std)).collect(),
+            biases: self.mean.iter().zip(self.std).map(|(mean, std)| -mean / std).collect(),
+        })
     }
 
     pub fn bytes(&self) -> usize {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::process::{Unforked, lock};
-use stoker_runtime::{Error, ErrorKind, Pool, Result};
+use stoker_runtime::{Error, ErrorKind, Result};
 
 use super::bad_samples::give_up;
 use super::prefetch::{Finished, Outcome, Prefetcher};
@@ -96,7 +96,7 @@ impl<T: Task> Epoch<T> {
     }
 
     fn start_prefetching(&mut self) -> Result<()> {
-        let pool = Pool::shared(self.settings.threads)?;
+        let pool = self.task.pool(self.settings.threads)?;
         lock(&self.account.loader.progress).pool = Some(pool.clone());
         let (task, schedule, depth) =
             (self.task.clone(), self.schedule.clone(), self.settings.prefetch_depth());

@@ -12,7 +12,9 @@ use crate::engine::order::Permutation;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Sharding {
+    /// Those of an epoch, which are the first in an order of all `population` that the data set has.
     pub samples: u64,
+    pub population: u64,
     pub batch_size: u64,
     pub rank: u64,
     pub world_size: u64,
@@ -59,6 +61,15 @@ impl Sharding {
             )));
         }
         Ok(())
+    }
+
+    /// For batches that hold each sample so often. An epoch keeps its number of steps, and so has fewer samples.
+    pub fn with_repeats(self, repeats: u64) -> Self {
+        let batch_size = self.batch_size.div_ceil(repeats.max(1));
+        let (steps, left) = (self.samples / self.batch_size.max(1), self.samples % self.batch_size.max(1));
+        // A last step that is not full must stay so, or `drop_last` would keep it.
+        let last = left.div_ceil(repeats.max(1)).min(batch_size.saturating_sub(1).max(1));
+        Self { samples: steps * batch_size + last, batch_size, ..self }
     }
 
     /// The samples that all ranks together take in a full step.
@@ -123,7 +134,7 @@ impl Schedule {
             (Some((lengths, size)), stream) => {
                 Order::Bucketed(buckets::order(lengths, size as usize, stream).into())
             }
-            (None, Some(stream)) => Order::Shuffled(Permutation::new(sharding.samples, stream)),
+            (None, Some(stream)) => Order::Shuffled(Permutation::new(sharding.population, stream)),
             (None, None) => Order::AsListed,
         };
         Self { sharding, seed, epoch, order }
@@ -163,7 +174,7 @@ impl Schedule {
 
     /// The samples to try, in order, in place of the bad sample `index`.
     pub fn stand_ins(&self, index: u64) -> impl Iterator<Item = u64> {
-        let samples = self.sharding.samples;
+        let samples = self.sharding.population;
         let order =
             Permutation::new(samples, Key::new(self.seed, self.epoch, Purpose::StandIn).stream(index, 0));
         (0..samples).map(move |position| order.at(position)).filter(move |&other| other != index)

@@ -7,6 +7,9 @@ use serde::Serialize;
 /// The consumer is the bottleneck when it waits for less than this share of the time.
 const NEGLIGIBLE_WAIT: f64 = 0.05;
 
+/// The stage of a user's own steps, which is reported only if there are any.
+pub(crate) const PYTHON: &str = "python";
+
 /// Times the stages of one sample.
 pub struct StageClock {
     last: Instant,
@@ -113,6 +116,7 @@ impl Stats {
         let elapsed_seconds = self.all.elapsed.as_secs_f64();
         let mut stage_seconds =
             Vec::from_iter(self.stages.iter().map(|&(name, spent)| (name.to_owned(), spent.as_secs_f64())));
+        stage_seconds.retain(|(name, seconds)| name != PYTHON || *seconds > 0.0);
         let mut slowest = self.stages.iter().max_by_key(|(_, spent)| *spent).map(|&(name, _)| name);
         if let Some((name, spent)) = &self.last_stage {
             match stage_seconds.iter_mut().find(|(other, _)| other == name) {

@@ -8,11 +8,12 @@ use stoker_runtime::{Buffer, Error, Result};
 use crate::{Array, Column, Columns};
 
 /// `render` is the one pass that warps, letterboxes, normalises and writes the batch.
-pub(crate) const STAGES: &[&str] = &["read", "decode", "augment", "render"];
+pub(crate) const STAGES: &[&str] = &["read", "decode", "augment", crate::engine::stats::PYTHON, "render"];
 pub(crate) const READ: usize = 0;
 pub(crate) const DECODE: usize = 1;
 pub(crate) const AUGMENT: usize = 2;
-pub(crate) const RENDER: usize = 3;
+pub(crate) const PYTHON: usize = 3;
+pub(crate) const RENDER: usize = 4;
 
 /// Gives the memory for a batch.
 pub type Allocate = Box<dyn Fn(usize) -> Result<Buffer> + Send + Sync>;

@@ -6,12 +6,15 @@ pub mod fitting;
 pub mod images;
 pub mod instances;
 mod mixing;
+pub mod pipeline;
 pub mod segmentation;
 pub mod speech;
 mod targets;
 pub mod yolo;
 
-use stoker_runtime::{Buffer, Result};
+use std::sync::Arc;
+
+use stoker_runtime::{Buffer, Pool, Result};
 
 use crate::{Columns, StageClock, Step};
 
@@ -40,6 +43,11 @@ pub trait Task: Send + Sync + 'static {
     /// The memory for a batch. It is called on the consumer's thread.
     fn buffer(&self, len: usize) -> Result<Buffer> {
         Buffer::new(len)
+    }
+
+    /// The threads that load the samples.
+    fn pool(&self, threads: usize) -> Result<Arc<Pool>> {
+        Pool::shared(threads)
     }
 
     /// Writes all of `output`. The result depends on the request alone, and an error names the sample's file.

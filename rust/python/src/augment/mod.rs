@@ -7,9 +7,10 @@ mod parameters;
 
 use std::sync::Arc;
 
-use numpy::{PyArrayDescr, PyArrayDescrMethods};
+use numpy::{PyArray1, PyArrayDescr, PyArrayDescrMethods, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use stoker_augment::sample::Sample;
 use stoker_augment::{DrawContext, DrawKey};
 use stoker_image::{Dtype, Shape};
 use stoker_runtime::{Result, catch_panic, cores};
@@ -18,11 +19,16 @@ use self::columns::{ArrayOnImage, Carrier, Columns};
 use self::host::PythonHost;
 use self::parameters::{Callback, draw_parameter};
 use crate::call::{detached, exception};
-use crate::pixels::Held;
+use crate::pixels::{Held, to_array};
 use crate::runtime::role;
 
 /// The id, seed and position of each node that does not inherit its key.
 type Keys = Vec<(u32, u64, u64)>;
+
+/// A sample's images and its masks.
+type Arrays<'py> = [Vec<Bound<'py, PyAny>>; 2];
+/// Its boxes and its points, each as one run of numbers.
+type Labels<'py> = [Option<Bound<'py, PyArray1<f64>>>; 2];
 
 fn to_keys(keys: Keys) -> Vec<(u32, DrawKey)> {
     keys.into_iter().map(|(id, seed, position)| (id, DrawKey { seed, position })).collect()
@@ -66,6 +72,38 @@ impl Program {
             self.tree.run_image(&DrawContext::new(&keys, 1, &callback), held.view(0)?, &threads, interrupt)
         });
         held.like(py, callback.settle(result)?)
+    }
+
+    fn run_sample<'py>(
+        &self,
+        py: Python<'py>,
+        key: (u64, u64),
+        arrays: Arrays<'py>,
+        labels: Labels<'py>,
+        is_planar: bool,
+    ) -> PyResult<(Arrays<'py>, Labels<'py>)> {
+        let ((seed, position), [images, masks], [boxes, points]) = (key, arrays, labels);
+        let hold =
+            |arrays: &[Bound<'py, PyAny>]| arrays.iter().map(Held::image).collect::<PyResult<Vec<_>>>();
+        let numbers = |array: &Option<Bound<'py, PyArray1<f64>>>| {
+            array.as_ref().map_or(Ok(Vec::new()), |array| array.to_vec())
+        };
+        let (images, masks, edges, places) =
+            (hold(&images)?, hold(&masks)?, numbers(&boxes)?, numbers(&points)?);
+        let result = detached(py, |interrupt| {
+            let sample = Sample {
+                images: images.iter().map(|held| held.view(0)).collect::<Result<_>>()?,
+                masks: masks.iter().map(|held| held.view(0)).collect::<Result<_>>()?,
+                boxes: edges.as_chunks().0.to_vec(),
+                points: places.as_chunks().0.to_vec(),
+            };
+            self.tree.run_sample(DrawKey { seed, position }, &sample, is_planar, interrupt)
+        })?;
+        let images = result.images.into_iter().map(|image| to_array(py, image, is_planar));
+        let masks = masks.iter().zip(result.masks).map(|(held, mask)| held.like(py, mask));
+        let boxes = boxes.map(|_| PyArray1::from_slice(py, result.boxes.as_flattened()));
+        let points = points.map(|_| PyArray1::from_slice(py, result.points.as_flattened()));
+        Ok(([images.collect::<PyResult<_>>()?, masks.collect::<PyResult<_>>()?], [boxes, points]))
     }
 
     fn run_with_host<'py>(

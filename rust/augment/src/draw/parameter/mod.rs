@@ -13,6 +13,7 @@ use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Error, ErrorKind, Result};
 
 use crate::DrawContext;
+use crate::draw::expression::Terms;
 use crate::draw::{Draws, Size};
 pub use noise::Texture;
 pub use variate::Variate;
@@ -46,6 +47,8 @@ pub enum Parameter {
     Weibull(Box<Parameter>),
     /// Its arguments are alpha, beta, and the least that either may be.
     Beta(Box<[Parameter; 3]>),
+    /// The last of these terms.
+    Computed(Terms),
     Derived(Box<(Parameter, derived::Change)>),
     Coarse(Box<noise::Coarse>),
     Texture(Box<noise::Texture>),
@@ -126,6 +129,9 @@ impl Parameter {
                     [alpha, beta] => each(values, || Variate::single(draws.beta(alpha, beta)))?,
                 }
             }
+            Self::Computed(terms) => values
+                .iter_mut()
+                .try_for_each(|value| terms.number(draws).map(|number| *value = Variate::single(number)))?,
             Self::Derived(parts) => {
                 parts.0.fill(draws, size, values)?;
                 parts.1.apply(&parts.0, draws, size, values)?;

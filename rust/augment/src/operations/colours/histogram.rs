@@ -18,6 +18,7 @@ use crate::plan::Kernel;
 enum Kind {
     Equalise,
     EqualiseInSteps,
+    PillowEqualise,
     Stretch {
         cutoff: Parameter,
         ignore: Vec<u8>,
@@ -57,6 +58,7 @@ impl Histogram {
         let shape = builder.shape();
         match &self.kind {
             Kind::Equalise => Ok(vec![Method::Equalise]),
+            Kind::PillowEqualise => Ok(vec![Method::EqualiseInSteps { highest: true }]),
             // imgaug hands only small colour images to Pillow, and its own version differs.
             Kind::EqualiseInSteps => {
                 Ok(vec![Method::EqualiseInSteps { highest: shape.channels == 3 && shape.len() < 4096 }])

@@ -82,11 +82,30 @@ impl Apart {
 }
 
 /// Copies values of `size` bytes, stepping by that many values on either side.
-fn copy_values(source: &[u8], source_step: usize, target: &mut [u8], target_step: usize, size: usize) {
-    for byte in 0..size {
-        let from = source[byte..].iter().step_by(source_step * size);
-        target[byte..].iter_mut().step_by(target_step * size).zip(from).for_each(|(to, &from)| *to = from);
+pub(super) fn copy_values(
+    source: &[u8],
+    source_step: usize,
+    target: &mut [u8],
+    target_step: usize,
+    size: usize,
+) {
+    fn copy<const SIZE: usize>(source: &[u8], source_step: usize, target: &mut [u8], target_step: usize) {
+        let from = source.as_chunks::<SIZE>().0.chunks(source_step);
+        target
+            .as_chunks_mut::<SIZE>()
+            .0
+            .chunks_mut(target_step)
+            .zip(from)
+            .for_each(|(to, from)| to[0] = from[0]);
     }
+    let copy = match size {
+        1 => copy::<1>,
+        2 => copy::<2>,
+        4 => copy::<4>,
+        8 => copy::<8>,
+        _ => copy::<16>,
+    };
+    copy(source, source_step, target, target_step);
 }
 
 /// Rewrites each pixel. `pixel` must be inlined for the loop to vectorise.

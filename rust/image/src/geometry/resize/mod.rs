@@ -1,7 +1,7 @@
 //! Resizing with OpenCV's four rules for placing and weighing pixels.
 
+mod antialiased;
 mod bytes;
-mod triangle;
 
 use fearless_simd::dispatch;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use crate::arithmetic::rows::{cubic_weights, weighted_sum};
 use crate::buffer::real::{Level, Real, with_levels};
 use crate::geometry::rearrange::gather;
 use crate::{Dtype, Image, Shape, View};
-pub use triangle::resize_part;
+pub use antialiased::{Shaping, resize_part};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -97,7 +97,12 @@ pub fn resize(source: View<'_>, filter: Filter, target: &mut Image) -> Result<()
         && shrinking
         && (is_far(from.height, to.height) || is_far(from.width, to.width));
     match filter {
-        Filter::Nearest => nearest(source, target),
+        Filter::Nearest => take_pixels(
+            source,
+            nearest_pixels(from.height, to.height),
+            nearest_pixels(from.width, to.width),
+            target,
+        ),
         _ if source.dtype() == Dtype::U8 && !many_taps => bytes::resize(source, filter, shrinking, target),
         _ => with_levels!(source, |levels| {
             let down = Taps::new(filter, from.height, to.height, shrinking);
@@ -106,11 +111,29 @@ pub fn resize(source: View<'_>, filter: Filter, target: &mut Image) -> Result<()
     }
 }
 
-fn nearest(source: View<'_>, target: &mut Image) -> Result<()> {
-    let (from, to, size) = (source.shape(), target.shape(), source.pixel_size());
-    let offsets: Vec<usize> = nearest_pixels(from.width, to.width).map(|x| x * size).collect();
+/// Resizes `source`, which has pixels, by taking the one under each new pixel's centre.
+pub fn nearest_centres(source: View<'_>, target: &mut Image) -> Result<()> {
+    // Pillow adds up its steps, and that decides which way a centre on the edge between two pixels falls.
+    let under = |from: usize, to: usize| {
+        let step = from as f64 / to as f64;
+        std::iter::successors(Some(step / 2.0), move |centre| Some(centre + step))
+            .map(move |centre| (centre as usize).min(from - 1))
+            .take(to)
+    };
+    let (from, to) = (source.shape(), target.shape());
+    take_pixels(source, under(from.height, to.height), under(from.width, to.width), target)
+}
+
+fn take_pixels(
+    source: View<'_>,
+    rows: impl Iterator<Item = usize>,
+    columns: impl Iterator<Item = usize>,
+    target: &mut Image,
+) -> Result<()> {
+    let size = source.pixel_size();
+    let offsets: Vec<usize> = columns.map(|x| x * size).collect();
     let mut above: Option<(usize, &[u8])> = None;
-    for (row, y) in target.rows_mut().zip(nearest_pixels(from.height, to.height)) {
+    for (row, y) in target.rows_mut().zip(rows) {
         checkpoint()?;
         let line = source.row(y);
         match above {

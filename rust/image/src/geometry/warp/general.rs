@@ -31,12 +31,16 @@ pub fn warp(
     let linear = |fraction| [1.0 - fraction, fraction];
     match (interpolation, source.dtype().fits_single()) {
         (Interpolation::Nearest, _) => nearest(source, positions, border, fill, target),
-        (Interpolation::Linear, true) => blend::<f32, 2>(source, positions, linear, border, fill, target),
-        (Interpolation::Linear, false) => blend::<f64, 2>(source, positions, linear, border, fill, target),
-        (Interpolation::Cubic, true) => {
+        (Interpolation::Linear | Interpolation::PillowLinear, true) => {
+            blend::<f32, 2>(source, positions, linear, border, fill, target)
+        }
+        (Interpolation::Linear | Interpolation::PillowLinear, false) => {
+            blend::<f64, 2>(source, positions, linear, border, fill, target)
+        }
+        (Interpolation::Cubic | Interpolation::PillowCubic, true) => {
             blend::<f32, 4>(source, positions, cubic_weights, border, fill, target)
         }
-        (Interpolation::Cubic, false) => {
+        (Interpolation::Cubic | Interpolation::PillowCubic, false) => {
             blend::<f64, 4>(source, positions, cubic_weights, border, fill, target)
         }
     }

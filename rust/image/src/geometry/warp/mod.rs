@@ -6,6 +6,7 @@ mod flow;
 mod general;
 mod grid;
 mod mesh;
+mod pillow;
 mod projection;
 mod remap;
 mod rgb;
@@ -34,6 +35,9 @@ pub enum Interpolation {
     Nearest,
     Linear,
     Cubic,
+    /// These two take no border but the fill colour, which they do not blend in. On other dtypes than uint8 they are the two above.
+    PillowLinear,
+    PillowCubic,
 }
 
 /// Leads from output pixels to the source.
@@ -60,6 +64,9 @@ pub fn warp(
             rgb::warp(source, positions, Some([0, 1, 2].map(|channel| fill[channel] as u8)), target)
         }
         (Interpolation::Linear, Border::Edge) if is_rgb => rgb::warp(source, positions, None, target),
+        (Interpolation::PillowLinear | Interpolation::PillowCubic, _) if source.dtype() == Dtype::U8 => {
+            pillow::warp(source, positions, interpolation == Interpolation::PillowCubic, fill, target)
+        }
         _ => general::warp(source, positions, interpolation, border, fill, target),
     }
 }

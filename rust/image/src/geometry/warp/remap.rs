@@ -73,6 +73,12 @@ impl Homography {
         is_sound.then_some(Self { matrix, inverse })
     }
 
+    /// Lets pixels go by their centres, and so stay under their points.
+    pub fn by_centres(self) -> Self {
+        let shift = |by: f64| [[1.0, 0.0, by], [0.0, 1.0, by], [0.0, 0.0, 1.0]];
+        Self { inverse: product(shift(-0.5), product(self.inverse, shift(0.5))), ..self }
+    }
+
     pub fn forward(&self, [x, y]: Point) -> Point {
         let [across, down, depth] = self.matrix.map(|[a, b, c]| a * x + b * y + c);
         [across / depth, down / depth]
