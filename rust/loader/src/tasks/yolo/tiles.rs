@@ -37,6 +37,8 @@ pub struct Tile {
 
 /// Locked while its tile is loaded, so that a thread that needs the same waits and does not decode it again.
 type Entry = Mutex<Option<Arc<Tile>>>;
+/// By position and index, so that the one furthest back is dropped first.
+type Recent = BTreeMap<(u64, u64), Arc<Entry>>;
 
 /// Keeps tiles from one epoch to the next, as far as they fit.
 pub struct Cache {
@@ -57,8 +59,7 @@ impl Cache {
 pub struct Tiles {
     pub table: Arc<DetectionTable>,
     settings: Settings,
-    /// By position and index, so that the one furthest back is dropped first.
-    recent: Unforked<Mutex<BTreeMap<(u64, u64), Arc<Entry>>>>,
+    recent: Unforked<Mutex<Recent>>,
     cache: Option<Arc<Cache>>,
 }
 
