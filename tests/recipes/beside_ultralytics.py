@@ -163,3 +163,26 @@ class TestTrainer:
         trainer = stoker.recipes.ultralytics_trainer("segment")
         learner.train(data=description, trainer=trainer, project=tmp_path, epochs=1, imgsz=64, batch=5, plots=False)
         assert (len(learner.trainer.train_loader.dataset), learner.trainer.validator.seen) == (10, 3)
+
+    @pytest.mark.parametrize("classes", [None, [1, 2]])
+    def test_a_single_class_has_the_rows_of_every_class(self, tmp_path, classes):
+        description, learner = write_shapes(tmp_path / "data", "detect", 4, side=64), model("detect")
+        rows = [row for file in (tmp_path / "data/labels").rglob("*.txt") for row in file.read_text().splitlines()]
+        settings = {"single_cls": True, "classes": classes, "epochs": 1, "imgsz": 64, "plots": False}
+        learner.train(data=description, trainer=stoker.recipes.ultralytics_trainer(), project=tmp_path, **settings)
+        kept = sum(classes is None or int(row[0]) in classes for row in rows)
+        assert learner.trainer.validator.metrics.nt_per_class.tolist() == [kept]
+
+    def test_a_bad_row_is_reported_under_the_user_s_paths(self, tmp_path):
+        description = write_shapes(tmp_path / "data", "detect", 4, side=64)
+        (tmp_path / "data/labels/train/0002.txt").write_text("7 0.5 0.5 0.2 0.2\n")
+        settings = {"model": "yolo11n.yaml", "data": description, "project": tmp_path}
+        trainer = stoker.recipes.ultralytics_trainer()(overrides=settings)
+        trainer.stride = 32
+        with pytest.warns(stoker.errors.DataWarning, match="(?s)^[^:]*images/train: 1 problem.*0002.txt:1: the class"):
+            trainer.get_dataloader(trainer.data["train"], rank=-1)
+
+    @pytest.mark.parametrize(("task", "other"), [("segment", "detect"), ("detect", "pose")])
+    def test_the_trainer_of_another_task_is_refused(self, task, other):
+        with pytest.raises(stoker.errors.ArgumentError, match=f"the model's task is {task}, and this is .*{other}"):
+            model(task).train(data="data.yaml", trainer=stoker.recipes.ultralytics_trainer(other))

@@ -2,21 +2,25 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import cast
+from typing import ClassVar, cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from ultralytics.models import yolo
-from ultralytics.utils import LOGGER
+from ultralytics.utils import DEFAULT_CFG, LOGGER
 
-from stoker.errors import ArgumentError
+from stoker._support.problems import WHERE_LISTED, summarise, warn_of_data
+from stoker.errors import ArgumentError, DataWarning
 from stoker.recipes.yolo_hyperparameters import DEFAULTS, Hyperparameters
-from stoker.recipes.yolo_loader import YoloBatch, YoloLoader, open_for_task
+from stoker.recipes.yolo_loader import Task, YoloBatch, YoloLoader, open_for_task
 from stoker.sources import Annotations
+
+_PROBLEMS_SHOWN = 20
 
 
 class _DataSet:
@@ -112,6 +116,16 @@ def _without_invalid(batch: YoloBatch, loader: YoloLoader) -> YoloBatch:
 
 
 class _FromStoker(yolo.detect.DetectionTrainer):  # type: ignore[misc]
+    _TASK: ClassVar[Task]
+
+    def __init__(
+        self, cfg: object = DEFAULT_CFG, overrides: Mapping[str, object] | None = None, _callbacks: object = None
+    ) -> None:
+        # With another task's model, Ultralytics fails deep in its loss, or only after the first epoch.
+        if (task := (overrides or {}).get("task", self._TASK)) != self._TASK:
+            raise ArgumentError(f"the model's task is {task}, and this is ultralytics_trainer({self._TASK!r})")
+        super().__init__(cfg, overrides, _callbacks)
+
     def get_dataloader(
         self, dataset_path: str | list[str], batch_size: int = 16, rank: int = 0, mode: str = "train"
     ) -> _DataLoader:
@@ -156,27 +170,40 @@ class _FromStoker(yolo.detect.DetectionTrainer):  # type: ignore[misc]
 
     def _scan(self, dataset_path: str | list[str]) -> Annotations:
         """Ultralytics has its own rules for the paths in a `data.yaml`, so the scan gets them as it resolved them."""
-        description = {key: self.data[key] for key in ("names", "kpt_shape", "flip_idx") if self.data.get(key)}
-        description |= {"names": list(self.data["names"].values()), "train": dataset_path}
-        with tempfile.TemporaryDirectory(prefix="stoker-") as folder:
-            (path := Path(folder, "data.yaml")).write_text(json.dumps(description, ensure_ascii=False), "utf-8")
-            return open_for_task(path, self.args.task, "train", None)
+        description = {key: self.data[key] for key in ("kpt_shape", "flip_idx") if self.data.get(key)}
+        # For single_cls the trainer has replaced the names by one, though the rows still have all their classes.
+        names = {} if self.args.single_cls else {"names": list(self.data["names"].values())}
+        text = json.dumps(description | names | {"train": dataset_path}, ensure_ascii=False)
+        with (
+            tempfile.TemporaryDirectory(prefix="stoker-") as folder,
+            # The scan's own warning would name this file, which the user has never seen.
+            warnings.catch_warnings(action="ignore", category=DataWarning),
+        ):
+            (path := Path(folder, "data.yaml")).write_text(text, "utf-8")
+            annotations = open_for_task(path, self._TASK, "train", None)
+        if problems := annotations.problems:
+            summary = "\n".join(summarise(problems[:_PROBLEMS_SHOWN], len(problems)))
+            listed = summary.replace(WHERE_LISTED, ", which `stoker scan` lists too").replace(
+                str(path), str(self.args.data)
+            )
+            warn_of_data(f"{dataset_path}: {listed}")
+        return annotations
 
 
 class DetectionTrainer(_FromStoker):
-    pass
+    _TASK = "detect"
 
 
 class SegmentationTrainer(_FromStoker, yolo.segment.SegmentationTrainer):  # type: ignore[misc]
-    pass
+    _TASK = "segment"
 
 
 class PoseTrainer(_FromStoker, yolo.pose.PoseTrainer):  # type: ignore[misc]
-    pass
+    _TASK = "pose"
 
 
 class OBBTrainer(_FromStoker, yolo.obb.OBBTrainer):  # type: ignore[misc]
-    pass
+    _TASK = "obb"
 
 
 TRAINERS = {"detect": DetectionTrainer, "segment": SegmentationTrainer, "pose": PoseTrainer, "obb": OBBTrainer}
