@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_equal
+from PIL import Image
 
 import stoker
 from shapes import COLOURS, TASKS, write_shapes
@@ -252,3 +253,16 @@ def test_wrong_arguments_are_named(make, options, words):
 def test_a_scan_without_the_tasks_targets_is_refused(data):
     with pytest.raises(ArgumentError, match="scanned without masks"):
         stoker.recipes.yolo(stoker.scan(data["segment"], split="train"), task="segment")
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_preview_shows_the_first_samples_and_keeps_the_place(make, tmp_path, task):
+    loader = make(task, imgsz=126, degrees=30)
+    loader.preview(tmp_path / "grid.png", count=1)
+    assert loader.state_dict() == make(task, imgsz=126).state_dict()
+    batch, cell = next(iter(loader)), np.array(Image.open(tmp_path / "grid.png"))[4:-4, 4:-4]
+    is_drawn = (cell != batch["img"][0].transpose(1, 2, 0)).any(axis=2)
+    assert 0.01 < is_drawn.mean() < 0.6
+    if task == "detect":
+        x, y, width, _ = batch["bboxes"][0] * 126
+        assert is_drawn[int(y), int(x - width / 2) + 1]

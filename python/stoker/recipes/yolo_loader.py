@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import math
 import warnings
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native
-from stoker._support import memory
+from stoker._support import checks, memory
 from stoker._support.checks import StrPath, real_number, whole_number
 from stoker._support.extras import require
 from stoker.errors import ArgumentError, DataWarning
@@ -177,6 +178,21 @@ class YoloLoader(Loader[YoloBatch]):
     def close_mosaic(self) -> None:
         """From the next epoch on, each sample shows one image. YOLO trains its last ten epochs so."""
         self._keep(**dict.fromkeys(MIXES, 0.0))
+
+    def preview(self, path: StrPath, count: int = 16) -> None:
+        """Draws the first `count` samples of an epoch with their targets, as a PNG. The loader keeps its place."""
+        require("PIL", "preview")
+        from stoker._support import drawing
+        from stoker.recipes.yolo_drawing import drawn
+
+        drawing.check_name(path := checks.path(path, "path"))
+        shared = ("task", "mode", "imgsz", "rect", "stride", "classes", "single_cls", "fraction", "shuffle", "threads")
+        settings = {name: getattr(self, name) for name in (*shared, *DEFAULTS)}
+        settings |= {"batch_size": whole_number(count, "count", 1, 1024), "seed": self._given.seed or 0}
+        settings |= {"overlap_mask": False, "tensors": False, "prefetch": 1, "rank": 0, "world_size": 1}
+        batch = cast(dict[str, NDArray[np.float32]], next(iter(YoloLoader(self.annotations, **settings))))
+        cells = drawn(batch, ["item"] if self.single_cls else self.annotations.classes, settings["mask_ratio"])
+        drawing.save_grid(cells, math.ceil(math.sqrt(len(cells))), path)
 
     def _hyperparameters(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in DEFAULTS}
