@@ -109,6 +109,15 @@ def test_every_fit_has_the_cpus_bits(cupy, tmp_path, fit, dtype, channels_last):
             assert (batch[key].shape, batch[key].get().tobytes()) == (expected[key].shape, expected[key].tobytes())
 
 
+def test_rcnn_s_images_of_several_sizes_have_the_cpus_bits(fake_cupy, tmp_path):
+    pytest.importorskip("torch")
+    data = stoker.scan(small_voc(tmp_path, 10))
+    ours, plain = (stoker.recipes.rcnn(data, batch_size=10, seed=0, device=device) for device in ("cuda", None))
+    ((images, _),), ((expected, _),) = ours, plain
+    assert [image.tolist() for image in images] == [image.tolist() for image in expected]
+    assert sorted(buffer.size for buffer in shim.state.pinned) == sorted(image.numel() for image in images)
+
+
 def test_bytes_are_sent_and_pinned_memory_is_held_until_its_event(fake_cupy, tmp_path):
     loader = small_loader(stoker.detection.scan(small_voc(tmp_path, 30)), batch_size=2, device="cuda:1")
     for number, batch in enumerate(loader, 1):

@@ -148,6 +148,19 @@ def test_coco_s_ids_and_areas_are_kept_and_its_crowds_left_out(tmp_path):
     assert (target["labels"].tolist(), len(target["masks"]), target["masks"][1].sum()) == ([2, 1], 2, 90)
 
 
+def test_rcnn_refuses_an_id_that_is_its_background(tmp_path):
+    with pytest.raises(ArgumentError, match="has the id 0, which torchvision's detectors would learn as background"):
+        stoker.recipes.rcnn(shapes(tmp_path), batch_size=1, use_category_ids=True)
+
+
+@pytest.mark.parametrize("recipe", ["detr", "rcnn"])
+def test_what_the_model_reads_goes_where_the_images_are(tmp_path, monkeypatch, recipe):
+    monkeypatch.setattr(f"stoker.recipes.{recipe}_loader.tensor", lambda array: torch.from_numpy(array).to("meta"))
+    batch = next(iter(getattr(stoker.recipes, recipe)(shapes(tmp_path), batch_size=1)))
+    (labels,) = batch["labels"] if recipe == "detr" else batch.targets
+    assert {key for key, value in labels.items() if not value.is_meta} == {"image_id", "orig_size", "index", "valid"}
+
+
 def test_wrong_settings_are_refused(tmp_path):
     with pytest.raises(ArgumentError, match="mode must be"):
         stoker.recipes.detr(tmp_path, batch_size=1, mode="test")

@@ -152,6 +152,9 @@ class ImageLoader(Loader[Batch]):
         uploader, is_pinned = self._uploader, self._knows_size_ahead()
 
         def upload(batch: Columns) -> Columns:
+            if isinstance(batch["images"], list):
+                apart = cast(list[NDArray[np.uint8]], batch["images"])
+                return batch | {"images": [uploader.send(uploader.pinned_copy(one[None]))[0] for one in apart]}
             images, mask = cast(NDArray[np.uint8], batch["images"]), batch.get("pixel_mask")
             masks = {"pixel_mask": uploader.send_mask(mask)} if isinstance(mask, np.ndarray) else {}
             sent = uploader.send(images if is_pinned else uploader.pinned_copy(images), masks.get("pixel_mask"))

@@ -17,6 +17,7 @@ from stoker.sources import Annotations
 from stoker.sources.base import Target
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
 #: The recipe's lengths are those for this short side, and scale with it.
@@ -88,15 +89,16 @@ class DetrLoader(PerImageLoader):
 
     def _arrange(self, batch: Columns) -> DetrBatch:
         whole = self._completed(batch)
-        labels = [self._labels_of(whole, place) for place in range(len(whole["indices"]))]
-        return {"pixel_values": tensor(whole["images"]), "pixel_mask": tensor(whole["pixel_mask"]), "labels": labels}
+        images = tensor(whole["images"])
+        labels = [self._labels_of(whole, place, images.device) for place in range(len(images))]
+        return {"pixel_values": images, "pixel_mask": tensor(whole["pixel_mask"]), "labels": labels}
 
-    def _labels_of(self, batch: DetectionBatch, place: int) -> Labels:
+    def _labels_of(self, batch: DetectionBatch, place: int, where: "torch.device") -> Labels:
         columns, size = self._objects(batch, place, first_label=0), batch["fitted_sizes"][place]
         starts, ends = np.split(columns["boxes"] / np.tile(size[::-1], 2), 2, axis=1)
         columns["boxes"] = np.hstack([(starts + ends) / 2, ends - starts], dtype=np.float32)
         columns |= {"class_labels": columns.pop("labels"), "size": size}
-        return self._labels(batch, place, columns)
+        return self._labels(batch, place, columns, where)
 
     def _has_valid_sample(self, batch: object) -> bool:
         return any(labels["valid"] for labels in cast(DetrBatch, batch)["labels"])

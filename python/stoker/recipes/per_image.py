@@ -19,6 +19,7 @@ from stoker.sources import Annotations
 from stoker.sources.base import Target
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
 
 Mode = Literal["train", "val"]
@@ -102,9 +103,12 @@ class PerImageLoader(DetectionLoader):
             areas = np.fmin(areas, scanned.column("areas")[instances] * abs(a * e - b * d))
         return areas
 
-    def _labels(self, batch: DetectionBatch, place: int, columns: dict[str, NDArray[np.generic]]) -> Labels:
-        """`columns` as tensors, with what evaluation needs to know of the image."""
+    def _labels(
+        self, batch: DetectionBatch, place: int, columns: dict[str, NDArray[np.generic]], where: "torch.device"
+    ) -> Labels:
+        """`columns` as tensors where the model needs them, and on the host what evaluation needs of the image."""
         ids, one = batch["image_ids"], slice(place, place + 1)
         described = {"orig_size": batch["sizes"][place], "index": batch["indices"][one], "valid": batch["valid"][one]}
         image_id = ids[place] if ids.dtype == object else tensor(ids[one])
-        return {key: tensor(column) for key, column in (columns | described).items()} | {"image_id": image_id}
+        for_model = {key: tensor(column).to(where, non_blocking=True) for key, column in columns.items()}
+        return for_model | {key: tensor(column) for key, column in described.items()} | {"image_id": image_id}

@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, Unpack, cast
 
+import numpy as np
+
+from stoker import _cuda
 from stoker._support.checks import StrPath
 from stoker.errors import ArgumentError
 from stoker.loader.epoch import Columns
@@ -48,6 +51,7 @@ class RcnnLoader(PerImageLoader):
         targets: Iterable[Target] = (),
         use_category_ids: bool = False,
         augment: Lowerable | None = None,
+        device: _cuda.Device = None,
         **settings: Unpack[EngineSettings],
     ) -> None:
         names = target_names(targets)
@@ -55,8 +59,11 @@ class RcnnLoader(PerImageLoader):
             raise ArgumentError(
                 f"torchvision's detectors take masks and keypoints, and no {' or '.join(sorted(others))}"
             )
+        annotations = self._open(data, mode, names, use_category_ids, settings.get("threads"))
+        if use_category_ids:
+            _refuse_background(annotations)
         super().__init__(
-            self._open(data, mode, names, use_category_ids, settings.get("threads")),
+            annotations,
             batch_size=batch_size,
             train=mode == "train",
             fit=cast(Fit, "apart"),
@@ -64,6 +71,7 @@ class RcnnLoader(PerImageLoader):
             augment=in_turn("R-CNN's recipe", [augment, FLIP if mode == "train" else None]),
             mean=0,
             std=1,
+            device=device,
             **settings,
         )
 
@@ -72,12 +80,26 @@ class RcnnLoader(PerImageLoader):
         def __iter__(self) -> Iterator[RcnnBatch]: ...  # type: ignore[override]
 
     def _arrange(self, batch: Columns) -> RcnnBatch:
-        whole, places = self._completed(batch), range(len(batch["indices"]))
-        targets = [self._labels(whole, place, self._objects(whole, place, first_label=1)) for place in places]
-        return RcnnBatch(list(map(tensor, whole["images"])), targets)
+        whole = self._completed(batch)
+        images = list(map(tensor, whole["images"]))
+        targets = [
+            self._labels(whole, place, self._objects(whole, place, first_label=1), image.device)
+            for place, image in enumerate(images)
+        ]
+        return RcnnBatch(images, targets)
 
     def _has_valid_sample(self, batch: object) -> bool:
         return any(labels["valid"] for labels in cast(RcnnBatch, batch).targets)
 
 
 rcnn = RcnnLoader
+
+
+def _refuse_background(annotations: Annotations) -> None:
+    """A category that has no instances does no harm, and Roboflow's exports give one such the id 0."""
+    for label in np.flatnonzero(annotations.category_ids < 1):
+        if (annotations._scanned.column("labels") == label).any():
+            raise ArgumentError(
+                f"the class {annotations.classes[label]!r} has the id {annotations.category_ids[label]}, which "
+                "torchvision's detectors would learn as background; leave use_category_ids out"
+            )
