@@ -21,7 +21,7 @@ from offline_ultralytics import YOLO
 from shapes import write_shapes
 
 SIZE, SEEDS = 96, (0, 1, 2)
-#: Each layer is its input, its repeats, its kind and its arguments. It has 0.4 million weights.
+#: Each layer is its input, its repeats, its kind and its arguments. It has 0.2 million weights.
 MODEL = {
     "nc": 3,
     "backbone": [
