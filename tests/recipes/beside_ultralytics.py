@@ -164,10 +164,13 @@ class TestTrainer:
         learner.train(data=description, trainer=trainer, project=tmp_path, epochs=1, imgsz=64, batch=5, plots=False)
         assert (len(learner.trainer.train_loader.dataset), learner.trainer.validator.seen) == (10, 3)
 
+    @pytest.mark.filterwarnings("ignore::stoker.errors.DataWarning")
     @pytest.mark.parametrize("classes", [None, [1, 2]])
     def test_a_single_class_has_the_rows_of_every_class(self, tmp_path, classes):
         description, learner = write_shapes(tmp_path / "data", "detect", 4, side=64), model("detect")
         rows = [row for file in (tmp_path / "data/labels").rglob("*.txt") for row in file.read_text().splitlines()]
+        # The description's names go before those of a stale list.
+        (tmp_path / "data/labels/train/classes.txt").write_text("rectangle\n")
         settings = {"single_cls": True, "classes": classes, "epochs": 1, "imgsz": 64, "plots": False}
         learner.train(data=description, trainer=stoker.recipes.ultralytics_trainer(), project=tmp_path, **settings)
         kept = sum(classes is None or int(row[0]) in classes for row in rows)

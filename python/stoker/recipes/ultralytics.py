@@ -11,6 +11,7 @@ from typing import ClassVar, cast
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from ultralytics.data.utils import check_det_dataset
 from ultralytics.models import yolo
 from ultralytics.utils import DEFAULT_CFG, LOGGER
 
@@ -172,8 +173,8 @@ class _FromStoker(yolo.detect.DetectionTrainer):  # type: ignore[misc]
         """Ultralytics has its own rules for the paths in a `data.yaml`, so the scan gets them as it resolved them."""
         description = {key: self.data[key] for key in ("kpt_shape", "flip_idx") if self.data.get(key)}
         # For single_cls the trainer has replaced the names by one, though the rows still have all their classes.
-        names = {} if self.args.single_cls else {"names": list(self.data["names"].values())}
-        text = json.dumps(description | names | {"train": dataset_path}, ensure_ascii=False)
+        names = (check_det_dataset(self.args.data) if self.args.single_cls else self.data)["names"]
+        text = json.dumps(description | {"names": list(names.values()), "train": dataset_path}, ensure_ascii=False)
         with (
             tempfile.TemporaryDirectory(prefix="stoker-") as folder,
             # The scan's own warning would name this file, which the user has never seen.
