@@ -347,6 +347,22 @@ def test_labelme_points_go_to_their_group_or_their_box(dataset, assert_problems)
     assert_problems(annotations, [(6, "lies in 2 boxes"), (7, '"right_ear" already'), (8, "group has no box")])
 
 
+@pytest.mark.parametrize("where", [{"split": "val"}, {"path": "val"}])
+def test_a_split_that_lacks_a_named_point_keeps_its_place(dataset, where):
+    for split, names in (("train", ["left_eye", "nose", "right_eye"]), ("val", ["nose", "right_eye"])):
+        points = [(name, "point", [[len(name), 1]], 0) for name in names]
+        write_labelme(dataset, ("cat", "rectangle", [[0, 0], [9, 9]], 0), *points, name=f"{split}/a")
+    annotations = dataset.scan(targets=["keypoints"], **where)
+    assert (annotations.keypoint_names, annotations.flip_idx) == (["left_eye", "nose", "right_eye"], [2, 1, 0])
+    assert annotations[0]["gt_keypoints"].tolist() == [[[0, 0, 0], [4, 1, 2], [9, 1, 2]]]
+
+
+def test_a_point_in_two_spellings_is_warned_of(dataset, assert_problems):
+    for file, name in (("a", "Nose"), ("b", "nose")):
+        write_labelme(dataset, ("cat", "rectangle", [[0, 0], [9, 9]], 0), (name, "point", [[1, 1]], 0), name=file)
+    assert_problems(dataset.scan(targets=["keypoints"]), [(None, '"Nose" and "nose" look like one keypoint')])
+
+
 def test_named_points_keep_their_names_across_threads(dataset):
     for number in range(300):
         point = (f"p{(299 - number) // 25}", "point", [[number, 1]], 0)

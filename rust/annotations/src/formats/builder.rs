@@ -292,6 +292,11 @@ impl Builder {
         }
     }
 
+    /// Whether keypoints came with their names, shape by shape.
+    pub fn has_named_points(&self) -> bool {
+        !self.found_points.is_empty()
+    }
+
     /// Adds the names of keypoints that were found to those that were declared, sorted, and numbers as numbers.
     pub fn name_keypoints(&mut self) {
         let found = Vec::from_iter((0..self.found_points.len()).map(|number| self.found_points.text(number)));

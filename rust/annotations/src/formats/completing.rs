@@ -4,6 +4,7 @@ use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
 use stoker_runtime::{Error, Result};
 
 use crate::formats::builder::Builder;
+use crate::formats::lookalikes;
 use crate::scan::Scan;
 use crate::table::corners;
 use crate::table::keypoints::{MAX_KEYPOINTS, check_flip_idx};
@@ -13,6 +14,9 @@ use crate::{Problem, Severity, TargetSet};
 /// Refuses a data set that lacks a target altogether, and fills in what only some instances lack.
 pub fn complete_targets(scan: &Scan<'_>, format: &str, read: &mut Builder) -> Result<()> {
     read.name_keypoints();
+    if read.has_named_points() {
+        scan.report(lookalikes::among(&read.table.skeleton.names, "keypoint", &scan.path));
+    }
     let (wanted, table) = (scan.options.targets, &mut read.table);
     table.wanted = wanted;
     let (targets, instances) = (&mut table.targets, table.ends.last().map_or(0, |&end| end as usize));

@@ -11,24 +11,28 @@ use crate::problem::quoted;
 
 /// A warning for each class that was found and looks like an earlier one. They are not merged.
 pub fn among_classes(read: &Builder, path: &Path) -> Vec<Problem> {
+    let found = if read.naming == Naming::Found { &*read.table.classes } else { &[] };
+    let mut problems = among(found, "class", path);
+    problems.extend(numbers_out_of_order(read, path));
+    problems
+}
+
+/// A warning for each of `names` that looks like an earlier one. `noun` says what they name.
+pub fn among(names: &[String], noun: &str, path: &Path) -> Vec<Problem> {
     let mut first_spellings = HashMap::new();
     // Sets of letters and signs tell `a` from `A` on purpose.
-    let words =
-        read.table.classes.iter().filter(|name| read.naming == Naming::Found && name.chars().count() > 1);
+    let words = names.iter().filter(|name| name.chars().count() > 1);
     let warning = |name: &String| {
         let plain: String = name.nfkc().flat_map(char::to_lowercase).filter(|c| !c.is_control()).collect();
         let first: &String =
             first_spellings.entry(plain.trim_end_matches('.').to_owned()).or_insert_with(|| name.clone());
         (first != name).then(|| {
             let [first, name] = [first, name].map(quoted);
-            Problem::warning(
-                path,
-                None,
-                format!("{first} and {name} look like one class, but were kept as two"),
-            )
+            let message = format!("{first} and {name} look like one {noun}, but were kept as two");
+            Problem::warning(path, None, message)
         })
     };
-    words.filter_map(warning).chain(numbers_out_of_order(read, path)).collect()
+    words.filter_map(warning).collect()
 }
 
 /// Names that were found are sorted as text, which puts 10 before 2.

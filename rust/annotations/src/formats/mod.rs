@@ -125,6 +125,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
     };
     scan.refuse("kpt_shape", scan.options.kpt_shape.is_some() && format.name != "yolo", format.name)?;
     let mut read = (format.read)(scan)?;
+    numbering::agree_on_keypoints(scan, format.read, &mut read)?;
     completing::complete_targets(scan, format.name, &mut read)?;
     numbering::agree_with_other_splits(scan, format.classes, &mut read)?;
     if read.has_ignored_boxes() {

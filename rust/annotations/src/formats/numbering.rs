@@ -1,4 +1,5 @@
-//! Giving a class the same label in every split. The training split's numbering counts, since a model learns that.
+//! Giving a class the same label, and a keypoint the same place, in every split.
+//! The training split's numbering counts, since a model learns that.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -33,7 +34,7 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, read_classes: ReadClasses, read:
     if has_other_splits && read.naming == Naming::Found {
         // Every split then gets the names of all.
         read.add_classes(
-            classes_at(scan, read_classes, &scan.path, &with_split(splits::ALL))?.unwrap_or_default(),
+            names_at(scan, read_classes, &scan.path, &with_split(splits::ALL))?.unwrap_or_default(),
         );
         return Ok(());
     }
@@ -45,12 +46,11 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, read_classes: ReadClasses, read:
         let names = twins::training_names(given).take(1).chain(["train".to_owned(), "trainval".to_owned()]);
         candidates.extend(names.map(|name| (scan.path.clone(), with_split(&name), name)));
     } else if let Some(twin) = twins::training_twin(&scan.path).filter(|_| !has_other_splits) {
-        let root = scan.root.as_ref().map(|given| twins::training_twin(given).unwrap_or(given.clone()));
         let name = twin.display().to_string();
-        candidates.push((twin, Options { root, split: None, ..for_classes.clone() }, name));
+        candidates.push((twin, for_twin(scan, for_classes.clone()), name));
     }
     for (path, options, name) in candidates {
-        let Some(classes) = classes_at(scan, read_classes, &path, &options)? else { continue };
+        let Some(classes) = names_at(scan, read_classes, &path, &options)? else { continue };
         if classes != read.table.classes {
             read.settle_fingerprint();
         }
@@ -67,22 +67,53 @@ pub fn agree_with_other_splits(scan: &Scan<'_>, read_classes: ReadClasses, read:
     Ok(())
 }
 
-/// The classes of another split. Its faults are none of this one's, but a passing fault must not change the labels.
-fn classes_at(
+/// Where no file declares the keypoints, takes their names from the other splits too, since one may lack a point.
+pub fn agree_on_keypoints(
     scan: &Scan<'_>,
-    read_classes: ReadClasses,
+    read_split: fn(&Scan<'_>) -> Result<Builder>,
+    read: &mut Builder,
+) -> Result<()> {
+    if !read.has_named_points() || !read.table.skeleton.names.is_empty() {
+        return Ok(());
+    }
+    let (path, options) = if scan.left_out_splits.load(Ordering::Relaxed) {
+        (scan.path.clone(), Options { split: Some(splits::ALL.into()), ..scan.options.clone() })
+    } else if let Some(twin) = twins::training_twin(&scan.path) {
+        (twin, for_twin(scan, scan.options.clone()))
+    } else {
+        return Ok(());
+    };
+    let read_names = |scan: &Scan<'_>| {
+        let mut other = read_split(scan)?;
+        other.name_keypoints();
+        Ok(other.table.skeleton.names)
+    };
+    read.table.skeleton.names = names_at(scan, read_names, &path, &options)?.unwrap_or_default();
+    Ok(())
+}
+
+/// `options` for the training split that lies beside the scan's path.
+fn for_twin(scan: &Scan<'_>, options: Options) -> Options {
+    let root = scan.root.as_ref().map(|given| twins::training_twin(given).unwrap_or(given.clone()));
+    Options { root, split: None, ..options }
+}
+
+/// The names in another split. Its faults are none of this one's, but a passing fault must not change the numbers.
+fn names_at(
+    scan: &Scan<'_>,
+    read_names: impl Fn(&Scan<'_>) -> Result<Vec<String>>,
     path: &Path,
     options: &Options,
 ) -> Result<Option<Vec<String>>> {
     let read = |other: Scan<'_>| {
-        let classes = read_classes(&other);
-        other.listings.check().and(classes)
+        let names = read_names(&other);
+        other.listings.check().and(names)
     };
     match Scan::new(path, options, scan.kind, scan.cancel, scan.progress).and_then(read) {
         Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Memory | ErrorKind::Interrupted) => {
             Err(error)
         }
-        classes => Ok(classes.ok().filter(|classes| !classes.is_empty())),
+        names => Ok(names.ok().filter(|names| !names.is_empty())),
     }
 }
 
