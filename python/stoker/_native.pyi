@@ -9,7 +9,7 @@ from stoker.loader.classification import Softening, Views
 from stoker.loader.detection import Mixing
 from stoker.loader.engine import Loader
 from stoker.loader.epoch import Columns
-from stoker.loader.fitting import Layout
+from stoker.loader.fitting import Layout, Steps
 from stoker.loader.images import Allocate, OutputSpec
 from stoker.pack._shards import Shard
 from stoker.program import Host
@@ -59,6 +59,7 @@ class Program:
         arrays: Sequence[list[NDArray[np.generic]]],
         labels: Sequence[NDArray[np.float64] | None],
         is_planar: bool,
+        blank: float | None = None,
     ) -> tuple[list[list[NDArray[np.generic]]], list[NDArray[np.float64] | None]]: ...
     def run_with_host(self, keys: _Keys, host: Host[_Hosted], rows: _Hosted) -> _Hosted: ...
 
@@ -108,7 +109,7 @@ class DetectionTask:
         cls, table: DetectionTable, output: OutputSpec, layout: Layout, targets: list[str], mask_stride: int
     ) -> Self: ...
     def engine(self, options: Loader[object]) -> Engine: ...
-    def start(self, engine: Engine, program: Program | None, allocate: Allocate | None, mixing: Mixing) -> Epoch: ...
+    def start(self, engine: Engine, steps: Steps, allocate: Allocate | None, mixing: Mixing) -> Epoch: ...
 
 @final
 class ClassificationTask:
@@ -126,7 +127,7 @@ class SegmentationTask:
         cls, scanned: Scanned, output: OutputSpec, layout: Layout, ignore_index: int, relabel: dict[int, int]
     ) -> Self: ...
     def engine(self, options: Loader[object]) -> Engine: ...
-    def start(self, engine: Engine, program: Program | None, allocate: Allocate | None) -> Epoch: ...
+    def start(self, engine: Engine, steps: Steps, allocate: Allocate | None) -> Epoch: ...
 
 @final
 class YoloTask:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 import stoker
+import stoker.imgaug.augmenters as iaa
 from clips import babble, write_clips
 from outlined import write_pairs, write_yolo
 from stoker.cli.kinds.detection import standard_augmenter
@@ -42,6 +43,18 @@ def segmentation(data, **options):
 
 def classification(data, **options):
     return stoker.ClassificationLoader(data, size=16, **options)
+
+
+def turned(image, rng):
+    return image.resize((16, 16)).rotate(rng.uniform(0, 90), fillcolor=int(rng.integers(2**24)))
+
+
+def transformed(data, **options):
+    return stoker.ClassificationLoader(data, transform=turned, **options)
+
+
+def with_lambda(data, **options):
+    return detection(data, augment=iaa.Sequential([iaa.Fliplr(0.5), iaa.Lambda(), standard_augmenter()]), **options)
 
 
 def speech(data, **options):
@@ -111,6 +124,8 @@ CASES = {
     "segmentation from a pack": Case(packed(pairs), segmentation, "*.arrow"),
     "classification": Case(class_folders, classification, "*/*.jpg"),
     "classification from a pack": Case(packed(class_folders), classification, "*.arrow"),
+    "classification with a step in Python": Case(class_folders, transformed, "*/*.jpg"),
+    "detection with a step in Python": Case(voc, with_lambda, "JPEGImages/*"),
     "speech": Case(clips, speech, "*.wav"),
     "speech from a pack": Case(packed(clips), speech, "*.arrow"),
     "speech in buckets": Case(clips, buckets, "*.wav", is_bucketed=True),

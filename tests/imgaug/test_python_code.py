@@ -306,6 +306,9 @@ def test_lambda_moves_other_labels_through_its_keypoints():
 
 
 @pytest.mark.parametrize("augmenter", [Roll(), iaa.Add(Counting())])
-def test_the_loader_refuses_python_code(tmp_path, augmenter):
-    with pytest.raises(TypeError, match="threads run no Python"):
-        stoker.DetectionLoader(stoker.detection.scan(small_voc(tmp_path, 1)), batch_size=1, size=8, augment=augmenter)
+def test_the_loader_runs_python_code(tmp_path, augmenter):
+    options = {"batch_size": 4, "size": (16, 16), "dtype": "uint8", "seed": 1}
+    data = stoker.detection.scan(small_voc(tmp_path, 4))
+    (plain,), (changed,) = (stoker.DetectionLoader(data, augment=each, **options) for each in (None, augmenter))
+    assert not np.array_equal(changed["images"], plain["images"])
+    np.testing.assert_array_equal(changed["labels"], plain["labels"])

@@ -186,7 +186,7 @@ def test_the_stages_are_named(annotations):
         ({"mean": (123.7, 116.3, 103.5)}, "mean is on the scale of 0 to 1"),
         ({"std": 0}, "std must be above 0"),
         ({"fill": (1, 2)}, "one number or three"),
-        ({"augment": [iaa.Fliplr()]}, "augment must be an augmenter"),
+        ({"augment": [iaa.Fliplr()]}, "augment must be a transform or a function"),
     ],
 )
 def test_wrong_arguments_are_named(annotations, options, words):

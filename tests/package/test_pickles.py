@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import ImageOps
 
 import stoker
 import stoker.imgaug as ia
@@ -13,6 +14,7 @@ from clips import babble, write_clips
 from outlined import shapes, write_pairs
 from stoker._support.moved import MOVED
 from stoker.detection import DetSourceVOC, scan
+from stoker.program import Program, nodes
 from support import STORED, class_folders, noise, small_loader, small_voc
 
 #: Pickles hold absolute paths, and this one is the same wherever the test runs.
@@ -100,6 +102,21 @@ def loaders_with_fits():
 def test_stored_loaders_keep_their_fits_and_targets(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     loaders, stored = loaders_with_fits(), pickle.loads((STORED / "loaders-v4.pickle").read_bytes())
+    np.testing.assert_equal(list(map(list, stored)), list(map(list, loaders)))
+
+
+def loaders_with_transforms():
+    folder, shrink = class_folders(HERE / "classes", 8), Program("shrink", nodes.centre_crop(8, 1))
+    return [
+        stoker.ClassificationLoader(folder, batch_size=4, train=True, seed=1, transform=shrink, cutmix=1, repeats=2),
+        stoker.ClassificationLoader(folder, batch_size=4, size=8, interpolation="bicubic", label_smoothing=0.1),
+        stoker.DetectionLoader(small_voc(HERE / "voc", 4), batch_size=2, transform=ImageOps.invert),
+    ]
+
+
+def test_stored_loaders_keep_their_transforms_and_soft_labels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    loaders, stored = loaders_with_transforms(), pickle.loads((STORED / "loaders-v5.pickle").read_bytes())
     np.testing.assert_equal(list(map(list, stored)), list(map(list, loaders)))
 
 

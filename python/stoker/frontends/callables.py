@@ -1,16 +1,19 @@
 """Transforms whose steps are plain callables: torchvision's, timm's and users' functions, in any mix."""
 
+import copy
 import inspect
 import random
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
 
+from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.frontends import timm
-from stoker.frontends.library import Form, InPython, Key, Pixels, Taken
-from stoker.frontends.torchvision import conversions, samples
+from stoker.frontends.library import Form, InPython, Key, Kinds, Pixels, Taken, Targets, name_of
+from stoker.frontends.lowerings import need
+from stoker.frontends.torchvision import conversions, samples, targets
 from stoker.frontends.torchvision.arguments import TORCHVISION, is_v2
 from stoker.program import Program
 
@@ -30,9 +33,13 @@ class Callables:
         Form("pil", boxes="float", is_bare=False),
     )
 
-    def __init__(self, transform: object) -> None:
-        self.steps: Sequence[object] = list(_flattened(transform))
-        self._takes_generator = [_takes_generator(step) for step in self.steps]
+    def __init__(self, transform: object, kinds: Kinds) -> None:
+        self.steps: Sequence[object] = [_keeping_instances(step) if kinds else step for step in _flattened(transform)]
+        self._signatures, self._kinds = [_Signature.of(step) for step in self.steps], kinds
+        if kinds:
+            self.likely_forms = [
+                Form("pil", boxes="float" if "boxes" in kinds else "none", has_points="points" in kinds, is_bare=False)
+            ]
 
     def sample(self, arguments: tuple[object, ...], keywords: dict[str, object]) -> object:
         return arguments[0] if len(arguments) == 1 and not keywords else Call(arguments, keywords)
@@ -63,7 +70,10 @@ class Callables:
         if _has_hooks(step):
             raise InPython("it has a hook")
         if not form.is_bare and not is_v2(step):
-            raise InPython("it takes an image alone")
+            need(self._kinds, "it takes an image alone")
+            # In a loader, labels follow any step that is native.
+            program, after = lowerings.lower(step, form._replace(is_bare=True), self.lower)
+            return program, after._replace(is_bare=False)
         if form.kind == "array" and type(step).__name__ not in conversions.OF_ARRAYS:
             raise InPython("it takes no NumPy array")
         if conversions.PURE in form.pending and not form.is_bare:
@@ -72,18 +82,62 @@ class Callables:
 
     def call(self, place: int, sample: object, key: Key) -> object:
         step = cast(Callable[..., object], self.steps[place])
-        extra = {"rng": np.random.default_rng([*key, place])} if self._takes_generator[place] else {}
+        extra = {"rng": np.random.default_rng([*key, place])} if self._signatures[place].takes_generator else {}
+        if self._kinds:
+            return self._call_with_target(place, cast(Call, sample).arguments, extra)
         if not isinstance(sample, Call):
             return step(sample, **extra)
         result = step(*sample.arguments, **(extra | sample.keywords))
         is_passed_on = len(sample.arguments) > 1 and place + 1 < len(self.steps)
         return Call(tuple(cast(tuple[object, ...], result)), {}) if is_passed_on else result
 
-    def of_image(self, image: Pixels, form: Form) -> object:
-        return samples.in_form(np.ascontiguousarray(image.transpose(2, 0, 1)) if form.is_planar else image, form)
+    def _call_with_target(self, place: int, sample: tuple[object, ...], extra: Mapping[str, object]) -> Call:
+        step, (image, target) = cast(Callable[..., object], self.steps[place]), sample
+        if not self._signatures[place].takes_target:
+            result = step(image, **extra)
+            if _moves_pixels(step) or samples.size_of(result) != samples.size_of(image):
+                raise ArgumentError(
+                    f"{name_of(step)} runs in Python on the image alone, and its labels cannot follow; use a "
+                    "transform of torchvision's v2, or a function (image, target) -> (image, target)"
+                )
+            return Call((result, target), {})
+        before, result = copy.copy(target) if isinstance(target, dict) else None, step(image, target, **extra)
+        if not isinstance(result, tuple | list) or len(result) != 2:
+            raise ArgumentTypeError(
+                f"{name_of(step)} must give the image and the target, not a {type(result).__name__}"
+            )
+        is_instances = before is not None and isinstance(result[1], dict) and "boxes" in result[1]
+        return Call(
+            (result[0], targets.caught_up(cast(targets.Target, before), result[1]) if is_instances else result[1]), {}
+        )
+
+    def of_image(self, image: Pixels, form: Form, labels: Targets | None = None, /) -> object:
+        made = samples.in_form(np.ascontiguousarray(image.transpose(2, 0, 1)) if form.is_planar else image, form)
+        if labels is None:
+            return made
+        return Call((made, targets.as_target(labels, image.shape[:2], conversions.PURE in form.pending)), {})
 
     def image_of(self, sample: object) -> object:
-        return sample
+        return sample.arguments[0] if isinstance(sample, Call) else sample
+
+    def targets_of(self, sample: object) -> Targets:
+        return targets.of_target(cast(Call, sample).arguments[1])
+
+
+def _keeping_instances(step: object) -> object:
+    """A step that drops boxes has to drop all that a loader keeps beside them."""
+    if TORCHVISION.owns(step) and type(step).__name__ == "SanitizeBoundingBoxes":
+        vars(step := copy.copy(step))["_labels_getter"] = targets.per_instance
+    return step
+
+
+def _moves_pixels(step: object) -> bool:
+    """Whether a step of torchvision's or timm's, or one within it, is known to do so."""
+    names = [kind.__name__ for kind in type(step).__mro__ if kind.__module__.startswith(("torchvision.", "timm."))]
+    words = ("Flip", "Rotation", "Affine", "Perspective", "Elastic", "Crop", "Aug")
+    return any(word in name for name in names for word in words) or any(
+        map(_moves_pixels, getattr(step, "transforms", ()))
+    )
 
 
 def _has_hooks(step: object) -> bool:
@@ -106,10 +160,19 @@ def _flattened(transform: object) -> Iterator[object]:
         yield transform
 
 
-def _takes_generator(step: object) -> bool:
-    if TORCHVISION.owns(step):
-        return False
-    try:
-        return "rng" in inspect.signature(cast(Callable[..., object], getattr(step, "forward", step))).parameters
-    except (TypeError, ValueError):
-        return False
+class _Signature(NamedTuple):
+    takes_generator: bool = False
+    takes_target: bool = False
+
+    @classmethod
+    def of(cls, step: object) -> "_Signature":
+        if TORCHVISION.owns(step):
+            return cls(takes_target=is_v2(step))
+        try:
+            parameters = dict(inspect.signature(cast(Callable[..., object], getattr(step, "forward", step))).parameters)
+        except (TypeError, ValueError):
+            return cls()
+        takes_generator = parameters.pop("rng", None) is not None
+        named = [each for each in parameters.values() if each.kind < each.VAR_POSITIONAL and each.default is each.empty]
+        takes_any = any(each.kind == each.VAR_POSITIONAL for each in parameters.values())
+        return cls(takes_generator, takes_any or len(named) > 1 or "target" in parameters)

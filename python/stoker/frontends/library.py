@@ -49,6 +49,26 @@ class Arrays(NamedTuple):
     points: NDArray[np.float64] | None = None
 
 
+class Targets(NamedTuple):
+    """The labels of a loader's sample: n instances, or a class map."""
+
+    #: The place that each instance had before the steps, or -1 for one that a step has made.
+    rows: NDArray[np.int64] = np.zeros(0, np.int64)
+    labels: NDArray[np.int64] = np.zeros(0, np.int64)
+    #: n x 4, as x1, y1, x2 and y2 in pixels.
+    boxes: NDArray[np.float64] = np.zeros((0, 4))
+    #: n x k x 2. A point that a step has dropped is NaN.
+    points: Pixels | None = None
+    #: n x height x width, of 0 and 1.
+    masks: Pixels | None = None
+    #: Height x width, as uint8 or int32.
+    class_map: Pixels | None = None
+
+
+#: Which of `Targets` the samples of a loader have, if any: "boxes", "points", "masks" or "class_map".
+Kinds = frozenset[str]
+
+
 class Taken(NamedTuple):
     """A sample that has been looked at, but not yet converted."""
 
@@ -58,22 +78,16 @@ class Taken(NamedTuple):
     rebuilt: Callable[[Arrays, Form], object]
 
 
-class Library(Protocol):
-    """One transform of a library. A sample is whatever its steps hand to each other."""
+class Steps(Protocol):
+    """One transform of a library, as a loader runs it. A sample is whatever its steps hand to each other.
+
+    One that is made for some `Kinds` starts from a form that has them, and moves them in each step that it calls.
+    """
 
     #: They run in turn.
     steps: Sequence[object]
     #: What users are likely to call the transform with. The first is what a loader starts from.
     likely_forms: Sequence[Form]
-
-    def sample(self, arguments: tuple[object, ...], keywords: dict[str, object]) -> object:
-        """The sample of a call."""
-
-    def result(self, sample: object) -> object:
-        """What the call returns."""
-
-    def next_seed(self) -> int:
-        """A draw from the generator that the original would use, so that seeding that one seeds the native steps."""
 
     def take(self, sample: object) -> Taken:
         """Raises `InPython` if the program cannot take it."""
@@ -84,11 +98,27 @@ class Library(Protocol):
     def call(self, place: int, sample: object, key: Key) -> object:
         """Runs the step at that place as it is. A loader calls this from several threads at once."""
 
-    def of_image(self, image: Pixels, form: Form) -> object:
-        """The sample that holds only `image`, which has its channels last."""
+    def of_image(self, image: Pixels, form: Form, targets: Targets | None = None, /) -> object:
+        """The sample of a loader. `image` has its channels last, and there are `targets` if there are kinds."""
 
     def image_of(self, sample: object) -> object:
-        """What such a sample has become."""
+        """What the image of such a sample has become."""
+
+    def targets_of(self, sample: object) -> Targets:
+        """What its targets have become."""
+
+
+class Library(Steps, Protocol):
+    """Such a transform, as a user calls it."""
+
+    def sample(self, arguments: tuple[object, ...], keywords: dict[str, object]) -> object:
+        """The sample of a call."""
+
+    def result(self, sample: object) -> object:
+        """What the call returns."""
+
+    def next_seed(self) -> int:
+        """A draw from the generator that the original would use, so that seeding that one seeds the native steps."""
 
 
 def name_of(step: object) -> str:

@@ -101,8 +101,8 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
     mixup: float | None = None
     cutmix: float | None = None
     label_smoothing: float | None = None
-    #: The default is that of a loader that was pickled before there were these settings.
-    _sampling = Sampling()
+    #: Plain values, for pickles. One of version 4 has none, and so the defaults.
+    _sampling_fields: tuple[()] | tuple[int, Interpolation | None] = ()
 
     def __init__(
         self,
@@ -175,7 +175,7 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
             self._softening()
         if interpolation not in (None, *get_args(Interpolation)):
             raise ArgumentError(f"interpolation must be area, bilinear or bicubic, not {interpolation!r}")
-        self._sampling = Sampling(checks.whole_number(repeats, "repeats", 1, self.batch_size), interpolation)
+        self._sampling_fields = checks.whole_number(repeats, "repeats", 1, self.batch_size), interpolation
         if repeats > 1 and not self.shuffle:
             raise ArgumentError(
                 "with repeats an epoch takes only some of the images, so pass train=True or shuffle=True"
@@ -205,6 +205,10 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
     @property
     def files(self) -> list[str]:
         return self.classified_images.files
+
+    @property
+    def _sampling(self) -> Sampling:
+        return Sampling(*self._sampling_fields)
 
     @cached_property
     def repeats(self) -> int:

@@ -14,10 +14,9 @@ from stoker._support.checks import StrPath, real_number, whole_number
 from stoker.errors import ArgumentError, DataWarning
 from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 from stoker.loader.epoch import Columns
-from stoker.loader.fitting import Fit, FittedLoader, Size
+from stoker.loader.fitting import Fit, FittedLoader, Size, Steps
 from stoker.loader.images import Allocate, Images, OutputSpec
-from stoker.program import Lowerable
-from stoker.program.lowering import lowered
+from stoker.loader.pipelines import Labelling, Transform
 from stoker.sources import Annotations
 from stoker.sources.base import Target, target_names
 from stoker.sources.scanning import given_once, open_source
@@ -93,7 +92,10 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
             largest, rounded up to `size_multiple`. "top-left" and "pad" pad with 0, and add `pixel_mask`.
         targets: What the batches hold besides boxes: any of "polygons", "masks", "keypoints" and "corners".
         mask_stride: A mask has one pixel for so many of the image's, on each axis.
-        augment: An augmenter of `stoker.imgaug`, or any `Lowerable`. It draws from the loader's seed, not from its own.
+        augment: An augmenter, a transform of torchvision or Albumentations, or a function. It acts before the fit, and
+            draws from the loader's seed, not from its own.
+        transform: Such an object as the whole pipeline, in place of `size`, `fit`, `augment`, `mean` and `std`. Results
+            of several sizes are padded, as by the fit "pad".
         mean, std: For each channel, on the 0 to 1 scale.
         train: A preset for training, which shuffles.
         shuffle: Whether each epoch has a new order. By default as `train`.
@@ -135,7 +137,8 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
         size_multiple: int = 1,
         targets: Iterable[Target] | None = None,
         mask_stride: int = 1,
-        augment: Lowerable | None = None,
+        augment: Transform | None = None,
+        transform: Transform | None = None,
         mean: Sequence[float] | float = IMAGENET_MEAN,
         std: Sequence[float] | float = IMAGENET_STD,
         train: bool = False,
@@ -177,7 +180,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
             device=device,
             augment=augment,
         )
-        self._keep_fit(fit, size, size_multiple)
+        self._keep_fit(fit, size, size_multiple, transform)
         self._keep(mosaic=mosaic, mixup=mixup, min_visibility=min_visibility)
         self._mixing()
         names = target_names(targets)
@@ -186,7 +189,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
         self._target_fields = TargetSettings(None if targets is None else names, int(mask_stride))._asdict()
         given = given_once(data, annotations, "annotations")
         self._keep(annotations=open_source(given, Annotations, targets=names, threads=self.threads))
-        self._warn_of_unknown_sides()
+        self._checked_steps()
         self._set_up()
 
     @cached_property
@@ -206,15 +209,18 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
     def mask_stride(self) -> int:
         return self._target_settings.mask_stride
 
-    def _warn_of_unknown_sides(self) -> None:
-        """It warns once, since `augment` may gain its flip in any epoch."""
-        is_pose = "keypoints" in (self._target_settings.targets or ())
-        if not is_pose or self.augment is None or self.annotations.flip_idx is not None or self._has_warned_of_sides:
-            return
-        if self.annotations.keypoint_names and lowered(self.augment, "augment").may_flip:
+    def _checked_steps(self) -> Steps:
+        """It warns of unknown sides once, since the steps may gain their flip in any epoch."""
+        targets = set(self._target_settings.targets or ())
+        kinds = {"boxes": True, "points": targets & {"keypoints", "corners"}, "masks": targets & {"polygons", "masks"}}
+        flip_idx = self.annotations.flip_idx if "keypoints" in targets else None
+        steps = self._steps(Labelling(frozenset(kind for kind in kinds if kinds[kind]), flip_idx))
+        has_no_sides = "keypoints" in targets and flip_idx is None and self.annotations.keypoint_names
+        if has_no_sides and steps.pipeline and steps.pipeline.may_flip and not self._has_warned_of_sides:
             self._has_warned_of_sides = True
             message = "the keypoints' sides cannot be told, so no image is mirrored; pass flip_idx= to stoker.scan"
             warnings.warn(message, DataWarning, stacklevel=3)
+        return steps
 
     def _mixing(self) -> Mixing:
         # True and False are taken for probabilities here, as switches.
@@ -226,7 +232,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
             )
         )
         if self.size is None and (mixing.mosaic or mixing.mixup):
-            raise ArgumentError("mosaic and mixup need a size to fill, which fit='pad' does not have")
+            raise ArgumentError("mosaic and mixup need a size to fill, which fit='pad' and transform= do not have")
         return mixing
 
     def _build_task(self, output: OutputSpec) -> _native.Engine:
@@ -237,8 +243,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
         return self._task.engine(self)
 
     def _start_task(self, allocate: Allocate | None) -> _native.Epoch:
-        self._warn_of_unknown_sides()
-        return self._task.start(self._engine, self._program(), allocate, self._mixing())
+        return self._task.start(self._engine, self._checked_steps(), allocate, self._mixing())
 
     def _arrange(self, batch: Columns) -> object:
         return self._completed(batch)
@@ -257,7 +262,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
         from stoker._support import drawing
 
         whole = self._completed(batch)
-        for place, pixels in enumerate(whole["images"]):
+        for place, pixels in enumerate(map(drawing.as_levels, whole["images"])):
             if "masks" in whole:
                 pixels = drawing.tinted_by_masks(pixels, whole["masks"][place], self._target_settings.mask_stride)
             image = drawing.with_boxes(pixels, whole["boxes"][place], whole["labels"][place], self.annotations.classes)

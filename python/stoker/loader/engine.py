@@ -18,8 +18,8 @@ else:
 
 #: The attributes that a pickle leaves out, or holds in another form.
 _NOT_PICKLED = ("_engine", "_task", "_uploader", "_given", "_epochs", "_seeding")
-#: Version 4 adds the fits and the targets, which an earlier release would pass over in silence.
-_PICKLE_VERSION = 4
+#: Version 5 adds transforms, soft labels and repeats, which an earlier release would pass over in silence.
+_PICKLE_VERSION = 5
 
 
 class _Progress(TypedDict):

@@ -8,6 +8,7 @@ from stoker._support import checks
 from stoker.errors import ArgumentError
 from stoker.loader.epoch import Batch
 from stoker.loader.images import ImageLoader
+from stoker.loader.pipelines import Labelling, Pipeline, Transform
 
 Fit = Literal["letterbox", "top-left", "stretch", "pad"]
 #: (height, width), or one number for both.
@@ -28,6 +29,14 @@ class Layout(NamedTuple):
     sizes: list[tuple[int, int]]
 
 
+class Steps(NamedTuple):
+    """What the user has given, as the native task takes it."""
+
+    pipeline: Pipeline | None
+    #: Whether it is a `transform`, which no fit and no normalisation follow.
+    is_whole: bool
+
+
 class FittedLoader(ImageLoader[Batch]):
     """A loader of whole images."""
 
@@ -43,7 +52,15 @@ class FittedLoader(ImageLoader[Batch]):
     def _fit_settings(self) -> FitSettings:
         return FitSettings(**self._fit_fields)
 
-    def _keep_fit(self, fit: str, size: Size | Sequence[Size] | None, size_multiple: int) -> None:
+    def _keep_fit(
+        self, fit: str, size: Size | Sequence[Size] | None, size_multiple: int, transform: Transform | None
+    ) -> None:
+        if type(transform) in (list, tuple):
+            raise ArgumentError(
+                "a list of views is for ClassificationLoader; put the steps of one transform in a Compose"
+            )
+        self._keep_transform(transform, size=size is not None, fit=fit not in ("letterbox", "pad"), fill=any(self.fill))
+        fit = fit if transform is None else "pad"
         if fit not in self._FITS:
             raise ArgumentError(f"fit must be one of {', '.join(self._FITS)}, not {fit!r}")
         keeps_size = fit in ("pad", "apart")
@@ -68,6 +85,10 @@ class FittedLoader(ImageLoader[Batch]):
 
     def _layout(self) -> Layout:
         return Layout(*self._fit_settings, [self.size] if isinstance(self.size, tuple) else self.size or [])
+
+    def _steps(self, labelling: Labelling) -> Steps:
+        transforms = self._transforms(labelling)
+        return Steps(transforms[0] if transforms else self._augmentation(labelling), bool(transforms))
 
     def _knows_size_ahead(self) -> bool:
         return self.size is not None

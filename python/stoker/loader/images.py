@@ -16,8 +16,7 @@ from stoker.errors import ArgumentError
 from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 from stoker.loader.engine import Loader
 from stoker.loader.epoch import Batch, Columns, Epoch, LastStage, StartedEpoch
-from stoker.loader.pipelines import Pipeline, Transform, pipeline
-from stoker.program import native_program
+from stoker.loader.pipelines import UNLABELLED, Labelling, Pipeline, Transform, pipeline
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -75,7 +74,7 @@ class ImageLoader(Loader[Batch]):
         self._keep_options(transform=transform)
         self._transforms()
 
-    def _transforms(self) -> list[Pipeline]:
+    def _transforms(self, labelling: Labelling = UNLABELLED) -> list[Pipeline]:
         """One for each view, or none if the loader frames its images itself."""
         if "transform" not in self._options:
             return []
@@ -83,9 +82,9 @@ class ImageLoader(Loader[Batch]):
             raise ArgumentError("transform is the whole pipeline, so augment would do nothing; make it a step of that")
         # An augmenter may be a list too.
         if type(self.transform) not in (list, tuple) or not self.transform:
-            return [pipeline(self.transform, "transform")]
+            return [pipeline(self.transform, "transform", labelling)]
         views = cast(Sequence[Transform], self.transform)
-        return [pipeline(view, f"view {number} of transform") for number, view in enumerate(views, 1)]
+        return [pipeline(view, f"view {number} of transform", labelling) for number, view in enumerate(views, 1)]
 
     def _keep_image_settings(
         self,
@@ -127,11 +126,8 @@ class ImageLoader(Loader[Batch]):
         is_raw = self.device is not None and "transform" not in self._options
         return self._build_task(output._replace(dtype="uint8", channels_last=True) if is_raw else output)
 
-    def _augmentation(self) -> Pipeline | None:
-        return None if self.augment is None else pipeline(self.augment, "augment")
-
-    def _program(self) -> _native.Program | None:
-        return None if self.augment is None else native_program(self.augment, "augment")
+    def _augmentation(self, labelling: Labelling = UNLABELLED) -> Pipeline | None:
+        return None if self.augment is None else pipeline(self.augment, "augment", labelling)
 
     def _arrange(self, batch: Columns) -> object:
         return batch

@@ -4,7 +4,7 @@ import atexit
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
@@ -13,22 +13,47 @@ from stoker import _native
 from stoker._terminal import plain
 from stoker.errors import ArgumentTypeError
 from stoker.frontends import Compiled
-from stoker.frontends.compiled import Segment, check_callable
-from stoker.frontends.library import Key, Pixels, name_of
-from stoker.program import Lowerable, native_program
+from stoker.frontends.compiled import check_callable, library_of
+from stoker.frontends.library import Key, Kinds, Pixels, Steps, name_of
+from stoker.frontends.programs import Programs
+from stoker.frontends.segments import SKIPPED, Segment, Segments
+from stoker.loader.labels import Handed, as_targets, handed_back
+from stoker.program import Lowerable, Program
+from stoker.program.actions import in_turn
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+
+class Followed(NamedTuple):
+    """A user's transform, with a recipe's own steps after it."""
+
+    transform: object
+    then: Program
+
+
 #: A transform of torchvision, timm or Albumentations, a function, or an augmenter.
-Transform = Callable[..., object] | Lowerable
+Transform = Callable[..., object] | Lowerable | Followed
 #: At exit, steps that are under way get so many seconds to end.
 _PATIENCE = 5.0
+
+
+class Labelling(NamedTuple):
+    """What a transform has to know of a loader's labels."""
+
+    kinds: Kinds = frozenset()
+    flip_idx: Sequence[int] | None = None
+    #: What a class map gets wherever the image is not.
+    ignore_index: int | None = None
+
+
+UNLABELLED = Labelling()
 
 
 class Pipeline(NamedTuple):
     #: The steps before the first that is in Python.
     head: _native.Program
+    may_flip: bool
     #: Whether their result has its channels first.
     is_planar: bool = False
     python: "PythonSteps | None" = None
@@ -46,17 +71,28 @@ class View(NamedTuple):
     shape: tuple[int, ...] | None
     #: The last step in Python that changed the size.
     sized_by: str | None
+    labels: Handed
 
 
-def pipeline(transform: object, argument: str) -> Pipeline:
+def pipeline(transform: object, argument: str, labelling: Labelling = UNLABELLED) -> Pipeline:
     """It is compiled anew each time, so that an edit takes effect with the next epoch."""
+    transform, then = (transform.transform, [transform.then]) if isinstance(transform, Followed) else (transform, [])
+    transform = transform.transform if isinstance(transform, Compiled) else transform
+    library: Steps
     if isinstance(transform, Lowerable) and not isinstance(transform, type):
-        return Pipeline(native_program(transform, argument))
-    check_callable(transform, argument)
-    compiled = Compiled(transform)
-    head = compiled.segment(0, compiled.library.likely_forms[0])
-    is_whole = head.end == len(compiled.library.steps)
-    return Pipeline(head.program.native, head.form.is_planar, None if is_whole else PythonSteps(compiled, head))
+        if not (program := transform.to_program()).needs_python:
+            program = in_turn(argument, [program, *then]) if then else program
+            return Pipeline(program.native, program.may_flip)
+        library = Programs(transform, labelling.ignore_index)
+    else:
+        check_callable(transform, argument)
+        library = library_of(transform, labelling.kinds)
+    segments = Segments(library, labelling.ignore_index)
+    head = segments.segment(0, library.likely_forms[0])
+    if head.end < len(library.steps):
+        return Pipeline(head.program.native, True, python=PythonSteps(segments, head, labelling, then))
+    program = in_turn(argument, [*head.steps, *then]) if then else head.program
+    return Pipeline(program.native, program.may_flip, head.form.is_planar)
 
 
 class _Gate:
@@ -93,14 +129,15 @@ _GATE = _Gate()
 class PythonSteps:
     """The native task calls these methods."""
 
-    def __init__(self, compiled: Compiled, head: Segment) -> None:
-        self._compiled, self._head = compiled, head
+    def __init__(self, segments: Segments, head: Segment, labelling: Labelling, then: list[Program]) -> None:
+        self._segments, self._head, self._labelling, self._then = segments, head, labelling, then
+        self._tails: dict[Program | None, _native.Program] = {}
 
     def start_thread(self, body: Callable[[], None]) -> None:
         threading.Thread(target=body, name="stoker-python", daemon=True).start()
 
-    def run(self, seed: int, position: int, file: str, image: Pixels) -> list[View]:
-        library, sized_by = self._compiled.library, None
+    def run(self, key: Key, file: str, image: Pixels, labels: Handed) -> list[View]:
+        library, sized_by = self._segments.library, None
 
         def call(place: int, sample: object, key: Key) -> object:
             nonlocal sized_by
@@ -118,17 +155,32 @@ class PythonSteps:
 
         with _GATE:
             try:
-                sample = library.of_image(image, self._head.form)
-                sample, left = self._compiled.run(sample, (seed, position), self._head.end, call)
-                if left is not None:
-                    taken, tail = left
-                    if len(images := taken.arrays().images) == 1:
-                        return [View(images[0], tail.program.native, tail.form.is_planar, None, sized_by)]
-                    sample = taken.rebuilt(tail.run(taken.arrays(), (seed, position)), tail.form)
-                return _views(library.image_of(sample), name_of(library.steps[-1]), sized_by)
+                sample = library.of_image(
+                    image, self._head.form, as_targets(labels, self._labelling.ignore_index) if labels else None
+                )
+                sample, left = self._segments.run(sample, key, self._head.end, call)
+                if left is not None and len(images := (taken := left[0]).arrays().images) == 1:
+                    views = [View(images[0], self._tail(left[1].program), left[1].form.is_planar, None, sized_by, {})]
+                else:
+                    if left is not None:
+                        sample = taken.rebuilt(left[1].run(taken.arrays(), key, self._segments.blank), left[1].form)
+                    views = _views(library.image_of(sample), name_of(library.steps[-1]), sized_by)
+                    views = [view._replace(tail=self._tail(None)) for view in views] if self._then else views
+                if labels and len(views) == 1:
+                    image, labels = handed_back(
+                        library.targets_of(sample), labels, views[0].image, self._labelling.flip_idx
+                    )
+                    return [views[0]._replace(image=image, labels=labels)]
+                return views
             except BaseException as error:
                 error.add_note(plain(f"while transforming {file}", keep=""))
                 raise
+
+    def _tail(self, program: Program | None) -> _native.Program:
+        if program not in self._tails:
+            steps = [SKIPPED] * len(self._segments.library.steps) if program is None else program.children
+            self._tails[program] = in_turn("the transform", [*steps, *self._then]).native
+        return self._tails[program]
 
 
 def _sides(image: object) -> list[int]:
@@ -148,5 +200,5 @@ def _views(result: object, last_step: str, sized_by: str | None) -> list[View]:
         )
     array = cast("Tensor", result).numpy(force=True) if is_tensor else np.asarray(result)
     if array.ndim == 3:
-        return [View(array.transpose(1, 2, 0) if is_tensor else array, None, is_tensor, None, sized_by)]
-    return [View(array if array.ndim == 2 else array.reshape(1, -1), None, False, array.shape, sized_by)]
+        return [View(array.transpose(1, 2, 0) if is_tensor else array, None, is_tensor, None, sized_by, {})]
+    return [View(array if array.ndim == 2 else array.reshape(1, -1), None, False, array.shape, sized_by, {})]

@@ -14,7 +14,7 @@ from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 from stoker.loader.epoch import Columns
 from stoker.loader.fitting import Fit, FittedLoader, Size
 from stoker.loader.images import Allocate, Images, OutputSpec
-from stoker.program import Lowerable
+from stoker.loader.pipelines import Labelling, Transform
 from stoker.sources import SegmentedImages
 from stoker.sources.scanning import open_source
 
@@ -68,7 +68,8 @@ class SegmentationLoader(FittedLoader[SegmentationBatch]):
         ignore_index: int = _VOID,
         relabel: Mapping[int, int] | None = None,
         classes: Iterable[str] | None = None,
-        augment: Lowerable | None = None,
+        augment: Transform | None = None,
+        transform: Transform | None = None,
         mean: Sequence[float] | float = IMAGENET_MEAN,
         std: Sequence[float] | float = IMAGENET_STD,
         train: bool = False,
@@ -100,7 +101,7 @@ class SegmentationLoader(FittedLoader[SegmentationBatch]):
         self._keep_image_settings(
             fill=fill, mean=mean, std=std, dtype=dtype, channels_last=channels_last, device=device, augment=augment
         )
-        self._keep_fit(fit, size, size_multiple)
+        self._keep_fit(fit, size, size_multiple, transform)
         self._keep(ignore_index=whole_number(ignore_index, "ignore_index", *_LABELS), relabel=_checked(relabel))
         self._keep(segmented_images=open_source(data, SegmentedImages, classes=classes, threads=self.threads))
         if self.ignore_index == _VOID < len(self.classes) and _VOID not in self.relabel:
@@ -125,13 +126,17 @@ class SegmentationLoader(FittedLoader[SegmentationBatch]):
         return self._task.engine(self)
 
     def _start_task(self, allocate: Allocate | None) -> _native.Epoch:
-        return self._task.start(self._engine, self._program(), allocate)
+        return self._task.start(
+            self._engine, self._steps(Labelling(frozenset(["class_map"]), ignore_index=self.ignore_index)), allocate
+        )
 
     def _draw(self, batch: Columns) -> Iterator["Image"]:
         from stoker._support import drawing
 
         for pixels, mask in zip(batch["images"], batch["masks"], strict=True):
-            yield drawing.with_classes(np.asarray(pixels, np.uint8), np.asarray(mask, np.int64), self.ignore_index)
+            yield drawing.with_classes(
+                drawing.as_levels(np.asarray(pixels)), np.asarray(mask, np.int64), self.ignore_index
+            )
 
 
 def _checked(relabel: Mapping[int, int] | None) -> dict[int, int]:

@@ -1,7 +1,7 @@
 """The program: a tree of operations that belongs to no library. Transforms lower to it, and loaders run it."""
 
 from stoker.program.arrays import Sample, run
-from stoker.program.lowering import Lowerable, native_program
+from stoker.program.lowering import Lowerable
 from stoker.program.nodes import Description, around, operation, some_of
 from stoker.program.tree import Host, Program
 
@@ -12,7 +12,6 @@ __all__ = [
     "Program",
     "Sample",
     "around",
-    "native_program",
     "operation",
     "run",
     "some_of",

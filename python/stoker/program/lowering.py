@@ -2,7 +2,6 @@
 
 from typing import Any, Protocol, runtime_checkable
 
-from stoker import _native
 from stoker.errors import ArgumentTypeError
 from stoker.program.tree import Program
 
@@ -32,13 +31,3 @@ def lowered(transform: object, argument: str) -> Program:
             f"to_program(); not {type(transform).__module__}.{type(transform).__name__}"
         )
     return transform.to_program()
-
-
-def native_program(transform: object, argument: str) -> _native.Program:
-    """The program of a loader's `argument`, for threads that run no Python."""
-    if (program := lowered(transform, argument)).needs_python:
-        raise ArgumentTypeError(
-            f"the loader's threads run no Python, so {argument} cannot hold a Lambda, nor an augmenter or a parameter "
-            "written in Python; to use those, call the augmenter in a torch DataLoader or an imgaug Pool"
-        )
-    return program.native

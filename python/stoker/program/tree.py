@@ -85,6 +85,7 @@ class Program:
         operations = self.description["node"].get("operation", {})
         flips_crop = operations.get("resized_crop", {}).get("region", {}).get("random", {}).get("flip")
         flips = bool(flips_crop) or any(name.startswith("flip_") for name in operations)
+        flips |= "flip_" in str(operations.get("computed", {}).get("actions"))
         return bool(self.description["activated"]) and (flips or any(child.may_flip for child in self.children))
 
     def to_program(self) -> "Program":

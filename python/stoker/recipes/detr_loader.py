@@ -11,7 +11,8 @@ from stoker._support.checks import StrPath, whole_number
 from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 from stoker.loader.detection import DetectionBatch
 from stoker.loader.epoch import Columns
-from stoker.program import Lowerable, Program, nodes
+from stoker.loader.pipelines import Transform
+from stoker.program import Program, nodes
 from stoker.recipes.per_image import FLIP, HALF_THE_TIME, EngineSettings, Labels, Mode, PerImageLoader, in_turn, tensor
 from stoker.sources import Annotations
 from stoker.sources.base import Target
@@ -58,7 +59,7 @@ class DetrLoader(PerImageLoader):
         longest_side: int | None = None,
         masks: bool = False,
         use_category_ids: bool = False,
-        augment: Lowerable | None = None,
+        augment: Transform | None = None,
         mean: Sequence[float] | float = IMAGENET_MEAN,
         std: Sequence[float] | float = IMAGENET_STD,
         size_multiple: int = 1,
@@ -75,7 +76,7 @@ class DetrLoader(PerImageLoader):
             fit="pad",
             size_multiple=size_multiple,
             targets=targets,
-            augment=in_turn("DETR's recipe", [augment, *steps]),
+            augment=in_turn("DETR's recipe", augment, steps),
             mean=mean,
             std=std,
             dtype=dtype,
@@ -120,6 +121,6 @@ def _steps(mode: Mode, short_side: int, longest_side: int | None) -> list[Progra
     ]
     return [
         FLIP,
-        Program("the zoom", {"sometimes": {"p": HALF_THE_TIME}}, [in_turn("the zoom", zoom)]),
+        Program("the zoom", {"sometimes": {"p": HALF_THE_TIME}}, [Program("the zoom", nodes.some_of(), zoom)]),
         Program("the resize", nodes.resize_short_side(scaled(*range(480, 801, 32)), longest)),
     ]

@@ -12,6 +12,7 @@ from stoker._support.checks import StrPath
 from stoker._support.extras import require
 from stoker.errors import ArgumentError
 from stoker.loader.detection import DetectionBatch, DetectionLoader
+from stoker.loader.pipelines import Followed, Transform
 from stoker.program import Lowerable, Program, operation, some_of
 from stoker.program.lowering import lowered
 from stoker.recipes.splits import open_split
@@ -43,8 +44,11 @@ class EngineSettings(TypedDict, total=False):
     max_bad_samples: int | None
 
 
-def in_turn(name: str, steps: Sequence[Lowerable | None]) -> Program:
-    return Program(name, some_of(), [lowered(step, "augment") for step in steps if step is not None])
+def in_turn(name: str, augment: Transform | None, steps: Sequence[Program]) -> Transform:
+    """A user's steps, and then the recipe's."""
+    if augment is None or (isinstance(augment, Lowerable) and not lowered(augment, "augment").needs_python):
+        return Program(name, some_of(), [*([] if augment is None else [lowered(augment, "augment")]), *steps])
+    return Followed(augment, Program(name, some_of(), steps))
 
 
 def tensor(array: object) -> "Tensor":

@@ -10,7 +10,7 @@ from stoker._support.checks import StrPath
 from stoker.errors import ArgumentError
 from stoker.loader.epoch import Columns
 from stoker.loader.fitting import Fit
-from stoker.program import Lowerable
+from stoker.loader.pipelines import Transform
 from stoker.recipes.per_image import FLIP, EngineSettings, Labels, Mode, PerImageLoader, in_turn, tensor
 from stoker.sources import Annotations
 from stoker.sources.base import Target, target_names
@@ -50,7 +50,7 @@ class RcnnLoader(PerImageLoader):
         mode: Mode = "train",
         targets: Iterable[Target] = (),
         use_category_ids: bool = False,
-        augment: Lowerable | None = None,
+        augment: Transform | None = None,
         device: _cuda.Device = None,
         **settings: Unpack[EngineSettings],
     ) -> None:
@@ -68,7 +68,7 @@ class RcnnLoader(PerImageLoader):
             train=mode == "train",
             fit=cast(Fit, "apart"),
             targets=names,
-            augment=in_turn("R-CNN's recipe", [augment, FLIP if mode == "train" else None]),
+            augment=in_turn("R-CNN's recipe", augment, [FLIP] if mode == "train" else []),
             mean=0,
             std=1,
             device=device,

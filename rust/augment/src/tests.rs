@@ -103,7 +103,7 @@ fn a_row_draws_by_its_position_alone() {
 fn a_plans_matrix_moves_points_as_its_steps_do() {
     let all =
         program(&node(json!({"some_of": {"count": null, "random_order": false}}), &moving_operations()));
-    let (plan, _) = all.draw_image(key(0), SHAPE, Vec::new).unwrap();
+    let (plan, _) = all.draw_image(key(0), (SHAPE, stoker_image::Dtype::U8), Vec::new).unwrap();
     let ([x, y], [key_x, key_y]) = (plan.matrix().unwrap().apply([13.0, 11.0]), run_square(&all, 0, 1)[0].1);
     assert!((x - f64::from(key_x)).hypot(y - f64::from(key_y)) < 1e-3);
 }
@@ -111,7 +111,9 @@ fn a_plans_matrix_moves_points_as_its_steps_do() {
 #[test]
 fn a_plan_that_bends_has_no_matrix() {
     let polar = program(&node(json!({"around": {"polar": {}}}), &[]));
-    assert!(polar.draw_image(key(0), SHAPE, Vec::new).unwrap().0.matrix().is_none());
+    assert!(
+        polar.draw_image(key(0), (SHAPE, stoker_image::Dtype::U8), Vec::new).unwrap().0.matrix().is_none()
+    );
 }
 
 #[test]

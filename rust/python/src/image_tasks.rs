@@ -7,12 +7,14 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use stoker_image::geometry::letterbox::Canvas;
 use stoker_image::{Dtype, Shape};
-use stoker_loader::tasks::classification::{Classification, Framed, SoftLabels, Stacking, Views};
+use stoker_loader::tasks::classification::{Classification, Framed, SoftLabels, Views};
 use stoker_loader::tasks::detection::{Detection, Mixing, Targets};
 use stoker_loader::tasks::fitting::{Fit, Fitting};
 use stoker_loader::tasks::images::Allocate;
+use stoker_loader::tasks::labelled::Steps;
 use stoker_loader::tasks::pipeline::Pipeline;
 use stoker_loader::tasks::segmentation::{Labelling, Segmentation};
+use stoker_loader::tasks::stacking::Stacking;
 use stoker_runtime::{Buffer, Error, ErrorKind};
 
 use crate::annotations::{DetectionTable, Scanned};
@@ -61,6 +63,19 @@ impl Layout {
             sizes: sizes.into(),
             multiple,
         })
+    }
+}
+
+/// Read from the attributes of `stoker.loader.fitting.Steps`.
+#[derive(FromPyObject)]
+struct GivenSteps {
+    pipeline: Option<GivenPipeline>,
+    is_whole: bool,
+}
+
+impl From<GivenSteps> for Steps {
+    fn from(GivenSteps { pipeline, is_whole }: GivenSteps) -> Self {
+        Self { pipeline: pipeline.map(Pipeline::from), is_whole }
     }
 }
 
@@ -123,14 +138,14 @@ impl DetectionTask {
         &self,
         py: Python<'_>,
         engine: &Engine,
-        program: Option<&Program>,
+        steps: GivenSteps,
         allocate: Option<Py<PyAny>>,
         mixing: MixingSettings,
     ) -> Epoch {
         let MixingSettings { mosaic, mixup, min_visibility } = mixing;
         let task = Detection {
             table: self.table.clone(),
-            program: program.map(|program| program.tree.clone()),
+            steps: steps.into(),
             fitting: self.fitting.clone(),
             targets: self.targets,
             allocate: allocator(allocate),
@@ -255,12 +270,12 @@ impl SegmentationTask {
         &self,
         py: Python<'_>,
         engine: &Engine,
-        program: Option<&Program>,
+        steps: GivenSteps,
         allocate: Option<Py<PyAny>>,
     ) -> Epoch {
         let task = Segmentation {
             table: self.table.clone(),
-            program: program.map(|program| program.tree.clone()),
+            steps: steps.into(),
             fitting: self.fitting.clone(),
             labelling: self.labelling.clone(),
             allocate: allocator(allocate),

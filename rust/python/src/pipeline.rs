@@ -1,5 +1,6 @@
 //! A compiled transform for a loader's threads. `stoker.loader.pipelines` describes the objects.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -8,7 +9,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use stoker_augment::DrawKey;
 use stoker_image::Image;
-use stoker_loader::tasks::pipeline::{Layout, Pipeline, PythonSteps, Rest, Resumed};
+use stoker_loader::tasks::pipeline::{Handed, Layout, Pipeline, PythonSteps, Rest, Resumed};
 use stoker_runtime::process::lock;
 use stoker_runtime::{Error, Pool, Result};
 
@@ -26,6 +27,7 @@ pub struct GivenPipeline {
 #[derive(FromPyObject)]
 struct GivenView<'py> {
     image: Bound<'py, PyAny>,
+    labels: BTreeMap<String, Bound<'py, PyAny>>,
     tail: Option<Py<Program>>,
     is_planar: bool,
     shape: Option<Vec<usize>>,
@@ -51,17 +53,22 @@ fn attached<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
 }
 
 impl PythonSteps for Steps {
-    fn run(&self, key: DrawKey, file: &Path, image: Image) -> Result<Vec<Resumed>> {
+    fn run(&self, key: DrawKey, file: &Path, image: Image, labels: Handed) -> Result<Vec<Resumed>> {
         attached(|py| {
-            let arguments = (key.seed, key.position, file.as_os_str(), to_array(py, image, false)?);
+            let labels = labels.into_iter().map(|(name, array)| Ok((name, to_array(py, array, false)?)));
+            let labels = labels.collect::<PyResult<BTreeMap<_, _>>>()?;
+            let arguments = ((key.seed, key.position), file.as_os_str(), to_array(py, image, false)?, labels);
             let views: Vec<GivenView<'_>> =
                 self.0.bind(py).call_method1(intern!(py, "run"), arguments)?.extract()?;
-            let resume = |GivenView { image, tail, is_planar, shape, sized_by }| {
+            let copy =
+                |array| Held::image(&array)?.view(0).and_then(|view| view.to_image()).map_err(exception);
+            let resume = |GivenView { image, labels, tail, is_planar, shape, sized_by }| {
                 Ok(Resumed {
-                    image: Held::image(&image)?
-                        .view(0)
-                        .and_then(|view| view.to_image())
-                        .map_err(exception)?,
+                    image: copy(image)?,
+                    labels: labels
+                        .into_iter()
+                        .map(|(name, array)| Ok((name, copy(array)?)))
+                        .collect::<PyResult<_>>()?,
                     tail: tail.map(|tail: Py<Program>| tail.get().tree.clone()),
                     layout: shape.map_or(layout(is_planar), Layout::Other),
                     sized_by,

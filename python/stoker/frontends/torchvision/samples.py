@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from stoker.errors import ArgumentError
 from stoker.frontends.library import Arrays, Form, InPython, Pixels, Taken
 from stoker.frontends.lowerings import need
 from stoker.frontends.torchvision.conversions import PURE, MaskDtype
@@ -77,6 +78,14 @@ def _pixels(image: object) -> Pixels:
     return _numpy(cast("Tensor", image)).transpose(1, 2, 0)
 
 
+def size_of(image: object) -> tuple[int, ...]:
+    """The height and the width."""
+    if isinstance(image, Image.Image):
+        return image.height, image.width
+    shape = tuple(getattr(image, "shape", ()))
+    return shape[:2] if isinstance(image, np.ndarray) else shape[-2:]
+
+
 def in_form(pixels: Pixels, form: Form) -> object:
     """`pixels` has three axes, in the form's order."""
     if form.kind == "pil":
@@ -112,8 +121,7 @@ class _Nest:
         leaves = self._leaves
         form, *others = (_form_of(leaves[place]) for place in self._images)
         need(all(other == form for other in others), "the sample's images are of several kinds")
-        image = leaves[self._images[0]]
-        size = (image.height, image.width) if form.kind == "pil" else tuple(image.shape[1:])
+        size = size_of(leaves[self._images[0]])
         for place in self._masks + self._boxes + self._points:
             _check_plain(label := leaves[place])
             need(tuple(getattr(label, "canvas_size", label.shape[-2:])) == size, "a label is for another size of image")
@@ -140,6 +148,10 @@ class _Nest:
         size = arrays.images[0].shape[1:] if form.is_planar else arrays.images[0].shape[:2]
         kept = np.ones(0, bool) if arrays.boxes is None else ~np.isnan(arrays.boxes[:, 0])
         getters = [getter for getter in form.pending if callable(getter)]
+        found = [labels for getter in getters if (labels := getter(self._sample)) is not None]
+        named = [label for labels in found for label in (labels if isinstance(labels, tuple | list) else [labels])]
+        if odd := [len(label) for label in named if len(label) != len(kept)]:
+            raise ArgumentError(f"there are {len(kept)} boxes, but {odd[0]} labels")
 
         def put(place: int, values: NDArray[np.generic], dtype: object = None, **fields: object) -> None:
             like = self._leaves[place]
@@ -158,13 +170,9 @@ class _Nest:
             to_format = np.linalg.inv(_TO_EDGES[leaves[place].format.name])
             put(place, cast(NDArray[np.float64], arrays.boxes)[kept] @ to_format, canvas_size=size)
         for place in self._points:
-            put(place, cast(NDArray[np.float64], arrays.points).reshape(leaves[place].shape), canvas_size=size)
-        for labels in (getter(self._sample) for getter in getters):
-            for label in () if labels is None else labels if isinstance(labels, tuple | list) else [labels]:
-                if len(label) != len(kept):
-                    raise ValueError(f"there are {len(kept)} boxes, but {len(label)} labels")
-                for place in (
-                    place for place, leaf in enumerate(self._leaves) if leaf is label and leaves[place] is leaf
-                ):
-                    leaves[place] = label[torch.from_numpy(kept)]
+            points = cast(NDArray[np.float64], arrays.points).reshape(leaves[place].shape)
+            put(place, points[kept] if any(label is leaves[place] for label in named) else points, canvas_size=size)
+        for place, leaf in enumerate(self._leaves):
+            if leaves[place] is leaf and any(label is leaf for label in named):
+                leaves[place] = leaf[torch.from_numpy(kept)]
         return self._tree.tree_unflatten(leaves, self._structure)

@@ -60,8 +60,8 @@ pub struct PlanBuilder {
     pub labels_apart: bool,
     /// Whether the array was brought to a size, even the one that it had. imgaug then gives a 2-D heatmap a third axis.
     pub was_resized: bool,
-    /// Whether a map gets 0 wherever its image is not, whatever the conventions say.
-    pub blanks_borders: bool,
+    /// What a map gets wherever its image is not, in place of what the conventions and the operations say.
+    pub blank: Option<f64>,
     /// The sample's boxes where the plan starts, if a loader draws it.
     pub boxes: Vec<NamedBox>,
     /// The conventions of the operation that is being drawn.
@@ -90,7 +90,7 @@ impl PlanBuilder {
             frame,
             labels_apart: false,
             was_resized: false,
-            blanks_borders: false,
+            blank: None,
             boxes: Vec::new(),
             conventions: Conventions::default(),
             earlier: None,
@@ -109,7 +109,7 @@ impl PlanBuilder {
             boxes: self.boxes_by_now(),
             conventions: self.conventions,
             earlier: self.all_steps(),
-            blanks_borders: self.blanks_borders,
+            blank: self.blank,
             ..empty
         }
     }
@@ -182,8 +182,8 @@ impl PlanBuilder {
 
     /// The border and the fill of a map, whose image has `border`.
     pub fn map_border(&self, border: Border) -> (Border, &f64) {
-        if self.blanks_borders {
-            return (Border::Constant, &0.0);
+        if let Some(blank) = &self.blank {
+            return (Border::Constant, blank);
         }
         (self.conventions.map_border.unwrap_or(border), &self.conventions.map_fill)
     }

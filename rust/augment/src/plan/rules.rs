@@ -77,10 +77,15 @@ impl LabelRule {
 }
 
 impl Plan {
-    /// `None` if a rule drops it.
-    pub fn box_by_rules(&self, mut edges: Edges) -> Result<Option<Edges>> {
+    pub fn has_rules(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.primitive, Primitive::Labels(_)))
+    }
+
+    /// `None` if a rule drops it. Without `shifts` it stays on its pixels, wherever the library would put it.
+    pub fn box_by_rules(&self, mut edges: Edges, shifts: bool) -> Result<Option<Edges>> {
         for step in &self.steps {
             edges = match step.primitive {
+                Primitive::Labels(LabelRule::Shift { .. }) if !shifts => edges,
                 Primitive::Labels(rule) => match rule.on_box(edges, step.output) {
                     Some(kept) => kept,
                     None => return Ok(None),

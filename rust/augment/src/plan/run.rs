@@ -17,6 +17,11 @@ impl Plan {
         Ok(target)
     }
 
+    /// Averages the image down wherever a step would sample it too sparsely.
+    pub fn run_antialiased(&self, image: Image) -> Result<Image> {
+        run(&super::antialias::antialiased(&self.steps), image)
+    }
+
     /// `target` has the plan's output shape and dtype.
     pub fn run_into(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         let Some(last) = self.steps.iter().rposition(|step| !step.is_in_place()) else {

@@ -113,18 +113,18 @@ impl Program {
         self.children.iter_mut().for_each(|child| child.number(count));
     }
 
-    /// The plan for a uint8 image, and that for its boxes if they need another. `boxes` is called only if a draw
+    /// The plan for an image, and that for its boxes if they need another. `boxes` is called only if a draw
     /// depends on them.
     pub fn draw_image(
         &self,
         key: DrawKey,
-        shape: Shape,
+        (shape, dtype): (Shape, Dtype),
         boxes: impl FnOnce() -> Vec<NamedBox>,
     ) -> Result<(Plan, Option<Plan>)> {
         let (keys, boxes) = ([(0, key)], if self.needs_boxes() { boxes() } else { Vec::new() });
         let context = DrawContext::new(&keys, 1, &NoPython);
         let draw = |subject| {
-            let empty = PlanBuilder::new(subject, shape, Dtype::U8, shape);
+            let empty = PlanBuilder::new(subject, shape, dtype, shape);
             self.draw(&context, key, 0, PlanBuilder { boxes: boxes.clone(), ..empty })
         };
         let image = draw(Subject::Image)?;
@@ -141,7 +141,7 @@ impl Program {
     pub fn draw_class_map(&self, key: DrawKey, shape: Shape) -> Result<Plan> {
         let keys = [(0, key)];
         let empty = PlanBuilder::new(Subject::SegmentationMap, shape.with_channels(1), Dtype::I32, shape);
-        let builder = PlanBuilder { blanks_borders: true, ..empty };
+        let builder = PlanBuilder { blank: Some(0.0), ..empty };
         Ok(self.draw(&DrawContext::new(&keys, 1, &NoPython), key, 0, builder)?.plan)
     }
 

@@ -14,6 +14,8 @@ use crate::{DrawContext, DrawKey, NoPython, Plan, Program, Subject};
 pub struct Sample<'a> {
     pub images: Vec<View<'a>>,
     pub masks: Vec<View<'a>>,
+    /// What masks get wherever the image is not, if the steps are not to decide that.
+    pub blank: Option<f64>,
     pub boxes: Vec<Edges>,
     pub points: Vec<Point>,
 }
@@ -46,7 +48,11 @@ impl Program {
                     &context,
                     key,
                     0,
-                    PlanBuilder { boxes, ..PlanBuilder::new(subject, shape, dtype, frame) },
+                    PlanBuilder {
+                        boxes,
+                        blank: sample.blank.filter(|_| subject == Subject::SegmentationMap),
+                        ..PlanBuilder::new(subject, shape, dtype, frame)
+                    },
                 )?
                 .plan)
         };
@@ -59,7 +65,7 @@ impl Program {
         if boxes.len() + points.len() > 0 {
             let plan = draw(Subject::Coordinates, frame, Dtype::U8)?;
             boxes.iter_mut().try_for_each(|edges| {
-                plan.box_by_rules(*edges).map(|kept| *edges = kept.unwrap_or([f64::NAN; 4]))
+                plan.box_by_rules(*edges, true).map(|kept| *edges = kept.unwrap_or([f64::NAN; 4]))
             })?;
             points.iter_mut().try_for_each(|point| {
                 plan.point_by_rules(*point).map(|kept| *point = kept.unwrap_or([f64::NAN; 2]))

@@ -44,7 +44,7 @@ pub enum Mix {
     Paste(Placement),
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Output {
     pub dtype: Dtype,
     /// Whether each channel has a plane of its own.

@@ -3,23 +3,24 @@
 use std::sync::Arc;
 
 use stoker_annotations::DetectionTable;
-use stoker_augment::{DrawKey, Folded, Plan, Program};
+use stoker_augment::{DrawKey, Plan};
 use stoker_image::codec::Header;
 use stoker_image::geometry::letterbox::{Canvas, Placement};
 use stoker_image::geometry::polygon;
 use stoker_image::{Matrix, Shape};
-use stoker_runtime::{Buffer, Result};
+use stoker_runtime::{Buffer, Pool, Result};
 
-use crate::tasks::fitting::{Fitted, Fitting, Unrendered};
-use crate::tasks::images::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, origins};
+use crate::tasks::fitting::{Fitted, Fitting};
+use crate::tasks::images::{Allocate, READ, RENDER, STAGES, origins};
 use crate::tasks::instances::{Instance, Wanted};
+use crate::tasks::labelled::{Ready, Stage, Steps};
 use crate::tasks::mixing::{Mix, Mixer};
-use crate::tasks::targets;
+use crate::tasks::{handover, targets};
 use crate::{Columns, Request, StageClock, Step, Task};
 
 pub struct Detection {
     pub table: Arc<DetectionTable>,
-    pub program: Option<Arc<Program>>,
+    pub steps: Steps,
     pub fitting: Fitting,
     pub targets: Targets,
     pub allocate: Allocate,
@@ -59,7 +60,7 @@ pub struct Sample {
 
 /// A sample that is decoded and augmented, but for its last resampling.
 pub(crate) struct Prepared {
-    pub image: Unrendered,
+    pub image: Ready,
     upright: Shape,
     warning: Option<String>,
     /// These are in pixels of the placement.
@@ -86,6 +87,10 @@ impl Task for Detection {
         (self.allocate)(len)
     }
 
+    fn pool(&self, threads: usize) -> Result<Arc<Pool>> {
+        self.steps.pool(threads)
+    }
+
     fn load(&self, request: Request<'_>, output: &mut [u8], clock: &mut StageClock) -> Result<Sample> {
         let (Request { seed, epoch, index, .. }, canvas) = (request, self.fitting.canvas(request.step));
         let mut prepared =
@@ -98,7 +103,7 @@ impl Task for Detection {
             let image = self.fitting.draw_mixed(&canvas, &image, shown, output)?;
             Sample { image, instances, upright, transform: None, warning }
         } else {
-            let placement = prepared.image.placement;
+            let placement = prepared.image.placement();
             let corner @ [x, y] = [placement.left as f64, placement.top as f64];
             let instances = prepared.instances_at(corner, placement, self.mixing.min_visibility).collect();
             let transform = prepared.transform.map(|matrix| matrix.then(Matrix::translation(x, y)));
@@ -141,54 +146,58 @@ impl Detection {
             // The plan comes before the pixels, since it decides how many of them are needed.
             let (upright, to_upright) = (header.upright(), row.to_upright(&header));
             let Targets { polygons, masks, keypoints, corners, .. } = self.targets;
-            let mut instances = Instance::all_in(
-                &self.table,
-                index,
-                Wanted { regions: polygons || masks, keypoints, corners },
-            )?;
+            let wanted = Wanted { regions: polygons || masks, keypoints, corners };
+            let mut instances = Instance::all_in(&self.table, index, wanted)?;
             instances.iter_mut().for_each(|instance| instance.apply(|point| to_upright.apply(point)));
-            let (mut plan, for_instances) = self.draw_plans(key, upright, &instances)?;
-            let for_instances = for_instances.unwrap_or_else(|| plan.clone());
-            let placement = self.fitting.place(canvas, &mut plan)?;
-            let stretch = placement.stretch(for_instances.output());
-            if keypoints
-                && let Some(mirrored) = self.table.mirrored_keypoints()
-                && for_instances.mirrors() != to_upright.mirrors()
-            {
-                instances.iter_mut().for_each(|instance| instance.swap_sides(mirrored));
+            self.swap_sides_if(to_upright.mirrors(), &mut instances);
+            let warning = row.ambiguity(&header).map(|problem| problem.to_string());
+            let mut stage = self.steps.first_stage(header, bytes);
+            if self.steps.has_python() {
+                let (plan, for_instances) = self.draw_plans(key, &stage, &instances)?;
+                let (frame, objects) =
+                    (plan.output(), self.moved(instances, &for_instances, Matrix::IDENTITY)?);
+                let before = Vec::from_iter(survivors(
+                    &objects,
+                    [0.0; 2],
+                    Placement::of(frame),
+                    self.mixing.min_visibility,
+                ));
+                let mut labels = handover::handed(&before, frame, wanted, self.table.keypoint_count())?;
+                (stage, labels) =
+                    self.steps.through_python((stage, plan), labels, (key, row.path.as_ref()), clock)?;
+                instances = handover::taken_back(&labels, &before, stage.input().0)?;
             }
-            let objects = self.moved(instances, &for_instances, stretch)?;
-            let folded = Folded::new(&plan, placement);
-            clock.lap(AUGMENT);
-
-            let decoded = header.decode(&bytes, folded.shrink())?;
-            clock.lap(DECODE);
-            let (image, projection) = folded.prepare(decoded)?;
-            clock.lap(AUGMENT);
+            let (mut plan, for_instances) = self.draw_plans(key, &stage, &instances)?;
+            let placement = stage.place(&self.fitting, canvas, &mut plan)?;
+            let stretch = placement.stretch(for_instances.output());
             Ok(Prepared {
-                image: Unrendered { image, projection, placement },
+                objects: self.moved(instances, &for_instances, stretch)?,
+                image: stage.run(plan, placement, clock)?,
                 upright,
-                warning: row.ambiguity(&header).map(|problem| problem.to_string()),
-                transform: for_instances.matrix().map(|all| all.then(stretch)),
-                objects,
+                warning,
+                transform: for_instances
+                    .matrix()
+                    .filter(|_| !self.steps.has_python())
+                    .map(|all| all.then(stretch)),
             })
         };
         prepare().map_err(|error: stoker_runtime::Error| error.in_file(row.path))
     }
 
-    /// The plan for the image, and that for its instances if they need another.
-    fn draw_plans(
-        &self,
-        key: DrawKey,
-        upright: Shape,
-        instances: &[Instance],
-    ) -> Result<(Plan, Option<Plan>)> {
-        let Some(program) = &self.program else { return Ok((Plan::new(upright), None)) };
+    fn swap_sides_if(&self, is_mirrored: bool, instances: &mut [Instance]) {
+        if let Some(mirrored) = self.table.mirrored_keypoints().filter(|_| is_mirrored) {
+            instances.iter_mut().for_each(|instance| instance.swap_sides(mirrored));
+        }
+    }
+
+    /// The plan for the image, and that for its instances.
+    fn draw_plans(&self, key: DrawKey, stage: &Stage, instances: &[Instance]) -> Result<(Plan, Plan)> {
+        let Some(program) = &stage.program else { return Ok((stage.empty_plan(), stage.empty_plan())) };
         let named = |instance: &Instance| {
             (instance.bounds, self.table.classes().get(instance.label as usize).cloned().unwrap_or_default())
         };
         let (mut plan, mut apart) =
-            program.draw_image(key, upright, || instances.iter().map(named).collect())?;
+            program.draw_image(key, stage.input(), || instances.iter().map(named).collect())?;
         // A mirror would call each left point a right one, and nothing says which to swap it with.
         if self.targets.keypoints
             && self.table.keypoint_count() > 0
@@ -197,11 +206,13 @@ impl Detection {
         {
             apart.iter_mut().chain([&mut plan]).for_each(|plan| plan.push(flip.clone()));
         }
-        Ok((plan, apart))
+        let for_instances = apart.unwrap_or_else(|| plan.clone());
+        Ok((plan, for_instances))
     }
 
     /// The instances that survive `plan`, moved by it and then by `stretch`.
-    fn moved(&self, instances: Vec<Instance>, plan: &Plan, stretch: Matrix) -> Result<Vec<Object>> {
+    fn moved(&self, mut instances: Vec<Instance>, plan: &Plan, stretch: Matrix) -> Result<Vec<Object>> {
+        self.swap_sides_if(plan.mirrors(), &mut instances);
         let mut objects = Vec::with_capacity(instances.len());
         for mut instance in instances {
             let whole =
@@ -217,21 +228,30 @@ impl Detection {
 }
 
 impl Prepared {
-    /// The instances that survive when the image's corner is at `[x, y]` of the canvas, and it is seen in the part `shown`.
+    /// The instances that survive when the image's top left is at `corner` of the canvas, and it is seen in the part `shown`.
     pub fn instances_at(
         &self,
-        [x, y]: [f64; 2],
+        corner: [f64; 2],
         shown: Placement,
         min_visibility: f64,
     ) -> impl Iterator<Item = Instance> {
-        self.objects.iter().filter_map(move |Object { instance, whole_area }| {
-            let mut instance = instance.clone();
-            instance.apply(|point| [point[0] + x, point[1] + y]);
-            let is_shown = instance.clip(shown.edges());
-            // A sliver can lose its last width in single precision.
-            let [x1, y1, x2, y2] = instance.bounds.map(|value| value as f32);
-            let is_large_enough = polygon::area(instance.bounds) >= (min_visibility - 1e-6) * whole_area;
-            (is_shown && x1 < x2 && y1 < y2 && is_large_enough).then_some(instance)
-        })
+        survivors(&self.objects, corner, shown, min_visibility)
     }
+}
+
+fn survivors(
+    objects: &[Object],
+    [x, y]: [f64; 2],
+    shown: Placement,
+    min_visibility: f64,
+) -> impl Iterator<Item = Instance> {
+    objects.iter().filter_map(move |Object { instance, whole_area }| {
+        let mut instance = instance.clone();
+        instance.apply(|point| [point[0] + x, point[1] + y]);
+        let is_shown = instance.clip(shown.edges());
+        // A sliver can lose its last width in single precision.
+        let [x1, y1, x2, y2] = instance.bounds.map(|value| value as f32);
+        let is_large_enough = polygon::area(instance.bounds) >= (min_visibility - 1e-6) * whole_area;
+        (is_shown && x1 < x2 && y1 < y2 && is_large_enough).then_some(instance)
+    })
 }

@@ -12,6 +12,8 @@ use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::{Buffer, Error, Result};
 
 use crate::tasks::images::{checked, images, shape_of};
+use crate::tasks::labelled::Ready;
+use crate::tasks::stacking::Stacking;
 use crate::{Array, Column, Columns, Step};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,7 +69,7 @@ pub(crate) struct Fitted {
     /// The parts of the canvas that show an image.
     shown: Vec<Placement>,
     /// The image, if the size of its canvas was not known when it was loaded.
-    waiting: Option<Unrendered>,
+    waiting: Option<Ready>,
 }
 
 impl Fitted {
@@ -126,16 +128,13 @@ impl Fitting {
     }
 
     /// Writes `image` into `output`, or keeps it for `collate` if there is no canvas yet.
-    pub(crate) fn draw(
-        &self,
-        canvas: Option<&Canvas>,
-        image: Unrendered,
-        output: &mut [u8],
-    ) -> Result<Fitted> {
-        let shown = vec![image.placement];
-        match canvas {
-            Some(canvas) => self.render(canvas, &image, output).map(|()| Fitted { shown, waiting: None }),
-            None => Ok(Fitted { shown, waiting: Some(image) }),
+    pub(crate) fn draw(&self, canvas: Option<&Canvas>, image: Ready, output: &mut [u8]) -> Result<Fitted> {
+        let shown = vec![image.placement()];
+        match (canvas, image) {
+            (Some(canvas), Ready::Unrendered(image)) => {
+                self.render(canvas, &image, output).map(|()| Fitted { shown, waiting: None })
+            }
+            (_, image) => Ok(Fitted { shown, waiting: Some(image) }),
         }
     }
 
@@ -170,11 +169,16 @@ impl Fitting {
         samples: &[&Fitted],
     ) -> Result<(Columns, Vec<[usize; 2]>)> {
         let extents = Vec::from_iter(samples.iter().map(|sample| sample.extent()));
-        let render = |sample: &Fitted, canvas: &Canvas, output: &mut [u8]| {
-            sample.waiting.iter().try_for_each(|image| self.render(canvas, image, output))
+        let render = |sample: &Fitted, canvas: &Canvas, output: &mut [u8]| match &sample.waiting {
+            Some(Ready::Unrendered(image)) => self.render(canvas, image, output),
+            _ => Ok(()),
         };
-        let (canvas, data) = match self.canvas(step) {
-            Some(canvas) => (canvas, data),
+        let views = Vec::from_iter(samples.iter().filter_map(|sample| match &sample.waiting {
+            Some(Ready::View(view)) => Some(view),
+            _ => None,
+        }));
+        let (canvas, images) = match self.canvas(step) {
+            Some(canvas) => (canvas, images(&canvas, data, samples.len())),
             None if self.fit == Fit::Apart => {
                 let array = |(sample, &size): (&&Fitted, _)| {
                     let canvas = self.canvas_of(size);
@@ -190,14 +194,20 @@ impl Fitting {
                 let [height, width] = [0, 1].map(|axis| largest(axis).next_multiple_of(self.multiple));
                 Shape::rgb(height, width).check_limit().map_err(|error| error.about("the padded batch"))?;
                 let canvas = self.canvas_of([height, width]);
-                let mut data = Buffer::new(canvas.bytes().saturating_mul(samples.len()))?;
-                let outputs = data.par_chunks_exact_mut(canvas.bytes()).zip(samples).with_max_len(1);
-                outputs.try_for_each(|(output, sample)| render(sample, &canvas, output))?;
-                (canvas, data)
+                if views.is_empty() {
+                    let mut data = Buffer::new(canvas.bytes().saturating_mul(samples.len()))?;
+                    let outputs = data.par_chunks_exact_mut(canvas.bytes()).zip(samples).with_max_len(1);
+                    outputs.try_for_each(|(output, sample)| render(sample, &canvas, output))?;
+                    (canvas, images(&canvas, data, samples.len()))
+                } else {
+                    (
+                        canvas,
+                        ("images", Column::Dense(Stacking::of(&canvas).padded(&views, [height, width])?)),
+                    )
+                }
             }
         };
-        let (mut columns, size @ [height, width]) =
-            (vec![images(&canvas, data, samples.len())], canvas.shape().size());
+        let (mut columns, size @ [height, width]) = (vec![images], canvas.shape().size());
         if self.fit.pads_with_zeros() {
             let mut data = Buffer::new(samples.len() * height * width)?;
             data.chunks_exact_mut(height * width)

@@ -104,7 +104,12 @@ impl Instance {
     /// keypoints are the caller's to swap.
     pub fn follow(&mut self, plan: &Plan) -> Result<bool> {
         let Some(visible) = plan.visible_box(self.bounds)? else { return Ok(false) };
-        self.bounds = visible;
+        // A library's own rules decide which boxes stay, and what a box without an outline becomes.
+        let by_rules = if plan.has_rules() { plan.box_by_rules(self.bounds, false)? } else { Some(visible) };
+        let Some(bounds) = by_rules.and_then(|bounds| polygon::overlap(bounds, plan.output().edges())) else {
+            return Ok(false);
+        };
+        self.bounds = bounds;
         for [x, y, visibility] in &mut self.keypoints {
             let (moved, stays) = plan.move_point([*x, *y])?;
             ([*x, *y], *visibility) = (moved, if stays { *visibility } else { 0.0 });

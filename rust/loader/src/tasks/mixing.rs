@@ -3,14 +3,15 @@
 use stoker_augment::DrawKey;
 use stoker_image::geometry::letterbox::{Canvas, Placement};
 use stoker_image::{Dtype, Image};
-use stoker_runtime::Result;
 use stoker_runtime::random::{Key, Purpose, Stream};
+use stoker_runtime::{Error, Result};
 
 use crate::engine::bad_samples::is_fault_of_sample;
 use crate::tasks::detection::{Detection, Prepared};
 use crate::tasks::fitting::Unrendered;
 use crate::tasks::images::RENDER;
 use crate::tasks::instances::Instance;
+use crate::tasks::labelled::Ready;
 use crate::{Request, StageClock};
 
 /// A partner that cannot be loaded is passed over so often; it is reported when its own turn comes.
@@ -96,7 +97,7 @@ impl<'a> Mixer<'a> {
         if !self.is_mosaic {
             self.paste(
                 main,
-                [main.image.placement.left, main.image.placement.top].map(|edge| edge as isize),
+                [main.image.placement().left, main.image.placement().top].map(|edge| edge as isize),
                 &mut layer,
             )?;
             return Ok(layer);
@@ -107,8 +108,8 @@ impl<'a> Mixer<'a> {
         for corner in 0..4 {
             let partner = if corner == main_corner { None } else { self.partner(clock)? };
             let tile = partner.as_ref().unwrap_or(main);
-            let left = if corner % 2 == 0 { x - tile.image.placement.width as isize } else { x };
-            let top = if corner < 2 { y - tile.image.placement.height as isize } else { y };
+            let left = if corner % 2 == 0 { x - tile.image.placement().width as isize } else { x };
+            let top = if corner < 2 { y - tile.image.placement().height as isize } else { y };
             self.paste(tile, [left, top], &mut layer)?;
             clock.lap(RENDER);
         }
@@ -117,7 +118,11 @@ impl<'a> Mixer<'a> {
 
     /// With its corner at `[x, y]`, as far as the canvas shows it.
     fn paste(&mut self, tile: &Prepared, [x, y]: [isize; 2], layer: &mut Image) -> Result<()> {
-        let (canvas, Unrendered { image, projection, placement }) = (self.canvas, &tile.image);
+        let (canvas, Ready::Unrendered(Unrendered { image, projection, placement })) =
+            (self.canvas, &tile.image)
+        else {
+            return Err(Error::argument("mosaic and mixup do not go with transform="));
+        };
         let within = |start: isize, len: usize, side: usize| {
             let [first, end] =
                 [start, start + len as isize].map(|edge| edge.clamp(0, side as isize) as usize);

@@ -3,12 +3,15 @@
 pub mod classification;
 pub mod detection;
 pub mod fitting;
+mod handover;
 pub mod images;
 pub mod instances;
+pub mod labelled;
 mod mixing;
 pub mod pipeline;
 pub mod segmentation;
 pub mod speech;
+pub mod stacking;
 mod targets;
 pub mod yolo;
 

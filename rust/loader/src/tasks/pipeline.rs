@@ -1,12 +1,13 @@
 //! A user's transform as a loader runs it: native steps that are fused with decoding, perhaps steps in Python, and then
 //! native steps again, whose end is the last pass.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use stoker_augment::{DrawKey, Plan, Program, Unwritten};
 use stoker_image::buffer::last_pass::LastPass;
-use stoker_image::{Image, Shape};
+use stoker_image::{Dtype, Image, Shape};
 use stoker_runtime::{Error, Pool, Result};
 
 use crate::StageClock;
@@ -38,14 +39,18 @@ pub enum Layout {
 /// Runs all from the first step in Python to the last. What those give decides how the steps after them are lowered.
 pub trait PythonSteps: Send + Sync {
     /// A step may give several views.
-    fn run(&self, key: DrawKey, file: &Path, image: Image) -> Result<Vec<Resumed>>;
+    fn run(&self, key: DrawKey, file: &Path, image: Image, labels: Handed) -> Result<Vec<Resumed>>;
 
     /// Threads that may call `run`. A slow step must not hold up other loaders, so they are not the shared ones.
     fn pool(&self, threads: usize) -> Result<Arc<Pool>>;
 }
 
+/// A sample's labels, as arrays of three axes by name.
+pub type Handed = BTreeMap<String, Image>;
+
 pub struct Resumed {
     pub image: Image,
+    pub labels: Handed,
     /// The native steps that are left.
     pub tail: Option<Arc<Program>>,
     pub layout: Layout,
@@ -73,7 +78,7 @@ pub(crate) fn pool<'a>(
 
 impl Pipeline {
     pub(crate) fn draw_head(&self, key: DrawKey, shape: Shape) -> Result<Plan> {
-        Ok(self.head.draw_image(key, shape, Vec::new)?.0)
+        self.head.draw_alone(key, shape, Dtype::U8)
     }
 
     /// Goes on from the head's result.
@@ -90,9 +95,9 @@ impl Pipeline {
         };
         let image = pixels.written()?;
         clock.lap(AUGMENT);
-        let views = steps.run(key, file, image)?;
+        let views = steps.run(key, file, image, Handed::new())?;
         clock.lap(PYTHON);
-        let finish = |Resumed { image, tail, layout, sized_by }| {
+        let finish = |Resumed { image, tail, layout, sized_by, .. }| {
             let pixels = match tail {
                 Some(tail) => {
                     tail.draw_alone(key, image.shape(), image.dtype())?.run_unwritten(image.view())?
@@ -114,9 +119,9 @@ impl Pipeline {
     ) -> Result<(Image, Plan)> {
         let head = self.draw_head(key, image.shape())?;
         let Rest::Python(steps) = &self.rest else { return Ok((image, head)) };
-        let image = if head.steps.is_empty() { image } else { head.run(image.view())? };
+        let image = head.run_antialiased(image)?;
         clock.lap(AUGMENT);
-        let views = steps.run(key, file, image)?;
+        let views = steps.run(key, file, image, Handed::new())?;
         clock.lap(PYTHON);
         let Ok([Resumed { image, tail, layout: Layout::ChannelsFirst | Layout::ChannelsLast, .. }]) =
             <[_; 1]>::try_from(views)

@@ -6,24 +6,28 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 use stoker_annotations::{SegmentationTable, check_map_size};
-use stoker_augment::{DrawKey, Folded, FoldedMap, Plan, Program};
+use stoker_augment::{DrawKey, FoldedMap, Plan};
 use stoker_image::codec::{Header, Orientation, decode_class_map};
 use stoker_image::geometry::letterbox::Placement;
 use stoker_image::{Dtype, Image, Matrix, Shape};
 use stoker_runtime::cancel::checkpoint;
-use stoker_runtime::{Buffer, Error, Result};
+use stoker_runtime::{Buffer, Error, Pool, Result};
 
 use crate::batch::Row;
-use crate::tasks::fitting::{Fitted, Fitting, Unrendered};
-use crate::tasks::images::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, origins};
+use crate::tasks::fitting::{Fitted, Fitting};
+use crate::tasks::images::{Allocate, DECODE, READ, RENDER, STAGES, origins};
+use crate::tasks::labelled::{Stage, Steps, hand, taken};
+use crate::tasks::pipeline::Handed;
 use crate::{Array, Column, Columns, Request, StageClock, Step, Task};
 
 /// What data sets with 8-bit maps write where a pixel has no class.
 const VOID: u16 = 255;
+/// What the steps in Python get and give.
+const CLASS_MAP: (&str, Dtype) = ("class_map", Dtype::I64);
 
 pub struct Segmentation {
     pub table: Arc<SegmentationTable>,
-    pub program: Option<Arc<Program>>,
+    pub steps: Steps,
     pub fitting: Fitting,
     pub labelling: Labelling,
     pub allocate: Allocate,
@@ -69,6 +73,10 @@ impl Task for Segmentation {
         (self.allocate)(len)
     }
 
+    fn pool(&self, threads: usize) -> Result<Arc<Pool>> {
+        self.steps.pool(threads)
+    }
+
     fn load(&self, request: Request<'_>, output: &mut [u8], clock: &mut StageClock) -> Result<Sample> {
         let (index, canvas) = (request.index as usize, self.fitting.canvas(request.step));
         let key = DrawKey::in_epoch(request.seed, request.epoch, request.index);
@@ -78,32 +86,45 @@ impl Task for Segmentation {
         let header = Header::of_bytes(&bytes).map_err(in_image)?;
         let map_bytes = self.table.read_map(index).map_err(in_map)?;
         clock.lap(READ);
-        let ClassMap { values, labels, warning } = self.class_map(&map_bytes, &header).map_err(in_map)?;
+        let ClassMap { mut values, mut labels, warning } =
+            self.class_map(&map_bytes, &header).map_err(in_map)?;
         let warning = warning.map(|text| format!("{}: {text}", self.table.map_path(index).display()));
         clock.lap(DECODE);
 
         let finish = || {
             let upright = header.upright();
-            let (mut plan, for_map) = match &self.program {
-                Some(program) => {
-                    (program.draw_image(key, upright, Vec::new)?.0, program.draw_class_map(key, upright)?)
-                }
-                None => (Plan::new(upright), Plan::new(upright.with_channels(1))),
+            let draw = |stage: &Stage| match (&stage.program, stage.input()) {
+                (Some(program), (shape, dtype)) => Ok::<_, Error>((
+                    program.draw_alone(key, shape, dtype)?,
+                    program.draw_class_map(key, shape)?,
+                )),
+                (None, (shape, _)) => Ok((stage.empty_plan(), Plan::new(shape.with_channels(1)))),
             };
-            let placement = self.fitting.place(canvas.as_ref(), &mut plan)?;
-            let (map, folded) =
-                (FoldedMap::new(&for_map, values.into_iter(), placement)?, Folded::new(&plan, placement));
-            clock.lap(AUGMENT);
-            let decoded = header.decode(&bytes, folded.shrink())?;
-            clock.lap(DECODE);
-            let (image, projection) = folded.prepare(decoded)?;
-            clock.lap(AUGMENT);
-            let image =
-                self.fitting.draw(canvas.as_ref(), Unrendered { image, projection, placement }, output)?;
+            let mut stage = self.steps.first_stage(header, bytes);
+            if self.steps.has_python() {
+                let (plan, for_map) = draw(&stage)?;
+                let (frame, mut handed) = (plan.output(), Handed::new());
+                let map = FoldedMap::new(&for_map, values.into_iter(), Placement::of(frame))?;
+                hand(&mut handed, CLASS_MAP, [frame.height, frame.width, 1], |rows| {
+                    rows.chunks_exact_mut(frame.width)
+                        .enumerate()
+                        .for_each(|(y, row)| map.write_row(y, &labels, row))
+                })?;
+                let file = self.table.source.path(index);
+                (stage, handed) =
+                    self.steps.through_python((stage, plan), handed, (key, file.as_ref()), clock)?;
+                (values, labels) = numbered(taken(&handed, CLASS_MAP), self.labelling.ignore_index)?;
+            }
+            let (mut plan, for_map) = draw(&stage)?;
+            let placement = stage.place(&self.fitting, canvas.as_ref(), &mut plan)?;
+            let map = FoldedMap::new(&for_map, values.into_iter(), placement)?;
+            let image = self.fitting.draw(canvas.as_ref(), stage.run(plan, placement, clock)?, output)?;
             clock.lap(RENDER);
             let corner = Matrix::translation(placement.left as f64, placement.top as f64);
-            let transform =
-                for_map.matrix().map(|all| all.then(placement.stretch(for_map.output())).then(corner));
+            let transform = for_map
+                .matrix()
+                .filter(|_| !self.steps.has_python())
+                .map(|all| all.then(placement.stretch(for_map.output())).then(corner));
             Ok(Sample { image, placement, map, labels, upright, transform, warning })
         };
         finish().map_err(in_image)
@@ -172,6 +193,22 @@ impl Segmentation {
         };
         Ok(ClassMap { values, labels, warning: warning.map(String::from) })
     }
+}
+
+/// A map of labels as the `values` and the `labels` of a [`ClassMap`].
+fn numbered(map: &[i64], ignore_index: i64) -> Result<(Vec<u16>, Vec<i64>)> {
+    let (mut values, mut labels, mut known) =
+        (Vec::with_capacity(map.len()), vec![ignore_index], HashMap::new());
+    for run in map.chunk_by(i64::eq) {
+        let value = *known.entry(run[0]).or_insert_with(|| {
+            labels.push(run[0]);
+            labels.len() - 2
+        });
+        let value = u16::try_from(value)
+            .map_err(|_| Error::argument("a step gave a class map of over 65,536 labels"))?;
+        values.extend(std::iter::repeat_n(value, run.len()));
+    }
+    Ok((values, labels))
 }
 
 /// A map that has the size of its image's stored pixels, and not that of the upright ones, is turned as they are.

@@ -74,6 +74,7 @@ impl Program {
         held.like(py, callback.settle(result)?)
     }
 
+    #[pyo3(signature = (key, arrays, labels, is_planar, blank=None))]
     fn run_sample<'py>(
         &self,
         py: Python<'py>,
@@ -81,6 +82,7 @@ impl Program {
         arrays: Arrays<'py>,
         labels: Labels<'py>,
         is_planar: bool,
+        blank: Option<f64>,
     ) -> PyResult<(Arrays<'py>, Labels<'py>)> {
         let ((seed, position), [images, masks], [boxes, points]) = (key, arrays, labels);
         let hold =
@@ -94,6 +96,7 @@ impl Program {
             let sample = Sample {
                 images: images.iter().map(|held| held.view(0)).collect::<Result<_>>()?,
                 masks: masks.iter().map(|held| held.view(0)).collect::<Result<_>>()?,
+                blank,
                 boxes: edges.as_chunks().0.to_vec(),
                 points: places.as_chunks().0.to_vec(),
             };

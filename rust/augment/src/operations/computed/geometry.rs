@@ -73,8 +73,8 @@ impl Outside {
         terms: &mut Evaluation<'_>,
     ) -> Result<(Border, Vec<f64>)> {
         let channels = builder.shape().channels;
-        if builder.blanks_borders || builder.subject == Subject::Coordinates {
-            return Ok((Border::Constant, vec![0.0; channels]));
+        if builder.blank.is_some() || builder.subject == Subject::Coordinates {
+            return Ok((Border::Constant, vec![builder.blank.unwrap_or_default(); channels]));
         }
         let fill = terms.values(if builder.is_map() { self.mask_fill } else { self.fill })?;
         let levels = super::levels::per_channel(&fill, channels)?;

@@ -17,9 +17,9 @@ use stoker_runtime::{Buffer, Error, Pool, Result};
 
 use crate::tasks::images::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, checked, images};
 use crate::tasks::pipeline::{self, Layout, Pipeline, View};
+use crate::tasks::stacking::Stacking;
 use crate::{Column, Columns, Request, StageClock, Step, Task};
 pub use soft_labels::SoftLabels;
-pub use stack::Stacking;
 
 pub struct Classification {
     pub table: Arc<ClassTable>,

@@ -2,57 +2,16 @@
 
 use rayon::prelude::*;
 use stoker_annotations::ClassTable;
-use stoker_image::Dtype;
-use stoker_image::buffer::last_pass::{self, Layer, Output};
-use stoker_image::geometry::letterbox::Canvas;
+use stoker_image::buffer::last_pass;
 use stoker_runtime::{Buffer, Error, Result};
 
 use super::Row;
 use super::soft_labels::Mixing;
 use crate::tasks::pipeline::{Layout, View};
+use crate::tasks::stacking::Stacking;
 use crate::{Array, Column};
 
-/// How the loader's arguments change what a transform gives.
-#[derive(Debug, Clone, Copy)]
-pub struct Stacking {
-    /// What floats are stored as, unless they are to stay as they are.
-    floats: Option<Dtype>,
-    channels_last: bool,
-}
-
-impl View {
-    fn layer(&self) -> Layer<'_> {
-        (self.pixels.image.view(), &self.pixels.pass)
-    }
-}
-
 impl Stacking {
-    pub fn of(canvas: &Canvas) -> Self {
-        Self {
-            floats: Some(canvas.dtype).filter(|&dtype| dtype == Dtype::F16),
-            channels_last: canvas.channels_last,
-        }
-    }
-
-    /// The shape and the dtype that `view` has in the batch.
-    pub(crate) fn form(self, view: &View) -> (Vec<usize>, Output) {
-        let (image, dtype) = (view.pixels.image.shape(), view.pixels.pass.dtype(view.pixels.image.dtype()));
-        let is_planar = view.layout == Layout::ChannelsFirst && !self.channels_last;
-        let shape = match &view.layout {
-            Layout::Other(shape) => shape.clone(),
-            _ if is_planar => vec![image.channels, image.height, image.width],
-            _ => vec![image.height, image.width, image.channels],
-        };
-        (
-            shape,
-            Output {
-                dtype: self.floats.filter(|_| dtype.is_float()).unwrap_or(dtype),
-                is_planar,
-                is_large: true,
-            },
-        )
-    }
-
     /// One array, or one for each view if there are several.
     pub(super) fn stack(self, rows: &[&Row], mixing: Option<Mixing>, table: &ClassTable) -> Result<Column> {
         let describe = |row: &Row| {
