@@ -91,7 +91,8 @@ pub fn write(
         return if is_planar {
             take_apart(source, target)
         } else {
-            Ok(target.copy_from_slice(source.data()))
+            target.copy_from_slice(source.data());
+            Ok(())
         };
     }
     let (mut block, mut other) =
