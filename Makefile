@@ -104,11 +104,12 @@ gpu-wheel: .venv-gpu/.created $(if $(WHEEL),,wheel)
 	$(call reinstall,$(GPU)) $(or $(WHEEL),dist/*.whl)
 	$(GPU)/python -c "from stoker import _cuda; _cuda.cupy()"
 
-docs: wheel .venv-parity/.ready
+docs: wheel .venv/.dev .venv-parity/.ready
 	$(call reinstall,$(PARITY)) dist/*.whl
 	$(PARITY)/python tools/freeze_imgaug.py
 	$(PARITY)/python tools/parity.py
 	$(BIN)/python tools/gallery.py
+	$(BIN)/python tools/compile_table.py
 
 build-wheel: .venv/.build
 	rm -rf dist

@@ -1,11 +1,13 @@
-"""JPEG files to batches of random resized crops, beside torchvision's ImageFolder and DALI on the CPU.
+"""JPEG files to batches of random resized crops, beside torchvision's ImageFolder, DALI on the CPU and turboloader.
 
 Each side crops, resizes to 224 x 224 with antialiasing, flips and normalises, on the same cores. They take turns.
+turboloader reads the same files from a tar, which is all that it takes, and gives no labels.
 """
 
 import argparse
 import os
 import statistics
+import tarfile
 import tempfile
 import time
 from collections.abc import Callable
@@ -19,7 +21,7 @@ from report import beside_goal, table
 from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 
 CORES, BATCH_SIZE, COUNT = len(os.sched_getaffinity(0)), 64, 1280
-GOALS = {"torchvision": 4, "DALI": 1}
+GOALS = {"torchvision": 4, "DALI": 1, "turboloader": 1}
 
 #: Runs an epoch, and leaves no work running behind it.
 Side = Callable[[], Any]
@@ -62,6 +64,19 @@ def dali_side(root: Path, threads: int) -> Side:
     return run
 
 
+def turboloader_side(root: Path, workers: int) -> Side:
+    import turboloader
+
+    if not (archive := root / "all.tar").exists():
+        with tarfile.open(archive, "w", dereference=True) as tar:
+            for file in sorted(root.glob("*/*.jpg")):
+                tar.add(file, file.name)
+    options = {"image_size": 224, "output_format": "pytorch", "shuffle": True, "train_aug": True}
+    return epoch_of(
+        turboloader.DataLoader(str(archive), BATCH_SIZE, workers, transform=turboloader.ImageNetNormalize(), **options)
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_pictures(parser)
@@ -79,6 +94,7 @@ def main() -> None:
         for side in sides.values():
             side()
         sides |= {f"DALI, num_threads={count}": dali_side(root, count) for count in (CORES, 2 * CORES)}
+        sides |= {f"turboloader, num_workers={count}": turboloader_side(root, count) for count in (CORES, 2 * CORES)}
         speeds: dict[str, list[float]] = {name: [] for name in sides}
         for _ in range(5):
             for title, side in sides.items():
@@ -86,7 +102,7 @@ def main() -> None:
                 side()
                 speeds[title].append(COUNT / (time.perf_counter() - start))
     medians = {title: statistics.median(found) for title, found in speeds.items()}
-    print(describe_machine("torchvision", "nvidia-dali-cuda120"))
+    print(describe_machine("torchvision", "nvidia-dali-cuda120", "turboloader"))
     ours, goals = next(iter(medians.values())), {title: GOALS.get(title.partition(",")[0]) for title in medians}
     rows = (
         [title, speed, *(beside_goal(ours / speed, goal) if (goal := goals[title]) else [])]

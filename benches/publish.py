@@ -44,6 +44,7 @@ def main() -> None:
         pictures,
     )
     data |= {"detr_recipe": pictures, "detr_accuracy": pictures}
+    data |= dict.fromkeys(["compiled_recipes", "compiled_accuracy", "compiled_torchvision"], pictures)
     data |= {"speech": clips, "quick_paths_of_audio_and_arrow": clips, "soak": pictures + clips}
     for name in options.names or known[:-1]:
         output, page = output_of(name, data.get(name, [])), PAGE.read_text()
