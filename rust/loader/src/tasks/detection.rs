@@ -163,8 +163,7 @@ impl Detection {
                     self.mixing.min_visibility,
                 ));
                 let mut labels = handover::handed(&before, frame, wanted, self.table.keypoint_count())?;
-                (stage, labels) =
-                    self.steps.through_python((stage, plan), labels, (key, row.path.as_ref()), clock)?;
+                (stage, labels) = self.steps.through_python((stage, plan), labels, (key, row.path), clock)?;
                 instances = handover::taken_back(&labels, &before, stage.input().0)?;
             }
             let (mut plan, for_instances) = self.draw_plans(key, &stage, &instances)?;
