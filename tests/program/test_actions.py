@@ -9,7 +9,7 @@ from hypothesis import given, strategies as st
 from scipy import stats
 
 import strategies as make
-from stoker import reference
+from stoker import _native, reference
 from stoker.errors import ArgumentError
 from stoker.program import Sample, actions, expressions as ex, run
 from stoker.program.actions import Outside, computed
@@ -149,3 +149,8 @@ def test_a_merged_crop_and_resize_give_the_pixels_of_the_two():
     for step in steps:
         apart = run(computed("one", step), [Sample(apart)], 0)[0].image
     np.testing.assert_allclose(run(computed("all", *steps), [Sample(image)], 0)[0].image, apart, atol=1)
+
+
+@given(make.images([3, 4]))
+def test_repacking_equals_the_reference(simd, image):
+    np.testing.assert_array_equal(_native.repacked(image), reference.last_pass.repacked(image))

@@ -24,3 +24,7 @@ def patch(image: Image, step: Step) -> Image:
 @twin
 def turn_hue(image: Image, step: Step) -> Image:
     return jitter(image.transpose(2, 0, 1), step["turn"], (1, 1)).transpose(1, 2, 0)
+
+
+def repacked(image: Image) -> Image:
+    return image[..., [0, 1, 2] if image.shape[2] == 4 else [0, 1, 2, 2]]

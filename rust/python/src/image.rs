@@ -103,7 +103,14 @@ fn trace_runs(height: usize, width: usize, runs: Vec<u32>) -> PyResult<Vec<Vec<P
     Region::of_runs(height, width, &runs).map(|region| region.rings).map_err(exception)
 }
 
+#[pyfunction]
+fn repacked<'py>(image: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, held) = (image.py(), Held::image(image)?);
+    held.like(py, detached(py, |_| stoker_image::buffer::padded::repacked(held.view(0)?))?)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(repacked, module)?)?;
     module.add_function(wrap_pyfunction!(paste, module)?)?;
     module.add_function(wrap_pyfunction!(jitter, module)?)?;
     module.add_function(wrap_pyfunction!(fill_rings, module)?)?;

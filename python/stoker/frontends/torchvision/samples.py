@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from stoker import _native
 from stoker.errors import ArgumentError
 from stoker.frontends.library import Arrays, Form, InPython, Pixels, Taken
 from stoker.frontends.lowerings import need
@@ -73,6 +74,10 @@ def _numpy(tensor: "Tensor") -> Pixels:
 
 
 def _pixels(image: object) -> Pixels:
+    if isinstance(image, Image.Image) and image.mode == "RGB":
+        # Pillow copies its four bytes a pixel three times as fast as it packs them.
+        padded = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8)
+        return _native.repacked(padded.reshape(image.height, image.width, 4))
     if isinstance(image, Image.Image | np.ndarray):
         return np.asarray(image)
     return _numpy(cast("Tensor", image)).transpose(1, 2, 0)
@@ -88,8 +93,10 @@ def size_of(image: object) -> tuple[int, ...]:
 
 def in_form(pixels: Pixels, form: Form) -> object:
     """`pixels` has three axes, in the form's order."""
+    if form.kind == "pil" and form.channels == 3:
+        return Image.frombytes("RGB", (pixels.shape[1], pixels.shape[0]), _native.repacked(pixels).data, "raw", "RGBX")
     if form.kind == "pil":
-        return Image.fromarray(pixels[..., 0] if form.channels == 1 else pixels)
+        return Image.fromarray(pixels[..., 0])
     if form.kind == "array":
         return pixels
     tensor = sys.modules["torch"].from_numpy(pixels)
@@ -163,7 +170,7 @@ class _Nest:
         for place in self._masks:
             like = _numpy(self._leaves[place])
             planes = [next(masks) for _ in range(int(np.prod(like.shape[:-2])))]
-            stack = (np.stack(planes) if planes else np.empty(0, like.dtype)).reshape(*like.shape[:-2], *size)
+            stack = np.array(planes, like.dtype).reshape(*like.shape[:-2], *size)
             dtypes = [cast_to.dtype for cast_to in form.pending if isinstance(cast_to, MaskDtype)]
             put(place, stack[kept] if getters and len(stack) == len(kept) else stack, *dtypes[-1:])
         for place in self._boxes:

@@ -168,6 +168,18 @@ impl<'a> Block<'a> {
                 dtype.load(bytes, &mut self.values[..pixels.len() * channels]);
                 None
             }
+            (Dtype::F32, _, 3) => {
+                let ([red, green, blue], pixels) = (
+                    bytemuck::cast_slice_mut::<_, [f32; BLOCK]>(&mut self.values),
+                    bytemuck::cast_slice::<_, [f32; 3]>(bytes),
+                ) else {
+                    unreachable!("a block has a plane for each channel")
+                };
+                dispatch!(simd::level(), _simd => for (((red, green), blue), pixel) in red.iter_mut().zip(green).zip(blue).zip(pixels) {
+                    [*red, *green, *blue] = *pixel;
+                });
+                None
+            }
             (dtype, ..) => {
                 dtype.load(bytes, &mut self.spare[..pixels.len() * channels]);
                 for (channel, plane) in self.values.chunks_exact_mut(BLOCK).enumerate() {
@@ -245,6 +257,15 @@ fn overlaps(
 fn take_apart(source: View<'_>, target: &mut [u8]) -> Result<()> {
     let (channels, size, mut planes) = (source.shape().channels, source.dtype().size(), [[0; BLOCK]; 3]);
     let len = target.len() / channels;
+    if (channels, size) == (3, 4) {
+        let (red, others) = bytemuck::cast_slice_mut::<_, u32>(target).split_at_mut(len / 4);
+        let ((green, blue), pixels) =
+            (others.split_at_mut(len / 4), bytemuck::cast_slice::<_, [u32; 3]>(source.data()));
+        dispatch!(simd::level(), _simd => for (((red, green), blue), pixel) in red.iter_mut().zip(green).zip(blue).zip(pixels) {
+            [*red, *green, *blue] = *pixel;
+        });
+        return Ok(());
+    }
     for (number, block) in source.data().chunks(channels * size * BLOCK).enumerate() {
         checkpoint()?;
         if (channels, size) == (3, 1) {
@@ -265,6 +286,15 @@ fn take_apart(source: View<'_>, target: &mut [u8]) -> Result<()> {
 pub fn interleaved(data: &[u8], shape: Shape, dtype: Dtype) -> Result<Image> {
     let (mut image, mut planes) = (Image::typed(shape, dtype)?, [[0; BLOCK]; 3]);
     let (channels, size) = (shape.channels.max(1), dtype.size());
+    if (channels, size) == (3, 4) && !data.is_empty() {
+        let (red, others) = bytemuck::cast_slice::<_, u32>(data).split_at(data.len() / 12);
+        let ((green, blue), pixels) =
+            (others.split_at(red.len()), bytemuck::cast_slice_mut::<_, [u32; 3]>(image.data_mut()));
+        dispatch!(simd::level(), _simd => for (((&red, &green), &blue), pixel) in red.iter().zip(green).zip(blue).zip(pixels) {
+            *pixel = [red, green, blue];
+        });
+        return Ok(image);
+    }
     for (number, block) in image.data_mut().chunks_mut(channels * size * BLOCK).enumerate() {
         for (channel, plane) in data.chunks_exact(data.len() / channels).enumerate() {
             let part = &plane[number * size * BLOCK..][..block.len() / channels];

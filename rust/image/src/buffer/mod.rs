@@ -4,6 +4,7 @@ pub(crate) mod band;
 pub(crate) mod border;
 pub(crate) mod dtype;
 pub mod last_pass;
+pub mod padded;
 pub(crate) mod pixels;
 pub mod planar;
 pub mod planes;
