@@ -11,6 +11,7 @@ mod skeletons;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use stoker_runtime::{Error, Result};
 use stoker_source::paths;
 
@@ -186,8 +187,13 @@ fn read_file(scan: &Scan<'_>, path: &Path, earlier: &HashSet<&[u8]>) -> Result<B
         let points = document.shapes.iter().map(|(_, shapes)| shapes.rings.items.items.len()).sum();
         builder.table.targets.rings.items.items.reserve_exact(points);
     }
+    let (mut order, starts) = group_by_image(&document.annotations, document.image_ids.spellings.len());
+    // Gathering on all threads saves a twentieth of the time, but beside shapes the copy would raise the peak of memory.
+    if scan.options.targets.is_empty() {
+        document.annotations = order.par_iter().map(|&index| document.annotations[index as usize]).collect();
+        order.iter_mut().zip(0..).for_each(|(index, place)| *index = place);
+    }
     let annotations = &document.annotations;
-    let (order, starts) = group_by_image(annotations, document.image_ids.spellings.len());
     let group =
         |id: usize| order[starts[id]..starts[id + 1]].iter().map(|&index| annotations[index as usize]);
     let targets = &mut builder.table.targets;
