@@ -72,8 +72,9 @@ lint: wheel .venv/.dev
 	cargo clippy --locked --workspace --all-targets --quiet -- -D warnings
 
 # Rewrites the tables of docs/performance.md.
-bench: wheel .venv/.bench .venv-parity/.ready
+bench: wheel .venv/.bench .venv-parity/.ready .venv-albumentations/.ready
 	$(call reinstall,$(PARITY)) dist/*.whl
+	$(call reinstall,.venv-albumentations/bin) dist/*.whl
 	$(BIN)/python benches/publish.py $(ONLY) $(if $(PICTURES),--pictures "$(PICTURES)") $(if $(CLIPS),--clips "$(CLIPS)")
 
 # Each target starts from the files that the tests leave behind. Our parsers are safe Rust, and need no sanitizer.
@@ -130,19 +131,23 @@ format: .venv/.dev
 	$(BIN)/python tools/notices.py > THIRD-PARTY-NOTICES.md
 
 clean:
-	rm -rf target fuzz/target dist .venv .venv-parity .venv-gpu python/stoker/_native*.so
+	rm -rf target fuzz/target dist .venv .venv-parity .venv-albumentations .venv-gpu python/stoker/_native*.so
 
 .venv/.created:
 	$(PYTHON) -m venv $(@D)
 	$(BIN)/python -m pip install --quiet "uv>=0.8"
 	touch $@
 
-.venv-parity/.created .venv-gpu/.created: .venv/.created
+.venv-parity/.created .venv-albumentations/.created .venv-gpu/.created: .venv/.created
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	touch $@
 
 .venv/.build .venv/.dev .venv/.bench: .venv/.%: .venv/.created pyproject.toml
 	$(call install,$(BIN)) --group build --group $*
+	touch $@
+
+.venv-albumentations/.ready: .venv-albumentations/.created pyproject.toml
+	$(call install,$(@D)/bin) --group bench-albumentations
 	touch $@
 
 .venv-parity/.ready: .venv-parity/.created pyproject.toml

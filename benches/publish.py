@@ -9,12 +9,16 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "performance.md"
 SECTION = re.compile(r"<!-- benches/(\w+)\.py -->\n(.*?)<!-- end -->", re.S)
-#: They import imgaug, which needs NumPy 1.
-BESIDE_IMGAUG = ("catalogue", "imgaug_pool")
+#: imgaug needs NumPy 1, and Albumentations is the same module as AlbumentationsX.
+ENVIRONMENTS = {
+    "catalogue": ".venv-parity",
+    "imgaug_pool": ".venv-parity",
+    "compiled_albumentations": ".venv-albumentations",
+}
 
 
 def output_of(name: str, arguments: list[str]) -> str:
-    python = ROOT / ".venv-parity/bin/python" if name in BESIDE_IMGAUG else sys.executable
+    python = ROOT / ENVIRONMENTS[name] / "bin/python" if name in ENVIRONMENTS else sys.executable
     lines = []
     with subprocess.Popen(
         [python, ROOT / "benches" / f"{name}.py", *arguments], stdout=subprocess.PIPE, text=True
@@ -46,6 +50,7 @@ def main() -> None:
     data |= {"detr_recipe": pictures, "detr_accuracy": pictures}
     data |= dict.fromkeys(["compiled_recipes", "compiled_accuracy", "compiled_torchvision"], pictures)
     data |= {"speech": clips, "quick_paths_of_audio_and_arrow": clips, "soak": pictures + clips}
+    data["compiled_albumentations"] = pictures
     for name in options.names or known[:-1]:
         output, page = output_of(name, data.get(name, [])), PAGE.read_text()
         section = next(found for found in SECTION.finditer(page) if found[1] == name)

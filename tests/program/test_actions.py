@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
-from scipy import stats
+from scipy import ndimage, stats
 
 import strategies as make
 from stoker import _native, reference
@@ -154,3 +154,63 @@ def test_a_merged_crop_and_resize_give_the_pixels_of_the_two():
 @given(make.images([3, 4]))
 def test_repacking_equals_the_reference(simd, image):
     np.testing.assert_array_equal(_native.repacked(image), reference.last_pass.repacked(image))
+
+
+def any_distortion():
+    centre, bend = [WIDTH * ex.uniform(), HEIGHT * ex.uniform()], ex.uniform(-1, 1, 2)
+    stretched = [ex.running_total(ex.uniform(0.2, 2, side)) - 3 for side in (WIDTH, HEIGHT)]
+    sigma = ex.log_uniform(1, 30)
+    return st.sampled_from(
+        [
+            actions.axes(*stretched),
+            actions.lens(centre, [WIDTH / 2, HEIGHT / 2], [WIDTH, HEIGHT], bend),
+            actions.elastic(4 * sigma, sigma, round(4 * sigma), is_diagonal=False),
+            actions.elastic(3, sigma, 8, is_diagonal=True),
+        ]
+    )
+
+
+@given(images, make.seeds, any_distortion(), st.sampled_from(["nearest", "linear"]), st.sampled_from(["constant", "wrap"]))
+def test_distortions_equal_the_reference(simd, image, seed, distortion, interpolation, border):
+    check(image, seed, actions.distort(distortion, interpolation, Outside(border, 77)))
+
+
+@pytest.mark.parametrize(
+    "distortion",
+    [
+        actions.axes(*(ex.running_total(ex.uniform(0.7, 1.3, side)) for side in (WIDTH, HEIGHT))),
+        actions.lens([40, 50], [45, 48], [WIDTH, HEIGHT], ex.uniform(-0.4, 0.4, 2)),
+        actions.elastic(100, 8, 32, is_diagonal=False),
+    ],
+    ids=lambda distortion: next(iter(distortion)),
+)
+@given(seed=make.seeds)
+def test_a_point_follows_its_pixel_through_a_distortion(distortion, seed):
+    places = np.dstack(np.indices((100, 90), np.float32)[::-1]) + np.float32(0.5)
+    points = np.random.default_rng(seed).uniform(30, 60, (9, 2))
+    program = computed("bend", actions.distort(distortion, "linear", Outside()))
+    ((shown,), _), (_, moved) = program.native.run_sample((seed, 0), ([places], []), (None, points.ravel()), False)
+    indices = moved.reshape(-1, 2).T[::-1] - 0.5
+    found = [ndimage.map_coordinates(shown[..., axis], indices, order=1) for axis in (0, 1)]
+    np.testing.assert_allclose(np.transpose(found), points, atol=0.05)
+
+
+@given(make.images([3]), make.seeds)
+def test_colours_and_convolutions_equal_the_reference(simd, image, seed):
+    check(image, seed, actions.shift_hsv(*(ex.integer(-300, 300) for _ in range(3))))
+    check(image, seed, actions.mix_colours(ex.uniform(-1, 1, 9)))
+    check(image, seed, actions.convolve(3, ex.uniform(-0.2, 0.4, 9)), actions.convolve(5, 0.25, ex.integer(0, 24, 4)))
+    check(image, seed, actions.erase_at_random([any_area(), any_area()], None))
+    check(image, seed, actions.erase_at_random([any_area(), any_area()], ex.integer(0, 255, 6)))
+
+
+@given(make.seeds, st.floats(0, 1))
+def test_holes_leave_of_a_box_what_they_leave_of_its_pixels(seed, visibility):
+    program = computed("holes", actions.holes([any_area() for _ in range(4)], 0, 3, visibility, hides_points=True))
+    ones, box, points = np.ones((12, 14, 1), np.uint8), np.array([2.5, 1, 11, 9.9]), np.array([3.5, 2, 9, 8.2])
+    (_, (mask,)), (left, moved) = program.native.run_sample((seed, 0), ([ones], [ones[..., 0]]), (box, points), False)
+    rows, columns = np.nonzero(mask[1:9, 2:11])
+    is_kept = len(rows) >= 3 and len(rows) / 72 >= visibility
+    expected = [columns.min() + 2, rows.min() + 1, columns.max() + 3, rows.max() + 2] if is_kept else [np.nan] * 4
+    np.testing.assert_array_equal(left, expected)
+    assert np.isnan(moved[::2]).tolist() == [not mask[2, 3], not mask[8, 9]]

@@ -47,6 +47,9 @@ class Callables:
     def result(self, sample: object) -> object:
         return sample.arguments if isinstance(sample, Call) else sample
 
+    def restate(self, error: ArgumentError) -> None:
+        """These libraries raise `ValueError`, which it is."""
+
     def next_seed(self) -> int:
         if (torch := sys.modules.get("torch")) is None:
             return random.getrandbits(63)

@@ -1,7 +1,7 @@
 """`stoker.compile`, and finding the library of a transform."""
 
 from stoker._support import pickles
-from stoker.errors import ArgumentTypeError
+from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.frontends.explaining import explanation
 from stoker.frontends.library import Form, Kinds, Library, name_of
 from stoker.frontends.segments import Segment, Segments
@@ -22,7 +22,11 @@ class Compiled:
 
     def __call__(self, *arguments: object, **keywords: object) -> object:
         library = self._library
-        sample, _ = self._segments.run(library.sample(arguments, keywords), (library.next_seed(), 0))
+        try:
+            sample, _ = self._segments.run(library.sample(arguments, keywords), (library.next_seed(), 0))
+        except ArgumentError as error:
+            library.restate(error)
+            raise
         return library.result(sample)
 
     @property
@@ -88,11 +92,15 @@ def check_callable(step: object, what: str) -> None:
         raise ArgumentTypeError(f"{what} must be a transform or a function, not of type {type(step).__name__}{advice}")
 
 
-def library_of(transform: object, kinds: Kinds = frozenset()) -> Library:
+def library_of(transform: object, kinds: Kinds | None = None) -> Library:
+    """There are `kinds`, if perhaps none, when it is for a loader."""
+    from stoker.frontends import albumentations
     from stoker.frontends.callables import Callables
 
     check_callable(transform, "the transform")
-    library = Callables(transform, kinds)
+    if albumentations.is_transform(transform):
+        return albumentations.Albumentations(transform, kinds)
+    library = Callables(transform, kinds or frozenset())
     for place, step in enumerate(library.steps):
         check_callable(step, f"step {place + 1} of the transform")
     return library

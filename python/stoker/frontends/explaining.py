@@ -9,7 +9,7 @@ from stoker.program import Program
 
 _KINDS = {"pil": "a PIL image", "array": "an array", "tensor": "a tensor", "image": "a tv_tensors.Image"}
 #: The parts of a description that only hold actions, or act on labels alone.
-_NO_WORK = {"labels", "refuse"}
+_NO_WORK = {"labels", "drawn_labels", "refuse"}
 
 
 class Native(Protocol):

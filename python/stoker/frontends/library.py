@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from stoker.errors import ArgumentError
 from stoker.program import Program
 
 Pixels = NDArray[np.generic]
@@ -116,6 +117,9 @@ class Library(Steps, Protocol):
 
     def result(self, sample: object) -> object:
         """What the call returns."""
+
+    def restate(self, error: ArgumentError) -> None:
+        """Raises the library's own kind of error in place of that of a native step, if it has one."""
 
     def next_seed(self) -> int:
         """A draw from the generator that the original would use, so that seeding that one seeds the native steps."""

@@ -113,6 +113,33 @@ def perspective(
     return {"geometry": {"perspective": fields | {"outside": outside.described()}}}
 
 
+def distort(distortion: Description, interpolation: Interpolation, outside: Outside) -> Action:
+    """`distortion` is from `axes`, `lens` or `elastic`. They lead from the output's pixel indices to the input's."""
+    return {
+        "geometry": {"distort": {"map": distortion, "interpolation": interpolation, "outside": outside.described()}}
+    }
+
+
+def axes(columns: Value, rows: Value) -> Description:
+    return {"axes": {"columns": of(columns), "rows": of(rows)}}
+
+
+def lens(centre: Value, source_centre: Value, units: Value, terms: Value) -> Description:
+    """A distance r, in `units` across and down, comes from r (1 + a r^2 + b r^4). `terms` are a and b."""
+    return {"lens": {"centre": of(centre), "source_centre": of(source_centre), "units": of(units), "terms": of(terms)}}
+
+
+def elastic(strength: Value, sigma: Value, radius: Value, is_diagonal: bool) -> Description:
+    """Shifts by normal noise of deviation `strength`, blurred. If `is_diagonal`, both axes have the same."""
+    noise = {"strength": of(strength), "seed": uniform(), "is_diagonal": is_diagonal}
+    return {"elastic": noise | {"sigma": of(sigma), "radius": of(radius)}}
+
+
+def images_only(*actions: Action) -> Action:
+    """Masks and labels do not follow `actions`, which must leave the image its size."""
+    return {"images_only": list(actions)}
+
+
 def table(levels: Value) -> Action:
     """What each level of uint8 becomes, clipped and rounded down: 256 values, or as many for each channel in turn."""
     return {"levels": {"table": of(levels)}}
@@ -131,6 +158,22 @@ def turn_hue(share: Value) -> Action:
     return {"levels": {"turn_hue": of(share)}}
 
 
+def shift_hsv(hue: Value, saturation: Value, value: Value) -> Action:
+    """By whole steps of OpenCV's 8-bit HSV."""
+    return {"levels": {"shift_hsv": of([hue, saturation, value])}}
+
+
+def mix_colours(weights: Value) -> Action:
+    """The weights of red, green and blue in each of the three in turn."""
+    return {"levels": {"mix_colours": of(weights)}}
+
+
+def convolve(side: Value, weights: Value, places: "Value | None" = None) -> Action:
+    """`weights` fill a square, row by row. With `places`, those have the one weight, and the others none."""
+    fields = {"side": of(side), "weights": of(weights), "places": None if places is None else of(places)}
+    return {"levels": {"convolve": fields}}
+
+
 def gaussian_blur(sigma: Value, radius: Value, border: Border) -> Action:
     return {"levels": {"gaussian_blur": {"sigma": of(sigma), "radius": of(radius), "border": border}}}
 
@@ -139,6 +182,23 @@ def erase(areas: Value, colour: "Value | None") -> Action:
     """`areas` has four numbers for each rectangle, as for `crop`. Without a colour they get standard normal noise."""
     filling = {"noise": uniform()} if colour is None else {"colour": of(colour)}
     return {"levels": {"erase": {"areas": of(areas), "with": filling}}}
+
+
+def erase_at_random(areas: Value, colours: "Value | None") -> Action:
+    """Each rectangle has its own of `colours`. Without those, each value is drawn evenly from the dtype's range."""
+    filling = {"static": uniform()} if colours is None else {"colours": of(colours)}
+    return {"levels": {"erase": {"areas": of(areas), "with": filling}}}
+
+
+def holes(areas: Value, mask_fill: float | None, area: float, visibility: float, hides_points: bool) -> Action:
+    """What erasing does to masks and labels. A box shrinks to what is left, which needs that area and visibility."""
+    least = {"least_area": area, "least_visibility": visibility, "hides_points": hides_points}
+    filled = {"areas": of(areas), "mask_fill": None if mask_fill is None else of(mask_fill)}
+    return {"drawn_labels": {"holes": filled | least}}
+
+
+def correct_labels(*, box_shift: Value = (0, 0), point_scale: Value = (1, 1)) -> Action:
+    return {"drawn_labels": {"correct": {"box_shift": of(box_shift), "point_scale": of(point_scale)}}}
 
 
 def label_rule(name: str, **fields: object) -> Action:

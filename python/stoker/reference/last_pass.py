@@ -5,6 +5,7 @@ import numpy as np
 from stoker.reference._steps import Step, twin
 from stoker.reference._types import Image, to_image
 from stoker.reference.planar import jitter
+from stoker.reference.spaces import convert
 
 
 @twin
@@ -28,3 +29,18 @@ def turn_hue(image: Image, step: Step) -> Image:
 
 def repacked(image: Image) -> Image:
     return image[..., [0, 1, 2] if image.shape[2] == 4 else [0, 1, 2, 2]]
+
+
+@twin
+def shift_hsv(image: Image, step: Step) -> Image:
+    before = convert(image, "RGB", "HSV")
+    hsv = before.astype(int) + np.array(step["shifts"])
+    hsv[..., 0] %= 180
+    hsv[..., 1][before[..., 1] == 0] = 0
+    return convert(to_image(hsv), "HSV", "RGB")
+
+
+@twin
+def mix_colours(image: Image, step: Step) -> Image:
+    terms = image[..., None, :].astype(np.float32) * np.array(step["weights"], np.float32)
+    return to_image(terms[..., 0] + terms[..., 1] + terms[..., 2])

@@ -30,10 +30,39 @@ def remap(image: Image, step: Step) -> Image:
         )
         with np.errstate(all="ignore"):
             positions = [np.nan_to_num(axis * (1 / depth), nan=-1e9).clip(-1e9, 1e9) for axis in (across, down)]
+    elif mapping["kind"] in _DISTORTIONS:
+        places = _DISTORTIONS[mapping["kind"]](mapping, x, y)
+        positions = [(axis * _F(SUBPIXELS)).clip(-1e9, 1e9) for axis in places]
     else:
         places = {"flow": _flow, "polar": _polar, "jigsaw": _jigsaw}[mapping["kind"]](mapping, x, y, image.shape[:2])
         positions = [(axis * SUBPIXELS).astype(_F) for axis in places]
     return sample(image, [axis + _F(0.5) for axis in positions], step["interpolation"], step["border"], step["fill"])
+
+
+def _axes(axes: Fields, x: Array, y: Array) -> list[Array]:
+    return [np.array(axes["columns"], _F)[x], np.array(axes["rows"], _F)[y]]
+
+
+def _lens(lens: Fields, x: Array, y: Array) -> list[Array]:
+    centre, source, units, (a, b) = (np.array(lens[name], _F) for name in ("centre", "source_centre", "units", "terms"))
+    offsets = [x.astype(_F) - centre[0], y.astype(_F) - centre[1]]
+    square = (offsets[0] * (1 / units[0])) ** 2 + (offsets[1] * (1 / units[1])) ** 2
+    return [source[axis] + offsets[axis] * (1 + square * (a + square * b)) for axis in (0, 1)]
+
+
+def _knots(knots: Fields, x: Array, y: Array) -> list[Array]:
+    (left, across), (top, down) = (np.divmod(axis, knots["spacing"]) for axis in (x, y))
+    across, down = (share.astype(_F) / _F(knots["spacing"]) for share in (across, down))
+    places = []
+    for axis, shifts in zip((x, y), np.array(knots["shifts"], _F).reshape(2, -1, knots["columns"]), strict=True):
+        above, below = (
+            shifts[row, left] + (shifts[row, left + 1] - shifts[row, left]) * across for row in (top, top + 1)
+        )
+        places.append(axis.astype(_F) + (above + (below - above) * down))
+    return places
+
+
+_DISTORTIONS = {"axes": _axes, "lens": _lens, "knots": _knots}
 
 
 def _flow(flow: Fields, x: Array, y: Array, size: tuple[int, ...]) -> list[Array]:

@@ -5,6 +5,7 @@ pub(crate) mod class_map;
 pub(crate) mod field;
 pub(crate) mod fold;
 pub(crate) mod framing;
+pub(crate) mod holes;
 mod labels;
 pub(crate) mod merge;
 mod outline;
@@ -28,6 +29,7 @@ use stoker_runtime::Result;
 
 use crate::plan::field::Field;
 use crate::plan::framing::Part;
+use crate::plan::holes::Holes;
 use crate::plan::rules::LabelRule;
 use crate::plan::tone::Curve;
 
@@ -111,6 +113,8 @@ pub enum Primitive {
     Patch(Patch),
     /// It stands only in plans for coordinates.
     Labels(LabelRule),
+    /// So does this.
+    Holes(Holes),
     /// A primitive that moves no label, and that the loader does not fold.
     #[serde(untagged, serialize_with = "describe")]
     Other(Arc<dyn Kernel>),
@@ -198,6 +202,7 @@ impl Step {
             | Primitive::Rescale(_)
             | Primitive::Patch(_)
             | Primitive::Labels(_)
+            | Primitive::Holes(_)
             | Primitive::Other(_) => return Motion::Still,
         })
     }

@@ -31,6 +31,11 @@ pub enum LabelRule {
         boxes: Point,
         points: Point,
     },
+    /// Makes up, likewise, for a library that rounds the sizes of its images, and not the moves of its labels.
+    Correct {
+        box_shift: Point,
+        point_scale: Point,
+    },
 }
 
 impl LabelRule {
@@ -58,7 +63,9 @@ impl LabelRule {
                 (is_large && is_visible && across.max(down) <= most_aspect * across.min(down))
                     .then_some(edges)
             }
-            Self::Shift { boxes: [x, y], .. } => Some([x1 + x, y1 + y, x2 + x, y2 + y]),
+            Self::Shift { boxes: [x, y], .. } | Self::Correct { box_shift: [x, y], .. } => {
+                Some([x1 + x, y1 + y, x2 + x, y2 + y])
+            }
             Self::DropPoints => Some(edges),
         }
     }
@@ -69,6 +76,7 @@ impl LabelRule {
                 && (0.0..frame.height as f64).contains(&y))
             .then_some(point),
             Self::Shift { points: [across, down], .. } => Some([x + across, y + down]),
+            Self::Correct { point_scale: [across, down], .. } => Some([x * across, y * down]),
             Self::ClipBoxes | Self::TruncateBoxes | Self::ZeroBoxesOffCentre | Self::DropBoxes { .. } => {
                 Some(point)
             }
@@ -78,15 +86,19 @@ impl LabelRule {
 
 impl Plan {
     pub fn has_rules(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step.primitive, Primitive::Labels(_)))
+        self.steps.iter().any(|step| matches!(step.primitive, Primitive::Labels(_) | Primitive::Holes(_)))
     }
 
     /// `None` if a rule drops it. Without `shifts` it stays on its pixels, wherever the library would put it.
     pub fn box_by_rules(&self, mut edges: Edges, shifts: bool) -> Result<Option<Edges>> {
         for step in &self.steps {
             edges = match step.primitive {
-                Primitive::Labels(LabelRule::Shift { .. }) if !shifts => edges,
+                Primitive::Labels(LabelRule::Shift { .. } | LabelRule::Correct { .. }) if !shifts => edges,
                 Primitive::Labels(rule) => match rule.on_box(edges, step.output) {
+                    Some(kept) => kept,
+                    None => return Ok(None),
+                },
+                Primitive::Holes(ref holes) => match holes.on_box(edges) {
                     Some(kept) => kept,
                     None => return Ok(None),
                 },
@@ -105,6 +117,7 @@ impl Plan {
                     Some(kept) => moved = [kept],
                     None => return Ok(None),
                 },
+                Primitive::Holes(ref holes) if holes.hides(moved[0]) => return Ok(None),
                 _ => step.move_points(&mut moved, true)?,
             }
         }

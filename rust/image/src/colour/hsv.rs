@@ -27,6 +27,25 @@ pub fn shift(
     })
 }
 
+/// Adds to the hue, the saturation and the value of RGB pixels. Grey stays grey.
+pub fn shift_all(source: &[u8], [hue, saturation, value]: [i32; 3], target: &mut [u8]) -> Result<()> {
+    let hue = hue.rem_euclid(180) as u8;
+    let [[up, down], [brighter, darker]] =
+        [saturation, value].map(|shift| [shift, shift.saturating_neg()].map(|step| step.clamp(0, 255) as u8));
+    planes::change(Some(source), target, |planes| {
+        Space::Rgb.change(Space::Hsv, planes);
+        dispatch!(simd::level(), _simd => planes::each(planes, #[inline(always)] move |[h, s, v]| {
+            let h = within_circle(h);
+            [
+                h.wrapping_add(if h >= 180 - hue { hue.wrapping_sub(180) } else { hue }),
+                if s == 0 { 0 } else { s.saturating_add(up).saturating_sub(down) },
+                v.saturating_add(brighter).saturating_sub(darker),
+            ]
+        }));
+        Space::Hsv.change(Space::Rgb, planes);
+    })
+}
+
 /// The highest level, its distance from the lowest, and the hue from -30 to 150.
 #[inline(always)]
 fn hexagon([r, g, b]: [u8; 3]) -> [f32; 3] {

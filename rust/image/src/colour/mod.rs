@@ -6,4 +6,5 @@ pub mod hsv;
 pub mod jitter;
 pub mod kmeans;
 pub mod lookup;
+pub mod mix;
 pub mod spaces;

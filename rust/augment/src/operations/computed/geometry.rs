@@ -9,6 +9,7 @@ use stoker_image::geometry::warp::{Homography, Interpolation, Remap};
 use stoker_image::{Border, Matrix};
 use stoker_runtime::{Error, Result};
 
+use super::distortions::Distortion;
 use crate::draw::builder::PlanBuilder;
 use crate::draw::expression::{Evaluation, Id};
 use crate::plan::framing::PartFilter;
@@ -46,6 +47,11 @@ pub enum Action {
         from: Id,
         to: Id,
         size: Id,
+        interpolation: Interpolation,
+        outside: Outside,
+    },
+    Distort {
+        map: Distortion,
         interpolation: Interpolation,
         outside: Outside,
     },
@@ -139,6 +145,16 @@ impl Action {
                     (with_pixels(terms.counts(size)?, builder)?, outside.draw(builder, terms)?);
                 let remap = Primitive::Remap { map, interpolation: sampling(interpolation), border, fill };
                 builder.plan.push_resizing(remap, height, width)?;
+            }
+            Self::Distort { ref map, interpolation, ref outside } => {
+                with_pixels(shape.size(), builder)?;
+                let (map, (border, fill)) = (map.draw(shape, terms)?, outside.draw(builder, terms)?);
+                builder.plan.push(Primitive::Remap {
+                    map,
+                    interpolation: sampling(interpolation),
+                    border,
+                    fill,
+                });
             }
         }
         builder.frame = frame.resized(builder.shape().height, builder.shape().width);

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use stoker_image::buffer::last_pass::{Patch, Scaling};
 use stoker_image::colour::jitter::jitter_pixels;
+use stoker_image::colour::{hsv, mix};
 use stoker_image::geometry::letterbox::Placement;
 use stoker_image::{Border, Dtype, Image, View};
 use stoker_runtime::random::Words;
@@ -12,6 +13,7 @@ use crate::Primitive;
 use crate::draw::builder::PlanBuilder;
 use crate::draw::expression::{Evaluation, Id};
 use crate::operations::elementwise::Select;
+use crate::operations::filters::convolve;
 use crate::plan::Kernel;
 use crate::plan::tone::Curve;
 
@@ -33,6 +35,16 @@ pub enum Action {
     Channels(Id),
     /// By this share of the circle.
     TurnHue(Id),
+    /// Whole steps of hue, which counts to 180, of saturation and of value.
+    ShiftHsv(Id),
+    /// The weights of red, green and blue in each of the three in turn.
+    MixColours(Id),
+    /// A square of weights, row by row. With `places`, those have the one weight, and the others none.
+    Convolve {
+        side: Id,
+        weights: Id,
+        places: Option<Id>,
+    },
     GaussianBlur {
         sigma: Id,
         radius: Id,
@@ -52,6 +64,10 @@ pub enum Filling {
     Colour(Id),
     /// Standard normal noise for each value, from this uniform draw as a seed.
     Noise(Id),
+    /// Uniform noise for each value, over the levels of uint8 or from 0 to 1, likewise.
+    Static(Id),
+    /// A value for each channel of each rectangle.
+    Colours(Id),
 }
 
 impl Action {
@@ -93,6 +109,36 @@ impl Action {
                 builder.require_colour(&[3])?;
                 builder.apply(HueTurn { turn: terms.number(turn)? });
             }
+            Self::ShiftHsv(shifts) => {
+                builder.require_colour(&[3])?;
+                builder.apply(Recolouring::ShiftHsv {
+                    shifts: terms.numbers(shifts)?.map(|shift| shift as i32),
+                });
+            }
+            Self::MixColours(weights) => {
+                builder.require_colour(&[3])?;
+                let weights = bytemuck::cast(terms.numbers::<9>(weights)?.map(|weight| weight as f32));
+                builder.apply(Recolouring::MixColours { weights });
+            }
+            Self::Convolve { side, weights, places } => {
+                let [side] = terms.counts(side)?;
+                if side > MOST_RADIUS {
+                    return Err(Error::argument(format!(
+                        "blurs over at most {MOST_RADIUS} pixels, not {side}"
+                    )));
+                }
+                let weights = match places {
+                    None => terms.values(weights)?.to_vec(),
+                    Some(places) => {
+                        let (weight, mut square) = (terms.number(weights)?, vec![0.0; side * side]);
+                        for &place in terms.values(places)?.iter() {
+                            square.get_mut(place as usize).into_iter().for_each(|slot| *slot = weight);
+                        }
+                        square
+                    }
+                };
+                convolve(builder, &weights, side, side, Border::Reflect, 0.0)?;
+            }
             Self::GaussianBlur { sigma, radius, border } => {
                 let sigma = terms.number(sigma)?;
                 let mut radius = terms.counts::<1>(radius)?[0];
@@ -111,7 +157,7 @@ impl Action {
             }
             Self::Erase { areas, with } => {
                 let mut drawn = 0u32;
-                for numbers in terms.values(areas)?.as_chunks::<4>().0 {
+                for (number, numbers) in terms.values(areas)?.as_chunks::<4>().0.iter().enumerate() {
                     let area = area(builder, numbers.map(|number| number as usize))?;
                     let values = match with {
                         _ if area.height * area.width == 0 => continue,
@@ -119,6 +165,21 @@ impl Action {
                             .iter()
                             .map(|&level| level as f32)
                             .collect(),
+                        Filling::Colours(colours) => {
+                            let colours = terms.values(colours)?;
+                            let colour = colours.chunks(channels).nth(number).unwrap_or_default();
+                            per_channel(colour, channels)?.iter().map(|&level| level as f32).collect()
+                        }
+                        Filling::Static(seed) => {
+                            let words = Words(terms.number(seed)?.to_bits());
+                            let (bits, unit) =
+                                if builder.dtype() == Dtype::U8 { (8, 1.0) } else { (24, 0.5f32.powi(24)) };
+                            let noise = |_| {
+                                drawn = drawn.wrapping_add(1);
+                                (words.at(drawn) >> (32 - bits)) as f32 * unit
+                            };
+                            (0..area.height * area.width * channels).map(noise).collect()
+                        }
                         Filling::Noise(seed) => {
                             let (words, table) =
                                 (Words(terms.number(seed)?.to_bits()), quantiles::normal_table());
@@ -165,5 +226,21 @@ struct HueTurn {
 impl Kernel for HueTurn {
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         jitter_pixels(source.data(), self.turn, [1.0; 2], target.data_mut())
+    }
+}
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "primitive", rename_all = "snake_case")]
+enum Recolouring {
+    ShiftHsv { shifts: [i32; 3] },
+    MixColours { weights: [[f32; 3]; 3] },
+}
+
+impl Kernel for Recolouring {
+    fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
+        match *self {
+            Self::ShiftHsv { shifts } => hsv::shift_all(source.data(), shifts, target.data_mut()),
+            Self::MixColours { weights } => mix::mix(source.data(), weights, target.data_mut()),
+        }
     }
 }

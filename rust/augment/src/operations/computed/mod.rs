@@ -1,6 +1,8 @@
 //! An operation that belongs to no library: a list of actions, whose numbers are the results of expressions.
 
+mod distortions;
 mod geometry;
+mod labels;
 mod levels;
 
 use serde::Deserialize;
@@ -26,6 +28,9 @@ enum Action {
     /// It acts on images alone.
     Levels(levels::Action),
     Labels(LabelRule),
+    DrawnLabels(labels::Action),
+    /// Together they leave the image its size, and masks and labels do not follow them.
+    ImagesOnly(Vec<Action>),
     When {
         condition: Id,
         actions: Vec<Action>,
@@ -59,6 +64,11 @@ impl Action {
                 builder.plan.push(Primitive::Labels(*rule))
             }
             Self::Labels(_) => builder.labels_apart = true,
+            Self::DrawnLabels(action) => action.draw(builder, terms)?,
+            Self::ImagesOnly(actions) if builder.has_colours() => {
+                builder.labels_apart = true;
+                actions.iter().try_for_each(|action| action.draw(builder, terms))?
+            }
             Self::When { condition, actions } if terms.holds(*condition)? => {
                 actions.iter().try_for_each(|action| action.draw(builder, terms))?
             }
@@ -66,7 +76,7 @@ impl Action {
                 let insert = |message: String, value: &f64| message.replacen("{}", &value.to_string(), 1);
                 return Err(Error::argument(terms.values(*values)?.iter().fold(message.clone(), insert)));
             }
-            Self::Levels(_) | Self::When { .. } => {}
+            Self::Levels(_) | Self::ImagesOnly(_) | Self::When { .. } => {}
         }
         Ok(())
     }

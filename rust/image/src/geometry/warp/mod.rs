@@ -2,6 +2,7 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+mod distortions;
 mod flow;
 mod general;
 mod grid;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use stoker_runtime::Result;
 
 use crate::{Border, Dtype, Image, Matrix, View};
+pub use distortions::{Axes, Knots, Lens};
 pub use flow::Flow;
 use grid::Positions;
 pub use mesh::Mesh;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use stoker_runtime::{Result, simd};
 
 use super::mesh::MeshRows;
-use super::{Flow, Mesh, SUBPIXELS};
+use super::{Axes, Flow, Knots, Lens, Mesh, SUBPIXELS};
 use crate::Shape;
 use crate::arithmetic::rows::{greater, lesser};
 
@@ -25,17 +25,22 @@ pub enum Remap {
     Flow(Flow),
     Polar(Polar),
     Jigsaw(Jigsaw),
+    Axes(Axes),
+    Lens(Lens),
+    Knots(Knots),
 }
 
 impl Remap {
     pub fn forward(&self, input: Shape, output: Shape, point: Point) -> Result<Point> {
+        let (index, centre) = (point.map(|value| value - 0.5), |index: Point| index.map(|value| value + 0.5));
         Ok(match self {
             Self::Mesh(mesh) => mesh.forward(output, point),
             Self::Perspective(homography) => homography.forward(point),
             Self::Flow(flow) => flow.forward(point)?,
-            Self::Polar(polar) => {
-                polar.forward(input, output, point.map(|value| value - 0.5)).map(|value| value + 0.5)
-            }
+            Self::Polar(polar) => centre(polar.forward(input, output, index)),
+            Self::Axes(axes) => centre(axes.forward(index)),
+            Self::Lens(lens) => centre(lens.forward(index)),
+            Self::Knots(knots) => centre(knots.forward(index)),
             Self::Jigsaw(jigsaw) => jigsaw.forward(input, point),
         })
     }
@@ -50,6 +55,9 @@ impl Remap {
             Self::Flow(flow) => flow.writer()?,
             Self::Polar(polar) => Box::new(move |y, positions| polar.write(input, output, y, positions)),
             Self::Jigsaw(jigsaw) => jigsaw.writer(input),
+            Self::Axes(axes) => axes.writer(),
+            Self::Lens(lens) => Box::new(|y, positions| lens.write(y, positions)),
+            Self::Knots(knots) => knots.writer(output.width),
         })
     }
 }
