@@ -1,6 +1,6 @@
 """Compiled pipelines of Albumentations, and each native transform alone, on one core. Names pick some transforms.
 
-A ratio is the peer's time over ours, for a whole call on a photograph. Both sides give contiguous arrays.
+A ratio is the peer's time over ours, for a whole call on a photograph.
 """
 
 import argparse

@@ -109,25 +109,56 @@ fn nearest(
     fill: &[f64],
     target: &mut Image,
 ) -> Result<()> {
-    let (shape @ Shape { height, width, .. }, size) = (source.shape(), source.pixel_size());
+    let (shape, size) = (source.shape(), source.pixel_size());
     let (fill, data, mut taps) = (source.dtype().encode(fill), source.data(), Row::<1>::new(&positions));
     let mut places = vec![[0; LANES]; positions.grid.xs.len()];
     let mut spare = vec![0; places.len() * LANES * 3 + 1];
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
-        taps.find(&mut positions, y, shape, border);
-        let blocks = places.iter_mut().zip(&taps.0[0]).zip(&taps.0[1]);
-        dispatch!(simd::level(), simd => for ((places, across), down) in blocks {
-            let (x, y) = (u32x8::load_array(simd, across.pixels[0]), u32x8::load_array(simd, down.pixels[0]));
-            let outside = x.simd_eq(width as u32) | y.simd_eq(height as u32);
-            outside.select(u32x8::splat(simd, u32::MAX), y * width as u32 + x).store_array(places);
-        });
+        if border == Border::Constant {
+            find_nearest_within(&mut positions, y, shape, &mut places);
+        } else {
+            taps.find(&mut positions, y, shape, border);
+            let blocks = places.iter_mut().zip(&taps.0[0]).zip(&taps.0[1]);
+            dispatch!(simd::level(), simd => for ((places, across), down) in blocks {
+                let (x, y) = (u32x8::load_array(simd, across.pixels[0]), u32x8::load_array(simd, down.pixels[0]));
+                (y * shape.width as u32 + x).store_array(places);
+            });
+        }
         match size {
+            1 => gather_bytes(data, fill[0], &places, &mut spare, row),
             3 => gather_triples(data, &fill, &places, &mut spare, row),
             _ => gather(size, row, |x| data.get(places.as_flattened()[x] as usize * size..).unwrap_or(&fill)),
         }
     }
     Ok(())
+}
+
+/// The pixel that each of row `y` reads, or `u32::MAX` beyond the edge. Most warps of masks come to this.
+fn find_nearest_within(positions: &mut Positions<'_>, y: usize, shape: Shape, places: &mut [[u32; LANES]]) {
+    let (origin, grid) = (positions.row(y), &positions.grid);
+    let (width, height) = (shape.width as u32, shape.height as u32);
+    dispatch!(simd::level(), simd => for ((places, &xs), &ys) in places.iter_mut().zip(&grid.xs).zip(&grid.ys) {
+        let (x, y) = (nearest_pixel(simd, xs, origin[0]), nearest_pixel(simd, ys, origin[1]));
+        (x.simd_lt(width) & y.simd_lt(height)).select(y * width + x, u32x8::splat(simd, u32::MAX)).store_array(places);
+    });
+}
+
+/// A pixel before the first wraps around, to far beyond the last.
+#[inline(always)]
+fn nearest_pixel<S: Simd>(simd: S, terms: [f32; LANES], origin: f32) -> u32x8<S> {
+    const MOST: f32 = 2_147_483_520.0;
+    let position: i32x8<S> = (f32x8::load_array(simd, terms) + origin).floor().max(-MOST).min(MOST).to_int();
+    ((position + SUBPIXELS / 2) >> SUBPIXELS.ilog2()).bitcast()
+}
+
+fn gather_bytes(data: &[u8], fill: u8, places: &[[u32; LANES]], spare: &mut [u8], row: &mut [u8]) {
+    for (levels, places) in spare.as_chunks_mut::<LANES>().0.iter_mut().zip(places) {
+        for (level, &place) in levels.iter_mut().zip(places) {
+            *level = data.get(place as usize).map_or(fill, |&found| found);
+        }
+    }
+    row.copy_from_slice(&spare[..row.len()]);
 }
 
 /// Moves four bytes for three, of which the next pixel overwrites the last.
