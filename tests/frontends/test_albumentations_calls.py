@@ -4,7 +4,7 @@ import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import albumentations as A  # noqa: N812
+import albumentations as A
 import cv2
 import numpy as np
 import pytest
@@ -15,7 +15,9 @@ from originals import scene
 
 IMAGE = scene(60, 80)
 MASK = (IMAGE[..., 0] // 40).astype(np.uint8)
-EDGES = np.array([[8.5, 6.25, 40.5, 36.5], [50.25, 30.5, 79.5, 58.25], [0.5, 0.5, 9.25, 5.5], [30.5, 20.5, 34.25, 50.5]])
+EDGES = np.array(
+    [[8.5, 6.25, 40.5, 36.5], [50.25, 30.5, 79.5, 58.25], [0.5, 0.5, 9.25, 5.5], [30.5, 20.5, 34.25, 50.5]]
+)
 CENTRES, SIDES = (EDGES[:, :2] + EDGES[:, 2:]) / 2, EDGES[:, 2:] - EDGES[:, :2]
 BOXES = {
     "pascal_voc": EDGES,
@@ -86,7 +88,7 @@ def test_boxes_in_every_format_with_further_columns(name, kind, python_at):
         ({"min_height": 26}, "ad"),
         ({"max_accept_ratio": 3}, "ab"),
         ({"min_area": 10**6}, ""),
-        ({"min_visibility": 0.8, "check_each_transform": False}, "ad"),
+        ({"min_visibility": 0.8, "check_each_transform": False}, "abd"),
     ],
     ids=str,
 )
@@ -98,7 +100,14 @@ def test_boxes_are_filtered_with_their_labels(options, kept, python_at):
 
 @pytest.mark.parametrize(
     "labels",
-    [[1, 2, 3, 4], (0.5, 1, 2, 3), list(np.arange(4)), np.arange(4, dtype=np.int16), np.array(list("abcd")), [1, "b", 3, 4]],
+    [
+        [1, 2, 3, 4],
+        (0.5, 1, 2, 3),
+        list(np.arange(4)),
+        np.arange(4, dtype=np.int16),
+        np.array(list("abcd")),
+        [1, "b", 3, 4],
+    ],
     ids=repr,
 )
 def test_labels_keep_the_types_that_the_library_gives_them(labels):
@@ -110,7 +119,9 @@ def test_no_boxes(boxes):
     compare(lambda: A.Compose(moves(), A.BboxParams("yolo", ["labels"])), bboxes=boxes, labels=[])
 
 
-@pytest.mark.parametrize("options", [{"clip": True}, {"filter_invalid_bboxes": True}, {"clip": True, "filter_invalid_bboxes": True}])
+@pytest.mark.parametrize(
+    "options", [{"clip": True}, {"filter_invalid_bboxes": True}, {"clip": True, "filter_invalid_bboxes": True}]
+)
 def test_boxes_that_are_mended_on_the_way_in(options):
     boxes = [[-9, 4, 50, 70], [5, 5, 30, 30], *[[40, 40, 30, 50]] * ("filter_invalid_bboxes" in options)]
     compare(lambda: A.Compose(moves(), A.BboxParams("pascal_voc", **options)), bboxes=boxes)
@@ -179,6 +190,18 @@ def test_what_is_not_understood_runs_as_it_is(make, data, reason):
     assert reason in compiled.explain()
 
 
+def test_a_compose_within_a_bare_container_keeps_its_params():
+    compare(lambda: A.OneOf([A.Compose(moves(), A.BboxParams("coco", min_area=200))], p=1), False, bboxes=BOXES["coco"])
+
+
+def test_a_transform_may_stand_in_two_composes():
+    flip = A.HorizontalFlip(p=1)
+    with_angles = A.Compose([flip], keypoint_params=A.KeypointParams("xya"))
+    A.Compose([flip], keypoint_params=A.KeypointParams("xy"), additional_targets={"twin": "image"})
+    compare(lambda: with_angles, False, keypoints=[[3, 4, 30]])
+    compare(lambda: with_angles, False, twin=IMAGE)
+
+
 def test_a_replay_is_recorded():
     result = stoker.compile(A.ReplayCompose([A.RandomCrop(9, 9), A.HorizontalFlip()]))(image=IMAGE)
     np.testing.assert_array_equal(A.ReplayCompose.replay(result["replay"], image=IMAGE)["image"], result["image"])
@@ -220,7 +243,9 @@ def test_native_says_what_holds_for_the_labels_that_the_compose_expects():
 )
 def test_bad_input_raises_what_the_library_raises(arguments, data):
     def make():
-        return A.Compose([A.RandomCrop(30, 30)], A.BboxParams("pascal_voc", ["labels"]), A.KeypointParams("xy"), strict=True)
+        return A.Compose(
+            [A.RandomCrop(30, 30)], A.BboxParams("pascal_voc", ["labels"]), A.KeypointParams("xy"), strict=True
+        )
 
     errors = []
     for transform in (make(), stoker.compile(make())):

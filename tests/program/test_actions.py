@@ -170,7 +170,9 @@ def any_distortion():
     )
 
 
-@given(images, make.seeds, any_distortion(), st.sampled_from(["nearest", "linear"]), st.sampled_from(["constant", "wrap"]))
+@given(
+    images, make.seeds, any_distortion(), st.sampled_from(["nearest", "linear"]), st.sampled_from(["constant", "wrap"])
+)
 def test_distortions_equal_the_reference(simd, image, seed, distortion, interpolation, border):
     check(image, seed, actions.distort(distortion, interpolation, Outside(border, 77)))
 

@@ -1,7 +1,7 @@
 """Lowering any one step, and the transforms that hold others."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import cast
 
 from stoker.frontends.albumentations.arguments import ALBUMENTATIONS, Original, has_labels
 from stoker.frontends.library import Form, name_of
@@ -11,30 +11,21 @@ from stoker.program.actions import Action, computed, in_turn, one_of, sometimes
 
 #: Being chosen by a `OneOf` does not make these run.
 _UNFORCED = ("SomeOf", "RandomOrder")
-#: These take keypoints, and change neither their angles nor their scales.
-_KEEP_ANGLES = ("NoOp", "CoarseDropout", "Erasing", "GridDropout", "XYMasking", "PixelDropout")
 
 
-class Placed(NamedTuple):
-    """A transform, with what its container does about it."""
+class Placed:
+    """A transform, with what its container does about it. `checks` are the processors that filter its labels."""
 
-    transform: Original
-    #: The processors that filter the labels after it.
-    checks: Sequence[Original] = ()
-    is_forced: bool = False
-
-    @property
-    def __name__(self) -> str:
-        return name_of(self.transform)
+    def __init__(self, transform: Original, checks: Sequence[Original] = (), is_forced: bool = False) -> None:
+        self.transform, self.checks, self.is_forced = transform, checks, is_forced
+        self.__name__ = name_of(transform)
 
 
 def lower(step: object, form: Form) -> tuple[Program, Form]:
-    transform, checks, is_forced = step if isinstance(step, Placed) else Placed(step)
-    name = name_of(transform)
+    placed = cast(Placed, step)
+    transform, checks, is_forced, name = placed.transform, placed.checks, placed.is_forced, placed.__name__
     need(ALBUMENTATIONS.owns(transform), "it is a class of your own, which may do anything")
     need(form.kind == "array", "it gets a tensor")
-    if form.has_points and "keypoints" in getattr(transform, "_key2func", ()) and name not in _KEEP_ANGLES:
-        need(not set(transform.processors["keypoints"].params.format) & set("as"), "keypoints have angles or scales")
     program, after = ALBUMENTATIONS.lower(transform, form, lower)
     is_certain = name == "OneOrOther" or (is_forced and name not in _UNFORCED and _can_be_forced(transform))
     rate = 1 if is_certain else transform.p

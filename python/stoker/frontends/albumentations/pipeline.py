@@ -25,6 +25,8 @@ from stoker.program import Program
 
 #: Among a form's pending steps, it says that no step is left.
 _ENDED = "ended"
+#: These take keypoints, and change neither their angles nor their scales.
+_KEEP_ANGLES = ("NoOp", "CoarseDropout", "Erasing", "GridDropout", "XYMasking", "PixelDropout")
 
 
 class Albumentations:
@@ -57,7 +59,7 @@ class Albumentations:
     def _steps_of(self, root: Original) -> list[Placed]:
         steps = list(_flattened(root, root.check_each_transform)) if self._is_apart else [Placed(root)]
         processors = root.processors if self._processors else {}
-        return [*steps[:-1], steps[-1]._replace(checks=tuple(processors.values()))]
+        return [*steps[:-1], Placed(steps[-1].transform, tuple(processors.values()))]
 
     def sample(self, arguments: tuple[object, ...], keywords: dict[str, object]) -> object:
         sample = Sample(keywords, "given")
@@ -122,13 +124,18 @@ class Albumentations:
 
     def lower(self, step: object, form: Form) -> tuple[Program, Form]:
         need(self._version == TESTED_VERSION, f"it is of version {self._version}, and only {TESTED_VERSION} is native")
+        if form.has_points and set(self._processors["keypoints"].params.format) & set("as"):
+            movers = (
+                each for each in within(cast(Placed, step).transform) if "keypoints" in getattr(each, "_key2func", ())
+            )
+            need(all(_is_one_of(each, *_KEEP_ANGLES) for each in movers), "keypoints have angles or scales")
         program, after = containers.lower(step, form)
         return program, after._replace(pending=(*after.pending, _ENDED)) if step is self.steps[-1] else after
 
     def _copy(self) -> tuple[Original, list[Placed]]:
         """This thread's own transform, and its steps."""
         if not hasattr(self._copies, "own"):
-            self._copies.own = (root := copied(self._root)), self._steps_of(root)
+            self._copies.own = (root := copied(self._root, {})), self._steps_of(root)
         return cast(tuple[Original, list[Placed]], self._copies.own)
 
     def call(self, place: int, sample: object, key: Key) -> object:
