@@ -27,6 +27,7 @@ from stoker.program.expressions import (
 #: Tables are native on any number of channels that a sample can have.
 ANY_CHANNELS = range(1, 65)
 _GREY = (0.299, 0.587, 0.114)
+_TO_GREY = {"from": "RGB", "to": {"text": "GRAY"}, "alpha": {"int": 1}}
 
 
 def tabulated(step: Step, form: Form, levels: Value) -> Program:
@@ -95,10 +96,10 @@ def _hue_saturation_value(step: Step, form: Form) -> Program:
 def _color_jitter(step: Step, form: Form) -> Program:
     step.ignore("transforms")
     saturation, hue = uniform(*step.saturation), uniform(*step.hue)
-    jitters = [
-        tabulated(step, form, LEVELS * uniform(*step.brightness)),
-        pillow.enhance("Contrast", uniform(*step.contrast), form),
-    ]
+    need_bytes(form)
+    jitters = [tabulated(step, form, LEVELS * uniform(*step.brightness))]
+    if tuple(step.contrast) != (1, 1):
+        jitters.append(pillow.enhance("Contrast", uniform(*step.contrast), form))
     if form.channels == 3:
         weights = saturation * [1, 0, 0, 0, 1, 0, 0, 0, 1] + (1 - saturation) * (_GREY * 3)
         jitters.append(step.doing(actions.when(saturation - 1, actions.mix_colours(weights))))
@@ -129,11 +130,11 @@ def _equalize(step: Step, form: Form) -> Program:
 def _to_gray(step: Step, form: Form) -> tuple[Program, Form]:
     need_bytes(form, [3])
     need(step.method == "weighted_average", f"its method is {step.method}")
-    channels, grey = step.num_output_channels, actions.mix_colours(_GREY * 3)
+    channels, grey = step.num_output_channels, Program("ToGray", operation("change_space", **_TO_GREY))
     if channels == 3:
-        return step.doing(grey), form
+        return grey, form
     after = form._replace(channels=channels, pending=form.pending + (TWO_AXES,) * (channels == 1))
-    return step.doing(grey, actions.channels([0] * channels)), after
+    return actions.in_turn("ToGray", [grey, step.doing(actions.channels([0] * channels))]), after
 
 
 @ALBUMENTATIONS.of("ToRGB")

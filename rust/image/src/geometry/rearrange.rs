@@ -12,7 +12,7 @@ pub fn flip_left_right(source: View<'_>, target: &mut Image) {
     let rows = source.data().chunks_exact((source.shape().width * size).max(1)).zip(target.rows_mut());
     dispatch!(simd::level(), simd => for (from, row) in rows {
         match size {
-            1 => mirror::<1>(from, row),
+            1 => mirror_bytes(simd, from, row),
             3 => mirror_triples(simd, from, row),
             4 => mirror::<4>(from, row),
             12 => mirror::<12>(from, row),
@@ -30,6 +30,16 @@ fn mirror<const SIZE: usize>(from: &[u8], to: &mut [u8]) {
     for (to, pixel) in to.as_chunks_mut::<SIZE>().0.iter_mut().zip(from.as_chunks().0.iter().rev()) {
         *to = *pixel;
     }
+}
+
+#[inline(always)]
+fn mirror_bytes<S: Simd>(simd: S, from: &[u8], to: &mut [u8]) {
+    let order = u8x16::load_array(simd, std::array::from_fn(|place| 15 - place as u8));
+    let ((blocks, rest), (start, ends)) = (from.as_chunks(), to.as_rchunks_mut());
+    for (block, end) in blocks.iter().zip(ends.iter_mut().rev()) {
+        u8x16::load_array_ref(simd, block).swizzle_dyn_within_blocks(order).store_array(end);
+    }
+    mirror::<1>(rest, start);
 }
 
 /// The source is read forwards, as it is the side that is not in the cache. A vector holds whole pixels and a
