@@ -1,5 +1,7 @@
 """`stoker.compile`, and finding the library of a transform."""
 
+import sys
+
 from stoker._support import pickles
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.frontends.explaining import explanation
@@ -94,12 +96,15 @@ def check_callable(step: object, what: str) -> None:
 
 def library_of(transform: object, kinds: Kinds | None = None) -> Library:
     """There are `kinds`, if perhaps none, when it is for a loader."""
-    from stoker.frontends import albumentations
+    check_callable(transform, "the transform")
+    # Building a library's tables takes a good part of the time of compiling, so only those in use are imported.
+    if "albumentations" in sys.modules:
+        from stoker.frontends import albumentations
+
+        if albumentations.is_transform(transform):
+            return albumentations.Albumentations(transform, kinds)
     from stoker.frontends.callables import Callables
 
-    check_callable(transform, "the transform")
-    if albumentations.is_transform(transform):
-        return albumentations.Albumentations(transform, kinds)
     library = Callables(transform, kinds or frozenset())
     for place, step in enumerate(library.steps):
         check_callable(step, f"step {place + 1} of the transform")
