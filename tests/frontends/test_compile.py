@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image, ImageOps
-from torchvision import transforms as v1, tv_tensors
+from torchvision import models, transforms as v1, tv_tensors
 from torchvision.transforms import v2
 
 import stoker
@@ -107,12 +107,74 @@ def test_several_arguments_pass_through_a_function_and_the_input_is_left_alone()
 
 def test_explain_names_the_passes():
     steps = [v1.RandomResizedCrop(32), v1.RandomHorizontalFlip(), v1.ToTensor(), NORMALIZE, v1.RandomErasing()]
-    verdicts = [line.split("  ")[-1].strip() for line in stoker.compile(v1.Compose(steps)).explain().splitlines()[1:]]
-    assert verdicts == [
+    assert verdicts_of(stoker.compile(v1.Compose(steps))) == [
         "native, and folded into decoding in a loader",
         "native",
         *["native, and folded into the last pass"] * 3,
     ]
+
+
+def verdicts_of(compiled):
+    return [line.split("  ")[-1].strip() for line in compiled.explain().splitlines()[1:]]
+
+
+@pytest.mark.parametrize(
+    ("steps", "folded"),
+    [
+        ([v2.ToImage(), v2.Resize(30), v2.CenterCrop(20), v2.Resize(9)], [1, 2]),
+        ([v1.Pad(4), v1.RandomCrop(20)], []),
+        ([v1.ToTensor(), NORMALIZE, torch.neg], []),
+    ],
+)
+def test_explain_calls_folded_only_what_is(steps, folded):
+    verdicts = verdicts_of(stoker.compile(v2.Compose(steps)))
+    assert [place for place, verdict in enumerate(verdicts) if "folded" in verdict] == folded
+
+
+def test_explain_speaks_of_what_a_step_in_python_has_given():
+    compiled = stoker.compile(v1.Compose([lambda image: image.convert("RGBA"), v1.Resize(9), v1.ToTensor()]))
+    compiled(IMAGE)
+    assert verdicts_of(compiled)[1:] == ["in Python: the image has the mode RGBA"] * 2
+
+
+def test_torchvisions_preset_for_ssd_is_native_before_and_after_a_call():
+    steps = [v2.ToImage(), v2.RandomPhotometricDistort(), v2.RandomZoomOut(), v2.RandomIoUCrop()]
+    steps += [v2.ToDtype(torch.float32, True), v2.ConvertBoundingBoxFormat(tv_tensors.BoundingBoxFormat.XYXY)]
+    compiled = stoker.compile(v2.Compose([*steps, v2.SanitizeBoundingBoxes(), v2.ToPureTensor()]))
+    assert compiled.native
+    compiled(*labelled(scene(60, 80), "XYWH")[0])
+    assert compiled.native
+
+
+@pytest.mark.parametrize(
+    "sample", [IMAGE, v1.PILToTensor()(IMAGE), v1.ToTensor()(IMAGE)], ids=["pil", "bytes", "floats"]
+)
+@pytest.mark.parametrize(
+    "preset",
+    [
+        models.ResNet50_Weights.DEFAULT.transforms(resize_size=41, crop_size=32),
+        models.EfficientNet_B0_Weights.DEFAULT.transforms(resize_size=30, crop_size=35),
+        models.segmentation.FCN_ResNet50_Weights.DEFAULT.transforms(resize_size=41),
+        models.segmentation.FCN_ResNet50_Weights.DEFAULT.transforms(resize_size=None),
+        models.detection.SSD300_VGG16_Weights.DEFAULT.transforms(),
+    ],
+    ids=lambda preset: type(preset).__name__,
+)
+def test_the_transforms_of_pretrained_weights_are_native(preset, sample):
+    compiled = stoker.compile(preset)
+    torch.testing.assert_close(compiled(sample), preset(sample), atol=0.04, rtol=0)
+    assert compiled.native
+
+
+def test_of_two_images_that_became_plain_tensors_only_the_first_goes_on():
+    original = v2.Compose([v2.RandomVerticalFlip(1), v2.PILToTensor(), v2.Pad(3)])
+    torch.testing.assert_close(stoker.compile(original)(IMAGE, IMAGE), original(IMAGE, IMAGE))
+
+
+def test_a_crop_that_does_nothing_clamps_no_box():
+    boxes = tv_tensors.BoundingBoxes([[-5.0, 3, 90, 20]], format="XYXY", canvas_size=(60, 80))
+    crop = v2.RandomCrop((60, 80))
+    torch.testing.assert_close(stoker.compile(crop)(IMAGE, boxes)[1], crop(IMAGE, boxes)[1])
 
 
 def jittered(image, rng):

@@ -1,10 +1,12 @@
 """`ClassificationLoader` with users' transforms."""
 
+import gc
 import io
 import os
 import signal
 import threading
 import time
+import weakref
 
 import numpy as np
 import pytest
@@ -126,17 +128,16 @@ def test_an_edit_takes_effect_with_the_next_epoch(folder):
 
 
 def test_steps_run_on_python_threads_and_show_in_the_stats(folder):
-    names = set()
+    threads = set()
 
     def slow(image):
-        names.add(threading.current_thread().name)
+        threads.add(threading.current_thread())
         time.sleep(0.02)
         return image
 
     list(made := loader(folder, T.Compose([T.CenterCrop(9), slow])))
-    assert names == {"stoker-python"}
+    assert {thread.name for thread in threads} == {"stoker-python"}
     assert made.stats()["stage_seconds"]["python"] >= 6 * 0.02
-    threads = [thread for thread in threading.enumerate() if thread.name == "stoker-python"]
     del made
     for thread in threads:
         thread.join(20)
@@ -161,6 +162,21 @@ def test_an_exception_keeps_its_type_and_comes_in_order_with_the_file(folder, ra
             next(batches)
 
 
+def test_a_loader_whose_step_has_failed_is_freed(folder):
+    def failing(image):
+        raise Mine
+
+    def train():
+        batches = iter(loader(folder, failing))
+        with pytest.raises(Mine):
+            next(batches)
+        return weakref.ref(batches)
+
+    left = train()
+    gc.collect()
+    assert left() is None
+
+
 def test_a_step_that_gives_the_wrong_shape_is_named(folder):
     def halve(image):
         return image.reduce(2)
@@ -169,6 +185,8 @@ def test_a_step_that_gives_the_wrong_shape_is_named(folder):
         list(loader(folder, T.Compose([halve, ImageOps.mirror, *LAST])))
     with pytest.raises(ArgumentTypeError, match=r"(?s)the step <lambda> gave a dict.*0\.jpg"):
         list(loader(folder, lambda image: {"image": image}))
+    with pytest.raises(ArgumentTypeError, match="the step ConvertImageDtype gave bfloat16"):
+        list(loader(folder, T.Compose([T.ToTensor(), T.ConvertImageDtype(torch.bfloat16)])))
     with pytest.raises(ArgumentError, match="must leave the loader's images uint8"):
         list(loader(folder, None, augment=T.ToTensor()))
 

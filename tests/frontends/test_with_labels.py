@@ -1,5 +1,7 @@
 """In the loaders of labelled images, labels follow their pixels through native steps and through those in Python."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -10,8 +12,9 @@ from torchvision.transforms import v2
 import stoker
 import stoker.imgaug.augmenters as iaa
 from outlined import HOOK, TURNED, filled, poses, shapes, write_pairs
-from stoker.errors import ArgumentError, DataWarning
+from stoker.errors import ArgumentError, ArgumentTypeError, DataWarning
 from stoker.program import Program, operation, some_of
+from support import run_python
 
 
 def nothing(image, target):
@@ -167,7 +170,94 @@ def test_a_function_may_drop_add_and_rename_instances(outlines):
         load(stoker.DetectionLoader, outlines, transform=adding, targets=["masks"])
 
 
-@pytest.mark.parametrize("step", [v1.ElasticTransform(), lambda image: image.reduce(2)])
+def unwrapped(image, target):
+    """Any arithmetic on `tv_tensors` gives plain tensors."""
+    return image, {key: value + 0 for key, value in target.items()} if isinstance(target, dict) else target + 0
+
+
+@pytest.mark.parametrize("step", [unwrapped, v2.ToPureTensor(), v2.ConvertBoundingBoxFormat("CXCYWH")])
+@pytest.mark.parametrize("flip", [mirror, v2.RandomHorizontalFlip(1)])
+def test_labels_follow_later_steps_whatever_their_type_has_become(outlines, tmp_path, step, flip):
+    pairs = write_pairs(tmp_path, [(filled(HOOK), np.uint8(filled(HOOK)[..., 0] > 127))] * 4)
+    for kind, data, options, keys in [
+        (stoker.DetectionLoader, outlines, {"targets": ["masks"]}, ["boxes", "masks"]),
+        (stoker.SegmentationLoader, pairs, {}, ["masks"]),
+    ]:
+        ours, expected = (
+            load(kind, data, transform=v2.Compose(steps), **options)
+            for steps in ([step, flip, v2.ToPureTensor(), nothing], [nothing, mirror])
+        )
+        for key in keys:
+            np.testing.assert_allclose(ours[key], expected[key], atol=1e-3)
+
+
+def test_boxes_follow_later_steps_after_a_function_has_resized_the_image(outlines):
+    def halve(image, target):
+        target["boxes"] /= 2
+        return image.reduce(2), target
+
+    ours, expected = (
+        load(stoker.DetectionLoader, outlines, transform=v2.Compose([step, mirror])) for step in (halve, v2.Resize(45))
+    )
+    np.testing.assert_allclose(ours["boxes"], expected["boxes"], atol=1e-3)
+
+
+@pytest.mark.parametrize("keeps_the_rest", [False, True])
+def test_a_function_may_sort_instances(outlines, keeps_the_rest):
+    def sort(image, target):
+        return image, (target if keeps_the_rest else {}) | {key: target[key].flip(0) for key in ("boxes", "labels")}
+
+    batch = load(stoker.DetectionLoader, outlines, transform=sort)
+    assert (batch["labels"][1].tolist(), batch["instances"][1].tolist()) == ([1, 0], [3, 2])
+
+
+def test_a_target_that_is_none_of_the_loaders_is_refused(outlines, tmp_path):
+    pairs = write_pairs(tmp_path, [(filled(HOOK), np.uint8(filled(HOOK)[..., 0] > 127))] * 4)
+    for kind, data, change, message in [
+        (stoker.DetectionLoader, outlines, lambda target: target["boxes"], "must be a dict with boxes"),
+        (stoker.DetectionLoader, outlines, lambda target: target | {"labels": target["labels"] / 2}, "value 0.5"),
+        (stoker.SegmentationLoader, pairs, lambda target: {"mask": target}, "must be a class map"),
+        (stoker.SegmentationLoader, pairs, lambda target: target / 255, "class map with the value 0.0039"),
+    ]:
+        with pytest.raises((ArgumentError, ArgumentTypeError), match=rf"(?s){message}.*0000\.png"):
+            load(kind, data, transform=lambda image, target, change=change: (image, change(target)))
+
+
+class Preset:
+    def __init__(self, *steps):
+        self.transforms = v1.Compose(steps)
+
+    def __call__(self, image):
+        return self.transforms(image)
+
+
+def test_a_class_may_hold_a_compose_that_moves_no_pixel(outlines):
+    inverted, plain = (
+        load(stoker.DetectionLoader, outlines, transform=step) for step in (Preset(v1.RandomInvert(1)), Preset())
+    )
+    np.testing.assert_array_equal(inverted["images"], 255 - plain["images"])
+
+
+def test_a_function_of_the_image_alone_needs_no_torch(tmp_path):
+    code = """
+        import sys, stoker
+        (batch,) = stoker.DetectionLoader(sys.argv[1], batch_size=4, size=32, augment=lambda image: image)
+        print(batch["labels"][0], "torch" in sys.modules)
+    """
+    assert run_python(code, shapes(tmp_path)) == "[0 1] False"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        v1.ElasticTransform(),
+        lambda image: image.reduce(2),
+        ImageOps.mirror,
+        Preset(v1.RandomHorizontalFlip()),
+        v1.Lambda(v1.functional.hflip),
+        partial(v2.functional.rotate, angle=9),
+    ],
+)
 def test_a_step_that_would_leave_the_labels_behind_is_refused(outlines, step):
     with pytest.raises(ArgumentError, match="its labels cannot follow"):
         load(stoker.DetectionLoader, outlines, transform=step)

@@ -4,7 +4,7 @@ import copy
 import inspect
 import random
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -36,6 +36,8 @@ class Callables:
     def __init__(self, transform: object, kinds: Kinds) -> None:
         self.steps: Sequence[object] = [_keeping_instances(step) if kinds else step for step in _flattened(transform)]
         self._signatures, self._kinds = [_Signature.of(step) for step in self.steps], kinds
+        #: Otherwise no step sees the labels, and torchvision need not be installed.
+        self._wraps_labels = any(each.takes_target for each in self._signatures) or "torchvision" in sys.modules
         if kinds:
             self.likely_forms = [
                 Form("pil", boxes="float" if "boxes" in kinds else "none", has_points="points" in kinds, is_bare=False)
@@ -81,7 +83,12 @@ class Callables:
             raise InPython("it takes no NumPy array")
         if conversions.PURE in form.pending and not form.is_bare:
             raise InPython("after ToPureTensor, labels cannot be told from images")
-        return lowerings.lower(step, form, self.lower)
+        need(form.kind != "tensor" or not form.has_several_images, "of several plain tensors, it takes only the first")
+        program, after = lowerings.lower(step, form, self.lower)
+        if self._kinds:
+            # A loader's labels stay `tv_tensors`, so that they follow every step.
+            after = after._replace(pending=tuple(each for each in after.pending if each != conversions.PURE))
+        return program, after
 
     def call(self, place: int, sample: object, key: Key) -> object:
         step = cast(Callable[..., object], self.steps[place])
@@ -109,22 +116,27 @@ class Callables:
             raise ArgumentTypeError(
                 f"{name_of(step)} must give the image and the target, not a {type(result).__name__}"
             )
-        is_instances = before is not None and isinstance(result[1], dict) and "boxes" in result[1]
-        return Call(
-            (result[0], targets.caught_up(cast(targets.Target, before), result[1]) if is_instances else result[1]), {}
-        )
+        size = samples.size_of(result[0])
+        if before is None:
+            return Call((result[0], targets.wrapped(result[1], size, None)), {})
+        box_format = before["boxes"].format
+        after = targets.caught_up(before, cast(targets.Target, targets.wrapped(result[1], size, box_format)))
+        return Call((result[0], targets.wrapped(after, size, box_format)), {})
 
     def of_image(self, image: Pixels, form: Form, labels: Targets | None = None, /) -> object:
         made = samples.in_form(np.ascontiguousarray(image.transpose(2, 0, 1)) if form.is_planar else image, form)
         if labels is None:
             return made
-        return Call((made, targets.as_target(labels, image.shape[:2], conversions.PURE in form.pending)), {})
+        if not self._wraps_labels:
+            return Call((made, labels), {})
+        return Call((made, targets.as_target(labels, image.shape[:2], conversions.box_format(form, "XYXY"))), {})
 
     def image_of(self, sample: object) -> object:
         return sample.arguments[0] if isinstance(sample, Call) else sample
 
     def targets_of(self, sample: object) -> Targets:
-        return targets.of_target(cast(Call, sample).arguments[1])
+        target = cast(Call, sample).arguments[1]
+        return target if isinstance(target, Targets) else targets.of_target(target)
 
 
 def _keeping_instances(step: object) -> object:
@@ -135,12 +147,15 @@ def _keeping_instances(step: object) -> object:
 
 
 def _moves_pixels(step: object) -> bool:
-    """Whether a step of torchvision's or timm's, or one within it, is known to do so."""
-    names = [kind.__name__ for kind in type(step).__mro__ if kind.__module__.startswith(("torchvision.", "timm."))]
-    words = ("Flip", "Rotation", "Affine", "Perspective", "Elastic", "Crop", "Aug")
-    return any(word in name for name in names for word in words) or any(
-        map(_moves_pixels, getattr(step, "transforms", ()))
-    )
+    """Whether a step or a function of torchvision's, timm's or Pillow's, or one within it, is known to do so."""
+    origins = [step] if inspect.isfunction(step) else type(step).__mro__
+    packages = ("torchvision.", "timm.", "PIL.")
+    names = [origin.__name__.lower() for origin in origins if str(origin.__module__).startswith(packages)]
+    words = ("flip", "mirror", "rotat", "affine", "perspective", "elastic", "crop", "aug")
+    # A container holds steps, or a `Compose` of them. A `Lambda` and a partial function each hold one function.
+    held = [getattr(step, key) for key in ("transforms", "lambd", "func") if hasattr(step, key)]
+    within = [each for part in held for each in (part if isinstance(part, Iterable) else [part])]
+    return any(word in name for name in names for word in words) or any(map(_moves_pixels, within))
 
 
 def _has_hooks(step: object) -> bool:

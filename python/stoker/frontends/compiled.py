@@ -19,7 +19,7 @@ class Compiled:
         self.transform: object = transform.transform if isinstance(transform, Compiled) else transform
         self._library = library_of(self.transform)
         self._segments = Segments(self._library)
-        self._segments.latest = self._likeliest(0, self._library.likely_forms[0])
+        self._segments.seen[0] = self._likeliest(0, self._library.likely_forms[0])
         self._walk()
 
     def __call__(self, *arguments: object, **keywords: object) -> object:
@@ -38,28 +38,34 @@ class Compiled:
 
     def explain(self) -> str:
         """A line for each step: whether it is native and in which pass, or why it runs in Python."""
-        return explanation([name_of(step) for step in self._library.steps], self._walk(), self._segments.latest)
+        return explanation([name_of(step) for step in self._library.steps], self._walk(), self._segments.seen[0])
 
     def _likeliest(self, start: int, first_guess: Form) -> Form:
-        """The form that the step at `start` is meant for. What a step in Python gives is known only when it runs."""
+        """The form that the steps from `start` on are meant for, until a call has shown what they get."""
         forms = (first_guess, *self._library.likely_forms)
-        return next((form for form in forms if self._segments.segment(start, form).steps), first_guess)
+        return max(forms, key=lambda form: self._segments.segment(start, form).end)
 
     def _walk(self) -> list[Segment | str]:
         """The segments in turn, and for each step in Python the reason."""
-        if isinstance(form := self._segments.latest, str):
-            return [form] * len(self._library.steps)
-        parts, place = list[Segment | str](), 0
+        parts, place, guess = list[Segment | str](), 0, self._library.likely_forms[0]
         while place < len(self._library.steps):
-            if (segment := self._segments.segment(place, form)).steps:
+            form = self._segments.seen.get(place)
+            if parts and not isinstance(parts[-1], str):
+                # What a segment gives is known, and says more than why it could not be taken.
+                form = form if isinstance(form, Form) or self._segments.segment(place, guess).steps else None
+                form = form or guess
+            form = form or self._likeliest(place, guess)
+            if isinstance(form, str):
+                parts.append(form)
+                place += 1
+            elif (segment := self._segments.segment(place, form)).steps:
                 # Compiling is where a description that Rust refuses should show.
                 segment.program.native  # noqa: B018
                 parts.append(segment)
-                place, form = segment.end, segment.form._replace(pending=())
+                place, guess = segment.end, segment.form._replace(pending=())
             else:
                 parts.append(segment.reason)
-                place += 1
-                form = self._likeliest(place, form)
+                place, guess = place + 1, form
         return parts
 
     def __getattr__(self, name: str) -> object:

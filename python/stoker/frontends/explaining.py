@@ -20,7 +20,10 @@ class Native(Protocol):
 def explanation(names: Sequence[str], parts: Sequence[Native | str], given: Form | str) -> str:
     verdicts: list[str] = []
     for part in parts:
-        verdicts += [f"in Python: {part}"] if isinstance(part, str) else _passes(part.steps, is_first=not verdicts)
+        if isinstance(part, str):
+            verdicts.append(f"in Python: {part}")
+        else:
+            verdicts += _passes(part.steps, is_first=part is parts[0], is_last=part is parts[-1])
     width = max(map(len, names), default=0)
     lines = [f"{name:{width}}  {verdict}" for name, verdict in zip(names, verdicts, strict=True)]
     if isinstance(given, Form):
@@ -28,13 +31,18 @@ def explanation(names: Sequence[str], parts: Sequence[Native | str], given: Form
     return "\n".join(plain(line, keep="") for line in lines)
 
 
-def _passes(steps: list[Program], is_first: bool) -> list[str]:
+def _passes(steps: list[Program], is_first: bool, is_last: bool) -> list[str]:
     work = [set(_work(step)) - _NO_WORK for step in steps]
-    verdicts = ["native"] * len(steps)
+    verdicts, foldable = ["native"] * len(steps), {"crop", "pad", "antialiased"}
     for place, kinds in enumerate(work if is_first else ()):
-        if not kinds or not kinds <= {"crop", "pad", "antialiased"}:
+        # A crop pads only an image that is too small, and decoding takes in just one resize.
+        if kinds == {"pad"} or not kinds <= foldable:
             break
-        verdicts[place] = "native, and folded into decoding in a loader"
+        if kinds:
+            verdicts[place] = "native, and folded into decoding in a loader"
+        foldable -= kinds & {"antialiased"}
+    if not is_last:
+        return verdicts
     # Erasing is part of the last pass only after a scaling, which is its first part.
     place = len(steps)
     while place and work[place - 1] <= {"erase"}:

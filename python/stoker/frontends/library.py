@@ -32,6 +32,7 @@ class Form(NamedTuple):
     is_bare: bool = True
     #: The steps so far that also act on what is not handed to the program, such as the names of boxes.
     pending: tuple[object, ...] = ()
+    has_several_images: bool = False
 
     @property
     def is_planar(self) -> bool:

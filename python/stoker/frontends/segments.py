@@ -46,8 +46,8 @@ class Segments:
         """`blank` is what masks get wherever the image is not, unless the steps are to decide that."""
         self.library, self.blank = library, blank
         self._segments: dict[tuple[int, Form], Segment] = {}
-        #: What the latest call brought, or why that could not be taken.
-        self.latest: Form | str = library.likely_forms[0]
+        #: By the place of a step, what last reached it outside a segment, or why that could not be taken.
+        self.seen: dict[int, Form | str] = {}
 
     def segment(self, start: int, form: Form) -> Segment:
         if (known := self._segments.get((start, form))) is not None:
@@ -71,9 +71,9 @@ class Segments:
             try:
                 taken = library.take(sample)
             except InPython as cause:
-                self.latest = self.latest if place else str(cause)
+                self.seen[place] = str(cause)
             else:
-                self.latest = self.latest if place else taken.form
+                self.seen[place] = taken.form
                 segment = self.segment(place, taken.form)
                 if call is not None and segment.end == len(library.steps):
                     return sample, (taken, segment)

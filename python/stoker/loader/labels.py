@@ -40,7 +40,7 @@ def handed_back(
         classes = np.asarray(targets.class_map)
         if classes.size != size[0] * size[1] or np.squeeze(classes).shape != np.empty(size, bool).squeeze().shape:
             raise ArgumentError(f"the steps gave a class map of the shape {classes.shape} for an image of {size}")
-        return image, {"class_map": classes.reshape(size).astype(np.int64)}
+        return image, {"class_map": _whole(classes, "a class map").reshape(size)}
     boxes, count = np.asarray(targets.boxes, np.float64).reshape(-1, 4), len(targets.boxes)
     rows, points = (
         np.asarray(targets.rows, np.int64),
@@ -57,7 +57,7 @@ def handed_back(
             raise ArgumentError(f"the steps gave {count} boxes on an image of {size}, but {name} of the shape {found}")
     after: Handed = {
         "rows": rows[:, None],
-        "labels": np.asarray(targets.labels, np.int64).reshape(-1, 1),
+        "labels": _whole(targets.labels, "labels").reshape(-1, 1),
         "boxes": boxes,
     }
     if not count:
@@ -86,6 +86,14 @@ def handed_back(
         elif sides == "mirrored":
             return image[:, ::-1], _mirrored(after, size[1])
     return image, after
+
+
+def _whole(values: Pixels, name: str) -> NDArray[np.int64]:
+    """A step that scales or blends classes has made others of them, which rounding would hide."""
+    array = np.asarray(values)
+    if array.dtype.kind == "f" and (odd := array[array != np.floor(array)]).size:
+        raise ArgumentError(f"the steps gave {name} with the value {odd[0]:g}, and classes are whole numbers")
+    return array.astype(np.int64)
 
 
 def _change_of_sides(old: _Floats, new: _Floats, flip_idx: Sequence[int] | None) -> str:

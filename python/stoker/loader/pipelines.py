@@ -198,6 +198,8 @@ def _views(result: object, last_step: str, sized_by: str | None) -> list[View]:
             f"the step {last_step} gave a {type(result).__name__}; a batch takes an image, an array or a tensor, "
             "or a list of those"
         )
+    if is_tensor and str(cast("Tensor", result).dtype) == "torch.bfloat16":
+        raise ArgumentTypeError(f"the step {last_step} gave bfloat16, which NumPy lacks; convert the batch instead")
     array = cast("Tensor", result).numpy(force=True) if is_tensor else np.asarray(result)
     if array.ndim == 3:
         return [View(array.transpose(1, 2, 0) if is_tensor else array, None, is_tensor, None, sized_by, {})]

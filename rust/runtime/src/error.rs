@@ -74,6 +74,10 @@ impl Error {
         error
     }
 
+    pub fn was_raised(&self) -> bool {
+        self.0.raised.is_some()
+    }
+
     pub fn raised<T: Any>(&self) -> Option<&T> {
         self.0.raised.as_ref()?.downcast_ref()
     }

@@ -169,6 +169,8 @@ V2 = [
         (labelled,),
         EXACT,
     ),
+    ("ConvertBoundingBoxFormat('XYXY')", (coco, voc), EXACT),
+    ("Compose([T.ConvertBoundingBoxFormat('CXCYWH'), T.CenterCrop(60), T.ToPureTensor()])", (labelled, coco), EXACT),
     ("ClampBoundingBoxes()", (labelled,), EXACT),
     ("SanitizeBoundingBoxes(16)", (labelled, coco), EXACT),
     ("Compose([T.CenterCrop(60), T.SanitizeBoundingBoxes(), T.ToImage(), T.ToPureTensor()])", (coco, voc), EXACT),

@@ -9,6 +9,7 @@ from stoker.frontends.library import Form
 from stoker.frontends.lowerings import Step, need
 from stoker.frontends.torchvision.arguments import TORCHVISION, is_v2
 from stoker.program import Program, actions
+from stoker.program.actions import Action
 
 OF_ARRAYS = ("ToTensor", "MaybeToTensor", "ToImage", "ToPILImage")
 #: Among a form's pending steps, it says that labels become plain tensors.
@@ -19,6 +20,16 @@ class MaskDtype(NamedTuple):
     """Among a form's pending steps, it says what masks are cast to."""
 
     dtype: object
+
+
+class BoxFormat(NamedTuple):
+    """Among a form's pending steps, it says how boxes are written."""
+
+    name: str
+
+
+def box_format(form: Form, otherwise: str) -> str:
+    return next((step.name for step in reversed(form.pending) if isinstance(step, BoxFormat)), otherwise)
 
 
 @TORCHVISION.of("ToTensor")
@@ -87,9 +98,20 @@ def _convert_image_dtype(step: Step, form: Form) -> tuple[Program, Form]:
 def _normalize(step: Step, form: Form) -> Program:
     need(form.is_planar and form.dtype == "float32", "it takes a tensor of floats")
     step.ignore("inplace")
+    return step.doing(normalized(step, form))
+
+
+def normalized(step: Step, form: Form) -> Action:
     mean, std = (np.broadcast_to(np.asarray(each, np.float64).ravel(), form.channels) for each in (step.mean, step.std))
     need(std.all(), "its std is 0")
-    return step.doing(actions.rescale((1 / std).tolist(), (-mean / std).tolist()))
+    return actions.rescale((1 / std).tolist(), (-mean / std).tolist())
+
+
+@TORCHVISION.of("ConvertBoundingBoxFormat")
+def _convert_box_format(step: Step, form: Form) -> tuple[Program, Form]:
+    name = str(getattr(step.format, "name", step.format)).upper()
+    need(name == "XYXY" or (name in ("XYWH", "CXCYWH") and form.boxes != "whole"), f"it makes {name} of these boxes")
+    return step.doing(), form._replace(pending=(*form.pending, BoxFormat(name)))
 
 
 @TORCHVISION.of("ClampBoundingBoxes")

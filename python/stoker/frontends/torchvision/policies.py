@@ -22,6 +22,8 @@ class _Operations:
     def __init__(self, step: Step, form: Form, bins: int) -> None:
         need_bytes(form)
         need(form.is_bare or (form.boxes == "none" and not form.has_points), "it takes no labels")
+        # Only its warps read these, and a table may have none.
+        step.ignore("interpolation", "fill")
         self._step, self._form = step, form
         self._tables = [self._table(bins, side) for side in (_PROBE, 2 * _PROBE)]
         self.names = list(self._tables[0])

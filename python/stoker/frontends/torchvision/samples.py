@@ -11,7 +11,7 @@ from stoker import _native
 from stoker.errors import ArgumentError
 from stoker.frontends.library import Arrays, Form, InPython, Pixels, Taken
 from stoker.frontends.lowerings import need
-from stoker.frontends.torchvision.conversions import PURE, MaskDtype
+from stoker.frontends.torchvision.conversions import PURE, MaskDtype, box_format
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -138,7 +138,8 @@ class _Nest:
             need(boxes.ndim == 2 and getattr(boxes, "clamping_mode", True), "the boxes are stacked, or not clamped")
             form = form._replace(boxes="float" if is_float else "whole")
         need(all(leaves[place].is_floating_point() for place in self._points), "the keypoints are whole numbers")
-        return Taken(form._replace(has_points=bool(self._points), is_bare=False), self._arrays, self._rebuilt)
+        form = form._replace(has_points=bool(self._points), is_bare=False, has_several_images=bool(others))
+        return Taken(form, self._arrays, self._rebuilt)
 
     def _arrays(self) -> Arrays:
         leaves, masks = self._leaves, list[Pixels]()
@@ -174,8 +175,9 @@ class _Nest:
             dtypes = [cast_to.dtype for cast_to in form.pending if isinstance(cast_to, MaskDtype)]
             put(place, stack[kept] if getters and len(stack) == len(kept) else stack, *dtypes[-1:])
         for place in self._boxes:
-            to_format = np.linalg.inv(_TO_EDGES[leaves[place].format.name])
-            put(place, cast(NDArray[np.float64], arrays.boxes)[kept] @ to_format, canvas_size=size)
+            name = box_format(form, leaves[place].format.name)
+            boxes = cast(NDArray[np.float64], arrays.boxes)[kept] @ np.linalg.inv(_TO_EDGES[name])
+            put(place, boxes, canvas_size=size, format=tv_tensors.BoundingBoxFormat[name])
         for place in self._points:
             points = cast(NDArray[np.float64], arrays.points).reshape(leaves[place].shape)
             put(place, points[kept] if any(label is leaves[place] for label in named) else points, canvas_size=size)

@@ -50,7 +50,7 @@ def _resized(step: Step, size: Value, form: Form) -> list[Action]:
     return [resize(size, step.interpolation, step.antialias, form), *settled(form, clamps=False)]
 
 
-def _by_short_side(side: "Value | None", longest: int | None) -> Expression:
+def by_short_side(side: "Value | None", longest: int | None) -> Expression:
     short, long = (_LONG, of(1e9)) if side is None else (of(side), trunc(_LONG * side / _SHORT))
     if longest is not None:
         ratio = (_SHORT, _LONG) if side is None else (short, long)
@@ -63,12 +63,12 @@ def _resize(step: Step, form: Form) -> Program:
     size, longest = [step.size] if isinstance(step.size, int | None) else step.size, step.max_size
     is_valid = longest is None or (len(size) == 1 and (size[0] is None or size[0] < longest))
     need(is_valid, "its max_size does not go with its size")
-    return step.doing(*_resized(step, step.size if len(size) == 2 else _by_short_side(size[0], longest), form))
+    return step.doing(*_resized(step, step.size if len(size) == 2 else by_short_side(size[0], longest), form))
 
 
 @TORCHVISION.of("RandomResize")
 def _random_resize(step: Step, form: Form) -> Program:
-    return step.doing(*_resized(step, _by_short_side(integer(step.min_size, step.max_size - 1), None), form))
+    return step.doing(*_resized(step, by_short_side(integer(step.min_size, step.max_size - 1), None), form))
 
 
 @TORCHVISION.of("RandomShortestSize")
@@ -141,11 +141,12 @@ def _random_crop(step: Step, form: Form) -> Program:
     down, across = (maximum(lack, 0) * step.pad_if_needed for lack in (height - rows, width - columns))
     rows, columns = rows + 2 * down, columns + 2 * across
     message = "the crop of {} x {} pixels is larger than the image of {} x {}"
+    is_moved = (rows > HEIGHT) | (columns > WIDTH) | (rows > height) | (columns > width)
     return step.doing(
         actions.require((rows >= height) & (columns >= width), message, height, width, rows, columns),
         actions.pad(down + top, across + right, down + bottom, across + left, outside(step, form, step.padding_mode)),
         actions.crop([integer(0, rows - height), integer(0, columns - width), height, width]),
-        *settled(form),
+        *(actions.when(is_moved, rule) for rule in settled(form)),
     )
 
 

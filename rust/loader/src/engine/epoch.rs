@@ -152,7 +152,10 @@ impl<T: Task> Batches for Epoch<T> {
         let batch = self.take(interrupt).inspect_err(|error| {
             // After Ctrl-C the cores should fall idle; another call would start the work again.
             self.prefetcher = None;
-            self.failure = Some(error.clone()).filter(|error| error.kind() != ErrorKind::Interrupted);
+            // So it does after a user's exception, whose traceback comes to hold this iteration. If that were
+            // kept here, out of the garbage collector's sight, neither would ever be freed.
+            let is_final = error.kind() != ErrorKind::Interrupted && !error.was_raised();
+            self.failure = is_final.then(|| error.clone());
         })?;
         self.taken += 1;
         self.position.consumed = self.schedule.sharding.after_step(self.position.consumed);
