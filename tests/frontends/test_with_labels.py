@@ -223,6 +223,14 @@ def test_a_target_that_is_none_of_the_loaders_is_refused(outlines, tmp_path):
             load(kind, data, transform=lambda image, target, change=change: (image, change(target)))
 
 
+def test_an_augmenter_that_resizes_the_image_alone_is_refused(outlines):
+    halve = iaa.Lambda(lambda images, *_: [image[::2, ::2] for image in images])
+    with pytest.raises(ArgumentError, match=r"(?s)image of \(45, 60\), but left its labels.*step Lambda"):
+        load(stoker.DetectionLoader, outlines, augment=halve, size=64)
+    followed = iaa.Sequential([iaa.Lambda(), iaa.MaxPooling(2, keep_size=False), iaa.Crop(px=3), iaa.Lambda()])
+    assert len(load(stoker.DetectionLoader, outlines, augment=followed, size=64)["boxes"][0]) == 2
+
+
 class Preset:
     def __init__(self, *steps):
         self.transforms = v1.Compose(steps)

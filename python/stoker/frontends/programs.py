@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from stoker.errors import ArgumentError
 from stoker.frontends.library import Arrays, Form, InPython, Key, Pixels, Taken, Targets
 from stoker.program import Lowerable, Program, Sample, run, some_of
 from stoker.program.actions import in_turn
@@ -108,6 +109,13 @@ class Programs:
             columns["keypoints"] = [ia.KeypointsOnImage.from_xy_array(targets.points.reshape(-1, 2), image.shape)]
         batch = augmenter.augment_batch_(ia.Batch(images=[image], **columns))
         found = {name: getattr(batch, f"{name}_aug")[0] for name in columns}
+        size = batch.images_aug[0].shape[:2]
+        for labels in (found[name] for name in ("bounding_boxes", "keypoints") if name in found):
+            if labels.items and tuple(labels.shape[:2]) != size:
+                raise ArgumentError(
+                    f"the augmenter gave an image of {size}, but left its labels on one of {tuple(labels.shape[:2])}; "
+                    "move them too, and set their shape"
+                )
         classes, coverage = (
             found[name].get_arr() if name in found else None for name in ("segmentation_maps", "heatmaps")
         )
