@@ -71,7 +71,7 @@ def turboloader_side(root: Path, workers: int) -> Side:
         with tarfile.open(archive, "w", dereference=True) as tar:
             for file in sorted(root.glob("*/*.jpg")):
                 tar.add(file, file.name)
-    options = {"image_size": 224, "output_format": "pytorch", "shuffle": True, "train_aug": True}
+    options = {"image_size": 224, "output_format": "pytorch", "shuffle": True, "train_aug": True, "antialias": True}
     return epoch_of(
         turboloader.DataLoader(str(archive), BATCH_SIZE, workers, transform=turboloader.ImageNetNormalize(), **options)
     )
