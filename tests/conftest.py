@@ -16,6 +16,14 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache_folder(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("STOKER_CACHE", raising=False)
+        yield
+
+
 @pytest.fixture(params=stoker.simd_levels())
 def simd(request):
     before = stoker.simd_level()

@@ -88,8 +88,8 @@ def test_damaged_or_newer_bytes_are_refused(annotations):
         for damaged in (b"", whole[:-1], whole[:60] + bytes([whole[60] ^ 1]) + whole[61:]):
             with pytest.raises(StateError, match="damaged"):
                 restored(state | {"columns": damaged})
-    with pytest.raises(StateError, match="version 4"):
-        restored(state | {"_pickle_version": 4})
+    with pytest.raises(StateError, match="version 5"):
+        restored(state | {"_pickle_version": 5})
 
 
 def test_a_pack_that_was_pickled_in_version_2_opens():

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from clips import babble, write_clips
 from outlined import write_pairs, write_yolo
 from stoker.cli.kinds.detection import standard_augmenter
 from support import class_folders, noise, small_voc
+from table_writers import WRITERS, converted, write_tars
 
 #: The samples in each data set; a prime, so that no batch size or world size divides it.
 COUNT = 23
@@ -43,6 +45,11 @@ def segmentation(data, **options):
 
 def classification(data, **options):
     return stoker.ClassificationLoader(data, size=16, **options)
+
+
+def selection(path, **options):
+    rest, held_out = stoker.scan(path).split(0.3, stratify=True)
+    return classification(held_out + rest, **options)
 
 
 def turned(image, rng):
@@ -102,8 +109,8 @@ class Case(NamedTuple):
     write: Callable[[Path, int], Path]
     #: Makes a loader of that path.
     make: Callable[..., stoker.loader.Loader]
-    #: Finds a file for each sample in the folder.
-    files: str
+    #: Finds a file for each sample in the folder, if each has one that can be damaged alone.
+    files: str | None
     #: Whether the order of an epoch depends on the batch size and the world size.
     is_bucketed: bool = False
 
@@ -129,6 +136,16 @@ CASES = {
     "speech": Case(clips, speech, "*.wav"),
     "speech from a pack": Case(packed(clips), speech, "*.arrow"),
     "speech in buckets": Case(clips, buckets, "*.wav", is_bucketed=True),
+    "classification from CSV": Case(converted(class_folders, WRITERS["CSV"]), classification, "image/*"),
+    "classification from tar shards": Case(
+        converted(class_folders, partial(write_tars, per_shard=1)), classification, "*.tar"
+    ),
+    "classification from Parquet": Case(converted(class_folders, WRITERS["Parquet"]), classification, None),
+    "classification from a selection": Case(class_folders, selection, "*/*.jpg"),
+    "detection from JSON lines": Case(converted(voc, WRITERS["JSON lines"]), detection, "image/*"),
+    "detection from a saved data set": Case(converted(voc, WRITERS["a saved data set"]), mosaic, None),
+    "segmentation from Parquet": Case(converted(pairs, WRITERS["Parquet"]), segmentation, None),
+    "speech from a zip": Case(converted(clips, WRITERS["a zip"]), speech, None),
 }
 
 

@@ -17,6 +17,8 @@ from loader_cases import CASES, COUNT, arrays_in, samples
 from stoker.errors import BadSamplesError, DataWarning, StateError
 
 EVERY_INDEX = list(range(COUNT))
+LOOSE = {name: case for name, case in CASES.items() if case.files}
+with_a_file_for_each_sample = pytest.mark.parametrize("case", LOOSE.values(), ids=LOOSE, indirect=True)
 
 
 @pytest.fixture(scope="module", params=CASES.values(), ids=CASES)
@@ -43,7 +45,7 @@ def make(case, path):
 def copy(case, folder, path, tmp_path):
     """A function that makes loaders of a copy of the data, and the file of each sample in that copy."""
     copied = shutil.copytree(folder, tmp_path / "copy")
-    return partial(case.loader, copied / path.relative_to(folder)), sorted(copied.glob(case.files))
+    return partial(case.loader, copied / path.relative_to(folder)), case.files and sorted(copied.glob(case.files))
 
 
 def indices(batches):
@@ -85,7 +87,7 @@ def test_every_setting_can_be_read_and_a_fixed_one_is_refused(make):
         assert {name: getattr(each, name) for name in given} == given
         keywords = inspect.signature(type(each)).parameters.values()
         unreadable = {key.name for key in keywords if not hasattr(each, key.name)}
-        assert unreadable <= {"root", "file_root", "file_list"}, "only other names for the data may be missing"
+        assert unreadable <= {"root", "file_root", "file_list", "columns", "storage_options"}, "those are the scan's"
     for name in given:
         with pytest.raises(AttributeError, match=f"{name} is fixed"):
             setattr(loader, name, 1)
@@ -232,6 +234,7 @@ def test_threads_on_one_epoch_get_each_batch_once(make):
     assert (loader.state_dict()["epoch"], loader.state_dict()["consumed"]) == (1, 0)
 
 
+@with_a_file_for_each_sample
 def test_bad_samples_are_replaced_warned_of_once_and_listed(copy):
     make, files = copy
     loader, on_one_thread = make(threads=3), make(threads=1)
@@ -253,6 +256,7 @@ def test_bad_samples_are_replaced_warned_of_once_and_listed(copy):
 
 
 @pytest.mark.parametrize(("bad", "options"), [(12, {}), (COUNT, {}), (1, {"max_bad_samples": 0})])
+@with_a_file_for_each_sample
 def test_too_many_bad_samples_end_the_epoch(copy, bad, options):
     make, files = copy
     epoch = iter(make(**options))

@@ -72,7 +72,7 @@ def test_the_data_can_be_named_by_its_documented_keywords(tmp_path):
     ]
     assert list(map(len, loaders)) == [3] * 5
     with pytest.raises(ArgumentTypeError, match="once"):
-        LOADERS["classification"](pets, root=pets)
+        LOADERS["classification"](stoker.scan(pets), root=pets)
 
 
 def test_it_says_why_it_cannot_tell(tmp_path):
@@ -106,7 +106,7 @@ def test_the_kind_or_the_format_decides_where_both_fit(tmp_path):
         ("classification", {"split": "val"}, 'no split "val"'),
         ("detection", {"kind": "boxes"}, "kind must be detection, classification, segmentation or speech"),
         ("detection", {"kind": "speech", "format": "voc"}, "not one of speech data"),
-        ("detection", {"format": "csv"}, "format must be one of voc.*folders"),
+        ("detection", {"format": "xls"}, "format must be one of voc.*folders"),
     ],
 )
 def test_an_option_that_would_do_nothing_is_refused(tmp_path, kind, options, message):

@@ -5,7 +5,7 @@ import argparse
 import stoker
 from stoker.errors import ArgumentError
 from stoker.sources import Source
-from stoker.sources.base import TARGETS, Kind
+from stoker.sources.request import TARGETS, Kind
 
 PATH_HELP = "a detection data set, a folder of class folders, images with class maps, a list of speech clips, or a pack"
 #: The options that would do nothing for each kind of data.

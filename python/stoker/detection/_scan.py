@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from stoker._support import checks
 from stoker.sources import Annotations
-from stoker.sources.base import scan_natively
+from stoker.sources.native_scan import scan_natively
+from stoker.sources.request import checked_request
 
 
 def scan(
@@ -37,17 +38,15 @@ def scan(
         threads: How many threads to use; by default, the cores that this process may use.
     """
     path, root = checks.path(path, "path"), None if image_root is None else checks.path(image_root, "image_root")
-    return Annotations(
-        scan_natively(
-            path,
-            "detection",
-            format=format,
-            classes=classes,
-            root=root,
-            split=split,
-            targets=targets,
-            kpt_shape=kpt_shape,
-            flip_idx=flip_idx,
-            threads=threads,
-        )
+    request = checked_request(
+        path,
+        kind="detection",
+        format=format,
+        classes=classes,
+        root=root,
+        split=split,
+        targets=targets,
+        kpt_shape=kpt_shape,
+        flip_idx=flip_idx,
     )
+    return Annotations(scan_natively(request, threads))

@@ -1,6 +1,6 @@
 """Batches for training and evaluating image classifiers."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, NotRequired, TypedDict, cast, get_args
 
@@ -11,13 +11,16 @@ from stoker import _cuda, _native
 from stoker._support import checks
 from stoker._support.checks import StrPath, real_number
 from stoker.errors import ArgumentError
+from stoker.loader.choosing import Weights, checked_choosing
 from stoker.loader.defaults import CROP_FRACTION, FLIP, IMAGENET_MEAN, IMAGENET_STD, RATIO, SCALE
 from stoker.loader.epoch import Columns
 from stoker.loader.images import Allocate, ImageLoader, Images, OutputSpec
 from stoker.loader.pipelines import Pipeline, Transform
 from stoker.program import Program, nodes
-from stoker.sources import ClassifiedImages
-from stoker.sources.scanning import given_once, open_source
+from stoker.sources import ClassifiedImages, Source
+from stoker.sources.labels import labels_of
+from stoker.sources.request import ColumnRoles
+from stoker.sources.scanning import Where, given_once, open_source
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -36,6 +39,7 @@ class ClassificationBatch(TypedDict):
     #: False for padding and for stand-ins of bad samples; evaluation should skip those.
     valid: NDArray[np.bool_]
     #: Places in `classes`. With `mixup`, `cutmix` or `label_smoothing`, N x classes: the probability of each.
+    #: Tags are N x classes of 0 and 1, and values to regress are N, or N x their count. No label at all is -1.
     labels: NDArray[np.int64] | NDArray[np.float32]
 
 
@@ -63,7 +67,8 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
     """Crops, resizes and normalises images that each have a class.
 
     Args:
-        data, root: Either is a folder with a folder for each class, a pack of one, or what `stoker.scan` gave for that.
+        data: Folders of classes, a table, archives or a pack, as `stoker.scan` takes them; or what that gave.
+        root: Where the paths in a table start. Without `data`, it is the folder of the classes.
         train: A preset for training, which takes random crops and flips, and shuffles. Otherwise the crop is central.
         shuffle: Whether each epoch has a new order. By default as `train`.
         scale, ratio, flip: The limits of a random crop's share of the area and of its aspect, and the chance of a flip.
@@ -103,10 +108,11 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
     label_smoothing: float | None = None
     #: Plain values, for pickles. One of version 4 has none, and so the defaults.
     _sampling_fields: tuple[()] | tuple[int, Interpolation | None] = ()
+    _epoch_softening: Softening | None = None
 
     def __init__(
         self,
-        data: StrPath | ClassifiedImages | None = None,
+        data: Where | ClassifiedImages | None = None,
         *,
         batch_size: int,
         size: tuple[int, int] | int = 224,
@@ -133,6 +139,13 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
         world_size: int | None = None,
         prefetch: int | None = None,
         max_bad_samples: int | None = None,
+        weights: Weights | None = None,
+        samples_per_epoch: int | None = None,
+        cache: StrPath | None = None,
+        cache_size: int | None = None,
+        columns: ColumnRoles | None = None,
+        keep: Iterable[str] | None = None,
+        storage_options: Mapping[str, object] | None = None,
         dtype: DTypeLike = np.float32,
         channels_last: bool = False,
         device: _cuda.Device = None,
@@ -149,6 +162,7 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
             world_size=world_size,
             prefetch=prefetch,
             max_bad_samples=max_bad_samples,
+            choosing=checked_choosing(weights, samples_per_epoch, cache, cache_size, keep),
         )
         self._keep_image_settings(
             fill=0,
@@ -172,7 +186,6 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
         self._keep(size=self.size if transform is None else None)
         if (mixup, cutmix, label_smoothing) != (None, None, None):
             self._keep_options(mixup=mixup, cutmix=cutmix, label_smoothing=label_smoothing)
-            self._softening()
         if interpolation not in (None, *get_args(Interpolation)):
             raise ArgumentError(f"interpolation must be area, bilinear or bicubic, not {interpolation!r}")
         self._sampling_fields = checks.whole_number(repeats, "repeats", 1, self.batch_size), interpolation
@@ -184,9 +197,24 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
             raise ArgumentError("crop_fraction is for the centre crop, and would do nothing with train=True")
         if not train and (self.scale, self.ratio, self.flip) != (SCALE, RATIO, FLIP):
             raise ArgumentError("scale, ratio and flip are for the random crop; pass train=True, or leave them out")
-        images = open_source(given_once(data, root, "root"), ClassifiedImages, classes=classes, threads=self.threads)
+        if data is None or isinstance(data, Source):
+            data, root = cast(Where, given_once(data, root, "root")), None
+        images = open_source(
+            data,
+            ClassifiedImages,
+            classes=classes,
+            root=root,
+            columns=columns,
+            keep=self._choosing.keep,
+            storage_options=storage_options,
+            threads=self.threads,
+        )
         self._keep(classified_images=images)
+        self._softening()
         self._set_up()
+
+    def _source(self) -> Source:
+        return self.classified_images
 
     @cached_property
     def data(self) -> ClassifiedImages:
@@ -237,31 +265,62 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
         if "mixup" not in self._options:
             return None
         limits = zip(Softening._fields, (1e6, 1e6, 1), strict=True)
-        return Softening(*(real_number(getattr(self, name) or 0, name, 0, top) for name, top in limits))
+        softening = Softening(*(real_number(getattr(self, name) or 0, name, 0, top) for name, top in limits))
+        label_type = self.classified_images.label_type
+        if label_type is None or (label_type == "values" and softening.label_smoothing):
+            raise ArgumentError("mixup and cutmix need images with labels, and label_smoothing needs classes")
+        return softening
 
     def _knows_size_ahead(self) -> bool:
         return self._sampling.repeats == 1 and self._softening() is None
 
     def _start_task(self, allocate: Allocate | None) -> _native.Epoch:
-        return self._task.start(self._engine, self._views(), allocate, self._softening(), len(self.classes))
+        self._epoch_softening = self._softening()
+        return self._task.start(self._engine, self._views(), allocate, self._epoch_softening, max(len(self.classes), 1))
 
     def _arrange(self, batch: Columns) -> object:
         arranged = {key: batch[key] for key in ClassificationBatch.__annotations__ if key in batch}
         if self._sampling.repeats > 1:
             # The engine has counted each image once.
             arranged |= {key: np.resize(batch[key], len(batch["labels"])) for key in ("indices", "valid")}
+        if self.classified_images.label_type in ("tags", "values"):
+            arranged["labels"] = self._tags_or_values(np.asarray(arranged["indices"]), batch.get("shares"))
         return arranged
+
+    def _tags_or_values(self, indices: NDArray[np.int64], shares: object) -> NDArray[np.float32]:
+        """`shares` say how much of each image is its opposite in the batch, which it was mixed with."""
+        labels = np.asarray(labels_of(self.classified_images._columns, indices), np.float32)
+        if (softening := self._epoch_softening) is not None:
+            labels += np.float32(np.asarray(shares)[0]) * (labels[::-1] - labels)
+            # Each tag is a choice between two classes.
+            labels += np.float32(softening.label_smoothing) * (0.5 - labels)
+        return labels
 
     def _draw(self, batch: Columns) -> Iterator["Image"]:
         from stoker._support import drawing
 
         views = cast(list[Images], batch["images"] if isinstance(batch["images"], list) else [batch["images"]])
-        labels = np.asarray(batch["labels"])
-        for place, label in enumerate(labels if labels.ndim == 1 else labels.argmax(axis=1)):
+        for place, caption in enumerate(self._captions(batch)):
             for pixels in (drawing.as_levels(view[place]) for view in views):
                 # A frame around the whole image carries the name of its class.
                 frame = np.array([[0, 0, pixels.shape[1] - 1, pixels.shape[0] - 1]], np.float32)
-                yield drawing.with_boxes(pixels, frame, np.array([label]), self.classes)
+                label, text = caption
+                yield drawing.with_boxes(pixels, frame, np.array([label]), [text] * (label + 1))
+
+    def _captions(self, batch: Columns) -> list[tuple[int, str]]:
+        """For each image the label that gives its frame a colour, and the text."""
+        label_type, labels = (
+            self.classified_images.label_type,
+            np.asarray(cast(Columns, self._arrange(batch))["labels"]),
+        )
+        if label_type == "class":
+            return [
+                (label, self.classes[label])
+                for label in (labels if labels.ndim == 1 else labels.argmax(axis=1)).tolist()
+            ]
+        if label_type == "tags":
+            return [(0, ", ".join(self.classes[tag] for tag in np.flatnonzero(row > 0.5))) for row in labels]
+        return [(0, " ".join(f"{value:.3g}" for value in np.ravel(row)[:4]) if label_type else "") for row in labels]
 
 
 def _limits(pair: Sequence[float], name: str, top: float) -> tuple[float, float]:

@@ -12,14 +12,15 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from stoker import _cuda, _native
 from stoker._support.checks import StrPath, real_number, whole_number
 from stoker.errors import ArgumentError, DataWarning
+from stoker.loader.choosing import Weights, checked_choosing
 from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 from stoker.loader.epoch import Columns
 from stoker.loader.fitting import Fit, FittedLoader, Size, Steps
 from stoker.loader.images import Allocate, Images, OutputSpec
 from stoker.loader.pipelines import Labelling, Transform
-from stoker.sources import Annotations
-from stoker.sources.base import Target, target_names
-from stoker.sources.scanning import given_once, open_source
+from stoker.sources import Annotations, Source
+from stoker.sources.request import ColumnRoles, Target, target_names
+from stoker.sources.scanning import Where, given_once, open_source
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -84,7 +85,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
     """Decodes, augments, fits and normalises images, and moves their boxes and other targets.
 
     Args:
-        data, annotations: Either is a path, what `stoker.scan` gave for one, or one of the EasyCV sources.
+        data, annotations: Either is anything that `stoker.scan` takes, what it gave, or one of the EasyCV sources.
         batch_size: Samples in each of this rank's batches.
         size: The output's (height, width); or a list of sizes, of which each step takes one, the same on all ranks.
         fit: "letterbox" centres an image on `fill`, and "top-left" puts it in the corner; both keep its aspect, and
@@ -106,6 +107,11 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
         fill: The colour around the image: one level or three, from 0 to 255.
         prefetch: Batches under way at a time. By default enough to keep all threads busy.
         max_bad_samples: How many bad samples this rank may meet in one epoch before it ends in an error.
+        weights: A weight for each sample, by which samples are drawn with replacement; or "balanced", for weights
+            that draw each class equally often.
+        samples_per_epoch: The length of an epoch, over all ranks. By default that of the data.
+        cache, cache_size: "ram" or a folder, which keeps the files that were fetched, up to so many bytes.
+        columns, keep, storage_options: As for `stoker.scan`.
         dtype: Of the images: float32, float16, or uint8, which is not normalised.
         channels_last: Whether the images are N x height x width x 3.
         device: With "cuda" or such as "cuda:1", the images are a CuPy array there. The labels stay on the host.
@@ -129,7 +135,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
 
     def __init__(
         self,
-        data: StrPath | Annotations | DetectionSource | None = None,
+        data: Where | Annotations | DetectionSource | None = None,
         *,
         batch_size: int,
         size: Size | Sequence[Size] | None = None,
@@ -151,6 +157,13 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
         fill: Sequence[int] | int = 0,
         prefetch: int | None = None,
         max_bad_samples: int | None = None,
+        weights: Weights | None = None,
+        samples_per_epoch: int | None = None,
+        cache: StrPath | None = None,
+        cache_size: int | None = None,
+        columns: ColumnRoles | None = None,
+        keep: Iterable[str] | None = None,
+        storage_options: Mapping[str, object] | None = None,
         dtype: DTypeLike = np.float32,
         channels_last: bool = False,
         device: _cuda.Device = None,
@@ -170,6 +183,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
             world_size=world_size,
             prefetch=prefetch,
             max_bad_samples=max_bad_samples,
+            choosing=checked_choosing(weights, samples_per_epoch, cache, cache_size, keep),
         )
         self._keep_image_settings(
             fill=fill,
@@ -188,9 +202,22 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
             raise ArgumentError("mask_stride would do nothing without targets=['masks']")
         self._target_fields = TargetSettings(None if targets is None else names, int(mask_stride))._asdict()
         given = given_once(data, annotations, "annotations")
-        self._keep(annotations=open_source(given, Annotations, targets=names, threads=self.threads))
+        self._keep(
+            annotations=open_source(
+                given,
+                Annotations,
+                targets=names,
+                columns=columns,
+                keep=self._choosing.keep,
+                storage_options=storage_options,
+                threads=self.threads,
+            )
+        )
         self._checked_steps()
         self._set_up()
+
+    def _source(self) -> Source:
+        return self.annotations
 
     @cached_property
     def data(self) -> Annotations:

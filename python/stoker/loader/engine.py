@@ -17,9 +17,9 @@ else:
     __getattr__ = moved.names_that_left(__name__)
 
 #: The attributes that a pickle leaves out, or holds in another form.
-_NOT_PICKLED = ("_engine", "_task", "_uploader", "_given", "_epochs", "_seeding")
-#: Version 5 adds transforms, soft labels and repeats, which an earlier release would pass over in silence.
-_PICKLE_VERSION = 5
+_NOT_PICKLED = ("_engine", "_task", "_uploader", "_epoch_softening", "_given", "_epochs", "_seeding")
+#: Version 6 adds weights, caches and the length of an epoch, which an earlier release would pass over in silence.
+_PICKLE_VERSION = 6
 
 
 class _Progress(TypedDict):

@@ -41,7 +41,7 @@ class FittedLoader(ImageLoader[Batch]):
     """A loader of whole images."""
 
     _FIXED = (*ImageLoader._FIXED, *FitSettings._fields)
-    _UNRESERVED: ClassVar[tuple[str, ...]] = ("train", *FitSettings._fields)
+    _UNRESERVED: ClassVar[tuple[str, ...]] = (*ImageLoader._UNRESERVED, "train", *FitSettings._fields)
     _FITS: ClassVar[tuple[str, ...]] = get_args(Fit)
 
     size: tuple[int, int] | list[tuple[int, int]] | None

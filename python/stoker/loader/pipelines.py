@@ -1,7 +1,5 @@
 """A user's transform as the native tasks take it, and the threads on which its steps in Python run."""
 
-import atexit
-import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -10,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 import numpy as np
 
 from stoker import _native
+from stoker._support.gate import GATE
 from stoker._terminal import plain
 from stoker.errors import ArgumentTypeError
 from stoker.frontends import Compiled
@@ -34,8 +33,6 @@ class Followed(NamedTuple):
 
 #: A transform of torchvision, timm or Albumentations, a function, or an augmenter.
 Transform = Callable[..., object] | Lowerable | Followed
-#: At exit, steps that are under way get so many seconds to end.
-_PATIENCE = 5.0
 
 
 class Labelling(NamedTuple):
@@ -95,37 +92,6 @@ def pipeline(transform: object, argument: str, labelling: Labelling = UNLABELLED
     return Pipeline(program.native, program.may_flip, head.form.is_planar)
 
 
-class _Gate:
-    """Keeps threads out of Python once it starts to shut down: one that it ends there can abort the process."""
-
-    def __init__(self) -> None:
-        self.reset()
-        atexit.register(self._close)
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self.reset)
-
-    def reset(self) -> None:
-        self._changed, self._inside, self._is_closed = threading.Condition(), 0, False
-
-    def __enter__(self) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: not self._is_closed)
-            self._inside += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._changed:
-            self._inside -= 1
-            self._changed.notify_all()
-
-    def _close(self) -> None:
-        with self._changed:
-            self._is_closed = True
-            self._changed.wait_for(lambda: not self._inside, _PATIENCE)
-
-
-_GATE = _Gate()
-
-
 class PythonSteps:
     """The native task calls these methods."""
 
@@ -153,7 +119,7 @@ class PythonSteps:
             sized_by = sized_by if _sides(library.image_of(result)) == before else name
             return result
 
-        with _GATE:
+        with GATE:
             try:
                 sample = library.of_image(
                     image, self._head.form, as_targets(labels, self._labelling.ignore_index) if labels else None

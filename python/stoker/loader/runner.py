@@ -4,7 +4,8 @@ import dataclasses
 import json
 import warnings
 from collections.abc import Iterator, Mapping
-from typing import ClassVar, Generic, Literal, NamedTuple, TypedDict, cast
+from functools import cached_property
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypedDict, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,11 @@ from stoker import _native
 from stoker._support import checks, global_seed
 from stoker._support.checks import whole_number
 from stoker._support.ranks import ranks
-from stoker.errors import StateError, StokerWarning
-from stoker.loader.epoch import Batch, Epoch, StartedEpoch
+from stoker.errors import ArgumentError, StateError, StokerWarning
+from stoker.loader.choosing import Choice, Choosing, choice_for
+from stoker.loader.epoch import Batch, Columns, Epoch, StartedEpoch
 from stoker.loader.trainer_epochs import TrainerEpochs
+from stoker.sources import Source, kept
 
 #: How a step is divided among the ranks; `rust/loader/src/engine/schedule.rs` describes each.
 Dealing = Literal["round_robin", "round_robin_even", "contiguous"]
@@ -82,9 +85,10 @@ class EpochRunner(Generic[Batch]):
     _FIXED: ClassVar[tuple[str, ...]] = (
         *("batch_size", "train", "shuffle", "drop_last", "prefetch", "max_bad_samples"),
         *Given._fields,
+        *Choosing._fields,
     )
     #: Those of them whose attributes the loader never reads, so that a user's subclass may use the names.
-    _UNRESERVED: ClassVar[tuple[str, ...]] = ()
+    _UNRESERVED: ClassVar[tuple[str, ...]] = Choosing._fields
     #: Lightning looks for this on whatever has a `sampler`.
     batch_sampler: ClassVar[None] = None
 
@@ -95,6 +99,8 @@ class EpochRunner(Generic[Batch]):
     prefetch: int | None
     max_bad_samples: int | None
     _engine: _native.Engine
+    #: Plain values, for pickles. One of version 5 has none, and so the defaults.
+    _choosing_fields: Mapping[str, Any] = {}
 
     def __init__(
         self,
@@ -109,12 +115,16 @@ class EpochRunner(Generic[Batch]):
         world_size: int | None,
         prefetch: int | None,
         max_bad_samples: int | None,
+        choosing: Choosing,
     ) -> None:
         """Checks the arguments that every loader takes. A kind of loader then reads its data, and calls `_set_up`."""
+        if choosing.weights is not None and not (shuffle is None or shuffle):
+            raise ArgumentError("weights draw the samples at random, which shuffle=False rules out")
+        self._choosing_fields = choosing._asdict()
         self._keep(
             batch_size=whole_number(batch_size, "batch_size", 1),
             train=bool(train),
-            shuffle=bool(train if shuffle is None else shuffle),
+            shuffle=bool(train or choosing.weights is not None if shuffle is None else shuffle),
             drop_last=bool(drop_last),
             prefetch=_optional(prefetch, "prefetch", 1),
             max_bad_samples=_optional(max_bad_samples, "max_bad_samples", 0),
@@ -139,6 +149,53 @@ class EpochRunner(Generic[Batch]):
         if self._given.seed is not None:
             self._engine.set_seed(self._given.seed)
         self._warn_if_empty(self._given.world_size or 1)
+
+    def _source(self) -> Source:
+        """The scan that the loader reads."""
+        raise NotImplementedError
+
+    @property
+    def _choosing(self) -> Choosing:
+        return Choosing(**self._choosing_fields)
+
+    @property
+    def _choice(self) -> Choice:
+        """The native engine reads this when it is made."""
+        return choice_for(self._source(), self._choosing)
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64] | Literal["balanced"] | None:
+        return self._choosing.weights
+
+    @cached_property
+    def samples_per_epoch(self) -> int | None:
+        return self._choosing.samples_per_epoch
+
+    @cached_property
+    def cache(self) -> str | bool | None:
+        return self._choosing.cache
+
+    @cached_property
+    def cache_size(self) -> int | None:
+        return self._choosing.cache_size
+
+    @cached_property
+    def keep(self) -> tuple[str, ...]:
+        return self._choosing.keep
+
+    def _with_kept(self, started: StartedEpoch) -> StartedEpoch:
+        """Adds the kept columns to each batch that is a dict."""
+        source = self._source()
+
+        def arrange(columns: Columns) -> object:
+            if not isinstance(batch := started.arrange(columns), dict):
+                return batch
+            if taken := batch.keys() & source.kept:
+                raise ArgumentError(f"a batch has its own {min(taken)!r}, so a column of that name cannot be kept")
+            indices = np.asarray(batch.get("indices", columns["indices"]), np.int64)
+            return batch | {name: kept.values_of(source._columns, name, indices) for name in source.kept}
+
+        return started._replace(arrange=arrange) if source.kept else started
 
     def _build(self) -> _native.Engine:
         """Makes the native task and its engine from the settings."""
@@ -200,7 +257,7 @@ class EpochRunner(Generic[Batch]):
             if self._given.world_size is None:
                 self._warn_if_empty(self.world_size)
             self._epochs.start(self._engine)
-            return self._start()
+            return self._with_kept(self._start())
 
         return Epoch(start, is_fetched_ahead)
 

@@ -10,13 +10,15 @@ from numpy.typing import DTypeLike, NDArray
 from stoker import _cuda, _native
 from stoker._support.checks import StrPath, whole_number
 from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker.loader.choosing import Weights, checked_choosing
 from stoker.loader.defaults import IMAGENET_MEAN, IMAGENET_STD
 from stoker.loader.epoch import Columns
 from stoker.loader.fitting import Fit, FittedLoader, Size
 from stoker.loader.images import Allocate, Images, OutputSpec
 from stoker.loader.pipelines import Labelling, Transform
-from stoker.sources import SegmentedImages
-from stoker.sources.scanning import open_source
+from stoker.sources import SegmentedImages, Source
+from stoker.sources.request import ColumnRoles
+from stoker.sources.scanning import Where, open_source
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -59,7 +61,7 @@ class SegmentationLoader(FittedLoader[SegmentationBatch]):
 
     def __init__(
         self,
-        data: StrPath | SegmentedImages,
+        data: Where | SegmentedImages,
         *,
         batch_size: int,
         size: Size | Sequence[Size] | None = None,
@@ -82,6 +84,13 @@ class SegmentationLoader(FittedLoader[SegmentationBatch]):
         fill: Sequence[int] | int = 0,
         prefetch: int | None = None,
         max_bad_samples: int | None = None,
+        weights: Weights | None = None,
+        samples_per_epoch: int | None = None,
+        cache: StrPath | None = None,
+        cache_size: int | None = None,
+        columns: ColumnRoles | None = None,
+        keep: Iterable[str] | None = None,
+        storage_options: Mapping[str, object] | None = None,
         dtype: DTypeLike = np.float32,
         channels_last: bool = False,
         device: _cuda.Device = None,
@@ -97,18 +106,32 @@ class SegmentationLoader(FittedLoader[SegmentationBatch]):
             world_size=world_size,
             prefetch=prefetch,
             max_bad_samples=max_bad_samples,
+            choosing=checked_choosing(weights, samples_per_epoch, cache, cache_size, keep),
         )
         self._keep_image_settings(
             fill=fill, mean=mean, std=std, dtype=dtype, channels_last=channels_last, device=device, augment=augment
         )
         self._keep_fit(fit, size, size_multiple, transform)
         self._keep(ignore_index=whole_number(ignore_index, "ignore_index", *_LABELS), relabel=_checked(relabel))
-        self._keep(segmented_images=open_source(data, SegmentedImages, classes=classes, threads=self.threads))
+        self._keep(
+            segmented_images=open_source(
+                data,
+                SegmentedImages,
+                classes=classes,
+                columns=columns,
+                keep=self._choosing.keep,
+                storage_options=storage_options,
+                threads=self.threads,
+            )
+        )
         if self.ignore_index == _VOID < len(self.classes) and _VOID not in self.relabel:
             raise ArgumentError(
                 f"255 is one of the {len(self.classes)} classes; pass another ignore_index, such as -100"
             )
         self._set_up()
+
+    def _source(self) -> Source:
+        return self.segmented_images
 
     @cached_property
     def data(self) -> SegmentedImages:

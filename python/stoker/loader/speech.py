@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TypedDict, cast
 
@@ -15,10 +15,12 @@ from stoker._support.problems import Problem
 from stoker.audio import LogMel, _settings
 from stoker.audio.log_mel import choose_backend, kernel, run_in_python
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError
+from stoker.loader.choosing import Weights, checked_choosing
 from stoker.loader.engine import Loader
 from stoker.loader.epoch import Columns, LastStage, StartedEpoch
-from stoker.sources import Manifest
-from stoker.sources.scanning import given_once, open_source
+from stoker.sources import Manifest, Source
+from stoker.sources.request import ColumnRoles
+from stoker.sources.scanning import Where, given_once, open_source
 
 
 class SpeechBatch(TypedDict):
@@ -47,7 +49,8 @@ class SpeechLoader(Loader[SpeechBatch]):
     """Decodes speech clips, and gives their features in padded batches.
 
     Args:
-        data: DALI's `path label` lines, Jasper's JSON, NeMo's JSON lines, a pack, or what `stoker.scan` gave for one.
+        data: DALI's `path label` lines, Jasper's JSON, NeMo's JSON lines, a pack, a table or archives of clips, or what
+            `stoker.scan` gave for one.
         file_root, file_list: In place of `data`, as DALI takes them, by name or as the first two arguments: where
             relative paths start, which by default is the list's own folder, and the list.
         features: A `stoker.audio.LogMel`. Clips are resampled to its rate, and it draws from the loader's seed.
@@ -59,7 +62,7 @@ class SpeechLoader(Loader[SpeechBatch]):
         cutout_augment: `masks`, with the same four limits.
         min_duration, max_duration: In seconds, both included, before trimming and perturbation.
         bucket: Whether a step holds clips of like length.
-        seed, threads, drop_last, rank, world_size, prefetch, max_bad_samples: As for `DetectionLoader`.
+        The others: As for `DetectionLoader`.
     """
 
     _FIXED = (
@@ -80,7 +83,7 @@ class SpeechLoader(Loader[SpeechBatch]):
 
     def __init__(
         self,
-        data: StrPath | Manifest | None = None,
+        data: Where | Manifest | None = None,
         file_list: StrPath | None = None,
         *,
         batch_size: int,
@@ -101,6 +104,13 @@ class SpeechLoader(Loader[SpeechBatch]):
         world_size: int | None = None,
         prefetch: int | None = None,
         max_bad_samples: int | None = None,
+        weights: Weights | None = None,
+        samples_per_epoch: int | None = None,
+        cache: StrPath | None = None,
+        cache_size: int | None = None,
+        columns: ColumnRoles | None = None,
+        keep: Iterable[str] | None = None,
+        storage_options: Mapping[str, object] | None = None,
         file_root: StrPath | None = None,
     ) -> None:
         super().__init__(
@@ -114,6 +124,7 @@ class SpeechLoader(Loader[SpeechBatch]):
             world_size=world_size,
             prefetch=prefetch,
             max_bad_samples=max_bad_samples,
+            choosing=checked_choosing(weights, samples_per_epoch, cache, cache_size, keep),
         )
         if not isinstance(features, LogMel):
             raise ArgumentTypeError(f"features must be a stoker.audio.LogMel, not {features!r}")
@@ -134,9 +145,34 @@ class SpeechLoader(Loader[SpeechBatch]):
             if max_duration is None
             else real_number(max_duration, "max_duration", least or 0, math.inf),
             bucket=bool(bucket),
-            manifest=_manifest(data, file_list, file_root, self.threads),
+            manifest=self._open(data, file_list, file_root, columns, storage_options),
         )
         self._set_up()
+
+    def _open(
+        self,
+        first: object,
+        file_list: StrPath | None,
+        file_root: StrPath | None,
+        columns: ColumnRoles | None,
+        storage_options: Mapping[str, object] | None,
+    ) -> Manifest:
+        """The `first` argument is the root if a list follows it, and else the data."""
+        if file_list is not None and file_root is None:
+            first, file_root = None, cast(StrPath | None, first)
+        data = given_once(first, file_list, "file_list")
+        return open_source(
+            data,
+            Manifest,
+            root=file_root,
+            columns=columns,
+            keep=self._choosing.keep,
+            storage_options=storage_options,
+            threads=self.threads,
+        )
+
+    def _source(self) -> Source:
+        return self.manifest
 
     @cached_property
     def data(self) -> Manifest:
@@ -208,13 +244,3 @@ class SpeechLoader(Loader[SpeechBatch]):
         features, lengths = run_in_python(self.backend, self.features._settings, jobs, self.features._device())
         others = {key: column for key, column in batch.items() if key not in _Drawn.__annotations__}
         return {"features": features, "lengths": lengths, **others}
-
-
-def _manifest(first: object, file_list: StrPath | None, file_root: StrPath | None, threads: int) -> Manifest:
-    """The `first` argument is the root if a list follows it, and else the data."""
-    if file_list is not None and file_root is None:
-        return Manifest(file_list, cast(StrPath | None, first))
-    data = given_once(first, file_list, "file_list")
-    return (
-        open_source(data, Manifest, threads=threads) if file_root is None else Manifest(cast(StrPath, data), file_root)
-    )

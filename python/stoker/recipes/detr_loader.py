@@ -15,7 +15,7 @@ from stoker.loader.pipelines import Transform
 from stoker.program import Program, nodes
 from stoker.recipes.per_image import FLIP, HALF_THE_TIME, EngineSettings, Labels, Mode, PerImageLoader, in_turn, tensor
 from stoker.sources import Annotations
-from stoker.sources.base import Target
+from stoker.sources.request import Target
 
 if TYPE_CHECKING:
     import torch

@@ -11,13 +11,14 @@ from stoker._support import checks
 from stoker._support.checks import StrPath
 from stoker._support.extras import require
 from stoker.errors import ArgumentError
+from stoker.loader.choosing import Weights
 from stoker.loader.detection import DetectionBatch, DetectionLoader
 from stoker.loader.pipelines import Followed, Transform
 from stoker.program import Lowerable, Program, operation, some_of
 from stoker.program.lowering import lowered
 from stoker.recipes.splits import open_split
 from stoker.sources import Annotations
-from stoker.sources.base import Target
+from stoker.sources.request import Target
 
 if TYPE_CHECKING:
     import torch
@@ -42,6 +43,10 @@ class EngineSettings(TypedDict, total=False):
     world_size: int | None
     prefetch: int | None
     max_bad_samples: int | None
+    weights: Weights | None
+    samples_per_epoch: int | None
+    cache: StrPath | None
+    cache_size: int | None
 
 
 def in_turn(name: str, augment: Transform | None, steps: Sequence[Program]) -> Transform:

@@ -13,7 +13,7 @@ from stoker.loader.fitting import Fit
 from stoker.loader.pipelines import Transform
 from stoker.recipes.per_image import FLIP, EngineSettings, Labels, Mode, PerImageLoader, in_turn, tensor
 from stoker.sources import Annotations
-from stoker.sources.base import Target, target_names
+from stoker.sources.request import Target, target_names
 
 if TYPE_CHECKING:
     from torch import Tensor

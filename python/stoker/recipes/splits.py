@@ -1,6 +1,5 @@
 """The split that a recipe's mode stands for."""
 
-import os
 import re
 from collections.abc import Iterable
 
@@ -8,6 +7,7 @@ from stoker._support.checks import StrPath
 from stoker._support.problems import warn_of_data
 from stoker.errors import ArgumentError
 from stoker.sources import Annotations
+from stoker.sources.request import is_location, is_table
 from stoker.sources.scanning import open_source, scan
 
 #: How a scan says that the data lacks a split. Any other refusal is a fault of the split itself.
@@ -16,7 +16,7 @@ _NO_SUCH_SPLIT = re.compile(r"there is no split .*; (it names none|there are: (?
 
 def open_split(data: StrPath | Annotations, mode: str, targets: Iterable[str], threads: int | None) -> Annotations:
     """Of a path, the split named `mode`. A data set without splits is read whole."""
-    if isinstance(data, str | os.PathLike):
+    if not isinstance(data, Annotations) and (is_location(data) or is_table(data)):
         try:
             data = open_source(scan(data, kind="detection", split=mode, targets=targets, threads=threads), Annotations)
         except ArgumentError as error:

@@ -16,12 +16,13 @@ from stoker._support import checks, memory
 from stoker._support.checks import StrPath, real_number, whole_number
 from stoker._support.extras import require
 from stoker.errors import ArgumentError, DataWarning
+from stoker.loader.choosing import Weights, checked_choosing
 from stoker.loader.engine import Loader
 from stoker.loader.epoch import Columns, LastStage, StartedEpoch
 from stoker.recipes import yolo_hyperparameters
 from stoker.recipes.splits import open_split
 from stoker.recipes.yolo_hyperparameters import DEFAULTS, MIXES, Hyperparameters
-from stoker.sources import Annotations
+from stoker.sources import Annotations, Source
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -80,6 +81,7 @@ class YoloLoader(Loader[YoloBatch]):
         *("annotations", "task", "mode", "imgsz", "cache", "rect", "stride", "classes", "single_cls", "fraction"),
         "tensors",
     )
+    _UNRESERVED = tuple(name for name in Loader._UNRESERVED if name != "cache")
     _ASSIGNABLE = tuple(DEFAULTS)
 
     annotations: Annotations
@@ -118,6 +120,8 @@ class YoloLoader(Loader[YoloBatch]):
         world_size: int | None = None,
         prefetch: int | None = None,
         max_bad_samples: int | None = None,
+        weights: Weights | None = None,
+        samples_per_epoch: int | None = None,
         **hyperparameters: Unpack[Hyperparameters],
     ) -> None:
         _check_task(task)
@@ -126,7 +130,7 @@ class YoloLoader(Loader[YoloBatch]):
         if cache not in (False, None, True, "ram"):
             raise ArgumentError(f"cache must be False or 'ram', not {cache!r}")
         is_rect = mode == "val" if rect is None else bool(rect)
-        if is_rect and shuffle:
+        if is_rect and (shuffle or weights is not None or samples_per_epoch is not None):
             raise ArgumentError(
                 "rectangular batches take the images in the order of their aspect; pass rect=False to shuffle"
             )
@@ -141,6 +145,7 @@ class YoloLoader(Loader[YoloBatch]):
             world_size=world_size,
             prefetch=prefetch,
             max_bad_samples=max_bad_samples,
+            choosing=checked_choosing(weights, samples_per_epoch),
         )
         yolo_hyperparameters.refuse_unknown(hyperparameters)
         self._keep(**DEFAULTS | hyperparameters)
@@ -169,6 +174,9 @@ class YoloLoader(Loader[YoloBatch]):
             message = "the keypoints' sides cannot be told, so no image is mirrored; give the data set a flip_idx"
             warnings.warn(message, DataWarning, stacklevel=2)
         self._set_up()
+
+    def _source(self) -> Source:
+        return self.annotations
 
     @cached_property
     def data(self) -> Annotations:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, SupportsIndex
+from typing import TYPE_CHECKING, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,8 @@ from stoker.errors import ArgumentError
 from stoker.sources._arrow import to_arrow
 from stoker.sources._ids import Ids, ids_of_files, read_only, stated_ids
 from stoker.sources._targets import SampleTargets, TargetColumns, moved
-from stoker.sources.base import ImageSource, Target, target_names
+from stoker.sources.base import ImageSource
+from stoker.sources.request import Target, target_names
 
 if TYPE_CHECKING:
     import pyarrow
@@ -42,7 +43,7 @@ class Annotations(ImageSource):
     @cached_property
     def _may_be_turned(self) -> bool:
         """Fractions refer to the upright image, so for those formats no header need be read again."""
-        return self.format not in ("yolo", "openimages")
+        return self.format not in ("yolo", "openimages") and self._request is None
 
     @cached_property
     def targets(self) -> tuple[Target, ...]:
@@ -122,7 +123,8 @@ class Annotations(ImageSource):
         return np.packbits(self._scanned.column("crowd"), bitorder="little")
 
     def __getitem__(self, index: SupportsIndex) -> Sample:
-        return self._sample(index, upright=self._may_be_turned)
+        sample = self._sample(index, upright=self._may_be_turned)
+        return cast(Sample, self._kept_of(checks.index(index, len(self))) | sample) if self.kept else sample
 
     def _sample(self, index: SupportsIndex, *, upright: bool) -> Sample:
         """Boxes that need not be `upright` are as written, which spares reading the image's header."""

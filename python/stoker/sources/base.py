@@ -1,109 +1,57 @@
 """What the results of all scans share. Each is a view of native columns, with no Python object per sample."""
 
-import operator
-from collections.abc import Iterable
+import dataclasses
+from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar, Literal, Self, SupportsIndex
+from typing import Any, ClassVar, NamedTuple, Self, SupportsIndex
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from stoker import _native
 from stoker._support import checks, pickles
 from stoker._support.checks import StrPath
-from stoker._support.problems import Problem, summarise, warn_of_data
+from stoker._support.problems import Problem
 from stoker._support.progress import Progress
-from stoker.errors import ArgumentError, ArgumentTypeError, DataError
+from stoker.errors import ArgumentError, DataError, StateError
+from stoker.sources import kept, labels, selection
+from stoker.sources.assembly import fingerprint
+from stoker.sources.columns import Columns, Indices
 from stoker.sources.decoding import read_image
+from stoker.sources.finding import Opened, open_request
+from stoker.sources.native_scan import scan_natively
+from stoker.sources.request import Kind, Request
 
-Kind = Literal["detection", "classification", "segmentation", "speech"]
-Target = Literal["polygons", "masks", "keypoints", "corners"]
-TARGETS: tuple[Target, ...] = ("polygons", "masks", "keypoints", "corners")
-PROBLEMS_SHOWN = 3
-_PICKLE_VERSION = 3
-
-
-def scan_natively(
-    path: str,
-    kind: Kind | None,
-    *,
-    format: str | None = None,
-    classes: Iterable[str] | None = None,
-    root: str | None = None,
-    split: str | None = None,
-    targets: Iterable[str] | None = None,
-    kpt_shape: Iterable[int] | None = None,
-    flip_idx: Iterable[int] | None = None,
-    threads: int | None = None,
-) -> _native.Scanned:
-    """Checks the arguments, scans, and warns of what was found."""
-    shape = None if kpt_shape is None else _counts(kpt_shape, "kpt_shape")
-    if shape is not None and len(shape) != 2:
-        raise ArgumentError(f"kpt_shape must be the count of keypoints and of the numbers of each, not {shape}")
-    with Progress("Scanning") as show:
-        scanned = _native.scan(
-            path,
-            kind=None if kind is None else _text(kind, "kind"),
-            format=None if format is None else _text(format, "format"),
-            classes=None if classes is None else class_names(classes),
-            root=root,
-            split=None if split is None else _text(split, "split"),
-            targets=list(target_names(targets)),
-            kpt_shape=shape,
-            flip_idx=None if flip_idx is None else _counts(flip_idx, "flip_idx"),
-            threads=checks.threads(threads),
-            show=show,
-        )
-    first = [Problem(*fields) for fields in scanned.problems(PROBLEMS_SHOWN)]
-    if summary := "\n".join([*scanned.notes(), *summarise(first, scanned.problem_count())]):
-        # Each problem of a list of clips names that list already.
-        warn_of_data(summary if scanned.kind() == "speech" else f"{path}: {summary}")
-    return scanned
+#: Version 4 adds tables, archives, addresses and selections.
+_PICKLE_VERSION = 4
 
 
-def _text(value: object, name: str) -> str:
-    if not isinstance(value, str):
-        raise ArgumentTypeError(f"{name} must be text, not {value!r}")
-    return value
-
-
-def _counts(values: Iterable[int], name: str) -> list[int]:
-    try:
-        counts = [operator.index(value) for value in values]
-    except TypeError:
-        raise ArgumentTypeError(f"{name} must be a list of whole numbers, not {values!r}") from None
-    if not all(0 <= count < 2**32 for count in counts):
-        raise ArgumentError(f"{name} must hold numbers from 0, not {counts}")
-    return counts
-
-
-def target_names(targets: Iterable[str] | None) -> tuple[Target, ...]:
-    """Checks a `targets` argument, which may be one name, and gives its names in the order of `TARGETS`."""
-    if targets is not None and not isinstance(targets, Iterable):
-        raise ArgumentTypeError(f"targets must be a list of names, not {targets!r}")
-    names = [targets] if isinstance(targets, str) else [] if targets is None else list(targets)
-    for name in names:
-        if _text(name, "each of targets") not in TARGETS:
-            raise ArgumentError(f"each of targets must be polygons, masks, keypoints or corners, not {name!r}")
-    return tuple(name for name in TARGETS if name in names)
-
-
-def class_names(classes: Iterable[str]) -> list[str]:
-    if not checks.can_list_classes(classes):
-        raise ArgumentTypeError(f"classes must be a list of names, not {type(classes).__name__}")
-    names = [_text(name, "each of classes") for name in classes]
-    if not names:
-        raise ArgumentError("classes is empty; leave it out to take the data set's own")
-    return names
+class _Selection(NamedTuple):
+    parts: Sequence["Source"]
+    #: These count through all parts, one after the other.
+    samples: Indices
 
 
 class Source:
     """The result of a scan."""
 
     kind: ClassVar[Kind]
+    #: See `Opened`.
+    _request: Request | None = None
+    _are_files = True
+    _selection: _Selection | None = None
 
     def __init__(self, scanned: _native.Scanned) -> None:
         self._scanned = scanned
+
+    @classmethod
+    def _of(cls, opened: Opened, chosen: _Selection | None = None) -> Self:
+        source = cls.__new__(cls)
+        source._hold(opened, chosen)
+        return source
+
+    def _hold(self, opened: Opened, chosen: _Selection | None = None) -> None:
+        (self._scanned, self._request, self._are_files), self._selection = opened, chosen
 
     @property
     def format(self) -> str:
@@ -123,6 +71,126 @@ class Source:
     def __len__(self) -> int:
         return len(self._scanned)
 
+    def select(self, indices: ArrayLike | slice) -> Self:
+        """These samples in this order, with the same classes. `indices` may also be a bool for each sample."""
+        parts, samples = self._as_selection()
+        return self._of_selection(_Selection(parts, samples[selection.checked_indices(indices, len(self))]))
+
+    def split(self, share: float, *, seed: int = 0, stratify: bool = False) -> tuple[Self, Self]:
+        """Holds out a `share` of the samples, and gives the rest and then those. It is the same on every machine.
+
+        With `stratify`, each class gives that share. A sample of several classes counts for the rarest.
+        """
+        if not 0 < checks.real_number(share, "share", 0, 1) < 1 or len(self) < 2:
+            raise ArgumentError(f"a share of {share} of {len(self)} samples leaves one side empty")
+        groups = labels.strata(self._scanned, "stratify=True") if stratify else np.zeros(len(self), np.int64)
+        is_held_out = np.zeros(len(self), bool)
+        is_held_out[selection.held_out(groups, share, checks.seed(seed))] = True
+        return self.select(~is_held_out), self.select(is_held_out)
+
+    def __add__(self, other: Self) -> Self:
+        """The samples of both. Classes go by their names, and those that only `other` has get the next labels."""
+        if not isinstance(other, Source):
+            return NotImplemented
+        sides = self._as_selection(), other._as_selection()
+        parts = list({id(part): part for side in sides for part in side.parts}.values())
+        starts = dict(zip(map(id, parts), np.cumsum([0, *map(len, parts)]).tolist(), strict=False))
+        samples = [
+            np.concatenate([starts[id(part)] + np.arange(len(part)) for part in own])[chosen] for own, chosen in sides
+        ]
+        return self._of_selection(_Selection(parts, np.concatenate(samples)))
+
+    def _as_selection(self) -> _Selection:
+        return self._selection or _Selection([self], np.arange(len(self)))
+
+    @classmethod
+    def _of_selection(cls, chosen: _Selection) -> Self:
+        return cls._of(_opened(chosen), chosen)
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return Columns.of(self._scanned.columns())
+
+    @cached_property
+    def kept(self) -> list[str]:
+        """The columns of its table that `keep=` has named."""
+        return self._scanned.texts(kept.NAMES)
+
+    def _kept_of(self, index: int) -> dict[str, Any]:
+        return {name: kept.values_of(self._columns, name, np.array([index])).tolist()[0] for name in self.kept}
+
+    def _keeping(self, names: Sequence[str]) -> Self:
+        """The same samples, with these columns of their table too."""
+        if not (missing := [name for name in names if name not in self.kept]):
+            return self
+        if self._selection is not None:
+            return self._of_selection(
+                self._selection._replace(parts=[part._keeping(names) for part in self._selection.parts])
+            )
+        if self._request is None:
+            raise ArgumentError(
+                f"this {self.format} data has no column {missing[0]!r} to keep; a pack or a pickle has "
+                f"only those that its scan kept"
+            )
+        again = self._of(open_request(dataclasses.replace(self._request, keep=(*self.kept, *missing)), None))
+        again._check_identity(self._identity())
+        return again
+
+    def _identity(self) -> int:
+        """It changes if a sample gets another place or another label."""
+        return int(
+            fingerprint(
+                [self._columns[name].values for name in ("names.bytes", "labels") if name in self._columns]
+            ).values[0]
+        )
+
+    def _check_identity(self, identity: object) -> None:
+        if identity != self._identity():
+            place = self._scanned.root() if self._request is None else self._request.place
+            raise StateError(f"{place}: its samples have changed since it was scanned; scan it again")
+
+    def __getstate__(self) -> dict[str, object]:
+        """Files go by their columns. A pack, and any other data that holds its bytes itself, is opened again."""
+        request, fields = self._request, dict[str, object]()
+        if self._selection is not None:
+            fields = {
+                "parts": list(self._selection.parts),
+                "samples": self._selection.samples,
+                "identity": self._identity(),
+            }
+        elif not self._are_files:
+            fields = {"request": vars(request), "identity": self._identity()}
+        elif self.format == "pack":
+            fields = {"pack": self._scanned.root()}
+        else:
+            fields = {
+                "columns": self._scanned.to_bytes(),
+                "request": vars(request) if request and request.names else None,
+            }
+        return pickles.stamped(fields, _PICKLE_VERSION)
+
+    def __setstate__(self, state: dict[str, object] | bytes) -> None:
+        # Up to version 2, the bytes were the whole state.
+        fields: dict[str, Any] = (
+            {"columns": state} if isinstance(state, bytes) else pickles.checked(state, self, _PICKLE_VERSION)
+        )
+        request = Request(**fields["request"]) if fields.get("request") else None
+        if "parts" in fields:
+            chosen = _Selection(fields["parts"], fields["samples"])
+            self._hold(_opened(chosen), chosen)
+        elif "pack" in fields:
+            self._hold(Opened(scan_natively(Request(str(fields["pack"]), self.kind))))
+        elif "columns" in fields:
+            self._hold(Opened(_native.Scanned.from_bytes(fields["columns"]), request))
+        else:
+            self._hold(open_request(Request(**fields["request"]), None))
+        if "identity" in fields:
+            self._check_identity(fields["identity"])
+
+
+def _opened(chosen: _Selection) -> Opened:
+    return Opened(selection.selected([part._scanned for part in chosen.parts], chosen.samples), are_files=False)
+
 
 class ImageSource(Source):
     """The result of a scan of images."""
@@ -130,7 +198,7 @@ class ImageSource(Source):
     @classmethod
     def _of_pack(cls, folder: StrPath) -> Self:
         """Pickles of version 2 call this by its name."""
-        return cls(scan_natively(str(folder), cls.kind))
+        return cls(scan_natively(Request(str(folder), cls.kind)))
 
     @cached_property
     def classes(self) -> list[str]:
@@ -139,7 +207,7 @@ class ImageSource(Source):
 
     @cached_property
     def files(self) -> list[str]:
-        """The path of each image. A pack has the paths from the folder that was packed."""
+        """The path of each image. A pack has the paths from the folder that was packed, and a member its archive's."""
         return list(map(self._scanned.path, range(len(self))))
 
     def check_images(self, *, threads: int | None = None) -> list[Problem]:
@@ -155,17 +223,3 @@ class ImageSource(Source):
             return read_image(content)
         except DataError as error:
             raise type(error)(f"{self._scanned.path(index)}: {error}") from None
-
-    def __getstate__(self) -> dict[str, object]:
-        """A pack goes by its path."""
-        is_pack = self.format == "pack"
-        fields = {"pack": self._scanned.root()} if is_pack else {"columns": self._scanned.to_bytes()}
-        return pickles.stamped(dict(fields), _PICKLE_VERSION)
-
-    def __setstate__(self, state: dict[str, object] | bytes) -> None:
-        # Up to version 2, the bytes were the whole state.
-        fields = {"columns": state} if isinstance(state, bytes) else pickles.checked(state, self, _PICKLE_VERSION)
-        if "pack" in fields:
-            self._scanned = scan_natively(str(fields["pack"]), self.kind)
-        else:
-            self._scanned = _native.Scanned.from_bytes(fields["columns"])

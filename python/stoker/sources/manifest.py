@@ -2,7 +2,7 @@
 
 import os
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,11 @@ from stoker._support import checks
 from stoker._support.checks import StrPath
 from stoker._support.problems import Problem
 from stoker.errors import DataError
-from stoker.sources.base import Source, scan_natively
+from stoker.sources.base import Source, _Selection
+from stoker.sources.finding import Opened
+from stoker.sources.labels import has_classes
+from stoker.sources.native_scan import scan_natively
+from stoker.sources.request import Request
 
 
 class Entry(NamedTuple):
@@ -39,17 +43,15 @@ class Manifest(Source):
     def __init__(self, file_list: StrPath, file_root: StrPath | None = None) -> None:
         path = os.path.abspath(checks.path(file_list, "file_list"))
         root = None if file_root is None else os.path.abspath(checks.path(file_root, "file_root"))
-        self._hold(scan_natively(path, self.kind, root=root), path)
+        self._hold(Opened(scan_natively(Request(path, self.kind, root=root))))
+        self.file_list = path
 
-    @classmethod
-    def _of_scan(cls, scanned: _native.Scanned, file_list: str) -> Self:
-        manifest = cls.__new__(cls)
-        manifest._hold(scanned, os.path.abspath(file_list))
-        return manifest
-
-    def _hold(self, scanned: _native.Scanned, file_list: str) -> None:
-        super().__init__(scanned)
-        self.file_list, self.file_root = file_list, scanned.root()
+    def _hold(self, opened: Opened, chosen: _Selection | None = None) -> None:
+        super()._hold(opened, chosen)
+        scanned, request, _ = opened
+        first = None if chosen is None else cast(Manifest, chosen.parts[0])
+        self.file_list = first.file_list if first else "the table" if request is None else request.place
+        self.file_root = scanned.root()
         self._entries, self._listed_as = _native.Manifest(scanned), scanned.source_format()
 
     def __getitem__(self, index: int) -> Entry | None:
@@ -64,8 +66,13 @@ class Manifest(Source):
 
     @cached_property
     def transcripts(self) -> list[str]:
-        """The transcript of each label. A DALI list has none."""
-        return [] if self._listed_as == "dali" else self._entries.transcripts()
+        """The transcript of each label. Clips whose labels are classes have none, as in a DALI list."""
+        return [] if has_classes(self._scanned) else self._entries.transcripts()
+
+    @property
+    def classes(self) -> list[str]:
+        """The name of each label, if a table gives its clips classes in place of transcripts."""
+        return self._scanned.classes()
 
     def check_files(self, *, deep: bool = False, threads: int | None = None) -> tuple[dict[int, float], list[Problem]]:
         """Each readable entry's duration by its file, and the problems. With `deep`, every clip is decoded."""
@@ -89,5 +96,9 @@ class Manifest(Source):
     def __repr__(self) -> str:
         return f"Manifest(format={self.format!r}, entries={len(self)}, problems={self._scanned.problem_count()})"
 
-    def __reduce__(self) -> tuple[type["Manifest"], tuple[str, str]]:
-        return type(self), (self.file_list, self.file_root)
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
+        """A list or a pack goes by its path."""
+        is_listed = (
+            self._selection is None and self._request is None and self.format in ("dali", "jasper", "nemo", "pack")
+        )
+        return (type(self), (self.file_list, self.file_root)) if is_listed else super().__reduce_ex__(protocol)

@@ -1,29 +1,55 @@
 """`stoker.scan`, and how a loader opens its first argument."""
 
-import os
-from collections.abc import Iterable
-from typing import TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol, TypeVar, cast
 
-from stoker._support import checks
 from stoker._support.checks import StrPath
 from stoker.errors import ArgumentError, ArgumentTypeError
+from stoker.sources import kept
 from stoker.sources.annotations import Annotations
-from stoker.sources.base import ImageSource, Kind, Source, class_names, scan_natively, target_names
+from stoker.sources.base import ImageSource, Source
 from stoker.sources.classified import ClassifiedImages
+from stoker.sources.finding import Opened, open_request, without_labels
 from stoker.sources.manifest import Manifest
+from stoker.sources.native_scan import reported
+from stoker.sources.request import (
+    BoxFormat,
+    ColumnRoles,
+    Kind,
+    checked_request,
+    class_names,
+    is_location,
+    is_table,
+    target_names,
+)
 from stoker.sources.segmented import SegmentedImages
 
+
+class Table(Protocol):
+    """A data set of `datasets` or `stoker.datasets`, a frame of pandas or Polars, a pyarrow table, or a dict of
+    columns.
+    """
+
+    def __len__(self) -> int: ...
+
+
+#: A path, a pattern or an address; a list of those; or a table in memory.
+Where = StrPath | Sequence[StrPath] | Table
 SourceT = TypeVar("SourceT", bound=Source)
 
 
 def scan(
-    where: StrPath,
+    where: Where,
     *,
     split: str | None = None,
     classes: Iterable[str] | None = None,
     root: StrPath | None = None,
+    columns: ColumnRoles | None = None,
+    keep: Iterable[str] | None = None,
+    storage_options: Mapping[str, object] | None = None,
     kind: Kind | None = None,
     format: str | None = None,
+    box_format: BoxFormat | None = None,
     targets: Iterable[str] | None = None,
     kpt_shape: Iterable[int] | None = None,
     flip_idx: Iterable[int] | None = None,
@@ -32,36 +58,51 @@ def scan(
     """Reads the labels of a data set of any kind, for a loader, `stoker.pack.write` or a look at its `problems`.
 
     Args:
-        where: A detection data set in any format, a folder with a folder for each class, images with class
-            maps, a list of speech clips, or a pack of one of these.
+        where: A detection data set in any format, folders of classes, images with class maps, a list of speech clips
+            or a pack; a CSV, JSON lines, Parquet or Arrow file, a saved data set or a table in memory; or tar or zip
+            archives. Files may be a list or a pattern, such as "train-{000..127}.tar", and lie at an address.
         split: The split to read.
         classes: The classes to keep, in the order of their labels.
-        root: Where the images are, or where the paths of a list of clips start, if not in a usual place.
+        root: Where the images are, or where the paths of a table or a list of clips start, if not in a usual place.
+        columns: Which column of a table is what, where its name does not say: `{"image": "path", "label": "breed"}`.
+        keep: Other columns of a table, to pass on into each batch.
+        storage_options: For an address: `endpoint_url`, `region`, `aws_access_key_id` and `aws_secret_access_key`.
         kind: "detection", "classification", "segmentation" or "speech". It is detected when absent.
-        format: One of `stoker.detection.scan`, or "folders", "dali", "jasper" or "nemo". It is detected when absent.
+        format: One of `stoker.detection.scan`, or "folders", "dali", "jasper", "nemo", "csv", "jsonl", "parquet",
+            "arrow", "tar" or "zip". It is detected when absent.
+        box_format: How a table writes its boxes: "xywh", "xyxy" or "cxcywh".
         targets: What to read besides boxes: any of "polygons", "masks", "keypoints" and "corners".
         kpt_shape: For YOLO pose without a `data.yaml`: the count of keypoints, and 2 or 3 numbers for each.
         flip_idx: The keypoint that takes each one's place in a mirror, if the data set does not tell.
         threads: How many threads to use; by default, the cores that this process may use.
     """
-    path, folder = checks.path(where, "where"), None if root is None else checks.path(root, "root")
-    scanned = scan_natively(
-        path,
-        kind,
+    request = checked_request(
+        where,
+        kind=kind,
         format=format,
         classes=classes,
-        root=folder,
+        root=root,
         split=split,
         targets=targets,
         kpt_shape=kpt_shape,
         flip_idx=flip_idx,
-        threads=threads,
+        columns=columns,
+        keep=keep,
+        box_format=box_format,
+        storage_options=storage_options,
     )
-    if scanned.kind() == "speech":
-        return Manifest._of_scan(scanned, path)
-    if scanned.kind() == "segmentation":
-        return SegmentedImages(scanned)
-    return Annotations(scanned) if scanned.kind() == "detection" else ClassifiedImages(scanned)
+    opened = open_request(request, threads)
+    found = reported(opened.scanned, request.place).kind()
+    if found == "speech":
+        manifest = Manifest._of(opened)
+        manifest.file_list = request.absolute().place
+        return manifest
+    if found == "segmentation":
+        return SegmentedImages._of(opened)
+    source = Annotations._of(opened) if found == "detection" else ClassifiedImages._of(opened)
+    if isinstance(source, Annotations):
+        source._require(request.targets)
+    return source
 
 
 def open_source(
@@ -70,24 +111,47 @@ def open_source(
     *,
     classes: Iterable[str] | None = None,
     targets: Iterable[str] | None = None,
+    root: StrPath | None = None,
+    columns: ColumnRoles | None = None,
+    keep: Iterable[str] | None = None,
+    storage_options: Mapping[str, object] | None = None,
     threads: int | None = None,
 ) -> SourceT:
-    """Takes a path, a scan or one of EasyCV's sources. A scan must have the `classes` and `targets` already."""
-    names = target_names(targets)
-    if isinstance(data, str | os.PathLike):
-        data, classes = scan(data, kind=wanted.kind, classes=classes, targets=names, threads=threads), None
-    elif hasattr(data, "to_annotations"):
+    """Takes what `scan` does or gave, or one of EasyCV's sources. A scan must have the `classes` and `targets` already."""
+    names, kept_names = target_names(targets), kept.checked_names(keep)
+    if hasattr(data, "to_annotations"):
         data = data.to_annotations()
+    if not isinstance(data, Source) and (is_location(data) or is_table(data)):
+        data = scan(
+            cast(Where, data),
+            kind=wanted.kind,
+            classes=classes,
+            targets=names,
+            root=root,
+            columns=columns,
+            keep=kept_names,
+            storage_options=storage_options,
+            threads=threads,
+        )
+        classes = None
+    elif given := [
+        name
+        for name, value in {"root": root, "columns": columns, "storage_options": storage_options}.items()
+        if value is not None
+    ]:
+        raise ArgumentError(f"the data has been scanned already; pass {given[0]}= to stoker.scan instead")
+    if wanted.kind == "classification" and isinstance(data, Annotations) and data.format == "images":
+        data = ClassifiedImages._of(Opened(without_labels(data._scanned, data.notes)))
     if not isinstance(data, wanted):
         found = f"a scan of {data.kind} data" if isinstance(data, Source) else f"a {type(data).__name__}"
         raise ArgumentTypeError(
-            f"the data must be a path, or what stoker.scan gave for {wanted.kind} data, not {found}"
+            f"the data must be a path, a table, or what stoker.scan gave for {wanted.kind} data, not {found}"
         )
     if classes is not None and isinstance(data, ImageSource) and class_names(classes) != data.classes:
         raise ArgumentError("classes differs from those of the scan; pass it to stoker.scan instead")
     if isinstance(data, Annotations):
         data._require(names)
-    return data
+    return data._keeping(kept_names)
 
 
 def given_once(data: object, by_keyword: object, keyword: str) -> object:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import SupportsIndex, TypedDict
+from typing import SupportsIndex, TypedDict, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +42,8 @@ class SegmentedImages(ImageSource):
 
     def __getitem__(self, index: SupportsIndex) -> SegmentedImage:
         index = checks.index(index, len(self))
-        return {"filename": self._scanned.path(index), "map_filename": self._scanned.map_path(index)}
+        names = {"filename": self._scanned.path(index), "map_filename": self._scanned.map_path(index)}
+        return cast(SegmentedImage, self._kept_of(index) | names)
 
     def __iter__(self) -> Iterator[SegmentedImage]:
         return (self[index] for index in range(len(self)))

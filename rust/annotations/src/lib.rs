@@ -17,6 +17,7 @@ pub mod speech;
 mod table;
 mod text;
 
+pub use discover::splits::choose_splits;
 pub use discover::twins::training_twin;
 pub use formats::{CocoIndex, given};
 pub use inspect::inspect;

@@ -36,7 +36,7 @@ pub struct Problem {
 
 impl Problem {
     #[cold]
-    pub(crate) fn error(file: &Path, line: Option<u64>, message: impl Into<String>) -> Self {
+    pub fn error(file: &Path, line: Option<u64>, message: impl Into<String>) -> Self {
         Self { file: file.to_owned(), line, message: message.into(), severity: Severity::Error }
     }
 
@@ -44,7 +44,7 @@ impl Problem {
         Self::error(error.file().unwrap_or(Path::new("")), error.line(), error.message())
     }
 
-    pub(crate) fn warning(file: &Path, line: Option<u64>, message: impl Into<String>) -> Self {
+    pub fn warning(file: &Path, line: Option<u64>, message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(file, line, message) }
     }
 }

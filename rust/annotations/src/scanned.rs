@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use stoker_runtime::{Error, ErrorKind, Result};
 use stoker_source::Source;
-use stoker_source::blobs::Files;
+use stoker_source::blobs::{Blobs, Files};
 use stoker_source::columns::Columns;
 
 use crate::speech::Manifest;
@@ -60,6 +60,12 @@ impl AnyTable {
         })
     }
 
+    /// `blobs` is `None` if they did not fit the columns.
+    pub fn of(kind: Kind, columns: Columns, blobs: Option<impl Blobs + 'static>) -> Result<Self> {
+        let table = blobs.and_then(|blobs| Self::new(kind, Source::new(columns, blobs)?));
+        table.ok_or_else(|| Error::new(ErrorKind::Internal, "the columns do not fit each other"))
+    }
+
     pub fn kind(&self) -> Kind {
         match self {
             Self::Detection(_) => Kind::Detection,
@@ -96,11 +102,8 @@ pub struct Scanned {
 impl Scanned {
     /// A data set in which each sample is a file, whose name is absolute or starts at `root`.
     pub(crate) fn of_files(kind: Kind, format: &str, root: &Path, columns: Columns) -> Result<Self> {
-        let table =
-            Source::new(columns, Files { root: root.into() }).and_then(|source| AnyTable::new(kind, source));
         Ok(Self {
-            table: table
-                .ok_or_else(|| Error::new(ErrorKind::Internal, "the columns do not fit each other"))?,
+            table: AnyTable::of(kind, columns, Some(Files { root: root.into() }))?,
             format: format.into(),
             source_format: format.into(),
             root: root.into(),

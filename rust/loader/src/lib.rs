@@ -8,6 +8,7 @@ pub mod tasks;
 pub use batch::{Array, Batch, Column, Columns};
 pub use engine::bad_samples::{BadSample, Budget};
 pub use engine::epoch::{Batches, Receipt};
+pub use engine::sampling::{Blocks, Sampling};
 pub use engine::schedule::{Dealing, Sharding, Step};
 pub use engine::stats::{Report, StageClock};
 pub use engine::{Loader, Settings};

@@ -1,11 +1,12 @@
 //! Opening and verifying a pack.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
 use stoker_runtime::{Error, ErrorKind, Progress, Result, files, mapped};
-use stoker_source::blobs::Shards;
+use stoker_source::blobs::{Addressing, LocalFiles, Shard, Shards};
 use stoker_source::columns::{Columns, SharedBytes};
 use stoker_source::{Source, paths};
 
@@ -95,10 +96,20 @@ impl Pack {
         Ok(faults)
     }
 
-    /// Gives `None` if the index is damaged.
-    fn index(&self) -> Result<Option<(Columns, Shards)>> {
+    /// Reads the index, and looks at no shard. Gives `None` if it is damaged.
+    pub fn columns(&self) -> Result<Option<Columns>> {
         let file = self.folder.join(INDEX_FILE);
         let stored = SharedBytes::from(required(&file, "index", || mapped::map(&file))?);
+        Ok(match &self.contents.legacy {
+            _ if spelled_checksum(&stored) != self.contents.index_checksum => None,
+            Some(old) => old.columns(&self.contents.kind, &stored),
+            None => Columns::from_bytes(&stored),
+        })
+    }
+
+    /// Gives `None` if the index is damaged.
+    fn index(&self) -> Result<Option<(Columns, Shards)>> {
+        let columns = self.columns()?;
         let mut shards = Vec::new();
         for shard in &self.contents.shards {
             let file = self.folder.join(&shard.file);
@@ -108,14 +119,12 @@ impl Pack {
                     format!("the shard is damaged: it has {size} bytes, not {}; {REMEDY}", shard.size);
                 return Err(Error::malformed(message).in_file(file));
             }
-            shards.push((file, size));
+            shards.push(Shard { name: file, size });
         }
-        let columns = match &self.contents.legacy {
-            _ if spelled_checksum(&stored) != self.contents.index_checksum => None,
-            Some(old) => old.columns(&self.contents.kind, &stored),
-            None => Columns::from_bytes(&stored),
-        };
-        Ok(columns.and_then(|columns| Shards::new(shards, &columns).map(|shards| (columns, shards))))
+        let storage = Arc::new(LocalFiles::new(shards));
+        Ok(columns.and_then(|columns| {
+            Shards::new(storage, Addressing::Pack, &columns).map(|shards| (columns, shards))
+        }))
     }
 }
 

@@ -21,7 +21,7 @@ use crate::annotations::{DetectionTable, Scanned};
 use crate::arrays;
 use crate::augment::Program;
 use crate::call::exception;
-use crate::loader::{Engine, Epoch, Options};
+use crate::loader::{Engine, Epoch, Options, Samples};
 use crate::pipeline::GivenPipeline;
 
 /// Read from the attributes of `stoker.loader.images.OutputSpec`.
@@ -127,10 +127,9 @@ impl DetectionTask {
 
     fn engine(&self, py: Python<'_>, options: Options) -> PyResult<Engine> {
         Engine::new::<Detection>(
+            py,
             options,
-            self.table.source.len(),
-            py.detach(|| self.table.fingerprint()),
-            None,
+            Samples::all(&self.table.source, py.detach(|| self.table.fingerprint())),
         )
     }
 
@@ -191,14 +190,12 @@ impl ClassificationTask {
         Ok(Self { table: scanned.class_table()?, canvas: output.canvas(size)?, batch_size, repeats })
     }
 
-    fn engine(&self, options: Options) -> PyResult<Engine> {
-        Engine::with_repeats::<Classification>(
-            options,
-            self.repeats as u64,
-            self.table.source.len(),
-            self.table.fingerprint,
-            None,
-        )
+    fn engine(&self, py: Python<'_>, options: Options) -> PyResult<Engine> {
+        let samples = Samples {
+            repeats: self.repeats as u64,
+            ..Samples::all(&self.table.source, self.table.fingerprint)
+        };
+        Engine::new::<Classification>(py, options, samples)
     }
 
     fn start(
@@ -259,10 +256,9 @@ impl SegmentationTask {
 
     fn engine(&self, py: Python<'_>, options: Options) -> PyResult<Engine> {
         Engine::new::<Segmentation>(
+            py,
             options,
-            self.table.source.len(),
-            py.detach(|| self.table.fingerprint()),
-            None,
+            Samples::all(&self.table.source, py.detach(|| self.table.fingerprint())),
         )
     }
 

@@ -16,6 +16,7 @@ mod pixels;
 mod reduce;
 mod runtime;
 mod speech;
+mod storage;
 mod table;
 mod values;
 mod yolo;
@@ -34,6 +35,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     yolo::register(module)?;
     audio::register(module)?;
     speech::register(module)?;
+    storage::register(module)?;
     table::register(module)?;
     reduce::register(module)?;
     // PyO3 lists every name there, which the stub would have to repeat.

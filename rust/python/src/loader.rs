@@ -1,12 +1,17 @@
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use numpy::PyArrayDescr;
+use numpy::{PyArray1, PyArrayDescr, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use stoker_loader::{Array, BadSample, Batches, Budget, Column, Dealing, Loader, Settings, Sharding, Task};
+use stoker_loader::{
+    Array, BadSample, Batches, Blocks, Budget, Column, Dealing, Loader, Sampling, Settings, Sharding, Task,
+};
 use stoker_runtime::process::lock;
+use stoker_source::Source;
+use stoker_source::cache::Cache;
 
 use crate::arrays;
 use crate::call::{detached, exception};
@@ -28,37 +33,66 @@ pub struct Options {
     drop_last: bool,
     prefetch: Option<usize>,
     max_bad_samples: Option<u64>,
+    #[pyo3(attribute("_choice"))]
+    choice: Choice,
+}
+
+/// Read from the attributes of `stoker.loader.choosing.Choice`.
+#[derive(FromPyObject)]
+struct Choice {
+    /// One for each sample of the source.
+    weights: Option<Py<PyArray1<f64>>>,
+    samples_per_epoch: Option<u64>,
+    /// It is 0 for no cache.
+    cache_bytes: u64,
+    cache_folder: Option<PathBuf>,
+}
+
+/// The samples that a task takes from its source.
+pub struct Samples<'a> {
+    pub source: &'a Source,
+    pub count: usize,
+    /// Gives a sample's number in the source.
+    pub entry: &'a (dyn Fn(usize) -> usize + Sync),
+    pub fingerprint: u64,
+    /// See [`Sampling::lengths`].
+    pub lengths: Option<Arc<[f64]>>,
+    /// How often a batch holds each.
+    pub repeats: u64,
+}
+
+impl<'a> Samples<'a> {
+    pub fn all(source: &'a Source, fingerprint: u64) -> Self {
+        Self { source, count: source.len(), entry: &|index| index, fingerprint, lengths: None, repeats: 1 }
+    }
 }
 
 #[pyclass(frozen, module = "stoker._native")]
 pub struct Engine(pub Arc<Loader>);
 
 impl Engine {
-    pub fn new<T: Task>(
-        options: Options,
-        samples: usize,
-        fingerprint: u64,
-        lengths: Option<Arc<[f64]>>,
-    ) -> PyResult<Self> {
-        Self::with_repeats::<T>(options, 1, samples, fingerprint, lengths)
-    }
-
-    pub fn with_repeats<T: Task>(
-        options: Options,
-        repeats: u64,
-        samples: usize,
-        fingerprint: u64,
-        lengths: Option<Arc<[f64]>>,
-    ) -> PyResult<Self> {
-        let Options { batch_size, shuffle, drop_last, prefetch, max_bad_samples } = options;
+    pub fn new<T: Task>(py: Python<'_>, options: Options, samples: Samples<'_>) -> PyResult<Self> {
+        let Options { batch_size, shuffle, drop_last, prefetch, max_bad_samples, choice } = options;
+        let Samples { source, count, entry, fingerprint, lengths, repeats } = samples;
+        let weights = choice.weights.map(|weights| weights.bind(py).to_vec()).transpose()?;
         // The rank and the threads are settled at each use, through `set_process`.
-        let (samples, rank, world_size, threads, dealing) = (samples as u64, 0, 1, 1, Dealing::RoundRobin);
-        let sharding =
-            Sharding { samples, population: samples, batch_size, rank, world_size, drop_last, dealing }
-                .with_repeats(repeats);
+        let (population, rank, world_size, threads, dealing) = (count as u64, 0, 1, 1, Dealing::RoundRobin);
+        let samples = choice.samples_per_epoch.unwrap_or(population);
+        let sharding = Sharding { samples, population, batch_size, rank, world_size, drop_last, dealing }
+            .with_repeats(repeats);
         let budget = max_bad_samples.map_or(Budget::Default, Budget::Count);
         let settings = Settings { sharding, shuffle, threads, prefetch, budget, fingerprint };
-        Loader::new(settings, lengths, T::STAGES).map(Self).map_err(exception)
+        detached(py, |_| {
+            let totals = weights
+                .map(|weights| Sampling::running_totals((0..count).map(|index| weights[entry(index)])))
+                .transpose()?;
+            let blocks = Blocks::of(population, |index| source.block(entry(index as usize))).map(Arc::new);
+            let cache = (choice.cache_bytes > 0)
+                .then(|| Cache::new(choice.cache_folder, choice.cache_bytes))
+                .transpose()?;
+            Loader::new(settings, Sampling { lengths, totals, blocks }, cache.map(Arc::new), T::STAGES)
+                .map(Self)
+        })
     }
 
     pub fn start(&self, py: Python<'_>, task: impl Task) -> Epoch {

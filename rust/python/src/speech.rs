@@ -8,7 +8,7 @@ use stoker_runtime::Pool;
 use crate::annotations::Manifest;
 use crate::audio::LogMel;
 use crate::call::{detached, exception};
-use crate::loader::{Engine, Epoch, Options};
+use crate::loader::{Engine, Epoch, Options, Samples};
 
 #[pyclass(frozen, module = "stoker._native")]
 struct SpeechTask(Arc<Corpus>);
@@ -41,7 +41,13 @@ impl SpeechTask {
 
     fn engine(&self, py: Python<'_>, options: Options, bucket: bool) -> PyResult<Engine> {
         let durations = self.0.durations.clone().filter(|_| bucket);
-        Engine::new::<Speech>(options, self.0.count(), py.detach(|| self.0.fingerprint()), durations)
+        let all = Samples::all(&self.0.manifest.source, py.detach(|| self.0.fingerprint()));
+        let entry = &|index| self.0.entry(index);
+        Engine::new::<Speech>(
+            py,
+            options,
+            Samples { count: self.0.count(), entry, lengths: durations, ..all },
+        )
     }
 
     /// Without `padding`, batches hold samples and draws, for another backend.

@@ -8,7 +8,7 @@ use stoker_runtime::Pool;
 
 use crate::annotations::DetectionTable;
 use crate::call::{detached, exception};
-use crate::loader::{Engine, Epoch, Options};
+use crate::loader::{Engine, Epoch, Options, Samples};
 
 #[pyclass(frozen, module = "stoker._native")]
 struct YoloTask {
@@ -41,7 +41,8 @@ impl YoloTask {
 
     fn engine(&self, py: Python<'_>, options: Options) -> PyResult<Engine> {
         let lengths = self.aspects.as_deref().map(yolo::widest_first);
-        Engine::new::<Yolo>(options, self.count, py.detach(|| self.table.fingerprint()), lengths)
+        let all = Samples::all(&self.table.source, py.detach(|| self.table.fingerprint()));
+        Engine::new::<Yolo>(py, options, Samples { count: self.count, lengths, ..all })
     }
 
     fn start(&self, py: Python<'_>, engine: &Engine, settings: &str) -> PyResult<Epoch> {

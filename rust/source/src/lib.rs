@@ -3,17 +3,21 @@
 #![forbid(unsafe_code)]
 
 pub mod blobs;
+pub mod cache;
 pub mod columns;
+pub mod fetch;
 pub mod folders;
 pub mod paths;
 pub mod strings;
 pub mod suffixes;
+pub mod tar;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use stoker_runtime::{Buffer, Result};
 
-use crate::blobs::Blobs;
+use crate::blobs::{Blob, Blobs, Block};
 use crate::columns::{ColumnKey, Columns, SAMPLE, TextColumn, Texts};
 
 /// The name of each sample's file. It is the one column that every source has.
@@ -25,10 +29,13 @@ pub const CLASSES: ColumnKey<TextColumn> = ColumnKey::new("classes", "class");
 /// One number by which a loader's state knows the data, where the other columns do not give that.
 pub const FINGERPRINT: ColumnKey<u64> = ColumnKey::new("fingerprint", "fingerprint");
 
+/// Clones share their memory.
+#[derive(Clone)]
 pub struct Source {
     columns: Columns,
     names: Texts,
-    blobs: Box<dyn Blobs>,
+    map_names: Option<Texts>,
+    blobs: Arc<dyn Blobs>,
 }
 
 #[allow(clippy::len_without_is_empty, reason = "nothing asks")]
@@ -36,7 +43,7 @@ impl Source {
     /// Gives `None` if the columns do not fit each other, or lack the names.
     pub fn new(columns: Columns, blobs: impl Blobs + 'static) -> Option<Self> {
         let names = columns.get(NAMES).filter(|_| columns.are_consistent())?;
-        Some(Self { columns, names, blobs: Box::new(blobs) })
+        Some(Self { map_names: columns.get(MAP_NAMES), columns, names, blobs: Arc::new(blobs) })
     }
 
     pub fn len(&self) -> usize {
@@ -47,30 +54,56 @@ impl Source {
         &self.columns
     }
 
-    pub fn blobs(&self) -> &dyn Blobs {
-        &*self.blobs
-    }
-
     pub fn name(&self, index: usize) -> &Path {
         paths::from_bytes(self.names.get(index))
     }
 
+    fn blob(&self, index: usize, is_map: bool) -> Blob<'_> {
+        let names = self.map_names.as_ref().filter(|_| is_map).unwrap_or(&self.names);
+        Blob { index, is_map, name: paths::from_bytes(names.get(index)) }
+    }
+
+    fn blobs_of(&self, index: usize) -> impl Iterator<Item = Blob<'_>> {
+        [false, true]
+            .into_iter()
+            .take(1 + usize::from(self.map_names.is_some()))
+            .map(move |is_map| self.blob(index, is_map))
+    }
+
     /// What messages and users call a sample: its file on this machine, or else its name.
     pub fn path(&self, index: usize) -> PathBuf {
-        self.local_file(index).unwrap_or_else(|| self.name(index).to_owned())
+        self.blobs.describe(self.blob(index, false))
+    }
+
+    pub fn map_path(&self, index: usize) -> PathBuf {
+        self.blobs.describe(self.blob(index, true))
     }
 
     /// See [`Blobs::local_file`].
     pub fn local_file(&self, index: usize) -> Option<PathBuf> {
-        self.blobs.local_file(self.name(index))
+        self.blobs.local_file(self.blob(index, false))
+    }
+
+    /// Whether [`Source::read`] is the better way to a sample that has a local file too.
+    pub fn is_better_fetched(&self, index: usize) -> bool {
+        fetch::is_better_fetched(self, index)
+    }
+
+    /// The block that holds a sample, if reading samples one by one is dear.
+    pub fn block(&self, index: usize) -> Option<Block> {
+        self.blobs.block(self.blob(index, false))
     }
 
     pub fn read(&self, index: usize) -> Result<Buffer> {
-        self.blobs.read(index, self.name(index))
+        fetch::read(self, self.blob(index, false))
+    }
+
+    pub fn read_map(&self, index: usize) -> Result<Buffer> {
+        fetch::read(self, self.blob(index, true))
     }
 
     /// See [`Blobs::read_start`].
     pub fn read_start(&self, index: usize, count: u64) -> Result<Buffer> {
-        self.blobs.read_start(index, self.name(index), count)
+        self.blobs.read_start(self.blob(index, false), count)
     }
 }

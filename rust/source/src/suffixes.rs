@@ -21,3 +21,8 @@ pub fn is_litter(name: &[u8]) -> bool {
         &["__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"];
     name.starts_with(b".") || name.starts_with(b"~$") || paths::is_among(name, FOLDERS)
 }
+
+/// Whether the name of a member of an archive, or of an object, is litter or lies in a folder that is.
+pub fn has_litter(name: &[u8]) -> bool {
+    name.split(|&byte| byte == b'/').any(|part| !matches!(part, b"." | b"..") && is_litter(part))
+}

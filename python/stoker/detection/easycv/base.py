@@ -31,7 +31,7 @@ from stoker.errors import (
     StokerWarning,
 )
 from stoker.sources import Annotations
-from stoker.sources.base import PROBLEMS_SHOWN
+from stoker.sources.native_scan import PROBLEMS_SHOWN
 
 ParseFn = Callable[..., Record | None]
 HALF_THE_CORES = (os.cpu_count() or 1) // 2

@@ -81,11 +81,24 @@ pub fn wants_all(scan: &Scan<'_>) -> bool {
 /// Keeps the sources of the split that was asked for. If none was and there are several, it keeps the
 /// training split and says so.
 pub fn choose<T>(scan: &Scan<'_>, sources: Vec<(Option<String>, T)>) -> Result<Vec<T>> {
-    let mut names: Vec<&str> = sources.iter().filter_map(|(name, _)| name.as_deref()).collect();
+    let (names, sources): (Vec<_>, Vec<_>) = sources.into_iter().unzip();
+    let (kept, notes) = choose_splits(&scan.path, &names, scan.options.split.as_deref())?;
+    notes.into_iter().for_each(|note| scan.note(note));
+    scan.left_out_splits.fetch_or(kept.contains(&false), Ordering::Relaxed);
+    Ok(sources.into_iter().zip(kept).filter_map(|(source, is_kept)| is_kept.then_some(source)).collect())
+}
+
+/// Whether each part of the data at `path` is to be read, by the names of their `splits`; and notes on that choice.
+pub fn choose_splits(
+    path: &Path,
+    splits: &[Option<String>],
+    wanted: Option<&str>,
+) -> Result<(Vec<bool>, Vec<String>)> {
+    let (mut names, mut notes) = (Vec::from_iter(splits.iter().filter_map(Option::as_deref)), Vec::new());
     names.sort_unstable();
     names.dedup();
     let listed = names.join(", ");
-    let some_unnamed = sources.iter().any(|(name, _)| name.is_none());
+    let some_unnamed = splits.contains(&None);
     let matching = |wanted: &str| -> Vec<String> {
         let exact = names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
         let fits = |name: &str| match kind_of_word(wanted) {
@@ -99,25 +112,23 @@ pub fn choose<T>(scan: &Scan<'_>, sources: Vec<(Option<String>, T)>) -> Result<V
     };
     let one_kind =
         names.len() < 2 || names.iter().all(|name| kind(name).is_some_and(|k| Some(k) == kind(names[0])));
-    let chosen = match scan.options.split.as_deref() {
-        _ if sources.is_empty() => None,
+    let chosen = match wanted {
+        _ if splits.is_empty() => None,
         Some(ALL) => None,
         // The path itself may lead into the split.
-        Some(wanted) if names.is_empty() && leads_into(&scan.path, wanted) => None,
+        Some(wanted) if names.is_empty() && leads_into(path, wanted) => None,
         Some(wanted) => {
             let chosen = matching(wanted);
             if chosen.is_empty() {
                 let known =
                     if names.is_empty() { "it names none".into() } else { format!("there are: {listed}") };
-                return Err(
-                    Error::argument(format!("there is no split {wanted:?}; {known}")).in_file(&scan.path)
-                );
+                return Err(Error::argument(format!("there is no split {wanted:?}; {known}")).in_file(path));
             }
             Some(chosen)
         }
         None if one_kind => {
             if some_unnamed && !names.is_empty() {
-                scan.note(format!("{listed} was read along with images of no split; pass split= to choose"));
+                notes.push(format!("{listed} was read along with images of no split; pass split= to choose"));
             }
             None
         }
@@ -127,18 +138,17 @@ pub fn choose<T>(scan: &Scan<'_>, sources: Vec<(Option<String>, T)>) -> Result<V
             else {
                 let message =
                     format!("there are several splits ({listed}); name one with split=, or {ALL:?}");
-                return Err(Error::argument(message).in_file(&scan.path));
+                return Err(Error::argument(message).in_file(path));
             };
             let taken = chosen.join(", ");
-            scan.note(format!("of the splits {listed}, only {taken} was read; pass split= to choose"));
+            notes.push(format!("of the splits {listed}, only {taken} was read; pass split= to choose"));
             Some(chosen)
         }
     };
     let keep = |name: &Option<String>| {
         chosen.as_ref().is_none_or(|chosen| name.as_ref().is_some_and(|name| chosen.contains(name)))
     };
-    scan.left_out_splits.fetch_or(!sources.iter().all(|(name, _)| keep(name)), Ordering::Relaxed);
-    Ok(sources.into_iter().filter(|(name, _)| keep(name)).map(|(_, source)| source).collect())
+    Ok((splits.iter().map(keep).collect(), notes))
 }
 
 fn leads_into(path: &Path, wanted: &str) -> bool {

@@ -117,7 +117,7 @@ fn wanted_kind(options: &Options) -> Result<Option<Kind>> {
         }
         (Some(found), wanted) => Ok(found.or(wanted)),
         (None, _) => Err(Error::argument(format!(
-            "format must be one of {}, images, folders, masks, cityscapes, ade20k, speech, dali, jasper, nemo or pack, not {format:?}",
+            "format must be one of {}, images, folders, masks, cityscapes, ade20k, speech, dali, jasper, nemo, pack, csv, jsonl, parquet, arrow, tar or zip, not {format:?}",
             formats::names()
         ))),
     }

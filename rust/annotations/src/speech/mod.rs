@@ -139,6 +139,13 @@ impl Manifest {
         self.listed_clip(entry).filter(|_| self.cut_durations.is_none()).unwrap_or_default()
     }
 
+    /// Whether the entry's clip is all of its blob, or a part of one that has to be read whole anyway.
+    pub fn needs_whole_blob(&self, entry: usize) -> bool {
+        let Clip { segment, may_be_whole, .. } = self.clip_in_blob(entry);
+        segment.offset == 0.0 && (may_be_whole || segment.duration.is_none())
+            || self.source.local_file(entry).is_none()
+    }
+
     pub fn path(&self, entry: usize) -> PathBuf {
         self.source.path(entry)
     }
@@ -154,6 +161,10 @@ impl Manifest {
         work: impl FnOnce(&stoker_audio::AudioFile<'_>) -> Result<T>,
     ) -> Result<T> {
         let (path, content) = match self.source.local_file(entry) {
+            // Whatever keeps it from being read whole, the decoder reports in its own way, or gets past.
+            Some(file) if self.source.is_better_fetched(entry) => {
+                (file, self.source.read(entry).ok().map(|bytes| (*bytes).into()))
+            }
             Some(file) => (file, None),
             None => (self.path(entry), Some((*self.source.read(entry)?).into())),
         };

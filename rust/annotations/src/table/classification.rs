@@ -3,6 +3,7 @@
 use stoker_source::columns::{ColumnKey, Numbers, SAMPLE};
 use stoker_source::{CLASSES, FINGERPRINT, Source};
 
+/// -1 stands for no class.
 pub const LABELS: ColumnKey<i64> = ColumnKey::new("labels", SAMPLE);
 
 pub struct ClassTable {
@@ -15,7 +16,7 @@ pub struct ClassTable {
 impl ClassTable {
     /// Gives `None` if a column is absent, or holds what no reader writes.
     pub(crate) fn new(source: Source) -> Option<Self> {
-        let (columns, classes) = (source.columns(), 0..source.columns().get(CLASSES)?.len() as i64);
+        let (columns, classes) = (source.columns(), -1..source.columns().get(CLASSES)?.len() as i64);
         let labels =
             columns.get(LABELS).filter(|labels| labels.iter().all(|label| classes.contains(label)))?;
         Some(Self { labels, fingerprint: *columns.get(FINGERPRINT)?.first()?, source })

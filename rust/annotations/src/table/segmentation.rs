@@ -30,13 +30,12 @@ impl SegmentationTable {
 
     /// The bytes of the map's file, for `codec::decode_class_map`.
     pub fn read_map(&self, index: usize) -> Result<Buffer> {
-        self.source.blobs().read_map(index, paths::from_bytes(self.map_names.get(index)))
+        self.source.read_map(index)
     }
 
     /// What messages and users call a map: its file on this machine, or else its name.
     pub fn map_path(&self, index: usize) -> PathBuf {
-        let name = paths::from_bytes(self.map_names.get(index));
-        self.source.blobs().local_file(name).unwrap_or_else(|| name.to_owned())
+        self.source.map_path(index)
     }
 
     /// What tells a loader's state that the data is the same. Folders are left out, so that the data may move.

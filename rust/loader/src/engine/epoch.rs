@@ -100,8 +100,14 @@ impl<T: Task> Epoch<T> {
         lock(&self.account.loader.progress).pool = Some(pool.clone());
         let (task, schedule, depth) =
             (self.task.clone(), self.schedule.clone(), self.settings.prefetch_depth());
-        self.prefetcher =
-            Some(Unforked::new(Prefetcher::new(task, schedule, pool, depth, self.position.consumed)));
+        self.prefetcher = Some(Unforked::new(Prefetcher::new(
+            task,
+            schedule,
+            &self.account.loader,
+            pool,
+            depth,
+            self.position.consumed,
+        )));
         Ok(())
     }
 

@@ -5,6 +5,7 @@ mod buckets;
 pub mod epoch;
 mod order;
 mod prefetch;
+pub mod sampling;
 pub mod schedule;
 mod state;
 pub mod stats;
@@ -14,9 +15,11 @@ use std::sync::{Arc, Mutex};
 
 use stoker_runtime::process::lock;
 use stoker_runtime::{Error, Pool, Result};
+use stoker_source::cache::Cache;
 
 use crate::{BadSample, Batches, Budget, Dealing, Report, Sharding, Task};
 use epoch::Epoch;
+use sampling::Sampling;
 use schedule::Schedule;
 use state::{Position, State};
 use stats::Stats;
@@ -36,8 +39,8 @@ pub struct Settings {
 const MAX_WARNINGS: usize = 100;
 
 pub struct Loader {
-    /// Of each sample, if steps are to hold samples of like length.
-    lengths: Option<Arc<[f64]>>,
+    sampling: Sampling,
+    cache: Option<Arc<Cache>>,
     /// Never held while waiting, so a signal handler can save the state.
     progress: Mutex<Progress>,
 }
@@ -64,11 +67,20 @@ struct Progress {
 
 impl Loader {
     pub fn new(
-        settings: Settings,
-        lengths: Option<Arc<[f64]>>,
+        mut settings: Settings,
+        sampling: Sampling,
+        cache: Option<Arc<Cache>>,
         stages: &[&'static str],
     ) -> Result<Arc<Self>> {
         settings.sharding.check()?;
+        let Sharding { samples, population, .. } = settings.sharding;
+        if sampling.lengths.is_some() && (sampling.totals.is_some() || samples != population) {
+            return Err(Error::argument(
+                "batches by length take each sample once, so weights and samples_per_epoch cannot apply",
+            ));
+        }
+        settings.fingerprint =
+            sampling.fingerprint(settings.fingerprint, settings.shuffle && sampling.lengths.is_none());
         let progress = Progress {
             settings,
             seed: 0,
@@ -81,7 +93,7 @@ impl Loader {
             warned: BTreeSet::new(),
             pool: None,
         };
-        Ok(Arc::new(Self { lengths, progress: Mutex::new(progress) }))
+        Ok(Arc::new(Self { sampling, cache, progress: Mutex::new(progress) }))
     }
 
     /// Says which rank this process is now, and how many threads it may use, for iterations that start later.
@@ -144,12 +156,22 @@ impl Loader {
         let progress = lock(&self.progress);
         let (Settings { sharding, shuffle, fingerprint, .. }, (seed, position)) =
             (progress.settings, progress.latest);
-        State::new(seed, self.with_bucket(position, sharding), shuffle, sharding.samples, fingerprint)
+        State::new(
+            seed,
+            self.with_bucket(position, sharding, shuffle),
+            shuffle,
+            sharding.samples,
+            fingerprint,
+        )
     }
 
-    fn with_bucket(&self, position: Position, sharding: Sharding) -> Position {
-        let bucket = position.bucket.unwrap_or(sharding.stride());
-        Position { bucket: self.lengths.is_some().then_some(bucket), ..position }
+    fn with_bucket(&self, position: Position, sharding: Sharding, shuffle: bool) -> Position {
+        let afresh = match (&self.sampling.lengths, &self.sampling.blocks) {
+            (Some(_), _) => Some(sharding.stride()),
+            (None, Some(_)) if shuffle => Some(sharding.world_size),
+            _ => None,
+        };
+        Position { bucket: afresh.map(|afresh| position.bucket.unwrap_or(afresh)), ..position }
     }
 
     pub fn fingerprint(&self) -> u64 {
@@ -185,11 +207,11 @@ impl Loader {
     pub fn start<T: Task>(self: &Arc<Self>, task: T) -> Box<dyn Batches> {
         let mut progress = lock(&self.progress);
         let Settings { sharding, shuffle, .. } = progress.settings;
-        let position = self.with_bucket(progress.upcoming, sharding);
+        let position = self.with_bucket(progress.upcoming, sharding, shuffle);
         progress.latest = (progress.seed, position);
         progress.upcoming = Position::start_of(position.epoch.wrapping_add(1));
-        let buckets = self.lengths.as_deref().zip(position.bucket);
-        let schedule = Schedule::new(sharding, shuffle, buckets, progress.seed, position.epoch);
+        let schedule =
+            Schedule::new(sharding, shuffle, &self.sampling, position.bucket, progress.seed, position.epoch);
         Box::new(Epoch::new(self.clone(), &progress, task, schedule, position))
     }
 }

@@ -8,14 +8,20 @@ use std::sync::{Arc, Mutex, mpsc};
 use stoker_runtime::buffer::Whole;
 use stoker_runtime::cancel::{self, Interrupt};
 use stoker_runtime::process::lock;
+use stoker_runtime::random::derive_seed;
 use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Pool, Result, files};
+use stoker_source::fetch::{self, Fetcher};
 
 use crate::engine::bad_samples::{BadSample, give_up, is_fault_of_sample};
 use crate::engine::schedule::{Schedule, Slot};
-use crate::{Columns, Request, StageClock, Step, Task};
+use crate::{Columns, Loader, Request, StageClock, Step, Task};
 
 /// Giving up after this many failures in a row keeps a wholly bad data set from being read to its end.
 const MAX_STAND_INS: usize = 256;
+
+/// So many samples of a rank are fetched ahead of those that are being loaded, within so many bytes.
+const LOOKAHEAD: u64 = 256;
+const FETCHED_BYTES: u64 = 256 << 20;
 
 /// How one place in a batch was filled.
 pub struct Outcome {
@@ -52,6 +58,7 @@ struct Work<T> {
     task: Arc<T>,
     schedule: Schedule,
     cancel: Cancel,
+    fetcher: Fetcher,
     /// Once retries have not helped one sample the epoch is lost, and the others need not wait out theirs.
     storage_is_down: AtomicBool,
 }
@@ -62,32 +69,64 @@ pub struct Prefetcher<T: Task> {
     depth: usize,
     /// The samples consumed once everything in `queue` has been.
     queued: u64,
-    queue: VecDeque<mpsc::Receiver<Finished>>,
+    /// Each batch comes with the samples consumed before it.
+    queue: VecDeque<(u64, mpsc::Receiver<Finished>)>,
+    /// The samples consumed after the last step that the fetcher knows of, and how far past `queued` that should be.
+    announced: u64,
+    lookahead: u64,
 }
 
 impl<T: Task> Prefetcher<T> {
-    pub fn new(task: Arc<T>, schedule: Schedule, pool: Arc<Pool>, depth: usize, consumed: u64) -> Self {
+    pub fn new(
+        task: Arc<T>,
+        schedule: Schedule,
+        loader: &Loader,
+        pool: Arc<Pool>,
+        depth: usize,
+        consumed: u64,
+    ) -> Self {
+        // A block stays for as long as a window of the order needs it, while the next window's are on their way.
+        let blocks = loader.sampling.blocks.as_ref().filter(|_| schedule.follows_storage());
+        let most_bytes = blocks.map_or(FETCHED_BYTES, |blocks| FETCHED_BYTES.max(2 * blocks.window_bytes));
+        let lookahead = blocks
+            .map_or(LOOKAHEAD, |blocks| LOOKAHEAD.max(blocks.window))
+            .saturating_mul(schedule.sharding.world_size);
+        let settings =
+            fetch::Settings { cache: loader.cache.clone(), reads_blocks: blocks.is_some(), most_bytes };
+        let fetcher = Fetcher::new(task.source().clone(), settings);
         let work = Arc::new(Work {
             task,
             schedule,
             cancel: Cancel::default(),
+            fetcher,
             storage_is_down: AtomicBool::new(false),
         });
-        Self { work, pool, depth, queued: consumed, queue: VecDeque::new() }
+        Self { work, pool, depth, queued: consumed, queue: VecDeque::new(), announced: consumed, lookahead }
     }
 
     /// The next batch, of which there must be one.
     pub fn next(&mut self, interrupt: Interrupt<'_>) -> Result<Finished> {
         self.top_up()?;
-        let finished = cancel::receive(self.queue.front().ok_or_else(lost)?, interrupt)?;
+        let (step, receiver) = self.queue.front().ok_or_else(lost)?;
+        let finished = cancel::receive(receiver, interrupt)?;
+        self.work.fetcher.release(*step);
         self.queue.pop_front();
         self.top_up()?;
         Ok(finished)
     }
 
     fn top_up(&mut self) -> Result<()> {
-        let Work { task, schedule, .. } = &*self.work;
+        let Work { task, schedule, fetcher, .. } = &*self.work;
         while self.queue.len() < self.depth && schedule.sharding.steps_left(self.queued) > 0 {
+            while self.announced <= self.queued.saturating_add(self.lookahead)
+                && schedule.sharding.steps_left(self.announced) > 0
+            {
+                fetcher.expect(
+                    self.announced,
+                    schedule.slots(self.announced).iter().filter_map(|slot| task.blob_to_fetch(slot.index)),
+                );
+                self.announced = schedule.sharding.after_step(self.announced);
+            }
             let step = Step {
                 schedule: schedule.clone(),
                 consumed: self.queued,
@@ -108,7 +147,7 @@ impl<T: Task> Prefetcher<T> {
                     }
                 })?;
             }
-            self.queue.push_back(receiver);
+            self.queue.push_back((self.queued, receiver));
             self.queued = schedule.sharding.after_step(self.queued);
         }
         Ok(())
@@ -118,6 +157,7 @@ impl<T: Task> Prefetcher<T> {
 impl<T: Task> Drop for Prefetcher<T> {
     fn drop(&mut self) {
         self.work.cancel.request();
+        self.work.fetcher.close();
     }
 }
 
@@ -141,11 +181,13 @@ impl<T: Task> Work<T> {
         let mut failures: Vec<BadSample> = Vec::new();
         let mut stand_ins = self.schedule.stand_ins(slot.index).take(MAX_STAND_INS);
         let mut index = slot.index;
+        let seed = if self.schedule.may_repeat() { derive_seed(*seed, slot.position) } else { *seed };
         let loaded = loop {
-            let request = Request { seed: *seed, epoch: *epoch, index, position: slot.position, step };
+            let request = Request { seed, epoch: *epoch, index, position: slot.position, step };
             let mut load = || self.task.load(request, &mut part, &mut clock);
             let is_patient = !self.storage_is_down.load(Ordering::Relaxed);
-            match self.cancel.scope(|| if is_patient { files::retrying(load) } else { load() }) {
+            let attempt = || if is_patient { files::retrying(load) } else { load() };
+            match self.fetcher.scope(|| self.cancel.scope(attempt)) {
                 Err(error) if error.is_transient() => {
                     self.storage_is_down.store(true, Ordering::Relaxed);
                     break Err(error);

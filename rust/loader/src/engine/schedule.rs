@@ -9,10 +9,11 @@ use stoker_runtime::{Error, Result};
 
 use crate::engine::buckets;
 use crate::engine::order::Permutation;
+use crate::engine::sampling::{BlockOrder, Sampling, drawn_by_weight};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Sharding {
-    /// Those of an epoch, which are the first in an order of all `population` that the data set has.
+    /// Those of an epoch, and those of the data set.
     pub samples: u64,
     pub population: u64,
     pub batch_size: u64,
@@ -116,36 +117,71 @@ pub struct Schedule {
 #[derive(Debug, Clone)]
 enum Order {
     AsListed,
+    /// That of the first pass over the data set. A longer epoch has another for each pass.
     Shuffled(Permutation),
+    Weighted(Arc<[f64]>),
     Bucketed(Arc<[u64]>),
+    ByBlocks(Arc<BlockOrder>),
 }
 
 impl Schedule {
-    /// `buckets` are the samples' lengths, and how many of like length go together.
+    /// `bucket` is as in [`super::state::Position`].
     pub fn new(
         sharding: Sharding,
         shuffle: bool,
-        buckets: Option<(&[f64], u64)>,
+        sampling: &Sampling,
+        bucket: Option<u64>,
         seed: u64,
         epoch: u64,
     ) -> Self {
-        let stream = shuffle.then(|| Key::new(seed, epoch, Purpose::Order).stream(0, 0));
-        let order = match (buckets, stream) {
-            (Some((lengths, size)), stream) => {
+        let key = Key::new(seed, epoch, Purpose::Order);
+        let stream = shuffle.then(|| key.stream(0, 0));
+        let order = match (sampling.lengths.as_deref().zip(bucket), &sampling.totals, stream) {
+            (Some((lengths, size)), _, stream) => {
                 Order::Bucketed(buckets::order(lengths, size as usize, stream).into())
             }
-            (None, Some(stream)) => Order::Shuffled(Permutation::new(sharding.population, stream)),
-            (None, None) => Order::AsListed,
+            (None, Some(totals), _) => Order::Weighted(totals.clone()),
+            (None, None, Some(stream)) => Order::Shuffled(Permutation::new(sharding.population, stream)),
+            (None, None, None) => Order::AsListed,
         };
-        Self { sharding, seed, epoch, order }
+        let plain = Self { sharding, seed, epoch, order };
+        match (&plain.order, &sampling.blocks, bucket) {
+            (Order::Shuffled(_) | Order::Weighted(_), Some(blocks), Some(runs)) => {
+                let draw = |position| plain.index_at(position);
+                let order =
+                    BlockOrder::new(blocks, sharding.samples, runs, key, plain.may_repeat().then_some(&draw));
+                Self { order: Order::ByBlocks(order.into()), ..plain }
+            }
+            _ => plain,
+        }
+    }
+
+    /// Whether the epoch may have a sample more than once.
+    pub fn may_repeat(&self) -> bool {
+        match &self.order {
+            Order::ByBlocks(order) => order.may_repeat,
+            order => matches!(order, Order::Weighted(_)) || self.sharding.samples > self.sharding.population,
+        }
+    }
+
+    /// Whether samples that lie together in the storage come close together.
+    pub fn follows_storage(&self) -> bool {
+        matches!(self.order, Order::AsListed | Order::ByBlocks(_))
     }
 
     /// The sample at this place in the order of the epoch.
     pub fn index_at(&self, position: u64) -> u64 {
+        let (population, key) =
+            (self.sharding.population, || Key::new(self.seed, self.epoch, Purpose::Order));
         match &self.order {
-            Order::AsListed => position,
-            Order::Shuffled(order) => order.at(position),
+            Order::AsListed => position % population,
+            Order::Shuffled(order) if position < population => order.at(position),
+            Order::Shuffled(_) => {
+                Permutation::new(population, key().stream(position / population, 0)).at(position % population)
+            }
+            Order::Weighted(totals) => drawn_by_weight(totals, key(), position),
             Order::Bucketed(order) => order[position as usize],
+            Order::ByBlocks(order) => order.at(position),
         }
     }
 
@@ -155,7 +191,9 @@ impl Schedule {
         let Sharding { samples, rank, world_size, dealing, .. } = self.sharding;
         let end = self.sharding.after_step(consumed);
         let largest = (end - consumed).div_ceil(world_size);
-        let (first, step, count) = match dealing {
+        // A rank's blocks are those of the positions that round robin deals it. Only a last step has padding, which must come last.
+        let keeps_blocks = matches!(self.order, Order::ByBlocks(_)) && largest * world_size == end - consumed;
+        let (first, step, count) = match if keeps_blocks { Dealing::RoundRobin } else { dealing } {
             Dealing::RoundRobin => {
                 (rank, world_size, (end - consumed).saturating_sub(rank).div_ceil(world_size).max(1))
             }

@@ -11,7 +11,8 @@ pub struct Position {
     pub epoch: u64,
     /// By all ranks together.
     pub consumed: u64,
-    /// How many samples of like length go together in an epoch that has begun. It holds on another world size too.
+    /// How many samples of like length go together in an epoch that has begun, or among how many ranks its blocks were
+    /// divided. It holds on another world size too.
     pub bucket: Option<u64>,
 }
 
@@ -79,16 +80,16 @@ impl State {
             )));
         }
         let saved = Self::deserialize(fields).map_err(foreign)?;
-        if (saved.samples, &saved.fingerprint) != (current.samples, &current.fingerprint) {
-            return Err(refuse(format!(
-                "it is for other data ({} samples, fingerprint {}) than this loader's ({} samples, fingerprint {})",
-                saved.samples, saved.fingerprint, current.samples, current.fingerprint
-            )));
-        }
         if saved.shuffle != current.shuffle {
             let (then, now) = if saved.shuffle { ("True", "False") } else { ("False", "True") };
             return Err(refuse(format!(
                 "it was saved with train or shuffle={then}, and this loader has train or shuffle={now}"
+            )));
+        }
+        if (saved.samples, &saved.fingerprint) != (current.samples, &current.fingerprint) {
+            return Err(refuse(format!(
+                "it is for other data ({} samples, fingerprint {}) than this loader's ({} samples, fingerprint {})",
+                saved.samples, saved.fingerprint, current.samples, current.fingerprint
             )));
         }
         if saved.bucket.is_some() != current.bucket.is_some() || saved.bucket == Some(0) {

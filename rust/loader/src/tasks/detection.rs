@@ -9,6 +9,7 @@ use stoker_image::geometry::letterbox::{Canvas, Placement};
 use stoker_image::geometry::polygon;
 use stoker_image::{Matrix, Shape};
 use stoker_runtime::{Buffer, Pool, Result};
+use stoker_source::Source;
 
 use crate::tasks::fitting::{Fitted, Fitting};
 use crate::tasks::images::{Allocate, READ, RENDER, STAGES, origins};
@@ -78,6 +79,10 @@ impl Task for Detection {
     type Sample = Sample;
 
     const STAGES: &'static [&'static str] = STAGES;
+
+    fn source(&self) -> &Source {
+        &self.table.source
+    }
 
     fn sample_bytes(&self, step: &Step) -> usize {
         self.fitting.sample_bytes(step)

@@ -34,6 +34,8 @@ pub struct Mixer<'a> {
     instances: Vec<Instance>,
     stream: Stream,
     epoch: u64,
+    /// The samples to choose partners from, where reading any other would be dear.
+    neighbours: Option<Vec<u64>>,
     is_mosaic: bool,
     is_mixup: bool,
 }
@@ -43,11 +45,13 @@ impl<'a> Mixer<'a> {
     pub fn draw(
         task: &'a Detection,
         canvas: Canvas,
-        Request { seed, epoch, index, .. }: Request<'_>,
+        Request { seed, epoch, index, step, .. }: Request<'_>,
     ) -> Option<Self> {
         let mut stream = Key::new(seed, epoch, Purpose::Mix).stream(index, 0);
         let (is_mosaic, is_mixup) = (stream.unit() < task.mixing.mosaic, stream.unit() < task.mixing.mixup);
-        (is_mosaic || is_mixup).then_some(Self {
+        let is_dear = task.table.source.block(index as usize).is_some();
+        (is_mosaic || is_mixup).then(|| Self {
+            neighbours: is_dear.then(|| step.slots.iter().map(|slot| slot.index).collect()),
             task,
             canvas,
             shown: Vec::new(),
@@ -74,7 +78,10 @@ impl<'a> Mixer<'a> {
 
     fn partner(&mut self, clock: &mut StageClock) -> Result<Option<Prepared>> {
         for _ in 0..PARTNER_TRIES {
-            let index = self.stream.below(self.task.table.source.len() as u64);
+            let index = match &self.neighbours {
+                Some(indices) => indices[self.stream.below(indices.len() as u64) as usize],
+                None => self.stream.below(self.task.table.source.len() as u64),
+            };
             match self.task.prepare(
                 index as usize,
                 DrawKey::in_epoch(self.stream.next_u64(), self.epoch, index),

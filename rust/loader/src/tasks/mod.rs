@@ -18,12 +18,14 @@ pub mod yolo;
 use std::sync::Arc;
 
 use stoker_runtime::{Buffer, Pool, Result};
+use stoker_source::Source;
 
 use crate::{Columns, StageClock, Step};
 
 /// The sample that a task is to load.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
+    /// What the sample's own draws start from. It differs each time that an epoch takes the same sample.
     pub seed: u64,
     pub epoch: u64,
     /// That of the sample at `position`, or of a stand-in for it.
@@ -39,6 +41,13 @@ pub trait Task: Send + Sync + 'static {
 
     /// The names of the stages that [`Task::load`] reports, in order.
     const STAGES: &'static [&'static str];
+
+    fn source(&self) -> &Source;
+
+    /// The sample's number in the source, if `load` reads all of its blob.
+    fn blob_to_fetch(&self, index: u64) -> Option<usize> {
+        Some(index as usize)
+    }
 
     /// It is 0 if the size is known only once the samples are loaded; `collate` then makes the buffer.
     fn sample_bytes(&self, step: &Step) -> usize;

@@ -12,6 +12,7 @@ use stoker_image::geometry::letterbox::Placement;
 use stoker_image::{Dtype, Image, Matrix, Shape};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Buffer, Error, Pool, Result};
+use stoker_source::Source;
 
 use crate::batch::Row;
 use crate::tasks::fitting::{Fitted, Fitting};
@@ -64,6 +65,10 @@ impl Task for Segmentation {
     type Sample = Sample;
 
     const STAGES: &'static [&'static str] = STAGES;
+
+    fn source(&self) -> &Source {
+        &self.table.source
+    }
 
     fn sample_bytes(&self, step: &Step) -> usize {
         self.fitting.sample_bytes(step)

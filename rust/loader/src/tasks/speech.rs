@@ -8,6 +8,7 @@ use stoker_annotations::speech::{Clip, Manifest};
 use stoker_audio::{Augmentation, Draw, Features, LogMel, Padding, Samples};
 use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Result, files};
+use stoker_source::Source;
 
 use crate::{Array, Column, Columns, Request, StageClock, Step, Task};
 
@@ -70,7 +71,7 @@ impl Corpus {
         self.entries.as_ref().map_or(self.manifest.len(), Vec::len)
     }
 
-    fn entry(&self, index: usize) -> usize {
+    pub fn entry(&self, index: usize) -> usize {
         self.entries.as_ref().map_or(index, |entries| entries[index])
     }
 
@@ -107,6 +108,14 @@ impl Task for Speech {
 
     /// `decode` reads, and resamples to the features' rate.
     const STAGES: &'static [&'static str] = &["decode", "features"];
+
+    fn source(&self) -> &Source {
+        &self.corpus.manifest.source
+    }
+
+    fn blob_to_fetch(&self, index: u64) -> Option<usize> {
+        Some(self.corpus.entry(index as usize)).filter(|&entry| self.corpus.manifest.needs_whole_blob(entry))
+    }
 
     /// A batch's size is known only when its longest clip is.
     fn sample_bytes(&self, _: &Step) -> usize {

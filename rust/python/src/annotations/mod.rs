@@ -111,6 +111,10 @@ impl Scanned {
         Ok(self.segmentation_table()?.fingerprint())
     }
 
+    fn columns(&self) -> crate::storage::Columns {
+        crate::storage::Columns(self.source().columns().clone())
+    }
+
     fn has_column(&self, name: &str) -> bool {
         self.source().columns().bytes(name).is_some()
     }

@@ -1,11 +1,12 @@
 //! Blobs that are each a file.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use stoker_runtime::limits::MAX_IMAGE_BYTES;
 use stoker_runtime::{Buffer, Result, files};
 
-use super::Blobs;
+use super::storage::file_version;
+use super::{Blob, Blobs};
 
 pub struct Files {
     /// The folder at which relative names start.
@@ -13,16 +14,16 @@ pub struct Files {
 }
 
 impl Blobs for Files {
-    /// Only images are read whole, since clips are decoded from their [`Blobs::local_file`].
-    fn read(&self, _: usize, name: &Path) -> Result<Buffer> {
-        files::read(&self.root.join(name), &MAX_IMAGE_BYTES)
+    /// A clip that is larger than an image may be is decoded from its [`Blobs::local_file`].
+    fn read(&self, blob: Blob<'_>) -> Result<Buffer> {
+        files::read(&self.root.join(blob.name), &MAX_IMAGE_BYTES)
     }
 
-    fn read_map(&self, index: usize, name: &Path) -> Result<Buffer> {
-        self.read(index, name)
+    fn local_file(&self, blob: Blob<'_>) -> Option<PathBuf> {
+        Some(self.root.join(blob.name))
     }
 
-    fn local_file(&self, name: &Path) -> Option<PathBuf> {
-        Some(self.root.join(name))
+    fn version(&self, blob: Blob<'_>, _: bool) -> Option<String> {
+        file_version(&self.root.join(blob.name))
     }
 }

@@ -78,6 +78,10 @@ impl Columns {
         self.0.get(name)
     }
 
+    pub fn layouts(&self) -> impl Iterator<Item = (&str, &ColumnLayout)> {
+        self.0.iter().map(|(name, (layout, _))| (name.as_str(), layout))
+    }
+
     /// Whether all columns agree on how many samples, instances and so on there are, and offsets ascend from 0.
     /// No view can then be indexed out of bounds.
     pub fn are_consistent(&self) -> bool {

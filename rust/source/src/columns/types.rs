@@ -22,7 +22,20 @@ pub enum Dtype {
     Offsets,
 }
 
+impl std::str::FromStr for Dtype {
+    type Err = stoker_runtime::Error;
+
+    fn from_str(name: &str) -> stoker_runtime::Result<Self> {
+        serde_json::from_value(name.into())
+            .map_err(|_| stoker_runtime::Error::argument(format!("a column cannot hold {name}")))
+    }
+}
+
 impl Dtype {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
     pub fn size(self) -> usize {
         match self {
             Self::Uint8 => 1,
@@ -77,6 +90,7 @@ impl<T: Numeric> ColumnType for T {
     }
 }
 
+#[derive(Clone)]
 pub struct Numbers<T>(SharedBytes, PhantomData<T>);
 
 impl<T: Pod> Numbers<T> {
@@ -97,6 +111,7 @@ impl<T: Pod> Deref for Numbers<T> {
 
 /// Where each row's run of items starts, and then where the last one ends, as in Arrow's large lists. The columns
 /// of those items have this column's name as their `per`.
+#[derive(Clone)]
 pub struct Offsets(pub Numbers<u64>);
 
 impl Offsets {
@@ -126,6 +141,7 @@ impl ColumnType for Offsets {
 /// A string of bytes in each row. It is stored as [`Offsets`], and a second column `NAME.bytes`.
 pub enum TextColumn {}
 
+#[derive(Clone)]
 pub struct Texts {
     offsets: Offsets,
     bytes: Numbers<u8>,

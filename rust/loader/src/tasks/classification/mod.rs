@@ -14,6 +14,7 @@ use stoker_image::geometry::letterbox::Canvas;
 use stoker_image::{Dtype, Image, Matrix};
 use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::{Buffer, Error, Pool, Result};
+use stoker_source::Source;
 
 use crate::tasks::images::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, checked, images};
 use crate::tasks::pipeline::{self, Layout, Pipeline, View};
@@ -85,6 +86,10 @@ impl Task for Classification {
 
     const STAGES: &'static [&'static str] = STAGES;
 
+    fn source(&self) -> &Source {
+        &self.table.source
+    }
+
     fn sample_bytes(&self, _: &Step) -> usize {
         self.direct().map_or(0, Canvas::bytes)
     }
@@ -130,14 +135,15 @@ impl Task for Classification {
             None => ("images", self.stacking.stack(&rows, mixing, &self.table)?),
         };
         let labels = Vec::from_iter(rows.iter().map(|row| self.table.labels[row.index]));
-        let labels = match self.soft_labels {
+        let mut columns = vec![images];
+        match self.soft_labels {
             Some(soft) => {
                 let share = mixing.map_or(0.0, |mixing| mixing.share(rows[0].views[0].pixels.image.shape()));
-                soft.column(&labels, share)?
+                columns.push(("shares", Column::dense(&labels, |_| share)?));
+                columns.push(("labels", soft.column(&labels, share)?));
             }
-            None => Column::dense(&labels, |&label| label)?,
-        };
-        let mut columns = vec![images, ("labels", labels)];
+            None => columns.push(("labels", Column::dense(&labels, |&label| label)?)),
+        }
         if let Views::Framed(_) = self.views {
             columns.push(("crops", Column::dense(&rows, |row| row.crop)?));
         }

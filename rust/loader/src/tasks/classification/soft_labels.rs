@@ -48,10 +48,14 @@ impl SoftLabels {
         let values: &mut [f32] = bytemuck::cast_slice_mut(&mut data);
         values.fill((self.smoothing / self.classes as f64) as f32);
         for ((row, &label), &opposite) in
-            values.chunks_exact_mut(self.classes).zip(labels).zip(labels.iter().rev())
+            values.chunks_exact_mut(self.classes.max(1)).zip(labels).zip(labels.iter().rev())
         {
-            row[label as usize] += ((1.0 - self.smoothing) * (1.0 - share)) as f32;
-            row[opposite as usize] += ((1.0 - self.smoothing) * share) as f32;
+            // A sample without a class has the label -1, which is no place.
+            for (class, share) in [(label, 1.0 - share), (opposite, share)] {
+                row.get_mut(class as usize)
+                    .into_iter()
+                    .for_each(|value| *value += ((1.0 - self.smoothing) * share) as f32);
+            }
         }
         Ok(Column::Dense(Array { dtype: "float32", shape: vec![labels.len(), self.classes], data }))
     }

@@ -16,6 +16,7 @@ use stoker_image::colour::jitter::jitter;
 use stoker_image::{Matrix, Shape};
 use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::{Buffer, Cancel, Error, Result, files};
+use stoker_source::Source;
 
 use crate::engine::bad_samples::is_fault_of_sample;
 use crate::tasks::instances::Instance;
@@ -176,6 +177,10 @@ impl Task for Yolo {
     type Sample = Sample;
 
     const STAGES: &'static [&'static str] = &["read", "decode", "render", "colour", "labels"];
+
+    fn source(&self) -> &Source {
+        &self.tiles.table.source
+    }
 
     fn sample_bytes(&self, step: &Step) -> usize {
         self.shape(step).len()

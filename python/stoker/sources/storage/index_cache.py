@@ -1,0 +1,65 @@
+"""Indexes of archives and of Parquet files, kept in the user's cache folder so that each is built once."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+
+from stoker import _native
+from stoker._support.output import Draft
+from stoker.errors import FileError
+
+#: An index of another layout has another name, and is never opened.
+_LAYOUT = 1
+
+
+def folder() -> str:
+    shared = os.getenv("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return os.getenv("STOKER_CACHE") or os.path.join(shared, "stoker")
+
+
+def cached(key: object, build: Callable[[], _native.Columns]) -> _native.Columns:
+    """What `build` gave for this key, mapped from its file. With the key None, or no room, it is built each time."""
+    if key is None:
+        return build()
+    name = hashlib.sha256(repr((_native.VERSION, _LAYOUT, key)).encode("utf-8", "backslashreplace")).hexdigest()[:32]
+    path = os.path.join(folder(), "indexes", name)
+    if (columns := _load(path)) is not None:
+        return columns
+    with _one_at_a_time(path):
+        if (columns := _load(path)) is None:
+            columns = build()
+            with contextlib.suppress(OSError):
+                draft = Draft(path)
+                with open(draft.name, "wb") as file:
+                    file.write(columns.to_bytes())
+                draft.publish(durably=True)
+    return _load(path) or columns
+
+
+def _load(path: str) -> _native.Columns | None:
+    try:
+        return _native.Columns.mapped(path)
+    except (FileError, ValueError):
+        return None
+
+
+@contextlib.contextmanager
+def _one_at_a_time(path: str) -> Iterator[None]:
+    """Of the ranks that share a cache one builds the index, and the others wait for it."""
+    with contextlib.ExitStack() as stack:
+        # Where locks do not work, each rank builds its own.
+        with contextlib.suppress(OSError, ImportError):
+            import fcntl
+
+            # The index holds labels, which are the user's alone.
+            os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+            lock = stack.enter_context(open(f"{path}.lock", "wb"))
+            stack.callback(_remove, lock.name)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _remove(path: str) -> None:
+    with contextlib.suppress(OSError):
+        os.remove(path)
