@@ -13,7 +13,7 @@ import soundfile
 
 HERE = Path(__file__).parent
 LARGEST = 16 << 10
-PICTURES = (".jpg", ".png", ".webp", ".bmp")
+PICTURES = (".jpg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif")
 TARGETS = {
     **dict.fromkeys(PICTURES, "image"),
     **dict.fromkeys([".wav", ".flac", ".mp3", ".ogg", ".aiff", ".aifc", ".sph"], "audio"),

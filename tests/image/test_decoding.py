@@ -208,7 +208,7 @@ def giant_jpeg():
     [
         (b"", DataError, "the file is empty"),
         (b"<html>404</html>", DataError, 'starts with "<html>'),
-        (encode(PICTURE, "GIF"), UnsupportedError, "GIF; convert it"),
+        (encode(PICTURE, "PPM"), UnsupportedError, "PNM; convert it"),
         (giant_png(), LimitError, "90000 x 90000 pixels is over the limit max_pixels"),
         (giant_bmp(), LimitError, "90000 x 90000"),
         (giant_jpeg(), LimitError, "65000 x 65000"),

@@ -85,3 +85,9 @@ def index(value: object, count: int, items: str = "images") -> int:
     if not -count <= number < count:
         raise OutOfRangeError(f"index {number} is out of range for {count} {items}")
     return number % count
+
+
+def channels(value: int) -> int:
+    if (count := whole_number(value, "channels", 1, 3)) == 2:
+        raise ArgumentError("channels must be 1 for grey or 3 for RGB, not 2")
+    return count

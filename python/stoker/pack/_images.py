@@ -2,8 +2,13 @@
 
 import io
 import itertools
+import struct
+import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from stoker import _native
 from stoker._support.problems import Problem
@@ -49,6 +54,8 @@ def shrunk(content: bytes, height: int, width: int, max_side: int) -> tuple[byte
     from PIL import Image
 
     new_width, new_height = (max(1, round(side * max_side / max(height, width))) for side in (width, height))
+    if _native.is_deep(content):
+        return _deep_png(read_image(content, dtype=np.uint16), new_width, new_height), (new_width, new_height)
     # A reduced decode may have a last row and column that are only partly image.
     pixels = read_image(content, at_least=(2 * new_height, 2 * new_width))
     divisor = next(each for each in (1, 2, 4, 8) if pixels.shape[:2] == (-(-height // each), -(-width // each)))
@@ -56,6 +63,23 @@ def shrunk(content: bytes, height: int, width: int, max_side: int) -> tuple[byte
     image = Image.fromarray(pixels).resize((new_width, new_height), Image.Resampling.BICUBIC, part)
     image.save(file := io.BytesIO(), "JPEG" if content[:2] == b"\xff\xd8" else "PNG", quality=_JPEG_QUALITY)
     return file.getvalue(), (new_width, new_height)
+
+
+def _deep_png(pixels: NDArray[np.uint8 | np.uint16], width: int, height: int) -> bytes:
+    """The image at that size, with 16 bits. Pillow has no such mode for colour, so it resizes planes of floats."""
+    from PIL import Image
+
+    is_grey = (pixels == pixels[..., :1]).all()
+    planes = (Image.fromarray(pixels[..., channel].astype(np.float32)) for channel in range(1 if is_grey else 3))
+    resized = np.dstack([np.asarray(plane.resize((width, height), Image.Resampling.BICUBIC)) for plane in planes])
+    rows = resized.round().clip(0, 65535).astype(">u2").reshape(height, -1).view(np.uint8)
+    # The filter "Up", whose number is 2, stores each row as its difference from the one above.
+    filtered = np.insert(np.diff(rows, axis=0, prepend=np.uint8(0)), 0, 2, axis=1)
+    header = struct.pack(">2I5B", width, height, 16, 0 if is_grey else 2, 0, 0, 0)
+    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(filtered.tobytes()), b"IEND"
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )
 
 
 class ClassificationShard(NamedTuple):

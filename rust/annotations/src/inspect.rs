@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use rayon::prelude::*;
 use stoker_image::codec::{Header, decode_class_map};
 use stoker_image::{Dtype, Matrix, Shape};
 use stoker_runtime::cancel::Interrupt;
-use stoker_runtime::{Error, Pool, Progress, Result, files};
+use stoker_runtime::{Error, Pool, Progress, Result, budget, files, overlap};
 use twox_hash::XxHash3_128;
 
 use crate::table::segmentation::check_map_size;
@@ -41,14 +40,14 @@ pub fn inspect(
     progress.expect(source.len() as u64);
     Pool::resident(threads)?.run(interrupt, |cancel| {
         let examine_row = |index| {
-            let outcome = match cancel.scope(|| examine(index)) {
+            let outcome = match cancel.scope(|| budget::scope(|| examine(index))) {
                 Err(error) if error.is_transient() => return Err(error),
                 outcome => outcome,
             };
             progress.advance(1);
             cancel.check().map(|()| outcome)
         };
-        let outcomes = (0..source.len()).into_par_iter().map(examine_row).collect::<Result<Vec<_>>>()?;
+        let outcomes = overlap::map(source.len(), examine_row)?;
         let (mut problems, mut firsts) = (Vec::new(), HashMap::new());
         for (index, outcome) in outcomes.into_iter().enumerate() {
             let path = &source.path(index);

@@ -67,12 +67,19 @@ fn kernels(criterion: &mut Criterion) {
             let mut target = Image::new(shape).unwrap();
             group.bench_function(name, |bencher| bencher.iter(|| kernel(&mut target)));
         };
-        time("jpeg", SHAPE, &mut |target| *target = codec::decode(&sequential, None, &mut || false).unwrap());
+        time("jpeg", SHAPE, &mut |target| {
+            *target = codec::decode(&sequential, codec::Wanted::RGB, &mut || false).unwrap()
+        });
         time("jpeg at half size", SHAPE, &mut |target| {
-            *target = codec::decode(&sequential, Some((180, 250)), &mut || false).unwrap()
+            *target = codec::decode(
+                &sequential,
+                codec::Wanted { at_least: Some((180, 250)), ..codec::Wanted::RGB },
+                &mut || false,
+            )
+            .unwrap()
         });
         time("jpeg progressive", SHAPE, &mut |target| {
-            *target = codec::decode(&progressive, None, &mut || false).unwrap()
+            *target = codec::decode(&progressive, codec::Wanted::RGB, &mut || false).unwrap()
         });
         time("lookup", SHAPE, &mut |target| lookup::apply(&table, None, target.data_mut()).unwrap());
         time("hue", SHAPE, &mut |target| hsv::shift(None, target.data_mut(), Space::Rgb, 9, 9).unwrap());

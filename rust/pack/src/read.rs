@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::limits::MAX_ANNOTATION_BYTES;
-use stoker_runtime::{Error, ErrorKind, Progress, Result, files, mapped};
+use stoker_runtime::{Error, ErrorKind, Progress, Result, files, mapped, overlap};
 use stoker_source::blobs::{Addressing, LocalFiles, Shard, Shards};
 use stoker_source::columns::{Columns, SharedBytes};
 use stoker_source::{Source, paths};
@@ -110,8 +110,8 @@ impl Pack {
     /// Gives `None` if the index is damaged.
     fn index(&self) -> Result<Option<(Columns, Shards)>> {
         let columns = self.columns()?;
-        let mut shards = Vec::new();
-        for shard in &self.contents.shards {
+        let examine = |number: usize| {
+            let shard = &self.contents.shards[number];
             let file = self.folder.join(&shard.file);
             let size = required(&file, "shard", || Ok(file.metadata()?.len()))?;
             if size != shard.size {
@@ -119,9 +119,14 @@ impl Pack {
                     format!("the shard is damaged: it has {size} bytes, not {}; {REMEDY}", shard.size);
                 return Err(Error::malformed(message).in_file(file));
             }
-            shards.push(Shard { name: file, size });
-        }
-        let storage = Arc::new(LocalFiles::new(shards));
+            Ok(Shard { name: file, size })
+        };
+        // Of several faults the first is named, whichever thread meets it.
+        let shards = overlap::map(self.contents.shards.len(), |number| match examine(number) {
+            Err(error) if error.is_transient() => Err(error),
+            outcome => Ok(outcome),
+        })?;
+        let storage = Arc::new(LocalFiles::new(shards.into_iter().collect::<Result<_>>()?));
         Ok(columns.and_then(|columns| {
             Shards::new(storage, Addressing::Pack, &columns).map(|shards| (columns, shards))
         }))

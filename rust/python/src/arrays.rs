@@ -6,14 +6,13 @@ use std::ptr::null_mut;
 use numpy::ndarray::{ArrayView1, ArrayViewMut, Dimension, IntoDimension};
 use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes};
 use numpy::{
-    Element, PY_ARRAY_API, PyArray, PyArray1, PyArray2, PyArray3, PyArrayDescr, PyArrayDescrMethods,
-    PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
+    Element, PY_ARRAY_API, PyArray, PyArray1, PyArray2, PyArrayDescr, PyArrayDescrMethods, PyArrayMethods,
+    PyUntypedArray, PyUntypedArrayMethods,
 };
 use pyo3::PyClass;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pyclass::boolean_struct::True;
-use stoker_image::Image;
 use stoker_reduce::{Dtype, View};
 use stoker_runtime::Buffer;
 
@@ -70,11 +69,6 @@ pub fn from_bytes<'py>(
         PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_ptr().cast(), owner.into_ptr());
         Ok(array)
     }
-}
-
-pub fn from_image(py: Python<'_>, image: Image) -> PyResult<Bound<'_, PyArray3<u8>>> {
-    let shape = image.shape();
-    from_buffer(py, image.into_buffer(), [shape.height, shape.width, shape.channels])
 }
 
 pub fn from_rows<'py, const COLUMNS: usize>(

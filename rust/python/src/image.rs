@@ -8,20 +8,34 @@ use stoker_image::geometry::polygon::Point;
 use stoker_image::raster::regions::Region;
 use stoker_image::{Dtype, Image, Projective, Shape, codec};
 
-use crate::arrays;
 use crate::call::{detached, exception};
-use crate::pixels::Held;
+use crate::pixels::{Held, to_array};
 
-type AtLeast = Option<(usize, usize)>;
+/// The least size, the channels, and whether the samples are to have 16 bits.
+type Asked = (Option<(usize, usize)>, usize, bool);
 
-#[pyfunction]
-fn decode_file(py: Python<'_>, path: PathBuf, at_least: AtLeast) -> PyResult<Bound<'_, PyArray3<u8>>> {
-    arrays::from_image(py, detached(py, |interrupt| codec::decode_file(&path, at_least, interrupt))?)
+fn wanted((at_least, channels, is_deep): Asked) -> codec::Wanted {
+    codec::Wanted {
+        at_least,
+        channels: if channels == 1 { 1 } else { 3 },
+        dtype: if is_deep { Dtype::U16 } else { Dtype::U8 },
+    }
 }
 
 #[pyfunction]
-fn decode_bytes<'py>(py: Python<'py>, data: &[u8], at_least: AtLeast) -> PyResult<Bound<'py, PyArray3<u8>>> {
-    arrays::from_image(py, detached(py, |interrupt| codec::decode(data, at_least, interrupt))?)
+fn decode_file(py: Python<'_>, path: PathBuf, asked: Asked) -> PyResult<Bound<'_, PyAny>> {
+    to_array(py, detached(py, |interrupt| codec::decode_file(&path, wanted(asked), interrupt))?, false)
+}
+
+#[pyfunction]
+fn decode_bytes<'py>(py: Python<'py>, data: &[u8], asked: Asked) -> PyResult<Bound<'py, PyAny>> {
+    to_array(py, detached(py, |interrupt| codec::decode(data, wanted(asked), interrupt))?, false)
+}
+
+/// Whether the file has 16 bits for each sample.
+#[pyfunction]
+fn is_deep(data: &[u8]) -> PyResult<bool> {
+    codec::Header::of_bytes(data).map(|header| header.is_deep).map_err(exception)
 }
 
 /// The labels as height x width, in uint8 or uint16.
@@ -117,6 +131,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(trace_runs, module)?)?;
     module.add_function(wrap_pyfunction!(resize, module)?)?;
     module.add_function(wrap_pyfunction!(decode_class_map, module)?)?;
+    module.add_function(wrap_pyfunction!(is_deep, module)?)?;
     module.add_function(wrap_pyfunction!(decode_file, module)?)?;
     module.add_function(wrap_pyfunction!(decode_bytes, module)?)
 }

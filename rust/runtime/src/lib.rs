@@ -1,6 +1,7 @@
 //! What every other crate stands on: threads, cancellation, buffers, random streams, the SIMD level,
 //! limits and errors.
 
+pub mod budget;
 pub mod buffer;
 pub mod cancel;
 pub mod cores;
@@ -9,6 +10,7 @@ mod error;
 pub mod files;
 pub mod limits;
 pub mod mapped;
+pub mod overlap;
 pub mod pool;
 pub mod process;
 mod progress;

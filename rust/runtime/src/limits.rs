@@ -18,11 +18,13 @@ pub static MAX_IMAGE_BYTES: Limit = Limit::new("max_image_bytes", 1 << 30);
 pub static MAX_ANNOTATION_BYTES: Limit = Limit::new("max_annotation_bytes", 16 << 30);
 /// Samples in one clip, after resampling: 18 hours at 16 kHz.
 pub static MAX_AUDIO_SAMPLES: Limit = Limit::new("max_audio_samples", 1 << 30);
+/// Bytes that all threads together use for the large images that they are working on; see [`crate::budget`].
+pub static DECODING_BYTES: Limit = Limit::new("decoding_bytes", 1 << 30);
 /// Bytes of unused buffers that are kept for reuse.
 pub static POOL_BYTES: Limit = Limit::new("pool_bytes", 1 << 30);
 
 pub static ALL: &[&Limit] =
-    &[&MAX_PIXELS, &MAX_IMAGE_BYTES, &MAX_ANNOTATION_BYTES, &MAX_AUDIO_SAMPLES, &POOL_BYTES];
+    &[&MAX_PIXELS, &MAX_IMAGE_BYTES, &MAX_ANNOTATION_BYTES, &MAX_AUDIO_SAMPLES, &DECODING_BYTES, &POOL_BYTES];
 
 impl Limit {
     const fn new(name: &'static str, default: u64) -> Self {

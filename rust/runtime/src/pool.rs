@@ -124,7 +124,7 @@ impl Pool {
         self.threads
     }
 
-    fn rayon(&self) -> Result<&rayon::ThreadPool> {
+    pub(crate) fn rayon(&self) -> Result<&rayon::ThreadPool> {
         self.rayon.get().ok_or_else(|| Error::new(ErrorKind::Internal, "a pool was used across a fork"))
     }
 

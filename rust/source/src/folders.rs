@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 use stoker_runtime::process::lock;
-use stoker_runtime::{Cancel, Error, ErrorKind, Result, files};
+use stoker_runtime::{Cancel, Error, ErrorKind, Result, files, overlap};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::paths;
@@ -91,15 +91,15 @@ impl Folder {
             }
         }
         let path_of = |index| path.join(paths::from_bytes(found.get(index)));
-        kinds.par_iter_mut().filter(|(_, kind)| kind.is_symlink()).try_for_each(|(index, kind)| {
-            match fs::metadata(path_of(*index)).map_err(Error::from) {
-                Ok(target) => *kind = target.file_type(),
-                Err(error) if error.is_transient() => return Err(error),
-                // A broken link stays in the listing, and is reported when it is read.
-                Err(_) => {}
-            }
-            cancel.check()
-        })?;
+        let links = Vec::from_iter(kinds.iter().filter(|(_, kind)| kind.is_symlink()).copied());
+        let follow = |link: usize| match fs::metadata(path_of(links[link].0)).map_err(Error::from) {
+            Err(error) if error.is_transient() => Err(error),
+            // A broken link stays in the listing, and is reported when it is read.
+            target => cancel.check().map(|()| target.map_or(links[link].1, |target| target.file_type())),
+        };
+        for (&(index, _), kind) in links.iter().zip(overlap::map(links.len(), follow)?) {
+            kinds[index].1 = kind;
+        }
         // Names mostly differ soon after the part that all share, so most comparisons are of two numbers.
         let first = found.iter().next().unwrap_or_default();
         let shared = found.iter().fold(first.len(), |shared, name| {
@@ -262,15 +262,16 @@ impl<'a> Listings<'a> {
         let mut tree = Tree { folders: vec![self.list(root)?], failures: Vec::new() };
         let mut done = 0;
         while done < tree.folders.len() {
-            let mut level = Vec::new();
-            for path in tree.folders[done..].iter().flat_map(|folder| &folder.subfolders) {
-                self.cancel.check()?;
-                if path.canonicalize().map_or(true, |real| seen.insert(real)) {
-                    level.push(path.clone());
-                }
-            }
+            let below = Vec::from_iter(tree.folders[done..].iter().flat_map(|folder| &folder.subfolders));
+            let reals = overlap::map(below.len(), |index| {
+                self.cancel.check().map(|()| below[index].canonicalize().ok())
+            })?;
+            let is_new = |(path, real): (&PathBuf, Option<PathBuf>)| {
+                real.is_none_or(|real| seen.insert(real)).then(|| path.clone())
+            };
+            let level = Vec::from_iter(below.into_iter().zip(reals).filter_map(is_new));
             done = tree.folders.len();
-            for listed in level.par_iter().map(|path| self.list(path)).collect::<Vec<_>>() {
+            for listed in overlap::map(level.len(), |index| Ok(self.list(&level[index])))? {
                 match listed {
                     Ok(folder) => tree.folders.push(folder),
                     Err(error) if error.kind() == ErrorKind::Interrupted || error.is_transient() => {

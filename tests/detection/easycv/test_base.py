@@ -131,8 +131,8 @@ def test_a_broken_image_does_not_stop_caching(files):
 
 
 def test_images_that_only_pillow_reads(tmp_path):
-    (tmp_path / "a.tif").write_bytes(encode(noise(8, 10, 3), "TIFF"))
-    np.testing.assert_array_equal(Source([tmp_path / "a.tif"])[0]["img"], noise(8, 10, 3)[..., ::-1])
+    (tmp_path / "a.ppm").write_bytes(encode(noise(8, 10, 3), "PPM"))
+    np.testing.assert_array_equal(Source([tmp_path / "a.ppm"])[0]["img"], noise(8, 10, 3)[..., ::-1])
 
 
 def test_the_loader_takes_a_source(files):

@@ -15,7 +15,7 @@ def read_rgb(filename: StrPath) -> NDArray[np.uint8]:
     try:
         return read_image(filename)
     except UnsupportedError as unsupported:
-        # EasyCV also reads TIFF and the like.
+        # EasyCV also reads PPM and the like.
         from PIL import Image, ImageOps
 
         try:

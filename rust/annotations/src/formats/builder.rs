@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-use stoker_runtime::{Cancel, Progress, Result};
+use stoker_runtime::{Cancel, Progress, Result, overlap};
 use stoker_source::columns::Columns;
 use stoker_source::strings::{Interner, Strings};
 use stoker_source::{CLASSES, FINGERPRINT, NAMES};
@@ -170,28 +169,28 @@ impl Builder {
         read: impl Fn(&T, &mut Self, &mut Scratch) -> Result<()> + Sync,
     ) -> Result<Self> {
         progress.expect(items.len() as u64);
-        let read_chunk = |chunk: &[T]| {
+        let read_chunk = |run: &mut overlap::Items<'_>| {
             let (mut part, mut scratch) = (Self::default(), Scratch::default());
-            for item in chunk {
+            let mut count = 0;
+            for index in run {
+                count += 1;
                 let problems_before = part.problems.len();
-                let outcome = read(item, &mut part, &mut scratch);
+                let outcome = read(&items[index], &mut part, &mut scratch);
                 cancel.check()?;
                 if let Err(error) = outcome {
                     part.discard_image(problems_before);
                     part.problems.push(error.try_into()?);
                 }
             }
-            progress.advance(chunk.len() as u64);
+            progress.advance(count);
             Ok(part)
         };
-        let mut whole = Self::default();
-        if items.len() <= FILES_PER_TASK {
-            // Without rayon, whose global pool would start if this thread is not in ours.
-            return cancel.scope(|| read_chunk(items));
+        let mut parts =
+            overlap::in_runs(items.len(), FILES_PER_TASK, |run| cancel.scope(|| read_chunk(run)))?;
+        if parts.len() < 2 {
+            return Ok(parts.pop().unwrap_or_default());
         }
-        let parts =
-            items.par_chunks(FILES_PER_TASK).with_max_len(1).map(|chunk| cancel.scope(|| read_chunk(chunk)));
-        let parts = parts.collect::<Result<Vec<Self>>>()?;
+        let mut whole = Self::default();
         whole.reserve_for(&parts);
         for part in parts {
             cancel.check()?;

@@ -3,9 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use sha2::{Digest, Sha256};
-use stoker_runtime::{Error, Result};
+use stoker_runtime::{Error, Result, overlap};
 use stoker_source::columns::Columns;
 use stoker_source::strings::Strings;
 use stoker_source::suffixes::{COMPANION_EXTENSIONS, IMAGE_EXTENSIONS};
@@ -48,7 +47,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
         let files = if has_folder.contains(name) { images_of(scan, root, name)? } else { Strings::default() };
         Ok(Class { name: name.clone(), files })
     };
-    let classes: Vec<Class> = names.par_iter().map(list).collect::<Result<_>>()?;
+    let classes: Vec<Class> = overlap::map(names.len(), |index| list(&names[index]))?;
     let refuse = |message: String| Err(Error::malformed(message).in_file(root));
     if classes.iter().all(|class| class.files.is_empty()) {
         return if !present.is_empty() && !names.iter().any(|name| has_folder.contains(name)) {

@@ -1,7 +1,6 @@
 //! The check that needs every clip's file.
 
-use rayon::prelude::*;
-use stoker_runtime::{Cancel, ErrorKind, Result, files};
+use stoker_runtime::{Cancel, ErrorKind, Result, files, overlap};
 
 use super::Manifest;
 use crate::Problem;
@@ -25,5 +24,6 @@ pub fn inspect(
         Err(error) => Ok((entry, Err(error.try_into()?))),
         Ok(seconds) => Ok((entry, Ok(seconds))),
     };
-    (0..manifest.len()).into_par_iter().filter(|&entry| manifest.clip(entry).is_some()).map(one).collect()
+    let usable = Vec::from_iter((0..manifest.len()).filter(|&entry| manifest.clip(entry).is_some()));
+    overlap::map(usable.len(), |place| one(usable[place]))
 }

@@ -4,11 +4,10 @@
 
 use std::borrow::Cow;
 
-use rayon::prelude::*;
 use stoker_image::codec::Header;
 use stoker_image::{Matrix, Shape};
 use stoker_runtime::cancel::Interrupt;
-use stoker_runtime::{ErrorKind, Pool, Progress, Result, files};
+use stoker_runtime::{ErrorKind, Pool, Progress, Result, files, overlap};
 
 use crate::text::small_files::header_in;
 use crate::{DetectionTable, Problem, Row};
@@ -126,7 +125,7 @@ impl DetectionTable {
                 progress.advance(1);
                 cancel.check().and_then(|()| self.upright_boxes(index))
             };
-            (0..self.source.len()).into_par_iter().map(of_row).collect::<Result<Vec<_>>>()
+            overlap::map(self.source.len(), of_row)
         })?;
         Ok(rows.iter().any(|boxes| matches!(boxes, Cow::Owned(_))).then(|| rows.concat()))
     }

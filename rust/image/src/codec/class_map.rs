@@ -7,10 +7,10 @@ use image::{ImageDecoder, ImageFormat};
 use png::{BitDepth, ColorType, DecodingError};
 use stoker_runtime::{Buffer, Error, ErrorKind, Result};
 
-use super::{Codec, Header, guarded, raster};
+use super::{Codec, Header, gif, guarded, raster, tiff};
 use crate::{Dtype, Image, Shape};
 
-/// The labels in a PNG, a BMP or a lossless WebP, as one channel of `U8` or `U16`. No EXIF orientation is applied.
+/// The labels in a PNG, a BMP, a TIFF, a GIF or a lossless WebP, as one channel of `U8` or `U16`. No EXIF orientation is applied.
 pub fn decode_class_map(bytes: &[u8]) -> Result<Image> {
     let header = Header::of_bytes(bytes)?;
     let shape = header.stored.with_channels(1);
@@ -19,10 +19,27 @@ pub fn decode_class_map(bytes: &[u8]) -> Result<Image> {
         Codec::Raster(ImageFormat::WebP) if is_lossy_webp(bytes) => Err(lossy_class_map()),
         Codec::Raster(ImageFormat::Png) => of_png(bytes, shape),
         Codec::Raster(ImageFormat::Bmp) if bmp_depth(bytes) <= 8 => of_indexed_bmp(bytes, shape),
-        Codec::Raster(format) => {
-            first_channel(raster::decode(bytes, format)?.view().data(), shape, 1, [3, 3])
-        }
+        Codec::Raster(format) => raster::decode(bytes, format).and_then(|image| {
+            let colours = if image.shape().channels < 3 { 1 } else { 3 };
+            of_samples(image, colours)
+        }),
+        Codec::Gif => gif::labels(bytes),
+        Codec::Tiff => tiff::labels(bytes).and_then(|(image, colours)| of_samples(image, colours)),
     })
+}
+
+/// The first `colours` channels of `image` must be equal.
+fn of_samples(image: Image, colours: usize) -> Result<Image> {
+    match image.shape() {
+        Shape { channels: 1, .. } => Ok(image),
+        shape => first_channel(
+            image.view().data(),
+            shape.with_channels(1),
+            image.dtype().size(),
+            [colours, shape.channels],
+            u16::from_ne_bytes,
+        ),
+    }
 }
 
 pub fn lossy_class_map() -> Error {
@@ -72,7 +89,7 @@ fn of_png(bytes: &[u8], shape: Shape) -> Result<Image> {
     let bits = depth as usize;
     if bits >= 8 {
         let colours = if matches!(colour, ColorType::Rgb | ColorType::Rgba) { 3 } else { 1 };
-        return first_channel(&samples, shape, bits / 8, [colours, colour.samples()]);
+        return first_channel(&samples, shape, bits / 8, [colours, colour.samples()], u16::from_be_bytes);
     }
     let mut map = Image::new(shape)?;
     for (row, packed) in map.rows_mut().zip(samples.chunks_exact(row_bytes)) {
@@ -83,12 +100,13 @@ fn of_png(bytes: &[u8], shape: Shape) -> Result<Image> {
     Ok(map)
 }
 
-/// A pixel has `channels` samples of `size` bytes, the high one first. The first `colours` of them must be equal.
+/// A pixel has `channels` samples of `size` bytes, which `read` joins. The first `colours` of them must be equal.
 fn first_channel(
     samples: &[u8],
     shape: Shape,
     size: usize,
     [colours, channels]: [usize; 2],
+    read: fn([u8; 2]) -> u16,
 ) -> Result<Image> {
     let mut map = Image::typed(shape, if size == 1 { Dtype::U8 } else { Dtype::U16 })?;
     let pixels = map.data_mut().chunks_exact_mut(size).zip(samples.chunks_exact(size * channels));
@@ -103,7 +121,7 @@ fn first_channel(
             )));
         }
         match *first {
-            [high, low] => label.copy_from_slice(&u16::from_be_bytes([high, low]).to_ne_bytes()),
+            [one, other] => label.copy_from_slice(&read([one, other]).to_ne_bytes()),
             _ => label[0] = first[0],
         }
     }

@@ -40,19 +40,29 @@ impl Orientation {
     }
 
     pub(super) fn apply(self, stored: Image) -> Result<Image> {
+        match stored.view().pixel_size() {
+            _ if self == Self::default() => Ok(stored),
+            1 => self.turned::<1>(&stored),
+            2 => self.turned::<2>(&stored),
+            3 => self.turned::<3>(&stored),
+            4 => self.turned::<4>(&stored),
+            6 => self.turned::<6>(&stored),
+            _ => self.turned::<12>(&stored),
+        }
+    }
+
+    /// A pixel has `SIZE` bytes.
+    fn turned<const SIZE: usize>(self, stored: &Image) -> Result<Image> {
         // A transposition reads down columns; strips this wide keep those rows in cache.
         const STRIP: usize = 64;
-        if self == Self::default() {
-            return Ok(stored);
-        }
         let shape @ Shape { height, width, .. } = self.apply_to_shape(stored.shape());
         let (x_step, y_step) = if self.transpose { (height, 1) } else { (1, width) };
-        let source = stored.view().data().as_chunks::<3>().0;
-        let mut upright = Image::new(shape)?;
+        let source = stored.view().data().as_chunks::<SIZE>().0;
+        let mut upright = Image::typed(shape, stored.dtype())?;
         for left in (0..width).step_by(STRIP) {
             for (y, row) in upright.rows_mut().enumerate() {
                 let y = if self.mirror_y { height - 1 - y } else { y };
-                for (x, pixel) in (left..).zip(row.as_chunks_mut::<3>().0[left..].iter_mut().take(STRIP)) {
+                for (x, pixel) in (left..).zip(row.as_chunks_mut::<SIZE>().0[left..].iter_mut().take(STRIP)) {
                     let x = if self.mirror_x { width - 1 - x } else { x };
                     *pixel = source[x * x_step + y * y_step];
                 }

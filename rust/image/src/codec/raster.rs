@@ -4,23 +4,24 @@ use std::io::{BufRead, Cursor, Seek};
 
 use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader, ImageResult, Limits};
 use stoker_runtime::limits::MAX_PIXELS;
-use stoker_runtime::{Buffer, Error, ErrorKind, Result};
+use stoker_runtime::{Error, ErrorKind, Result};
 
 use super::Orientation;
 use super::metadata::Metadata;
-use crate::{Image, Shape};
+use crate::{Dtype, Image, Shape};
 
-pub fn header(mut reader: impl BufRead + Seek, format: ImageFormat) -> Result<(Shape, Orientation)> {
+/// Also tells whether the samples have 16 bits.
+pub fn header(mut reader: impl BufRead + Seek, format: ImageFormat) -> Result<(Shape, Orientation, bool)> {
     if format == ImageFormat::Bmp {
         // The crate has a limit of its own, and would call a larger image malformed.
         declared_bmp_shape(reader.fill_buf()?).map_or(Ok(()), Shape::check_limit)?;
     }
     let mut decoder = open(&mut reader, format)?;
-    let shape = shape_of(&decoder);
+    let (shape, is_deep) = (shape_of(&decoder), dtype_of(decoder.color_type()) == Dtype::U16);
     if format == ImageFormat::Png {
         drop(decoder);
         reader.rewind()?;
-        return Ok((shape, Metadata::of_png(reader)?.orientation()));
+        return Ok((shape, Metadata::of_png(reader)?.orientation(), is_deep));
     }
     // Damaged metadata leaves an image upright, but a fault of the storage must not.
     let lenient = |read: ImageResult<Option<Vec<u8>>>| match read.map_err(|cause| broken(format, cause)) {
@@ -29,30 +30,21 @@ pub fn header(mut reader: impl BufRead + Seek, format: ImageFormat) -> Result<(S
     };
     let metadata =
         Metadata { exif: lenient(decoder.exif_metadata())?, xmp: lenient(decoder.xmp_metadata())? };
-    Ok((shape, metadata.orientation()))
+    Ok((shape, metadata.orientation(), is_deep))
 }
 
-/// Alpha is dropped and 16-bit samples keep their high byte, as in OpenCV's `imread`.
+/// Grey or RGB, as `U8` or `U16`, and then alpha if the file has it.
 pub fn decode(bytes: &[u8], format: ImageFormat) -> Result<Image> {
     let decoder = open(Cursor::new(bytes), format)?;
-    let mut image = Image::new(shape_of(&decoder))?;
     let colour = decoder.color_type();
-    if colour == ColorType::Rgb8 {
-        decoder.read_image(image.data_mut()).map_err(|cause| broken(format, cause))?;
-        return Ok(image);
-    }
-    let mut samples = Buffer::new(decoder.total_bytes() as usize)?;
-    decoder.read_image(&mut samples).map_err(|cause| broken(format, cause))?;
-
-    let pixel_bytes = usize::from(colour.bytes_per_pixel());
-    let sample_bytes = pixel_bytes / usize::from(colour.channel_count());
-    let high_byte = if cfg!(target_endian = "little") { sample_bytes - 1 } else { 0 };
-    let channels = if colour.has_color() { [0, 1, 2] } else { [0; 3] };
-    let places = channels.map(|channel| channel * sample_bytes + high_byte);
-    for (rgb, pixel) in image.data_mut().as_chunks_mut().0.iter_mut().zip(samples.chunks_exact(pixel_bytes)) {
-        *rgb = places.map(|place| pixel[place]);
-    }
+    let mut image =
+        Image::typed(shape_of(&decoder).with_channels(colour.channel_count().into()), dtype_of(colour))?;
+    decoder.read_image(image.data_mut()).map_err(|cause| broken(format, cause))?;
     Ok(image)
+}
+
+fn dtype_of(colour: ColorType) -> Dtype {
+    if colour.bytes_per_pixel() > colour.channel_count() { Dtype::U16 } else { Dtype::U8 }
 }
 
 fn open<'a>(reader: impl BufRead + Seek + 'a, format: ImageFormat) -> Result<impl ImageDecoder + 'a> {

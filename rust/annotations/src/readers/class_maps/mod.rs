@@ -6,9 +6,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use stoker_image::codec::Header;
-use stoker_runtime::{Error, ErrorKind, Result};
+use stoker_runtime::{Error, ErrorKind, Result, overlap};
 use stoker_source::columns::Columns;
 use stoker_source::folders::{Entry, Folder};
 use stoker_source::strings::Strings;
@@ -234,11 +233,11 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
     }
     let pairs = Vec::from_iter(by_path.into_values().flatten());
     scan.progress.expect(pairs.len() as u64);
-    let outcome = |&pair| {
+    let outcome = |index: usize| {
         scan.progress.advance(1);
-        scan.cancel.check().and_then(|()| check(pair).err().map(Problem::try_from).transpose())
+        scan.cancel.check().and_then(|()| check(pairs[index]).err().map(Problem::try_from).transpose())
     };
-    let faults = pairs.par_iter().map(outcome).collect::<Result<Vec<_>>>()?;
+    let faults = overlap::map(pairs.len(), outcome)?;
     let (mut names, mut map_names) = (Strings::default(), Strings::default());
     for ((image, map), _) in pairs.iter().zip(&faults).filter(|(_, fault)| fault.is_none()) {
         names.push(paths::bytes(&image.path()));

@@ -45,6 +45,13 @@ fn cut_short() -> Error {
     Error::malformed("the JPEG's data ends before its image does")
 }
 
+pub fn is_progressive(mut rest: &[u8]) -> bool {
+    let mut next = || {
+        markers::next(&mut rest).ok().and_then(|(marker, length)| rest.split_off(..length).map(|_| marker))
+    };
+    std::iter::from_fn(&mut next).find(|&marker| markers::starts_frame(marker)) == Some(0xC2)
+}
+
 /// `divisor` is 1, 2, 4 or 8. Gives pixels that hold `part`, and their left and top in the full image.
 pub fn decode(mut rest: &[u8], divisor: usize, part: Option<[usize; 4]>) -> Result<(Image, [usize; 2])> {
     let mut tables = Tables::default();
