@@ -9,7 +9,7 @@ use stoker_runtime::buffer::Whole;
 use stoker_runtime::cancel::{self, Interrupt};
 use stoker_runtime::process::lock;
 use stoker_runtime::random::derive_seed;
-use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Pool, Result, files};
+use stoker_runtime::{Buffer, Cancel, Error, ErrorKind, Pool, Result, budget, files};
 use stoker_source::fetch::{self, Fetcher};
 
 use crate::engine::bad_samples::{BadSample, give_up, is_fault_of_sample};
@@ -184,7 +184,7 @@ impl<T: Task> Work<T> {
         let seed = if self.schedule.may_repeat() { derive_seed(*seed, slot.position) } else { *seed };
         let loaded = loop {
             let request = Request { seed, epoch: *epoch, index, position: slot.position, step };
-            let mut load = || self.task.load(request, &mut part, &mut clock);
+            let mut load = || budget::scope(|| self.task.load(request, &mut part, &mut clock));
             let is_patient = !self.storage_is_down.load(Ordering::Relaxed);
             let attempt = || if is_patient { files::retrying(load) } else { load() };
             match self.fetcher.scope(|| self.cancel.scope(attempt)) {

@@ -12,7 +12,7 @@ use stoker_image::geometry::resize::{Filter, resize};
 use stoker_image::{Image, Matrix, Shape};
 use stoker_runtime::process::{Unforked, lock};
 use stoker_runtime::random::Stream;
-use stoker_runtime::{Error, Result};
+use stoker_runtime::{Error, Result, budget};
 
 use super::{DECODE, Kind, READ, Settings};
 use crate::engine::bad_samples::is_fault_of_sample;
@@ -114,8 +114,10 @@ impl Tiles {
     }
 
     fn cached(&self, index: usize, clock: &mut StageClock) -> Result<Arc<Tile>> {
+        // The share of the budget ends with the tile, since this thread may next wait for one that another is loading.
         let load = |clock| {
-            self.load(index, clock).map_err(|error: Error| error.in_file(self.table.source.path(index)))
+            budget::scope(|| self.load(index, clock))
+                .map_err(|error: Error| error.in_file(self.table.source.path(index)))
         };
         let Some((cache, entries)) =
             self.cache.as_ref().and_then(|cache| Some((cache, cache.entries.get()?)))
