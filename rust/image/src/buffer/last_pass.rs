@@ -95,6 +95,13 @@ pub fn write(
             Ok(())
         };
     }
+    let is_plain = second.is_none() && pass.patches.is_empty() && !output.is_large;
+    if is_plain
+        && (source.dtype(), output.dtype) == (Dtype::U8, Dtype::F32)
+        && (!is_planar || shape.channels == 3)
+    {
+        return scale_bytes(&Block::new(first, is_planar), is_planar, bytemuck::cast_slice_mut(target));
+    }
     let (mut block, mut other) =
         (Block::new(first, is_planar), second.map(|(layer, mix)| (Block::new(layer, is_planar), mix)));
     let (pixels, run_channels) = (shape.height * shape.width, if is_planar { 1 } else { shape.channels });
@@ -120,6 +127,38 @@ pub fn write(
     write(&mut |offset, values| {
         output.dtype.store(values, &mut target[offset * size..][..values.len() * size])
     })
+}
+
+/// With nothing to erase or mix, the floats go straight to their place. Planes are those of three channels.
+fn scale_bytes(block: &Block<'_>, is_planar: bool, target: &mut [f32]) -> Result<()> {
+    let scale = |levels: &[u8], first: usize, values: &mut [f32]| {
+        let (scales, biases) = (&block.scales[first..], &block.biases[first..]);
+        dispatch!(simd::level(), _simd => scale_levels(levels, scales, biases, values));
+    };
+    let (levels, mut planes) = (block.layer.0.data(), [[0; BLOCK]; 3]);
+    for (number, pixels) in levels.chunks(block.values.len()).enumerate() {
+        checkpoint()?;
+        if !is_planar {
+            scale(pixels, 0, &mut target[number * block.values.len()..]);
+            continue;
+        }
+        planes::split(pixels, &mut planes);
+        for (channel, plane) in planes.iter().enumerate() {
+            scale(
+                &plane[..pixels.len() / 3],
+                channel * BLOCK,
+                &mut target[channel * levels.len() / 3 + number * BLOCK..],
+            );
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn scale_levels(levels: &[u8], scales: &[f32], biases: &[f32], values: &mut [f32]) {
+    for (((value, &level), scale), bias) in values.iter_mut().zip(levels).zip(scales).zip(biases) {
+        *value = f32::from(level) * scale + bias;
+    }
 }
 
 /// Up to [`BLOCK`] neighbouring pixels as floats, with the channels laid out as in the output.
@@ -191,12 +230,10 @@ impl<'a> Block<'a> {
                 None
             }
         };
-        let scaled = self.values.iter_mut().zip(self.scales.iter().zip(&self.biases));
+        let (values, scales, biases) = (&mut self.values[..], &self.scales[..], &self.biases[..]);
         dispatch!(simd::level(), _simd => match levels {
-            Some(levels) => for ((value, (scale, bias)), &level) in scaled.zip(levels) {
-                *value = f32::from(level) * scale + bias;
-            },
-            None => for (value, (scale, bias)) in scaled {
+            Some(levels) => scale_levels(levels, scales, biases, values),
+            None => for ((value, scale), bias) in values.iter_mut().zip(scales).zip(biases) {
                 *value = *value * scale + bias;
             },
         });

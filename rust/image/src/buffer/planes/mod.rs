@@ -7,6 +7,8 @@ use crate::{Image, View};
 
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod avx2;
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod avx512;
 
 pub const BLOCK: usize = 256;
 pub type Planes = [[u8; BLOCK]; 3];
@@ -120,7 +122,10 @@ pub fn each([first, second, third]: &mut Planes, pixel: impl Fn([u8; 3]) -> [u8;
 pub fn split(pixels: &[u8], planes: &mut Planes) {
     #[cfg(target_arch = "x86_64")]
     if let (Some(avx2), Ok(pixels)) = (stoker_runtime::simd::level().as_avx2(), pixels.try_into()) {
-        return avx2::split(avx2, pixels, planes);
+        return match stoker_runtime::simd::level().as_avx512() {
+            Some(avx512) => avx512::split(avx512, pixels, planes),
+            None => avx2::split(avx2, pixels, planes),
+        };
     }
     for (x, pixel) in pixels.as_chunks().0.iter().enumerate().take(BLOCK) {
         [planes[0][x], planes[1][x], planes[2][x]] = *pixel;
@@ -130,7 +135,10 @@ pub fn split(pixels: &[u8], planes: &mut Planes) {
 pub fn join(planes: &Planes, pixels: &mut [u8]) {
     #[cfg(target_arch = "x86_64")]
     if let (Some(avx2), Ok(pixels)) = (stoker_runtime::simd::level().as_avx2(), (&mut *pixels).try_into()) {
-        return avx2::join(avx2, planes, pixels);
+        return match stoker_runtime::simd::level().as_avx512() {
+            Some(avx512) => avx512::join(avx512, planes, pixels),
+            None => avx2::join(avx2, planes, pixels),
+        };
     }
     for (x, pixel) in pixels.as_chunks_mut().0.iter_mut().enumerate().take(BLOCK) {
         *pixel = [planes[0][x], planes[1][x], planes[2][x]];

@@ -2,7 +2,7 @@
 
 use stoker_runtime::{Buffer, Result};
 
-use super::huffman::{Huffman, Pairs, QUICK_BITS, Symbol};
+use super::huffman::{Huffman, Pairs, QUICK_BITS, Skip, Skips, Symbol};
 use super::idct::Block;
 use super::{cut_short, damaged};
 
@@ -143,6 +143,25 @@ impl Bits<'_> {
         if pair.ends_block() && index + advance < 63 {
             self.skip(pair.length());
             block[(index + advance) % 64] = value;
+            return 63;
+        }
+        index
+    }
+
+    /// As [`Bits::pairs`], for coefficients that nobody needs.
+    #[inline(always)]
+    pub fn pass_over(&mut self, skips: &Skips, mut index: usize) -> usize {
+        let skip = loop {
+            let skip = skips[(self.window >> (64 - QUICK_BITS)) as usize];
+            self.refill();
+            if index + skip.advance() >= 63 {
+                break skip;
+            }
+            self.skip(skip.length());
+            index += skip.advance();
+        };
+        if (Skip::END..Skip::END + 63).contains(&(index + skip.advance())) {
+            self.skip(skip.length());
             return 63;
         }
         index

@@ -90,6 +90,34 @@ impl Pair {
     }
 }
 
+/// As many AC symbols as have their codes in a look-up, for passing over them. The last one's value need not fit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Skip(u16);
+
+pub type Skips = [Skip; 1 << QUICK_BITS];
+
+impl Skip {
+    const NOTHING: Self = Self(0);
+    /// Advances that lead beyond every block, as for [`Pair`]. The end of the block is added to the symbols before it.
+    const UNKNOWN: usize = 64;
+    pub const END: usize = 512;
+
+    fn new(length: u32, advance: usize) -> Self {
+        Self(length as u16 | (advance as u16) << 6)
+    }
+
+    /// At most 26 bits.
+    #[inline(always)]
+    pub fn length(self) -> u32 {
+        u32::from(self.0) & 63
+    }
+
+    #[inline(always)]
+    pub fn advance(self) -> usize {
+        usize::from(self.0) >> 6
+    }
+}
+
 pub struct Huffman {
     quick: [Symbol; 1 << QUICK_BITS],
     /// The longer codes in order, each with the first 16-bit pattern that comes after it.
@@ -151,6 +179,37 @@ impl Huffman {
             index += count;
         }
         pairs
+    }
+
+    pub fn skips(&self) -> Box<Skips> {
+        // The table for `room` bits starts at `1 << room`. Behind its first symbol, an entry is one of a smaller table.
+        let mut tables = vec![Skip::NOTHING; 2 << QUICK_BITS];
+        for room in 1..=QUICK_BITS {
+            let (smaller, table) = tables.split_at_mut(1 << room);
+            let mut index = 0;
+            while index < 1 << room {
+                let symbol = self.quick((index as u64) << (64 - room));
+                if !(1..=room).contains(&symbol.code_length()) {
+                    // Codes are in the order of their lengths.
+                    break;
+                }
+                let ends = symbol.size() == 0 && symbol.run() != 15;
+                let first = Skip::new(symbol.length(), if ends { Skip::END } else { symbol.run() + 1 });
+                let entries = &mut table[index..][..1 << (room - symbol.code_length())];
+                if ends || symbol.length() >= room {
+                    entries.fill(first);
+                } else {
+                    let rests = &smaller[1 << (room - symbol.length())..];
+                    for entries in entries.chunks_exact_mut(1 << (room - symbol.length())) {
+                        entries.iter_mut().zip(rests).for_each(|(entry, rest)| entry.0 = first.0 + rest.0);
+                    }
+                }
+                index += entries.len();
+            }
+        }
+        let known = |skip| if skip == Skip::NOTHING { Skip::new(0, Skip::UNKNOWN) } else { skip };
+        let whole = &tables[1 << QUICK_BITS..][..1 << QUICK_BITS];
+        Box::new(std::array::from_fn(|index| known(whole[index])))
     }
 
     /// The symbol at the top of `window`, if its code is short.

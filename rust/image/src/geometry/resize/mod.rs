@@ -3,7 +3,7 @@
 mod antialiased;
 mod bytes;
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, prelude::*, u8x16};
 use serde::{Deserialize, Serialize};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Error, Result, simd};
@@ -132,17 +132,47 @@ fn take_pixels(
 ) -> Result<()> {
     let size = source.pixel_size();
     let offsets: Vec<usize> = columns.map(|x| x * size).collect();
+    let shuffles = shuffles(&offsets, size, source.row(0).len());
     let mut above: Option<(usize, &[u8])> = None;
     for (row, y) in target.rows_mut().zip(rows) {
         checkpoint()?;
         let line = source.row(y);
-        match above {
-            Some((same, made)) if same == y => row.copy_from_slice(made),
+        match (above, &shuffles) {
+            (Some((same, made)), _) if same == y => row.copy_from_slice(made),
+            (_, Some(shuffles)) => {
+                dispatch!(simd::level(), simd => for &Shuffle { from, to, places } in shuffles {
+                    let window = u8x16::from_slice(simd, &line[from..from + 16]);
+                    window.swizzle_dyn_within_blocks(u8x16::load_array(simd, places)).store_slice(&mut row[to..to + 16]);
+                })
+            }
             _ => gather(size, row, |x| &line[offsets[x]..]),
         }
         above = Some((y, row));
     }
     Ok(())
+}
+
+/// Makes the 16 bytes of a row from `to` on out of those of another from `from` on.
+struct Shuffle {
+    from: usize,
+    to: usize,
+    places: [u8; 16],
+}
+
+/// Those that take the pixels at `offsets` out of a row of `len` bytes, or `None` if they lie too far apart.
+fn shuffles(offsets: &[usize], size: usize, len: usize) -> Option<Vec<Shuffle>> {
+    let (last_from, last_to) = (len.checked_sub(16)?, (offsets.len() * size).checked_sub(16)?);
+    if len > last_to + 16 {
+        return None;
+    }
+    let bytes = Vec::from_iter(offsets.iter().flat_map(|&offset| offset..offset + size));
+    let shuffle = |to: usize| {
+        let sixteen = &bytes[to..to + 16];
+        let from = sixteen.iter().copied().fold(last_from, usize::min);
+        let places = || std::array::from_fn(|byte| (sixteen[byte] - from) as u8);
+        sixteen.iter().all(|&byte| byte < from + 16).then(|| Shuffle { from, to, places: places() })
+    };
+    (0..bytes.len()).step_by(16).map(|to| shuffle(to.min(last_to))).collect()
 }
 
 fn weighted<T: Level>(

@@ -1,6 +1,9 @@
 //! The inverse DCT, to 8, 4, 2 or 1 samples a side. The factorisation is Loeffler, Ligtenberg and
 //! Moschytz's; the 13-bit constants and the rounding are what libjpeg's pixels require.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+
 use fearless_simd::{i16x8, i32x8, prelude::*, u8x16};
 
 use super::frame::Component;
@@ -9,12 +12,11 @@ use super::frame::Component;
 /// the Huffman loop.
 pub type Block = [i16; 64];
 
-/// For each row of a block and each eight coefficients, the byte shuffle that picks that row's out.
-const UNZIGZAG: [[[u8; 16]; 8]; 8] = {
-    let (mut shuffles, mut index, mut row, mut column) = ([[[0xFF; 16]; 8]; 8], 0, 0, 0);
+/// For each row and column of a block, the place of its coefficient.
+const ZIGZAG: [[usize; 8]; 8] = {
+    let (mut places, mut index, mut row, mut column) = ([[0; 8]; 8], 0, 0, 0);
     while index < 64 {
-        shuffles[row][index / 8][2 * column] = 2 * (index % 8) as u8;
-        shuffles[row][index / 8][2 * column + 1] = 2 * (index % 8) as u8 + 1;
+        places[row][column] = index;
         (row, column) = match ((row + column) % 2 == 0, row, column) {
             (true, _, 7) | (false, ..7, 0) => (row + 1, column),
             (true, 0, _) | (false, 7, _) => (row, column + 1),
@@ -22,6 +24,17 @@ const UNZIGZAG: [[[u8; 16]; 8]; 8] = {
             (false, ..) => (row + 1, column - 1),
         };
         index += 1;
+    }
+    places
+};
+
+/// For each row of a block and each eight coefficients, the byte shuffle that picks that row's out.
+const UNZIGZAG: [[[u8; 16]; 8]; 8] = {
+    let (mut shuffles, mut byte) = ([[[0xFF; 16]; 8]; 8], 0);
+    while byte < 128 {
+        let index = ZIGZAG[byte / 16][byte / 2 % 8];
+        shuffles[byte / 16][index / 8][byte % 16] = (2 * (index % 8) + byte % 2) as u8;
+        byte += 1;
     }
     shuffles
 };
@@ -60,13 +73,23 @@ impl<'a> Output<'a> {
         }
     }
 
+    /// Whether the block in that column and row lies in the part that is decoded.
+    #[inline(always)]
+    pub fn keeps(&self, [x, y]: [usize; 2]) -> bool {
+        x.wrapping_sub(self.first_kept[0]) < self.kept[0] && y.wrapping_sub(self.first_kept[1]) < self.kept[1]
+    }
+
     #[inline(always)]
     pub fn write<S: Simd>(&mut self, simd: S, block: &Block, [x, y]: [usize; 2]) {
-        let (x, y) = (x.wrapping_sub(self.first_kept[0]), y.wrapping_sub(self.first_kept[1]));
-        if x >= self.kept[0] || y >= self.kept[1] {
+        if !self.keeps([x, y]) {
             return;
         }
+        let (x, y) = (x - self.first_kept[0], y - self.first_kept[1]);
         let target = &mut self.plane[(y * self.stride + x) * self.side..];
+        #[cfg(target_arch = "x86_64")]
+        if let (8, Some(token)) = (self.side, simd.level().as_avx512()) {
+            return avx512::transform(token, block, &self.quantisers, target, self.stride);
+        }
         let mut eights = [i16x8::splat(simd, 0); 8];
         for ((eight, values), quantisers) in
             eights.iter_mut().zip(block.as_chunks().0).zip(self.quantisers.as_chunks().0)
