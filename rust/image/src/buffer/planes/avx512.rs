@@ -35,6 +35,13 @@ fn permuted([first, second, third]: [__m512i; 3], places: [u8; 64]) -> __m512i {
     _mm512_mask_permutexvar_epi8(from_two, _mm512_movepi8_mask(places), places, third)
 }
 
+#[inline]
+#[target_feature(enable = "avx512bw,avx512vbmi")]
+pub fn joined(channels: [__m512i; 3]) -> [u8; 192] {
+    let [first, second, third] = PLACES[1];
+    cast([permuted(channels, first), permuted(channels, second), permuted(channels, third)])
+}
+
 /// The channels of the first 16 pixels of `bytes`, of which there are 64, as 32-bit numbers.
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vbmi")]
@@ -79,10 +86,7 @@ fearless_simd::kernel!(
     pub fn join(avx512: Avx512, planes: &Planes, target: &mut [u8; 3 * BLOCK]) {
         for (index, group) in target.as_chunks_mut::<192>().0.iter_mut().enumerate() {
             let channel = |channel: usize| cast(planes[channel].as_chunks::<64>().0[index]);
-            let channels = [channel(0), channel(1), channel(2)];
-            for (third, places) in group.as_chunks_mut::<64>().0.iter_mut().zip(PLACES[1]) {
-                *third = cast(permuted(channels, places));
-            }
+            *group = joined([channel(0), channel(1), channel(2)]);
         }
     }
 );

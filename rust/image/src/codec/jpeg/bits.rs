@@ -126,17 +126,18 @@ impl Bits<'_> {
         let mut pair = look_up(self.window);
         'refills: loop {
             self.refill();
-            for _ in 0..4 {
-                let (first, second) = (pair.first(), pair.second());
-                if index + second.0 >= 63 {
+            for _ in 0..3 {
+                let (first, advance) = (pair.first(), pair.advance());
+                if index + advance >= 63 {
                     break 'refills;
                 }
+                let second = pair.second_value(self.window);
                 self.skip(pair.length());
                 // Before the stores: many virtual machines make a load wait for earlier stores' addresses.
                 pair = look_up(self.window);
                 block[(index + first.0) % 64] = first.1;
-                index += second.0;
-                block[index % 64] = second.1;
+                index += advance;
+                block[index % 64] = second;
             }
         }
         let (advance, value) = pair.first();

@@ -47,7 +47,8 @@ impl Symbol {
     }
 }
 
-/// One or two AC symbols whose codes and values all fit in a look-up. A single one is listed twice.
+/// One or two AC symbols. A single one is listed twice. The last value may run past the look-up if its sign does not,
+/// for it is kept as its difference from the bits that the entry takes.
 #[derive(Debug, Clone, Copy)]
 pub struct Pair(u64);
 
@@ -57,6 +58,8 @@ impl Pair {
     /// Advances that lead beyond every block, so that one check finds all the ways out of the loop.
     const UNKNOWN: u8 = 64;
     const END: u8 = 65;
+    /// Three entries and the look-up after them then need one refill.
+    const MAX_LENGTH: u32 = 15;
 
     /// Each coefficient is how far on in the block it lies, and its value.
     fn new(length: u32, first: (u8, i16), second: (u8, i16)) -> Self {
@@ -78,15 +81,22 @@ impl Pair {
         ((self.0 >> 8) as u8 as usize, (self.0 >> 32) as i16)
     }
 
+    /// How far on the second coefficient lies.
     #[inline(always)]
-    pub fn second(self) -> (usize, i16) {
-        ((self.0 as u32 >> 24) as usize, (self.0 >> 48) as i16)
+    pub fn advance(self) -> usize {
+        (self.0 as u32 >> 24) as usize
+    }
+
+    /// `window` starts with this entry's bits.
+    #[inline(always)]
+    pub fn second_value(self, window: u64) -> i16 {
+        ((self.0 >> 48) as i16).wrapping_add(window.wrapping_shr((self.0 as u32).wrapping_neg()) as i16)
     }
 
     /// Whether the second symbol is the end of the block.
     #[inline(always)]
     pub fn ends_block(self) -> bool {
-        self.second().0 == usize::from(Self::END)
+        self.advance() == usize::from(Self::END)
     }
 }
 
@@ -147,30 +157,35 @@ impl Huffman {
 
     /// Each look-up waits for the one before, so taking two coefficients at a time is what speeds it up.
     pub fn pairs(&self) -> Box<Pairs> {
-        // The coefficient or the end at the top of `window`, if it fits in `room` bits.
-        let single = |window: u64, room: u32| {
-            let symbol = self.quick(window);
+        // The coefficient or the end that follows `used` bits of `window`: the bits up to its end, those that settle
+        // its entry, and its advance and value.
+        let single = |window: u64, used: u32| {
+            let symbol = self.quick(window << used);
+            let (length, settled) =
+                (used + symbol.length(), used + symbol.code_length() + symbol.size().min(1));
             match (symbol.size(), symbol.run()) {
-                _ if symbol.code_length() == 0 || symbol.length() > room => None,
-                (0, 0) => Some((symbol.length(), None)),
+                _ if symbol.code_length() == 0 || settled > QUICK_BITS || length > Pair::MAX_LENGTH => None,
+                (0, 0) => Some((length, settled, (Pair::END, 0))),
                 (0, _) => None,
-                (_, run) => Some((symbol.length(), Some((run as u8 + 1, symbol.value(window) as i16)))),
+                (_, run) => Some((length, settled, (run as u8 + 1, symbol.value(window << used) as i16))),
             }
         };
         let mut pairs = Box::new([Pair::new(0, (0, 0), (Pair::UNKNOWN, 0)); 1 << QUICK_BITS]);
         let mut index = 0;
         while index < pairs.len() {
             let window = (index as u64) << (64 - QUICK_BITS);
+            let entry = |length: u32, first, (advance, value): (u8, i16)| {
+                Pair::new(length, first, (advance, value.wrapping_sub((window >> (64 - length)) as i16)))
+            };
             // All the entries that start with the same `settled` bits lie side by side, and are equal.
-            let (pair, settled) = match single(window, QUICK_BITS) {
+            let (pair, settled) = match single(window, 0) {
                 None => (pairs[index], QUICK_BITS),
-                Some((length, None)) => (Pair::new(length, (1, 0), (Pair::END, 0)), length),
-                Some((length, Some(first))) => match single(window << length, QUICK_BITS - length) {
-                    None => (Pair::new(length, first, first), QUICK_BITS),
-                    Some((more, second)) => {
-                        let second =
-                            second.map_or((Pair::END, 0), |(advance, value)| (first.0 + advance, value));
-                        (Pair::new(length + more, first, second), length + more)
+                Some((length, _, end @ (Pair::END, _))) => (entry(length, (1, 0), end), length),
+                Some((length, _, first)) => match single(window, length) {
+                    None => (entry(length, first, first), QUICK_BITS),
+                    Some((length, settled, end @ (Pair::END, _))) => (entry(length, first, end), settled),
+                    Some((length, settled, (advance, value))) => {
+                        (entry(length, first, (first.0 + advance, value)), settled)
                     }
                 },
             };
