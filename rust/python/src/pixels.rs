@@ -39,6 +39,27 @@ impl Held {
         Self::new(object, false)
     }
 
+    /// Also tells whether the data has one channel after the other, as a tensor's has. Then it is held as it lies.
+    pub fn image_or_planes(object: &Bound<'_, PyAny>) -> PyResult<(Self, bool)> {
+        match Self::planes(object)? {
+            Some(planes) => Ok((planes, true)),
+            None => Ok((Self::image(object)?, false)),
+        }
+    }
+
+    fn planes(object: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {
+        let Some(array) = object.cast::<PyUntypedArray>().ok().filter(|array| !array.is_c_contiguous())
+        else {
+            return Ok(None);
+        };
+        let &[height, width, channels] = array.shape() else { return Ok(None) };
+        let planes = object.call_method1("transpose", (2, 0, 1))?;
+        if !planes.cast::<PyUntypedArray>()?.is_c_contiguous() {
+            return Ok(None);
+        }
+        Ok(Some(Self { shape: Shape { height, width, channels }, ..Self::image(&planes)? }))
+    }
+
     pub fn stack(object: &Bound<'_, PyAny>) -> PyResult<Self> {
         Self::new(object, true)
     }
@@ -76,17 +97,9 @@ impl Held {
         let plain = NPY_ARRAY_C_CONTIGUOUS | NPY_ARRAY_ALIGNED;
         if flags & plain != plain || descriptor.is_native_byteorder() == Some(false) {
             // NumPy takes several times as long to bring a tensor's planes together.
-            if !stacked
-                && sides.len() == 3
-                && flags & NPY_ARRAY_ALIGNED != 0
-                && descriptor.is_native_byteorder() != Some(false)
-            {
-                let planes = object.call_method1("transpose", (2, 0, 1))?;
-                if planes.cast::<PyUntypedArray>()?.is_c_contiguous() {
-                    let image =
-                        interleaved(Self::image(&planes)?.bytes(), shape, dtype).map_err(exception)?;
-                    return Self::image(&to_array(object.py(), image, false)?);
-                }
+            if !stacked && let Some(planes) = Self::planes(object)? {
+                let image = interleaved(planes.bytes(), shape, dtype).map_err(exception)?;
+                return Self::image(&to_array(object.py(), image, false)?);
             }
             let native = descriptor.call_method1("newbyteorder", ("=",))?;
             let copy = object.py().import("numpy")?.call_method1("require", (object, native, "CAE"))?;

@@ -9,6 +9,7 @@ pub(crate) mod holes;
 mod labels;
 pub(crate) mod merge;
 mod outline;
+mod planes;
 pub(crate) mod rules;
 pub(crate) mod run;
 mod shapes;

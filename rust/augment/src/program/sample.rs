@@ -13,6 +13,8 @@ use crate::{DrawContext, DrawKey, NoPython, Plan, Program, Subject};
 /// There is at least one image. All get the same draws, and the labels lie on the first.
 pub struct Sample<'a> {
     pub images: Vec<View<'a>>,
+    /// For each image, whether its data has one channel after the other.
+    pub are_planar: Vec<bool>,
     pub masks: Vec<View<'a>>,
     /// What masks get wherever the image is not, if the steps are not to decide that.
     pub blank: Option<f64>,
@@ -73,8 +75,8 @@ impl Program {
         }
         let cost = images.iter().chain(&masks).map(Plan::cost).fold(0, usize::saturating_add);
         let work = move || {
-            let images =
-                images.into_iter().zip(&sample.images).map(|(plan, &view)| written(plan, view, is_planar));
+            let images = (images.into_iter().zip(&sample.images).zip(&sample.are_planar))
+                .map(|((plan, &view), &was_planar)| written(plan, view, was_planar, is_planar));
             let masks = masks.iter().zip(&sample.masks).map(|(plan, &view)| plan.run(view));
             Ok(Transformed {
                 images: images.collect::<Result<_>>()?,
@@ -87,8 +89,18 @@ impl Program {
     }
 }
 
-fn written(mut plan: Plan, source: View<'_>, is_planar: bool) -> Result<Image> {
+fn written(mut plan: Plan, source: View<'_>, was_planar: bool, is_planar: bool) -> Result<Image> {
     let pass = plan.take_last_pass();
+    if was_planar
+        && is_planar
+        && let Some(image) = plan.run_on_planes(&pass, source)?
+    {
+        return Ok(image);
+    }
+    let joined = was_planar
+        .then(|| last_pass::interleaved(source.data(), source.shape(), source.dtype()))
+        .transpose()?;
+    let source = joined.as_ref().map_or(source, Image::view);
     if pass.scaling.is_none() && !is_planar {
         return plan.run(source);
     }

@@ -102,6 +102,9 @@ pub fn write(
     {
         return scale_bytes(&Block::new(first, is_planar), is_planar, bytemuck::cast_slice_mut(target));
     }
+    if is_plain && (source.dtype(), output.dtype) == (Dtype::F32, Dtype::F32) && !is_planar {
+        return scale_floats(&Block::new(first, false), bytemuck::cast_slice_mut(target));
+    }
     let (mut block, mut other) =
         (Block::new(first, is_planar), second.map(|(layer, mix)| (Block::new(layer, is_planar), mix)));
     let (pixels, run_channels) = (shape.height * shape.width, if is_planar { 1 } else { shape.channels });
@@ -154,10 +157,19 @@ fn scale_bytes(block: &Block<'_>, is_planar: bool, target: &mut [f32]) -> Result
     Ok(())
 }
 
+fn scale_floats(block: &Block<'_>, target: &mut [f32]) -> Result<()> {
+    let (levels, len) = (bytemuck::cast_slice::<_, f32>(block.layer.0.data()), block.values.len());
+    for (levels, values) in levels.chunks(len).zip(target.chunks_mut(len)) {
+        checkpoint()?;
+        dispatch!(simd::level(), _simd => scale_levels(levels, &block.scales, &block.biases, values));
+    }
+    Ok(())
+}
+
 #[inline(always)]
-fn scale_levels(levels: &[u8], scales: &[f32], biases: &[f32], values: &mut [f32]) {
+fn scale_levels(levels: &[impl Copy + Into<f32>], scales: &[f32], biases: &[f32], values: &mut [f32]) {
     for (((value, &level), scale), bias) in values.iter_mut().zip(levels).zip(scales).zip(biases) {
-        *value = f32::from(level) * scale + bias;
+        *value = level.into() * scale + bias;
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use stoker_runtime::buffer::Whole;
 use stoker_runtime::limits::MAX_PIXELS;
-use stoker_runtime::{Buffer, Error, Result};
+use stoker_runtime::{Buffer, Error, ErrorKind, Result};
 
 use crate::Dtype;
 
@@ -147,6 +147,18 @@ impl Image {
         shape.check_limit()?;
         let (whole, parts) = Buffer::new(shape.len().saturating_mul(count * dtype.size()))?.split(count);
         Ok((whole, parts.into_iter().map(|data| Self { shape, dtype, data }).collect()))
+    }
+
+    /// Its data has one channel after the other, each of which `write` fills as an image of its own.
+    pub fn of_planes(
+        shape: Shape,
+        dtype: Dtype,
+        write: impl Fn(usize, &mut Self) -> Result<()>,
+    ) -> Result<Self> {
+        let (whole, planes) = Self::stack(shape.channels, shape.with_channels(1), dtype)?;
+        planes.into_iter().enumerate().try_for_each(|(channel, mut plane)| write(channel, &mut plane))?;
+        let data = whole.join().ok_or_else(|| Error::new(ErrorKind::Internal, "a plane was kept"))?;
+        Ok(Self { shape, dtype, data })
     }
 
     #[inline]

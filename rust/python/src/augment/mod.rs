@@ -85,16 +85,17 @@ impl Program {
         blank: Option<f64>,
     ) -> PyResult<(Arrays<'py>, Labels<'py>)> {
         let ((seed, position), [images, masks], [boxes, points]) = (key, arrays, labels);
-        let hold =
-            |arrays: &[Bound<'py, PyAny>]| arrays.iter().map(Held::image).collect::<PyResult<Vec<_>>>();
+        let (images, are_planar): (Vec<_>, _) =
+            images.iter().map(Held::image_or_planes).collect::<PyResult<_>>()?;
+        let masks = masks.iter().map(Held::image).collect::<PyResult<Vec<_>>>()?;
         let numbers = |array: &Option<Bound<'py, PyArray1<f64>>>| {
             array.as_ref().map_or(Ok(Vec::new()), |array| array.to_vec())
         };
-        let (images, masks, edges, places) =
-            (hold(&images)?, hold(&masks)?, numbers(&boxes)?, numbers(&points)?);
+        let (edges, places) = (numbers(&boxes)?, numbers(&points)?);
         let result = detached(py, |interrupt| {
             let sample = Sample {
                 images: images.iter().map(|held| held.view(0)).collect::<Result<_>>()?,
+                are_planar,
                 masks: masks.iter().map(|held| held.view(0)).collect::<Result<_>>()?,
                 blank,
                 boxes: edges.as_chunks().0.to_vec(),
