@@ -120,7 +120,8 @@ fn trace_runs(height: usize, width: usize, runs: Vec<u32>) -> PyResult<Vec<Vec<P
 #[pyfunction]
 fn repacked<'py>(image: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let (py, held) = (image.py(), Held::image(image)?);
-    held.like(py, detached(py, |_| stoker_image::buffer::padded::repacked(held.view(0)?))?)
+    // This takes less time than getting the GIL back from a loader's other thread would.
+    held.like(py, held.view(0).and_then(stoker_image::buffer::padded::repacked).map_err(exception)?)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -9,6 +9,10 @@ pub type Tap = (usize, i8);
 #[inline]
 pub fn mean(levels: &[u8], taps: &[[Tap; 2]], scale: i16, row: &mut [u8]) {
     #[cfg(target_arch = "x86_64")]
+    if let Some(token) = stoker_runtime::simd::level().as_avx512().filter(|_| row.len() >= avx512::BLOCK) {
+        return avx512::mean(token, levels, taps, scale, row);
+    }
+    #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = stoker_runtime::simd::level().as_avx2().filter(|_| row.len() >= BLOCK) {
         return match taps.len() {
             2 => avx2::mean_of_few::<2>(avx2, levels, taps, scale, row),
@@ -148,6 +152,48 @@ mod avx2 {
                 pairs[index] = pair(levels, &taps[index], row.len());
             }
             write(pairs.iter().copied(), &mut [], scale, row);
+        }
+    );
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx512 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::{cast, pod_read_unaligned};
+
+    use super::Tap;
+
+    pub const BLOCK: usize = 256;
+
+    fearless_simd::kernel!(
+        pub fn mean(avx512: Avx512, levels: &[u8], taps: &[[Tap; 2]], scale: i16, row: &mut [u8]) {
+            let (scale, len) = (_mm512_set1_epi16(scale), row.len());
+            // The last block overlaps the one before.
+            for block in 0..len.div_ceil(BLOCK) {
+                let at = (block * BLOCK).min(len - BLOCK);
+                let mut sums = [[_mm512_setzero_si512(); 2]; BLOCK / 64];
+                for &[(first, a), (second, b)] in taps {
+                    let weights = _mm512_set1_epi16(cast([a, b]));
+                    let (first, second) = (&levels[first + at..][..BLOCK], &levels[second + at..][..BLOCK]);
+                    for (part, [low, high]) in sums.iter_mut().enumerate() {
+                        let load = |row: &[u8]| pod_read_unaligned(&row[64 * part..][..64]);
+                        let (a, b) = (load(first), load(second));
+                        *low =
+                            _mm512_add_epi16(*low, _mm512_maddubs_epi16(_mm512_unpacklo_epi8(a, b), weights));
+                        *high = _mm512_add_epi16(
+                            *high,
+                            _mm512_maddubs_epi16(_mm512_unpackhi_epi8(a, b), weights),
+                        );
+                    }
+                }
+                for (part, [low, high]) in row[at..at + BLOCK].as_chunks_mut::<64>().0.iter_mut().zip(sums) {
+                    *part = cast(_mm512_packus_epi16(
+                        _mm512_mulhrs_epi16(low, scale),
+                        _mm512_mulhrs_epi16(high, scale),
+                    ));
+                }
+            }
         }
     );
 }

@@ -1,26 +1,45 @@
 //! RGB with a fourth, unused byte in each pixel, which is how Pillow holds it.
 
-use fearless_simd::{dispatch, prelude::*, u8x16};
+use fearless_simd::{dispatch, prelude::*, u8x16, u8x64};
 use stoker_runtime::{Error, Result, simd};
 
 use crate::{Dtype, Image, View};
 
 /// Takes the fourth byte off each pixel that has one, and otherwise adds a copy of the third.
 pub fn repacked(source: View<'_>) -> Result<Image> {
-    let (from, to, order) = match (source.dtype(), source.shape().channels) {
-        (Dtype::U8, 4) => (4, 3, [0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0]),
-        (Dtype::U8, 3) => (3, 4, [0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11]),
-        _ => return Err(Error::argument("only uint8 of three or four channels can be repacked")),
-    };
-    let (mut image, bytes) = (Image::new(source.shape().with_channels(to))?, source.data());
-    // A vector has four pixels, and reaches into the next two on the side that has three bytes for each.
-    let (target, quads) = (image.data_mut(), (bytes.len() / from).saturating_sub(2) / 4);
-    dispatch!(simd::level(), simd => for quad in 0..quads {
-        let pixels = u8x16::from_slice(simd, &bytes[4 * from * quad..][..16]);
-        pixels.swizzle_dyn_within_blocks(u8x16::load_array(simd, order)).store_slice(&mut target[4 * to * quad..][..16]);
-    });
-    for (pixel, given) in target.chunks_exact_mut(to).zip(bytes.chunks_exact(from)).skip(4 * quads) {
+    match (source.dtype(), source.shape().channels) {
+        (Dtype::U8, 4) => with_channels::<4, 3>(source),
+        (Dtype::U8, 3) => with_channels::<3, 4>(source),
+        _ => Err(Error::argument("only uint8 of three or four channels can be repacked")),
+    }
+}
+
+fn with_channels<const FROM: usize, const TO: usize>(source: View<'_>) -> Result<Image> {
+    let mut image = Image::new(source.shape().with_channels(TO))?;
+    let (from, to) = (source.data(), image.data_mut());
+    dispatch!(simd::level(), simd => repack::<_, FROM, TO>(simd, from, to));
+    Ok(image)
+}
+
+/// On the side that has three bytes for each pixel, a vector reaches into the pixels of the next.
+#[inline(always)]
+fn repack<S: Simd, const FROM: usize, const TO: usize>(simd: S, mut from: &[u8], mut to: &mut [u8]) {
+    macro_rules! steps {
+        ($vector:ident, $len:literal, $shuffle:ident) => {
+            let order = std::array::from_fn(|byte| ((byte / TO * FROM + (byte % TO).min(2)) % $len) as u8);
+            let order = $vector::load_array(simd, order);
+            while let (Some(given), Some(made)) = (from.first_chunk(), to.first_chunk_mut()) {
+                $vector::load_array_ref(simd, given).$shuffle(order).store_array(made);
+                from = &from[$len / 4 * FROM..];
+                to = &mut to[$len / 4 * TO..];
+            }
+        };
+    }
+    if S::u8s::LEN == 64 {
+        steps!(u8x64, 64, swizzle_dyn);
+    }
+    steps!(u8x16, 16, swizzle_dyn_within_blocks);
+    for (pixel, given) in to.chunks_exact_mut(TO).zip(from.chunks_exact(FROM)) {
         pixel.iter_mut().zip([0, 1, 2, 2]).for_each(|(level, channel)| *level = given[channel]);
     }
-    Ok(image)
 }

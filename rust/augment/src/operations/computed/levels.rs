@@ -1,5 +1,6 @@
 //! The actions that change an image's values, and leave everything in its place.
 
+use fearless_simd::dispatch;
 use serde::{Deserialize, Serialize};
 use stoker_image::buffer::last_pass::{Patch, Scaling};
 use stoker_image::colour::jitter::jitter_pixels;
@@ -7,7 +8,7 @@ use stoker_image::colour::{hsv, mix};
 use stoker_image::geometry::letterbox::Placement;
 use stoker_image::{Border, Dtype, Image, View};
 use stoker_runtime::random::Words;
-use stoker_runtime::{Error, Result, quantiles};
+use stoker_runtime::{Error, Result, quantiles, simd};
 
 use crate::Primitive;
 use crate::draw::builder::PlanBuilder;
@@ -181,13 +182,9 @@ impl Action {
                             (0..area.height * area.width * channels).map(noise).collect()
                         }
                         Filling::Noise(seed) => {
-                            let (words, table) =
-                                (Words(terms.number(seed)?.to_bits()), quantiles::normal_table());
-                            let noise = |_| {
-                                drawn = drawn.wrapping_add(1);
-                                table[words.at(drawn) as usize % table.len()]
-                            };
-                            (0..area.height * area.width * channels).map(noise).collect()
+                            let (first, count) = (drawn.wrapping_add(1), area.height * area.width * channels);
+                            drawn = drawn.wrapping_add(count as u32);
+                            normal_noise(Words(terms.number(seed)?.to_bits()), first, count)
                         }
                     };
                     builder.plan.push(Primitive::Patch(Patch { area, values }));
@@ -196,6 +193,15 @@ impl Action {
         }
         Ok(())
     }
+}
+
+/// The table is seldom in the cache. With the hashes done beforehand, many of its misses overlap.
+fn normal_noise(words: Words, first: u32, count: usize) -> Vec<f32> {
+    let (mut places, table) = (vec![0u16; count], quantiles::normal_table());
+    dispatch!(simd::level(), _simd => for (index, place) in places.iter_mut().enumerate() {
+        *place = words.at(first.wrapping_add(index as u32)) as u16;
+    });
+    places.iter().map(|&place| table[usize::from(place)]).collect()
 }
 
 pub fn per_channel(values: &[f64], channels: usize) -> Result<Vec<f64>> {

@@ -1,7 +1,7 @@
 //! The warp for every map, interpolation, border, dtype and number of channels. The pixels that a row reads are
 //! found first, with SIMD, which leaves the loop that reads them without branches.
 
-use fearless_simd::{dispatch, f32x8, i32x8, prelude::*, u32x8};
+use fearless_simd::{dispatch, f32x8, f32x16, i32x8, i32x16, prelude::*, u32x8, u32x16};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Buffer, Error, Result, simd};
 
@@ -137,18 +137,37 @@ fn nearest(
 /// The pixel that each of row `y` reads, or `u32::MAX` beyond the edge. Most warps of masks come to this.
 fn find_nearest_within(positions: &mut Positions<'_>, y: usize, shape: Shape, places: &mut [[u32; LANES]]) {
     let (origin, grid) = (positions.row(y), &positions.grid);
+    let (xs, ys) = (grid.xs.as_flattened(), grid.ys.as_flattened());
     let (width, height) = (shape.width as u32, shape.height as u32);
-    dispatch!(simd::level(), simd => for ((places, &xs), &ys) in places.iter_mut().zip(&grid.xs).zip(&grid.ys) {
-        let (x, y) = (nearest_pixel(simd, xs, origin[0]), nearest_pixel(simd, ys, origin[1]));
-        (x.simd_lt(width) & y.simd_lt(height)).select(y * width + x, u32x8::splat(simd, u32::MAX)).store_array(places);
+    dispatch!(simd::level(), simd => {
+        let (wide, rest) = places.as_flattened_mut().as_chunks_mut();
+        for ((places, &xs), &ys) in wide.iter_mut().zip(xs.as_chunks().0).zip(ys.as_chunks().0) {
+            *places = nearest_places(simd, [xs, ys], origin, [width, height]);
+        }
+        if let (false, Some(&xs), Some(&ys)) = (rest.is_empty(), grid.xs.last(), grid.ys.last()) {
+            let terms = bytemuck::cast([xs, xs, ys, ys]);
+            rest.copy_from_slice(&nearest_places(simd, terms, origin, [width, height])[..LANES]);
+        }
     });
+}
+
+#[inline(always)]
+fn nearest_places<S: Simd>(
+    simd: S,
+    terms: [[f32; 16]; 2],
+    origin: [f32; 2],
+    [width, height]: [u32; 2],
+) -> [u32; 16] {
+    let (x, y) = (nearest_pixel(simd, terms[0], origin[0]), nearest_pixel(simd, terms[1], origin[1]));
+    (x.simd_lt(width) & y.simd_lt(height)).select(y * width + x, u32x16::splat(simd, u32::MAX)).into()
 }
 
 /// A pixel before the first wraps around, to far beyond the last.
 #[inline(always)]
-fn nearest_pixel<S: Simd>(simd: S, terms: [f32; LANES], origin: f32) -> u32x8<S> {
+fn nearest_pixel<S: Simd>(simd: S, terms: [f32; 16], origin: f32) -> u32x16<S> {
     const MOST: f32 = 2_147_483_520.0;
-    let position: i32x8<S> = (f32x8::load_array(simd, terms) + origin).floor().max(-MOST).min(MOST).to_int();
+    let position: i32x16<S> =
+        (f32x16::load_array(simd, terms) + origin).floor().max(-MOST).min(MOST).to_int();
     ((position + SUBPIXELS / 2) >> SUBPIXELS.ilog2()).bitcast()
 }
 

@@ -53,8 +53,11 @@ pub fn warp(
                     blend(simd, frame, grid, origin, block, &mut planes);
                 }
             }
-            for block in shown.clone() {
-                store(simd, [planes[0][block], planes[1][block], planes[2][block]], &mut bytes[3 * LANES * block..][..32]);
+            let sums = planes[0][shown.clone()].iter().zip(&planes[1][shown.clone()]).zip(&planes[2][shown.clone()]);
+            let mut rest = &mut bytes[3 * LANES * shown.start..];
+            for ((&reds, &greens), &blues) in sums {
+                store(simd, [reds, greens, blues], &mut rest[..32]);
+                rest = &mut rest[3 * LANES..];
             }
             shown
         });

@@ -55,11 +55,20 @@ impl Sampler {
     }
 }
 
-#[inline]
-#[target_feature(enable = "avx512f")]
-fn quarters(quarter: impl Fn(usize) -> __m128i) -> __m512i {
-    let two = _mm512_inserti32x4::<1>(_mm512_castsi128_si512(quarter(0)), quarter(1));
-    _mm512_inserti32x4::<3>(_mm512_inserti32x4::<2>(two, quarter(2)), quarter(3))
+/// A closure would not do: one that checks bounds is left as a call.
+macro_rules! quarters {
+    (|$pixel:ident| $quarter:expr) => {
+        quarters!(@ $pixel, $quarter, 1 2 3)
+    };
+    (@ $pixel:ident, $quarter:expr, $($place:literal)*) => {{
+        let $pixel = 0;
+        let whole = _mm512_castsi128_si512($quarter);
+        $(
+            let $pixel = $place;
+            let whole = _mm512_inserti32x4::<$place>(whole, $quarter);
+        )*
+        whole
+    }};
 }
 
 fearless_simd::kernel!(
@@ -96,8 +105,8 @@ fearless_simd::kernel!(
                     let step = |subpixels: &[i32; 16], pixel| {
                         (subpixels[4 * four + pixel] & (SUBPIXELS - 1)) as usize
                     };
-                    let pairs = quarters(|pixel| cast(across[step(xs, pixel)]));
-                    let weights = quarters(|pixel| cast(down[step(ys, pixel)]));
+                    let pairs = quarters!(|pixel| cast(across[step(xs, pixel)]));
+                    let weights = quarters!(|pixel| cast(down[step(ys, pixel)]));
                     let (first, last) =
                         (_mm512_shuffle_epi32::<0>(pairs), _mm512_shuffle_epi32::<0x55>(pairs));
                     let weights = [
@@ -108,7 +117,7 @@ fearless_simd::kernel!(
                     ];
                     let mut sums = zero;
                     for (line, weight) in lines.iter().zip(weights) {
-                        let taps = quarters(|pixel| {
+                        let taps = quarters!(|pixel| {
                             let at = offsets[4 * four + pixel] as usize;
                             pod_read_unaligned(&line[at..at + 16])
                         });
