@@ -14,7 +14,7 @@ from stoker import _native
 from stoker.audio import Manifest
 from stoker.detection import scan
 from stoker.errors import DataWarning, FileError
-from stoker.pack import _images
+from stoker.pack import _originals
 from support import digest, encode, noise, small_loader, small_voc
 
 SECRET = b"a private note " * 99
@@ -57,7 +57,7 @@ def test_a_second_run_over_version_1_takes_a_private_file_out(tmp_path, monkeypa
     (tmp_path / "notes.txt").write_bytes(SECRET)
     source, pack = images(tmp_path / "set", ["images/a.png", "../notes.txt"]), tmp_path / "pack"
     with monkeypatch.context() as as_version_1:
-        as_version_1.setattr(_images, "_read_group", lambda paths: [Path(path).read_bytes() for path in paths])
+        as_version_1.setattr(_originals, "_read_files", lambda paths: [Path(path).read_bytes() for path in paths])
         stoker.pack.write(source, pack)
     fields = json.loads((manifest := pack / "stoker-pack.json").read_text())
     del fields["checksum"], fields["other_checksums"]

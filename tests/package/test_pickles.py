@@ -15,7 +15,8 @@ from outlined import shapes, write_pairs
 from stoker._support.moved import MOVED
 from stoker.detection import DetSourceVOC, scan
 from stoker.program import Program, nodes
-from support import STORED, class_folders, noise, small_loader, small_voc
+from support import STORED, class_folders, encode, noise, small_loader, small_voc
+from table_writers import WRITERS, columns_of
 
 #: Pickles hold absolute paths, and this one is the same wherever the test runs.
 HERE = Path("/proc/self/cwd")
@@ -118,6 +119,21 @@ def test_stored_loaders_keep_their_transforms_and_soft_labels(tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     loaders, stored = loaders_with_transforms(), pickle.loads((STORED / "loaders-v5.pickle").read_bytes())
     np.testing.assert_equal(list(map(list, stored)), list(map(list, loaders)))
+
+
+def scans_of_tables():
+    columns = columns_of(files := stoker.scan(class_folders(HERE / "classes", 6))) | {"id": list(range(6))}
+    tars, sheet = (stoker.scan(WRITERS[name](columns, HERE / name), keep="id") for name in ("tar shards", "CSV"))
+    tagged = stoker.scan({"image": [encode(noise(4, 4, 3))] * 2, "tags": ["a|b", "b"]})
+    return [tars, sheet, tars.select([4, 1]) + sheet, files.split(0.5)[1], tagged]
+
+
+def test_stored_scans_of_tables_and_selections_open(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scans, stored = scans_of_tables(), pickle.loads((STORED / "sources-v4.pickle").read_bytes())
+    for found, expected in zip(stored, scans, strict=True):
+        np.testing.assert_equal((list(found), found.classes), (list(expected), expected.classes))
+        np.testing.assert_array_equal(found.read_image(1), expected.read_image(1))
 
 
 @pytest.mark.parametrize(("module", "name"), [(module, name) for module in MOVED for name in MOVED[module]])

@@ -1,10 +1,9 @@
 """On a slow disk, scans overlap their waits whatever the count of threads, and find the same."""
 
 import subprocess
-from pathlib import Path
 
 import stoker
-from support import encode, noise, run_python, small_voc
+from support import HELPERS, encode, noise, run_python, small_voc
 
 COUNT = 200
 SCRIPT = """
@@ -25,7 +24,7 @@ for name, job in jobs.items():
 
 def test_waits_overlap(tmp_path):
     folder, library = tmp_path.resolve() / "data", tmp_path / "slow.so"
-    subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("slow_disk.c")], check=True)
+    subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, HELPERS / "slow_disk.c"], check=True)
     stoker.pack.write(small_voc(folder / "voc", COUNT), folder / "pack", shard_bytes=1)
     image = encode(noise(8, 12) % 2)
     for number in range(COUNT):

@@ -11,6 +11,7 @@ from stoker.cli.data_options import PATH_HELP, add_data_options, open_data
 from stoker.cli.kinds import commands_for
 from stoker.cli.kinds.figures import Facts
 from stoker.errors import DataWarning
+from stoker.sources.storage.files import is_remote
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +34,8 @@ def run(options: argparse.Namespace) -> int:
             cause = str(error).removeprefix(f"{options.path}: ")
             _print_json(options.path, {}, [Problem(options.path, None, cause, "error")])
         raise
-    if options.deep and data.format == "pack":
+    # At an address, the checksum of each sample has been checked as it was read.
+    if options.deep and data.format == "pack" and not is_remote(options.path):
         problems += stoker.pack.verify(options.path)
     totals = _totals(problems)
     if options.json:

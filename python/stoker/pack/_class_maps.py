@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native
-from stoker._support.problems import Problem
 from stoker.datasets import Features
 from stoker.errors import DataError
-from stoker.pack._images import file_contents, shrunk
-from stoker.pack._shards import IndexColumns, Packer, Row, file_cell, file_feature, file_ranges, unreadable
+from stoker.pack._images import shrunk
+from stoker.pack._originals import Originals, unreadable
+from stoker.pack._shards import IndexColumns, Packer, Row, file_cell, file_feature, file_ranges
 from stoker.sources import SegmentedImages
 
 
@@ -40,8 +40,8 @@ class SegmentationShard(NamedTuple):
     def features(self) -> Features:
         return Features(image=file_feature(_type="Image"), class_map=file_feature(_type="Image"))
 
-    def rows(self, problems: list[Problem]) -> Iterator[Row]:
-        files = zip(file_contents(self.paths, problems), file_contents(self.map_paths, problems), strict=True)
+    def rows(self, originals: Originals) -> Iterator[Row]:
+        files = zip(originals.images(self.paths), originals.images(self.map_paths, are_maps=True), strict=True)
         for path, map_path, (image, labels) in zip(self.paths, self.map_paths, files, strict=True):
             if image is None or labels is None:
                 # A second run looks again at the rows that have no image.
@@ -56,7 +56,7 @@ class SegmentationShard(NamedTuple):
                         culprit = map_path
                         image, labels = smaller, _shrunk_map(bytes(labels), original, (width, height), new_size)
                 except DataError as error:
-                    problems.append(unreadable(culprit, error))
+                    originals.problems.append(unreadable(culprit, error))
             yield {"image": file_cell(image, path), "class_map": file_cell(labels, map_path)}
 
     def index_columns(self, shard: str) -> IndexColumns:

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native
+from stoker._support import checks
 from stoker._support.output import naming
-from stoker._support.problems import Problem
 from stoker._support.storage_faults import is_transient, retrying
-from stoker.audio import Entry, Manifest, load
+from stoker.audio import Entry, Manifest
 from stoker.datasets import Features, Value
-from stoker.errors import ArgumentError, DataError, FileError, LimitError
-from stoker.pack._shards import IndexColumns, Packer, Row, file_cell, file_feature, stored_rows, unreadable
+from stoker.errors import ArgumentError, DataError, FileError, LimitError, NotFoundError
+from stoker.pack._originals import Originals, unreadable
+from stoker.pack._shards import IndexColumns, Packer, Row, file_cell, file_feature, stored_rows
 
 
 class SpeechShard(NamedTuple):
@@ -30,33 +31,49 @@ class SpeechShard(NamedTuple):
         audio = file_feature(decode=False, _type="Audio")
         return Features(audio=audio, label=Value("int64"), text=Value("string"), duration=Value("float64"))
 
-    def rows(self, problems: list[Problem]) -> Iterator[Row]:
-        for entry, text, may_be_whole in zip(self.entries, self.transcripts, self.may_be_whole, strict=True):
+    def rows(self, originals: Originals) -> Iterator[Row]:
+        for place, (entry, text) in enumerate(zip(self.entries, self.transcripts, strict=True)):
             row: Row = {"audio": None, "label": entry and entry.label, "text": text, "duration": None}
-            try:
-                if entry is not None:
-                    row |= retrying(partial(_clip, may_be_whole=may_be_whole), entry)
-            except (FileError, DataError) as error:
-                if is_transient(error):
-                    raise
-                problems.append(unreadable(entry.path if entry else "", error))
+            if entry is not None:
+                row |= _cells(entry, self.may_be_whole[place], originals, place)
             yield row
 
     def index_columns(self, shard: str) -> IndexColumns:
         return {"cut_durations": stored_rows(shard)["duration"][:]}
 
 
-def _clip(entry: Entry, may_be_whole: bool) -> Row:
+def _cells(entry: Entry, may_be_whole: bool, originals: Originals, place: int) -> Row:
+    """None for a clip that cannot be read. A server that is down or denies access stops the pack."""
+    try:
+        recording = originals.recording(place)
+    except (DataError, NotFoundError) as error:
+        originals.problems.append(unreadable(entry.path, error))
+        return {}
+    try:
+        return retrying(partial(_clip, may_be_whole=may_be_whole, recording=recording), entry)
+    except (FileError, DataError) as error:
+        if is_transient(error):
+            raise
+        originals.problems.append(unreadable(entry.path, error))
+        return {}
+
+
+def _clip(entry: Entry, may_be_whole: bool, recording: bytes | None) -> Row:
     """The header is read first: a manifest can name any file, and one that is no clip must stay out of the pack."""
     part = entry.duration if may_be_whole else entry.segment_duration
-    duration, is_whole = _native.measure_clip(entry.path, entry.offset, part, may_be_whole)
-    content = _content(entry.path) if is_whole else _segment(entry._replace(segment_duration=part))
+    duration, is_whole = _native.measure_clip(entry.path, recording, entry.offset, part, may_be_whole)
+    if is_whole:
+        content = _content(entry.path) if recording is None else recording
+    else:
+        content = _segment(entry._replace(segment_duration=part), recording)
     return {"audio": file_cell(content, entry.path), "duration": duration}
 
 
-def _segment(entry: Entry) -> bytes:
+def _segment(entry: Entry, recording: bytes | None) -> bytes:
     """The segment as a WAV that holds exactly the samples that `load` gives."""
-    samples, rate = load(entry.path, offset=entry.offset, duration=entry.segment_duration)
+    samples, rate, _ = _native.load_audio(
+        entry.path, recording, None, entry.offset, entry.segment_duration, checks.threads(None)
+    )
     integers = (samples * 2**15).clip(-(2**15), 2**15 - 1).astype("<i2")
     tag, stored = (1, integers) if np.array_equal(integers, samples * 2**15) else (3, samples.astype("<f4"))
     if stored.nbytes >= 2**31 - 44:
@@ -86,16 +103,21 @@ class SpeechPacker(Packer):
             raise ArgumentError("max_side does not apply to speech")
         self._may_be_whole: list[bool] = manifest._scanned.column("may_be_whole").view(bool).tolist()
         # Those count as their whole files, until the files are opened.
-        self._entries = [
+        self._entries: list[Entry | None] = [
             entry._replace(segment_duration=None) if (entry := manifest[index]) and may_be_whole else entry
             for index, may_be_whole in enumerate(self._may_be_whole)
         ]
+        if manifest._scanned.has_column("cut_durations"):
+            # These come from a pack, whose files hold nothing but their clips.
+            self._entries = [entry and entry._replace(offset=0.0, segment_duration=None) for entry in self._entries]
+            self._may_be_whole = [False] * len(manifest)
+        self._classes = manifest.classes
         self._transcripts = manifest.transcripts or [""] * len(manifest)
         self.paths = [entry.path if entry else "" for entry in self._entries]
 
     def identity(self) -> object:
         entries = [entry and entry._replace(path=os.path.basename(entry.path)) for entry in self._entries]
-        return entries, self._transcripts
+        return (entries, self._transcripts, self._classes) if self._classes else (entries, self._transcripts)
 
     def weights(self, sizes: NDArray[np.int64]) -> NDArray[np.int64]:
         """A segment counts as 16 bits at 16 kHz, and not as its whole file."""

@@ -10,8 +10,9 @@ from stoker import _native
 from stoker._support.problems import Problem
 from stoker.datasets import Dataset, Features, List, Value
 from stoker.errors import DataError
-from stoker.pack._images import file_contents, label_feature, shrunk
-from stoker.pack._shards import IndexColumns, Packer, Row, file_cell, file_feature, stored_rows, unreadable
+from stoker.pack._images import label_feature, shrunk
+from stoker.pack._originals import Originals, unreadable
+from stoker.pack._shards import IndexColumns, Packer, Row, file_cell, file_feature, stored_rows
 from stoker.sources import Annotations
 from stoker.sources._targets import SampleTargets, TargetColumns, moved, offsets_of
 
@@ -52,9 +53,9 @@ class DetectionShard(NamedTuple):
             **_target_features(self.targets),
         )
 
-    def rows(self, problems: list[Problem]) -> Iterator[Row]:
+    def rows(self, originals: Originals) -> Iterator[Row]:
         ends, has_targets = (self.box_offsets - self.box_offsets[0]).tolist(), bool(_target_features(self.targets))
-        for number, (path, content) in enumerate(zip(self.paths, file_contents(self.paths, problems), strict=True)):
+        for number, (path, content) in enumerate(zip(self.paths, originals.images(self.paths), strict=True)):
             span = slice(ends[number], ends[number + 1])
             boxes, size = self.boxes[span], self.drawn_sizes[number]
             targets = self.targets.sample(span.start, span.stop) if has_targets else SampleTargets()
@@ -69,10 +70,10 @@ class DetectionShard(NamedTuple):
                         content, targets = smaller, moved(targets, matrix.tolist(), new_size[::-1])
                         # The smaller image has a new size and no EXIF, so no loader can warn of this later.
                         if len(boxes) and size.any() and (readings := _native.both_readings(original, size.tolist())):
-                            problems.append(Problem(path, None, readings, "warning"))
+                            originals.problems.append(Problem(path, None, readings, "warning"))
                         boxes, size = np.reshape(upright, (-1, 4)) * np.tile(scale, 2), np.array(new_size, np.uint32)
                 except DataError as error:
-                    problems.append(unreadable(path, error))
+                    originals.problems.append(unreadable(path, error))
             yield {
                 "image": None if content is None else file_cell(content, path),
                 "gt_bboxes": boxes,

@@ -1,7 +1,6 @@
-"""Packing images: reading and shrinking their files, and the packer of those that have a class."""
+"""Packing images: shrinking their files, and the packer of those that have a class, tags or values."""
 
 import io
-import itertools
 import struct
 import zlib
 from collections.abc import Iterator
@@ -11,39 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native
-from stoker._support.problems import Problem
-from stoker._support.storage_faults import is_transient, retrying
-from stoker.datasets import ClassLabel, Features, Value
-from stoker.errors import DataError, StokerError
-from stoker.pack._shards import IndexColumns, Packer, Row, file_cell, file_feature, unreadable
+from stoker.datasets import ClassLabel, Features, List, Value
+from stoker.errors import DataError
+from stoker.pack._originals import Originals, unreadable
+from stoker.pack._shards import IndexColumns, Packer, Row, file_cell, file_feature
 from stoker.sources import ClassifiedImages, read_image
+from stoker.sources.labels import labels_of
 
 _JPEG_QUALITY = 95
-#: Threads lose more by handing over the GIL for each file than by reading it.
-_READ_TOGETHER = 16
-
-
-def _read_group(paths: list[str]) -> list[_native.FileBytes | StokerError]:
-    contents = _native.read_images(paths)
-    for content in contents:
-        if isinstance(content, StokerError) and is_transient(content):
-            raise content
-    return contents
-
-
-def file_contents(paths: list[str], problems: list[Problem]) -> Iterator[_native.FileBytes | bytes | None]:
-    """The bytes of each file, or None for one that cannot be read."""
-    groups = (paths[first : first + _READ_TOGETHER] for first in range(0, len(paths), _READ_TOGETHER))
-    contents = itertools.chain.from_iterable(retrying(_read_group, group) for group in groups)
-    for path, content in zip(paths, contents, strict=True):
-        if isinstance(content, StokerError):
-            problems.append(unreadable(path, content))
-        yield None if isinstance(content, StokerError) else content
 
 
 def label_feature(classes: list[str]) -> ClassLabel | Value:
     """`ClassLabel` takes only names that differ and are text, which those of folders need not be."""
-    are_names = len(set(classes)) == len(classes) and not any(
+    are_names = 0 < len(set(classes)) == len(classes) and not any(
         "\udc80" <= letter <= "\udcff" for letter in "".join(classes)
     )
     return ClassLabel(names=classes) if are_names else Value("int64")
@@ -84,22 +63,22 @@ def _deep_png(pixels: NDArray[np.uint8 | np.uint16], width: int, height: int) ->
 
 class ClassificationShard(NamedTuple):
     paths: list[str]
-    labels: list[int]
-    classes: list[str]
+    labels: list[int] | list[float] | list[list[int]] | list[list[float]]
+    label_feature: ClassLabel | Value | List
     max_side: int | None
 
     def features(self) -> Features:
-        return Features(image=file_feature(_type="Image"), label=label_feature(self.classes))
+        return Features(image=file_feature(_type="Image"), label=self.label_feature)
 
-    def rows(self, problems: list[Problem]) -> Iterator[Row]:
-        for path, label, content in zip(self.paths, self.labels, file_contents(self.paths, problems), strict=True):
+    def rows(self, originals: Originals) -> Iterator[Row]:
+        for path, label, content in zip(self.paths, self.labels, originals.images(self.paths), strict=True):
             if content is not None and self.max_side is not None:
                 try:
                     (height, width), _ = _native.upright(original := bytes(content), (0, 0), [])
                     if max(height, width) > self.max_side:
                         content, _ = shrunk(original, height, width, self.max_side)
                 except DataError as error:
-                    problems.append(unreadable(path, error))
+                    originals.problems.append(unreadable(path, error))
             yield {"image": None if content is None else file_cell(content, path), "label": label}
 
     def index_columns(self, shard: str) -> IndexColumns:
@@ -114,5 +93,8 @@ class ClassificationPacker(Packer):
         return self._images._scanned.column("fingerprint").tolist(), self._images.classes, self._max_side
 
     def shard(self, start: int, stop: int) -> ClassificationShard:
-        labels = self._images.labels[start:stop].tolist()
-        return ClassificationShard(self.paths[start:stop], labels, self._images.classes, self._max_side)
+        images, paths = self._images, self.paths[start:stop]
+        labels = labels_of(images._columns, np.arange(start, stop))
+        feature = Value("float32") if images.label_type == "values" else label_feature(images.classes)
+        cells = [np.flatnonzero(row).tolist() for row in labels] if images.label_type == "tags" else labels.tolist()
+        return ClassificationShard(paths, cells, List(feature) if labels.ndim > 1 else feature, self._max_side)

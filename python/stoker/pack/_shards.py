@@ -1,4 +1,4 @@
-"""Writing one shard. A job holds all that this takes, so it can run on another machine."""
+"""Writing one shard. A job holds all that this takes but the files, so it can run on another machine."""
 
 import contextlib
 import json
@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from stoker import _native
 from stoker._support.output import Draft, file_error, naming
 from stoker._support.problems import Problem
-from stoker._terminal import plain
 from stoker.datasets import Dataset, Features, Value
 from stoker.datasets._schema import _layout
 from stoker.datasets._schema._types import Undecoded
-from stoker.errors import DataError, FileError, StokerError
+from stoker.errors import DataError, FileError
+from stoker.pack._originals import Content, Originals
+from stoker.sources import Source
 
 _BATCH_ROWS = 1000
 #: An empty file that holds a shard's checksum in its name, until the pack's contents file does.
@@ -33,7 +34,7 @@ class ShardSamples(Protocol):
     """The samples of one shard. The first of its features is the file."""
 
     def features(self) -> Features: ...
-    def rows(self, problems: list[Problem]) -> Iterator[Row]: ...
+    def rows(self, originals: Originals) -> Iterator[Row]: ...
     def index_columns(self, shard: str) -> IndexColumns: ...
 
 
@@ -63,13 +64,8 @@ def file_feature(**description: object) -> Undecoded:
     return Undecoded(description, {"bytes": Value("binary"), "path": Value("string")})
 
 
-def file_cell(content: _native.FileBytes | bytes, path: str) -> Row:
+def file_cell(content: Content, path: str) -> Row:
     return {"bytes": content, "path": os.fsencode(os.path.basename(path)).decode(errors="backslashreplace")}
-
-
-def unreadable(path: str, error: StokerError) -> Problem:
-    cause = getattr(error, "strerror", None) or str(error).removeprefix(plain(f"{path}: "))
-    return Problem(path, None, f"{cause}; the loader will replace this sample", "error")
 
 
 def stored_rows(shard: str) -> Dataset:
@@ -86,7 +82,8 @@ class Shard(NamedTuple):
 
 class Job(NamedTuple):
     path: str
-    rows: int
+    #: The numbers of its samples in the source.
+    indices: range
     samples: ShardSamples
     #: What a shard that is there already must have, by the contents file or its receipt. Without it, that is not kept.
     checksum: str | None
@@ -102,25 +99,28 @@ class Written(NamedTuple):
     problems: list[Problem]
 
 
-def run(job: Job, should_stop: Callable[[], bool] = bool) -> Written:
-    """Keeps a shard that is whole already. One that lacks a file is written again, in case that can now be read."""
-    held = np.zeros(job.rows, bool)
+def run(job: Job, holder: Source | None, should_stop: Callable[[], bool] = bool) -> Written:
+    """Keeps a shard that is whole already. One that lacks a file is written again, in case that can now be read.
+
+    `holder` is the source, unless each of its samples is a file.
+    """
+    held = np.zeros(len(job.indices), bool)
     if job.checksum is not None and os.path.exists(job.path):
         with contextlib.suppress(DataError):
             if job.checksum == _native.file_checksum(job.path):
                 written = _written(job, _stored_ranges(job), job.checksum, [])
                 if (held := written.ranges[:, 0] != 0).all() and not job.is_outdated:
                     return written
-    problems: list[Problem] = []
-    ranges, checksum = _write(job, held, problems, should_stop)
-    written = _written(job, ranges, f"{checksum:016x}", problems)
+    originals = Originals(holder, job.indices, should_stop)
+    ranges, checksum = _write(job, held, originals, should_stop)
+    written = _written(job, ranges, f"{checksum:016x}", originals.problems)
     with naming(job.path):
         Path(job.path).with_name(f".{written.shard.file}.{written.shard.checksum}.done").touch()
     return written
 
 
 def _write(
-    job: Job, held: NDArray[np.bool_], problems: list[Problem], should_stop: Callable[[], bool]
+    job: Job, held: NDArray[np.bool_], originals: Originals, should_stop: Callable[[], bool]
 ) -> tuple[list[list[int]], int]:
     """Gives the range of each row's file, and the shard's checksum.
 
@@ -132,11 +132,11 @@ def _write(
     try:
         with naming(job.path):
             writer = _native.StreamWriter.recording_ranges(layout, metadata, draft.name, _BATCH_ROWS)
-        for row, is_held in zip(job.samples.rows(problems), held.tolist(), strict=True):
+        for row, is_held in zip(job.samples.rows(originals), held.tolist(), strict=True):
             if should_stop():
                 raise KeyboardInterrupt
             if is_held and row[files] is None:
-                lost = problems[-1].file
+                lost = originals.problems[-1].file
                 # A file that is still there to read was refused for what it is, and should never have been packed.
                 if not (job.is_outdated and os.access(lost, os.R_OK)):
                     raise FileError(f"{lost}: the pack holds it, but it can no longer be read; the pack's copy is kept")
@@ -153,12 +153,12 @@ def _write(
 
 
 def _written(job: Job, ranges: list[list[int]], checksum: str, problems: list[Problem]) -> Written:
-    shard = Shard(os.path.basename(job.path), job.rows, os.path.getsize(job.path), checksum)
+    shard = Shard(os.path.basename(job.path), len(job.indices), os.path.getsize(job.path), checksum)
     return Written(shard, np.array(ranges, np.uint64), job.samples.index_columns(job.path), problems)
 
 
 def _stored_ranges(job: Job) -> list[list[int]]:
-    return file_ranges(job.path, next(iter(job.samples.features())), job.rows)
+    return file_ranges(job.path, next(iter(job.samples.features())), len(job.indices))
 
 
 def file_ranges(shard: str, column: str, rows: int) -> list[list[int]]:

@@ -9,7 +9,9 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from types import ModuleType
 
 from stoker.errors import BackendError, MissingExtraError
+from stoker.pack._originals import Parcel
 from stoker.pack._shards import Job, Written, run
+from stoker.sources import Source
 
 #: A shard whose worker or node is lost is written again, up to so many times.
 _RETRIES = 10
@@ -17,14 +19,14 @@ _RETRIES = 10
 _QUEUED = 64
 
 
-def on_threads(jobs: Iterator[Job], threads: int) -> Generator[Written, None, None]:
+def on_threads(jobs: Iterator[Job], holder: Source | None, threads: int) -> Generator[Written, None, None]:
     stop = threading.Event()
     with ThreadPoolExecutor(threads) as pool:
         try:
-            running = {pool.submit(run, job, stop.is_set) for job in itertools.islice(jobs, threads)}
+            running = {pool.submit(run, job, holder, stop.is_set) for job in itertools.islice(jobs, threads)}
             while running:
                 ended, running = wait(running, return_when=FIRST_COMPLETED)
-                running |= {pool.submit(run, job, stop.is_set) for job in itertools.islice(jobs, len(ended))}
+                running |= {pool.submit(run, job, holder, stop.is_set) for job in itertools.islice(jobs, len(ended))}
                 yield from (future.result() for future in ended)
         finally:
             stop.set()
@@ -47,15 +49,19 @@ def cluster(address: str) -> Iterator[ModuleType]:
         yield ray
 
 
-def on_ray(jobs: Iterator[Job], ray: ModuleType) -> Generator[Written, None, None]:
-    task = ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(run)
-    running = list(
-        map(task.remote, itertools.islice(jobs, max(_QUEUED, 2 * int(ray.cluster_resources().get("CPU", 0)))))
-    )
+def _run_elsewhere(job: Job, parcel: Parcel | None) -> Written:
+    return run(job, parcel and parcel.opened())
+
+
+def on_ray(jobs: Iterator[Job], holder: Source | None, ray: ModuleType) -> Generator[Written, None, None]:
+    task = ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(_run_elsewhere)
+    parcel = None if holder is None else ray.put(Parcel.of(holder))
+    most = max(_QUEUED, 2 * int(ray.cluster_resources().get("CPU", 0)))
+    running = [task.remote(job, parcel) for job in itertools.islice(jobs, most)]
     try:
         while running:
             (ended,), running = ray.wait(running)
-            running += map(task.remote, itertools.islice(jobs, 1))
+            running += [task.remote(job, parcel) for job in itertools.islice(jobs, 1)]
             yield ray.get(ended)
     except ray.exceptions.RayTaskError as error:
         raise error.cause from None

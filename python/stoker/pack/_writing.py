@@ -9,7 +9,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,9 @@ from stoker.pack._clips import SpeechPacker
 from stoker.pack._detection import DetectionPacker
 from stoker.pack._images import ClassificationPacker
 from stoker.pack._shards import RECEIPT, Job, Packer, Written
-from stoker.sources import Source, scan
+from stoker.sources import Source, kept, scan
+from stoker.sources.request import is_location, is_table
+from stoker.sources.scanning import Where
 
 _PACKERS: dict[str, Callable[..., Packer]] = {
     "detection": DetectionPacker,
@@ -46,7 +48,7 @@ _SHARDS, _SHARD_BYTES = 32, (16 << 20, 256 << 20)
 _ROW_BYTES = 100
 _DRAFT = re.compile(r"\.(data-\d+-of-\d+\.arrow|stoker-pack.*|state\.json|dataset_info\.json)\.[0-9a-f]{12}\.tmp")
 
-#: Each file's size and time; zeros for one that is not there.
+#: Each file's size and time; zeros for one that is not there. Within a table or an archive, a hash stands for the time.
 Stats = NDArray[np.int64]
 
 
@@ -86,7 +88,7 @@ class Packed(NamedTuple):
 
 
 def write(
-    source: Source | StrPath,
+    source: Source | Where,
     out: StrPath,
     *,
     max_side: int | None = None,
@@ -97,41 +99,51 @@ def write(
     """Packs a data set into the folder `out`. The same call finishes a pack that was interrupted, or mends one.
 
     Args:
-        source: A path, or what `stoker.scan` gave for one.
+        source: What `stoker.scan` takes, or gave.
         max_side: Larger images are stored with this longer side, and their boxes, targets or maps are scaled.
         shard_bytes: About so many bytes of the source's files go into a shard; by default 16 to 256 MiB.
-        ray: The address of a Ray cluster, whose nodes all see the source and `out` under the same paths.
+        ray: The address of a Ray cluster, whose nodes all see the source's files and `out` under the same paths.
     """
     folder, threads = os.path.abspath(checks.path(out, "out")), checks.threads(threads)
     if not os.fspath(out):
         raise ArgumentError("out is empty; name a new or empty folder")
     source = _source(source, threads)
     packer = _PACKERS[source.kind](source, None if max_side is None else whole_number(max_side, "max_side", 1, 65_500))
-    stats = _stats(packer, threads)
+    holder = None if source._scanned.are_files() else source
+    identity = (packer.identity(), kept.checksum(source._columns)) if source.kept else packer.identity()
+    stats = _stats(packer, threads) if holder is None else holder._scanned.blob_stats().reshape(-1, 2)
     if not stats.any():
         raise DataError(f"none of the {len(packer.paths)} files can be read; the first is {packer.paths[:1]}")
     shard_bytes = None if shard_bytes is None else whole_number(shard_bytes, "shard_bytes", 1)
     absent = ~stats.any(axis=1)
     fresh = _plan(
-        packer, stats, _rows_of_shards(packer, stats, shard_bytes), np.flatnonzero(absent).tolist(), shard_bytes
+        identity, stats, _rows_of_shards(packer, stats, shard_bytes), np.flatnonzero(absent).tolist(), shard_bytes
     )
     with contextlib.ExitStack() as stack:
         cluster = None if ray is None else stack.enter_context(_workers.cluster(ray))
         found, checksums = _claim(folder, fresh)
-        rows = _rows_if_same(folder, found, fresh, packer, stats)
+        rows = _rows_if_same(folder, found, fresh, identity, stats)
         ends = [0, *itertools.accumulate(rows)]
         names = [f"data-{number:05}-of-{len(rows):05}.arrow" for number in range(len(rows))]
         stack.enter_context(_alone(folder))
         is_outdated = found.rows is None
         jobs = (
-            Job(os.path.join(folder, name), stop - start, packer.shard(start, stop), checksums.get(name), is_outdated)
+            Job(
+                os.path.join(folder, name),
+                range(start, stop),
+                packer.shard(start, stop),
+                checksums.get(name),
+                is_outdated,
+            )
             for name, (start, stop) in zip(names, itertools.pairwise(ends), strict=True)
         )
-        results = _workers.on_threads(jobs, threads) if cluster is None else _workers.on_ray(jobs, cluster)
+        results = (
+            _workers.on_threads(jobs, holder, threads) if cluster is None else _workers.on_ray(jobs, holder, cluster)
+        )
         written = _in_order(stack.enter_context(contextlib.closing(results)), names)
         problems = [problem for result in written for problem in result.problems]
         is_packed = np.concatenate([result.ranges[:, 0] != 0 for result in written])
-        plan = _plan(packer, stats, rows, np.flatnonzero(absent | ~is_packed).tolist(), shard_bytes)
+        plan = _plan(identity, stats, rows, np.flatnonzero(absent | ~is_packed).tolist(), shard_bytes)
         if problems and not is_packed.any():
             _publish(folder, PLAN, plan.to_json().encode())
             raise DataError(f"none of the {len(stats)} files can be read; the first is {problems[0]}")
@@ -142,11 +154,11 @@ def write(
 
 
 def _source(source: object, threads: int) -> Source:
-    if isinstance(source, str | os.PathLike):
-        source = scan(source, threads=threads)
     source = source.to_annotations() if hasattr(source, "to_annotations") else source
+    if not isinstance(source, Source) and (is_location(source) or is_table(source)):
+        source = scan(cast(Where, source), threads=threads)
     if not isinstance(source, Source):
-        raise ArgumentTypeError(f"source must be a path or come from stoker.scan, not be {source!r}")
+        raise ArgumentTypeError(f"source must be a path or a table, or come from stoker.scan, not be {source!r}")
     if source.format == "pack":
         raise ArgumentError("it is a pack already; copy its folder, or pack the data that it came from")
     return source
@@ -167,19 +179,19 @@ def _rows_of_shards(packer: Packer, stats: Stats, shard_bytes: int | None) -> li
     return rows
 
 
-def _plan(packer: Packer, stats: Stats, rows: list[int], lacking: Sequence[int], shard_bytes: int | None) -> Plan:
+def _plan(identity: object, stats: Stats, rows: list[int], lacking: Sequence[int], shard_bytes: int | None) -> Plan:
     stats = stats.copy()
     stats[list(lacking)] = 0
-    described = repr((packer.identity(), [0, *itertools.accumulate(rows)])).encode(errors="replace")
+    described = repr((identity, [0, *itertools.accumulate(rows)])).encode(errors="replace")
     return Plan(hashlib.sha256(described + stats.tobytes()).hexdigest(), rows, tuple(lacking), shard_bytes)
 
 
-def _rows_if_same(folder: str, found: Plan, fresh: Plan, packer: Packer, stats: Stats) -> list[int]:
+def _rows_if_same(folder: str, found: Plan, fresh: Plan, identity: object, stats: Stats) -> list[int]:
     """The rows of each shard, if the folder holds this data. A file that it lacks may have come or changed since."""
     if found.digest == fresh.digest and fresh.rows:
         return fresh.rows
     fits = found.shard_bytes == fresh.shard_bytes and all(0 <= sample < len(stats) for sample in found.lacking)
-    if fits and found.rows and found == _plan(packer, stats, found.rows, found.lacking, found.shard_bytes):
+    if fits and found.rows and found == _plan(identity, stats, found.rows, found.lacking, found.shard_bytes):
         return found.rows
     raise FileError(
         f"{folder}: it holds a pack of other data or options, or of files that have changed since; "

@@ -122,7 +122,7 @@ def _flat_folder(request: Request, threads: int | None) -> Opened | None:
 
 
 def without_labels(images: _native.Scanned, notes: list[str]) -> _native.Scanned:
-    """A folder of images, which a scan takes for detection data without boxes, as classification data without classes."""
+    """A folder of images, which a scan takes for detection data without boxes, as unlabelled classification data."""
     found = Columns.of(images.columns())
     columns = Columns({name: found[name] for name in ("names", "names.bytes")})
     columns["labels"] = Column(np.full(len(images), NO_CLASS, np.int64))

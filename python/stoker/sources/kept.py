@@ -1,5 +1,6 @@
 """The columns of a table that `keep=` passes on: numbers, text, and anything else as JSON."""
 
+import hashlib
 import json
 from collections.abc import Iterable
 
@@ -28,3 +29,12 @@ def values_of(columns: Columns, name: str, rows: Indices) -> NDArray[np.generic]
     if is_text:
         return np.fromiter(columns.texts(PLAIN + name, rows), object, len(rows))
     return values[rows].astype(bool if values.dtype == np.uint8 else values.dtype, copy=False)
+
+
+def checksum(columns: Columns) -> str:
+    hasher = hashlib.sha256()
+    for name in sorted(columns):
+        if name.startswith((PLAIN, AS_JSON)):
+            hasher.update(name.encode())
+            hasher.update(columns[name].values.data)
+    return hasher.hexdigest()

@@ -117,7 +117,7 @@ def open_source(
     storage_options: Mapping[str, object] | None = None,
     threads: int | None = None,
 ) -> SourceT:
-    """Takes what `scan` does or gave, or one of EasyCV's sources. A scan must have the `classes` and `targets` already."""
+    """Takes what `scan` does or gave, or one of EasyCV's sources. A scan must already have `classes` and `targets`."""
     names, kept_names = target_names(targets), kept.checked_names(keep)
     if hasattr(data, "to_annotations"):
         data = data.to_annotations()

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use stoker_image::codec::{Header, decode_class_map};
 use stoker_image::{Dtype, Matrix, Shape};
 use stoker_runtime::cancel::Interrupt;
-use stoker_runtime::{Error, Pool, Progress, Result, budget, files, overlap};
+use stoker_runtime::{Error, Pool, Progress, Result, budget, files};
+use stoker_source::walk;
 use twox_hash::XxHash3_128;
 
 use crate::table::segmentation::check_map_size;
@@ -47,7 +48,7 @@ pub fn inspect(
             progress.advance(1);
             cancel.check().map(|()| outcome)
         };
-        let outcomes = overlap::map(source.len(), examine_row)?;
+        let outcomes = walk::map(source, &Vec::from_iter(0..source.len()), examine_row)?;
         let (mut problems, mut firsts) = (Vec::new(), HashMap::new());
         for (index, outcome) in outcomes.into_iter().enumerate() {
             let path = &source.path(index);

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use stoker_runtime::{Error, ErrorKind, Result};
-use stoker_source::blobs::BLOB_RANGES;
+use stoker_source::blobs::{BLOB_RANGES, BLOCKS};
 use stoker_source::columns::Columns;
 use stoker_source::strings::Strings;
 use stoker_source::{MAP_NAMES, NAMES, paths};
@@ -18,6 +18,7 @@ pub fn index_bytes(mut columns: Columns, root: &Path, ranges: Vec<[u64; 4]>) -> 
         columns.insert(MAP_NAMES, shared_names(names.iter(), root)?);
     }
     columns.insert(BLOB_RANGES, ranges);
+    columns.remove(BLOCKS.name);
     if !columns.are_consistent() {
         return Err(Error::new(ErrorKind::Internal, "the shards do not fit the columns of their source"));
     }
@@ -33,7 +34,12 @@ fn shared_names<'a>(names: impl Iterator<Item = &'a [u8]>, root: &Path) -> Resul
             continue;
         };
         if last_folder.replace(folder) != Some(folder) {
-            let folder = paths::absolute(&root.join(folder).join("."))?;
+            // Without a root on this machine, a name must not be completed by the working directory.
+            let folder = if root.is_absolute() {
+                paths::absolute(&root.join(folder).join("."))?
+            } else {
+                folder.into()
+            };
             let within = folder.strip_prefix(root).ok().filter(|_| root.is_absolute());
             prefix = within.unwrap_or(paths::from_bytes(paths::last(&folder))).to_owned();
         }
@@ -52,6 +58,8 @@ mod tests {
         let shared = |root| shared_names(names.iter().map(|name| name.as_bytes()), Path::new(root)).unwrap();
         let expected = ["a/1.jpg", "2.jpg", "c/3.jpg", "other/4.jpg", "5.jpg", ""];
         assert_eq!(shared("/home/me/set"), expected.into_iter().collect());
-        assert_eq!(shared("").get(0), b"a/1.jpg");
+        for root in ["", "s3://bucket/set"] {
+            assert_eq!(shared(root), expected.into_iter().collect());
+        }
     }
 }

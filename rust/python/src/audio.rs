@@ -81,13 +81,14 @@ fn resample<'py>(
 fn measure_clip(
     py: Python<'_>,
     path: PathBuf,
+    content: Option<&[u8]>,
     offset: f64,
     duration: Option<f64>,
     may_be_whole: bool,
 ) -> PyResult<(f64, bool)> {
     detached(py, |_| {
         stoker_annotations::speech::measure_segment(
-            &path.as_path().into(),
+            &AudioFile { path: &path, content: content.map(Arc::from) },
             Segment { offset, duration },
             may_be_whole,
         )

@@ -8,7 +8,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use stoker_annotations::{Kind, Problem};
-use stoker_runtime::{Buffer, Error, ErrorKind, Result, mapped};
+use stoker_runtime::{Buffer, Error, ErrorKind, Result, cancel, mapped};
 use stoker_source::blobs::{self, Addressing, Blobs, Chosen, Files, LocalFiles, Shard, Shards, copy_of};
 use stoker_source::columns::{self, ColumnLayout, SharedBytes};
 use stoker_source::suffixes;
@@ -20,6 +20,7 @@ use crate::pixels::Held;
 
 /// A column's name, the name of its dtype, its width, and what it has a row for.
 type Layout = (String, String, usize, String);
+type NamesAndSizes = Vec<(String, u64)>;
 /// The offsets and the bytes of some strings.
 type Texts<'py> = (Bound<'py, PyArray1<u64>>, Bound<'py, PyArray1<u8>>);
 
@@ -69,7 +70,7 @@ impl Columns {
 
     /// Those of the pack whose contents and index are in `folder`, with its kind, its source's format and its shards.
     #[staticmethod]
-    fn of_pack(py: Python<'_>, folder: PathBuf) -> PyResult<(Self, String, String, Vec<(String, u64)>)> {
+    fn of_pack(py: Python<'_>, folder: PathBuf) -> PyResult<(Self, String, String, NamesAndSizes)> {
         detached(py, |_| {
             let pack = stoker_pack::Pack::read(&folder)?;
             let (columns, contents) = (pack.columns()?.ok_or_else(|| pack.damaged_index())?, pack.contents);
@@ -82,7 +83,7 @@ impl Columns {
 /// Shards that a Python object reads.
 struct Hosted {
     shards: Vec<Shard>,
-    host: Py<PyAny>,
+    host: Arc<Py<PyAny>>,
 }
 
 impl blobs::Storage for Hosted {
@@ -91,17 +92,24 @@ impl blobs::Storage for Hosted {
     }
 
     fn read(&self, shard: usize, start: u64, len: u64, name: &Path) -> Result<Buffer> {
-        let read = |py: Python<'_>| {
+        let (host, name) = (self.host.clone(), name.to_owned());
+        let call = move |py: Python<'_>| {
             let called =
-                self.host.bind(py).call_method1(intern!(py, "read"), (shard, start, len, name.as_os_str()));
+                host.bind(py).call_method1(intern!(py, "read"), (shard, start, len, name.as_os_str()));
             called.and_then(|bytes| Held::image(&bytes)).map_err(|raised| fault(py, raised))
         };
-        copy_of(Python::try_attach(read).ok_or_else(Error::interrupted)??.view(0)?.data())
+        let read = move || copy_of(Python::try_attach(call).ok_or_else(Error::interrupted)??.view(0)?.data());
+        // A server may take minutes to answer, and only a file on this machine has an absolute path.
+        if self.shards[shard].name.is_absolute() { read() } else { cancel::abandonable(read, check_signals) }
     }
 
     fn version(&self, shard: usize) -> Option<String> {
         Python::try_attach(|py| self.host.call_method1(py, "version", (shard,)).ok()?.extract(py).ok())?
     }
+}
+
+pub fn check_signals() -> Result<()> {
+    Python::try_attach(|py| py.check_signals().map_err(Error::raising)).ok_or_else(Error::interrupted)?
 }
 
 /// What is wrong with one file costs its samples. Anything else ends the epoch, as it was raised.
@@ -143,6 +151,10 @@ impl blobs::Storage for InMemory {
     fn version(&self, _: usize) -> Option<String> {
         None
     }
+
+    fn mark(&self, shard: usize) -> u64 {
+        self.arrays[shard].view(0).map_or(0, |bytes| blobs::checksum(bytes.data()))
+    }
 }
 
 #[pyclass(frozen, module = "stoker._native")]
@@ -161,7 +173,7 @@ impl Storage {
 
     #[staticmethod]
     fn hosted(shards: Vec<(PathBuf, u64)>, host: Py<PyAny>) -> Self {
-        Self(Arc::new(Hosted { shards: to_shards(shards), host }))
+        Self(Arc::new(Hosted { shards: to_shards(shards), host: host.into() }))
     }
 
     #[staticmethod]

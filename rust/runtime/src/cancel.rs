@@ -59,3 +59,21 @@ pub fn receive<T>(receiver: &Receiver<T>, interrupt: Interrupt<'_>) -> Result<T>
         }
     }
 }
+
+/// Runs `work`, which cannot be interrupted, on a thread of its own. It is left to itself once this thread's work is
+/// cancelled, or `check` fails.
+pub fn abandonable<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+    check: impl Fn() -> Result<()>,
+) -> Result<T> {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::Builder::new()
+        .name("stoker-wait".into())
+        .spawn(move || drop(sender.send(crate::catch_panic(work))))?;
+    loop {
+        if let Ok(result) = receiver.recv_timeout(POLL_INTERVAL) {
+            return result;
+        }
+        checkpoint().and_then(|()| check())?;
+    }
+}

@@ -59,11 +59,14 @@ pub fn read(path: &Path, limit: &Limit) -> Result<Buffer> {
 pub fn stats(paths: &[PathBuf], threads: usize, interrupt: Interrupt<'_>) -> Result<Vec<[i64; 2]>> {
     let mut found = vec![[0; 2]; paths.len()];
     pool::share(threads, interrupt, paths.chunks(64).zip(found.chunks_mut(64)), |(), (paths, found)| {
-        for (path, found) in paths.iter().zip(found) {
-            let Ok(metadata) = path.metadata() else { continue };
-            let since = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-            *found = [metadata.len() as i64, since.unwrap_or_default().as_nanos() as i64];
-        }
+        paths.iter().zip(found).for_each(|(path, found)| *found = stat(path));
     })?;
     Ok(found)
+}
+
+/// One of [`stats`].
+pub fn stat(path: &Path) -> [i64; 2] {
+    let Ok(metadata) = path.metadata() else { return [0; 2] };
+    let since = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    [metadata.len() as i64, since.unwrap_or_default().as_nanos() as i64]
 }

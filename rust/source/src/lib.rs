@@ -11,6 +11,7 @@ pub mod paths;
 pub mod strings;
 pub mod suffixes;
 pub mod tar;
+pub mod walk;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -82,6 +83,19 @@ impl Source {
     /// See [`Blobs::local_file`].
     pub fn local_file(&self, index: usize) -> Option<PathBuf> {
         self.blobs.local_file(self.blob(index, false))
+    }
+
+    /// Whether each sample is a file on this machine.
+    pub fn are_files(&self) -> bool {
+        (0..self.len()).all(|index| self.local_file(index).is_some())
+    }
+
+    /// For each sample, the sum of what [`Blobs::stat`] gives for its files.
+    pub fn stats(&self) -> Vec<[i64; 2]> {
+        let add = |[bytes, mark]: [i64; 2], [more, other]: [i64; 2]| [bytes + more, mark.wrapping_add(other)];
+        (0..self.len())
+            .map(|index| self.blobs_of(index).map(|blob| self.blobs.stat(blob)).fold([0; 2], add))
+            .collect()
     }
 
     /// Whether [`Source::read`] is the better way to a sample that has a local file too.

@@ -1,4 +1,4 @@
-"""The commands on images in folders of classes."""
+"""The commands on images that have a class, tags, or values to regress."""
 
 import argparse
 import math
@@ -22,12 +22,15 @@ def survey(data: ClassifiedImages, options: argparse.Namespace) -> tuple[Facts, 
         "images": len(data),
         "classes": data.classes,
         "images_per_class": images.counts_by_label(data),
+        "label_type": data.label_type,
         "notes": data.notes,
     }
     return facts, images.problems(data, options)
 
 
 def describe(facts: Facts) -> list[str]:
+    if facts["label_type"] == "values":
+        return [f"images   {facts['images']}", f"values   {', '.join(facts['classes'])}", *images.notes(facts)]
     return [f"images   {facts['images']}", *images.describe_classes(facts, facts["images_per_class"])]
 
 
@@ -50,4 +53,6 @@ def preview(data: ClassifiedImages, options: argparse.Namespace) -> tuple[list[I
 
 
 def stats(data: ClassifiedImages, options: argparse.Namespace) -> tuple[Facts, Histograms]:
-    return images.stats(data, {"images by class": images.by_class(data)}, options)
+    return images.stats(
+        data, {"images by class": images.by_class(data)} if data.label_type in ("class", "tags") else {}, options
+    )

@@ -3,20 +3,18 @@
 import argparse
 import math
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 from PIL.Image import Image
 
 import stoker
-from stoker._support import checks
+from stoker import _native
 from stoker._support.problems import Problem
 from stoker.cli.kinds import images
 from stoker.cli.kinds.detection import DEFAULT_SIZE, standard_augmenter
-from stoker.cli.kinds.figures import Facts, Histograms, report_failures, spread
+from stoker.cli.kinds.figures import Facts, Histograms
 from stoker.cli.timing import loader_options
-from stoker.errors import DataError, FileError
 from stoker.sources import SegmentedImages
 
 
@@ -30,7 +28,7 @@ def describe(facts: Facts) -> list[str]:
         f"images   {facts['images']}",
         f"classes  {len(facts['classes']) or 'not named'}",
         *(f"{value:9}  {name}" for value, name in enumerate(facts["classes"])),
-        *(f"note: {note}" for note in facts["notes"]),
+        *images.notes(facts),
     ]
 
 
@@ -54,22 +52,14 @@ def preview(data: SegmentedImages, options: argparse.Namespace) -> tuple[list[Im
 
 
 def stats(data: SegmentedImages, options: argparse.Namespace) -> tuple[Facts, Histograms]:
-    def tally(index: int) -> dict[int, int] | str:
-        try:
-            counts = np.bincount(data.read_map(index).reshape(-1))
-        except (DataError, FileError) as error:
-            return str(error)
-        return {value: int(counts[value]) for value in np.flatnonzero(counts).tolist()}
-
-    indices, pixels, failures = spread(len(data), options), Counter[int](), []
-    with ThreadPoolExecutor(threads := checks.threads(options.threads)) as pool:
-        for start in range(0, len(indices), 8 * threads):
-            for result in pool.map(tally, indices[start : start + 8 * threads]):
-                if isinstance(result, str):
-                    failures.append(result)
-                else:
-                    pixels.update(result)
-    report_failures(failures, len(indices))
+    pixels = Counter[int]()
+    for counts in images.each_sample(data, _count_pixels, options, of_maps=True):
+        pixels.update(counts)
     names = {value: f"{value} {name}" for value, name in enumerate(data.classes)}
     by_class = {names.get(value, str(value)): count for value, count in pixels.most_common()}
     return images.stats(data, {"pixels by class": by_class}, options)
+
+
+def _count_pixels(class_map: bytes) -> dict[int, int]:
+    counts = np.bincount(_native.decode_class_map(class_map).reshape(-1))
+    return {value: int(counts[value]) for value in np.flatnonzero(counts).tolist()}

@@ -7,6 +7,7 @@ import os
 import re
 import stat
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,16 +33,12 @@ _WORTH_A_LISTING = 8
 class Access:
     def __init__(self, options: StorageOptions) -> None:
         self.options = options
-        self._remotes: dict[int, Remote] = {}
 
-    @property
+    @cached_property
     def remote(self) -> "Remote":
-        """A forked child makes its own, and leaves its parent's connections as they are."""
-        if (process := os.getpid()) not in self._remotes:
-            from stoker.sources.storage.remote import Remote
+        from stoker.sources.storage.remote import Remote
 
-            self._remotes.setdefault(process, Remote(self.options.with_secrets(), self.options.has_lost_secrets))
-        return self._remotes[process]
+        return Remote(self.options.with_secrets(), self.options.has_lost_secrets)
 
     def stat(self, name: str) -> File:
         if is_remote(name):

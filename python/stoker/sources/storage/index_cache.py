@@ -1,9 +1,10 @@
 """Indexes of archives and of Parquet files, kept in the user's cache folder so that each is built once."""
 
 import contextlib
+import contextvars
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from stoker import _native
 from stoker._support.output import Draft
@@ -11,6 +12,7 @@ from stoker.errors import FileError
 
 #: An index of another layout has another name, and is never opened.
 _LAYOUT = 1
+_RECORDED = contextvars.ContextVar[dict[str, bytes] | None]("recorded", default=None)
 
 
 def folder() -> str:
@@ -23,18 +25,51 @@ def cached(key: object, build: Callable[[], _native.Columns]) -> _native.Columns
     if key is None:
         return build()
     name = hashlib.sha256(repr((_native.VERSION, _LAYOUT, key)).encode("utf-8", "backslashreplace")).hexdigest()[:32]
-    path = os.path.join(folder(), "indexes", name)
-    if (columns := _load(path)) is not None:
+    columns = _kept(name, build)
+    if (recorded := _RECORDED.get()) is not None:
+        recorded[name] = columns.to_bytes()
+    return columns
+
+
+@contextlib.contextmanager
+def recording() -> Iterator[dict[str, bytes]]:
+    """Gathers the indexes that this thread opens, for another machine to `adopt`."""
+    token = _RECORDED.set(recorded := dict[str, bytes]())
+    try:
+        yield recorded
+    finally:
+        _RECORDED.reset(token)
+
+
+def adopt(indexes: Mapping[str, bytes]) -> None:
+    for name, content in indexes.items():
+        with _one_at_a_time(path := _path(name)):
+            if not os.path.exists(path):
+                _store(path, content)
+
+
+def _path(name: str) -> str:
+    return os.path.join(folder(), "indexes", name)
+
+
+def _kept(name: str, build: Callable[[], _native.Columns]) -> _native.Columns:
+    if (columns := _load(path := _path(name))) is not None:
         return columns
     with _one_at_a_time(path):
         if (columns := _load(path)) is None:
-            columns = build()
-            with contextlib.suppress(OSError):
-                draft = Draft(path)
-                with open(draft.name, "wb") as file:
-                    file.write(columns.to_bytes())
-                draft.publish(durably=True)
+            _store(path, (columns := build()).to_bytes())
     return _load(path) or columns
+
+
+def _store(path: str, content: bytes) -> None:
+    with contextlib.suppress(OSError):
+        draft = Draft(path)
+        try:
+            with open(draft.name, "wb") as file:
+                file.write(content)
+            draft.publish(durably=True)
+        finally:
+            draft.discard()
 
 
 def _load(path: str) -> _native.Columns | None:

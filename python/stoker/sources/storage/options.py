@@ -1,9 +1,11 @@
-"""`storage_options`, whose secrets reach the processes that this one starts, and no message or pickle."""
+"""`storage_options`, whose secrets reach the workers of this process, and no message or pickle."""
 
+import contextlib
+import contextvars
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from stoker.errors import ArgumentTypeError
 
@@ -14,6 +16,17 @@ _PUBLIC = re.compile(
 )
 #: The secrets that this process was given, under random tokens. A pickle holds the token, so a copy finds them here.
 _SECRETS: dict[str, dict[str, object]] = {}
+_ARE_PICKLED = contextvars.ContextVar("are_pickled", default=False)
+
+
+@contextlib.contextmanager
+def pickling_secrets() -> Iterator[None]:
+    """For a pickle that goes straight to workers, and is stored nowhere."""
+    token = _ARE_PICKLED.set(True)
+    try:
+        yield
+    finally:
+        _ARE_PICKLED.reset(token)
 
 
 def is_secret(option: str) -> bool:
@@ -52,7 +65,7 @@ class StorageOptions:
         # What multiprocessing pickles to start a child goes through a pipe to that child alone.
         context = sys.modules.get("multiprocessing.context")
         is_for_child = context is not None and context.get_spawning_popen() is not None
-        secrets = _SECRETS.get(self._token or "") if is_for_child else None
+        secrets = _SECRETS.get(self._token or "") if is_for_child or _ARE_PICKLED.get() else None
         return {"public": self._public, "token": self._token, "secrets": secrets}
 
     def __setstate__(self, state: Mapping[str, object]) -> None:

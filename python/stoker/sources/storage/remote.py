@@ -13,7 +13,7 @@ import obstore.exceptions
 import obstore.store
 
 from stoker import _native
-from stoker.errors import AccessError, ArgumentError, FileError, LimitError, NotFoundError, StokerError
+from stoker.errors import AccessError, ArgumentError, BackendError, FileError, LimitError, NotFoundError, StokerError
 from stoker.sources.storage.files import File
 from stoker.sources.storage.options import is_secret
 
@@ -27,6 +27,8 @@ _RETRIES = {
     "backoff": {"init_backoff": timedelta(seconds=0.05), "max_backoff": timedelta(seconds=4), "base": 2},
     "retry_timeout": timedelta(minutes=3),
 }
+#: It does not repeat a listing whose reply is cut off, nor a read from a server that gives no tags.
+_TRIES_OF_A_BODY = 10
 #: The names that s3fs and boto3 have for some options.
 _SYNONYMS = {
     "key": "aws_access_key_id",
@@ -44,11 +46,14 @@ _KEY_VARIABLES = {
 }
 _CLOUDS = {"s3": "s3", "s3a": "s3", "gs": "gs", "az": "az", "azure": "az", "abfs": "az", "abfss": "az"}
 
+#: The library starts its threads once, and in a forked child would wait for them for ever.
+_PROCESS = os.getpid()
+
 Result = TypeVar("Result")
 
 
 class Remote:
-    """Reads the addresses that it is given with these options. It serves any thread of the process that made it."""
+    """Reads the addresses that it is given with these options. It serves any thread."""
 
     def __init__(self, options: Mapping[str, object], lost_keys: bool) -> None:
         self._options = {_SYNONYMS.get(name.lower(), name.lower()): value for name, value in options.items()}
@@ -91,14 +96,22 @@ class Remote:
         return self._call(name, read)
 
     def _call(self, name: str, work: Callable[["ObjectStore", str], Result]) -> Result:
+        if os.getpid() != _PROCESS:
+            raise BackendError(
+                f"{name}: this process was forked from one that had read an address, and so cannot read any; start it "
+                'with multiprocessing\'s "spawn" or "forkserver", or scan only after the fork'
+            )
         scheme, _, host, key = (name + "/" * (name.count("/") < 3)).split("/", 3)
         scheme = scheme[:-1].lower()
-        try:
-            return work(self._store(scheme, host), unquote(key) if scheme.startswith("http") else key)
-        except StokerError:
-            raise
-        except (obstore.exceptions.BaseError, OSError, ValueError, TypeError) as cause:
-            error = self._explained(name, cause)
+        for _ in range(_TRIES_OF_A_BODY):
+            try:
+                return work(self._store(scheme, host), unquote(key) if scheme.startswith("http") else key)
+            except StokerError:
+                raise
+            except (obstore.exceptions.BaseError, OSError, ValueError, TypeError) as cause:
+                error = self._explained(name, cause)
+                if "response body" not in str(cause):
+                    break
         # A server's reply may quote the keys, so the library's error does not stay even as the context of ours.
         raise error
 

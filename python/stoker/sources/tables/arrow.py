@@ -158,7 +158,7 @@ class ArrowRows(Rows):
         return ranges
 
     def _with_files(self, media: Media) -> Media:
-        """Beside rows that hold their bytes, one that has only a path is read from that, as a shard after the others."""
+        """Beside rows that hold their bytes, one that has only a path is read from that, as a last shard."""
         ranges = np.zeros((len(self), 4), np.uint64) if media.ranges is None else media.ranges
         is_file = (ranges[:, 1] == 0) & flags(media.names.is_valid())
         if not is_file.any():

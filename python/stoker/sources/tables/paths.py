@@ -37,7 +37,7 @@ class Finder:
         self._listings: dict[str, _Listing | None] = {}
 
     def starting_folder(self, folder: str, table: str, paths: Sequence[str | None], hints: Iterable[str]) -> str:
-        """`folder`, or else the one within it that has the files, as Kaggle's `train.csv` has them in `train_images`."""
+        """`folder`, or else the one in it that has the files, as Kaggle's `train.csv` has them in `train_images`."""
         present = [path for path in paths if path]
         tried = present[:: max(len(present) // _TRIED, 1)]
 

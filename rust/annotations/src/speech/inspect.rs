@@ -1,6 +1,7 @@
 //! The check that needs every clip's file.
 
-use stoker_runtime::{Cancel, ErrorKind, Result, files, overlap};
+use stoker_runtime::{Cancel, ErrorKind, Result, files};
+use stoker_source::walk;
 
 use super::Manifest;
 use crate::Problem;
@@ -25,5 +26,5 @@ pub fn inspect(
         Ok(seconds) => Ok((entry, Ok(seconds))),
     };
     let usable = Vec::from_iter((0..manifest.len()).filter(|&entry| manifest.clip(entry).is_some()));
-    overlap::map(usable.len(), |place| one(usable[place]))
+    walk::map(&manifest.source, &usable, one)
 }

@@ -1,9 +1,9 @@
 //! The statistics of the features of a list's clips.
 
-use rayon::prelude::*;
 use stoker_audio::{LogMel, RowMoments};
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{ErrorKind, Pool, Progress, Result, files};
+use stoker_source::walk;
 
 use crate::Problem;
 use crate::speech::Manifest;
@@ -38,8 +38,8 @@ pub fn of_entries(
     Pool::resident(threads)?.run(interrupt, |cancel| {
         let mut stats = Stats::default();
         for round in entries.chunks(CLIPS_PER_ROUND) {
-            let of_entry = |&entry: &usize| cancel.check().and_then(|()| cancel.scope(|| measure(entry)));
-            for outcome in round.par_iter().map(of_entry).collect::<Vec<Result<_>>>() {
+            let of_entry = |entry| cancel.check().map(|()| cancel.scope(|| measure(entry)));
+            for outcome in walk::map(&manifest.source, round, of_entry)? {
                 match outcome {
                     Ok((seconds, moments)) => {
                         stats.durations.push(seconds);

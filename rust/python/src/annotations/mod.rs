@@ -31,7 +31,7 @@ pub fn from_problem(problem: &Problem) -> ProblemTuple {
 pub struct Scanned(pub stoker_annotations::Scanned);
 
 impl Scanned {
-    fn source(&self) -> &Source {
+    pub fn source(&self) -> &Source {
         self.0.table.source()
     }
 
@@ -113,6 +113,14 @@ impl Scanned {
 
     fn columns(&self) -> crate::storage::Columns {
         crate::storage::Columns(self.source().columns().clone())
+    }
+
+    fn are_files(&self, py: Python<'_>) -> PyResult<bool> {
+        detached(py, |_| Ok(self.source().are_files()))
+    }
+
+    fn blob_stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, numpy::PyArray1<i64>>> {
+        Ok(numpy::PyArray1::from_vec(py, detached(py, |_| Ok(self.source().stats()))?.into_flattened()))
     }
 
     fn has_column(&self, name: &str) -> bool {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::IntoPyObjectExt;
@@ -13,12 +14,14 @@ use stoker_annotations::{Problem, set_shrunk_boxes};
 use stoker_image::codec::Header;
 use stoker_pack::{Contents, Pack};
 use stoker_runtime::limits::MAX_IMAGE_BYTES;
-use stoker_runtime::{Buffer, Pool, files};
+use stoker_runtime::{Buffer, Error, Pool, cancel, files};
 use stoker_source::blobs::MAP_RANGES;
 use stoker_source::columns::SharedBytes;
+use stoker_source::walk;
 
 use crate::annotations::{ProblemTuple, Scanned, from_problem};
 use crate::call::{detached, exception, with_progress};
+use crate::storage::check_signals;
 
 /// The writer takes this as it takes `bytes`, which would be one more copy.
 #[pyclass(frozen, module = "stoker._native")]
@@ -45,6 +48,53 @@ fn read_images(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Vec<Py<PyAny>>> 
         Err(error) => Ok(exception(error).into_value(py).into_any()),
     };
     contents.into_iter().map(to_python).collect()
+}
+
+#[pyclass(frozen, module = "stoker._native")]
+struct Walk {
+    walk: Arc<walk::Walk>,
+    /// It is asked while a read waits for a server, on a thread that Ctrl-C does not reach.
+    should_stop: Py<PyAny>,
+}
+
+impl Walk {
+    fn fetch(&self, py: Python<'_>, place: usize, is_map: bool) -> PyResult<Buffer> {
+        let walk = self.walk.clone();
+        let read = move || walk.read(place, is_map);
+        let goes_on = |py: Python<'_>| {
+            self.should_stop.bind(py).call0().and_then(|stop| stop.is_truthy()).is_ok_and(|stop| !stop)
+        };
+        let check = || {
+            check_signals().and_then(|()| {
+                (Python::try_attach(goes_on) == Some(true)).then_some(()).ok_or_else(Error::interrupted)
+            })
+        };
+        detached(py, |_| if self.walk.is_on_disk(place) { read() } else { cancel::abandonable(read, check) })
+    }
+}
+
+#[pymethods]
+impl Walk {
+    #[new]
+    fn new(scanned: &Scanned, indices: Vec<usize>, should_stop: Py<PyAny>) -> Self {
+        Self { walk: walk::Walk::new(scanned.source(), indices).into(), should_stop }
+    }
+
+    fn is_file(&self, place: usize) -> bool {
+        self.walk.is_file(place)
+    }
+
+    #[pyo3(signature = (place, is_map=false))]
+    fn read<'py>(&self, py: Python<'py>, place: usize, is_map: bool) -> PyResult<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(py, &self.fetch(py, place, is_map)?))
+    }
+
+    /// It refuses what has no image's header, as `read_images` does.
+    fn read_image(&self, py: Python<'_>, place: usize, is_map: bool) -> PyResult<FileBytes> {
+        let bytes = self.fetch(py, place, is_map)?;
+        Header::of_bytes(&bytes).map_err(exception)?;
+        Ok(FileBytes(bytes))
+    }
 }
 
 #[pyfunction]
@@ -121,7 +171,7 @@ fn pack_contents(
     let convert = |Shard { file, rows, size, checksum }| stoker_pack::Shard { file, rows, size, checksum };
     let (shards, kind) = (shards.into_iter().map(convert).collect(), scanned.0.table.kind().name());
     detached(py, |_| {
-        Ok(Contents::describe(&folder, kind, &scanned.0.format, plan, shards, other_files)?.to_json())
+        Ok(Contents::describe(&folder, kind, &scanned.0.source_format, plan, shards, other_files)?.to_json())
     })
 }
 
@@ -145,6 +195,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("PACK_PLAN_FILE", stoker_pack::PLAN_FILE)?;
     module.add("PACK_INDEX_FILE", stoker_pack::INDEX_FILE)?;
     module.add_class::<FileBytes>()?;
+    module.add_class::<Walk>()?;
     module.add_function(wrap_pyfunction!(read_images, module)?)?;
     module.add_function(wrap_pyfunction!(is_pack, module)?)?;
     module.add_function(wrap_pyfunction!(file_stats, module)?)?;

@@ -49,6 +49,7 @@ impl Blobs for Chosen {
         describe() -> PathBuf;
         read_block() -> Result<Buffer>;
         cut(block: &[u8]) -> Result<Buffer>;
+        stat() -> [i64; 2];
         version(of_block: bool) -> Option<String>;
     }
 

@@ -23,6 +23,10 @@ impl Blobs for Files {
         Some(self.root.join(blob.name))
     }
 
+    fn stat(&self, blob: Blob<'_>) -> [i64; 2] {
+        files::stat(&self.root.join(blob.name))
+    }
+
     fn version(&self, blob: Blob<'_>, _: bool) -> Option<String> {
         file_version(&self.root.join(blob.name))
     }

@@ -11,7 +11,7 @@ use stoker_runtime::{Buffer, Result};
 
 pub use self::chosen::Chosen;
 pub use self::files::Files;
-pub use self::shards::{Addressing, BLOB_RANGES, MAP_RANGES, Shards, checksum};
+pub use self::shards::{Addressing, BLOB_RANGES, BLOCKS, MAP_RANGES, Shards, checksum};
 pub use self::storage::{LocalFiles, Shard, Storage, StorageReader};
 
 /// One of a sample's files. Each storage goes by whichever of these it needs.
@@ -64,6 +64,9 @@ pub trait Blobs: Send + Sync {
     fn cut(&self, blob: Blob<'_>, _block: &[u8]) -> Result<Buffer> {
         self.read(blob)
     }
+
+    /// About how many bytes it has, and a number that changes when those do. Both are 0 if it is absent.
+    fn stat(&self, blob: Blob<'_>) -> [i64; 2];
 
     /// Text that names the blob, or its block, and changes when its bytes do. Without one, no folder caches it.
     fn version(&self, blob: Blob<'_>, of_block: bool) -> Option<String>;

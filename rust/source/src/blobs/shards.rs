@@ -1,7 +1,7 @@
 //! Blobs that lie in a few large files.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use stoker_runtime::limits::MAX_IMAGE_BYTES;
 use stoker_runtime::{Buffer, Error, ErrorKind, Result};
@@ -15,7 +15,10 @@ pub const BLOB_RANGES: ColumnKey<[u64; 4]> = ColumnKey::new("blob_ranges", SAMPL
 /// The same of each class map.
 pub const MAP_RANGES: ColumnKey<[u64; 4]> = ColumnKey::new("map_ranges", SAMPLE);
 /// The shard, the start and the length of each block, in ascending order. Only storage whose reads are dear has them.
-const BLOCKS: ColumnKey<[u64; 3]> = ColumnKey::new("blocks", "block");
+pub const BLOCKS: ColumnKey<[u64; 3]> = ColumnKey::new("blocks", "block");
+
+/// What an object is taken to hold if its server has not been asked.
+const USUAL_BYTES: u64 = 100_000;
 
 pub fn checksum(bytes: &[u8]) -> u64 {
     XxHash3_64::oneshot(bytes)
@@ -55,6 +58,8 @@ pub struct Shards {
     blocks: Option<Numbers<[u64; 3]>>,
     /// The shard of items that was read last, for whoever reads them in order without a loader.
     latest: Mutex<Option<(u64, Arc<Buffer>)>>,
+    /// For each shard its mark, and the number of the last of its items that is in use.
+    summaries: OnceLock<Vec<(u64, u64)>>,
 }
 
 impl Shards {
@@ -72,7 +77,15 @@ impl Shards {
         let all_fit =
             ranges.iter().chain(map_ranges.iter().flat_map(|ranges| ranges.iter())).all(|range| fits(range))
                 && blocks.iter().flat_map(|blocks| blocks.iter()).all(|block| fits(block));
-        all_fit.then(|| Self { storage, addressing, ranges, map_ranges, blocks, latest: Mutex::default() })
+        all_fit.then(|| Self {
+            storage,
+            addressing,
+            ranges,
+            map_ranges,
+            blocks,
+            latest: Mutex::default(),
+            summaries: OnceLock::new(),
+        })
     }
 
     /// The numbers of the blobs that are absent.
@@ -114,6 +127,18 @@ impl Shards {
         work(range).map_err(|error| {
             error.about(&blob.name.display().to_string()).in_file(&self.storage.shards()[shard as usize].name)
         })
+    }
+
+    fn summarise(&self) -> Vec<(u64, u64)> {
+        let mut summaries =
+            Vec::from_iter((0..self.storage.shards().len()).map(|shard| (self.storage.mark(shard), 1)));
+        for &[shard, start, ..] in
+            self.ranges.iter().chain(self.map_ranges.iter().flat_map(|ranges| ranges.iter()))
+        {
+            let (_, last) = &mut summaries[shard as usize];
+            *last = start.max(*last);
+        }
+        summaries
     }
 
     fn verified(&self, bytes: Buffer, stated: u64) -> Result<Buffer> {
@@ -195,6 +220,18 @@ impl Blobs for Shards {
                 stated,
             )
         })
+    }
+
+    fn stat(&self, blob: Blob<'_>) -> [i64; 2] {
+        let range @ [shard, start, len, _] = self.range(blob);
+        let (mark, items) = self.summaries.get_or_init(|| self.summarise())[shard as usize];
+        let bytes = match self.addressing {
+            Addressing::Items => self.storage.shards()[shard as usize].size / items,
+            Addressing::Opaque if len == 0 => USUAL_BYTES,
+            _ => len,
+        };
+        let mark = XxHash3_64::oneshot_with_seed(mark, bytemuck::cast_slice(&range));
+        if start == 0 { [0; 2] } else { [bytes as i64, mark as i64] }
     }
 
     fn version(&self, blob: Blob<'_>, of_block: bool) -> Option<String> {

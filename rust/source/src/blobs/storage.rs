@@ -27,6 +27,11 @@ pub trait Storage: Send + Sync {
 
     /// See [`super::Blobs::version`].
     fn version(&self, shard: usize) -> Option<String>;
+
+    /// A number that changes when the shard does, as far as that can be told.
+    fn mark(&self, shard: usize) -> u64 {
+        super::checksum(self.version(shard).unwrap_or_default().as_bytes())
+    }
 }
 
 pub struct LocalFiles {
