@@ -126,3 +126,10 @@ def test_the_index_is_built_once_and_again_after_a_change(tmp_path, monkeypatch)
     assert stoker.scan(tar_of(path, labelled(1, 0))).labels.tolist() == [1, 0]
     monkeypatch.setenv("STOKER_CACHE", str(path))
     assert len(stoker.scan(path)) == 2
+
+
+def test_a_loader_uses_the_index_of_a_scan(tmp_path, monkeypatch):
+    path = tar_of(tmp_path / "a.tar", {"0.png": PNG, "0.cls": "0"})
+    stoker.scan(path)
+    monkeypatch.setattr(Tars, "members", None)
+    assert len(stoker.ClassificationLoader(path, batch_size=1)) == 1

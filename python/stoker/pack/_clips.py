@@ -102,15 +102,16 @@ class SpeechPacker(Packer):
         if max_side is not None:
             raise ArgumentError("max_side does not apply to speech")
         self._may_be_whole: list[bool] = manifest._scanned.column("may_be_whole").view(bool).tolist()
-        # Those count as their whole files, until the files are opened.
-        self._entries: list[Entry | None] = [
-            entry._replace(segment_duration=None) if (entry := manifest[index]) and may_be_whole else entry
-            for index, may_be_whole in enumerate(self._may_be_whole)
-        ]
+        entries = [manifest[index] for index in range(len(manifest))]
         if manifest._scanned.has_column("cut_durations"):
             # These come from a pack, whose files hold nothing but their clips.
-            self._entries = [entry and entry._replace(offset=0.0, segment_duration=None) for entry in self._entries]
+            entries = [entry and entry._replace(offset=0.0, segment_duration=None) for entry in entries]
             self._may_be_whole = [False] * len(manifest)
+        # Those count as their whole files, until the files are opened.
+        self._entries = [
+            entry._replace(segment_duration=None) if entry and may_be_whole else entry
+            for entry, may_be_whole in zip(entries, self._may_be_whole, strict=True)
+        ]
         self._classes = manifest.classes
         self._transcripts = manifest.transcripts or [""] * len(manifest)
         self.paths = [entry.path if entry else "" for entry in self._entries]

@@ -115,9 +115,12 @@ class Access:
 
     def version(self, file: File) -> str | None:
         """Text that names a file's bytes for a cache. Two servers may have buckets of the same name."""
+        return repr((*file, self._server if is_remote(file.name) else None)) if file.version else None
+
+    @cached_property
+    def _server(self) -> list[list[str]]:
         endpoints = [value for name, value in sorted(os.environ.items()) if name.startswith("AWS_ENDPOINT")]
-        server = [sorted(map(str, self.options.public.items())), endpoints] if is_remote(file.name) else None
-        return repr((*file, server)) if file.version else None
+        return [sorted(map(str, self.options.public.items())), endpoints]
 
 
 class Host:

@@ -24,8 +24,24 @@ def cached(key: object, build: Callable[[], _native.Columns]) -> _native.Columns
     """What `build` gave for this key, mapped from its file. With the key None, or no room, it is built each time."""
     if key is None:
         return build()
-    name = hashlib.sha256(repr((_native.VERSION, _LAYOUT, key)).encode("utf-8", "backslashreplace")).hexdigest()[:32]
-    columns = _kept(name, build)
+    if (columns := existing(key)) is not None:
+        return columns
+    with _one_at_a_time(path := _path(name := _name(key))):
+        if (columns := _load(path)) is None:
+            _store(path, (columns := build()).to_bytes())
+    return _recorded(name, _load(path) or columns)
+
+
+def existing(key: object) -> _native.Columns | None:
+    columns = None if key is None else _load(_path(name := _name(key)))
+    return columns and _recorded(name, columns)
+
+
+def _name(key: object) -> str:
+    return hashlib.sha256(repr((_native.VERSION, _LAYOUT, key)).encode("utf-8", "backslashreplace")).hexdigest()[:32]
+
+
+def _recorded(name: str, columns: _native.Columns) -> _native.Columns:
     if (recorded := _RECORDED.get()) is not None:
         recorded[name] = columns.to_bytes()
     return columns
@@ -50,15 +66,6 @@ def adopt(indexes: Mapping[str, bytes]) -> None:
 
 def _path(name: str) -> str:
     return os.path.join(folder(), "indexes", name)
-
-
-def _kept(name: str, build: Callable[[], _native.Columns]) -> _native.Columns:
-    if (columns := _load(path := _path(name))) is not None:
-        return columns
-    with _one_at_a_time(path):
-        if (columns := _load(path)) is None:
-            _store(path, (columns := build()).to_bytes())
-    return _load(path) or columns
 
 
 def _store(path: str, content: bytes) -> None:

@@ -115,7 +115,7 @@ class MemberRows(Rows):
         row_of_group[order] = np.arange(len(order))
         rows, members = row_of_group[groups], self._columns_of_suffixes(is_grouped=True)
         pictured = rows[np.isin(table.suffix_numbers, members.get("image", []))]
-        if 2 * len(np.unique(pictured)) <= len(pictured):
+        if 2 * np.count_nonzero(np.bincount(pictured)) <= len(pictured):
             # Each sample has two images, so only their formats tell them apart.
             members |= {table.suffixes[number]: [number] for number in members.pop("image", [])}
         return _Grouping(firsts[order], rows, members, {})

@@ -5,6 +5,8 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
+import pyarrow as pa
+
 from stoker import _native
 from stoker.errors import ArgumentError, DataError, NotFoundError, UnsupportedError
 from stoker.sources.request import Request, is_table
@@ -35,6 +37,9 @@ def open_table(request: Request, *, is_twin: bool = False) -> tuple[_native.Scan
     scanned, are_files = reading.read(
         found, of_rows, opening.access, lambda: None if is_twin else opening.training_classes()
     )
+    # Reading the rows takes several times the memory of their index, which pyarrow would keep for the whole run.
+    del found
+    pa.default_memory_pool().release_unused()
     return scanned, opening.request, are_files
 
 

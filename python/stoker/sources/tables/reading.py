@@ -66,12 +66,19 @@ def read(
 
     versions = list(map(access.version, rows.files)) if rows.is_cached else [None]
     settings = dataclasses.replace(request, where=None, storage_options=None)  # type: ignore[arg-type]
+    key, key_of_any_kind = (
+        (rows.format, versions, dataclasses.replace(settings, kind=kind)) if all(versions) else None
+        for kind in (request.kind, None)
+    )
     try:
-        native = index_cache.cached((rows.format, versions, settings) if all(versions) else None, build)
+        # A loader asks for its own kind, and can use the index of a scan that has found that unasked.
+        native = index_cache.existing(key_of_any_kind)
+        if native is None or request.kind not in (None, _summary_in(native).kind):
+            native = index_cache.cached(key, build)
     except _UncacheableError as built:
         native = built.args[0]
     columns = Columns.of(native)
-    summary, native = _Summary(*json.loads(columns.texts(_SUMMARY)[0])), native.without(_SUMMARY)
+    summary, native = _summary_in(native), native.without(_SUMMARY)
     problems, rows.detail = [Problem(*fields) for fields in summary.problems], summary.detail
     if summary.has_sorted_classes and (classes := training_classes()):
         if strangers := sorted(set(columns.texts("classes")).difference(classes)):
@@ -85,6 +92,10 @@ def read(
     return assembly.assemble(
         description, native, _placement(summary.storage, summary.root, rows, access)
     ), summary.storage == "files"
+
+
+def _summary_in(index: _native.Columns) -> _Summary:
+    return _Summary(*json.loads(Columns.of(index).texts(_SUMMARY)[0]))
 
 
 def _placement(storage: str, root: str, rows: Rows, access: Access) -> Placement | None:
