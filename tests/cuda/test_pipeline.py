@@ -76,9 +76,10 @@ def test_the_speech_loader_draws_alike(cupy, tmp_path):
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
 @pytest.mark.parametrize("channels_last", [False, True])
-def test_detection_batches_have_the_cpus_bits(cupy, tmp_path, dtype, channels_last):
+@pytest.mark.parametrize("colours", [{"fill": (9, 99, 199)}, {"fill": 9, "channels": 1}], ids=["rgb", "grey"])
+def test_detection_batches_have_the_cpus_bits(cupy, tmp_path, dtype, channels_last, colours):
     annotations = stoker.detection.scan(small_voc(tmp_path, 10))
-    options = {"dtype": dtype, "channels_last": channels_last, "fill": (9, 99, 199)}
+    options = {"dtype": dtype, "channels_last": channels_last, **colours}
     loader = pickle.loads(pickle.dumps(small_loader(annotations, device="cuda", **options)))
     # All are held until the end, so none may have been overwritten.
     for batch, expected in zip(list(loader), small_loader(annotations, **options), strict=True):

@@ -176,6 +176,13 @@ class TestTrainer:
         kept = sum(classes is None or int(row[0]) in classes for row in rows)
         assert learner.trainer.validator.metrics.nt_per_class.tolist() == [kept]
 
+    def test_grey_data_trains_a_model_of_one_channel(self, tmp_path):
+        description, learner = write_shapes(tmp_path / "data", "detect", 4, side=64), model("detect")
+        description.write_text(description.read_text() + "\nchannels: 1\n")
+        settings = {"epochs": 1, "imgsz": 64, "plots": False}
+        learner.train(data=description, trainer=stoker.recipes.ultralytics_trainer(), project=tmp_path, **settings)
+        assert next(iter(learner.trainer.train_loader))["img"].shape[1:] == (1, 64, 64)
+
     def test_a_bad_row_is_reported_under_the_user_s_paths(self, tmp_path):
         description = write_shapes(tmp_path / "data", "detect", 4, side=64)
         (tmp_path / "data/labels/train/0002.txt").write_text("7 0.5 0.5 0.2 0.2\n")

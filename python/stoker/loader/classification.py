@@ -29,8 +29,8 @@ Interpolation = Literal["area", "bilinear", "bicubic"]
 
 
 class ClassificationBatch(TypedDict):
-    #: N x 3 x height x width, RGB, normalised; or as `transform`, `dtype`, `channels_last` and `device` say. With
-    #: several views it is a list, with such an array for each.
+    #: N x 3 x height x width, RGB, normalised; or as `transform`, `channels`, `dtype`, `channels_last` and `device`
+    #: say. With several views it is a list, with such an array for each.
     images: Images
     #: Without `transform`, N x 4: x1, y1, x2, y2 in the upright image. x1 is the larger if the crop was flipped.
     crops: NotRequired[NDArray[np.float32]]
@@ -130,6 +130,7 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
         cutmix: float | None = None,
         label_smoothing: float | None = None,
         repeats: int = 1,
+        channels: int = 3,
         mean: Sequence[float] | float = IMAGENET_MEAN,
         std: Sequence[float] | float = IMAGENET_STD,
         seed: int | None = None,
@@ -165,6 +166,7 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
             choosing=checked_choosing(weights, samples_per_epoch, cache, cache_size, keep),
         )
         self._keep_image_settings(
+            channels=channels,
             fill=0,
             mean=mean,
             std=std,

@@ -49,7 +49,7 @@ class DetectionSource(Protocol):
 
 
 class DetectionBatch(TypedDict):
-    #: N x 3 x height x width, RGB, normalised; or as `dtype`, `channels_last` and `device` say.
+    #: N x 3 x height x width, RGB, normalised; or as `channels`, `dtype`, `channels_last` and `device` say.
     images: Images
     #: With the fits "top-left" and "pad", N x height x width: true on the image. It is where `images` is.
     pixel_mask: NotRequired[NDArray[np.bool_]]
@@ -97,6 +97,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
             draws from the loader's seed, not from its own.
         transform: Such an object as the whole pipeline, in place of `size`, `fit`, `augment`, `mean` and `std`. Results
             of several sizes are padded, as by the fit "pad".
+        channels: 3 for RGB, or 1 for grey, which all steps then get. The default `mean` and `std` follow it.
         mean, std: For each channel, on the 0 to 1 scale.
         train: A preset for training, which shuffles.
         shuffle: Whether each epoch has a new order. By default as `train`.
@@ -113,7 +114,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
         cache, cache_size: "ram" or a folder, which keeps the files that were fetched, up to so many bytes.
         columns, keep, storage_options: As for `stoker.scan`.
         dtype: Of the images: float32, float16, or uint8, which is not normalised.
-        channels_last: Whether the images are N x height x width x 3.
+        channels_last: Whether the images are N x height x width x channels.
         device: With "cuda" or such as "cuda:1", the images are a CuPy array there. The labels stay on the host.
         mosaic, mixup: The probabilities that a sample is made of four images, and that it is blended with another.
         min_visibility: The share of its area that a box must keep.
@@ -145,6 +146,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
         mask_stride: int = 1,
         augment: Transform | None = None,
         transform: Transform | None = None,
+        channels: int = 3,
         mean: Sequence[float] | float = IMAGENET_MEAN,
         std: Sequence[float] | float = IMAGENET_STD,
         train: bool = False,
@@ -186,6 +188,7 @@ class DetectionLoader(FittedLoader[DetectionBatch]):
             choosing=checked_choosing(weights, samples_per_epoch, cache, cache_size, keep),
         )
         self._keep_image_settings(
+            channels=channels,
             fill=fill,
             mean=mean,
             std=std,

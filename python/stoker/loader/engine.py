@@ -18,7 +18,7 @@ else:
 
 #: The attributes that a pickle leaves out, or holds in another form.
 _NOT_PICKLED = ("_engine", "_task", "_uploader", "_epoch_softening", "_given", "_epochs", "_seeding")
-#: Version 6 adds weights, caches and the length of an epoch, which an earlier release would pass over in silence.
+#: Version 6 adds weights, caches, the length of an epoch and grey, which an earlier release would pass over in silence.
 _PICKLE_VERSION = 6
 
 

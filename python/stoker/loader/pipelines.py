@@ -71,7 +71,7 @@ class View(NamedTuple):
     labels: Handed
 
 
-def pipeline(transform: object, argument: str, labelling: Labelling = UNLABELLED) -> Pipeline:
+def pipeline(transform: object, argument: str, labelling: Labelling = UNLABELLED, channels: int = 3) -> Pipeline:
     """It is compiled anew each time, so that an edit takes effect with the next epoch."""
     transform, then = (transform.transform, [transform.then]) if isinstance(transform, Followed) else (transform, [])
     transform = transform.transform if isinstance(transform, Compiled) else transform
@@ -85,9 +85,11 @@ def pipeline(transform: object, argument: str, labelling: Labelling = UNLABELLED
         check_callable(transform, argument)
         library = library_of(transform, labelling.kinds)
     segments = Segments(library, labelling.ignore_index)
-    head = segments.segment(0, library.likely_forms[0])
+    head = segments.segment(0, library.likely_forms[0]._replace(channels=channels))
     if head.end < len(library.steps):
-        return Pipeline(head.program.native, True, python=PythonSteps(segments, head, labelling, then))
+        needs_image = argument == "augment" or bool(labelling.kinds)
+        python = PythonSteps(segments, head, labelling, then, is_grey=channels == 1, needs_image=needs_image)
+        return Pipeline(head.program.native, True, python=python)
     program = in_turn(argument, [*head.steps, *then]) if then else head.program
     return Pipeline(program.native, program.may_flip, head.form.is_planar)
 
@@ -95,7 +97,18 @@ def pipeline(transform: object, argument: str, labelling: Labelling = UNLABELLED
 class PythonSteps:
     """The native task calls these methods."""
 
-    def __init__(self, segments: Segments, head: Segment, labelling: Labelling, then: list[Program]) -> None:
+    def __init__(
+        self,
+        segments: Segments,
+        head: Segment,
+        labelling: Labelling,
+        then: list[Program],
+        *,
+        is_grey: bool,
+        needs_image: bool,
+    ) -> None:
+        """With `needs_image` the result is fitted or has labels on it, and cannot be just any array."""
+        self._is_grey, self._needs_image = is_grey, needs_image
         self._segments, self._head, self._labelling, self._then = segments, head, labelling, then
         self._tails: dict[Program | None, _native.Program] = {}
 
@@ -130,7 +143,7 @@ class PythonSteps:
                 else:
                     if left is not None:
                         sample = taken.rebuilt(left[1].run(taken.arrays(), key, self._segments.blank), left[1].form)
-                    views = _views(library.image_of(sample), name_of(library.steps[-1]), sized_by)
+                    views = _views(self._with_channel(library.image_of(sample)), name_of(library.steps[-1]), sized_by)
                     views = [view._replace(tail=self._tail(None)) for view in views] if self._then else views
                 if labels and len(views) == 1:
                     image, labels = handed_back(
@@ -141,6 +154,11 @@ class PythonSteps:
             except BaseException as error:
                 error.add_note(plain(f"while transforming {file}", keep=""))
                 raise
+
+    def _with_channel(self, result: object) -> object:
+        """Grey often comes back with two axes. A PIL image gets its third as it does from native steps."""
+        is_image = hasattr(result, "getbands") or (self._needs_image and isinstance(result, np.ndarray))
+        return np.atleast_3d(np.asarray(result)) if self._is_grey and is_image else result
 
     def _tail(self, program: Program | None) -> _native.Program:
         if program not in self._tails:

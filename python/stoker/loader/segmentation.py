@@ -72,6 +72,7 @@ class SegmentationLoader(FittedLoader[SegmentationBatch]):
         classes: Iterable[str] | None = None,
         augment: Transform | None = None,
         transform: Transform | None = None,
+        channels: int = 3,
         mean: Sequence[float] | float = IMAGENET_MEAN,
         std: Sequence[float] | float = IMAGENET_STD,
         train: bool = False,
@@ -109,7 +110,14 @@ class SegmentationLoader(FittedLoader[SegmentationBatch]):
             choosing=checked_choosing(weights, samples_per_epoch, cache, cache_size, keep),
         )
         self._keep_image_settings(
-            fill=fill, mean=mean, std=std, dtype=dtype, channels_last=channels_last, device=device, augment=augment
+            channels=channels,
+            fill=fill,
+            mean=mean,
+            std=std,
+            dtype=dtype,
+            channels_last=channels_last,
+            device=device,
+            augment=augment,
         )
         self._keep_fit(fit, size, size_multiple, transform)
         self._keep(ignore_index=whole_number(ignore_index, "ignore_index", *_LABELS), relabel=_checked(relabel))

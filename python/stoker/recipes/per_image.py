@@ -35,6 +35,7 @@ FLIP = Program("the flip", operation("flip_left_right", p=HALF_THE_TIME))
 class EngineSettings(TypedDict, total=False):
     """As for `DetectionLoader`."""
 
+    channels: int
     shuffle: bool | None
     seed: int | None
     threads: int | None

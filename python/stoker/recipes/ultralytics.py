@@ -131,10 +131,8 @@ class _FromStoker(yolo.detect.DetectionTrainer):  # type: ignore[misc]
         self, dataset_path: str | list[str], batch_size: int = 16, rank: int = 0, mode: str = "train"
     ) -> _DataLoader:
         settings, is_training = self.args, mode == "train"
-        if self.data.get("channels", 3) != 3:
-            raise ArgumentError(
-                f"stoker's YOLO recipe reads RGB, and the data set has {self.data['channels']} channels"
-            )
+        if (channels := self.data.get("channels", 3)) not in (1, 3):
+            raise ArgumentError(f"stoker's YOLO recipe reads grey or RGB, and the data set has {channels} channels")
         if getattr(settings, "augmentations", None):
             raise ArgumentError("stoker's YOLO recipe runs no Albumentations; leave augmentations out, or trainer")
         if settings.cache == "disk":
@@ -145,6 +143,7 @@ class _FromStoker(yolo.detect.DetectionTrainer):  # type: ignore[misc]
             task=settings.task,
             mode="train" if is_training else "val",
             imgsz=settings.imgsz,
+            channels=channels,
             batch_size=min(batch_size, max(len(annotations), 1)),
             seed=settings.seed,
             cache=str(settings.cache).lower() in ("true", "ram"),

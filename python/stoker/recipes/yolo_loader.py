@@ -35,7 +35,7 @@ TARGETS: dict[str, tuple[str, ...]] = {"detect": (), "segment": ("masks",), "pos
 class YoloBatch(TypedDict):
     """N is the number of images, and M that of the instances in all of them."""
 
-    #: N x 3 x height x width, uint8 RGB.
+    #: N x channels x height x width, uint8: RGB or grey.
     img: "Tensor"
     #: M x 1.
     cls: "Tensor"
@@ -65,6 +65,7 @@ class YoloLoader(Loader[YoloBatch]):
         data: A `data.yaml` or any other detection data set, or its scan. Of several splits, `mode` picks one.
         mode: "train" shuffles and augments. "val" does neither.
         imgsz: The long side of each image, and in training both sides of the output.
+        channels: 3 for RGB, or 1 for grey, on which the `hsv_` hyperparameters and `bgr` have no effect.
         cache: With "ram" or True, decoded images are kept, in up to a third of the memory. It changes no batch.
         rect: Whether images of like aspect go together, in batches that are no larger than they need. By default they
             do in validation. In training it rules out shuffling, mosaic, mixup and cutmix.
@@ -79,9 +80,9 @@ class YoloLoader(Loader[YoloBatch]):
     _FIXED = (
         *Loader._FIXED,
         *("annotations", "task", "mode", "imgsz", "cache", "rect", "stride", "classes", "single_cls", "fraction"),
-        "tensors",
+        *("tensors", "channels"),
     )
-    _UNRESERVED = tuple(name for name in Loader._UNRESERVED if name != "cache")
+    _UNRESERVED = (*(name for name in Loader._UNRESERVED if name != "cache"), "channels")
     _ASSIGNABLE = tuple(DEFAULTS)
 
     annotations: Annotations
@@ -96,6 +97,8 @@ class YoloLoader(Loader[YoloBatch]):
     fraction: float
     tensors: bool
     overlap_mask: bool
+    #: A pickle of version 5 has none, and so the default.
+    _channels = 3
 
     def __init__(
         self,
@@ -104,6 +107,7 @@ class YoloLoader(Loader[YoloBatch]):
         task: Task = "detect",
         mode: Literal["train", "val"] = "train",
         imgsz: int = 640,
+        channels: int = 3,
         batch_size: int = 16,
         seed: int | None = None,
         cache: bool | Literal["ram"] | None = False,
@@ -149,6 +153,7 @@ class YoloLoader(Loader[YoloBatch]):
         )
         yolo_hyperparameters.refuse_unknown(hyperparameters)
         self._keep(**DEFAULTS | hyperparameters)
+        self._channels = checks.channels(channels)
         is_count = isinstance(fraction, int) and fraction > 1
         self._keep(
             task=task,
@@ -183,6 +188,10 @@ class YoloLoader(Loader[YoloBatch]):
         """The scan that the loader reads."""
         return self.annotations
 
+    @cached_property
+    def channels(self) -> int:
+        return self._channels
+
     def close_mosaic(self) -> None:
         """From the next epoch on, each sample shows one image. YOLO trains its last ten epochs so."""
         self._keep(**dict.fromkeys(MIXES, 0.0))
@@ -198,7 +207,9 @@ class YoloLoader(Loader[YoloBatch]):
         settings = {name: getattr(self, name) for name in (*shared, *DEFAULTS)}
         settings |= {"batch_size": whole_number(count, "count", 1, 1024), "seed": self._given.seed or 0}
         settings |= {"overlap_mask": False, "tensors": False, "prefetch": 1, "rank": 0, "world_size": 1}
-        batch = cast(dict[str, NDArray[np.float32]], next(iter(YoloLoader(self.annotations, **settings))))
+        twin = YoloLoader(self.annotations, channels=self._channels, **settings)
+        batch = cast(dict[str, NDArray[np.float32]], next(iter(twin)))
+        batch["img"] = batch["img"].repeat(3 // self._channels, axis=1)
         cells = drawn(batch, ["item"] if self.single_cls else self.annotations.classes, settings["mask_ratio"])
         drawing.save_grid(cells, math.ceil(math.sqrt(len(cells))), path)
 
@@ -220,6 +231,9 @@ class YoloLoader(Loader[YoloBatch]):
         settings |= {
             name: getattr(self, name) for name in ("task", "train", "imgsz", "stride", "classes", "single_cls")
         }
+        settings["channels"] = self._channels
+        if self._channels == 1:
+            settings |= {"hsv_h": 0, "hsv_s": 0, "hsv_v": 0}
         if self.rect:
             settings |= {"mosaic": 0, "mixup": 0, "cutmix": 0}
         if self._has_unknown_sides():
@@ -229,6 +243,7 @@ class YoloLoader(Loader[YoloBatch]):
     def _finish(self, columns: Columns) -> Columns:
         """Adds what Ultralytics holds as Python's own values."""
         arrays = cast(dict[str, NDArray[np.generic]], dict(columns))
+        arrays["img"] = np.ascontiguousarray(arrays["img"][:, : self._channels])
         sizes, framings = arrays.pop("ori_shape").tolist(), arrays.pop("ratio_pad").tolist()
         described = {
             "im_file": tuple(map(self.annotations._scanned.path, arrays["indices"].tolist())),

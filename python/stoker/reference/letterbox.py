@@ -26,7 +26,7 @@ def placement(image_size: Size, size: Size, fit: str = "letterbox") -> tuple[int
 
 
 def letterbox(image: Image, size: Size, mean: ArrayLike, std: ArrayLike, fill: ArrayLike = 0) -> Array:
-    """An RGB image as normalised planes, 3 x height x width."""
+    """An image as normalised planes, channels x height x width. Only the levels of uint8 are rounded."""
     return render({"steps": []}, image, size, mean, std, fill)
 
 
@@ -41,13 +41,14 @@ def render(
     points = _clamp(centres * (image_size[1] / width, image_size[0] / height), image_size[0], image_size[1])
 
     warps = [number for number, step in enumerate(steps) if step["primitive"] in ("warp", "pad")]
-    shown, filled = np.ones((height, width, 1)), np.zeros((height, width, 3))
+    channels = image.shape[2]
+    shown, filled = np.ones((height, width, 1)), np.zeros((height, width, channels))
     for number, step in reversed(list(enumerate(steps))):
         points = transform(np.linalg.inv(motion(step)), points)
         sides = np.array([step["input"]["width"], step["input"]["height"]])
         if number in warps and "constant" in (step.get("border"), step.get("mode")):
             cover = (np.minimum(points, sides - points) + 0.5).clip(0, 1).prod(axis=-1, keepdims=True)
-            colour = _recolour(plan, number, np.full((1, 1, 3), step["fill"], np.uint8))
+            colour = _recolour(plan, number, np.full((1, 1, channels), step["fill"], np.uint8))
             shown, filled = shown * cover, filled + shown * (1 - cover) * colour
         # Between two warps nothing is clamped.
         if not (warps and warps[0] < number <= warps[-1]):
@@ -55,9 +56,10 @@ def render(
 
     stretch = np.diag([width / image_size[1], height / image_size[0], 1])
     source, points = _reduce(_recolour(plan, 0, image), points, steps, warps[0] if warps else len(steps), stretch)
-    canvas = np.full((*size, 3), fill, np.float64)
+    canvas = np.full((*size, channels), fill, np.float64)
     canvas[top : top + height, left : left + width] = filled + shown * _sample(source, points)
-    planes: Array = ((canvas.round() / 255 - np.asarray(mean)) / np.asarray(std)).transpose(2, 0, 1)
+    canvas = canvas.round() if image.dtype == np.uint8 else canvas
+    planes: Array = ((canvas / 255 - np.asarray(mean)) / np.asarray(std)).transpose(2, 0, 1)
     if fit in ("top-left", "pad"):
         planes[:, height:], planes[:, :, width:] = 0, 0
     return np.ascontiguousarray(planes, np.float32)

@@ -46,6 +46,7 @@ fn kernels(criterion: &mut Criterion) {
     let (source, sequential, progressive) = (image.view(), jpeg(&image, false), jpeg(&image, true));
     let table = [std::array::from_fn(|level| !(level as u8))];
     let canvas = Canvas {
+        channels: 3,
         height: 640,
         width: 640,
         fill: [0; 3],

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use stoker_image::geometry::letterbox::Canvas;
 use stoker_image::{Dtype, Shape};
 use stoker_loader::tasks::classification::{Classification, Framed, SoftLabels, Views};
+use stoker_loader::tasks::decoding::Decoding;
 use stoker_loader::tasks::detection::{Detection, Mixing, Targets};
 use stoker_loader::tasks::fitting::{Fit, Fitting};
 use stoker_loader::tasks::images::Allocate;
@@ -27,6 +28,7 @@ use crate::pipeline::GivenPipeline;
 /// Read from the attributes of `stoker.loader.images.OutputSpec`.
 #[derive(FromPyObject)]
 struct OutputSpec {
+    channels: usize,
     fill: [u8; 3],
     mean: [f64; 3],
     std: [f64; 3],
@@ -36,11 +38,11 @@ struct OutputSpec {
 
 impl OutputSpec {
     fn canvas(self, [height, width]: [usize; 2]) -> PyResult<Canvas> {
-        let Self { fill, mean, std, dtype, channels_last } = self;
+        let Self { channels, fill, mean, std, dtype, channels_last } = self;
         Shape::rgb(height, width).check_limit().map_err(|error| exception(error.about("size")))?;
         let dtype =
             [Dtype::F32, Dtype::F16].into_iter().find(|float| float.name() == dtype).unwrap_or(Dtype::U8);
-        Ok(Canvas { height, width, fill, mean, std, dtype, channels_last })
+        Ok(Canvas { height, width, channels, fill, mean, std, dtype, channels_last })
     }
 }
 
@@ -143,6 +145,7 @@ impl DetectionTask {
     ) -> Epoch {
         let MixingSettings { mosaic, mixup, min_visibility } = mixing;
         let task = Detection {
+            decoding: Decoding::of(&self.fitting.output),
             table: self.table.clone(),
             steps: steps.into(),
             fitting: self.fitting.clone(),
@@ -216,6 +219,7 @@ impl ClassificationTask {
             classes,
         };
         let task = Classification {
+            decoding: Decoding::of(&canvas),
             table: self.table.clone(),
             views: match views.crop {
                 Some(crop) => {
@@ -270,6 +274,7 @@ impl SegmentationTask {
         allocate: Option<Py<PyAny>>,
     ) -> Epoch {
         let task = Segmentation {
+            decoding: Decoding::of(&self.fitting.output),
             table: self.table.clone(),
             steps: steps.into(),
             fitting: self.fitting.clone(),

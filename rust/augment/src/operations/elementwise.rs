@@ -140,6 +140,10 @@ struct Combine {
 }
 
 impl Kernel for Combine {
+    fn takes_deep(&self) -> bool {
+        true
+    }
+
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         let (mut rows, adds) = (self.field.rows(source.shape()), self.operator == Operator::Add);
         if source.dtype() != Dtype::U8 {
@@ -173,6 +177,10 @@ struct Replace {
 }
 
 impl Kernel for Replace {
+    fn takes_deep(&self) -> bool {
+        true
+    }
+
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         target.data_mut().copy_from_slice(source.data());
         let (dtype, mut rows) = (source.dtype(), self.mask.rows(source.shape().with_channels(self.channels)));
@@ -218,6 +226,10 @@ pub struct Select {
 }
 
 impl Kernel for Select {
+    fn takes_deep(&self) -> bool {
+        true
+    }
+
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         stoker_image::geometry::rearrange::copy_channels(
             source,
@@ -323,6 +335,10 @@ enum Fill {
 }
 
 impl Kernel for Patches {
+    fn takes_deep(&self) -> bool {
+        self.patches.iter().all(|patch| matches!(patch.fill, Fill::Levels(_)))
+    }
+
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         target.data_mut().copy_from_slice(source.data());
         let (dtype, size) = (source.dtype(), source.pixel_size());

@@ -3,7 +3,7 @@
 
 use stoker_image::geometry::letterbox::Placement;
 use stoker_image::{Dtype, Image, Matrix, Shape};
-use stoker_runtime::Result;
+use stoker_runtime::{Result, budget};
 
 use crate::plan::Motion;
 use crate::plan::run::run;
@@ -39,7 +39,22 @@ impl FoldedMap {
             frames.push((back, step.input));
             exact = earlier;
         }
-        Ok(Self { source: run(exact, source)?, frames })
+        Self { source: run(exact, source)?, frames }.compacted(placement)
+    }
+
+    /// A very large map is sampled now, since a sample that waits for its batch is outside the budget for decoding.
+    fn compacted(self, Placement { height, width, .. }: Placement) -> Result<Self> {
+        let (shape, held) = (self.source.shape().resized(height, width), self.source.view());
+        if held.data().len() as u64 <= budget::UNCOUNTED || held.shape().len() <= 2 * shape.len() {
+            return Ok(self);
+        }
+        let (unchanged, mut row) = (Vec::from_iter(0..=i64::from(u16::MAX) + 1), vec![0; width]);
+        let mut source = Image::typed(shape, Dtype::I32)?;
+        for (y, bytes) in source.rows_mut().enumerate() {
+            self.write_row(y, &unchanged, &mut row);
+            bytemuck::cast_slice_mut(bytes).iter_mut().zip(&row).for_each(|(to, &from)| *to = from as i32);
+        }
+        Ok(Self { source, frames: vec![(Matrix::IDENTITY, shape)] })
     }
 
     /// Row `y` of the placement. The first of `labels` is for wherever the image is not, and then comes one for each class.

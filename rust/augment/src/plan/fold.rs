@@ -37,7 +37,7 @@ struct Chain {
 }
 
 impl<'a> Folded<'a> {
-    /// `plan` is for an RGB image, whose result is to be stretched over `placement`.
+    /// `plan` is for a grey or RGB image, whose result is to be stretched over `placement`.
     pub fn new(plan: &'a Plan, placement: Placement) -> Self {
         let mut start = 0;
         loop {
@@ -86,11 +86,11 @@ fn reduce(image: Image, kept: [f64; 4], to_image: Matrix) -> Result<(Image, Matr
     let Some(shape) = to_image.inverse().and_then(|forward| reduced_shape(part, forward)) else {
         return Ok((image, Matrix::IDENTITY));
     };
-    let mut reduced = Image::new(shape)?;
+    let mut reduced = Image::typed(shape, image.dtype())?;
     if part == image.shape() {
         resize(image.view(), Filter::Area, &mut reduced)?;
     } else {
-        let mut cropped = Image::new(part)?;
+        let mut cropped = Image::typed(part, image.dtype())?;
         rearrange::crop(image.view(), top, left, &mut cropped);
         resize(cropped.view(), Filter::Area, &mut reduced)?;
     }
@@ -124,7 +124,11 @@ impl Chain {
                     chain.warp(number, step, *border, [*fill as u8; 3])?
                 }
                 Primitive::Warp { interpolation: Interpolation::Linear, border, fill, .. } => {
-                    chain.warp(number, step, *border, fill.first_chunk()?.map(|level| level as u8))?;
+                    let fill = match fill[..] {
+                        [grey] => [grey; 3],
+                        _ => *fill.first_chunk()?,
+                    };
+                    chain.warp(number, step, *border, fill.map(|level| level as u8))?;
                 }
                 _ => return None,
             }

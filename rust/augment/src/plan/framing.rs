@@ -137,7 +137,7 @@ impl Plan {
             }
             _ => return self.run_unwritten(source),
         };
-        let (mut image, pass) = (Image::new(output)?, self.take_last_pass());
+        let (mut image, pass) = (Image::typed(output, source.dtype())?, self.take_last_pass());
         let (edges, window) =
             (to_pixels.bounds(part.edges), part.window.map(|window| to_pixels.bounds(window)));
         Part { edges, window, ..part }.write(source, &mut image)?;

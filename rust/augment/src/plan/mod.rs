@@ -2,6 +2,7 @@
 
 mod antialias;
 pub(crate) mod class_map;
+mod deep;
 pub(crate) mod field;
 pub(crate) mod fold;
 pub(crate) mod framing;
@@ -134,6 +135,11 @@ pub trait Kernel: Described + Debug + Send + Sync {
 
     /// Whether a value's result depends on its level and its channel alone. Then it takes an image of any size.
     fn is_pointwise(&self) -> bool {
+        false
+    }
+
+    /// Whether a kernel that was drawn for uint8 does the same to float32 from 0 to 255, but for rounding and clipping.
+    fn takes_deep(&self) -> bool {
         false
     }
 }

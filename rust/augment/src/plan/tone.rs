@@ -25,8 +25,8 @@ pub enum Curve {
     Quantise {
         centred: bool,
     },
-    /// For uint8: the 256 new levels of each channel. The values only count the channels.
-    Table(Vec<u8>),
+    /// For uint8: the 256 new levels of each channel, before they are rounded down. The values only count the channels.
+    Table(Vec<f64>),
     /// Where the value is over a half, it mirrors the levels from `threshold` on, or those below, within `range`.
     Invert {
         range: [f64; 2],
@@ -44,7 +44,8 @@ impl Curve {
         let single = value as f32;
         match *self {
             Self::Table(ref levels) => {
-                levels.as_chunks().0.get(channel).copied().unwrap_or_else(|| tabulate(|level| level))
+                let own = levels.as_chunks().0.get(channel);
+                own.map_or_else(|| tabulate(|level| level), |own: &[f64; 256]| own.map(|level| level as u8))
             }
             Self::Add => tabulate(|level| level + single.round_ties_even()),
             Self::Multiply => tabulate(|level| level * single),
@@ -125,6 +126,23 @@ impl Curve {
                         *level = self.at(*level, channel, value, [centre, high]);
                     }
                 }
+            }
+        })
+    }
+
+    /// Applies a curve for uint8 to floats from 0 to 255, without rounding. A table's entries are joined by lines.
+    pub(super) fn apply_deep(&self, values: &[f64], image: &mut Image) -> Result<()> {
+        real::change_rows(image, |_, row| {
+            for (level, (channel, &value)) in row.iter_mut().zip(values.iter().enumerate().cycle()) {
+                let changed = match self {
+                    Self::Table(levels) => {
+                        let below = (*level as usize).min(254);
+                        let [low, high] = [below, below + 1].map(|entry| levels[256 * channel + entry]);
+                        low + (high - low) * (*level - below as f64)
+                    }
+                    _ => self.at(*level, channel, value, [127.0, 255.0]),
+                };
+                *level = changed.clamp(0.0, 255.0);
             }
         })
     }

@@ -43,7 +43,7 @@ pub struct Header {
     /// Whether the file has 16 bits for each sample.
     pub is_deep: bool,
     /// What decoding gives.
-    dtype: Dtype,
+    pub dtype: Dtype,
 }
 
 pub struct Decoded {

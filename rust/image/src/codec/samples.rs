@@ -1,8 +1,10 @@
 //! From the samples that a file holds to the channels and the depth that a caller wants.
 
-use stoker_runtime::Result;
+use fearless_simd::dispatch;
 use stoker_runtime::cancel::checkpoint;
+use stoker_runtime::{Result, simd};
 
+use crate::buffer::planes::{self, BLOCK};
 use crate::{Dtype, Image, View};
 
 /// The first of one or two channels is grey, and the first three of more are RGB. `source` is `U8` or `U16`. It gives
@@ -11,6 +13,12 @@ pub fn converted(source: View<'_>, channels: usize, dtype: Dtype) -> Result<Imag
     let mut image = Image::typed(source.shape().with_channels(channels), dtype)?;
     let wide = |byte: u8| u32::from(byte) * 257;
     match (source.dtype(), dtype) {
+        (Dtype::U8, Dtype::U8) if (source.shape().channels, channels) == (3, 1) => {
+            to_grey(source.data(), image.data_mut())
+        }
+        (Dtype::U8, Dtype::U8) if (source.shape().channels, channels) == (1, 3) => {
+            to_rgb(source.data(), image.data_mut())
+        }
         (Dtype::U8, Dtype::U8) => each(source, &mut image, |byte: u8| byte.into(), |level| level as u8),
         (Dtype::U8, Dtype::U16) => each(source, &mut image, wide, |level| level as u16),
         (Dtype::U8, _) => each(source, &mut image, |byte: u8| byte.into(), |level| level as f32),
@@ -31,6 +39,29 @@ pub fn into_form(image: Image, channels: usize, dtype: Dtype) -> Result<Image> {
 #[inline(always)]
 fn grey([red, green, blue]: [u32; 3]) -> u32 {
     (19_595 * red + 38_470 * green + 7_471 * blue + 0x8000) >> 16
+}
+
+fn to_grey(pixels: &[u8], levels: &mut [u8]) -> Result<()> {
+    let mut planes = [[0; BLOCK]; 3];
+    for (pixels, levels) in pixels.chunks(3 * BLOCK).zip(levels.chunks_mut(BLOCK)) {
+        checkpoint()?;
+        planes::split(pixels, &mut planes);
+        let [reds, greens, blues] = &planes;
+        dispatch!(simd::level(), _simd => for (((level, &red), &green), &blue) in levels.iter_mut().zip(reds).zip(greens).zip(blues) {
+            *level = grey([red.into(), green.into(), blue.into()]) as u8;
+        });
+    }
+    Ok(())
+}
+
+fn to_rgb(levels: &[u8], pixels: &mut [u8]) -> Result<()> {
+    let mut planes = [[0; BLOCK]; 3];
+    for (levels, pixels) in levels.chunks(BLOCK).zip(pixels.chunks_mut(3 * BLOCK)) {
+        checkpoint()?;
+        planes.iter_mut().for_each(|plane| plane[..levels.len()].copy_from_slice(levels));
+        planes::join(&planes, pixels);
+    }
+    Ok(())
 }
 
 fn each<S: bytemuck::Pod, T: bytemuck::Pod>(

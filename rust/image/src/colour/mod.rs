@@ -1,5 +1,6 @@
 //! Kernels that change colours and leave each pixel in its place.
 
+pub mod deep;
 pub mod enhance;
 pub mod histogram;
 pub mod hsv;

@@ -7,8 +7,9 @@ use stoker_runtime::{Result, simd};
 
 use crate::buffer::last_pass::Scaling;
 use crate::buffer::streaming::Streamer;
+use crate::codec::converted;
 use crate::geometry::warp::{LANES, LEVEL, Projection, Projector};
-use crate::{Dtype, Matrix, Shape, View};
+use crate::{Dtype, Image, Matrix, Shape, View};
 
 /// Where an image lies on its canvas.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -41,6 +42,8 @@ impl Placement {
 pub struct Canvas {
     pub height: usize,
     pub width: usize,
+    /// 3, or 1 for grey, which takes the first of `fill`, `mean` and `std`.
+    pub channels: usize,
     pub fill: [u8; 3],
     pub mean: [f64; 3],
     pub std: [f64; 3],
@@ -51,7 +54,16 @@ pub struct Canvas {
 
 impl Canvas {
     pub fn shape(&self) -> Shape {
-        Shape::rgb(self.height, self.width)
+        Shape { height: self.height, width: self.width, channels: self.channels }
+    }
+
+    /// A canvas that is written as an image of `dtype`, with levels from 0 to 255.
+    pub fn of_levels(self, dtype: Dtype) -> Self {
+        Self { mean: [0.0; 3], std: [1.0 / 255.0; 3], dtype, channels_last: true, ..self }
+    }
+
+    pub(super) fn is_interleaved(&self) -> bool {
+        self.channels_last && self.channels > 1
     }
 
     /// Centres `image` at the largest size that keeps its aspect.
@@ -71,8 +83,8 @@ impl Canvas {
     /// The normalisation, which uint8 does not get.
     pub fn scaling(&self) -> Option<Scaling> {
         (self.dtype != Dtype::U8).then(|| Scaling {
-            scales: self.std.iter().map(|std| 1.0 / (255.0 * std)).collect(),
-            biases: self.mean.iter().zip(self.std).map(|(mean, std)| -mean / std).collect(),
+            scales: self.std[..self.channels].iter().map(|std| 1.0 / (255.0 * std)).collect(),
+            biases: self.mean[..self.channels].iter().zip(self.std).map(|(mean, std)| -mean / std).collect(),
         })
     }
 
@@ -80,8 +92,9 @@ impl Canvas {
         self.shape().len() * self.dtype.size()
     }
 
-    /// Fills `target` with `projection` of the RGB image `source` at `placement`. Levels are rounded to whole ones
-    /// first, so that every form of output, and normalising on a GPU, holds the same image.
+    /// Fills `target` with `projection` of `source` at `placement`. Levels of uint8 are rounded to whole ones
+    /// first, so that every form of output, and normalising on a GPU, holds the same image. Deep levels, which are
+    /// float32 from 0 to 255, are not.
     pub fn draw(
         &self,
         source: View<'_>,
@@ -120,7 +133,7 @@ impl Canvas {
 
     /// What a pixel takes in each plane. With the channels last there is one plane.
     fn pixel_bytes(&self) -> usize {
-        self.dtype.size() * if self.channels_last { 3 } else { 1 }
+        self.dtype.size() * if self.channels_last { self.channels } else { 1 }
     }
 
     /// Writes only the first rows and columns of the canvas, so many as `extent` says.
@@ -132,6 +145,12 @@ impl Canvas {
         extent: [usize; 2],
         target: &mut [u8],
     ) -> Result<()> {
+        if source.dtype() == Dtype::F32 {
+            return self.draw_deep(source, projection, placement, extent, target);
+        }
+        // The projector reads a pixel as one word, so it takes hardly longer for three equal channels than it would for one.
+        let tripled = (self.channels == 1).then(|| converted(source, 3, Dtype::U8)).transpose()?;
+        let source = tripled.as_ref().map_or(source, Image::view);
         let scales = self.std.map(|std| (1.0 / (255.0 * std)) as f32);
         let biases: [f32; 3] =
             std::array::from_fn(|channel| (-self.mean[channel] / self.std[channel]) as f32);
@@ -150,7 +169,7 @@ impl Canvas {
                     tables[channel][usize::from(level)]
                 })
             }
-            _ if self.channels_last => {
+            _ if self.is_interleaved() => {
                 rows.write(bytemuck::cast_slice_mut(target), |channel, level| normal(channel, level.into()))
             }
             _ => {
@@ -158,7 +177,7 @@ impl Canvas {
                 rows.each(
                     #[inline(always)]
                     |y, row| {
-                        for (channel, values) in row.into_iter().enumerate() {
+                        for (channel, values) in row.into_iter().enumerate().take(self.channels) {
                             let offset = (channel * self.height + y) * self.width;
                             streamer.write(
                                 offset,
@@ -215,12 +234,13 @@ impl CanvasRows<'_> {
 
     /// `convert` takes a channel and a level.
     fn write<T>(&self, target: &mut [T], convert: impl Fn(usize, u8) -> T) -> Result<()> {
-        let Canvas { height, width, channels_last, .. } = *self.canvas;
+        let (Canvas { height, width, channels, .. }, is_interleaved) =
+            (*self.canvas, self.canvas.is_interleaved());
         self.each(
             #[inline(always)]
             |y, [red, green, blue]| {
                 let entry = |channel: usize, value: &f32| convert(channel, (value + ROUNDER).to_bits() as u8);
-                if channels_last {
+                if is_interleaved {
                     let pixels = &mut target.as_chunks_mut::<3>().0[y * width..][..width];
                     for (pixel, ((red, green), blue)) in
                         pixels.iter_mut().zip(red.iter().zip(green).zip(blue))
@@ -228,7 +248,7 @@ impl CanvasRows<'_> {
                         *pixel = [entry(0, red), entry(1, green), entry(2, blue)];
                     }
                 } else {
-                    for (channel, values) in [red, green, blue].into_iter().enumerate() {
+                    for (channel, values) in [red, green, blue].into_iter().enumerate().take(channels) {
                         let places = &mut target[(channel * height + y) * width..][..width];
                         places
                             .iter_mut()

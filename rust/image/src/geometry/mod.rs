@@ -1,5 +1,6 @@
 //! Kernels that move pixels: flips, crops, pads, resizes and warps.
 
+mod deep_canvas;
 pub mod letterbox;
 pub(crate) mod matrix;
 pub mod pad;

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use stoker_annotations::DetectionTable;
 use stoker_augment::{DrawKey, Plan};
-use stoker_image::codec::Header;
 use stoker_image::geometry::letterbox::{Canvas, Placement};
 use stoker_image::geometry::polygon;
 use stoker_image::{Matrix, Shape};
 use stoker_runtime::{Buffer, Pool, Result};
 use stoker_source::Source;
 
+use crate::tasks::decoding::Decoding;
 use crate::tasks::fitting::{Fitted, Fitting};
 use crate::tasks::images::{Allocate, READ, RENDER, STAGES, origins};
 use crate::tasks::instances::{Instance, Wanted};
@@ -21,6 +21,7 @@ use crate::{Columns, Request, StageClock, Step, Task};
 
 pub struct Detection {
     pub table: Arc<DetectionTable>,
+    pub decoding: Decoding,
     pub steps: Steps,
     pub fitting: Fitting,
     pub targets: Targets,
@@ -100,7 +101,8 @@ impl Task for Detection {
         let (Request { seed, epoch, index, .. }, canvas) = (request, self.fitting.canvas(request.step));
         let mut prepared =
             self.prepare(index as usize, DrawKey::in_epoch(seed, epoch, index), canvas.as_ref(), clock)?;
-        let (upright, warning) = (prepared.upright, prepared.warning.take());
+        let (upright, warning) =
+            (prepared.upright, prepared.warning.take().or_else(|| self.decoding.warning()));
         let sample = if let Some(canvas) = canvas
             && let Some(mixer) = Mixer::draw(self, canvas, request)
         {
@@ -145,7 +147,7 @@ impl Detection {
         let row = self.table.row(index);
         let mut prepare = || {
             let bytes = self.table.source.read(index)?;
-            let header = Header::of_bytes(&bytes)?;
+            let header = self.decoding.header(&bytes, row.path)?;
             clock.lap(READ);
 
             // The plan comes before the pixels, since it decides how many of them are needed.
@@ -156,7 +158,7 @@ impl Detection {
             instances.iter_mut().for_each(|instance| instance.apply(|point| to_upright.apply(point)));
             self.swap_sides_if(to_upright.mirrors(), &mut instances);
             let warning = row.ambiguity(&header).map(|problem| problem.to_string());
-            let mut stage = self.steps.first_stage(header, bytes);
+            let mut stage = self.steps.first_stage(&self.decoding, row.path, header, bytes);
             if self.steps.has_python() {
                 let (plan, for_instances) = self.draw_plans(key, &stage, &instances)?;
                 let (frame, objects) =
@@ -168,7 +170,7 @@ impl Detection {
                     self.mixing.min_visibility,
                 ));
                 let mut labels = handover::handed(&before, frame, wanted, self.table.keypoint_count())?;
-                (stage, labels) = self.steps.through_python((stage, plan), labels, (key, row.path), clock)?;
+                (stage, labels) = self.steps.through_python((stage, plan), labels, key, clock)?;
                 instances = handover::taken_back(&labels, &before, stage.input().0)?;
             }
             let (mut plan, for_instances) = self.draw_plans(key, &stage, &instances)?;
@@ -195,7 +197,7 @@ impl Detection {
     }
 
     /// The plan for the image, and that for its instances.
-    fn draw_plans(&self, key: DrawKey, stage: &Stage, instances: &[Instance]) -> Result<(Plan, Plan)> {
+    fn draw_plans(&self, key: DrawKey, stage: &Stage<'_>, instances: &[Instance]) -> Result<(Plan, Plan)> {
         let Some(program) = &stage.program else { return Ok((stage.empty_plan(), stage.empty_plan())) };
         let named = |instance: &Instance| {
             (instance.bounds, self.table.classes().get(instance.label as usize).cloned().unwrap_or_default())

@@ -9,7 +9,7 @@ use stoker_image::geometry::resize::Filter;
 use stoker_image::geometry::warp::Projection;
 use stoker_image::{Image, Matrix, Shape};
 use stoker_runtime::random::{Key, Purpose};
-use stoker_runtime::{Buffer, Error, Result};
+use stoker_runtime::{Buffer, Error, Result, budget};
 
 use crate::tasks::images::{checked, images, shape_of};
 use crate::tasks::labelled::Ready;
@@ -113,7 +113,7 @@ impl Fitting {
     /// Where the result of `plan` goes. An image that keeps its size loses its last resize to the pass that writes the
     /// batch, so that a large JPEG need not be decoded in full.
     pub(crate) fn place(&self, canvas: Option<&Canvas>, plan: &mut Plan) -> Result<Placement> {
-        let image = checked(plan)?;
+        let image = checked(plan, &self.output)?;
         Ok(match (canvas, self.fit) {
             (Some(canvas), Fit::Letterbox) => canvas.place(image),
             (Some(canvas), Fit::TopLeft) => Placement { top: 0, left: 0, ..canvas.place(image) },
@@ -134,8 +134,23 @@ impl Fitting {
             (Some(canvas), Ready::Unrendered(image)) => {
                 self.render(canvas, &image, output).map(|()| Fitted { shown, waiting: None })
             }
+            (_, Ready::Unrendered(image)) => {
+                Ok(Fitted { shown, waiting: Some(Ready::Unrendered(self.compacted(image)?)) })
+            }
             (_, image) => Ok(Fitted { shown, waiting: Some(image) }),
         }
+    }
+
+    /// A small part of a very large image is drawn now, since a sample that waits is outside the budget for decoding.
+    fn compacted(&self, whole: Unrendered) -> Result<Unrendered> {
+        let (source, placement) = (whole.image.view(), whole.placement);
+        let canvas = self.canvas_of([placement.height, placement.width]).of_levels(source.dtype());
+        if source.data().len() <= (budget::UNCOUNTED as usize).max(2 * canvas.bytes()) {
+            return Ok(whole);
+        }
+        let mut image = Image::typed(canvas.shape(), canvas.dtype)?;
+        canvas.draw(source, &whole.projection, canvas.whole(), image.data_mut())?;
+        Ok(Unrendered { image, projection: Projection::new(Matrix::IDENTITY), placement })
     }
 
     /// Writes an image of the canvas's size, of which only the parts `shown` are more than padding.

@@ -25,15 +25,16 @@ pub(crate) fn images(canvas: &Canvas, data: Buffer, count: usize) -> (&'static s
 }
 
 /// The axes of one image in a batch.
-pub(crate) fn shape_of(&Canvas { height, width, channels_last, .. }: &Canvas) -> [usize; 3] {
-    if channels_last { [height, width, 3] } else { [3, height, width] }
+pub(crate) fn shape_of(&Canvas { height, width, channels, channels_last, .. }: &Canvas) -> [usize; 3] {
+    if channels_last { [height, width, channels] } else { [channels, height, width] }
 }
 
 /// The shape of the plan's output, if the loader can use it.
-pub(crate) fn checked(plan: &Plan) -> Result<Shape> {
+pub(crate) fn checked(plan: &Plan, canvas: &Canvas) -> Result<Shape> {
+    let channels = if canvas.channels == 1 { "one channel" } else { "three channels" };
     let refusal =
-        || Error::argument("the augmenter must leave the loader's images uint8 with three channels");
-    ((plan.output().channels, plan.output_dtype()) == (3, Dtype::U8))
+        || Error::argument(format!("the augmenter must leave the loader's images uint8 with {channels}"));
+    ((plan.output().channels, plan.output_dtype()) == (canvas.channels, Dtype::U8))
         .then_some(plan.output())
         .ok_or_else(refusal)
 }

@@ -12,6 +12,7 @@ use stoker_image::{Dtype, Image, Matrix, Shape};
 use stoker_runtime::{Buffer, Error, Pool, Result};
 
 use crate::StageClock;
+use crate::tasks::decoding::{Decoding, Taker};
 use crate::tasks::fitting::{Fitting, Unrendered};
 use crate::tasks::images::{AUGMENT, DECODE, PYTHON};
 use crate::tasks::pipeline::{self, Handed, Layout, Pipeline, Rest, Resumed, View};
@@ -25,7 +26,9 @@ pub struct Steps {
 }
 
 /// A sample before some native steps.
-pub(crate) struct Stage {
+pub(crate) struct Stage<'a> {
+    decoding: &'a Decoding,
+    file: &'a Path,
     pixels: Pixels,
     pub program: Option<Arc<Program>>,
     layout: Layout,
@@ -46,26 +49,40 @@ impl Steps {
         matches!(self.pipeline, Some(Pipeline { rest: Rest::Python(_), .. }))
     }
 
-    pub(crate) fn first_stage(&self, header: Header, bytes: Buffer) -> Stage {
+    pub(crate) fn first_stage<'a>(
+        &self,
+        decoding: &'a Decoding,
+        file: &'a Path,
+        header: Header,
+        bytes: Buffer,
+    ) -> Stage<'a> {
         let layout = match &self.pipeline {
             Some(Pipeline { rest: Rest::None(layout), .. }) => layout.clone(),
             _ => Layout::ChannelsLast,
         };
         let program = self.pipeline.as_ref().map(|pipeline| pipeline.head.clone());
-        Stage { pixels: Pixels::Encoded(header, bytes), program, layout, is_whole: self.is_whole }
+        Stage {
+            decoding,
+            file,
+            pixels: Pixels::Encoded(header, bytes),
+            program,
+            layout,
+            is_whole: self.is_whole,
+        }
     }
 
     /// Runs the `plan` of the first stage, and then the steps in Python, on that and on the `labels` that have followed it.
-    pub(crate) fn through_python(
+    pub(crate) fn through_python<'a>(
         &self,
-        (stage, plan): (Stage, Plan),
+        (stage, plan): (Stage<'a>, Plan),
         labels: Handed,
-        (key, file): (DrawKey, &Path),
+        key: DrawKey,
         clock: &mut StageClock,
-    ) -> Result<(Stage, Handed)> {
+    ) -> Result<(Stage<'a>, Handed)> {
         let Some(Pipeline { rest: Rest::Python(steps), .. }) = &self.pipeline else {
             return Ok((stage, labels));
         };
+        let (decoding, file, plan) = (stage.decoding, stage.file, stage.adapted(plan, Taker::Python));
         let image = if self.is_whole {
             stage.view(plan, clock)?.pixels.written()?
         } else {
@@ -90,11 +107,22 @@ impl Steps {
                 "the steps must give one image of three axes, for its labels to lie on",
             ));
         };
-        Ok((Stage { pixels: Pixels::Decoded(image), program: tail, layout, is_whole: self.is_whole }, labels))
+        Ok((
+            Stage {
+                decoding,
+                file,
+                pixels: Pixels::Decoded(image),
+                program: tail,
+                layout,
+                is_whole: self.is_whole,
+            },
+            labels,
+        ))
     }
 }
 
-impl Stage {
+impl Stage<'_> {
+    /// What plans are drawn for.
     pub fn input(&self) -> (Shape, Dtype) {
         match &self.pixels {
             Pixels::Encoded(header, _) => (header.upright(), Dtype::U8),
@@ -114,6 +142,7 @@ impl Stage {
     /// Does all but the pass that writes the batch.
     pub fn run(self, plan: Plan, placement: Placement, clock: &mut StageClock) -> Result<Ready> {
         clock.lap(AUGMENT);
+        let plan = self.adapted(plan, if self.is_whole { Taker::Batch } else { Taker::Loader });
         let ready = if self.is_whole {
             Ready::View(self.view(plan, clock)?)
         } else {
@@ -124,6 +153,13 @@ impl Stage {
         };
         clock.lap(AUGMENT);
         Ok(ready)
+    }
+
+    fn adapted(&self, plan: Plan, taker: Taker) -> Plan {
+        match &self.pixels {
+            Pixels::Encoded(header, _) => self.decoding.adapted(plan, header.dtype, taker, self.file),
+            Pixels::Decoded(_) => plan,
+        }
     }
 
     fn decoded(self, shrink: f64, clock: &mut StageClock) -> Result<Decoded> {

@@ -1,6 +1,7 @@
 //! Mosaic and mixup. Each image is augmented on its own, and resampled straight into its part of the canvas.
 
 use stoker_augment::DrawKey;
+use stoker_image::codec::converted;
 use stoker_image::geometry::letterbox::{Canvas, Placement};
 use stoker_image::{Dtype, Image};
 use stoker_runtime::random::{Key, Purpose, Stream};
@@ -67,11 +68,11 @@ impl<'a> Mixer<'a> {
         let mut image = self.layer(main, clock)?;
         if self.is_mixup {
             let partner = self.partner(clock)?;
-            let other = self.layer(partner.as_ref().unwrap_or(main), clock)?;
+            let mut other = self.layer(partner.as_ref().unwrap_or(main), clock)?;
             let weight = (self.stream.beta(EVENNESS, EVENNESS) * 256.0).round() as u16;
-            for (level, &other) in image.data_mut().iter_mut().zip(other.view().data()) {
-                *level = ((u16::from(*level) * weight + u16::from(other) * (256 - weight) + 128) >> 8) as u8;
-            }
+            deepen_for(&mut image, &other)?;
+            deepen_for(&mut other, &image)?;
+            blend(&mut image, &other, weight);
         }
         Ok(Mix { image, shown: self.shown, instances: self.instances })
     }
@@ -97,9 +98,9 @@ impl<'a> Mixer<'a> {
 
     /// `main` alone, or in one of four corners that meet in the middle half of the canvas.
     fn layer(&mut self, main: &Prepared, clock: &mut StageClock) -> Result<Image> {
-        let Canvas { height, width, fill, .. } = self.canvas;
+        let Canvas { height, width, channels, fill, .. } = self.canvas;
         let mut layer = Image::new(self.canvas.shape())?;
-        let blank = fill.repeat(width);
+        let blank = fill[..channels].repeat(width);
         layer.rows_mut().for_each(|row| row.copy_from_slice(&blank));
         if !self.is_mosaic {
             self.paste(
@@ -140,12 +141,13 @@ impl<'a> Mixer<'a> {
         if width == 0 || height == 0 {
             return Ok(());
         }
-        let part = Canvas { height, width, dtype: Dtype::U8, channels_last: true, ..canvas };
+        deepen_for(layer, image)?;
+        let part = Canvas { height, width, ..canvas }.of_levels(layer.dtype());
         let projection = projection.starting_at((left as isize - x) as f64, (top as isize - y) as f64);
-        let mut pixels = Image::new(part.shape())?;
+        let (mut pixels, start) = (Image::typed(part.shape(), part.dtype)?, left * layer.view().pixel_size());
         part.draw(image.view(), &projection, part.whole(), pixels.data_mut())?;
         for (row, pasted) in layer.rows_mut().skip(top).zip(pixels.rows_mut()) {
-            row[3 * left..][..pasted.len()].copy_from_slice(pasted);
+            row[start..][..pasted.len()].copy_from_slice(pasted);
         }
         let shown = Placement { top, left, height, width };
         self.instances.extend(tile.instances_at(
@@ -155,5 +157,27 @@ impl<'a> Mixer<'a> {
         ));
         self.shown.push(shown);
         Ok(())
+    }
+}
+
+/// Gives `image` deep levels if `other` has them.
+fn deepen_for(image: &mut Image, other: &Image) -> Result<()> {
+    if (image.dtype(), other.dtype()) == (Dtype::U8, Dtype::F32) {
+        *image = converted(image.view(), image.shape().channels, Dtype::F32)?;
+    }
+    Ok(())
+}
+
+/// `weight` is the share of `image`, in 256ths.
+fn blend(image: &mut Image, other: &Image, weight: u16) {
+    if image.dtype() == Dtype::U8 {
+        for (level, &other) in image.data_mut().iter_mut().zip(other.view().data()) {
+            *level = ((u16::from(*level) * weight + u16::from(other) * (256 - weight) + 128) >> 8) as u8;
+        }
+    } else {
+        let levels: &mut [f32] = bytemuck::cast_slice_mut(image.data_mut());
+        for (level, other) in levels.iter_mut().zip(bytemuck::cast_slice::<_, f32>(other.view().data())) {
+            *level = other + (*level - other) * (f32::from(weight) / 256.0);
+        }
     }
 }

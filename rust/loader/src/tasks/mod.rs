@@ -1,6 +1,7 @@
 //! What a kind of loader must provide, and the kinds that there are.
 
 pub mod classification;
+pub mod decoding;
 pub mod detection;
 pub mod fitting;
 mod handover;

@@ -11,6 +11,7 @@ use stoker_image::{Dtype, Image, Shape};
 use stoker_runtime::{Error, Pool, Result};
 
 use crate::StageClock;
+use crate::tasks::decoding::{Decoding, Taker};
 use crate::tasks::images::{AUGMENT, PYTHON};
 
 #[derive(Clone)]
@@ -81,6 +82,11 @@ impl Pipeline {
         self.head.draw_alone(key, shape, Dtype::U8)
     }
 
+    /// What takes the head's result, if this is a whole transform.
+    pub(crate) fn taker(&self) -> Taker {
+        if matches!(self.rest, Rest::Python(_)) { Taker::Python } else { Taker::Batch }
+    }
+
     /// Goes on from the head's result.
     pub(crate) fn finish(
         &self,
@@ -115,11 +121,12 @@ impl Pipeline {
         key: DrawKey,
         file: &Path,
         image: Image,
+        decoding: &Decoding,
         clock: &mut StageClock,
     ) -> Result<(Image, Plan)> {
         let head = self.draw_head(key, image.shape())?;
         let Rest::Python(steps) = &self.rest else { return Ok((image, head)) };
-        let image = head.run_antialiased(image)?;
+        let image = decoding.adapted(head, image.dtype(), Taker::Python, file).run_antialiased(image)?;
         clock.lap(AUGMENT);
         let views = steps.run(key, file, image, Handed::new())?;
         clock.lap(PYTHON);

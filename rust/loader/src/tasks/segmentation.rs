@@ -11,10 +11,11 @@ use stoker_image::codec::{Header, Orientation, decode_class_map};
 use stoker_image::geometry::letterbox::Placement;
 use stoker_image::{Dtype, Image, Matrix, Shape};
 use stoker_runtime::cancel::checkpoint;
-use stoker_runtime::{Buffer, Error, Pool, Result};
+use stoker_runtime::{Buffer, Error, Pool, Result, budget};
 use stoker_source::Source;
 
 use crate::batch::Row;
+use crate::tasks::decoding::Decoding;
 use crate::tasks::fitting::{Fitted, Fitting};
 use crate::tasks::images::{Allocate, DECODE, READ, RENDER, STAGES, origins};
 use crate::tasks::labelled::{Stage, Steps, hand, taken};
@@ -23,11 +24,14 @@ use crate::{Array, Column, Columns, Request, StageClock, Step, Task};
 
 /// What data sets with 8-bit maps write where a pixel has no class.
 const VOID: u16 = 255;
+/// What a pixel of a class map takes at its peak: as it is decoded, as a value, and as a plan moves it.
+const MAP_BYTES: u64 = 7;
 /// What the steps in Python get and give.
 const CLASS_MAP: (&str, Dtype) = ("class_map", Dtype::I64);
 
 pub struct Segmentation {
     pub table: Arc<SegmentationTable>,
+    pub decoding: Decoding,
     pub steps: Steps,
     pub fitting: Fitting,
     pub labelling: Labelling,
@@ -85,10 +89,11 @@ impl Task for Segmentation {
     fn load(&self, request: Request<'_>, output: &mut [u8], clock: &mut StageClock) -> Result<Sample> {
         let (index, canvas) = (request.index as usize, self.fitting.canvas(request.step));
         let key = DrawKey::in_epoch(request.seed, request.epoch, request.index);
-        let in_image = |error: Error| error.in_file(self.table.source.path(index));
+        let file = self.table.source.path(index);
+        let in_image = |error: Error| error.in_file(&file);
         let in_map = |error: Error| error.in_file(self.table.map_path(index));
         let bytes = self.table.source.read(index).map_err(in_image)?;
-        let header = Header::of_bytes(&bytes).map_err(in_image)?;
+        let header = self.decoding.header(&bytes, &file).map_err(in_image)?;
         let map_bytes = self.table.read_map(index).map_err(in_map)?;
         clock.lap(READ);
         let ClassMap { mut values, mut labels, warning } =
@@ -98,14 +103,14 @@ impl Task for Segmentation {
 
         let finish = || {
             let upright = header.upright();
-            let draw = |stage: &Stage| match (&stage.program, stage.input()) {
+            let draw = |stage: &Stage<'_>| match (&stage.program, stage.input()) {
                 (Some(program), (shape, dtype)) => Ok::<_, Error>((
                     program.draw_alone(key, shape, dtype)?,
                     program.draw_class_map(key, shape)?,
                 )),
                 (None, (shape, _)) => Ok((stage.empty_plan(), Plan::new(shape.with_channels(1)))),
             };
-            let mut stage = self.steps.first_stage(header, bytes);
+            let mut stage = self.steps.first_stage(&self.decoding, &file, header, bytes);
             if self.steps.has_python() {
                 let (plan, for_map) = draw(&stage)?;
                 let (frame, mut handed) = (plan.output(), Handed::new());
@@ -115,9 +120,7 @@ impl Task for Segmentation {
                         .enumerate()
                         .for_each(|(y, row)| map.write_row(y, &labels, row))
                 })?;
-                let file = self.table.source.path(index);
-                (stage, handed) =
-                    self.steps.through_python((stage, plan), handed, (key, file.as_ref()), clock)?;
+                (stage, handed) = self.steps.through_python((stage, plan), handed, key, clock)?;
                 (values, labels) = numbered(taken(&handed, CLASS_MAP), self.labelling.ignore_index)?;
             }
             let (mut plan, for_map) = draw(&stage)?;
@@ -130,6 +133,7 @@ impl Task for Segmentation {
                 .matrix()
                 .filter(|_| !self.steps.has_python())
                 .map(|all| all.then(placement.stretch(for_map.output())).then(corner));
+            let warning = warning.or_else(|| self.decoding.warning());
             Ok(Sample { image, placement, map, labels, upright, transform, warning })
         };
         finish().map_err(in_image)
@@ -155,6 +159,7 @@ impl Task for Segmentation {
 
 impl Segmentation {
     fn class_map(&self, bytes: &[u8], image: &Header) -> Result<ClassMap> {
+        budget::take(MAP_BYTES * (image.stored.height * image.stored.width) as u64)?;
         let map = decode_class_map(bytes)?;
         check_map_size(map.shape(), image)?;
         let (values, classes) = (upright_values(&map, image), self.table.classes().len());

@@ -1,8 +1,8 @@
 //! Pillow's enhancers and filters.
 
 use serde::{Deserialize, Serialize};
-use stoker_image::colour::enhance;
-use stoker_image::{Image, View};
+use stoker_image::colour::{deep, enhance};
+use stoker_image::{Dtype, Image, View};
 use stoker_runtime::{Error, Result};
 
 use super::alpha::beside_alpha;
@@ -56,8 +56,17 @@ struct Enhancement {
 }
 
 impl Kernel for Enhancement {
+    fn takes_deep(&self) -> bool {
+        !matches!(self.dull, Dull::Filtered { .. })
+    }
+
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         let factor = self.factor as f32;
+        if source.dtype() == Dtype::F32 {
+            let change = if matches!(self.dull, Dull::Grey) { deep::colour } else { deep::contrast };
+            change(source, factor, target);
+            return Ok(());
+        }
         match &self.dull {
             Dull::Filtered { weights, offset } => enhance::filter(source, weights, *offset, factor, target),
             Dull::Grey => enhance::colour(source, factor, target),

@@ -4,7 +4,7 @@ use fearless_simd::dispatch;
 use serde::{Deserialize, Serialize};
 use stoker_image::buffer::last_pass::{Patch, Scaling};
 use stoker_image::colour::jitter::jitter_pixels;
-use stoker_image::colour::{hsv, mix};
+use stoker_image::colour::{deep, hsv, mix};
 use stoker_image::geometry::letterbox::Placement;
 use stoker_image::{Border, Dtype, Image, View};
 use stoker_runtime::random::Words;
@@ -77,7 +77,12 @@ impl Action {
         match *self {
             Self::Table(levels) => {
                 builder.require_colour(&[])?;
-                let levels = Vec::from_iter(terms.values(levels)?.iter().map(|&level| level as u8));
+                let levels = Vec::from_iter(
+                    terms
+                        .values(levels)?
+                        .iter()
+                        .map(|&level| if level > 0.0 { level.min(255.0) } else { 0.0 }),
+                );
                 if ![256, 256 * channels].contains(&levels.len()) {
                     return Err(Error::argument(format!(
                         "{} levels are no table for {channels} channels",
@@ -243,9 +248,17 @@ enum Recolouring {
 }
 
 impl Kernel for Recolouring {
+    fn takes_deep(&self) -> bool {
+        matches!(self, Self::MixColours { .. })
+    }
+
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         match *self {
             Self::ShiftHsv { shifts } => hsv::shift_all(source.data(), shifts, target.data_mut()),
+            Self::MixColours { weights } if source.dtype() == Dtype::F32 => {
+                deep::mix(source, weights, target);
+                Ok(())
+            }
             Self::MixColours { weights } => mix::mix(source.data(), weights, target.data_mut()),
         }
     }

@@ -20,6 +20,10 @@ enum Blur {
 }
 
 impl Kernel for Blur {
+    fn takes_deep(&self) -> bool {
+        matches!(self, Self::Average { .. })
+    }
+
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         match *self {
             Self::Average { rows, columns } => blur::average(source, rows, columns, target),

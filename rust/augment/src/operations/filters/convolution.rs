@@ -17,6 +17,10 @@ struct Convolve {
 }
 
 impl Kernel for Convolve {
+    fn takes_deep(&self) -> bool {
+        true
+    }
+
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
         stoker_image::filter::convolve::convolve(
             source,

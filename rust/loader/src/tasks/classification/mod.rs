@@ -11,11 +11,12 @@ use stoker_augment::{DrawKey, Folded, Framing, Need, Plan, Primitive, Program, U
 use stoker_image::buffer::last_pass::LastPass;
 use stoker_image::codec::{Decoded, Header};
 use stoker_image::geometry::letterbox::Canvas;
-use stoker_image::{Dtype, Image, Matrix};
+use stoker_image::{Image, Matrix};
 use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::{Buffer, Error, Pool, Result};
 use stoker_source::Source;
 
+use crate::tasks::decoding::{Decoding, Taker};
 use crate::tasks::images::{AUGMENT, Allocate, DECODE, READ, RENDER, STAGES, checked, images};
 use crate::tasks::pipeline::{self, Layout, Pipeline, View};
 use crate::tasks::stacking::Stacking;
@@ -24,6 +25,7 @@ pub use soft_labels::SoftLabels;
 
 pub struct Classification {
     pub table: Arc<ClassTable>,
+    pub decoding: Decoding,
     pub views: Views,
     pub stacking: Stacking,
     pub allocate: Allocate,
@@ -55,11 +57,13 @@ pub struct Row {
     crop: [f32; 4],
     /// There are none if the image is in the batch already.
     views: Vec<View>,
+    warning: Option<String>,
 }
 
 /// One sample as it is being loaded.
 struct Loading<'a> {
     request: Request<'a>,
+    decoding: &'a Decoding,
     file: &'a Path,
     clock: &'a mut StageClock,
 }
@@ -111,9 +115,9 @@ impl Task for Classification {
             (source.path(index), if self.repeats == 1 { 1 } else { self.repeats_of(request) });
         let mut load = || {
             let bytes = source.read(index)?;
-            let header = Header::of_bytes(&bytes)?;
+            let header = self.decoding.header(&bytes, &file)?;
             clock.lap(READ);
-            let mut loading = Loading { request, file: file.as_ref(), clock };
+            let mut loading = Loading { request, decoding: &self.decoding, file: file.as_ref(), clock };
             match &self.views {
                 Views::Framed(framed) => {
                     loading.framed(framed, repeats, (&header, &bytes), self.direct().map(|_| &mut *output))
@@ -121,7 +125,13 @@ impl Task for Classification {
                 Views::Transformed(pipelines) => loading.transformed(pipelines, repeats, (&header, &bytes)),
             }
         };
-        load().map_err(|error: Error| error.in_file(&file))
+        let mut rows = load().map_err(|error: Error| error.in_file(&file))?;
+        rows[0].warning = self.decoding.warning();
+        Ok(rows)
+    }
+
+    fn warning(rows: &Vec<Row>) -> Option<&str> {
+        rows[0].warning.as_deref()
     }
 
     fn collate(&self, step: &Step, data: Buffer, samples: Vec<Vec<Row>>) -> Result<Columns> {
@@ -176,13 +186,20 @@ impl Loading<'_> {
         repeats: usize,
         file: (&Header, &[u8]),
     ) -> Result<Vec<Row>> {
-        let draw =
-            |(number, pipeline): (usize, &Pipeline)| pipeline.draw_head(self.key(number), file.0.upright());
+        let draw = |(number, pipeline): (usize, &Pipeline)| {
+            let plan = pipeline.draw_head(self.key(number), file.0.upright())?;
+            Ok(self.decoding.adapted(plan, file.0.dtype, pipeline.taker(), self.file))
+        };
         let all = || pipelines.iter().cycle().take(repeats * pipelines.len()).enumerate();
         let plans = all().map(draw).collect::<Result<Vec<_>>>()?;
         let decoded = self.decode(plans.iter(), file)?;
         let index = self.request.index as usize;
-        let mut rows = Vec::from_iter((0..repeats).map(|_| Row { index, crop: [0.0; 4], views: Vec::new() }));
+        let mut rows = Vec::from_iter((0..repeats).map(|_| Row {
+            index,
+            crop: [0.0; 4],
+            views: Vec::new(),
+            warning: None,
+        }));
         for ((number, pipeline), plan) in all().zip(plans) {
             let views =
                 pipeline.finish(self.key(number), self.file, plan.run_decoded(&decoded)?, self.clock)?;
@@ -210,15 +227,22 @@ impl Loading<'_> {
         let framings = (0..repeats).map(draw).collect::<Result<Vec<_>>>()?;
         let decoded = self.decode(framings.iter().map(|framing| &framing.plan), file)?;
         let row = |(repeat, Framing { plan, flips, edges })| {
-            let image = Plan::run_decoded(plan, &decoded)?.image;
+            let image = self
+                .decoding
+                .adapted(plan, file.0.dtype, Taker::Loader, self.file)
+                .run_decoded(&decoded)?
+                .image;
             let (image, mut plan) = match augment {
-                Some(augment) => augment.up_to_tail(self.key(repeat), self.file, image, self.clock)?,
+                Some(augment) => {
+                    augment.up_to_tail(self.key(repeat), self.file, image, self.decoding, self.clock)?
+                }
                 None => (image, Plan::new(canvas.shape())),
             };
             if flips {
                 plan.push(Primitive::FlipLeftRight);
             }
-            let placement = canvas.place(checked(&plan)?);
+            let placement = canvas.place(checked(&plan, canvas)?);
+            let plan = self.decoding.adapted(plan, image.dtype(), Taker::Loader, self.file);
             let (image, projection) =
                 Folded::new(&plan, placement).prepare(Decoded { image, from_upright: Matrix::IDENTITY })?;
             self.clock.lap(AUGMENT);
@@ -226,8 +250,8 @@ impl Loading<'_> {
             if let Some(output) = &mut output {
                 canvas.draw(image.view(), &projection, placement, output)?;
             } else {
-                let mut levels = Image::new(canvas.shape())?;
-                Canvas { dtype: Dtype::U8, channels_last: true, ..*canvas }.draw(
+                let mut levels = Image::typed(canvas.shape(), image.dtype())?;
+                canvas.of_levels(image.dtype()).draw(
                     image.view(),
                     &projection,
                     placement,
@@ -241,7 +265,7 @@ impl Loading<'_> {
                 });
             }
             self.clock.lap(RENDER);
-            Ok(Row { index: index as usize, crop: edges.map(|edge: f64| edge as f32), views })
+            Ok(Row { index: index as usize, crop: edges.map(|edge: f64| edge as f32), views, warning: None })
         };
         framings.into_iter().enumerate().map(row).collect()
     }

@@ -59,6 +59,8 @@ pub struct Settings {
     task: Kind,
     train: bool,
     imgsz: usize,
+    /// With 1, all three planes hold the grey levels.
+    channels: usize,
     stride: usize,
     mask_ratio: usize,
     overlap_mask: bool,
@@ -190,8 +192,10 @@ impl Task for Yolo {
         let main = self.tiles.at(request.position, request.index, request.step, clock)?;
         let (shape, loaded) = (self.shape(request.step), main.size);
         let mut image = PlanarMut { shape, data: output };
-        let (size, warning) =
-            ([main.upright.height, main.upright.width].map(|side| side as i64), main.warning.clone());
+        let (size, warning) = (
+            [main.upright.height, main.upright.width].map(|side| side as i64),
+            main.warning.clone().or_else(|| self.tiles.decoding.warning()),
+        );
         let (instances, framing) = if self.settings.train {
             let stream = Key::new(request.seed, request.epoch, Purpose::Mix).stream(request.index, 0);
             let mut draws = Draws::new(self, request, stream, shape, clock);

@@ -7,15 +7,16 @@ use std::sync::{Arc, Mutex};
 
 use stoker_annotations::DetectionTable;
 use stoker_image::buffer::planar::Planar;
-use stoker_image::codec::{Decoded, Header};
+use stoker_image::codec::{Decoded, converted};
 use stoker_image::geometry::resize::{Filter, resize};
-use stoker_image::{Image, Matrix, Shape};
+use stoker_image::{Dtype, Image, Matrix, Shape};
 use stoker_runtime::process::{Unforked, lock};
 use stoker_runtime::random::Stream;
 use stoker_runtime::{Error, Result, budget};
 
 use super::{DECODE, Kind, READ, Settings};
 use crate::engine::bad_samples::is_fault_of_sample;
+use crate::tasks::decoding::Decoding;
 use crate::tasks::instances::{Instance, Wanted};
 use crate::{Request, StageClock, Step};
 
@@ -58,6 +59,7 @@ impl Cache {
 
 pub struct Tiles {
     pub table: Arc<DetectionTable>,
+    pub decoding: Decoding,
     settings: Settings,
     recent: Unforked<Mutex<Recent>>,
     cache: Option<Arc<Cache>>,
@@ -65,7 +67,8 @@ pub struct Tiles {
 
 impl Tiles {
     pub fn new(table: Arc<DetectionTable>, settings: Settings, cache: Option<Arc<Cache>>) -> Self {
-        Self { table, settings, recent: Unforked::new(Mutex::default()), cache }
+        let decoding = Decoding::new(settings.channels, false);
+        Self { table, decoding, settings, recent: Unforked::new(Mutex::default()), cache }
     }
 
     /// The image `index`, which stands at `position` in the order of the epoch.
@@ -139,7 +142,8 @@ impl Tiles {
     fn load(&self, index: usize, clock: &mut StageClock) -> Result<Arc<Tile>> {
         let Settings { imgsz, train, .. } = self.settings;
         let bytes = self.table.source.read(index)?;
-        let (header, row) = (Header::of_bytes(&bytes)?, self.table.row(index));
+        let row = self.table.row(index);
+        let header = self.decoding.header(&bytes, row.path)?;
         clock.lap(READ);
         let upright = header.upright();
         let scale = imgsz as f64 / upright.height.max(upright.width) as f64;
@@ -159,11 +163,14 @@ impl Tiles {
             let whole = std::mem::replace(&mut image, Image::new(size)?);
             resize(whole.view(), Filter::Linear, &mut image)?;
         }
+        if upright.channels == 1 {
+            image = converted(image.view(), 3, Dtype::U8)?;
+        }
         let pixels = Planar::of(image.view())?;
         clock.lap(DECODE);
         let instances = self.instances(index, row.to_upright(&header).then(to_size))?;
         let warning = row.ambiguity(&header).map(|problem| problem.to_string());
-        Ok(Arc::new(Tile { pixels, size, upright, instances, warning }))
+        Ok(Arc::new(Tile { pixels, size: size.with_channels(3), upright, instances, warning }))
     }
 
     /// Without crowds, which YOLO's loss cannot ignore, and without repeated rows.
