@@ -144,7 +144,7 @@ class YoloTask:
 _Samples = NDArray[np.float32]
 
 def load_audio(
-    path: str, content: bytes | None, rate: int | None, offset: float, duration: float | None, threads: int
+    path: str, content: bytes | None, rate: int | None, offset: float, duration: float | None, threads: int, channel: int | None
 ) -> tuple[_Samples, int, str | None]: ...
 def resample(samples: _Samples, rate_in: float, rate_out: float, antialias: bool, threads: int) -> _Samples: ...
 def measure_clip(

@@ -223,7 +223,8 @@ def test_the_process_ends_cleanly_while_steps_are_under_way(folder):
         batches = iter(stoker.ClassificationLoader(sys.argv[1], batch_size=1, transform=busy, prefetch=6))
         print(next(batches)["images"].shape)
     """
-    assert run_python(code, folder) == "(1, 9, 9, 3)"
+    # A thread that is left inside aborts about every second run.
+    assert {run_python(code, folder) for _ in range(6)} == {"(1, 9, 9, 3)"}
 
 
 def test_preview_draws_every_view(folder, tmp_path):

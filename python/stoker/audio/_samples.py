@@ -23,6 +23,7 @@ def load(
     *,
     offset: float = 0.0,
     duration: float | None = None,
+    channel: int | None = None,
 ) -> tuple[Samples, int]:
     """The mean of a file's channels, and its rate. WAV, FLAC, MP3, Ogg Vorbis, AIFF and SPHERE are told by content.
 
@@ -30,6 +31,7 @@ def load(
         source: The file, or its bytes.
         sample_rate: Resamples to this, with `antialias`.
         offset, duration: Decodes only this segment, in seconds. A `DataWarning` says so if the file ends before it.
+        channel: Takes only this one, counted from 0.
     """
     if isinstance(source, bytes | bytearray | memoryview):
         name, content = IN_MEMORY, bytes(source)
@@ -42,6 +44,7 @@ def load(
         real_number(offset, "offset", 0),
         None if duration is None else real_number(duration, "duration", 0),
         checks.threads(None),
+        None if channel is None else checks.whole_number(channel, "channel", 0, 1023),
     )
     if overrun is not None:
         warnings.warn(overrun, DataWarning, stacklevel=2)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 import numpy as np
 
 from stoker import _native
-from stoker._support.gate import GATE
 from stoker._terminal import plain
 from stoker.errors import ArgumentTypeError
 from stoker.frontends import Compiled
@@ -132,28 +131,27 @@ class PythonSteps:
             sized_by = sized_by if _sides(library.image_of(result)) == before else name
             return result
 
-        with GATE:
-            try:
-                sample = library.of_image(
-                    image, self._head.form, as_targets(labels, self._labelling.ignore_index) if labels else None
+        try:
+            sample = library.of_image(
+                image, self._head.form, as_targets(labels, self._labelling.ignore_index) if labels else None
+            )
+            sample, left = self._segments.run(sample, key, self._head.end, call)
+            if left is not None and len(images := (taken := left[0]).arrays().images) == 1:
+                views = [View(images[0], self._tail(left[1].program), left[1].form.is_planar, None, sized_by, {})]
+            else:
+                if left is not None:
+                    sample = taken.rebuilt(left[1].run(taken.arrays(), key, self._segments.blank), left[1].form)
+                views = _views(self._with_channel(library.image_of(sample)), name_of(library.steps[-1]), sized_by)
+                views = [view._replace(tail=self._tail(None)) for view in views] if self._then else views
+            if labels and len(views) == 1:
+                image, labels = handed_back(
+                    library.targets_of(sample), labels, views[0].image, self._labelling.flip_idx
                 )
-                sample, left = self._segments.run(sample, key, self._head.end, call)
-                if left is not None and len(images := (taken := left[0]).arrays().images) == 1:
-                    views = [View(images[0], self._tail(left[1].program), left[1].form.is_planar, None, sized_by, {})]
-                else:
-                    if left is not None:
-                        sample = taken.rebuilt(left[1].run(taken.arrays(), key, self._segments.blank), left[1].form)
-                    views = _views(self._with_channel(library.image_of(sample)), name_of(library.steps[-1]), sized_by)
-                    views = [view._replace(tail=self._tail(None)) for view in views] if self._then else views
-                if labels and len(views) == 1:
-                    image, labels = handed_back(
-                        library.targets_of(sample), labels, views[0].image, self._labelling.flip_idx
-                    )
-                    return [views[0]._replace(image=image, labels=labels)]
-                return views
-            except BaseException as error:
-                error.add_note(plain(f"while transforming {file}", keep=""))
-                raise
+                return [views[0]._replace(image=image, labels=labels)]
+            return views
+        except BaseException as error:
+            error.add_note(plain(f"while transforming {file}", keep=""))
+            raise
 
     def _with_channel(self, result: object) -> object:
         """Grey often comes back with two axes. A PIL image gets its third as it does from native steps."""

@@ -36,6 +36,7 @@ pub fn from_stack<'py>(
 
 /// The samples, their rate, and what is wrong if the segment overruns the file.
 #[pyfunction]
+#[allow(clippy::too_many_arguments, reason = "they are those of `stoker.audio.load`")]
 fn load_audio<'py>(
     py: Python<'py>,
     path: PathBuf,
@@ -44,8 +45,9 @@ fn load_audio<'py>(
     offset: f64,
     duration: Option<f64>,
     threads: usize,
+    channel: Option<u32>,
 ) -> PyResult<(Bound<'py, PyArray1<f32>>, u32, Option<String>)> {
-    let segment = Segment { offset, duration };
+    let segment = Segment { offset, duration, channel };
     let audio = detached(py, |interrupt| {
         Pool::resident(threads)?.run(interrupt, |_| {
             let source = AudioFile { path: &path, content: content.map(Arc::from) };
@@ -89,7 +91,7 @@ fn measure_clip(
     detached(py, |_| {
         stoker_annotations::speech::measure_segment(
             &AudioFile { path: &path, content: content.map(Arc::from) },
-            Segment { offset, duration },
+            Segment { offset, duration, channel: None },
             may_be_whole,
         )
     })

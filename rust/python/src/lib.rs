@@ -7,6 +7,7 @@ mod audio;
 mod augment;
 mod call;
 mod cells;
+mod gate;
 mod image;
 mod image_tasks;
 mod loader;
@@ -26,6 +27,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     runtime::register(module)?;
+    gate::register(module)?;
     image::register(module)?;
     annotations::register(module)?;
     pack::register(module)?;

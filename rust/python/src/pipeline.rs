@@ -49,7 +49,7 @@ struct Steps(Py<PyAny>);
 
 /// What Python raises is carried to the consumer. An interpreter that is shutting down ends the work.
 fn attached<T>(work: impl FnOnce(Python<'_>) -> PyResult<T>) -> Result<T> {
-    Python::try_attach(work).ok_or_else(Error::interrupted)?.map_err(Error::raising)
+    crate::gate::enter(work).ok_or_else(Error::interrupted)?.map_err(Error::raising)
 }
 
 impl PythonSteps for Steps {

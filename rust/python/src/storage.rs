@@ -98,18 +98,18 @@ impl blobs::Storage for Hosted {
                 host.bind(py).call_method1(intern!(py, "read"), (shard, start, len, name.as_os_str()));
             called.and_then(|bytes| Held::image(&bytes)).map_err(|raised| fault(py, raised))
         };
-        let read = move || copy_of(Python::try_attach(call).ok_or_else(Error::interrupted)??.view(0)?.data());
+        let read = move || copy_of(crate::gate::enter(call).ok_or_else(Error::interrupted)??.view(0)?.data());
         // A server may take minutes to answer, and only a file on this machine has an absolute path.
         if self.shards[shard].name.is_absolute() { read() } else { cancel::abandonable(read, check_signals) }
     }
 
     fn version(&self, shard: usize) -> Option<String> {
-        Python::try_attach(|py| self.host.call_method1(py, "version", (shard,)).ok()?.extract(py).ok())?
+        crate::gate::enter(|py| self.host.call_method1(py, "version", (shard,)).ok()?.extract(py).ok())?
     }
 }
 
 pub fn check_signals() -> Result<()> {
-    Python::try_attach(|py| py.check_signals().map_err(Error::raising)).ok_or_else(Error::interrupted)?
+    crate::gate::enter(|py| py.check_signals().map_err(Error::raising)).ok_or_else(Error::interrupted)?
 }
 
 /// What is wrong with one file costs its samples. Anything else ends the epoch, as it was raised.

@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stoker import _native
-from stoker._support.gate import GATE
 from stoker._support.output import naming
 from stoker._support.storage_faults import retrying
 from stoker.errors import AccessError, DataError, NotFoundError
@@ -127,8 +126,7 @@ class Host:
     """Shards that Python reads for the native threads, which call these methods."""
 
     def read(self, shard: int, start: int, length: int, name: str) -> NDArray[np.uint8]:
-        with GATE:
-            return np.frombuffer(self._bytes(shard, start, length, name), np.uint8)[None]
+        return np.frombuffer(self._bytes(shard, start, length, name), np.uint8)[None]
 
     def _bytes(self, shard: int, start: int, length: int, name: str) -> bytes | memoryview:
         raise NotImplementedError

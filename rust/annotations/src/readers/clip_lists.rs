@@ -258,7 +258,8 @@ fn from_json<'a>(object: &'a JsonValue<'_>, position: usize) -> Entry<'a> {
     let offset = seconds(object, "offset")?;
     // Jasper's duration is that of the original, of which the file may be a slower copy.
     let bounds_clip = offset.is_some() || last_file.is_none() && field(object, "duration").is_some();
-    let segment = Segment { offset: offset.unwrap_or(0.0), duration: duration.filter(|_| bounds_clip) };
+    let segment =
+        Segment { offset: offset.unwrap_or(0.0), duration: duration.filter(|_| bounds_clip), channel: None };
     let may_be_whole = offset.is_none() && segment.duration.is_some();
     Ok((Clip { line: 0, label: position as i64, duration, segment, may_be_whole }, name, transcript))
 }

@@ -129,7 +129,11 @@ impl Manifest {
             line: self.lines[entry],
             label: self.labels[entry],
             duration: stated(self.durations[entry]),
-            segment: Segment { offset: self.offsets[entry], duration: stated(self.segment_durations[entry]) },
+            segment: Segment {
+                offset: self.offsets[entry],
+                duration: stated(self.segment_durations[entry]),
+                channel: None,
+            },
             may_be_whole: self.may_be_whole[entry] != 0,
         })
     }
@@ -172,10 +176,16 @@ impl Manifest {
     }
 
     pub fn load(&self, entry: usize, rate: Option<u32>) -> Result<Audio> {
+        self.load_channel(entry, rate, None)
+    }
+
+    /// `channel` applies unless the entry names its own.
+    pub fn load_channel(&self, entry: usize, rate: Option<u32>, channel: Option<u32>) -> Result<Audio> {
         if self.statuses[entry] == UNTRANSCRIBED {
             return Err(Error::malformed("its entry has no transcript").in_file(self.path(entry)));
         }
         let Clip { segment, may_be_whole, .. } = self.clip_in_blob(entry);
+        let segment = Segment { channel: segment.channel.or(channel), ..segment };
         let margin = if may_be_whole { ROUNDING } else { 0.0 };
         let duration = segment.duration.map(|duration| duration + margin);
         self.with_blob(entry, |blob| {
@@ -217,7 +227,7 @@ pub fn measure_segment(
     segment: Segment,
     may_be_whole: bool,
 ) -> Result<(f64, bool)> {
-    let (Segment { offset, duration }, whole) = (segment, stoker_audio::probe(file)?);
+    let (Segment { offset, duration, .. }, whole) = (segment, stoker_audio::probe(file)?);
     segment
         .check_overrun(offset + duration.unwrap_or(0.0) - whole)
         .map_err(|error| error.in_file(file.path))?;

@@ -161,7 +161,7 @@ impl Decoder for Compressed {
         if let Container::Mp3 { end } = self.container { Some(end) } else { None }
     }
 
-    fn read(&mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<u64> {
+    fn read(&mut self, frames: Range<u64>, channel: Option<u32>, sink: Sink<'_>) -> Result<u64> {
         let end = frames.end.min(self.info.frames.unwrap_or(u64::MAX));
         if self.info.frames.is_some() && frames.start >= end {
             return Ok(end);
@@ -193,7 +193,7 @@ impl Decoder for Compressed {
                     // The stated duration of an MP3 frame includes the encoder's delay.
                     if next > frames.start || packet.trim_start.get() > 0 {
                         decoded.copy_to_vec_interleaved::<f32>(&mut values);
-                        let block = mix_down(&mut values, decoded.num_planes().max(1));
+                        let block = mix_down(&mut values, decoded.num_planes().max(1), channel)?;
                         let [from, to] = [frames.start, end]
                             .map(|frame| frame.saturating_sub(place).min(block.len() as u64) as usize);
                         sink(&block[from..to])?;

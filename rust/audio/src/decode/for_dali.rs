@@ -25,7 +25,7 @@ pub fn load_where_dali_errs(
 
 fn load_unless_plain(source: &AudioFile<'_>, rate: u32) -> Result<Option<Samples>> {
     let is_plain = || -> Result<bool> {
-        let parts = match Parts::open(source, false) {
+        let parts = match Parts::open(source, false, None) {
             Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(true),
             Err(_) if !starts_container(&after_tags(&mut source.open()?.0, 0)?.1) => return Ok(true),
             parts => parts?,

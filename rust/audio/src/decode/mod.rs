@@ -47,6 +47,8 @@ pub struct Info {
 pub struct Segment {
     pub offset: f64,
     pub duration: Option<f64>,
+    /// Counted from 0. Without one, all are averaged.
+    pub channel: Option<u32>,
 }
 
 pub struct Audio {
@@ -104,7 +106,7 @@ trait Decoder {
 
     /// Gives `sink` the mono samples of `frames`, or as many as there are. Returns where it stopped: at the end of
     /// `frames` or of the part, whichever comes first.
-    fn read(&mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<u64>;
+    fn read(&mut self, frames: Range<u64>, channel: Option<u32>, sink: Sink<'_>) -> Result<u64>;
 
     /// Once the part has been read to its end: the place in the file where another may follow.
     fn end(&self) -> Option<u64>;
@@ -117,11 +119,12 @@ struct Parts<'a> {
     /// The size of the file.
     bytes: u64,
     is_mp3: bool,
+    channel: Option<u32>,
 }
 
 impl<'a> Parts<'a> {
     /// `seeks` is whether reading will start past the beginning.
-    fn open(source: &'a AudioFile<'a>, seeks: bool) -> Result<Self> {
+    fn open(source: &'a AudioFile<'a>, seeks: bool, channel: Option<u32>) -> Result<Self> {
         let (mut file, bytes) = source.open()?;
         let (start, head) = after_tags(&mut file, 0)?;
         let is_mp3 = !starts_container(&head);
@@ -131,7 +134,7 @@ impl<'a> Parts<'a> {
                 return Err(unsupported("AAC or MP4"));
             }
             [0x1A, 0x45, 0xDF, 0xA3, ..] => return Err(unsupported("WebM or Matroska")),
-            _ if !is_mp3 => Some(open_container(file, start, &head, bytes, seeks)?),
+            _ if !is_mp3 => Some(open_container(file, start, &head, bytes, seeks, channel)?),
             // Taggers leave padding between their tag and the first frame.
             _ if start > 0 || matches!(head[..], [0xFF, 0xE0..=0xFF, ..]) => {
                 open_mp3(file, start..bytes, bytes)?
@@ -143,7 +146,7 @@ impl<'a> Parts<'a> {
             Error::malformed("the file is not WAV, FLAC, MP3, Ogg Vorbis, AIFF or SPHERE audio")
         })?;
         match part.info().rate {
-            1..=MAX_RATE => Ok(Self { source, part, bytes, is_mp3 }),
+            1..=MAX_RATE => Ok(Self { source, part, bytes, is_mp3, channel }),
             rate => Err(Error::malformed(format!("its header gives a sample rate of {rate}"))),
         }
     }
@@ -160,7 +163,9 @@ impl<'a> Parts<'a> {
         if head.starts_with(b"TAG") {
             (start, head) = after_tags(&mut file, start + tags::ID3V1_BYTES)?;
         }
-        starts_container(&head).then(|| open_container(file, start, &head, self.bytes, false)).transpose()
+        starts_container(&head)
+            .then(|| open_container(file, start, &head, self.bytes, false, self.channel))
+            .transpose()
     }
 
     fn length(self) -> Result<u64> {
@@ -171,7 +176,11 @@ impl<'a> Parts<'a> {
     fn read(mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<u64> {
         let (rate, mut passed) = (self.part.info().rate, 0);
         loop {
-            passed += self.part.read(frames.start.saturating_sub(passed)..frames.end - passed, sink)?;
+            passed += self.part.read(
+                frames.start.saturating_sub(passed)..frames.end - passed,
+                self.channel,
+                sink,
+            )?;
             match if passed < frames.end { self.next_part()? } else { None } {
                 Some(part) if part.info().rate != rate => return Err(other_rate(rate, part.info().rate)),
                 Some(part) => self.part = part,
@@ -184,7 +193,7 @@ impl<'a> Parts<'a> {
 /// Mono, at `rate` or else at the file's own.
 pub fn load(source: &AudioFile<'_>, rate: Option<u32>, segment: Segment) -> Result<Audio> {
     let decode = |seeks: bool| {
-        let parts = Parts::open(source, seeks)?;
+        let parts = Parts::open(source, seeks, segment.channel)?;
         let Info { rate: stored_rate, frames } = parts.part.info();
         let frame = |seconds: f64| (seconds * f64::from(stored_rate)).round() as u64;
         let (start, rate) = (frame(segment.offset), rate.unwrap_or(stored_rate));
@@ -226,7 +235,7 @@ pub fn load(source: &AudioFile<'_>, rate: Option<u32>, segment: Segment) -> Resu
 /// The duration in seconds. Only a FLAC file whose frames do not bear out its header is decoded.
 pub fn probe(source: &AudioFile<'_>) -> Result<f64> {
     let measure = || -> Result<f64> {
-        let parts = Parts::open(source, false)?;
+        let parts = Parts::open(source, false, None)?;
         let rate = parts.part.info().rate;
         Ok(parts.length()? as f64 / f64::from(rate))
     };
@@ -269,6 +278,7 @@ fn open_container(
     head: &[u8],
     bytes: u64,
     seeks: bool,
+    channel: Option<u32>,
 ) -> Result<Box<dyn Decoder>> {
     let mentions = |word: &[u8]| head.windows(word.len()).any(|window| window == word);
     Ok(match &head[..4] {
@@ -276,6 +286,10 @@ fn open_container(
         b"OggS" if mentions(b"Speex") => return Err(unsupported("Speex")),
         b"OggS" => Box::new(Compressed::ogg(file, start)?),
         b"fLaC" => match flac::Flac::new(file, bytes)? {
+            // The quick path averages the channels as it decodes them.
+            Ok(quick) if channel.is_some_and(|channel| channel > 0 || quick.channels > 1) => {
+                Box::new(Compressed::flac(quick.into_file(), start, seeks)?)
+            }
             Ok(mut quick) => match seeks && quick.is_numbered_as_stated()? {
                 true => Box::new(Compressed::flac(quick.into_file(), start, seeks)?),
                 false => Box::new(quick),

@@ -69,7 +69,7 @@ impl Decoder for Pcm {
         self.layout.length.map(|length| self.layout.form_end.max(self.layout.start + length))
     }
 
-    fn read(&mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<u64> {
+    fn read(&mut self, frames: Range<u64>, channel: Option<u32>, sink: Sink<'_>) -> Result<u64> {
         let Layout { width, channels, start, big_endian, .. } = self.layout;
         let (end, most) = (frames.end.min(self.frames), 16384 / channels);
         self.file.seek(SeekFrom::Start(start + frames.start.min(end) * (width * channels) as u64))?;
@@ -82,23 +82,33 @@ impl Decoder for Pcm {
                 bytes.chunks_exact_mut(width).for_each(<[u8]>::reverse);
             }
             dispatch!(simd::level(), _simd => convert(self.layout, &bytes, &mut values));
-            sink(mix_down(&mut values, channels))?;
+            sink(mix_down(&mut values, channels, channel)?)?;
         }
         Ok(end)
     }
 }
 
-/// The mean of each frame's channels, written over the start of `values`.
-pub fn mix_down(values: &mut [f32], channels: usize) -> &[f32] {
+/// One channel of each frame, or else their mean, written over the start of `values`.
+pub fn mix_down(values: &mut [f32], channels: usize, channel: Option<u32>) -> Result<&[f32]> {
     let frames = values.len() / channels;
-    match channels {
-        1 => {}
-        2 => (0..frames).for_each(|frame| values[frame] = (values[2 * frame] + values[2 * frame + 1]) * 0.5),
+    match (channels, channel.map(|channel| channel as usize)) {
+        (_, Some(channel)) if channel >= channels => {
+            return Err(Error::malformed(format!(
+                "it has no channel {channel}, but {channels}, which count from 0"
+            )));
+        }
+        (1, _) => {}
+        (_, Some(channel)) => {
+            (0..frames).for_each(|frame| values[frame] = values[frame * channels + channel])
+        }
+        (2, _) => {
+            (0..frames).for_each(|frame| values[frame] = (values[2 * frame] + values[2 * frame + 1]) * 0.5)
+        }
         _ => (0..frames).for_each(|frame| {
             values[frame] = values[frame * channels..][..channels].iter().sum::<f32>() / channels as f32
         }),
     }
-    &values[..frames]
+    Ok(&values[..frames])
 }
 
 #[inline(always)]

@@ -55,7 +55,7 @@ impl<'a> Callback<'a> {
 
 impl PythonParameter for Callback<'_> {
     fn draw(&self, index: usize, seed: u64, dims: &[usize]) -> Result<Vec<Variate<'static>>> {
-        Python::try_attach(|py| self.keep(self.call(py, index, seed, dims)))
+        crate::gate::enter(|py| self.keep(self.call(py, index, seed, dims)))
             .unwrap_or_else(|| Err(Error::interrupted()))
     }
 }

@@ -66,7 +66,7 @@ impl Walk {
         };
         let check = || {
             check_signals().and_then(|()| {
-                (Python::try_attach(goes_on) == Some(true)).then_some(()).ok_or_else(Error::interrupted)
+                (crate::gate::enter(goes_on) == Some(true)).then_some(()).ok_or_else(Error::interrupted)
             })
         };
         detached(py, |_| if self.walk.is_on_disk(place) { read() } else { cancel::abandonable(read, check) })

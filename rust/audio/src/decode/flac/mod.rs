@@ -25,7 +25,7 @@ type Fault = &'static str;
 pub struct Flac {
     file: Input,
     info: Info,
-    channels: usize,
+    pub channels: usize,
     depth: u32,
     /// Samples in a frame, where all but the last have as many.
     block_size: u64,
@@ -175,7 +175,7 @@ impl Decoder for Flac {
         self.end
     }
 
-    fn read(&mut self, frames: Range<u64>, sink: Sink<'_>) -> Result<u64> {
+    fn read(&mut self, frames: Range<u64>, _: Option<u32>, sink: Sink<'_>) -> Result<u64> {
         // Only the length is asked for.
         if let Some(stated) = self.info.frames.filter(|_| frames.start == u64::MAX)
             && self.is_numbered_as_stated()?
