@@ -80,7 +80,7 @@ bench: wheel .venv/.bench .venv-parity/.ready .venv-albumentations/.ready
 # Each target starts from the files that the tests leave behind. Our parsers are safe Rust, and need no sanitizer.
 fuzz: wheel .venv/.dev
 	command -v cargo-fuzz || cargo install cargo-fuzz
-	$(BIN)/pytest -q tests/detection tests/audio/test_manifest.py tests/datasets tests/image tests/pack/test_pack.py --basetemp target/seeds
+	$(BIN)/pytest -q tests/detection tests/sources/test_manifest.py tests/sources/corpora tests/datasets tests/image tests/pack/test_pack.py --basetemp target/seeds
 	$(BIN)/python fuzz/seed.py target/seeds
 	for target in $$(cargo fuzz list); do cargo fuzz run -O --sanitizer none $$target -- \
 		-max_total_time=$(SECONDS) -timeout=5 -rss_limit_mb=1024 -max_len=8192 || exit; done

@@ -17,7 +17,7 @@ PICTURES = (".jpg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif")
 TARGETS = {
     **dict.fromkeys(PICTURES, "image"),
     **dict.fromkeys([".wav", ".flac", ".mp3", ".ogg", ".aiff", ".aifc", ".sph"], "audio"),
-    **dict.fromkeys([".txt", ".json", ".jsonl"], "manifest"),
+    **dict.fromkeys([".txt", ".json", ".jsonl", ".tsv", ".gz"], "manifest"),
     ".arrow": "arrow",
     ".index": "stored",
 }
@@ -27,11 +27,16 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
+def content_of(path: Path) -> bytes:
+    """A scan reads no clip, and its target makes the pictures."""
+    return b"" if path.suffix in (*PICTURES, ".flac") else path.read_bytes()
+
+
 def seeds(folder: Path) -> Iterator[tuple[str, bytes]]:
     for data_set in folder.glob("*/set"):
-        contents = {path: b"" if path.suffix in PICTURES else path.read_bytes() for path in files_in(data_set)}
+        contents = {path: content_of(path) for path in files_in(data_set)}
         yield (
-            "annotations",
+            "corpora" if any(path.suffix == ".flac" for path in contents) else "annotations",
             b"".join(b"@@ %b\n%b" % (path.relative_to(data_set), own) for path, own in contents.items()),
         )
     for path in files_in(folder):

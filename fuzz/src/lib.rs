@@ -1,7 +1,8 @@
 //! What the targets share. A finding is a panic, an overflow, or more time or memory than `make fuzz` allows.
 
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
+use stoker_annotations::speech::Manifest;
 use stoker_annotations::{DetectionTable, Outline};
 use stoker_runtime::{ErrorKind, Result, limits};
 
@@ -31,6 +32,27 @@ pub fn scratch() -> PathBuf {
     std::fs::remove_dir_all(&folder).ok();
     std::fs::create_dir_all(&folder).unwrap();
     folder
+}
+
+/// The files of a data set, each of which starts with `@@ NAME` on a line.
+pub fn files_in(mut data: &[u8]) -> impl Iterator<Item = (&Path, &[u8])> {
+    std::iter::from_fn(move || {
+        let rest = data.strip_prefix(b"@@ ")?;
+        let (name, rest) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')?);
+        let end = rest.windows(3).position(|mark| mark == b"@@ ").unwrap_or(rest.len());
+        data = &rest[end..];
+        Some((Path::new(str::from_utf8(name).ok()?), &rest[1..end]))
+    })
+    .filter(|(name, _)| name.components().all(|part| matches!(part, Component::Normal(_))))
+}
+
+/// Asserts what the loaders rely on in every clip.
+pub fn check_clips(manifest: &Manifest) {
+    manifest.fingerprint(0..manifest.len());
+    for clip in (0..manifest.len()).filter_map(|entry| manifest.clip(entry)) {
+        let times = [Some(clip.segment.offset), clip.segment.duration, clip.duration];
+        assert!(times.into_iter().flatten().all(|seconds| seconds >= 0.0), "{clip:?}");
+    }
 }
 
 /// Asserts what the loaders rely on in the targets of every instance.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+import corpora
 import stoker
 import stoker.imgaug.augmenters as iaa
 from clips import babble, write_clips
@@ -136,6 +137,10 @@ CASES = {
     "speech": Case(clips, speech, "*.wav"),
     "speech from a pack": Case(packed(clips), speech, "*.arrow"),
     "speech in buckets": Case(clips, buckets, "*.wav", is_bucketed=True),
+    "speech from LibriSpeech's folders": Case(corpora.librispeech, speech, "*/*/*.flac"),
+    "speech from Common Voice": Case(corpora.common_voice, speech, "clips/*"),
+    "speech from a Kaldi folder": Case(corpora.kaldi, speech, "audio/*"),
+    "speech from Lhotse's cuts": Case(corpora.lhotse, speech, "audio/*"),
     "classification from CSV": Case(converted(class_folders, WRITERS["CSV"]), classification, "image/*"),
     "classification from tar shards": Case(
         converted(class_folders, partial(write_tars, per_shard=1)), classification, "*.tar"

@@ -1,25 +1,12 @@
 //! A data set: files that each start with `@@ NAME` on a line. Those named as images get one.
 #![no_main]
 
-use std::path::{Component, Path};
-
 use stoker_annotations::{AnyTable, CocoIndex, Kind, Options, Scanned, TargetSet, scan};
-use stoker_fuzz::{accepted, check_targets, prepare, scratch};
+use stoker_fuzz::{accepted, check_targets, files_in, prepare, scratch};
 use stoker_runtime::{Cancel, Progress};
 
 /// The header of an 80 x 60 BMP; a scan reads no further.
 const IMAGE: &[u8] = b"BM\0\0\0\0\0\0\0\0\x1a\0\0\0\x0c\0\0\0\x50\0\x3c\0\x01\0\x18\0";
-
-fn files(mut data: &[u8]) -> impl Iterator<Item = (&Path, &[u8])> {
-    std::iter::from_fn(move || {
-        let rest = data.strip_prefix(b"@@ ")?;
-        let (name, rest) = rest.split_at(rest.iter().position(|&byte| byte == b'\n')?);
-        let end = rest.windows(3).position(|mark| mark == b"@@ ").unwrap_or(rest.len());
-        data = &rest[end..];
-        Some((Path::new(str::from_utf8(name).ok()?), &rest[1..end]))
-    })
-    .filter(|(name, _)| name.components().all(|part| matches!(part, Component::Normal(_))))
-}
 
 /// Such a data set would have the scan walk the machine's own folders.
 fn leads_outside(data: &[u8]) -> bool {
@@ -47,7 +34,7 @@ libfuzzer_sys::fuzz_target!(init: prepare(), |data: &[u8]| {
     }
     let folder = scratch();
     let mut first = None;
-    for (name, content) in files(data).take(12) {
+    for (name, content) in files_in(data).take(12) {
         let path = folder.join(name);
         let is_image = name.extension().is_some_and(|suffix| suffix == "jpg" || suffix == "png");
         std::fs::create_dir_all(path.parent().unwrap()).ok();

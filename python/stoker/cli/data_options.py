@@ -9,7 +9,7 @@ from stoker.sources import Source
 from stoker.sources.request import ROLES, TARGETS, BoxFormat, Kind
 
 PATH_HELP = (
-    "a detection data set, class folders, images with class maps, a list of speech clips, a table, archives, or a "
+    "a detection data set, class folders, images with class maps, a speech corpus or list, a table, archives, or a "
     "pack; a pattern or an address"
 )
 _PASSED_ON = ("format", "classes", "split", "targets", "keep", "box_format", "threads")
@@ -25,7 +25,7 @@ _REFUSED: dict[Kind, list[str]] = {
 def add_data_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format",
-        help='detected by default; "folders" are those of classes, and "speech" is any of dali, jasper and nemo',
+        help='detected by default; "folders" are those of classes, and "speech" is any speech corpus or list',
     )
     parser.add_argument("--split", help='the split to read, or "all"')
     parser.add_argument("--classes", nargs="+", metavar="NAME", help="the classes, in the order of their labels")
@@ -40,7 +40,9 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         metavar="ROLE=NAME",
         help="which column of a table is what, as in image=path label=breed; a role may be repeated, or given no name",
     )
-    parser.add_argument("--keep", nargs="+", metavar="NAME", help="other columns of a table, for a pack to keep")
+    parser.add_argument(
+        "--keep", nargs="+", metavar="NAME", help="other columns of a table, or a corpus's speaker, for a pack to keep"
+    )
     parser.add_argument("--box-format", choices=get_args(BoxFormat), help="how a table writes its boxes")
     parser.add_argument("--threads", type=int, help="default: all cores")
 

@@ -26,6 +26,7 @@ class SpeechShard(NamedTuple):
     transcripts: list[str]
     #: Whether an entry's duration is mostly its file's own, rounded, and makes a segment only of a longer file.
     may_be_whole: list[bool]
+    channels: list[int | None]
 
     def features(self) -> Features:
         audio = file_feature(decode=False, _type="Audio")
@@ -35,14 +36,14 @@ class SpeechShard(NamedTuple):
         for place, (entry, text) in enumerate(zip(self.entries, self.transcripts, strict=True)):
             row: Row = {"audio": None, "label": entry and entry.label, "text": text, "duration": None}
             if entry is not None:
-                row |= _cells(entry, self.may_be_whole[place], originals, place)
+                row |= _cells(entry, self.may_be_whole[place], self.channels[place], originals, place)
             yield row
 
     def index_columns(self, shard: str) -> IndexColumns:
         return {"cut_durations": stored_rows(shard)["duration"][:]}
 
 
-def _cells(entry: Entry, may_be_whole: bool, originals: Originals, place: int) -> Row:
+def _cells(entry: Entry, may_be_whole: bool, channel: int | None, originals: Originals, place: int) -> Row:
     """None for a clip that cannot be read. A server that is down or denies access stops the pack."""
     try:
         recording = originals.recording(place)
@@ -50,7 +51,7 @@ def _cells(entry: Entry, may_be_whole: bool, originals: Originals, place: int) -
         originals.problems.append(unreadable(entry.path, error))
         return {}
     try:
-        return retrying(partial(_clip, may_be_whole=may_be_whole, recording=recording), entry)
+        return retrying(partial(_clip, may_be_whole=may_be_whole, channel=channel, recording=recording), entry)
     except (FileError, DataError) as error:
         if is_transient(error):
             raise
@@ -58,21 +59,22 @@ def _cells(entry: Entry, may_be_whole: bool, originals: Originals, place: int) -
         return {}
 
 
-def _clip(entry: Entry, may_be_whole: bool, recording: bytes | None) -> Row:
+def _clip(entry: Entry, may_be_whole: bool, channel: int | None, recording: bytes | None) -> Row:
     """The header is read first: a manifest can name any file, and one that is no clip must stay out of the pack."""
     part = entry.duration if may_be_whole else entry.segment_duration
     duration, is_whole = _native.measure_clip(entry.path, recording, entry.offset, part, may_be_whole)
-    if is_whole:
+    # A pack gives the first channel of its file for an entry that names one, and many name the only one.
+    if is_whole and not channel:
         content = _content(entry.path) if recording is None else recording
     else:
-        content = _segment(entry._replace(segment_duration=part), recording)
+        content = _segment(entry._replace(segment_duration=None if is_whole else part), channel, recording)
     return {"audio": file_cell(content, entry.path), "duration": duration}
 
 
-def _segment(entry: Entry, recording: bytes | None) -> bytes:
+def _segment(entry: Entry, channel: int | None, recording: bytes | None) -> bytes:
     """The segment as a WAV that holds exactly the samples that `load` gives."""
     samples, rate, _ = _native.load_audio(
-        entry.path, recording, None, entry.offset, entry.segment_duration, checks.threads(None), None
+        entry.path, recording, None, entry.offset, entry.segment_duration, checks.threads(None), channel
     )
     integers = (samples * 2**15).clip(-(2**15), 2**15 - 1).astype("<i2")
     tag, stored = (1, integers) if np.array_equal(integers, samples * 2**15) else (3, samples.astype("<f4"))
@@ -103,10 +105,12 @@ class SpeechPacker(Packer):
             raise ArgumentError("max_side does not apply to speech")
         self._may_be_whole: list[bool] = manifest._scanned.column("may_be_whole").view(bool).tolist()
         entries = [manifest[index] for index in range(len(manifest))]
+        self._channels = list(map(manifest._entries.channel, range(len(manifest))))
         if manifest._scanned.has_column("cut_durations"):
             # These come from a pack, whose files hold nothing but their clips.
             entries = [entry and entry._replace(offset=0.0, segment_duration=None) for entry in entries]
             self._may_be_whole = [False] * len(manifest)
+            self._channels = [channel and 0 for channel in self._channels]
         # Those count as their whole files, until the files are opened.
         self._entries = [
             entry._replace(segment_duration=None) if entry and may_be_whole else entry
@@ -118,7 +122,8 @@ class SpeechPacker(Packer):
 
     def identity(self) -> object:
         entries = [entry and entry._replace(path=os.path.basename(entry.path)) for entry in self._entries]
-        return (entries, self._transcripts, self._classes) if self._classes else (entries, self._transcripts)
+        identity = (entries, self._transcripts, self._classes) if self._classes else (entries, self._transcripts)
+        return identity if set(self._channels) == {None} else (identity, self._channels)
 
     def weights(self, sizes: NDArray[np.int64]) -> NDArray[np.int64]:
         """A segment counts as 16 bits at 16 kHz, and not as its whole file."""
@@ -129,4 +134,5 @@ class SpeechPacker(Packer):
         )
 
     def shard(self, start: int, stop: int) -> SpeechShard:
-        return SpeechShard(self._entries[start:stop], self._transcripts[start:stop], self._may_be_whole[start:stop])
+        span = slice(start, stop)
+        return SpeechShard(self._entries[span], self._transcripts[span], self._may_be_whole[span], self._channels[span])

@@ -19,11 +19,13 @@ from stoker.sources.storage.formats import format_of, is_saved_data_set, is_tabl
 
 #: Folders of these names beside a table hold its images, and are no classes.
 _NO_CLASS = re.compile(r"(train|val|test|image|img|photo|data|mask)\w*", re.IGNORECASE)
+#: The native formats that have columns to keep, for which a scan is made again.
+_CORPORA = ("librispeech", "common_voice", "kaldi", "lhotse")
 
 
 class Opened(NamedTuple):
     scanned: _native.Scanned
-    #: What gives the scan again, unless a native reader has made it.
+    #: What gives the scan again, if it is of a table or a speech corpus.
     request: Request | None = None
     #: Whether each sample is a file on this machine, so that the columns alone describe the scan.
     are_files: bool = True
@@ -42,8 +44,17 @@ def open_request(request: Request, threads: int | None) -> Opened:
     if format not in (None, "csv", "jsonl"):
         return _as_table(request)
     if format == "csv" or (request.needs_table and (format or os.path.isdir(path))):
-        return _table_or_else_natively(request, threads)
+        return _natively(request, threads) if _is_corpus(request) else _table_or_else_natively(request, threads)
     return _natively_or_else_table(request, threads, may_be_table=format is not None or os.path.isdir(path))
+
+
+def _is_corpus(request: Request) -> bool:
+    """Whoever names the roles of a corpus's columns wants it read as a table."""
+    return request.kind in (None, "speech") and not request.columns and _native.is_corpus(request.names[0])
+
+
+def of_native_scan(scanned: _native.Scanned, request: Request) -> Opened:
+    return Opened(scanned, request.absolute() if scanned.format() in _CORPORA else None)
 
 
 def _as_table(request: Request) -> Opened:
@@ -58,7 +69,7 @@ def _natively(request: Request, threads: int | None) -> Opened:
         raise ArgumentError(
             f"{request.place}: it is {scanned.format()} data, to which columns=, keep= and box_format= do not apply"
         )
-    return Opened(scanned)
+    return of_native_scan(scanned, request)
 
 
 def _table_or_else_natively(request: Request, threads: int | None) -> Opened:
@@ -79,7 +90,7 @@ def _natively_or_else_table(request: Request, threads: int | None, *, may_be_tab
     try:
         opened = _natively(request, threads)
     except (DataError, ArgumentError, FileError) as error:
-        if not may_be_table or getattr(error, "errno", None) is not None:
+        if not may_be_table or getattr(error, "errno", None) is not None or _is_corpus(request):
             raise
         failure: StokerError = error
     else:

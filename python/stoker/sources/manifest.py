@@ -13,14 +13,14 @@ from stoker._support.checks import StrPath
 from stoker._support.problems import Problem
 from stoker.errors import DataError
 from stoker.sources.base import Source, _Selection
-from stoker.sources.finding import Opened
+from stoker.sources.finding import Opened, of_native_scan
 from stoker.sources.labels import has_classes
 from stoker.sources.native_scan import scan_natively
 from stoker.sources.request import Request
 
 
 class Entry(NamedTuple):
-    #: The line of the manifest on which the entry starts.
+    #: The line of its list on which the entry starts.
     line: int
     path: str
     label: int
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 
 
 class Manifest(Source):
-    """DALI's `path label` lines, Jasper's JSON or NeMo's JSON lines, told by the content; or a pack of one.
+    """A list of DALI, Jasper, NeMo, Lhotse or Common Voice, a folder of Kaldi or LibriSpeech, or a pack of one.
 
     Relative paths start at `file_root`, by default the list's own folder. An entry that cannot be read keeps its
     place as None; it is listed in `problems`, and one `DataWarning` sums those up.
@@ -43,7 +43,8 @@ class Manifest(Source):
     def __init__(self, file_list: StrPath, file_root: StrPath | None = None) -> None:
         path = os.path.abspath(checks.path(file_list, "file_list"))
         root = None if file_root is None else os.path.abspath(checks.path(file_root, "file_root"))
-        self._hold(Opened(scan_natively(Request(path, self.kind, root=root))))
+        request = Request(path, self.kind, root=root)
+        self._hold(of_native_scan(scan_natively(request), request))
         self.file_list = path
 
     def _hold(self, opened: Opened, chosen: _Selection | None = None) -> None:
@@ -57,6 +58,24 @@ class Manifest(Source):
     def __getitem__(self, index: int) -> Entry | None:
         fields = self._entries.clip(checks.index(index, len(self), "entries"))
         return fields and Entry(*fields)
+
+    def list_of(self, index: int) -> str:
+        """The file in which the entry's `line` counts. A corpus in a folder has several."""
+        index = checks.index(index, len(self), "entries")
+        if self._selection is not None:
+            index = int(self._selection.samples[index])
+            for part in self._selection.parts:
+                if index < len(part):
+                    return cast(Manifest, part).list_of(index)
+                index -= len(part)
+        if "lists" not in self._columns:
+            return self.file_list
+        number = int(np.searchsorted(self._columns.numbers("list_ends", np.int64), index, "right"))
+        return self._columns.texts("lists", [number])[0]
+
+    def channel_of(self, index: int) -> int | None:
+        """The one channel of its file that the entry names, counted from 0."""
+        return self._entries.channel(checks.index(index, len(self), "entries"))
 
     def load(self, index: int, sample_rate: int | None = None) -> tuple[NDArray[np.float32], int]:
         """Decodes one entry's clip as `stoker.audio.load` does, also from a pack, whose files need no longer exist."""
@@ -81,7 +100,7 @@ class Manifest(Source):
             entry = self[index]
             assert entry is not None
             if problem is not None:
-                problems.append(Problem(self.file_list, entry.line, str(Problem(*problem)), "error"))
+                problems.append(Problem(self.list_of(index), entry.line, str(Problem(*problem)), "error"))
             elif seconds is not None:
                 durations[index] = seconds
                 # Jasper's last file may be a copy at another speed.
@@ -90,7 +109,7 @@ class Manifest(Source):
                     and abs(seconds - entry.duration) > 0.1 + 0.15 * (self._listed_as == "jasper") * seconds
                 ):
                     message = f"{entry.path}: it lasts {seconds:.2f} s, and not {entry.duration:.2f}"
-                    problems.append(Problem(self.file_list, entry.line, message, "warning"))
+                    problems.append(Problem(self.list_of(index), entry.line, message, "warning"))
         return durations, problems
 
     def __repr__(self) -> str:

@@ -21,6 +21,7 @@ def scan_quietly(request: Request, threads: int | None) -> _native.Scanned:
             targets=list(request.targets),
             kpt_shape=request.kpt_shape,
             flip_idx=request.flip_idx,
+            keep=list(request.keep),
             threads=checks.threads(threads),
             show=show,
         )

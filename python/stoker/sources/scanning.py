@@ -58,18 +58,19 @@ def scan(
     """Reads the labels of a data set of any kind, for a loader, `stoker.pack.write` or a look at its `problems`.
 
     Args:
-        where: A detection data set in any format, folders of classes, images with class maps, a list of speech clips
+        where: A detection data set in any format, folders of classes, images with class maps, a speech corpus
             or a pack; a CSV, JSON lines, Parquet or Arrow file, a saved data set or a table in memory; or tar or zip
             archives. Files may be a list or a pattern, such as "train-{000..127}.tar", and lie at an address.
         split: The split to read.
         classes: The classes to keep, in the order of their labels.
         root: Where the images are, or where the paths of a table or a list of clips start, if not in a usual place.
         columns: Which column of a table is what, where its name does not say: `{"image": "path", "label": "breed"}`.
-        keep: Other columns of a table, to pass on into each batch.
+        keep: Other columns of a table, or a speech corpus's "speaker" or "id", to pass on into each batch.
         storage_options: For an address: `endpoint_url`, `region`, `aws_access_key_id` and `aws_secret_access_key`.
         kind: "detection", "classification", "segmentation" or "speech". It is detected when absent.
-        format: One of `stoker.detection.scan`, or "folders", "dali", "jasper", "nemo", "csv", "jsonl", "parquet",
-            "arrow", "tar" or "zip". It is detected when absent.
+        format: One of `stoker.detection.scan`, or "folders", "dali", "jasper", "nemo", "lhotse", "kaldi",
+            "common_voice", "librispeech", "csv", "jsonl", "parquet", "arrow", "tar" or "zip". It is detected when
+            absent.
         box_format: How a table writes its boxes: "xywh", "xyxy" or "cxcywh".
         targets: What to read besides boxes: any of "polygons", "masks", "keypoints" and "corners".
         kpt_shape: For YOLO pose without a `data.yaml`: the count of keypoints, and 2 or 3 numbers for each.

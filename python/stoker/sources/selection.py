@@ -16,6 +16,8 @@ from stoker.sources.columns import SAMPLE, Column, Columns, Indices, concatenate
 FORMAT = "selection"
 _IDS = ("image_ids", "image_ids_json")
 _CATEGORY_IDS = ("category_ids", "category_ids_json")
+#: What `channels` holds for a clip that names none.
+_ALL_CHANNELS = 2**32 - 1
 
 
 def checked_indices(indices: ArrayLike | slice, count: int) -> Indices:
@@ -59,7 +61,7 @@ def selected(parts: Sequence[_native.Scanned], samples: Indices) -> _native.Scan
     marks = [columns["fingerprint"].values for columns in all_columns if "fingerprint" in columns]
     has_transcripts = kind == "speech" and not labels.has_classes(parts[0])
     for columns in all_columns:
-        columns.remove(*RANGES, "blocks", "fingerprint")
+        columns.remove(*RANGES, "blocks", "fingerprint", "lists", "list_ends")
         _reshape_keypoints(columns, to_instances=True)
     if len(parts) > 1:
         _reconcile(parts, all_columns)
@@ -108,8 +110,11 @@ def _reconcile(parts: Sequence[_native.Scanned], all_columns: list[Columns]) -> 
         for columns in all_columns:
             columns |= labels.renumbered(columns, classes)
     has_areas = any("areas" in columns for columns in all_columns)
+    has_channels = any("channels" in columns for columns in all_columns)
     for columns in all_columns:
         _forget_cuts(columns)
+        if has_channels and "channels" not in columns:
+            columns["channels"] = Column(np.full(len(columns["labels"].values), _ALL_CHANNELS, np.uint32))
         if has_areas and "areas" not in columns:
             columns["areas"] = Column(np.full(len(columns["labels"].values), math.nan, np.float32), "instances")
     # Results are written by these ids, so they stay only where they still mean one image, and one class.
@@ -162,3 +167,6 @@ def _forget_cuts(columns: Columns) -> None:
         columns["durations"] = Column(np.where(np.isnan(seconds), columns.numbers("durations", np.float64), seconds))
         for name, value in [("offsets", 0.0), ("segment_durations", math.nan), ("may_be_whole", 0)]:
             columns[name] = Column(np.full_like(columns[name].values, value))
+        if "channels" in columns:
+            channels = columns.numbers("channels", np.uint32)
+            columns["channels"] = Column(np.where(channels == _ALL_CHANNELS, channels, np.uint32(0)))

@@ -23,6 +23,7 @@ pub use formats::{CocoIndex, given};
 pub use inspect::inspect;
 pub use problem::{Problem, Severity};
 pub use readers::class_folders::of_classified_files;
+pub use readers::corpora::is_corpus;
 pub use readers::scan;
 pub use scan::Options;
 pub use scanned::{AnyTable, Kind, Scanned};

@@ -30,6 +30,8 @@ pub struct Options {
     pub kpt_shape: Option<[usize; 2]>,
     /// The keypoint that takes each one's place in a mirror, in place of what the data set says.
     pub flip_idx: Option<Vec<u32>>,
+    /// What a speech corpus is to pass on of each clip, such as its speaker.
+    pub keep: Vec<String>,
 }
 
 /// What a reader works from. Its paths are absolute.

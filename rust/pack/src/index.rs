@@ -6,7 +6,7 @@ use stoker_runtime::{Error, ErrorKind, Result};
 use stoker_source::blobs::{BLOB_RANGES, BLOCKS};
 use stoker_source::columns::Columns;
 use stoker_source::strings::Strings;
-use stoker_source::{MAP_NAMES, NAMES, paths};
+use stoker_source::{LIST_ENDS, LISTS, MAP_NAMES, NAMES, paths};
 
 /// The bytes of [`crate::INDEX_FILE`] for the `columns` of a data set that lies in `root`, and whose blobs now lie
 /// in the shards at `ranges`. `root` is empty if it is not known.
@@ -18,7 +18,9 @@ pub fn index_bytes(mut columns: Columns, root: &Path, ranges: Vec<[u64; 4]>) -> 
         columns.insert(MAP_NAMES, shared_names(names.iter(), root)?);
     }
     columns.insert(BLOB_RANGES, ranges);
-    columns.remove(BLOCKS.name);
+    for name in [BLOCKS.name, LISTS.name, LIST_ENDS.name] {
+        columns.remove(name);
+    }
     if !columns.are_consistent() {
         return Err(Error::new(ErrorKind::Internal, "the shards do not fit the columns of their source"));
     }

@@ -27,6 +27,10 @@ pub const NAMES: ColumnKey<TextColumn> = ColumnKey::new("names", SAMPLE);
 pub const MAP_NAMES: ColumnKey<TextColumn> = ColumnKey::new("map_names", SAMPLE);
 /// The name of each label.
 pub const CLASSES: ColumnKey<TextColumn> = ColumnKey::new("classes", "class");
+/// The paths of the files whose lines the samples are, where the scan's own path does not tell.
+pub const LISTS: ColumnKey<TextColumn> = ColumnKey::new("lists", "list");
+/// For each of [`LISTS`], the count of samples up to its end.
+pub const LIST_ENDS: ColumnKey<u64> = ColumnKey::new("list_ends", "list");
 /// One number by which a loader's state knows the data, where the other columns do not give that.
 pub const FINGERPRINT: ColumnKey<u64> = ColumnKey::new("fingerprint", "fingerprint");
 

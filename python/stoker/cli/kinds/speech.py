@@ -43,18 +43,17 @@ def survey(manifest: Manifest, options: argparse.Namespace) -> tuple[Facts, list
         "shortest_seconds": min(durations.values(), default=None),
         "longest_seconds": max(durations.values(), default=None),
     }
-    return facts, sorted(manifest.problems + problems, key=lambda problem: problem.line or 0)
+    return facts, sorted(manifest.problems + problems, key=lambda problem: (problem.file, problem.line or 0))
 
 
 def _untranscribed(manifest: Manifest) -> list[Problem]:
     """A list with no transcripts at all is for inference."""
     if not any(manifest.transcripts):
         return []
-    entries = (manifest[index] for index, transcript in enumerate(manifest.transcripts) if not transcript.strip())
     return [
-        Problem(manifest.file_list, entry.line, f"{entry.path}: it has no transcript", "warning")
-        for entry in entries
-        if entry
+        Problem(manifest.list_of(index), entry.line, f"{entry.path}: it has no transcript", "warning")
+        for index, transcript in enumerate(manifest.transcripts)
+        if not transcript.strip() and (entry := manifest[index])
     ]
 
 

@@ -24,7 +24,13 @@ def is_table_format(format: str | None) -> bool:
     return format is not None and format.lower() in _FORMATS
 
 
+def _is_gzipped_sheet(name: str) -> bool:
+    return suffix_of(name) == "gz" and _FORMATS.get(suffix_of(name[:-3])) in SHEETS
+
+
 def format_of(name: str, given: str | None) -> str | None:
+    if _is_gzipped_sheet(name):
+        name = name[:-3]
     return _FORMATS.get((given or "").lower()) or (
         "tar" if _COMPRESSED_TAR.search(name) else _FORMATS.get(suffix_of(name))
     )
@@ -50,7 +56,9 @@ def tables_among(names: Sequence[str]) -> list[str]:
     """`names` start at the folder that was scanned."""
     by_format: dict[str | None, list[str]] = {}
     for name in sorted(names):
-        is_aside = suffix_of(name) == "json" or "submission" in name.lower() or name.count("/") > _DEPTH
+        # A gzipped sheet is read only by its name, since it often lies beside what was unpacked from it.
+        is_aside = suffix_of(name) == "json" or _is_gzipped_sheet(name)
+        is_aside = is_aside or "submission" in name.lower() or name.count("/") > _DEPTH
         by_format.setdefault(None if is_aside else format_of(name, None), []).append(name)
     has_loose_media = sum(suffix_of(name) in _MEDIA for name in by_format.get(None, ())) > _STRAY_MEDIA
     order = [*SHEETS, "parquet"] if has_loose_media else ["parquet", "arrow", "tar", *SHEETS, "zip"]

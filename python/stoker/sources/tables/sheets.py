@@ -20,7 +20,7 @@ from stoker import _native
 from stoker._support.problems import Problem
 from stoker.errors import DataError, StokerError
 from stoker.sources.storage.access import Access
-from stoker.sources.storage.files import File, in_parallel, is_remote
+from stoker.sources.storage.files import File, in_parallel, is_remote, suffix_of
 from stoker.sources.tables.roles import folded
 from stoker.sources.tables.rows import NoTableError, Rows, whole
 
@@ -57,7 +57,7 @@ class _TextRows(Rows):
                 lambda name: self._access.remote.read_whole(name, "max_annotation_bytes"), [file.name]
             )
             with tempfile.TemporaryDirectory() as folder:
-                with open(copy := os.path.join(folder, "table"), "wb") as output:
+                with open(copy := os.path.join(folder, f"table.{suffix_of(file.name)}"), "wb") as output:
                     output.write(content)
                 try:
                     text, warning = _native.read_text(copy)

@@ -60,6 +60,11 @@ pub fn read_pairs(
 
 /// The text of a file, however it was saved, and a warning if its encoding was guessed.
 pub fn read_text(path: &Path) -> Result<(String, Option<Problem>)> {
+    if path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz")) {
+        let cancel = Cancel::default();
+        let mut blocks = text::blocks::Blocks::open(path, &cancel)?;
+        return Ok((blocks.whole()?, blocks.encoding_warning()));
+    }
     let mut bytes = Vec::new();
     let text = text::read(path, &mut bytes)?;
     let warning = text.encoding_warning(path);

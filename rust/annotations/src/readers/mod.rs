@@ -2,7 +2,7 @@
 
 pub mod class_folders;
 mod class_maps;
-mod clip_lists;
+pub mod corpora;
 mod packs;
 mod unlabelled;
 
@@ -28,7 +28,7 @@ struct Reader {
 /// These are tried in order. Class folders come late, since most folders of images look like them.
 static READERS: &[Reader] = &[
     Reader { kind: None, has_format: |name| name == packs::FORMAT, read: packs::read },
-    Reader { kind: Some(Kind::Speech), has_format: clip_lists::has_format, read: clip_lists::read },
+    Reader { kind: Some(Kind::Speech), has_format: corpora::has_format, read: corpora::read },
     Reader { kind: Some(Kind::Detection), has_format: formats::has_format, read: formats::read },
     Reader { kind: Some(Kind::Segmentation), has_format: class_maps::has_format, read: class_maps::read },
     Reader {
@@ -83,10 +83,12 @@ fn note_stray_annotations(scan: &Scan<'_>, scanned: &Scanned) {
 fn what_else(scan: &Scan<'_>) -> String {
     let listing = scan.is_folder.then(|| scan.listings.list(&scan.path).ok()).flatten();
     let mut lists = listing.iter().flat_map(|folder| folder.files(&["txt", "json", "jsonl"]));
-    if !scan.is_folder && clip_lists::resembles(&scan.path) {
+    if !scan.is_folder && corpora::resembles(&scan.path) {
         "; it is a list of clips, which is speech data, for a SpeechLoader".into()
+    } else if scan.kind.is_some() && corpora::is_corpus(&scan.path) {
+        "; it is a speech corpus, for a SpeechLoader".into()
     } else if let Some(list) =
-        lists.by_ref().take(20).map(|file| file.path()).find(|path| clip_lists::resembles(path))
+        lists.by_ref().take(20).map(|file| file.path()).find(|path| corpora::resembles(path))
     {
         format!("; for speech, name the list of clips, {}", list.display())
     } else if scan.kind.is_none() {
@@ -117,7 +119,7 @@ fn wanted_kind(options: &Options) -> Result<Option<Kind>> {
         }
         (Some(found), wanted) => Ok(found.or(wanted)),
         (None, _) => Err(Error::argument(format!(
-            "format must be one of {}, images, folders, masks, cityscapes, ade20k, speech, dali, jasper, nemo, pack, csv, jsonl, parquet, arrow, tar or zip, not {format:?}",
+            "format must be one of {}, images, folders, masks, cityscapes, ade20k, speech, dali, jasper, nemo, lhotse, kaldi, common_voice, librispeech, pack, csv, jsonl, parquet, arrow, tar or zip, not {format:?}",
             formats::names()
         ))),
     }

@@ -22,6 +22,9 @@ const DURATIONS: ColumnKey<f64> = ColumnKey::new("durations", SAMPLE);
 const OFFSETS: ColumnKey<f64> = ColumnKey::new("offsets", SAMPLE);
 const SEGMENT_DURATIONS: ColumnKey<f64> = ColumnKey::new("segment_durations", SAMPLE);
 const MAY_BE_WHOLE: ColumnKey<u8> = ColumnKey::new("may_be_whole", SAMPLE);
+/// The one channel of its file that each clip is, or [`ALL_CHANNELS`]. It is absent if no entry names one.
+const CHANNELS: ColumnKey<u32> = ColumnKey::new("channels", SAMPLE);
+const ALL_CHANNELS: u32 = u32::MAX;
 /// A source has this column if each blob holds just its clip, cut from the file, and lasts so long.
 pub const CUT_DURATIONS: ColumnKey<f64> = ColumnKey::new("cut_durations", SAMPLE);
 
@@ -44,6 +47,7 @@ pub struct Manifest {
     offsets: Numbers<f64>,
     segment_durations: Numbers<f64>,
     may_be_whole: Numbers<u8>,
+    channels: Option<Numbers<u32>>,
     cut_durations: Option<Numbers<f64>>,
 }
 
@@ -68,10 +72,16 @@ pub(crate) struct GrowingClips {
     offsets: Vec<f64>,
     segment_durations: Vec<f64>,
     may_be_whole: Vec<u8>,
+    /// It reaches only to the last clip that names a channel.
+    channels: Vec<u32>,
 }
 
 impl GrowingClips {
     pub fn push(&mut self, clip: Clip) {
+        if let Some(channel) = clip.segment.channel {
+            self.channels.resize(self.lines.len(), ALL_CHANNELS);
+            self.channels.push(channel.min(ALL_CHANNELS - 1));
+        }
         self.lines.push(clip.line);
         self.labels.push(clip.label);
         self.durations.push(clip.duration.unwrap_or(f64::NAN));
@@ -80,7 +90,11 @@ impl GrowingClips {
         self.may_be_whole.push(clip.may_be_whole.into());
     }
 
-    pub fn store(self, columns: &mut Columns) {
+    pub fn store(mut self, columns: &mut Columns) {
+        if !self.channels.is_empty() {
+            self.channels.resize(self.lines.len(), ALL_CHANNELS);
+            columns.insert(CHANNELS, self.channels);
+        }
         columns.insert(LINES, self.lines);
         columns.insert(LABELS, self.labels);
         columns.insert(DURATIONS, self.durations);
@@ -107,6 +121,7 @@ impl Manifest {
             offsets: columns.get(OFFSETS)?,
             segment_durations: columns.get(SEGMENT_DURATIONS)?,
             may_be_whole: columns.get(MAY_BE_WHOLE)?,
+            channels: columns.get(CHANNELS),
             cut_durations: columns.get(CUT_DURATIONS),
             source,
         })
@@ -132,7 +147,7 @@ impl Manifest {
             segment: Segment {
                 offset: self.offsets[entry],
                 duration: stated(self.segment_durations[entry]),
-                channel: None,
+                channel: self.channels.as_ref().map(|all| all[entry]).filter(|&own| own != ALL_CHANNELS),
             },
             may_be_whole: self.may_be_whole[entry] != 0,
         })
@@ -140,7 +155,15 @@ impl Manifest {
 
     /// The entry's clip as a part of its blob.
     fn clip_in_blob(&self, entry: usize) -> Clip {
-        self.listed_clip(entry).filter(|_| self.cut_durations.is_none()).unwrap_or_default()
+        let clip = self.listed_clip(entry).unwrap_or_default();
+        if self.cut_durations.is_none() {
+            return clip;
+        }
+        // The channel that an entry names is the first of its blob, or the only one.
+        Clip {
+            segment: Segment { channel: clip.segment.channel.map(|_| 0), ..Segment::default() },
+            ..Clip::default()
+        }
     }
 
     /// Whether the entry's clip is all of its blob, or a part of one that has to be read whole anyway.
@@ -212,6 +235,7 @@ impl Manifest {
             let numbers =
                 [clip.label as u64, clip.segment.offset.to_bits(), clip.duration.unwrap_or(0.0).to_bits()];
             numbers.iter().for_each(|number| hasher.write(&number.to_le_bytes()));
+            clip.segment.channel.into_iter().for_each(|channel| hasher.write(&channel.to_le_bytes()));
             let file_name = paths::file_name(paths::bytes(self.source.name(entry)));
             for part in [file_name, b"\0", self.transcript(entry).as_bytes(), b"\0"] {
                 hasher.write(part);

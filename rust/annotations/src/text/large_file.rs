@@ -23,12 +23,13 @@ impl<'a> LargeFile<'a> {
     pub fn open(path: &'a Path, cancel: &'a Cancel) -> Result<Self> {
         let (file, len) = files::retrying(|| text::open(path))?;
         let mut source = Self { path, cancel, content: Content::File { file, mark: 0 }, len };
-        let mut start = [0; 3];
+        let mut start = [0; 8];
         let count = source.read_at(&mut start, 0)?;
+        text::refuse_binary(&start[..count]).map_err(|error| error.in_file(path))?;
         if text::wide_encoding(&start[..count]).is_some() {
             let bytes = text::read(path, &mut Vec::new())?.content.into_owned().into_bytes();
             (source.len, source.content) = (bytes.len() as u64, Content::Memory(bytes));
-        } else if let (Content::File { mark, .. }, b"\xEF\xBB\xBF") = (&mut source.content, &start) {
+        } else if let (Content::File { mark, .. }, [0xEF, 0xBB, 0xBF, ..]) = (&mut source.content, &start) {
             (*mark, source.len) = (3, len.saturating_sub(3));
         }
         Ok(source)

@@ -10,8 +10,8 @@ use crate::text::large_file::LargeFile;
 const BUFFER: usize = 256 << 10;
 /// Progress counts files, and parsing this much takes about as long as opening one.
 const BYTES_PER_STEP: u64 = 1 << 10;
-/// A line describes one image at most.
-const MAX_LINE_BYTES: usize = 256 << 20;
+/// A line describes one image or recording at most.
+pub const MAX_LINE_BYTES: usize = 256 << 20;
 
 /// Calls `take` with each line that is not blank, untrimmed, and its number. Gives the first line whose
 /// encoding had to be guessed.

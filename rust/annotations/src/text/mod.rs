@@ -1,5 +1,6 @@
 //! Text as people save it: the one place that knows of encodings, line ends and spellings of numbers.
 
+pub mod blocks;
 pub mod json;
 pub mod large_file;
 pub mod lines;
@@ -24,6 +25,8 @@ use crate::problem::quoted;
 
 /// Files that are read whole describe one image or list names; one this large is something else.
 const MAX_WHOLE_BYTES: u64 = 1 << 30;
+const HEAD_BYTES: u64 = 8192;
+const GZIP: &[u8] = b"\x1F\x8B";
 const POWERS: [f64; 16] =
     [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
@@ -66,9 +69,33 @@ pub fn head(path: &Path) -> String {
     // Whatever arrived before a failure still serves; the reader reports the failure.
     let _ = files::retrying(|| {
         bytes.clear();
-        Ok(files::open(path)?.0.take(8192).read_to_end(&mut bytes)?)
+        Ok(files::open(path)?.0.take(HEAD_BYTES).read_to_end(&mut bytes)?)
     });
-    wide_encoding(&bytes).unwrap_or(UTF_8).decode(&bytes).0.into_owned()
+    decode_head(&bytes)
+}
+
+fn decode_head(bytes: &[u8]) -> String {
+    wide_encoding(bytes).unwrap_or(UTF_8).decode(bytes).0.into_owned()
+}
+
+/// Fails if a file that starts so is one of those that people name in the place of text.
+fn refuse_binary(start: &[u8]) -> Result<()> {
+    const KINDS: [(&[u8], &str); 7] = [
+        (GZIP, "compressed with gzip, and not text; unpack it with gzip -d"),
+        (b"\x28\xB5\x2F\xFD", "compressed with zstd, and not text; unpack it with zstd -d"),
+        (b"\xFD7zXZ", "compressed with xz, and not text; unpack it with xz -d"),
+        (b"BZh91AY&", "compressed with bzip2, and not text; unpack it with bzip2 -d"),
+        (b"PK\x03\x04", "a zip archive or an Excel workbook, and not text"),
+        (b"PAR1\x15", "a Parquet file, and not text; read it with stoker.scan(path, format=\"parquet\")"),
+        (b"ARROW1\0", "an Arrow file, and not text; read it with stoker.scan(path, format=\"arrow\")"),
+    ];
+    let found = KINDS.iter().find(|(mark, _)| start.starts_with(mark));
+    found.map_or(Ok(()), |(_, kind)| Err(Error::malformed(format!("it is {kind}"))))
+}
+
+fn refuse_zeros(bytes: &[u8]) -> Result<()> {
+    let refusal = || Error::malformed("the file holds zero bytes, so it is not UTF-8 or UTF-16 text");
+    memchr::memchr(0, bytes).map_or(Ok(()), |_| Err(refusal()))
 }
 
 pub fn open(path: &Path) -> Result<(std::fs::File, u64)> {
@@ -99,6 +126,7 @@ fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Text<'_>> {
+    refuse_binary(bytes)?;
     let text = if let Some(stated) = wide_encoding(bytes).or_else(|| declared_encoding(bytes)) {
         let (content, _, false) = stated.decode(bytes) else {
             return Err(Error::malformed(format!("the text is not valid {}", stated.name())));
@@ -108,9 +136,7 @@ pub fn decode(bytes: &[u8]) -> Result<Text<'_>> {
         let (content, is_guess) = decode_value(bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes));
         Text { content, guessed_from: is_guess.then(|| line_at(bytes, Encoding::utf8_valid_up_to(bytes))) }
     };
-    if memchr::memchr(0, text.content.as_bytes()).is_some() {
-        return Err(Error::malformed("the file holds zero bytes, so it is not UTF-8 or UTF-16 text"));
-    }
+    refuse_zeros(text.content.as_bytes())?;
     Ok(text)
 }
 
@@ -138,17 +164,21 @@ pub fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{FEFF}' | '\u{200B}' | '\u{1A}'))
 }
 
-/// The lines that are not blank, trimmed, each with its number. LF, CRLF and CR all end a line.
+/// The lines that are not blank, trimmed, each with its number.
 pub fn lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
+    (1..).zip(all_lines(text).map(trim)).filter(|(_, line)| !line.is_empty())
+}
+
+/// LF, CRLF and CR all end a line. What follows the last of them is a line too, even if it is empty.
+pub fn all_lines(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(text);
-    let all = std::iter::from_fn(move || {
+    std::iter::from_fn(move || {
         let text = rest.take()?;
         let Some(end) = memchr::memchr2(b'\n', b'\r', text.as_bytes()) else { return Some(text) };
         // A file that was converted twice ends its lines with CR CR LF.
         rest = Some(text[end..].trim_start_matches('\r').strip_prefix('\n').unwrap_or(&text[end + 1..]));
         Some(&text[..end])
-    });
-    (1..).zip(all.map(trim)).filter(|(_, line)| !line.is_empty())
+    })
 }
 
 /// The number at the start of `bytes` and what follows it, if it is digits with perhaps a point. With up to

@@ -51,6 +51,11 @@ fn list_files(
 }
 
 #[pyfunction]
+fn is_corpus(py: Python<'_>, path: PathBuf) -> bool {
+    py.detach(|| stoker_annotations::is_corpus(&path))
+}
+
+#[pyfunction]
 fn training_twin(py: Python<'_>, path: PathBuf) -> Option<OsString> {
     py.detach(|| stoker_annotations::training_twin(&path).map(OsString::from))
 }
@@ -137,6 +142,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read_pairs, module)?)?;
     module.add_function(wrap_pyfunction!(list_files, module)?)?;
     module.add_function(wrap_pyfunction!(read_text, module)?)?;
+    module.add_function(wrap_pyfunction!(is_corpus, module)?)?;
     module.add_function(wrap_pyfunction!(training_twin, module)?)?;
     module.add_function(wrap_pyfunction!(to_upright, module)?)?;
     module.add_function(wrap_pyfunction!(image_size, module)?)

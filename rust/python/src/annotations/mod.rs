@@ -190,7 +190,7 @@ impl Scanned {
 }
 
 #[pyfunction]
-#[pyo3(signature = (path, *, kind, format, classes, root, split, targets, kpt_shape, flip_idx, threads, show))]
+#[pyo3(signature = (path, *, kind, format, classes, root, split, targets, kpt_shape, flip_idx, keep, threads, show))]
 #[allow(clippy::too_many_arguments, reason = "they are keywords")]
 fn scan(
     path: PathBuf,
@@ -202,12 +202,13 @@ fn scan(
     targets: Vec<String>,
     kpt_shape: Option<[usize; 2]>,
     flip_idx: Option<Vec<u32>>,
+    keep: Vec<String>,
     threads: usize,
     show: &Bound<'_, PyAny>,
 ) -> PyResult<Scanned> {
     let kind = kind.map(Kind::named).transpose().map_err(exception)?;
     let targets = TargetSet::named(&targets).map_err(exception)?;
-    let options = Options { kind, format, classes, root, split, targets, kpt_shape, flip_idx };
+    let options = Options { kind, format, classes, root, split, targets, kpt_shape, flip_idx, keep };
     with_progress(show, |progress, interrupt| {
         stoker_annotations::scan(&path, &options, threads, progress, interrupt)
     })

@@ -40,6 +40,10 @@ impl Manifest {
         ))
     }
 
+    fn channel(&self, entry: usize) -> Option<u32> {
+        self.0.clip(entry)?.segment.channel
+    }
+
     fn transcripts(&self) -> Vec<&str> {
         (0..self.0.len()).map(|entry| self.0.transcript(entry)).collect()
     }

@@ -109,18 +109,47 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn fields<const N: usize>(&mut self, keys: [&str; N]) -> Parsed<[Option<RawValue<'a>>; N]> {
         let mut values = [None; N];
+        self.members(|cursor, key| {
+            let value = cursor.value()?;
+            if let Some(index) = keys.iter().position(|wanted| wanted.as_bytes() == key) {
+                values[index] = value.unless_null();
+            }
+            Ok(())
+        })?;
+        Ok(values)
+    }
+
+    /// Calls `take` with each key of an object, to read its value. What is not an object has no keys.
+    #[inline(always)]
+    pub fn members(&mut self, mut take: impl FnMut(&mut Self, &'a [u8]) -> Parsed<()>) -> Parsed<()> {
         if self.peek()? != Peek::Object {
-            return self.value().map(|_| values);
+            return self.value().map(drop);
         }
         let mut next = self.key(true)?;
         while let Some(key) = next {
-            let value = self.value()?;
-            if let Some(index) = keys.iter().position(|wanted| wanted.as_bytes() == key) {
-                values[index] = (value.0 != b"null").then_some(value);
-            }
+            take(self, key)?;
             next = self.key(false)?;
         }
-        Ok(values)
+        Ok(())
+    }
+
+    /// Calls `take` to read each item of an array. What is not an array has no items.
+    #[inline]
+    pub fn items(&mut self, mut take: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+        if self.peek()? != Peek::Array {
+            return self.value().map(drop);
+        }
+        let mut next = self.step(Jiter::known_array)?;
+        while next.is_some() {
+            take(self)?;
+            next = self.step(Jiter::array_step)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if more than white space is left.
+    pub fn finish(&mut self) -> Parsed<()> {
+        self.step(Jiter::finish)
     }
 }
 
@@ -166,6 +195,11 @@ fn end_of_numbers(bytes: &[u8]) -> Option<usize> {
 }
 
 impl<'a> RawValue<'a> {
+    #[inline]
+    pub fn unless_null(self) -> Option<Self> {
+        (self.0 != b"null").then_some(self)
+    }
+
     /// A string's contents, or another value's spelling; and whether the encoding was guessed.
     pub fn decode(self) -> (Cow<'a, str>, bool) {
         match self.0 {
