@@ -63,6 +63,13 @@ def test_a_server_that_is_down(web):
         stoker.scan("s3://data/a.tar", storage_options={"endpoint_url": web.address, **servers.KEYS, **IMPATIENT})
 
 
+@pytest.mark.timeout(20)
+def test_a_mistyped_endpoint_or_key_is_named_and_does_not_hang(s3):
+    for mistake in [{"endpoint_url": s3.address.removeprefix("http://")}, {"aws_access_key_id": "dummy-id\n"}]:
+        with pytest.raises(ArgumentError, match=r"must begin with https://.*line break"):
+            stoker.scan("s3://data/a.tar", storage_options=s3.options | mistake)
+
+
 def test_missing_objects_are_named(columns, s3, tmp_path):
     address = uploaded(s3, "tar shards", columns, tmp_path)
     for wrong, name in [

@@ -112,6 +112,15 @@ class Remote:
                 error = self._explained(name, cause)
                 if "response body" not in str(cause):
                     break
+            except BaseException as cause:
+                # The library panics at a request that it cannot form, and exports no class for that.
+                if type(cause).__name__ != "PanicException":
+                    raise
+                error = ArgumentError(
+                    f"{name}: no request can be made for it; an endpoint must begin with https:// or http://, and "
+                    "no key, region or bucket may hold a space or a line break"
+                )
+                break
         # A server's reply may quote the keys, so the library's error does not stay even as the context of ours.
         raise error
 
