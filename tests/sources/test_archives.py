@@ -50,6 +50,21 @@ def test_splits_inside_an_archive_and_among_shards_share_their_classes(tmp_path)
         assert stoker.scan(tmp_path / "shards/*.tar").labels.tolist() == [1, 0]
 
 
+def test_kaggles_folders_of_images_are_not_taken_for_classes(tmp_path):
+    def scan(*folders):
+        members = {f"{folder}/0.jpg": JPEG for folder in folders} | {"train.csv": "image,label\n0.jpg,cat\n"}
+        return stoker.scan(tar_of(tmp_path / f"{folders[0]}.tar", members))
+
+    with pytest.raises(DataError, match=r"'test_images', 'train_images'\] seem to be splits"):
+        scan("train_images", "test_images")
+    with pytest.warns(DataWarning, match="if 'train.csv' holds the labels"):
+        assert scan("car", "train").classes == ["car", "train"]
+    shutil.unpack_archive(tmp_path / "train_images.tar", tmp_path / "unpacked", filter="data")
+    (tmp_path / "unpacked/train.csv").unlink()
+    with pytest.warns(DataWarning, match="if they are splits"):
+        stoker.scan(tmp_path / "unpacked")
+
+
 def test_members_are_grouped_by_key_and_named_by_suffix(tmp_path):
     members = {
         "a/x.jpg": JPEG,

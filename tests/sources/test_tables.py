@@ -83,6 +83,11 @@ def test_a_bad_row_costs_that_row_and_is_placed(folder):
         ("image,label,label\n0.jpg,a,b\n", {}, "two columns are called 'label'"),
         ("image,label\n9.jpg,cat\n", {}, "no row can be used.*table.csv:2: there is no file.*root="),
         ("image,label\n0.jpg,1\n1.jpg,2\n2.jpg,2\n0.jpg,l\n", {}, "holds numbers, but also 'l'"),
+        ("image,label\n0,1.5\n1,\u22122.5\n2,3.5\n", {}, "table.csv:3: .* but also '\u22122.5'"),
+        ('image,label\n0,1.5\n1,"1,234.5"\n', {}, "table.csv:3: .* but also '1,234.5'"),
+        ("image\tlabel\n0\t1,5\n1\t2,25\n", {}, "table.csv:2: .* but also '1,5'"),
+        ("Id,Target\n0,16 0\n1,7 1 2\n2,5\n", {}, "but also '16 0'.*tags"),
+        ("image,x,y\n0,3,4\n", {}, "usual name for labels"),
         (CLEAN, {"classes": ["bird"]}, "none of the classes"),
     ],
 )
@@ -125,6 +130,56 @@ def test_a_class_has_one_label_in_every_split(folder):
         assert sheet(folder, "image,label\n1.jpg,ant\n0.jpg,cat\n", "test.csv").labels.tolist() == [3, 1]
 
 
+@pytest.mark.parametrize(
+    ("role", "training", "held_out", "labels"),
+    [
+        ("label", ["-2", "0", "1"], ["0", "1"], [1, 2]),
+        ("label", ["2a", "b", "7"], ["7"], [1]),
+        ("label", ["0", "1"], ["10", "2"], [10, 2]),
+        ("tags", ["0 3", "1"], ["0 2", "1"], [[1, 0, 1, 0], [0, 1, 0, 0]]),
+    ],
+)
+def test_a_split_of_numbers_is_numbered_as_its_training_split_too(folder, role, training, held_out, labels):
+    for name, cells in {"train.csv": training, "val.csv": held_out}.items():
+        data = sheet(folder, f"image,{role}\n" + "".join(f"{row},{cell}\n" for row, cell in enumerate(cells)), name)
+    assert data.labels.tolist() == labels
+
+
+def test_splits_may_be_numbers(folder):
+    table = {"image": FILES, "label": [0, 1, 2], "split": [0, 1, 0]}
+    assert stoker.scan(table, split="1").labels.tolist() == [1]
+    with pytest.raises(ArgumentError, match="several splits"):
+        stoker.scan(table)
+
+
+@pytest.mark.parametrize(
+    ("images", "labels", "words"),
+    [
+        (FILES, [0, -1, 1], "one more than its number"),
+        (FILES, [34.0, None, 50.0], "read as classes"),
+        (FILES, ["1.5", "2.5", "3"], "numbers as text"),
+        (FILES, ["cat", "Cat ", "dog"], "'Cat ' and 'cat'"),
+        (["0.jpg", "1.jpg", "0"], ["cat", "cat", "dog"], "0.jpg has rows of several classes"),
+    ],
+)
+def test_labels_that_were_likely_meant_otherwise_are_warned_of(folder, images, labels, words):
+    with pytest.warns(DataWarning, match=words):
+        stoker.scan({"image": images, "label": labels})
+
+
+def test_classes_choose_and_order_columns_of_labels(folder):
+    data = sheet(folder, "image,a,b,c\n0,1,0,0\n", columns={"label": ["a", "b", "c"]}, classes=["c", "b", "a"])
+    assert (data.classes, data.labels.tolist()) == (["c", "b", "a"], [[0, 0, 1]])
+
+
+def test_frames_of_unusual_shapes(folder):
+    frame = pd.DataFrame({"image": FILES, "label": [2, 0, 1]})
+    for table in (frame.set_index("image", drop=False), frame.set_index("image")["label"]):
+        assert stoker.scan(table).labels.tolist() == [2, 0, 1]
+    with pytest.raises(DataError, match="two columns are called 'label'"):
+        stoker.scan(frame[["image", "label", "label"]])
+
+
 def test_numbers_are_their_own_labels_and_names_are_sorted(folder):
     assert labelled([10, 2, 2]).labels.tolist() == [10, 2, 2]
     assert labelled([1, -1, 1]).classes == ["-1", "1"]
@@ -165,6 +220,8 @@ TAGS = [[1, 0, 1], [0, 0, 0], [0, 1, 0]]
         ('image,label\n0,"[1, 0, 1]"\n1,"[0, 0, 0]"\n2,"[0, 1, 0]"\n', None),
         ("image,tags\n0,a c\n1,\n2,b\n", None),
         ("image,findings\n0,a x|c\n1,\n2,b\n", {"tags": "findings"}),
+        ("image;tags\n0;0,2\n1;\n2;1\n", None),
+        ("image,a,b,c\n0,True,False,TRUE\n1,False,False,FALSE\n2,False,True,FALSE\n", {"label": ["a", "b", "c"]}),
         ("image,a,b,c\n0,1,0,1\n1,0,0,0\n2,0,1,0\n", {"label": ["a", "b", "c"]}),
     ],
 )
@@ -238,6 +295,30 @@ def test_boxes_in_their_usual_forms(folder, columns, options):
     assert len(data) == 1
     np.testing.assert_allclose(data[0]["gt_bboxes"], CORNERS, atol=1e-4)
     assert data[0]["gt_labels"].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [("xmin,xmax,ymin,ymax", "2,8,4,10"), ("left,top,right,bottom", "2,4,8,10"), ("x_center,y_center,w,h", "5,7,6,6")],
+)
+def test_the_names_of_their_columns_tell_how_boxes_are_written(folder, header, cells):
+    data = sheet(folder, f"image,{header},name\n0,{cells},cat\n", columns={"bbox": header.split(",")})
+    assert (data[0]["gt_bboxes"].tolist(), data.classes) == ([[2, 4, 8, 10]], ["cat"])
+
+
+def test_rows_of_boxes_are_joined_by_their_files_and_a_bad_one_costs_only_itself(folder):
+    header = "filename,xmin,ymin,xmax,ymax,class\n"
+    for split in ("train", "valid"):
+        (folder / split).mkdir()
+        (folder / split / "0.jpg").write_bytes((folder / "0.jpg").read_bytes())
+        (folder / split / "boxes.csv").write_text(f"{header}0.jpg,1,1,9,9,a\n0,2,2,8,8,a\n")
+    data = stoker.scan("*/boxes.csv", split="all")
+    assert [len(data[index]["gt_bboxes"]) for index in range(len(data))] == [2, 2]
+    with pytest.warns(DataWarning):
+        data = sheet(folder, f"{header}0,x,1,9,9,a\n0,2,2,8,8,a\n0,2,2,5,8,8,a\n")
+    assert (data[0]["gt_bboxes"].tolist(), [problem.line for problem in data.problems]) == ([[2, 2, 8, 8]], [2, 4])
+    with pytest.warns(DataWarning, match=r"one of \['species'\] holds classes"):
+        sheet(folder, header.replace("class", "species") + "0,2,2,8,8,a\n")
 
 
 def test_boxes_that_are_ambiguous_or_broken_are_pointed_out(folder):

@@ -33,11 +33,17 @@ def labels_of(columns: Columns, rows: Indices) -> NDArray[np.int64] | NDArray[np
     return present
 
 
+def occurring(columns: Columns) -> list[str]:
+    """The classes that some sample has."""
+    classes, used = columns.texts("classes"), columns.numbers("tag_labels" if "tags" in columns else "labels", np.int64)
+    return [classes[label] for label in np.unique(used[used != NO_CLASS]).tolist()]
+
+
 def renumbered(columns: Columns, classes: Sequence[str]) -> Columns:
-    """The columns that change when the labels become places in `classes`, which has all of the old ones."""
+    """The columns that change when the labels become places in `classes`, which has all of the old ones that occur."""
     label_of = {name: label for label, name in enumerate(classes)}
     # The last entry is the one that `NO_CLASS` finds.
-    new = np.array([*(label_of[name] for name in columns.texts("classes")), NO_CLASS], np.int64)
+    new = np.array([*(label_of.get(name, NO_CLASS) for name in columns.texts("classes")), NO_CLASS], np.int64)
     name = "tag_labels" if "tags" in columns else "labels"
     changed = Columns({name: Column(new[columns.numbers(name, np.int64)], columns[name].per)})
     changed.put_texts("classes", classes, "class")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar, cast
 
 from stoker._support.checks import StrPath
+from stoker._support.problems import warn_of_data
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.sources import kept
 from stoker.sources.annotations import Annotations
@@ -23,6 +24,7 @@ from stoker.sources.request import (
     target_names,
 )
 from stoker.sources.segmented import SegmentedImages
+from stoker.sources.storage.formats import seem_splits
 
 
 class Table(Protocol):
@@ -103,6 +105,8 @@ def scan(
     source = Annotations._of(opened) if found == "detection" else ClassifiedImages._of(opened)
     if isinstance(source, Annotations):
         source._require(request.targets)
+    elif source.format == "folders" and classes is None and seem_splits(source.classes) and not source.problems:
+        warn_of_data(f"{request.place}: its folders {source.classes} are read as classes; if they are splits, name one")
     return source
 
 

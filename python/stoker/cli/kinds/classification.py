@@ -30,7 +30,8 @@ def survey(data: ClassifiedImages, options: argparse.Namespace) -> tuple[Facts, 
 
 def describe(facts: Facts) -> list[str]:
     if facts["label_type"] == "values":
-        return [f"images   {facts['images']}", f"values   {', '.join(facts['classes'])}", *images.notes(facts)]
+        values = ", ".join(facts["classes"]) or "one for each image"
+        return [f"images   {facts['images']}", f"values   {values}", *images.notes(facts)]
     return [f"images   {facts['images']}", *images.describe_classes(facts, facts["images_per_class"])]
 
 

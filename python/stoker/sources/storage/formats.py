@@ -8,6 +8,7 @@ from stoker import _native
 from stoker.sources.storage.files import suffix_of
 
 SHEETS = ("csv", "jsonl")
+SPLIT_WORD = re.compile(r"(?<![a-z])(train(?:ing)?|val(?:id(?:ation)?)?|dev|test(?:ing)?)(?![a-z])", re.IGNORECASE)
 _FORMATS = {
     **{name: name for name in ("parquet", "arrow", "tar", "zip", *SHEETS)},
     **{"pq": "parquet", "feather": "arrow", "ipc": "arrow", "tsv": "csv", "ndjson": "jsonl", "json": "jsonl"},
@@ -18,6 +19,14 @@ _MEDIA = frozenset([*_native.IMAGE_SUFFIXES, *_native.AUDIO_SUFFIXES])
 #: Beside more loose images or clips than this, an archive is only what they came in.
 _STRAY_MEDIA = 3
 _DEPTH = 3
+#: Among more folders than this, a "bullet train" and a "test tube" are classes.
+_MOST_SPLITS = 4
+
+
+def seem_splits(folders: Sequence[str]) -> bool:
+    """Whether one has the name of a training split and one that of another, as `seg_train` and `seg_test` do."""
+    are_training = {word.lower().startswith("train") for name in folders for word in SPLIT_WORD.findall(name)}
+    return len(are_training) == 2 and len(folders) <= _MOST_SPLITS
 
 
 def is_table_format(format: str | None) -> bool:

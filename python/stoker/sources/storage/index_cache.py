@@ -11,7 +11,7 @@ from stoker._support.output import Draft
 from stoker.errors import FileError
 
 #: An index of another layout has another name, and is never opened.
-_LAYOUT = 1
+_LAYOUT = 2
 _RECORDED = contextvars.ContextVar[dict[str, bytes] | None]("recorded", default=None)
 
 

@@ -18,7 +18,8 @@ from stoker._support.problems import Problem
 from stoker.errors import DataError
 from stoker.sources.assembly import Placement
 from stoker.sources.columns import Indices
-from stoker.sources.storage.files import common_depth
+from stoker.sources.storage.files import common_depth, suffix_of
+from stoker.sources.storage.formats import seem_splits
 from stoker.sources.tables.members import MEDIA_SUFFIXES, Archives
 from stoker.sources.tables.roles import USUAL, folded
 from stoker.sources.tables.rows import Media, NoTableError, Rows, flags, whole
@@ -27,7 +28,8 @@ from stoker.sources.tables.rows import Media, NoTableError, Rows, flags, whole
 _PARTS = r"(?s)^(?P<key>(?:.*/)?[^./]*)\.?(?P<suffix>[^/]*)$"
 _SPLIT_FOLDER = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?)\d*", re.IGNORECASE)
 _NO_CLASS = ("images", "imgs", "jpegimages", "annotations", "labels", "masks")
-_ANNOTATION_SUFFIXES = ("xml", "json", "jsonl", "csv", "tsv", "yaml", "yml", "parquet", "tar", "zip")
+_TABLE_SUFFIXES = ("jsonl", "csv", "tsv", "parquet")
+_ANNOTATION_SUFFIXES = (*_TABLE_SUFFIXES, "xml", "json", "yaml", "yml", "tar", "zip")
 #: The fields of so many JSON members tell which there are.
 _JSON_SAMPLED = 100
 
@@ -143,6 +145,7 @@ class MemberRows(Rows):
             derived["split"] = dict.fromkeys(paths, only)
         classes = {own[0] for own in folders.values() if own}
         if classes and not any(name.lower() in _NO_CLASS for name in classes):
+            self._check_classes(sorted(classes), names)
             derived["label"] = {member: own[0] if own else None for member, own in folders.items()}
         elif stranger := self._annotation_among(names):
             raise DataError(
@@ -163,6 +166,19 @@ class MemberRows(Rows):
         rows[order] = np.arange(len(order))
         columns = {name: [cells[member] for member in order.tolist()] for name, cells in derived.items()}
         return _Grouping(order, rows, self._columns_of_suffixes(is_grouped=False), columns)
+
+    def _check_classes(self, classes: list[str], names: list[str]) -> None:
+        """Kaggle's archives have folders such as `train_images` and `test_images`, and their labels in a table."""
+        if seem_splits(classes):
+            raise DataError(
+                f"{self.files[0].name}: its folders {classes} seem to be splits, and not classes; scan the folder or "
+                "the table of one split, after unpacking if it is an archive"
+            )
+        if table := next((name for name in names if suffix_of(name) in _TABLE_SUFFIXES), None):
+            self.notes.append(
+                f"its folders, such as {classes[0]!r}, are read as classes; if {table!r} holds the labels, unpack the "
+                "archive and scan that"
+            )
 
     @staticmethod
     def _annotation_among(names: list[str]) -> str | None:

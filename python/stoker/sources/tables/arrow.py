@@ -32,7 +32,11 @@ def described_features(schema: pa.Schema) -> dict[str, Feature]:
 def snapshot(table: Any) -> object:
     """A table of any library in a form that the user cannot change under a scan, and that can be pickled."""
     if hasattr(table, "iloc"):
-        frame = table.reset_index() if any(table.index.names) else table
+        frame = table if table.ndim == 2 else table.to_frame()
+        if levels := [name for name in frame.index.names if name and name not in frame.columns]:
+            frame = frame.reset_index(levels)
+        if frame.columns.has_duplicates:
+            raise DataError(f"the table: two columns are called {frame.columns[frame.columns.duplicated()][0]!r}")
         table = {name: frame[name].to_numpy(copy=True) for name in frame.columns}
     elif isinstance(table, list):
         table = {name: [row.get(name) for row in table] for name in dict.fromkeys(key for row in table for key in row)}

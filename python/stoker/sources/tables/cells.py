@@ -16,7 +16,7 @@ from stoker.sources.labels import NO_CLASS
 from stoker.sources.tables.rows import Rows, flags, is_text, whole
 
 #: How programs spell a missing number. Among names they are names, as NA is that of a country.
-_MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a", "?")
+_MISSING = ("", "na", "n/a", "nan", "null", "none", "?", "inf", "-inf", "#n/a", "#div/0!", "#value!", "#ref!", "#num!")
 _WHOLE, _REAL = r"^[-+]?\d{1,18}$", r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 #: A larger number is an id, and gets a label as a name does.
 _MOST_CLASSES = 1 << 17
@@ -29,6 +29,8 @@ def typed(rows: Rows, name: str) -> pa.Array:
         return column
     column = pc.if_else(pc.equal(column, ""), None, column)
     present = pc.if_else(pc.is_in(pc.utf8_lower(column), pa.array(_MISSING, column.type)), None, column)
+    if rows.has_decimal_commas and pc.all(pc.match_substring_regex(present, _REAL.replace(r"\.", ","))).as_py():
+        present = pc.replace_substring(present, ",", ".")
     for pattern, kind in [(_WHOLE, pa.int64()), (_REAL, pa.float64())]:
         if pc.all(pc.match_substring_regex(present, pattern)).as_py():
             return pc.utf8_ltrim(present, "+").cast(kind)
@@ -58,6 +60,9 @@ def _literal(cell: str) -> object:
 def reals(rows: Rows, name: str, column: pa.Array) -> NDArray[np.float64]:
     """A null is NaN. So is text that is no number, which costs its row."""
     if is_text(column.type):
+        # pandas and spreadsheets write flags as words.
+        for word, digit in [("(?i)^true$", "1"), ("(?i)^false$", "0")]:
+            column = pc.replace_substring_regex(column, word, digit)
         is_number = pc.match_substring_regex(column, _REAL)
         rows.reject(flags(pc.invert(is_number)), f"its {name!r} is no number")
         column = pc.utf8_ltrim(pc.if_else(is_number, column, None), "+")
@@ -83,6 +88,8 @@ class Numbering(NamedTuple):
     classes: list[str]
     #: Whether the classes are just those that occur, sorted, so that another split may number them otherwise.
     is_sorted: bool = False
+    #: Whether the classes are just the numbers up to the largest that occurs, so that another split may have more.
+    is_counted: bool = False
 
 
 def numbered(values: pa.Array, stated: list[str] | None, wanted: Sequence[str] | None, place: str) -> Numbering:
@@ -107,7 +114,7 @@ def numbered(values: pa.Array, stated: list[str] | None, wanted: Sequence[str] |
     is_by_number = bool(present) and min(present) >= 0
     if stated is None and wanted is not None and is_by_number and not set(name_of.values()).issubset(wanted):
         stated = None if all(name.isdigit() for name in wanted) else list(wanted)
-    if stated is None and is_by_number and max(present) < _MOST_CLASSES:
+    if is_counted := stated is None and is_by_number and max(present) < _MOST_CLASSES:
         stated = list(map(str, range(max(present) + 1)))
     if stated is not None and numbers:
         if outside := [number for number in present if not 0 <= number < len(stated)]:
@@ -124,4 +131,6 @@ def numbered(values: pa.Array, stated: list[str] | None, wanted: Sequence[str] |
     ]
     places = encoded.indices.fill_null(len(distinct)).to_numpy()
     is_null = np.array([*(value not in name_of for value in distinct), True])[places]
-    return Numbering(np.array([*labels, NO_CLASS], np.int64)[places], is_null, classes, is_sorted)
+    return Numbering(
+        np.array([*labels, NO_CLASS], np.int64)[places], is_null, classes, is_sorted, is_counted and wanted is None
+    )

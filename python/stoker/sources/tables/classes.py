@@ -14,6 +14,9 @@ from stoker.sources.tables.cells import class_names_in, numbered, reals, typed
 from stoker.sources.tables.draft import Draft
 from stoker.sources.tables.rows import flags, is_list, is_text, whole
 
+#: Also with other digits, signs and separators, and as several whole numbers. 1.2.3 is the name of a class.
+_LIKE_A_NUMBER = r"(?![\d.]*\.\d+\.[\d.]*$)[-+\u2212(]?[\d.,\uff0e'\s]*\d\.?[-)%]?"
+
 
 def put_labels(draft: Draft) -> None:
     rows, (names, are_tags) = draft.rows, draft.roles.labels()
@@ -22,6 +25,8 @@ def put_labels(draft: Draft) -> None:
     if not names:
         draft.roles.require("label", "labels")
     elif len(names) > 1:
+        if (wanted := draft.request.classes) and set(wanted) <= set(names):
+            names = wanted
         _put_matrix(
             draft, ", ".join(names), np.stack([reals(rows, name, typed(rows, name)) for name in names], axis=1), names
         )
@@ -30,6 +35,11 @@ def put_labels(draft: Draft) -> None:
     elif pa.types.is_floating(column.type) and not _are_classes(draft, column):
         _put_matrix(draft, names[0], reals(rows, names[0], column), [])
     else:
+        if pa.types.is_floating(column.type) and draft.request.classes is None and column.drop_null():
+            rows.notes.append(
+                f"{names[0]!r} is read as classes, since pandas makes floats of whole numbers when one is missing; to "
+                "regress it, remove the rows that have none"
+            )
         put_class(draft, names[0], column)
 
 
@@ -74,17 +84,40 @@ def put_class(draft: Draft, name: str, column: pa.Array) -> None:
     draft.put_classes(numbering, "samples")
     if is_text(column.type) and numbering.is_sorted:
         _check_names(draft, name, numbering.classes, np.bincount(numbering.labels[~numbering.is_null]))
+    elif numbering.is_sorted and numbering.classes[:2] == ["-1", "0"]:
+        draft.rows.notes.append(
+            f"-1 in {name!r} is a class, so each label is one more than its number; if it marks a row without a label, "
+            "or to keep it so, list the classes in classes="
+        )
 
 
 def _check_names(draft: Draft, name: str, classes: list[str], counts: NDArray[np.intp]) -> None:
     """Notes names that were most likely meant as something else."""
-    is_number = np.array([bool(re.fullmatch(r"[-+]?\d+\.?\d*", own)) for own in classes])
+    is_number, is_fraction, is_alike = (
+        np.array([bool(re.fullmatch(pattern, own)) for own in classes])
+        for pattern in (r"[-+]?[0-9]+\.?[0-9]*", r"[-+]?[0-9]*\.[0-9]+", _LIKE_A_NUMBER)
+    )
     words = {word for own in classes for word in re.split(r"[|;, ]+", own)}
-    if draft.rows.is_untyped(name) and not is_number.all() and counts[is_number].sum() > 2 * counts[~is_number].sum():
+    # A few whole numbers may well be names among others, and fractions hardly.
+    are_numbers = counts[is_alike].sum() > (1 if is_fraction.any() else 2) * counts[~is_alike].sum()
+    if are_numbers and draft.rows.is_untyped(name) and not is_number.all():
         stray = classes[int(np.argmin(is_number))]
+        place = draft.rows.problem(pc.index(draft.rows.column(name), stray).as_py(), "")
         raise DataError(
-            f"{draft.place(name)} holds numbers, but also {stray!r}; mend that, or list the names in classes="
+            f"{place.file}{f':{place.line}' if place.line else ''}: the column {name!r} holds numbers, but also "
+            f"{stray!r}; write each as in -1234.5, list the names in classes=, or, if a cell lists several classes, "
+            f'pass columns={{"tags": {name!r}}}'
         )
+    if are_numbers and is_fraction.any():
+        draft.rows.notes.append(
+            f"{name!r} holds numbers as text, so each is a class; to regress them, make them floats"
+        )
+    spellings: dict[str, str] = {}
+    for own in classes:
+        # Single letters differ by their case.
+        if (other := spellings.setdefault(own.strip().casefold(), own)) != own and len(own) > 1:
+            draft.rows.notes.append(f"{other!r} and {own!r} in {name!r} are two classes; if they are one, mend that")
+            break
     if any("|" in own for own in classes) or len(words) < len(classes):
         draft.rows.notes.append(
             f'each cell of {name!r} is read as one class; if it lists several, pass columns={{"tags": {name!r}}}'

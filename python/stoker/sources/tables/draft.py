@@ -17,8 +17,8 @@ class Draft:
         self.columns = Columns()
         #: The rows that are left out for no fault of theirs, such as those of another split.
         self.is_skipped = np.zeros(len(rows), bool)
-        #: See `Numbering.is_sorted`.
-        self.has_sorted_classes = False
+        #: See `Numbering.is_sorted` and `is_counted`.
+        self.has_sorted_classes = self.has_counted_classes = False
 
     def place(self, name: str) -> str:
         return f"{self.request.place}: the column {name!r}"
@@ -32,7 +32,7 @@ class Draft:
 
     def put_classes(self, numbering: Numbering, items: str) -> None:
         self.columns.put_texts("classes", numbering.classes, "class")
-        self.has_sorted_classes = numbering.is_sorted
+        self.has_sorted_classes, self.has_counted_classes = numbering.is_sorted, numbering.is_counted
         unwanted = int(((numbering.labels < 0) & ~numbering.is_null).sum())
         if unwanted and not (numbering.labels >= 0).any():
             raise DataError(f"{self.request.place}: it has none of the classes {numbering.classes[:5]}")

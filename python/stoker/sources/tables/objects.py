@@ -1,5 +1,6 @@
 """The boxes of a table's images: a column of `objects`, columns of lists, or a row for each box."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from stoker.sources.tables.rows import fields_of, flags, is_list, whole
 
 Reals = NDArray[np.float64]
 _CATEGORIES = ("category", "categories", "categoryid", *USUAL["label"], "name")
+_OTHER_CATEGORIES = ("categories", "categoryid", "name")
+_CENTRE = re.compile(r"cent(er|re)|^(cx|xc)$")
 #: Where no column gives the sizes of the images, so many are opened to tell the format of the boxes.
 _IMAGES_MEASURED = 16
 
@@ -60,6 +63,7 @@ def put_objects(draft: Draft, size_of: Callable[[int], tuple[int, int] | None]) 
     }
     for cause, marks in causes.items():
         owners = found.owners[marks & ~draft.is_skipped[found.owners]].tolist()
+        owners = [owner for owner in owners if owner not in rows.faults]
         rows.problems += [rows.problem(owner, f"a box {cause}, and is left out") for owner in owners]
     # Rows that name the same image are one sample.
     owners = _first_rows(draft)[found.owners] if names and not _has_lists(draft, names) else found.owners
@@ -87,18 +91,21 @@ def _has_lists(draft: Draft, names: list[str]) -> bool:
 
 
 def _first_rows(draft: Draft) -> Indices:
-    """For each row the first that names its image. The others are skipped."""
+    """For each row the first that names its image. The others are skipped. A row with a fault stands alone."""
     if draft.rows.holds_bytes(draft.roles.file):
         return np.arange(len(draft.rows))
-    files = draft.rows.column(draft.roles.file).dictionary_encode().indices.fill_null(-1).to_numpy()
-    keys = np.where((files < 0) | draft.is_skipped, -1 - np.arange(len(files)), files)
+    # The tables of two folders may use one name for two files, and one table two names for one file.
+    files = np.unique(np.array(draft.columns.texts("names"), object), return_inverse=True)[1]
+    is_alone = draft.is_skipped.copy()
+    is_alone[list(draft.rows.faults)] = True
+    keys = np.where(is_alone, -1 - np.arange(len(files)), files)
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     draft.is_skipped |= firsts[groups] != np.arange(len(files))
     return np.asarray(firsts[groups], np.int64)
 
 
 def _in_columns(draft: Draft, names: list[str]) -> _Found:
-    rows, label = draft.rows, draft.roles.one("label") or _named(draft.rows.names, _CATEGORIES[1:3])
+    rows, label = draft.rows, _column_of_classes(draft, names)
     categories = None if label is None else label_column(draft, label)
     stated = None if label is None else class_names_in(rows.feature(label))
     if len(names) not in (1, 4):
@@ -106,16 +113,38 @@ def _in_columns(draft: Draft, names: list[str]) -> _Found:
     if _has_lists(draft, names):
         lists = {"bbox": typed(rows, names[0])} | ({} if categories is None else {"category": categories})
         return _in_lists(draft, lists, {"category": {"names": stated}})
+    names, format = _told_by_names(names)
     if len(names) == 1:
         numbers = _numbers(draft, names[0], typed(rows, names[0]))
     else:
         numbers = np.stack([reals(rows, name, typed(rows, name)) for name in names], axis=1)
     # An image without objects has a row without a box.
     owners = np.flatnonzero(~np.isnan(numbers).all(axis=1))
-    format: BoxFormat | None = "xyxy" if tuple(map(folded, names)) in CORNERS else None
     return _Found(
         owners, numbers[owners], None if categories is None else categories.take(owners), stated, format=format
     )
+
+
+def _column_of_classes(draft: Draft, box_columns: list[str]) -> str | None:
+    roles = draft.roles
+    if "label" in draft.request.columns:
+        return roles.one("label")
+    label = roles.one("label") or _named([name for name in draft.rows.names if name != roles.file], _OTHER_CATEGORIES)
+    if label is None and (others := [name for name in roles.unexplained() if name not in box_columns]):
+        draft.rows.notes.append(
+            f'every box has the class "object"; if one of {others[:5]} holds classes, name it with '
+            'columns={"label": ...}, and else pass {"label": None}'
+        )
+    return label
+
+
+def _told_by_names(names: list[str]) -> tuple[list[str], BoxFormat | None]:
+    """The columns in the order of their format, and that format if their names tell it."""
+    by_folded = {folded(name): name for name in names}
+    for corners in CORNERS:
+        if set(corners) == set(by_folded):
+            return [by_folded[corner] for corner in corners], "xyxy"
+    return names, "cxcywh" if len(names) == 4 and _CENTRE.search(folded(names[0])) else None
 
 
 def _in_objects(draft: Draft, name: str) -> _Found:

@@ -12,7 +12,7 @@ from stoker.errors import ArgumentError, DataError, NotFoundError, UnsupportedEr
 from stoker.sources.request import Request, is_table
 from stoker.sources.storage.access import Access
 from stoker.sources.storage.files import File, common_depth, in_parallel, is_pattern, is_remote, with_stars
-from stoker.sources.storage.formats import SHEETS, format_of, is_saved_data_set, tables_among, tables_in
+from stoker.sources.storage.formats import SHEETS, SPLIT_WORD, format_of, is_saved_data_set, tables_among, tables_in
 from stoker.sources.storage.packs import open_pack
 from stoker.sources.tables import reading
 from stoker.sources.tables.archives import MemberRows
@@ -22,8 +22,6 @@ from stoker.sources.tables.parquet import ParquetRows
 from stoker.sources.tables.roles import header_names
 from stoker.sources.tables.rows import NoTableError, Rows
 from stoker.sources.tables.sheets import CsvRows, JsonRows
-
-_SPLIT_WORD = re.compile(r"(?<![a-z])(train(?:ing)?|val(?:id(?:ation)?)?|dev|test(?:ing)?)(?![a-z])", re.IGNORECASE)
 
 
 def open_table(request: Request, *, is_twin: bool = False) -> tuple[_native.Scanned, Request, bool]:
@@ -92,7 +90,7 @@ class _Opening:
         return chosen[0]
 
     def _chosen(self, files: list[File], folder: str) -> list[File]:
-        words = [_SPLIT_WORD.findall(file.name[len(folder) :]) for file in files]
+        words = [SPLIT_WORD.findall(file.name[len(folder) :]) for file in files]
         files = [
             file
             for file, kept in zip(files, self._choose([own[-1] if own else None for own in words]), strict=True)
@@ -213,7 +211,7 @@ def _training_twin(where: str) -> str | None:
     # A name further up than the file's folder is that of a project, more likely than of a split.
     head = where.rstrip("/").rsplit("/", 2)[0]
     tail = where[len(head) :]
-    words = _SPLIT_WORD.findall(tail)
+    words = SPLIT_WORD.findall(tail)
     if not words or words[-1].lower().startswith("train") or (where.lower().startswith("http") and is_pattern(where)):
         return None
-    return head + with_stars(re.sub(r"-\d+-of-\d+", "-*", _SPLIT_WORD.sub("train", tail)))
+    return head + with_stars(re.sub(r"-\d+-of-\d+", "-*", SPLIT_WORD.sub("train", tail)))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from stoker import _native
 from stoker._support.problems import Problem
-from stoker.errors import ArgumentError, DataError, NotFoundError
+from stoker.errors import ArgumentError, DataError, FileError, NotFoundError
 from stoker.sources import assembly, kept, labels
 from stoker.sources.assembly import RANGES, Description, Placement
 from stoker.sources.columns import Column, Columns
@@ -43,6 +43,7 @@ class _Summary(NamedTuple):
     storage: str
     root: str
     has_sorted_classes: bool
+    has_counted_classes: bool
     problems: list[Problem]
     notes: list[str]
     detail: Detail
@@ -80,8 +81,9 @@ def read(
     columns = Columns.of(native)
     summary, native = _summary_in(native), native.without(_SUMMARY)
     problems, rows.detail = [Problem(*fields) for fields in summary.problems], summary.detail
-    if summary.has_sorted_classes and (classes := training_classes()):
-        if strangers := sorted(set(columns.texts("classes")).difference(classes)):
+    if classes := _shared_classes(summary, columns.texts("classes"), training_classes):
+        own = labels.occurring(columns) if summary.has_counted_classes else columns.texts("classes")
+        if strangers := sorted(set(own).difference(classes)):
             message = (
                 f"the classes {strangers[:5]} are not in the training split beside it, and get labels after its own"
             )
@@ -92,6 +94,20 @@ def read(
     return assembly.assemble(
         description, native, _placement(summary.storage, summary.root, rows, access)
     ), summary.storage == "files"
+
+
+def _shared_classes(
+    summary: _Summary, own: list[str], training_classes: Callable[[], list[str] | None]
+) -> list[str] | None:
+    """The classes of the training split, if this one is to be numbered by them."""
+    if not summary.has_counted_classes:
+        return training_classes() if summary.has_sorted_classes else None
+    try:
+        classes = training_classes()
+    except (DataError, FileError):
+        # Numbers mean something without it.
+        return None
+    return None if classes is None or classes == own[: len(classes)] else classes
 
 
 def _summary_in(index: _native.Columns) -> _Summary:
@@ -139,12 +155,24 @@ class _Reading:
             columns["labels"] = Column(np.arange(is_used.sum()))
         if self._kind == "classification":
             columns["fingerprint"] = _fingerprint(columns)
+            if self._storage != "rows":
+                rows.notes += _contradictions(columns)
         if rows.format == "tar" and any(is_remote(file.name) for file in rows.files):
             columns["blocks"] = assembly.blocks(columns)
         problems = sorted([*errors, *rows.problems], key=lambda problem: (problem.file, problem.line or 0))
-        has_sorted_classes = draft.has_sorted_classes and "split" not in map(str.lower, rows.names)
+        is_one_split = "split" not in map(str.lower, rows.names)
+        has_sorted_classes = draft.has_sorted_classes and is_one_split
+        # To index the training shards only to count their classes could mean to download them.
+        has_counted_classes = draft.has_counted_classes and is_one_split and rows.format not in ("tar", "zip")
         return columns, _Summary(
-            self._kind, self._storage, self._root, has_sorted_classes, problems, rows.notes, rows.detail
+            self._kind,
+            self._storage,
+            self._root,
+            has_sorted_classes,
+            has_counted_classes,
+            problems,
+            rows.notes,
+            rows.detail,
         )
 
     def _refuse_options(self) -> None:
@@ -156,11 +184,12 @@ class _Reading:
 
     def _choose_split(self) -> None:
         name = self._draft.roles.one("split")
-        if name is None or not is_text((column := self._rows.column(name)).type):
+        column = None if name is None else self._rows.column(name)
+        if column is None or not (is_text(column.type) or pa.types.is_integer(column.type)):
             if self._request.split not in (None, "all"):
                 raise ArgumentError(f'{self._request.place}: there is no split "{self._request.split}"; it names none')
             return
-        encoded = column.dictionary_encode(null_encoding="encode")
+        encoded = column.cast(pa.large_string()).dictionary_encode(null_encoding="encode")
         names = encoded.dictionary.to_pylist()
         chosen, notes = _native.choose_splits(self._request.place, names, self._request.split)
         self._draft.is_skipped |= ~np.array(chosen)[encoded.indices.to_numpy()]
@@ -269,6 +298,18 @@ class _Reading:
                 draft.columns.put_texts(
                     kept.AS_JSON + name, (json.dumps(cell, default=str) for cell in column.to_pylist())
                 )
+
+
+def _contradictions(columns: Columns) -> list[str]:
+    """A table with a row for each tag or box of an image looks like one with a row for each image."""
+    label_of: dict[str, int] = {}
+    for name, label in zip(columns.texts("names"), columns["labels"].values.tolist(), strict=True):
+        if label_of.setdefault(name, label) != label:
+            return [
+                f"{name} has rows of several classes, and each row is a sample; give an image one row with a list of "
+                'its classes, or name the columns of boxes with columns={"bbox": [...]}'
+            ]
+    return []
 
 
 def _fingerprint(columns: Columns) -> Column:

@@ -32,7 +32,7 @@ USUAL = {
 #: Names for a column of either images or clips. The ids come last, since they name a file only for want of a better.
 _FILES = ("filename", "filepath", "path", "file", "fname", "url", "bytes")
 _IDS = ("imageid", "imgid", "idcode", "id", "name")
-CORNERS = ("xmin", "ymin", "xmax", "ymax"), ("x1", "y1", "x2", "y2")
+CORNERS = ("xmin", "ymin", "xmax", "ymax"), ("x1", "y1", "x2", "y2"), ("left", "top", "right", "bottom")
 
 
 def folded(name: str) -> str:
@@ -145,17 +145,22 @@ class Roles:
         if self._given.get("tags") or "label" in self._given:
             return self._given.get("tags") or self._given["label"], bool(self._given.get("tags"))
         typed = self._typed("ClassLabel")
-        if found := self._usual(USUAL["label"], self.file) or (typed if len(typed) == 1 else []):
+        # Beside an x, a y is a coordinate.
+        coordinates = self._usual(["y"]) if self._usual(["x"], self.file) else []
+        if found := self._usual(USUAL["label"], self.file, *coordinates) or (typed if len(typed) == 1 else []):
             return found[:1], False
         return self.all("tags"), True
 
+    def unexplained(self) -> list[str]:
+        """The columns that nothing accounts for, and that may so be labels."""
+        neutral = self._usual([*_FILES, *_IDS, *USUAL["split"], *USUAL["width"], *USUAL["height"], *USUAL["duration"]])
+        return [name for name in self._rows.names if name not in {self.file, *neutral, *self.kept.values()}]
+
     def require(self, role: str, purpose: str) -> None:
         """To be called when no column has this role. Training on nothing in its place must not happen unasked."""
-        neutral = self._usual([*_FILES, *_IDS, *USUAL["split"], *USUAL["width"], *USUAL["height"], *USUAL["duration"]])
-        others = set(self._rows.names) - {self.file, *neutral, *self.kept.values()}
         if role in self._given:
             return
-        if others or role == "mask":
+        if self.unexplained() or role == "mask":
             none = "" if role == "mask" else f', or pass {{"{role}": None}} if there are none'
             raise DataError(
                 f"{self._request.place}: none of its columns ({self._listed}) has a usual name for {purpose}; "

@@ -40,6 +40,8 @@ class Rows:
     format: str
     #: Whether the index is worth keeping between runs.
     is_cached = False
+    #: Whether a comma in a number is its decimal point.
+    has_decimal_commas = False
 
     def __init__(self, files: Sequence[File]) -> None:
         self.files = files

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from stoker import _native
@@ -43,6 +42,7 @@ class _TextRows(Rows):
         super().__init__(files)
         self._access, self._known = access, known
         self._sheets = [self._parse(file.name, self._text(file)) for file in files]
+        self.has_decimal_commas = all(sheet.has_decimal_commas for sheet in self._sheets)
         for start, sheet in zip(self.starts.tolist(), self._sheets, strict=False):
             self.faults |= {start + row: cause for row, cause in sheet.faults.items()}
 
@@ -94,11 +94,7 @@ class CsvRows(_TextRows):
         return True
 
     def column(self, name: str) -> pa.Array:
-        column = super().column(name).cast(pa.large_string())
-        has_commas = all(sheet.has_decimal_commas for sheet in self._sheets)
-        if has_commas and pc.all(pc.match_substring_regex(column, r"^-?\d+(,\d+)?([eE][-+]?\d+)?$")).as_py():
-            return pc.replace_substring(column, ",", ".")
-        return column
+        return super().column(name).cast(pa.large_string())
 
     def _parse(self, name: str, text: str) -> _Sheet:
         delimiter, header_line = self._find_header(name, text)
