@@ -9,7 +9,7 @@ import pytest
 
 import stoker
 from loader_cases import CASES, samples
-from stoker.errors import ArgumentError, StateError
+from stoker.errors import ArgumentError, DataWarning, StateError
 from support import class_folders, small_voc
 from table_writers import WRITERS, columns_of
 
@@ -37,6 +37,14 @@ def test_samples_come_as_often_as_their_weights_say(data):
     assert counts[2] == 0
     balanced = drawn(make(data, train=False, weights="balanced", samples_per_epoch=1500, batch_size=50))
     np.testing.assert_allclose(np.bincount(data.labels[balanced]), 500, atol=70)
+
+
+def test_a_sample_without_weight_never_stands_in_for_a_bad_one(tmp_path):
+    data = stoker.scan(class_folders(tmp_path, 20))
+    os.remove(data.files[3])
+    with pytest.warns(DataWarning, match="is replaced"):
+        epoch = samples(make(data, weights=np.isin(range(20), [3, 7]), max_bad_samples=20))
+    assert {sample.index for sample in epoch} == {7}
 
 
 def test_a_long_epoch_passes_over_all_samples_evenly_with_new_draws(data):

@@ -112,6 +112,8 @@ pub struct Schedule {
     pub seed: u64,
     pub epoch: u64,
     order: Order,
+    /// See [`Sampling::totals`].
+    totals: Option<Arc<[f64]>>,
 }
 
 #[derive(Debug, Clone)]
@@ -144,7 +146,7 @@ impl Schedule {
             (None, None, Some(stream)) => Order::Shuffled(Permutation::new(sharding.population, stream)),
             (None, None, None) => Order::AsListed,
         };
-        let plain = Self { sharding, seed, epoch, order };
+        let plain = Self { sharding, seed, epoch, order, totals: sampling.totals.clone() };
         match (&plain.order, &sampling.blocks, bucket) {
             (Order::Shuffled(_) | Order::Weighted(_), Some(blocks), Some(runs)) => {
                 let draw = |position| plain.index_at(position);
@@ -210,11 +212,19 @@ impl Schedule {
             .collect()
     }
 
-    /// The samples to try, in order, in place of the bad sample `index`.
+    /// The samples to try, in order, in place of the bad sample `index`. A weight of 0 keeps a sample out of these too.
     pub fn stand_ins(&self, index: u64) -> impl Iterator<Item = u64> {
         let samples = self.sharding.population;
         let order =
             Permutation::new(samples, Key::new(self.seed, self.epoch, Purpose::StandIn).stream(index, 0));
-        (0..samples).map(move |position| order.at(position)).filter(move |&other| other != index)
+        let totals = self.totals.clone();
+        let has_weight = move |sample: usize| {
+            totals
+                .as_ref()
+                .is_none_or(|totals| totals[sample] > totals[..sample].last().copied().unwrap_or(0.0))
+        };
+        (0..samples)
+            .map(move |position| order.at(position))
+            .filter(move |&other| other != index && has_weight(other as usize))
     }
 }
