@@ -74,16 +74,19 @@ def test_common_voice_as_a_spreadsheet_saves_it_again(tmp_path):
 
 
 def test_rows_of_common_voice_that_cannot_be_used(tmp_path):
-    rows = [
-        "a\t0.mp3\tFine\t1\t0",
-        "a\t1.mp3\t\t1\t0",
-        "a\t2.mp3\tBroken",
-        "here\t1\t0",
-        "a\t3.mp3\tA\ttab" + "\t1" * 5,
-    ]
-    write_lines(tmp_path / "clip_durations.tsv", ["clip\tduration[ms]", "4.mp3\tlong"])
+    rows = ["Fine", "", "Broken\nhere", "A\ttab"]
+    rows = [f"a\t{number}.mp3\t{sentence}\t1\t0\t\tfr\t" for number, sentence in enumerate(rows)]
     with pytest.warns(DataWarning, match="has no sentence"):
-        data = stoker.scan(write_lines(tmp_path / "a.tsv", [VOICE_HEADER, *rows, "a\t4.mp3\tFine\t1\t0"]))
-    assert found(data) == [("a.tsv", line, "error") for line in range(3, 8)]
-    assert "clip_durations.tsv:2" in data.problems[-1].message
-    assert [entry is not None for entry in data] == [True] + [False] * 5
+        data = stoker.scan(write_lines(tmp_path / "a.tsv", [VOICE_HEADER, *rows]))
+    assert found(data) == [("a.tsv", line, "error") for line in range(3, 7)]
+    assert [entry is not None for entry in data] == [True] + [False] * 4
+
+
+def test_a_bad_duration_of_common_voice_costs_no_clip(tmp_path):
+    path = corpora.common_voice(tmp_path, 3)
+    cells = ["100\tchecked", "n/a", ""]
+    write_lines(tmp_path / "clip_durations.tsv", [f"{name(n)}.flac\t{cell}" for n, cell in enumerate(cells)])
+    with pytest.warns(DataWarning, match='"n/a" is not a number'):
+        data = stoker.scan(path)
+    assert found(data) == [("clip_durations.tsv", 2, "warning")]
+    assert [entry.duration for entry in data] == [0.1, None, None]

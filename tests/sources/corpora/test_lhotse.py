@@ -13,7 +13,7 @@ import corpora
 import stoker
 from clips import babble
 from corpora import write_lines, write_sound
-from stoker.errors import DataError, DataWarning
+from stoker.errors import ArgumentError, DataError, DataWarning
 
 
 @pytest.fixture
@@ -97,6 +97,7 @@ def test_a_new_rate_or_a_converting_command_changes_no_clip(cuts, tmp_path):
         (lambda cut: dataclasses.replace(cut, start=1.9), "overruns the audio, which ends at 2.00 s"),
         (lambda cut: dataclasses.replace(cut, recording=None), "no recording"),
         (lambda cut: dataclasses.replace(cut, channel=3), "all its channels"),
+        (lambda cut: dataclasses.replace(cut, channel=-0.0), "all its channels"),
         (lambda cut: with_source(cut, "url", "s3://bucket/a.flac"), 'the type "url"'),
         (lambda cut: with_source(cut, "command", "make a.wav"), "runs no command"),
     ],
@@ -113,6 +114,17 @@ def test_recordings_and_supervisions_are_named(manifests, tmp_path):
         manifest.to_file(tmp_path / "a.jsonl.gz")
         with pytest.raises(DataError, match=f"Lhotse's {kind}, and not cuts"):
             stoker.scan(tmp_path / "a.jsonl.gz")
+
+
+def test_the_shards_of_a_split_are_read_together_and_its_subsets_are_not(cuts, tmp_path):
+    cuts.split_lazy(tmp_path / "lists", chunk_size=2, prefix="cuts_train")
+    cuts.subset(first=1).to_file(tmp_path / "lists/cuts_dev.jsonl.gz")
+    assert_equals_lhotse(stoker.scan(tmp_path / "lists", split="train"), cuts)
+    with pytest.raises(DataError, match="Lhotse's cuts, which are read from one file or folder"):
+        stoker.scan(tmp_path / "lists/cuts_train.*.gz")
+    cuts.subset(first=1).to_file(tmp_path / "lists/cuts_train_small.jsonl.gz")
+    with pytest.raises(ArgumentError, match="may share clips"):
+        stoker.scan(tmp_path / "lists", split="train")
 
 
 def test_the_cuts_of_the_other_tests_are_as_lhotse_reads_them(tmp_path, monkeypatch):

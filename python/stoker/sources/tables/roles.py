@@ -87,6 +87,11 @@ class Roles:
         rows, kind = self._rows, self._request.kind
         if "labelname" in map(folded, rows.names) and not self._given:
             raise NoTableError(f"{self._request.place}: it is a table of Open Images, and cannot be read as one")
+        if {"supervisions", "recording"} <= set(rows.names) and not self._given:
+            raise DataError(
+                f"{self._request.place}: it holds Lhotse's cuts, which are read from one file or folder on this "
+                "machine; scan each by itself, and add the scans"
+            )
         sorts = [role for role in ("image", "audio") if self._given.get(role)] or ["image", "audio"]
         for role in sorts:
             if kind is None or (kind == "speech") == (role == "audio"):

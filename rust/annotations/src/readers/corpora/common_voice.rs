@@ -88,7 +88,18 @@ pub fn read(scan: &Scan<'_>, mut parts: Vec<Part>) -> Result<Scanned> {
 
 /// The header has a row too, which no clip asks for.
 fn split_duration(line: &str) -> (&str, &str) {
-    line.split_once('\t').map_or((line, ""), |(clip, duration)| (text::trim(clip), text::trim(duration)))
+    let mut cells = line.split('\t').map(text::trim);
+    (cells.next().unwrap_or_default(), cells.next().unwrap_or_default())
+}
+
+/// The seconds of a clip, or a warning of its row. The clip's file tells them too, so no clip is lost for that.
+fn duration_of(file: &str, durations: &Keyed) -> std::result::Result<Option<f64>, Problem> {
+    let Some(row) = durations.row_of(file) else { return Ok(None) };
+    let milliseconds = durations.value(row).and_then(text::number).map_err(|cause| {
+        let message = format!("{cause}; this and any other such duration is read from its clip");
+        Problem::warning(&durations.path, Some(durations.line(row)), message)
+    })?;
+    Ok((milliseconds > 0.0).then_some(milliseconds / 1e3))
 }
 
 fn read_list(scan: &Scan<'_>, file: &Path, durations: Option<&Keyed>, clips: &mut Clips) -> Result<()> {
@@ -100,7 +111,7 @@ fn read_list(scan: &Scan<'_>, file: &Path, durations: Option<&Keyed>, clips: &mu
     let named = header.names.iter().map(String::as_str).filter(|name| !name.is_empty());
     check_kept(scan, &Vec::from_iter(["id", "speaker"].into_iter().chain(named)))?;
     let mut blocks = Blocks::open(file, scan.cancel)?;
-    let mut first_quoted = None;
+    let (mut first_quoted, mut first_bad_duration) = (None, None);
     clips.start_list(file);
     blocks.each_line(|line, row| {
         let cells = Vec::from_iter(row.split('\t').map(text::trim));
@@ -110,12 +121,19 @@ fn read_list(scan: &Scan<'_>, file: &Path, durations: Option<&Keyed>, clips: &mu
         }
         first_quoted =
             first_quoted.or(cells.get(header.sentence).filter(|cell| is_quoted_anew(cell)).map(|_| line));
-        clips.push(line, listed(&cells, &header, durations, &scan.options.keep));
+        let mut entry = listed(&cells, &header, &scan.options.keep);
+        if let (Ok(entry), Some(durations)) = (&mut entry, durations) {
+            match duration_of(&entry.file, durations) {
+                Ok(duration) => entry.clip.duration = duration,
+                Err(warning) => _ = first_bad_duration.get_or_insert(warning),
+            }
+        }
+        clips.push(line, entry);
     })?;
     let message = "a sentence is in quotes and doubles its own, as when a spreadsheet or pandas has saved the file; \
                    Common Voice's quotes are plain text and are kept, so pass format=\"csv\" to have them removed";
     clips.problems.extend(first_quoted.map(|line| Problem::warning(file, Some(line), message)));
-    clips.problems.extend(blocks.encoding_warning());
+    clips.problems.extend(first_bad_duration.into_iter().chain(blocks.encoding_warning()));
     Ok(())
 }
 
@@ -124,40 +142,26 @@ fn is_quoted_anew(cell: &str) -> bool {
     inner.is_some_and(|inner| inner.contains("\"\"") && !inner.replace("\"\"", "").contains('"'))
 }
 
-fn listed<'a>(
-    cells: &[&'a str],
-    header: &Header,
-    durations: Option<&Keyed>,
-    keep: &[String],
-) -> Checked<Listed<'a>> {
+fn listed<'a>(cells: &[&'a str], header: &Header, keep: &[String]) -> Checked<Listed<'a>> {
     let width = header.names.len();
     // Editors drop empty cells from the end. But a row that ends with its sentence may have been broken within that.
     let needed = width.min(2 + header.path.max(header.sentence));
-    if cells.len() < needed || cells.iter().skip(width).any(|cell| !cell.is_empty()) {
+    if !(needed..=width).contains(&cells.len()) {
         return Err(format!("it has {} cells, and the header has {width}", cells.len()));
     }
     let (name, sentence) = (cells[header.path], cells[header.sentence]);
+    if !name.is_empty() && name.len() < 10 && name.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Err(format!("its path is {name}, a count of votes, so it is the rest of a broken row"));
+    }
     // The first releases give no suffix.
     let file: Cow<'_, str> =
         if name.contains('.') || name.is_empty() { name.into() } else { format!("{name}.mp3").into() };
-    let stated = durations.and_then(|durations| Some((durations, durations.row_of(&file)?)));
-    let duration = stated.map(|(durations, row)| {
-        let written = durations.value(row)?;
-        let milliseconds = text::number(written).ok().filter(|&milliseconds| milliseconds >= 0.0);
-        milliseconds.ok_or_else(|| {
-            format!("{}: {} is no count of milliseconds", durations.place(row), quoted(written))
-        })
-    });
-    let duration = duration
-        .transpose()?
-        .filter(|&milliseconds| milliseconds > 0.0)
-        .map(|milliseconds| milliseconds / 1e3);
     let kept = |wanted: &String| match header.names.iter().position(|name| name == wanted) {
         None if wanted == "id" => name.rsplit_once('.').map_or(name, |(stem, _)| stem).into(),
         place => cells.get(place.unwrap_or(header.speaker)).copied().unwrap_or_default().into(),
     };
     Ok(Listed {
-        clip: Clip { duration, ..Clip::default() },
+        clip: Clip::default(),
         label: None,
         transcript: if sentence.is_empty() {
             Err(format!("{} has no sentence", quoted(name)))

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use stoker_audio::Segment;
-use stoker_runtime::{Error, Result};
+use stoker_runtime::{Error, Result, overlap};
 use stoker_source::folders::Listings;
 use stoker_source::paths;
 
@@ -34,7 +34,10 @@ pub fn find(listings: &Listings<'_>, path: &Path) -> Vec<Part> {
     match part(path) {
         Some(only) => vec![only],
         None if folder.subfolders.len() > MOST_SPLITS => Vec::new(),
-        None => folder.subfolders.iter().filter_map(|folder| part(folder)).collect(),
+        None => {
+            let found = overlap::map(folder.subfolders.len(), |index| Ok(part(&folder.subfolders[index])));
+            found.into_iter().flatten().flatten().collect()
+        }
     }
 }
 

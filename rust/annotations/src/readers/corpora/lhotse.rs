@@ -21,6 +21,8 @@ pub const FORMAT: &str = "lhotse";
 const TRAITS: [&str; 3] = ["speaker", "language", "gender"];
 /// In seconds. A supervision may stick out of its cut by the rounding of times, which loses no word.
 const HARMLESS_OVERHANG: f64 = 0.1;
+/// No file has more, and lists of channels are compared in quadratic time.
+const MOST_CHANNELS: usize = 1024;
 
 type Field<'a> = Option<RawValue<'a>>;
 
@@ -95,16 +97,14 @@ fn time(field: Field<'_>, what: &str) -> Checked<f64> {
 fn channels(field: Field<'_>) -> impl Iterator<Item = &[u8]> + Clone {
     field
         .map_or(&b"0"[..], |value| value.0)
-        .split(|byte| !byte.is_ascii_digit())
+        .split(|byte| b"[],\"".contains(byte) || byte.is_ascii_whitespace())
         .filter(|number| !number.is_empty())
+        .take(MOST_CHANNELS)
 }
 
 /// The texts that are not empty, with a space between each two.
 fn joined<'a>(texts: impl Iterator<Item = Cow<'a, str>>) -> Cow<'a, str> {
-    texts
-        .filter(|text| !text.is_empty())
-        .reduce(|all, next| format!("{all} {next}").into())
-        .unwrap_or_default()
+    texts.filter(|text| !text.is_empty()).reduce(|all, next| all + " " + next).unwrap_or_default()
 }
 
 impl<'a> Cut<'a> {

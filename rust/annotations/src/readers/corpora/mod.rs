@@ -92,8 +92,20 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
 /// named alike would count clips twice.
 fn choose_one(scan: &Scan<'_>, parts: Vec<Part>) -> Result<Vec<PathBuf>> {
     let chosen = splits::choose(scan, parts)?;
-    if chosen.len() > 1 && !splits::wants_all(scan) {
-        let names = Vec::from_iter(chosen.iter().map(|path| String::from_utf8_lossy(paths::last(path))));
+    // Lhotse numbers the shards of a list, as in `cuts_train.00000012.jsonl.gz`.
+    let shard = |path: &PathBuf| {
+        paths::last(path)
+            .split(|&byte| byte == b'.')
+            .nth(1)
+            .and_then(|number| str::from_utf8(number).ok()?.parse::<u64>().ok())
+    };
+    let are_shards = chosen.windows(2).all(|pair| {
+        split_of(&pair[0]) == split_of(&pair[1])
+            && shard(&pair[0]).zip(shard(&pair[1])).is_some_and(|(one, next)| one != next)
+    });
+    if !are_shards && !splits::wants_all(scan) {
+        let names =
+            Vec::from_iter(chosen.iter().take(5).map(|path| String::from_utf8_lossy(paths::last(path))));
         let message = format!("{} may share clips; name one of them, or add their scans", names.join(", "));
         return Err(Error::argument(message).in_file(&scan.path));
     }
