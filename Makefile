@@ -11,7 +11,7 @@ reinstall = $(call install,$(1)) --no-deps --reinstall
 PYTEST := pytest -q --numprocesses 2 --dist worksteal --durations 15
 # The tests that run a trainer, a cluster, a compiler or another library's whole pipeline.
 WITH_HEAVY_PEERS := parity cuda frontends loader/trainers pack/test_ray.py imgaug/test_dataloader_workers.py \
-	datasets/test_beside_datasets.py recipes/test_ultralytics.py audio/test_backends.py audio/test_jasper.py
+	sources/test_addresses.py datasets/test_beside_datasets.py recipes/test_ultralytics.py audio/test_backends.py audio/test_jasper.py
 
 # Some peers call home unless told not to.
 export NO_ALBUMENTATIONS_UPDATE := 1

@@ -47,9 +47,10 @@ def main() -> None:
         ["detection_pipeline", "yolo_recipe", "shrinking", "classification", "packs", "augmenters", "catalogue"],
         pictures,
     )
-    data |= {"detr_recipe": pictures, "detr_accuracy": pictures}
+    data |= dict.fromkeys(["detr_recipe", "detr_accuracy", "sources", "slow_storage"], pictures)
     data |= dict.fromkeys(["compiled_recipes", "compiled_accuracy", "compiled_torchvision"], pictures)
     data |= {"speech": clips, "quick_paths_of_audio_and_arrow": clips, "soak": pictures + clips}
+    data |= dict.fromkeys(["speech_models", "speech_accuracy"], clips)
     data["compiled_albumentations"] = pictures
     for name in options.names or known[:-1]:
         output, page = output_of(name, data.get(name, [])), PAGE.read_text()

@@ -1,4 +1,4 @@
-"""Augmenters and `LogMel` as stages of Ray Data's `map_batches`, or of anything else that passes dicts of columns.
+"""Augmenters and front ends as stages of Ray Data's `map_batches`, or of anything else that passes dicts of columns.
 
 With a seed and an epoch, what a row draws depends on those and on that row alone, and not on the partitioning.
 """
@@ -14,7 +14,7 @@ import numpy as np
 
 from stoker import _native, read_image
 from stoker._support import checks
-from stoker.audio import LogMel, load
+from stoker.audio import FrontEnd, load
 from stoker.audio._samples import IN_MEMORY
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError
 from stoker.program.lowering import Reseedable
@@ -148,11 +148,10 @@ class Features:
     fresh, unless `log_mel` has a seed: then it depends on the clip alone.
     """
 
-    def __init__(self, log_mel: LogMel, *, audio: str = "audio") -> None:
-        if not isinstance(log_mel, LogMel):
-            raise ArgumentTypeError(f"log_mel must be a stoker.audio.LogMel, not {log_mel!r}")
-        arguments: dict[str, Any] = log_mel._arguments
-        self._log_mel, self._audio = LogMel(**arguments), audio
+    def __init__(self, log_mel: FrontEnd, *, audio: str = "audio") -> None:
+        if not isinstance(log_mel, FrontEnd):
+            raise ArgumentTypeError(f"log_mel must be a stoker.audio.LogMel or another front end, not {log_mel!r}")
+        self._log_mel, self._audio = log_mel, audio
 
     def _samples(self, value: Any) -> Any:
         if not isinstance(clip := _content(value, self._audio), bytes):
@@ -164,9 +163,13 @@ class Features:
             raise type(error)(str(error).replace(IN_MEMORY, name or f"a row of the column {self._audio!r}")) from None
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
-        features = [self._log_mel(self._samples(clip)) for clip in _column(batch, self._audio)]
+        clips = [self._samples(clip) for clip in _column(batch, self._audio)]
+        features, settings = [self._log_mel(clip) for clip in clips], self._log_mel._settings
+        lengths = [own.shape[0 if settings.style == "kaldi" else -1] for own in features]
+        if settings.style == "whisper":
+            lengths = [-(-len(clip) // settings.hop) for clip in clips]
         others = {name: column for name, column in batch.items() if name != self._audio}
         return others | {
             "features": _ragged(features),
-            "lengths": np.array([clip.shape[1] for clip in features], np.int64),
+            "lengths": np.array(lengths, np.int64),
         }

@@ -41,11 +41,10 @@ BAD = {
     "cut WAV": (WAV[:-100], errors.DataError, "promises 100 .* holds 50"),
     "huge SPHERE": (SPHERE.replace(b"count -i 100", b"count -i 1e99"), errors.DataError, "promises"),
     "shorten": (SPHERE.replace(b"-s3 pcm", b"-s26 pcm,embedded-shorten-v2.00"), errors.UnsupportedError, "sph2pipe"),
-    "Opus": (sound_file(hiss(999), "OGG", "OPUS"), errors.UnsupportedError, "Opus"),
     "ADPCM": (sound_file(hiss(999), "WAV", "MS_ADPCM"), errors.UnsupportedError, "ADPCM"),
     "GSM": (sound_file(hiss(999), "WAV", "GSM610"), errors.UnsupportedError, "GSM"),
     "IMA in AIFF": (sound_file(hiss(999), "AIFF", "IMA_ADPCM"), errors.UnsupportedError, "ima4"),
-    "M4A": (b"\0\0\0\x20ftypM4A " + bytes(40), errors.UnsupportedError, "MP4"),
+    "M4A": (b"\0\0\0\x20ftypM4A " + bytes(40), errors.DataError, "cannot be decoded|truncated"),
     "AVI": (patched(WAV, 8, b"AVI "), errors.UnsupportedError, "AVI"),
 }
 

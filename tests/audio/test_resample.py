@@ -5,7 +5,7 @@ import pytest
 from hypothesis import example, given, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sounds import hiss
+from sounds import hiss, tone
 from stoker import audio, errors
 from stoker.reference import audio as reference
 
@@ -54,3 +54,13 @@ def test_nothing_gives_nothing():
 def test_what_cannot_work_is_named(arguments, error, words):
     with pytest.raises(error, match=words):
         audio.resample(*arguments)
+
+
+@pytest.mark.parametrize("rate", [48000, 44100, 32000, 22050, 18000])
+def test_lowering_a_rate_keeps_the_speech_and_lets_nothing_alias(rate):
+    def decibels(hertz):
+        kept = audio.resample(tone(hertz, rate // 4, rate), rate, 16000)[500:-500]
+        return 10 * np.log10(2 * np.mean(kept**2))
+
+    assert max(map(decibels, np.linspace(1.1 * 8000, rate / 2 - 20, 40))) < -65
+    assert max(abs(decibels(hertz)) for hertz in range(200, 7001, 400)) < 0.02

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import shim
+import front_ends
 import stoker
 from clips import babble, write_clips
 from stoker.audio import LogMel
@@ -39,6 +40,19 @@ def test_log_mel_is_the_references(cupy, options, counts):
     (features, lengths), expected = (LogMel(backend=name, seed=1, **options)(clips) for name in ("cuda", "reference"))
     assert lengths.tolist() == expected[1].tolist()
     assert_close(features, expected[0])
+
+
+@pytest.mark.parametrize("name", front_ends.ALL)
+def test_the_other_front_ends_are_the_cpus(cupy, name, tmp_path):
+    files = write_clips(tmp_path, [babble(1500 + 700 * seed, seed) for seed in range(2)])
+    masks = {"freq_masks": 1, "max_freq": 9, "time_masks": 1, "max_time": 0.3, "time_warp": 1}
+    options = {"speed_perturbation": {"min_rate": 0.9, "max_rate": 1.1}} | {"spec_augment": None if "waveform" in name else masks}
+    [batch], [expected] = (
+        stoker.SpeechLoader(files, batch_size=2, features=front_ends.ALL[name](device=own), train=True, seed=0, **options)
+        for own in ("cuda", None)
+    )
+    assert batch["lengths"].tolist() == expected["lengths"].tolist()
+    assert_close(batch["features"].get(), expected["features"])
 
 
 def test_short_and_silent_clips(cupy):

@@ -62,6 +62,7 @@ def test_the_reference_makes_the_same_of_the_same_draws(manifest, simd):
         *(speech_loader(manifest, **options, backend=b) for b in ("rust", "reference")), strict=True
     ):
         assert found.keys() == expected.keys()
+        assert found.pop("texts") == expected["texts"]
         for key in found:
             assert_allclose(found[key], expected[key], rtol=0, atol=0.02)
 

@@ -12,11 +12,13 @@ import numpy as np
 import ray
 from ray.cluster_utils import Cluster
 
+import servers
 import stoker
 import stoker.imgaug.augmenters as iaa
 from clips import babble
 from stoker.cli import main
-from support import digest, encode, noise, small_loader, write_voc
+from support import class_folders, digest, encode, noise, small_loader, write_voc
+from table_writers import columns_of, write_tars
 
 
 def kill_a_writer(folder, killed):
@@ -42,6 +44,23 @@ def packing(folder, address):
     assert (folder / "spread/stoker-pack.json").read_text() == (folder / "local/stoker-pack.json").read_text()
     assert len(digest(small_loader(stoker.detection.scan(folder / "spread")))) == 60
     print("packed")
+
+
+def packing_a_bucket(folder, address):
+    """The workers have neither the keys nor the index, unless those travel with the jobs."""
+    server, files = servers.S3(), stoker.scan(class_folders(folder / "pets", 12))
+    shards = server.upload(folder / "tars", write_tars(columns_of(files), folder / "tars"))
+    os.environ["STOKER_CACHE"] = str(folder / "driver's cache")
+    data = stoker.scan(shards, storage_options=server.options)
+    server.log.clear()
+    assert stoker.pack.write(data, folder / "from-bucket", ray=address, shard_bytes=5000).shards > 2
+    assert all("dummy-id" in exchange.authorization for exchange in server.log)
+    sizes = {file.stat().st_size for file in (folder / "tars").iterdir()}
+    assert server.sent(".tar")
+    assert sizes.isdisjoint(exchange.sent for exchange in server.log)
+    packed = stoker.scan(folder / "from-bucket")
+    assert all(np.array_equal(packed.read_image(index), files.read_image(index)) for index in range(12))
+    print("fetched")
 
 
 def stages():
@@ -76,6 +95,7 @@ if __name__ == "__main__":
     cluster.add_node(**node)
     packing(Path(sys.argv[1]), cluster.address)
     ray.init(cluster.address, logging_level="ERROR")
+    packing_a_bucket(Path(sys.argv[1]), cluster.address)
     assert sum(node["Alive"] for node in ray.nodes()) == 2
     stages()
     ray.shutdown()

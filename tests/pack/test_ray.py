@@ -21,7 +21,7 @@ def test_a_cluster_of_two_nodes(tmp_path):
         settings = environment(RAY_USAGE_STATS_ENABLED="0", RAY_TMPDIR=short)
         command = [*ON_LOOPBACK, sys.executable, Path(__file__).with_name("on_ray.py"), tmp_path]
         done = subprocess.run(command, env=settings, capture_output=True, text=True)
-    assert {"packed", "staged"} <= set(done.stdout.splitlines()), done.stderr[-5000:]
+    assert {"packed", "fetched", "staged"} <= set(done.stdout.splitlines()), done.stderr[-5000:]
 
 
 def test_without_ray(tmp_path, monkeypatch):

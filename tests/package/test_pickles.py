@@ -121,6 +121,22 @@ def test_stored_loaders_keep_their_transforms_and_soft_labels(tmp_path, monkeypa
     np.testing.assert_equal(list(map(list, stored)), list(map(list, loaders)))
 
 
+def loaders_that_choose():
+    clips = write_clips(HERE / "clips", [babble(1600 + 160 * seed, seed) for seed in range(6)])
+    heard = {"noise": {"data": clips, "p": 1}, "reverb": clips, "gain": {"max_db": 0}, "channel": 0}
+    choosing = {"weights": "balanced", "samples_per_epoch": 5, "cache": "ram", "channels": 1}
+    return [
+        stoker.ClassificationLoader(class_folders(HERE / "classes", 8), batch_size=4, size=8, seed=1, **choosing),
+        stoker.SpeechLoader(clips, batch_seconds=0.3, features=stoker.audio.Waveform(), train=True, seed=1, **heard),
+    ]
+
+
+def test_stored_loaders_keep_their_weights_channels_and_noise(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    loaders, stored = loaders_that_choose(), pickle.loads((STORED / "loaders-v6.pickle").read_bytes())
+    np.testing.assert_equal(list(map(list, stored)), list(map(list, loaders)))
+
+
 def scans_of_tables():
     columns = columns_of(files := stoker.scan(class_folders(HERE / "classes", 6))) | {"id": list(range(6))}
     tars, sheet = (stoker.scan(WRITERS[name](columns, HERE / name), keep="id") for name in ("tar shards", "CSV"))

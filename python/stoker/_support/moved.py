@@ -19,7 +19,7 @@ def _all_in(module: str, names: str) -> dict[str, str]:
 #: For each module, the pickled names that have left it and where that is now, as "module:name".
 MOVED: dict[str, dict[str, str]] = {
     "stoker._problems": {"Problem": "stoker.detection:Problem"},
-    "stoker.audio._log_mel": _all_in("stoker.audio.log_mel", "LogMel backends"),
+    "stoker.audio._log_mel": _all_in("stoker.audio.log_mel", "LogMel") | _all_in("stoker.audio._backends", "backends"),
     "stoker.reduce._moments": _all_in("stoker.reduce.moments", "Moments channel_stats"),
     "stoker.datasets._column": _all_in("stoker.datasets._reading._column", "Column"),
     "stoker.datasets._reader": _all_in("stoker.datasets._reading._reader", "Format"),

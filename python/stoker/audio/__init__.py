@@ -1,10 +1,13 @@
-"""Speech: decoding, resampling, and the log-mel features of Jasper's DALI pipeline."""
+"""Speech: decoding, resampling, and the front ends of Whisper, wav2vec2, Kaldi, NeMo and Jasper."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from stoker.audio._backends import backends
 from stoker.audio._samples import load, resample
-from stoker.audio.log_mel import LogMel, backends
+from stoker.audio.front_end import FrontEnd
+from stoker.audio.log_mel import LogMel
+from stoker.audio.models import KaldiFbank, NemoLogMel, Waveform, WhisperLogMel
 from stoker.sources.manifest import Entry, Manifest
 
 if TYPE_CHECKING:
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
         serialize_dali_triton_pipeline as serialize_dali_triton_pipeline,
     )
 
-__all__ = ["Entry", "LogMel", "Manifest", "backends", "load", "resample"]
+__all__ = ["Entry", "FrontEnd", "KaldiFbank", "LogMel", "Manifest", "NemoLogMel", "Waveform", "WhisperLogMel", "backends", "load", "resample"]
 
 
 def __getattr__(name: str) -> Any:

@@ -52,7 +52,7 @@ def _inputs(settings: Settings, job: Job, masked: bool) -> dict[str, NDArray[np.
     inputs: dict[str, NDArray[np.generic]] = {"samples": job.samples}
     count = len(job.samples)
     if job.stretch != 1:
-        count = math.ceil(count * (settings.sample_rate * job.stretch) / settings.sample_rate)
+        count = job.stretched_count(settings)
         # DALI's rates are float32, in which two whole numbers state the ratio far better than one fraction does.
         ratio = Fraction(job.stretch).limit_denominator(int(2**24 / max(job.stretch, 1)))
         inputs = {

@@ -25,7 +25,7 @@ def load(
     duration: float | None = None,
     channel: int | None = None,
 ) -> tuple[Samples, int]:
-    """The mean of a file's channels, and its rate. WAV, FLAC, MP3, Ogg Vorbis, AIFF and SPHERE are told by content.
+    """The mean of a file's channels, and its rate. WAV, FLAC, MP3, Ogg Vorbis, Opus, M4A, AIFF and SPHERE are read.
 
     Args:
         source: The file, or its bytes.

@@ -54,7 +54,7 @@ class TorchLoader(DataLoader[object]):
         sampler = _Ranks(dataset)
         super().__init__(
             dataset,
-            batch_sampler=cast(Sequence[list[int]], _Tickets(sampler, loader.batch_size, loader.drop_last)),
+            batch_sampler=cast(Sequence[list[int]], _Tickets(sampler, loader.batch_size or 1, loader.drop_last)),
             collate_fn=cast(Callable[[list[object]], object], collate_fn or _unchanged),
             # Without one, each iteration of Accelerate's copy would draw from the global generator.
             generator=torch.Generator(),
@@ -249,7 +249,7 @@ class _Iteration:
         is_for_this_rank = (
             number % self.world_size == self._rank and self.issued - number == self.world_size - self._rank
         )
-        if self._is_prepared and not (is_for_this_rank and copies == self._loader.batch_size):
+        if self._is_prepared and not (is_for_this_rank and copies == (self._loader.batch_size or 1)):
             raise ArgumentError(
                 f"this loader is rank {self._rank} of {self.world_size}, but Accelerate divides the data in another "
                 "way; turn split_batches and dispatch_batches off, and leave rank and world_size to their defaults, "
@@ -270,4 +270,7 @@ class _Iteration:
             loader.set_epoch(self._resumed_epoch)
         if skipped_steps:
             loader._settle_process()
+            if not loader.batch_size:
+                # Where seconds bound a batch, the seed decides how many samples those steps took.
+                loader._settle_seed()
             loader._engine.skip_steps(skipped_steps)

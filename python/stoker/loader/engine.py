@@ -17,8 +17,9 @@ else:
     __getattr__ = moved.names_that_left(__name__)
 
 #: The attributes that a pickle leaves out, or holds in another form.
-_NOT_PICKLED = ("_engine", "_task", "_uploader", "_epoch_softening", "_given", "_epochs", "_seeding")
-#: Version 6 adds weights, caches, the length of an epoch and grey, which an earlier release would pass over in silence.
+_NOT_PICKLED = ("_engine", "_task", "_uploader", "_epoch_softening", "_surroundings", "_given", "_epochs", "_seeding")
+#: Version 6 adds weights, caches, an epoch's length, grey, and speech's seconds, channel and surroundings, which an
+#: earlier release would pass over in silence.
 _PICKLE_VERSION = 6
 
 

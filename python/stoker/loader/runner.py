@@ -212,7 +212,7 @@ class EpochRunner(Generic[Batch]):
 
     def _warn_if_empty(self, world_size: int) -> None:
         samples = self._engine.samples()
-        if self.drop_last and samples < self.batch_size * world_size:
+        if self.drop_last and (samples < self.batch_size * world_size if self.batch_size else not len(self)):
             message = f"drop_last leaves no batch: {samples} samples do not fill one step"
             warnings.warn(message, StokerWarning, stacklevel=4)
 

@@ -4,32 +4,37 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker import _native
-from stoker._support.checks import StrPath, real_number
-from stoker._support.problems import Problem
-from stoker.audio import LogMel, _settings
-from stoker.audio.log_mel import choose_backend, kernel, run_in_python
+from stoker import _cuda, _native
+from stoker._support.checks import StrPath, real_number, whole_number
+from stoker._support.problems import Problem, summarise, warn_of_data
+from stoker.audio import FrontEnd, _settings
+from stoker.audio._backends import choose_backend, kernel, run_in_python
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError
 from stoker.loader.choosing import Weights, checked_choosing
 from stoker.loader.engine import Loader
 from stoker.loader.epoch import Columns, LastStage, StartedEpoch
-from stoker.sources import Manifest, Source
+from stoker.loader.surroundings import Checked, Sounds, Surroundings, checked
+from stoker.sources import Manifest, Source, labels
 from stoker.sources.request import ColumnRoles
 from stoker.sources.scanning import Where, given_once, open_source
 
 
 class SpeechBatch(TypedDict):
-    #: N x rows x frames, padded with zeros.
+    #: N, and then the shape that the front end gives a clip, padded.
     features: NDArray[np.float32]
     #: The number of frames of each clip, before padding.
     lengths: NDArray[np.int64]
     #: A DALI list's labels; for JSON, the places in `transcripts`.
     labels: NDArray[np.int64]
+    #: The transcripts, unless the clips have classes.
+    texts: NotRequired[list[str]]
+    #: With a `Waveform`: N x samples, and true on each clip's own.
+    mask: NotRequired[NDArray[np.bool_]]
     #: The places in the file list, whatever the duration limits left out.
     indices: NDArray[np.int64]
     #: False for padding and for stand-ins of bad samples; evaluation should skip those.
@@ -43,6 +48,11 @@ class _Drawn(TypedDict):
     dither_seeds: NDArray[np.uint64]
     stretches: NDArray[np.float64]
     masks: list[NDArray[np.uint32]]
+    warps: NDArray[np.int64]
+
+
+#: The settings that a pickle of version 5 lacks, and whose names a user's subclass may have taken.
+_LATER = ("batch_seconds", "channel", "noise", "reverb", "gain")
 
 
 class SpeechLoader(Loader[SpeechBatch]):
@@ -53,13 +63,19 @@ class SpeechLoader(Loader[SpeechBatch]):
             `stoker.scan` gave for one.
         file_root, file_list: In place of `data`, as DALI takes them, by name or as the first two arguments: where
             relative paths start, which by default is the list's own folder, and the list.
-        features: A `stoker.audio.LogMel`. Clips are resampled to its rate, and it draws from the loader's seed.
-        train: A preset for training, which shuffles. The three augmentations need it.
+        batch_seconds: In place of `batch_size`: the most that a batch's count times its longest clip may be.
+        features: A front end of `stoker.audio`. Clips are resampled to its rate, and it draws from the loader's seed.
+        channel: Takes only this one of each file, counted from 0, in place of the mean of all.
+        train: A preset for training, which shuffles. Every augmentation needs it.
         shuffle: Whether each epoch has a new order. By default as `train`.
         backend: Who makes the features; "auto" is that of `features`.
         speed_perturbation: `min_rate`, `max_rate`, `discrete` and `p`. Rate r makes a clip r times as long.
-        spec_augment: `freq_masks` and `time_masks`, with `min_freq`, `max_freq`, `min_time` and `max_time`.
+        spec_augment: `freq_masks` and `time_masks`, with `min_freq`, `max_freq`, `min_time` and `max_time`,
+            which below 1 is a share of the clip; and `time_warp`, in frames.
         cutout_augment: `masks`, with the same four limits.
+        noise: Any source of clips, or a dict of that as `data`, with `min_snr`, `max_snr` in decibels, and `p`.
+        reverb: Any source of impulse responses, or a dict of that as `data`, with `p`.
+        gain: `min_db`, `max_db` and `p`.
         min_duration, max_duration: In seconds, both included, before trimming and perturbation.
         bucket: Whether a step holds clips of like length.
         The others: As for `DetectionLoader`.
@@ -69,10 +85,14 @@ class SpeechLoader(Loader[SpeechBatch]):
         *Loader._FIXED,
         *("file_root", "file_list", "manifest", "features", "backend", "min_duration", "max_duration", "bucket"),
         *("speed_perturbation", "spec_augment", "cutout_augment"),
+        *_LATER,
     )
+    _UNRESERVED = (*Loader._UNRESERVED, *_LATER)
 
     manifest: Manifest
-    features: LogMel
+    #: It is None with `batch_seconds`.
+    batch_size: int | None  # type: ignore[assignment]
+    features: FrontEnd
     backend: str
     speed_perturbation: Mapping[str, float] | None
     spec_augment: Mapping[str, float] | None
@@ -80,14 +100,17 @@ class SpeechLoader(Loader[SpeechBatch]):
     min_duration: float | None
     max_duration: float | None
     bucket: bool
+    _later: Mapping[str, Any] = dict.fromkeys(_LATER)
 
     def __init__(
         self,
         data: Where | Manifest | None = None,
         file_list: StrPath | None = None,
         *,
-        batch_size: int,
-        features: LogMel,
+        batch_size: int | None = None,
+        batch_seconds: float | None = None,
+        features: FrontEnd,
+        channel: int | None = None,
         train: bool = False,
         shuffle: bool | None = None,
         threads: int | None = None,
@@ -96,6 +119,9 @@ class SpeechLoader(Loader[SpeechBatch]):
         speed_perturbation: Mapping[str, float] | None = None,
         spec_augment: Mapping[str, float] | None = None,
         cutout_augment: Mapping[str, float] | None = None,
+        noise: Sounds | None = None,
+        reverb: Sounds | None = None,
+        gain: Mapping[str, float] | None = None,
         min_duration: float | None = None,
         max_duration: float | None = None,
         bucket: bool = False,
@@ -113,8 +139,10 @@ class SpeechLoader(Loader[SpeechBatch]):
         storage_options: Mapping[str, object] | None = None,
         file_root: StrPath | None = None,
     ) -> None:
+        if (batch_size is None) == (batch_seconds is None):
+            raise ArgumentTypeError("give one of batch_size and batch_seconds")
         super().__init__(
-            batch_size=batch_size,
+            batch_size=1 if batch_size is None else batch_size,
             train=train,
             shuffle=shuffle,
             seed=seed,
@@ -126,15 +154,27 @@ class SpeechLoader(Loader[SpeechBatch]):
             max_bad_samples=max_bad_samples,
             choosing=checked_choosing(weights, samples_per_epoch, cache, cache_size, keep),
         )
-        if not isinstance(features, LogMel):
-            raise ArgumentTypeError(f"features must be a stoker.audio.LogMel, not {features!r}")
+        if not isinstance(features, FrontEnd):
+            raise ArgumentTypeError(f"features must be a stoker.audio.LogMel or another front end, not {features!r}")
         self._keep(features=features, backend=choose_backend(features.backend if backend == "auto" else backend))
         features._check_backend(self.backend)
-        if any(_settings.augmentation(speed_perturbation, spec_augment, cutout_augment)) and not train:
+        augmentation = _settings.augmentation(speed_perturbation, spec_augment, cutout_augment)
+        if (any(augmentation) or any(effect is not None for effect in (noise, reverb, gain))) and not train:
             raise ArgumentError(
-                "speed_perturbation, spec_augment and cutout_augment are for training; "
+                "speed_perturbation, spec_augment, cutout_augment, noise, reverb and gain are for training; "
                 "pass train=True, or leave them out"
             )
+        if features._settings.style == "waveform" and (augmentation.masks or augmentation.time_warp):
+            raise ArgumentError("spec_augment and cutout_augment act on spectrograms, which a Waveform does not make")
+        if self.backend == "dali" and augmentation.time_warp:
+            raise ArgumentError("the backend dali has no time_warp")
+        if batch_seconds is not None:
+            self._keep(batch_size=None)
+        self._later = {
+            "batch_seconds": None if batch_seconds is None else real_number(batch_seconds, "batch_seconds", 0.1, 1e9),
+            "channel": None if channel is None else whole_number(channel, "channel", 0, 1023),
+            **{name: checked(given, name) for name, given in {"noise": noise, "reverb": reverb, "gain": gain}.items()},
+        }
         least = None if min_duration is None else real_number(min_duration, "min_duration", 0)
         self._keep(
             speed_perturbation=speed_perturbation and dict(speed_perturbation),
@@ -148,6 +188,8 @@ class SpeechLoader(Loader[SpeechBatch]):
             manifest=self._open(data, file_list, file_root, columns, storage_options),
         )
         self._set_up()
+        if too_long := self._too_long():
+            warn_of_data("\n".join(summarise(too_long[:3], len(too_long))))
 
     def _open(
         self,
@@ -179,6 +221,26 @@ class SpeechLoader(Loader[SpeechBatch]):
         """The scan that the loader reads."""
         return self.manifest
 
+    @cached_property
+    def batch_seconds(self) -> float | None:
+        return cast(float | None, self._later["batch_seconds"])
+
+    @cached_property
+    def channel(self) -> int | None:
+        return cast(int | None, self._later["channel"])
+
+    @cached_property
+    def noise(self) -> Checked | None:
+        return cast(Checked | None, self._later["noise"])
+
+    @cached_property
+    def reverb(self) -> Checked | None:
+        return cast(Checked | None, self._later["reverb"])
+
+    @cached_property
+    def gain(self) -> Checked | None:
+        return cast(Checked | None, self._later["gain"])
+
     @property
     def file_list(self) -> str:
         return self.manifest.file_list
@@ -194,29 +256,58 @@ class SpeechLoader(Loader[SpeechBatch]):
 
     @property
     def problems(self) -> list[Problem]:
-        """The entries of the list that could not be read."""
-        return self.manifest.problems
+        """The entries that could not be read or are too long, and the clips of noise that were found to be silent."""
+        return self.manifest.problems + self._too_long() + self._surroundings.problems()
+
+    def _too_long(self) -> list[Problem]:
+        is_whispers = self._longest() == self.features._settings.most_seconds
+        limit = "the 30 s that Whisper's features hold" if is_whispers else f"batch_seconds={self._longest():g}"
+        cause = f"more than {limit}, and is left out; split it, or pass max_duration"
+        found = [(self.manifest[index], seconds) for index, seconds in self._task.too_long()]
+        return [
+            Problem(self.file_list, entry.line, f"{entry.path}: it lasts {seconds:.2f} s, {cause}", "error")
+            for entry, seconds in found
+            if entry
+        ]
+
+    def _longest(self) -> float:
+        return min(self.features._settings.most_seconds, self._later["batch_seconds"] or math.inf)
+
+    def _augmentation(self) -> _settings.Augmentation:
+        return _settings.augmentation(self.speed_perturbation, self.spec_augment, self.cutout_augment)
 
     def _build(self) -> _native.Engine:
+        self._surroundings = Surroundings.of(*(self._later[name] for name in Surroundings._fields))
         self._task = self._select(keeps_untranscribed=False)
-        return self._task.engine(self, self.bucket)
+        return self._engine_of(self._task)
+
+    def _engine_of(self, task: _native.SpeechTask) -> _native.Engine:
+        """The bound of a batch leaves room for its clips to be slowed."""
+        seconds, speed = self._later["batch_seconds"], self._augmentation().speed
+        milliseconds = seconds and int(1000 * seconds / max(speed.max_rate if speed else 1, 1))
+        return task.engine(self, self.bucket, milliseconds)
 
     def _select(self, keeps_untranscribed: bool) -> _native.SpeechTask:
         limits = self.min_duration or 0.0, math.inf if self.max_duration is None else self.max_duration
-        needs_durations = self.bucket or limits != (0, math.inf)
+        needs_durations = self.bucket or self.batch_size is None or limits != (0, math.inf)
         return _native.SpeechTask(
-            self.manifest._entries, limits if needs_durations else None, keeps_untranscribed, self.threads
+            self.manifest._entries,
+            limits if needs_durations else None,
+            self._longest(),
+            self._later["channel"],
+            keeps_untranscribed,
+            self.threads,
         )
 
     def _restore(self, state: str) -> None:
         try:
             super()._restore(state)
         except StateError as refusal:
-            if not self.problems:
+            if not self.manifest.problems:
                 raise
             # A state of 0.1.0 counts the entries without a transcript. As bad samples they keep the others in place.
             task = self._select(keeps_untranscribed=True)
-            engine = task.engine(self, self.bucket)
+            engine = self._engine_of(task)
             try:
                 engine.restore(state)
             except StateError:
@@ -225,20 +316,38 @@ class SpeechLoader(Loader[SpeechBatch]):
 
     def _start(self) -> StartedEpoch:
         settings, is_native = self.features._settings, self.backend == "rust"
-        augmentation = _settings.augmentation(self.speed_perturbation, self.spec_augment, self.cutout_augment)
+        augmentation = json.dumps(self._augmentation()._asdict())
         padding = (settings.least_columns, settings.pad_align) if is_native else None
         batches = self._task.start(
-            self._engine, kernel(settings), json.dumps(augmentation._asdict()), padding, self.backend == "cuda"
+            self._engine, kernel(settings), augmentation, self._surroundings, padding, self.backend == "cuda"
         )
-        return StartedEpoch(batches, None if is_native else LastStage("features", self._add_features))
+        return StartedEpoch(batches, None if is_native else LastStage("features", self._add_features), self._arrange)
+
+    def _arrange(self, columns: Columns) -> Columns:
+        batch, added = cast(SpeechBatch, columns), dict[str, object]()
+        if self.features._settings.style == "waveform":
+            added["mask"] = self._mask(batch["lengths"], batch["features"].shape[1])
+        if not labels.has_classes(self.manifest._scanned):
+            added["texts"] = self.manifest._columns.texts("transcripts", batch["indices"].tolist())
+        return columns | added
+
+    def _mask(self, lengths: NDArray[np.int64], width: int) -> object:
+        """It lies where the features do."""
+        mask = np.zeros((len(lengths), width), bool)
+        for row, length in zip(mask, lengths.tolist(), strict=True):
+            row[:length] = True
+        if (device := self.features._device()) is None:
+            return mask
+        with _cuda.on(device):
+            return _cuda.upload(mask)
 
     def _add_features(self, batch: Columns) -> Columns:
         """Turns the clips and what the engine drew for them into features, by a backend that runs in Python."""
         drawn = cast(_Drawn, batch)
         jobs = [
-            _settings.Job(samples, int(seed), float(stretch), masks.tolist())
-            for samples, seed, stretch, masks in zip(
-                drawn["samples"], drawn["dither_seeds"], drawn["stretches"], drawn["masks"], strict=True
+            _settings.Job(samples, int(seed), float(stretch), masks.tolist(), warp.tolist())
+            for samples, seed, stretch, masks, warp in zip(
+                drawn["samples"], drawn["dither_seeds"], drawn["stretches"], drawn["masks"], drawn["warps"], strict=True
             )
         ]
         features, lengths = run_in_python(self.backend, self.features._settings, jobs, self.features._device())

@@ -1,44 +1,20 @@
-//! From samples to log-mel features in one pass, eight frames at a time.
+//! From samples to log-mels in one pass, with a frame in each SIMD lane. It is the one kernel of all front ends.
 
-use std::f64::consts::TAU;
-
-use fearless_simd::{dispatch, f32x4, f32x8, prelude::*};
-use rayon::prelude::*;
-use serde::Deserialize;
-use stoker_runtime::cancel::{Interrupt, checkpoint};
+use fearless_simd::{dispatch, prelude::*};
+use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::random::Words;
-use stoker_runtime::{Buffer, Cancel, Error, Pool, Result, quantiles, simd};
+use stoker_runtime::{Buffer, Result, quantiles, simd};
 
 use crate::fft::Fft;
-use crate::lanes::{LANES, Lanes, ln, transpose};
-use crate::samples::{check_clip, check_length};
-use crate::{Draw, Features, Padding, RowMoments, Samples, mel, resample, stack, trim};
+use crate::lanes::{LANES, WIDEST, ln, transpose_square};
+use crate::samples::check_length;
+use crate::{Settings, Style, mel};
 
-/// Values and their shape.
-type Padded = (Buffer, [usize; 3]);
+/// The least energy of Whisper's features, which is that of their padding.
+pub(crate) const WHISPER_FLOOR: f32 = 1e-10;
 
-const FLOOR: f32 = 1e-20;
-/// In values that pass through the FFT: from here on threads pay, and a call is long enough to need Ctrl-C.
-const SHARED_FROM: usize = 1 << 18;
-const INTERRUPTIBLE_FROM: usize = 1 << 24;
-
-/// As `stoker.audio` has checked them. Sizes are in samples.
-#[derive(Debug, Clone, Copy, Deserialize)]
-pub struct Settings {
-    pub sample_rate: u32,
-    window: usize,
-    hop: usize,
-    n_fft: usize,
-    n_filt: usize,
-    preemph: f32,
-    dither: f32,
-    silence_threshold: Option<f64>,
-    frame_splicing: usize,
-}
-
-pub struct LogMel {
-    pub settings: Settings,
-    /// With zeros up to a multiple of four.
+pub(crate) struct LogMels {
+    settings: Settings,
     window: Vec<f32>,
     fft: Fft,
     filters: Vec<mel::Filter>,
@@ -50,140 +26,112 @@ struct Noise {
     values: Vec<[f32; 2]>,
 }
 
-impl LogMel {
-    pub fn from_json(text: &str) -> Result<Self> {
-        let settings: Settings =
-            serde_json::from_str(text).map_err(|cause| Error::argument(cause.to_string()))?;
-        let hann =
-            |index: usize| (0.5 - 0.5 * (TAU * (index as f64 + 0.5) / settings.window as f64).cos()) as f32;
-        let mut window: Vec<f32> = (0..settings.window).map(hann).collect();
-        window.resize(settings.window.next_multiple_of(4), 0.0);
-        let filters = mel::filters(settings.sample_rate.into(), settings.n_fft, settings.n_filt, 0.25);
-        Ok(Self { settings, window, fft: Fft::new(settings.n_fft), filters })
+/// What a front end adds to each energy before the logarithm, and the least that it lets that be.
+pub fn guard_and_floor(style: Style) -> [f32; 2] {
+    match style {
+        Style::Whisper => [0.0, WHISPER_FLOOR],
+        Style::Nemo => [2f32.powi(-24), 1e-20],
+        Style::Kaldi => [0.0, f32::EPSILON],
+        Style::Jasper | Style::Waveform => [0.0, 1e-20],
+    }
+}
+
+impl LogMels {
+    pub fn new(settings: Settings) -> Self {
+        // The transform gives four times the powers.
+        let (window, filters) = (settings.window_weights(), mel::filters(&settings, 0.25));
+        Self { window, fft: Fft::new(settings.n_fft), filters, settings }
     }
 
-    /// Every step, from speed perturbation on.
-    pub fn compute(&self, samples: &[f32], draw: Draw) -> Result<Features> {
-        self.with_loud_part(samples, draw.stretch, |samples| {
-            let frames = samples.len() / self.settings.hop + 1;
-            let values = self.log_mels(samples, frames, Words(draw.dither_seed))?;
-            Features::new(values, self.filters.len(), frames, self.settings.frame_splicing, &draw.masks)
-        })
-    }
-
-    /// The moments of the clip's log-mels, before they are normalised.
-    pub fn moments(&self, samples: &[f32]) -> Result<RowMoments> {
-        self.with_loud_part(samples, 1.0, |samples| {
-            let frames = samples.len() / self.settings.hop + 1;
-            RowMoments::of(bytemuck::cast_slice(&self.log_mels(samples, frames, Words(0))?), frames)
-        })
-    }
-
-    /// Only speed perturbation and trimming, which decide a clip's length; a GPU does the rest.
-    pub fn prepare(&self, samples: &[f32], stretch: f64) -> Result<Samples> {
-        self.with_loud_part(samples, stretch, |samples| {
-            let mut copy = Samples::with_capacity(samples.len())?;
-            copy.grow(samples.len())?.copy_from_slice(samples);
-            Ok(copy)
-        })
-    }
-
-    fn with_loud_part<T>(
-        &self,
-        samples: &[f32],
-        stretch: f64,
-        next: impl FnOnce(&[f32]) -> Result<T>,
-    ) -> Result<T> {
-        check_clip(samples)?;
-        let rate = f64::from(self.settings.sample_rate);
-        let stretched =
-            (stretch != 1.0).then(|| resample(samples, rate, rate * stretch, false)).transpose()?;
-        let samples = stretched.as_deref().unwrap_or(samples);
-        next(
-            self.settings
-                .silence_threshold
-                .map_or(samples, |decibels| &samples[trim::loud_part(samples, decibels)]),
-        )
-    }
-
-    /// The padded array, and each clip's features. An error names the clip's place.
-    pub fn batch(
-        &self,
-        clips: &[&[f32]],
-        dither_seeds: &[u64],
-        padding: Padding,
-        threads: usize,
-        interrupt: Interrupt<'_>,
-    ) -> Result<(Padded, Vec<Features>)> {
-        let one = |index: usize| {
-            let features =
-                self.compute(clips[index], Draw { dither_seed: dither_seeds[index], ..Draw::default() });
-            features
-                .map_err(|error| if clips.len() > 1 { error.about(&format!("clip {index}")) } else { error })
-        };
-        let stacked = |results: Vec<Result<Features>>, cancel: Option<&Cancel>| {
-            let features = results.into_iter().collect::<Result<Vec<_>>>()?;
-            Ok((stack(&features.iter().collect::<Vec<_>>(), padding, cancel)?, features))
-        };
-        let work =
-            clips.iter().map(|clip| clip.len() / self.settings.hop * self.settings.n_fft).sum::<usize>();
-        if work < if threads > 1 && clips.len() > 1 { SHARED_FROM } else { INTERRUPTIBLE_FROM } {
-            return stacked((0..clips.len()).map(one).collect(), None);
-        }
-        Pool::resident(threads)?.run(interrupt, |cancel| {
-            stacked(
-                (0..clips.len())
-                    .into_par_iter()
-                    .with_max_len(1)
-                    .map(|index| cancel.scope(|| one(index)))
-                    .collect(),
-                Some(cancel),
-            )
-        })
-    }
-
-    /// A row for each filter, of whole groups of frames.
-    fn log_mels(&self, samples: &[f32], frames: usize, noise: Words) -> Result<Buffer> {
-        let Settings { hop, n_fft, window, .. } = self.settings;
-        let groups = frames.div_ceil(LANES);
-        check_length((groups * self.filters.len()) as u64).map_err(|error| error.about("its features"))?;
-        let mut values = Buffer::new(groups * self.filters.len() * size_of::<Lanes>())?;
-        let rows: &mut [Lanes] = bytemuck::cast_slice_mut(&mut values);
-        // Frames that do not overlap are made one by one.
-        let pitch = hop.min(self.window.len());
-        let (mut signal, mut noisy) = (vec![0.0; (LANES - 1) * pitch + self.window.len()], Noise::default());
-        let mut scratch = vec![0.0f32; LANES * (2 * n_fft + 8)];
-        // From the start of a cache line, so that no load straddles two.
-        let aligned = scratch.as_ptr().align_offset(64).min(16);
-        let (spread, powers) =
-            scratch[aligned..].as_chunks_mut::<LANES>().0.split_at_mut(n_fft.next_multiple_of(4));
-        for group in 0..groups {
-            checkpoint()?;
-            let start = |lane: usize| ((group * LANES + lane) * hop) as isize - (window / 2) as isize;
-            dispatch!(simd::level(), simd => {
-                if pitch == hop {
-                    self.emphasise(samples, start(0), noise, &mut noisy, &mut signal);
-                } else {
-                    for (lane, frame) in signal.chunks_mut(pitch).enumerate() {
-                        self.emphasise(samples, start(lane), noise, &mut noisy, frame);
-                    }
-                }
-                spread_over_lanes(simd, &signal, pitch, &self.window, spread);
-                self.fft.power(simd, &mut spread[..n_fft], powers);
-                for (row, filter) in self.filters.iter().enumerate() {
-                    let mut sum = f32x8::splat(simd, 0.0);
-                    for (power, &weight) in powers[filter.first_bin..].iter().zip(&filter.weights) {
-                        sum += f32x8::load_array_ref(simd, power) * weight;
-                    }
-                    ln(sum.max(FLOOR)).store_array(&mut rows[row * groups + group]);
-                }
-            });
-        }
+    /// A row for each filter, of `frames` and on to a multiple of [`WIDEST`].
+    pub fn of(&self, samples: &[f32], frames: usize, noise: Words) -> Result<Buffer> {
+        let count = frames.next_multiple_of(WIDEST) * self.filters.len();
+        check_length((count / LANES) as u64).map_err(|error| error.about("its features"))?;
+        let mut values = Buffer::new(count * size_of::<f32>())?;
+        let rows = bytemuck::cast_slice_mut(&mut values);
+        dispatch!(simd::level(), simd => self.write(simd, samples, frames, noise, rows))?;
         Ok(values)
     }
 
-    /// Writes the dithered and pre-emphasised clip from `start` on, mirrored beyond its ends. Each half of a word of
-    /// `noise` picks the normal quantile for a sample.
+    #[inline(always)]
+    fn write<S: Simd>(
+        &self,
+        simd: S,
+        samples: &[f32],
+        frames: usize,
+        noise: Words,
+        rows: &mut [f32],
+    ) -> Result<()> {
+        let Settings { hop, n_fft, window, style, .. } = self.settings;
+        let (lanes, zero, [guard, floor]) = (S::f32s::LEN, S::f32s::splat(simd, 0.0), guard_and_floor(style));
+        // Frames are read in whole vectors, and one by one if they do not overlap.
+        let reach = window.next_multiple_of(lanes);
+        let (pitch, stride) = (hop.min(reach), rows.len() / self.filters.len());
+        let (mut signal, mut noisy) = (vec![0.0; (lanes - 1) * pitch + reach], Noise::default());
+        let (mut spread, mut powers) = (vec![zero; n_fft.next_multiple_of(lanes)], vec![zero; n_fft / 2 + 1]);
+        for first in (0..frames).step_by(lanes) {
+            checkpoint()?;
+            let start = self.settings.origin() + (first * hop) as isize;
+            let plain = samples.get(start as usize..).and_then(|rest| rest.get(..signal.len()));
+            let signal = match plain.filter(|_| self.emphasis() == 0.0 && self.settings.dither == 0.0) {
+                _ if pitch < hop => {
+                    for (lane, frame) in signal.chunks_mut(pitch).enumerate() {
+                        self.emphasise(samples, start + (lane * hop) as isize, noise, &mut noisy, frame);
+                    }
+                    &signal[..]
+                }
+                Some(plain) => plain,
+                None => {
+                    self.emphasise(samples, start, noise, &mut noisy, &mut signal);
+                    &signal[..]
+                }
+            };
+            spread_over_lanes(simd, signal, pitch, &mut spread[..reach]);
+            self.taper(simd, &mut spread[..window]);
+            spread[window..].fill(zero);
+            self.fft.power::<S>(&mut spread[..n_fft], &mut powers);
+            for (filter, row) in self.filters.iter().zip(rows.chunks_exact_mut(stride)) {
+                let mut sum = zero;
+                for (&power, &weight) in powers[filter.first_bin..].iter().zip(&filter.weights) {
+                    sum += power * weight;
+                }
+                ln::<S>((sum + guard).max(floor)).store_slice(&mut row[first..][..lanes]);
+            }
+        }
+        Ok(())
+    }
+
+    /// That of the whole clip. Kaldi emphasises each frame instead.
+    fn emphasis(&self) -> f32 {
+        if self.settings.style == Style::Kaldi { 0.0 } else { self.settings.preemph }
+    }
+
+    /// Applies the window, after Kaldi's steps on each frame.
+    #[inline(always)]
+    fn taper<S: Simd>(&self, simd: S, frames: &mut [S::f32s]) {
+        let Some(kaldi) = &self.settings.kaldi else {
+            frames.iter_mut().zip(&self.window).for_each(|(value, &weight)| *value *= weight);
+            return;
+        };
+        let mut sums = [S::f32s::splat(simd, 0.0); 4];
+        if kaldi.remove_dc_offset {
+            let (quads, rest) = frames.as_chunks::<4>();
+            for quad in quads {
+                sums = [sums[0] + quad[0], sums[1] + quad[1], sums[2] + quad[2], sums[3] + quad[3]];
+            }
+            for &value in rest {
+                sums[0] += value;
+            }
+        }
+        let mean = (sums[0] + sums[1] + (sums[2] + sums[3])) * (frames.len() as f32).recip();
+        let mut previous = frames[0] - mean;
+        for (value, &weight) in frames.iter_mut().zip(&self.window) {
+            let centred = *value - mean;
+            (*value, previous) = ((centred - previous * self.settings.preemph) * weight, centred);
+        }
+    }
+
+    /// Writes the dithered and pre-emphasised clip from `start` on, also beyond its ends.
     #[inline(always)]
     fn emphasise(
         &self,
@@ -193,11 +141,16 @@ impl LogMel {
         scratch: &mut Noise,
         signal: &mut [f32],
     ) {
-        let Settings { preemph, dither, .. } = self.settings;
-        if start < 1 || start as usize + signal.len() > samples.len() {
-            return self.emphasise_end(samples, start, noise, signal);
+        let (preemph, dither) = (self.emphasis(), self.settings.dither);
+        let inside = |place: isize| (place - start).clamp(0, signal.len() as isize) as usize;
+        let (from, to) = (inside(1), inside(samples.len() as isize));
+        self.emphasise_end(samples, start, noise, &mut signal[..from]);
+        self.emphasise_end(samples, start + to as isize, noise, &mut signal[to..]);
+        if from == to {
+            return;
         }
-        let (first, mut run) = (start as usize - 1, &samples[start as usize - 1..][..signal.len() + 1]);
+        let first = (start + from as isize - 1) as usize;
+        let mut run = &samples[first..][..to - from + 1];
         if dither != 0.0 {
             // In three loops, so that only the look-ups are not SIMD.
             let (Noise { words, values }, normals) = (scratch, quantiles::normal_table());
@@ -211,24 +164,23 @@ impl LogMel {
             noisy.iter_mut().zip(run).for_each(|(value, sample)| *value = sample + dither * *value);
             run = noisy;
         }
-        signal
-            .iter_mut()
-            .zip(run)
-            .zip(&run[1..])
-            .for_each(|((to, &previous), &sample)| *to = sample - preemph * previous);
+        let pairs = signal[from..to].iter_mut().zip(run).zip(&run[1..]);
+        pairs.for_each(|((to, &previous), &sample)| *to = sample - preemph * previous);
     }
 
     fn emphasise_end(&self, samples: &[f32], start: isize, noise: Words, signal: &mut [f32]) {
-        let (Settings { preemph, dither, .. }, period) = (self.settings, (2 * samples.len() - 2).max(1));
-        let at = |index: usize| match dither {
+        let at = |index: usize| match self.settings.dither {
             0.0 => samples[index],
-            _ => samples[index] + dither * dither_noise(noise, index),
+            dither => samples[index] + dither * dither_noise(noise, index),
         };
-        for (to, place) in
-            signal.iter_mut().zip((0..period).cycle().skip(start.rem_euclid(period as isize) as usize))
-        {
-            let index = place.min(period - place);
-            *to = at(index) - preemph * at(index.saturating_sub(1));
+        let emphasised = |index: usize| match index {
+            0 if self.settings.style == Style::Nemo => at(0),
+            _ => at(index) - self.emphasis() * at(index.saturating_sub(1)),
+        };
+        // No frame of the clip reaches further, though the lanes beside its last one do.
+        let needed = (samples.len() + self.settings.window) as isize;
+        for (to, place) in signal.iter_mut().zip(start..needed) {
+            *to = self.settings.sample_at(place, samples.len()).map_or(0.0, emphasised);
         }
     }
 }
@@ -239,26 +191,15 @@ pub fn dither_noise(words: Words, index: usize) -> f32 {
     quantiles::normal_table()[usize::from((words.at((index / 2) as u32) >> (index % 2 * 16)) as u16)]
 }
 
-/// Puts eight windowed frames, which start `pitch` apart, each in a lane, and zeros after them.
+/// Puts frames that start `pitch` apart each in a lane.
 #[inline(always)]
-fn spread_over_lanes<S: Simd>(simd: S, signal: &[f32], pitch: usize, window: &[f32], spread: &mut [Lanes]) {
-    for half in 0..2 {
-        let frame = |lane: usize| signal[(4 * half + lane) * pitch..][..window.len()].as_chunks::<4>().0;
-        let frames = frame(0).iter().zip(frame(1)).zip(frame(2)).zip(frame(3));
-        for (((((a, b), c), d), weights), target) in
-            frames.zip(window.as_chunks().0).zip(spread.as_chunks_mut::<4>().0)
-        {
-            let weights = f32x4::load_array_ref(simd, weights);
-            let columns = transpose([
-                f32x4::load_array_ref(simd, a) * weights,
-                f32x4::load_array_ref(simd, b) * weights,
-                f32x4::load_array_ref(simd, c) * weights,
-                f32x4::load_array_ref(simd, d) * weights,
-            ]);
-            for (column, lanes) in columns.into_iter().zip(target) {
-                column.store_slice(&mut lanes[4 * half..][..4]);
-            }
+fn spread_over_lanes<S: Simd>(simd: S, signal: &[f32], pitch: usize, spread: &mut [S::f32s]) {
+    let lanes = S::f32s::LEN;
+    for (square, target) in spread.chunks_exact_mut(lanes).enumerate() {
+        let mut rows = [target[0]; WIDEST];
+        for (lane, row) in rows.iter_mut().enumerate().take(lanes) {
+            *row = S::f32s::from_slice(simd, &signal[lane * pitch + square * lanes..][..lanes]);
         }
+        target.copy_from_slice(&transpose_square::<S>(rows)[..lanes]);
     }
-    spread[window.len()..].fill([0.0; LANES]);
 }

@@ -3,7 +3,7 @@
 use stoker_runtime::Result;
 use stoker_runtime::cancel::checkpoint;
 
-use crate::lanes::LANES;
+use crate::lanes::WIDEST;
 
 #[derive(Default)]
 pub struct RowMoments {
@@ -20,7 +20,7 @@ impl RowMoments {
             let mean = values().sum::<f64>() / frames as f64;
             checkpoint().map(|()| [mean, values().map(|value| (value - mean).powi(2)).sum()])
         };
-        let rows = values.chunks(frames.next_multiple_of(LANES)).map(of_row).collect::<Result<_>>()?;
+        let rows = values.chunks(frames.next_multiple_of(WIDEST)).map(of_row).collect::<Result<_>>()?;
         Ok(Self { frames: frames as f64, rows })
     }
 

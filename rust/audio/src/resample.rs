@@ -1,18 +1,23 @@
-//! Changing the sample rate by any ratio, with a sinc under a Hann window. Input arrives in blocks, and only
+//! Changing the sample rate by any ratio, with a sinc under a window. Input arrives in blocks, and only
 //! what later output needs is kept.
 
 use std::f64::consts::PI;
 use std::sync::{Arc, LazyLock};
 
-use fearless_simd::{dispatch, f32x4, f32x8, prelude::*};
+use fearless_simd::{dispatch, f32x4, f32x8, f32x16, prelude::*};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Error, Result, simd};
 
 use crate::lanes::{LANES, Lanes, transpose};
 use crate::samples::{Samples, check_length, check_values};
 
-/// Zero crossings of the sinc on each side.
+/// Zero crossings on each side of DALI's sinc, which lies under a Hann window.
 const LOBES: f64 = 16.0;
+/// The same of the one that lowers a rate, under a Kaiser window of this shape. It is cut off at this share of the new
+/// Nyquist frequency, and so passes up to 0.88 times that, and takes 70 dB from 1.07 times it on.
+const CLEAN_LOBES: f64 = 24.0;
+const KAISER_BETA: f64 = 7.0;
+const CUT_OFF: f64 = 0.97;
 /// Weights are tabulated this often between two crossings, and interpolated.
 const PHASES: f64 = 64.0;
 /// Wider filters are computed weight by weight, since their table would outgrow the clip.
@@ -26,14 +31,32 @@ pub fn resample(samples: &[f32], rate_in: f64, rate_out: f64, antialias: bool) -
     resampler.finish()
 }
 
+/// A `widening` of 1 gives DALI's filter.
 fn weight(distance: f64, widening: f64) -> f64 {
+    /// Speed perturbation needs another filter for each clip, so the clean one's shape is worked out once.
+    static CLEAN: LazyLock<Vec<f64>> = LazyLock::new(|| {
+        let window = |share: f64| bessel(KAISER_BETA * (1.0 - share * share).sqrt()) / bessel(KAISER_BETA);
+        let at = |lobes: f64| sinc(lobes) * window(lobes / CLEAN_LOBES);
+        (0..=(CLEAN_LOBES * STEPS) as usize).map(|step| at(step as f64 / STEPS)).collect()
+    });
+    const STEPS: f64 = 512.0;
     match (distance / widening).abs() {
-        0.0 => widening.recip(),
-        lobes @ ..LOBES => {
-            (PI * lobes).sin() / (PI * lobes) * (0.5 + 0.5 * (PI * lobes / LOBES).cos()) / widening
+        lobes @ ..LOBES if widening == 1.0 => sinc(lobes) * (0.5 + 0.5 * (PI * lobes / LOBES).cos()),
+        lobes @ ..CLEAN_LOBES if widening > 1.0 => {
+            let (step, share) = ((lobes * STEPS) as usize, (lobes * STEPS).fract());
+            (CLEAN[step] + (CLEAN[step + 1] - CLEAN[step]) * share) / widening
         }
         _ => 0.0,
     }
+}
+
+fn sinc(lobes: f64) -> f64 {
+    if lobes == 0.0 { 1.0 } else { (PI * lobes).sin() / (PI * lobes) }
+}
+
+/// The modified Bessel function of the first kind and of order 0.
+fn bessel(value: f64) -> f64 {
+    (1..24).rev().fold(1.0, |sum, term| 1.0 + sum * (value / 2.0 / f64::from(term)).powi(2))
 }
 
 struct Table {
@@ -68,7 +91,7 @@ impl Table {
 pub struct Resampler {
     rates: [f64; 2],
     widening: f64,
-    /// Input samples to each side of a position; a multiple of four.
+    /// Input samples to each side of a position; a multiple of four, or of eight if the step is whole.
     reach: usize,
     table: Option<Arc<Table>>,
     /// Input from sample `first` on, which is negative for the zeros before the clip.
@@ -86,8 +109,14 @@ impl Resampler {
                 "cannot resample from a rate of {rate_in} to one of {rate_out}"
             )));
         }
-        let widening = if antialias { (rate_in / rate_out).max(1.0) } else { 1.0 };
-        let reach = ((LOBES * widening).ceil().min(1e15) as usize).next_multiple_of(4);
+        let (widening, lobes) = if antialias && rate_in > rate_out {
+            (rate_in / rate_out / CUT_OFF, CLEAN_LOBES)
+        } else {
+            (1.0, LOBES)
+        };
+        let is_whole = (rate_in / rate_out).fract() == 0.0;
+        let reach =
+            ((lobes * widening).ceil().min(1e15) as usize).next_multiple_of(if is_whole { 8 } else { 4 });
         let table = match widening {
             1.0 => Some(PLAIN.clone()),
             ..=WIDEST_TABULATED => Some(Table::new(widening, reach)),
@@ -160,6 +189,7 @@ impl Resampler {
             let filter =
                 Filter { table, samples: &self.pending, shift: 1 - self.reach as i64 - self.first, step };
             dispatch!(simd::level(), simd => match self.reach {
+                reach if step.fract() == 0.0 => filter.write_whole_steps(simd, 2 * reach, done, target),
                 16 => filter.write(simd, 4, done, target),
                 reach => filter.write(simd, 2 * reach / LANES, done, target),
             });
@@ -177,6 +207,43 @@ struct Filter<'a> {
 }
 
 impl Filter<'_> {
+    /// Every output has the first phase, as from 48 to 16 kHz, so four share each load of the weights.
+    #[inline(always)]
+    fn write_whole_steps<S: Simd>(&self, simd: S, taps: usize, first: usize, target: &mut [f32]) {
+        let join = |pair: &[Taps]| {
+            f32x8::load_array_ref(simd, &pair[0].0[0]).combine(f32x8::load_array_ref(simd, &pair[1].0[0]))
+        };
+        let (weights, step) =
+            (Vec::from_iter(self.table.weights[..taps / LANES].chunks(2).map(join)), self.step as usize);
+        let samples = &self.samples[((first * step) as i64 + self.shift) as usize..];
+        for (quad, target) in target.chunks_mut(4).enumerate() {
+            let run = |place: usize| {
+                samples[(4 * quad + place.min(target.len() - 1)) * step..][..taps].as_chunks().0
+            };
+            let mut sums = [f32x16::splat(simd, 0.0); 4];
+            for ((((a, b), c), d), &weights) in
+                run(0).iter().zip(run(1)).zip(run(2)).zip(run(3)).zip(&weights)
+            {
+                sums[0] += f32x16::load_array_ref(simd, a) * weights;
+                sums[1] += f32x16::load_array_ref(simd, b) * weights;
+                sums[2] += f32x16::load_array_ref(simd, c) * weights;
+                sums[3] += f32x16::load_array_ref(simd, d) * weights;
+            }
+            let mut quarters = [f32x4::splat(simd, 0.0); 4];
+            for (quarter, sum) in quarters.iter_mut().zip(sums) {
+                let (low, high) = sum.split();
+                let (low, high) = (low + high).split();
+                *quarter = low + high;
+            }
+            let [a, b, c, d] = transpose(quarters);
+            let results = ((a + b) + (c + d)).to_array();
+            match target.first_chunk_mut() {
+                Some(whole) => *whole = results,
+                None => target.copy_from_slice(&results[..target.len()]),
+            }
+        }
+    }
+
     /// The output from number `first` on, by `groups` of eight taps.
     #[inline(always)]
     fn write<S: Simd>(&self, simd: S, groups: usize, first: usize, target: &mut [f32]) {

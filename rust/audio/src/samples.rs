@@ -1,6 +1,6 @@
 //! A growing run of samples in a recycled buffer, and the check that a clip can be used.
 
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 
 use fearless_simd::dispatch;
 use stoker_runtime::limits::MAX_AUDIO_SAMPLES;
@@ -18,6 +18,12 @@ impl Samples {
     pub fn with_capacity(count: usize) -> Result<Self> {
         check_length(count as u64)?;
         Ok(Self { buffer: Buffer::new(count * size_of::<f32>())?, len: 0 })
+    }
+
+    pub fn copy_of(samples: &[f32]) -> Result<Self> {
+        let mut copy = Self::with_capacity(samples.len())?;
+        copy.grow(samples.len())?.copy_from_slice(samples);
+        Ok(copy)
     }
 
     /// Adds `count` samples of unspecified value, for the caller to write.
@@ -43,6 +49,12 @@ impl Deref for Samples {
 
     fn deref(&self) -> &[f32] {
         &bytemuck::cast_slice(&self.buffer)[..self.len]
+    }
+}
+
+impl DerefMut for Samples {
+    fn deref_mut(&mut self) -> &mut [f32] {
+        &mut bytemuck::cast_slice_mut(&mut self.buffer)[..self.len]
     }
 }
 

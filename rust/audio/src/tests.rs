@@ -3,13 +3,13 @@
 use std::f64::consts::TAU;
 use std::path::Path;
 
-use fearless_simd::{dispatch, f32x8, prelude::*};
+use fearless_simd::{dispatch, prelude::*};
 use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::simd::{self, at_every_level};
 
 use crate::fft::Fft;
-use crate::lanes::{LANES, Lanes, ln};
-use crate::{AudioFile, Draw, LogMel, Padding, Segment, check_clip, load, mel, resample, stack, trim};
+use crate::lanes::ln;
+use crate::{AudioFile, Draw, FrontEnd, Padding, Segment, check_clip, load, mel, resample, stack, trim};
 
 fn noise(count: usize) -> Vec<f32> {
     let mut stream = Key::new(1, 0, Purpose::Augment).stream(count as u64, 0);
@@ -20,25 +20,34 @@ fn tone(hertz: f64, rate: f64, count: usize) -> Vec<f32> {
     (0..count).map(|index| (TAU * hertz * index as f64 / rate).sin() as f32).collect()
 }
 
+fn check_fft<S: Simd>(simd: S, size: usize) {
+    let (lanes, samples) = (S::f32s::LEN, noise(size * S::f32s::LEN));
+    let mut frames = Vec::from_iter(samples.chunks(lanes).map(|values| S::f32s::from_slice(simd, values)));
+    let mut powers = vec![frames[0]; size / 2 + 1];
+    Fft::new(size).power::<S>(&mut frames, &mut powers);
+    for (bin, found) in powers.iter().enumerate() {
+        for lane in [0, lanes - 1] {
+            let part = |wave: fn(f64) -> f64| -> f64 {
+                let angle = |time: usize| TAU * (bin * time) as f64 / size as f64;
+                (0..size).map(|time| f64::from(samples[time * lanes + lane]) * wave(angle(time))).sum()
+            };
+            let expected = 4.0 * (part(f64::cos).powi(2) + part(f64::sin).powi(2));
+            assert!((f64::from(found[lane]) - expected).abs() < 1e-5 * size as f64, "{size}, {bin}");
+        }
+    }
+}
+
 #[test]
 fn the_fft_gives_the_powers_of_the_plain_transform() {
     at_every_level(|| {
-        for size in [2, 7, 8, 16, 32, 400, 512] {
-            let frames: Vec<Lanes> = noise(size * LANES).as_chunks().0.to_vec();
-            let mut powers = vec![[0.0; LANES]; size / 2 + 1];
-            dispatch!(simd::level(), simd => Fft::new(size).power(simd, &mut frames.clone(), &mut powers));
-            for (bin, found) in powers.iter().enumerate() {
-                for lane in 0..LANES {
-                    let part = |wave: fn(f64) -> f64| -> f64 {
-                        let angle = |time: usize| TAU * (bin * time) as f64 / size as f64;
-                        (0..size).map(|time| f64::from(frames[time][lane]) * wave(angle(time))).sum()
-                    };
-                    let expected = 4.0 * (part(f64::cos).powi(2) + part(f64::sin).powi(2));
-                    assert!((f64::from(found[lane]) - expected).abs() < 1e-5 * size as f64, "{size}, {bin}");
-                }
-            }
+        for size in [2, 7, 8, 10, 12, 16, 20, 32, 50, 400, 512] {
+            dispatch!(simd::level(), simd => check_fft(simd, size));
         }
     });
+}
+
+fn ln_of<S: Simd>(simd: S, value: f32) -> f32 {
+    ln::<S>(S::f32s::splat(simd, value))[0]
 }
 
 #[test]
@@ -46,7 +55,7 @@ fn the_logarithm_is_close_from_the_floor_to_the_loudest_power() {
     at_every_level(|| {
         for step in -200..300 {
             let value = 1.259f32.powi(step);
-            let found = dispatch!(simd::level(), simd => ln(f32x8::splat(simd, value)).to_array()[0]);
+            let found = dispatch!(simd::level(), simd => ln_of(simd, value));
             assert!((f64::from(found) - f64::from(value).ln()).abs() < 1e-5, "{value}");
         }
     });
@@ -55,7 +64,7 @@ fn the_logarithm_is_close_from_the_floor_to_the_loudest_power() {
 #[test]
 fn each_mel_filter_has_an_area_of_one() {
     let hertz_per_bin = 16_000.0 / 4096.0;
-    for filter in mel::filters(16_000.0, 4096, 40, 1.0) {
+    for filter in mel::slaney(16_000.0, 4096, 40, 1.0) {
         assert!((filter.weights.iter().sum::<f32>() * hertz_per_bin - 1.0).abs() < 0.01);
     }
 }
@@ -87,8 +96,9 @@ fn resampling_keeps_a_low_tone_and_removes_one_that_would_alias() {
 #[test]
 fn features_are_normalised_and_have_the_same_bits_at_every_level() {
     let settings = r#"{"sample_rate": 16000, "window": 320, "hop": 160, "n_fft": 512, "n_filt": 8, "preemph": 0.97,
-        "dither": 0.001, "silence_threshold": null, "frame_splicing": 1}"#;
-    let (log_mel, mut results) = (LogMel::from_json(settings).unwrap(), Vec::new());
+        "dither": 0.001, "silence_threshold": null, "frame_splicing": 1, "style": "jasper", "normalize": true,
+        "taper": "dali"}"#;
+    let (log_mel, mut results) = (FrontEnd::from_json(settings).unwrap(), Vec::new());
     at_every_level(|| {
         let features = log_mel.compute(&noise(4000), Draw::default()).unwrap();
         let (values, shape) = stack(&[&features], Padding { least: 1, multiple: 1 }, None).unwrap();

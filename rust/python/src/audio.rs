@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use numpy::{PyArray1, PyArray3, PyReadonlyArray1};
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use stoker_annotations::speech::stats::{self, Stats};
-use stoker_audio::{AudioFile, Features, Padding, Samples, Segment};
+use stoker_audio::{AudioFile, Padding, Samples, Segment, effects};
+use stoker_runtime::Pool;
 use stoker_runtime::random::Words;
-use stoker_runtime::{Buffer, Pool};
 
 use crate::annotations::{Manifest, ProblemTuple, from_problem};
 use crate::arrays;
@@ -20,19 +20,8 @@ pub fn from_samples(py: Python<'_>, samples: Samples) -> PyResult<Bound<'_, PyAr
     arrays::from_buffer(py, samples.into_buffer(), [len])
 }
 
-pub type Stacked<'py> = (Bound<'py, PyArray3<f32>>, Bound<'py, PyArray1<i64>>);
-
 /// The padded array, and each clip's columns.
-pub fn from_stack<'py>(
-    py: Python<'py>,
-    (values, shape): (Buffer, [usize; 3]),
-    clips: &[&Features],
-) -> PyResult<Stacked<'py>> {
-    Ok((
-        arrays::from_buffer(py, values, shape)?,
-        PyArray1::from_iter(py, clips.iter().map(|clip| clip.columns() as i64)),
-    ))
-}
+type Stacked<'py> = (Bound<'py, PyAny>, Bound<'py, PyArray1<i64>>);
 
 /// The samples, their rate, and what is wrong if the segment overruns the file.
 #[pyfunction]
@@ -114,11 +103,26 @@ fn check_clip(samples: PyReadonlyArray1<'_, f32>) -> PyResult<()> {
     stoker_audio::check_clip(samples.as_slice()?).map_err(exception)
 }
 
-/// For each filter, its first bin and its weights.
 #[pyfunction]
-fn mel_filters(sample_rate: f64, n_fft: usize, count: usize) -> Vec<(usize, Vec<f32>)> {
-    let filters = stoker_audio::mel::filters(sample_rate, n_fft, count, 1.0);
-    filters.into_iter().map(|filter| (filter.first_bin, filter.weights)).collect()
+fn add_noise<'py>(
+    samples: PyReadonlyArray1<'py, f32>,
+    noise: PyReadonlyArray1<'py, f32>,
+    snr: f64,
+) -> PyResult<Bound<'py, PyArray1<f32>>> {
+    let mut noisy = Samples::copy_of(samples.as_slice()?).map_err(exception)?;
+    effects::add_noise(&mut noisy, noise.as_slice()?, snr);
+    from_samples(samples.py(), noisy)
+}
+
+#[pyfunction]
+fn reverberate<'py>(
+    samples: PyReadonlyArray1<'py, f32>,
+    response: PyReadonlyArray1<'py, f32>,
+) -> PyResult<Bound<'py, PyArray1<f32>>> {
+    from_samples(
+        samples.py(),
+        effects::reverberate(samples.as_slice()?, response.as_slice()?).map_err(exception)?,
+    )
 }
 
 #[pyfunction]
@@ -132,17 +136,38 @@ fn dither_noise(py: Python<'_>, seed: u64, count: usize) -> Bound<'_, PyArray1<f
 }
 
 #[pyclass(frozen, module = "stoker._native")]
-pub struct LogMel {
-    pub kernel: Arc<stoker_audio::LogMel>,
+pub struct FrontEnd {
+    pub kernel: Arc<stoker_audio::FrontEnd>,
 }
 
 #[pymethods]
-impl LogMel {
+impl FrontEnd {
     #[new]
     fn new(settings: &str) -> PyResult<Self> {
-        stoker_audio::LogMel::from_json(settings)
+        stoker_audio::FrontEnd::from_json(settings)
             .map(|kernel| Self { kernel: Arc::new(kernel) })
             .map_err(exception)
+    }
+
+    /// For each filter, its first bin and its weights.
+    fn filters(&self) -> Vec<(usize, Vec<f32>)> {
+        let filters = stoker_audio::mel::filters(&self.kernel.settings, 1.0);
+        filters.into_iter().map(|filter| (filter.first_bin, filter.weights)).collect()
+    }
+
+    fn window(&self) -> Vec<f32> {
+        self.kernel.settings.window_weights()
+    }
+
+    /// The place of the first frame's first sample, what is added to an energy, and the least that one counts as.
+    fn constants(&self) -> (isize, [f32; 2]) {
+        (self.kernel.settings.origin(), stoker_audio::guard_and_floor(self.kernel.settings.style))
+    }
+
+    /// The own and the computed frames of a clip of `count` samples, which must fit.
+    fn frames(&self, count: usize) -> PyResult<(usize, usize)> {
+        self.kernel.check_count(count).map_err(exception)?;
+        Ok((self.kernel.settings.frames(count), self.kernel.settings.computed_frames(count)))
     }
 
     fn trim<'py>(&self, samples: PyReadonlyArray1<'py, f32>) -> PyResult<Bound<'py, PyArray1<f32>>> {
@@ -175,9 +200,10 @@ impl LogMel {
     ) -> PyResult<Stacked<'py>> {
         let clips = clips.iter().map(|clip| clip.as_slice()).collect::<Result<Vec<_>, _>>()?;
         let padding = Padding { least: padding.0, multiple: padding.1 };
-        let (stacked, features) =
+        let ((values, shape), features) =
             detached(py, |interrupt| self.kernel.batch(&clips, &dither_seeds, padding, threads, interrupt))?;
-        from_stack(py, stacked, &features.iter().collect::<Vec<_>>())
+        let lengths = PyArray1::from_iter(py, features.iter().map(|clip| clip.columns() as i64));
+        Ok((arrays::from_bytes(values, numpy::dtype::<f32>(py), &shape)?.into_any(), lengths))
     }
 }
 
@@ -187,8 +213,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_clip, module)?)?;
     module.add_function(wrap_pyfunction!(measure_clip, module)?)?;
     module.add_function(wrap_pyfunction!(load_where_dali_errs, module)?)?;
-    module.add_function(wrap_pyfunction!(mel_filters, module)?)?;
+    module.add_function(wrap_pyfunction!(add_noise, module)?)?;
+    module.add_function(wrap_pyfunction!(reverberate, module)?)?;
     module.add_function(wrap_pyfunction!(normal_quantiles, module)?)?;
     module.add_function(wrap_pyfunction!(dither_noise, module)?)?;
-    module.add_class::<LogMel>()
+    module.add_class::<FrontEnd>()
 }

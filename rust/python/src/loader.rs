@@ -28,7 +28,8 @@ fn from_bad_samples(samples: Vec<BadSample>) -> Vec<BadSampleTuple> {
 /// What every kind of loader takes; read from a loader's public attributes.
 #[derive(FromPyObject)]
 pub struct Options {
-    batch_size: u64,
+    /// It is absent where seconds bound a batch.
+    batch_size: Option<u64>,
     shuffle: bool,
     drop_last: bool,
     prefetch: Option<usize>,
@@ -57,13 +58,22 @@ pub struct Samples<'a> {
     pub fingerprint: u64,
     /// See [`Sampling::lengths`].
     pub lengths: Option<Arc<[f64]>>,
+    pub batch_milliseconds: Option<u64>,
     /// How often a batch holds each.
     pub repeats: u64,
 }
 
 impl<'a> Samples<'a> {
     pub fn all(source: &'a Source, fingerprint: u64) -> Self {
-        Self { source, count: source.len(), entry: &|index| index, fingerprint, lengths: None, repeats: 1 }
+        Self {
+            source,
+            count: source.len(),
+            entry: &|index| index,
+            fingerprint,
+            lengths: None,
+            batch_milliseconds: None,
+            repeats: 1,
+        }
     }
 }
 
@@ -73,7 +83,8 @@ pub struct Engine(pub Arc<Loader>);
 impl Engine {
     pub fn new<T: Task>(py: Python<'_>, options: Options, samples: Samples<'_>) -> PyResult<Self> {
         let Options { batch_size, shuffle, drop_last, prefetch, max_bad_samples, choice } = options;
-        let Samples { source, count, entry, fingerprint, lengths, repeats } = samples;
+        let Samples { source, count, entry, fingerprint, lengths, batch_milliseconds, repeats } = samples;
+        let batch_size = batch_size.unwrap_or(1);
         let weights = choice.weights.map(|weights| weights.bind(py).to_vec()).transpose()?;
         // The rank and the threads are settled at each use, through `set_process`.
         let (population, rank, world_size, threads, dealing) = (count as u64, 0, 1, 1, Dealing::RoundRobin);
@@ -90,8 +101,13 @@ impl Engine {
             let cache = (choice.cache_bytes > 0)
                 .then(|| Cache::new(choice.cache_folder, choice.cache_bytes))
                 .transpose()?;
-            Loader::new(settings, Sampling { lengths, totals, blocks }, cache.map(Arc::new), T::STAGES)
-                .map(Self)
+            Loader::new(
+                settings,
+                Sampling { lengths, batch_milliseconds, totals, blocks },
+                cache.map(Arc::new),
+                T::STAGES,
+            )
+            .map(Self)
         })
     }
 

@@ -13,7 +13,7 @@ from stoker._support.problems import Problem
 from stoker._support.progress import Progress
 from stoker._terminal import counted
 from stoker.audio import LogMel, Manifest
-from stoker.audio.log_mel import kernel
+from stoker.audio._backends import kernel
 from stoker.cli.kinds.figures import Facts, Histograms, by_octave, report_failures, spread
 from stoker.cli.timing import batches_for, loader_options, print_stats, warmed_up
 from stoker.loader import SpeechLoader

@@ -1,6 +1,7 @@
 //! The clips of a speech data set.
 
 pub mod inspect;
+mod parts;
 pub mod stats;
 
 use std::hash::Hasher;

@@ -1,6 +1,6 @@
 //! The statistics of the features of a list's clips.
 
-use stoker_audio::{LogMel, RowMoments};
+use stoker_audio::{FrontEnd, RowMoments};
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{ErrorKind, Pool, Progress, Result, files};
 use stoker_source::walk;
@@ -22,15 +22,15 @@ pub struct Stats {
 pub fn of_entries(
     manifest: &Manifest,
     entries: &[usize],
-    log_mel: &LogMel,
+    front_end: &FrontEnd,
     threads: usize,
     progress: &Progress,
     interrupt: Interrupt<'_>,
 ) -> Result<Stats> {
-    let rate = log_mel.settings.sample_rate;
+    let rate = front_end.settings.sample_rate;
     let measure = |entry: usize| {
         let samples = files::retrying(|| manifest.load(entry, Some(rate)))?.samples;
-        let moments = log_mel.moments(&samples).map_err(|error| error.in_file(manifest.path(entry)))?;
+        let moments = front_end.moments(&samples).map_err(|error| error.in_file(manifest.path(entry)))?;
         progress.advance(1);
         Ok((samples.len() as f64 / f64::from(rate), moments))
     };

@@ -1,4 +1,4 @@
-//! MP3, Ogg Vorbis, and the FLAC that the quick path leaves, through Symphonia.
+//! MP3, Ogg Vorbis, Opus, M4A, and the FLAC that the quick path leaves, through Symphonia.
 
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -6,19 +6,22 @@ use std::ops::Range;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Error, ErrorKind, Result, catch_panic};
 use symphonia::core::codecs::audio::AudioDecoder;
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_OPUS};
 use symphonia::core::errors::Error as Failure;
 use symphonia::core::formats::{FormatReader, SeekMode, SeekTo, Track, TrackType};
 use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, Timestamp};
-use symphonia::default::formats::{FlacReader, MpaReader, OggReader};
+use symphonia::default::formats::{FlacReader, IsoMp4Reader, MpaReader, OggReader};
 
+use super::opus::{self, Opus};
 use super::pcm::mix_down;
 use super::peek::Peek;
-use super::{Decoder, Info, Input, Sink, cut_short, mp3, ogg, other_rate, unsupported};
+use super::{Decoder, Info, Input, Sink, cut_short, mp3, mp4, ogg, other_rate, unsupported};
 
 /// A lossy decoder needs the frames before the first that is wanted.
 const RUN_UP: u64 = 1 << 15;
+const AAC_FRAME: u64 = 1024;
 
 /// The library's seeking is exact only in FLAC. Elsewhere the packets before a segment are counted, and not decoded.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,15 +31,44 @@ enum Container {
         end: u64,
     },
     Ogg,
+    Mp4,
     Flac {
         seeks: bool,
     },
 }
 
+enum Codec {
+    /// It drops the encoder's delay and padding itself.
+    Gapless(Box<dyn AudioDecoder>),
+    Aac(Box<dyn AudioDecoder>),
+    Opus(Box<Opus>),
+}
+
+impl Codec {
+    /// Puts the interleaved samples in `values`, and gives the count of channels.
+    fn decode(&mut self, packet: &Packet, values: &mut Vec<f32>) -> Result<usize> {
+        let channels = match self {
+            Self::Opus(opus) => opus.decode(&packet.data, values)?,
+            Self::Gapless(decoder) | Self::Aac(decoder) => {
+                let decoded = decoder.decode(packet).map_err(error)?;
+                decoded.copy_to_vec_interleaved::<f32>(values);
+                decoded.num_planes().max(1)
+            }
+        };
+        if !matches!(self, Self::Gapless(_)) {
+            values.drain(..values.len().min(packet.trim_start.get() as usize * channels));
+            values.truncate(packet.dur.get() as usize * channels);
+        }
+        Ok(channels)
+    }
+}
+
 pub struct Compressed {
     container: Container,
     reader: Box<dyn FormatReader>,
-    decoder: Box<dyn AudioDecoder>,
+    codec: Codec,
+    /// How many of the next samples are the encoder's delay, which the reader does not know of.
+    delay: u64,
     track: u32,
     info: Info,
 }
@@ -72,14 +104,26 @@ fn forward_only(source: impl Read + Send + Sync + 'static) -> MediaSourceStream<
     MediaSourceStream::new(Box::new(ReadOnlySource::new(source)), Default::default())
 }
 
-/// The track to read, with its decoder and its rate.
-fn audio_track(reader: &dyn FormatReader) -> Result<(&Track, Box<dyn AudioDecoder>, u32)> {
+/// The track to read, with its codec, its rate, and the delay that its header gives.
+fn audio_track(reader: &dyn FormatReader) -> Result<(&Track, Codec, u32, u64)> {
     let other = || unsupported("the codec in this file");
     let track = reader.default_track(TrackType::Audio).ok_or_else(other)?;
     let parameters =
         track.codec_params.as_ref().and_then(|parameters| parameters.audio()).ok_or_else(other)?;
-    let decoder = symphonia::default::get_codecs().make_audio_decoder(parameters, &Default::default());
-    Ok((track, decoder.map_err(error)?, parameters.sample_rate.unwrap_or(0)))
+    if parameters.codec == CODEC_ID_OPUS {
+        let (opus, delay) = Opus::new(parameters.extra_data.as_deref().unwrap_or_default())?;
+        return Ok((track, Codec::Opus(opus.into()), opus::RATE, delay));
+    }
+    let is_aac = parameters.codec == CODEC_ID_AAC;
+    let decoder = match symphonia::default::get_codecs().make_audio_decoder(parameters, &Default::default()) {
+        Err(Failure::Unsupported(_)) if is_aac => {
+            return Err(unsupported("AAC other than AAC-LC in one or two channels"));
+        }
+        Err(Failure::Unsupported(_)) => return Err(other()),
+        made => made.map_err(error)?,
+    };
+    let rate = decoder.codec_params().sample_rate.or(parameters.sample_rate).unwrap_or(0);
+    Ok((track, if is_aac { Codec::Aac(decoder) } else { Codec::Gapless(decoder) }, rate, 0))
 }
 
 impl Compressed {
@@ -90,9 +134,9 @@ impl Compressed {
     ) -> Result<Self> {
         guarded(|| {
             let reader = Box::new(open().map_err(error)?);
-            let (track, decoder, rate) = audio_track(&*reader)?;
+            let (track, codec, rate, delay) = audio_track(&*reader)?;
             let (info, track) = (Info { rate, frames: frames(track) }, track.id);
-            Ok(Self { container, track, reader, decoder, info })
+            Ok(Self { container, track, reader, codec, delay, info })
         })
     }
 
@@ -113,6 +157,32 @@ impl Compressed {
     pub fn ogg(file: Input, start: u64) -> Result<Self> {
         let stream = forward_only(ogg::Pages::new(Peek::new(file), start));
         Self::new(Container::Ogg, || OggReader::try_new(stream, Default::default()), |_| None)
+    }
+
+    pub fn mp4(file: Input, start: u64, bytes: u64) -> Result<Self> {
+        let mut peek = Peek::new(file);
+        let stated = mp4::delay(&mut peek, start..bytes)?;
+        peek.file.rewind()?;
+        let mut stream = MediaSourceStream::new(peek.file, Default::default());
+        stream.seek(SeekFrom::Start(start))?;
+        let mut track_unit = 1.0;
+        // A file in fragments states no length.
+        let frames = |track: &Track| {
+            track_unit =
+                track.time_base.map_or(0.0, |unit| f64::from(unit.numer.get()) / f64::from(unit.denom.get()));
+            track.num_frames.filter(|&frames| frames > 0)
+        };
+        let opened = Self::new(Container::Mp4, || IsoMp4Reader::try_new(stream, Default::default()), frames)?;
+        if !matches!(opened.codec, Codec::Aac(_)) {
+            return Err(unsupported("an MP4 file of another codec than AAC"));
+        }
+        let Info { rate, frames } = opened.info;
+        let delay = (stated as f64 * track_unit * f64::from(rate)).round() as u64;
+        Ok(Self {
+            delay,
+            info: Info { rate, frames: frames.map(|frames| frames.saturating_sub(delay)) },
+            ..opened
+        })
     }
 
     pub fn flac(mut file: Input, start: u64, seeks: bool) -> Result<Self> {
@@ -140,11 +210,19 @@ impl Compressed {
                     return Ok(None);
                 }
                 (Err(Failure::ResetRequired), Container::Ogg) => {
-                    let (track, decoder, rate) = audio_track(&*self.reader)?;
+                    let (track, codec, rate, delay) = audio_track(&*self.reader)?;
                     if rate != self.info.rate {
                         return Err(other_rate(self.info.rate, rate));
                     }
-                    (self.track, self.decoder) = (track.id, decoder);
+                    (self.track, self.codec, self.delay) = (track.id, codec, delay);
+                }
+                (Ok(Some(mut packet)), Container::Ogg | Container::Mp4) => {
+                    // An MP4 file may count time in other units than samples.
+                    let whole = if self.container == Container::Mp4 { AAC_FRAME } else { packet.dur.get() };
+                    let dropped = self.delay.min(whole);
+                    packet.trim_start = packet.trim_start.saturating_add(Duration::new(dropped));
+                    (packet.dur, self.delay) = (Duration::new(whole - dropped), self.delay - dropped);
+                    return Ok(Some(packet));
                 }
                 (outcome, _) => return outcome.map_err(error),
             }
@@ -189,11 +267,10 @@ impl Decoder for Compressed {
                 }
                 let mut next = place.saturating_add(packet.dur.get());
                 if next.saturating_add(RUN_UP) > frames.start || packet.trim_start.get() > 0 {
-                    let decoded = self.decoder.decode(&packet).map_err(error)?;
+                    let channels = self.codec.decode(&packet, &mut values)?;
                     // The stated duration of an MP3 frame includes the encoder's delay.
                     if next > frames.start || packet.trim_start.get() > 0 {
-                        decoded.copy_to_vec_interleaved::<f32>(&mut values);
-                        let block = mix_down(&mut values, decoded.num_planes().max(1), channel)?;
+                        let block = mix_down(&mut values, channels, channel)?;
                         let [from, to] = [frames.start, end]
                             .map(|frame| frame.saturating_sub(place).min(block.len() as u64) as usize);
                         sink(&block[from..to])?;

@@ -6,11 +6,11 @@ use rayon::prelude::*;
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{ErrorKind, Pool, Result};
 
-use super::{AudioFile, Parts, Segment, after_tags, load, starts_container};
+use super::{AudioFile, Parts, Segment, after_tags, is_mp4, load, starts_container};
 use crate::Samples;
 
 /// The samples at `rate` of each file that DALI's decoder would misread or refuse: that one trusts headers, knows no
-/// MP3, and lowers a rate without a filter. Formats that are unknown here are left to it.
+/// MP3 or M4A, and lowers a rate without a filter. Formats that are unknown here are left to it.
 pub fn load_where_dali_errs(
     paths: &[PathBuf],
     rate: u32,
@@ -32,6 +32,7 @@ fn load_unless_plain(source: &AudioFile<'_>, rate: u32) -> Result<Option<Samples
         };
         let info = parts.part.info();
         Ok(!parts.is_mp3
+            && !is_mp4(&after_tags(&mut source.open()?.0, 0)?.1)
             && info.rate <= rate
             && info.frames.is_some()
             && info.frames == Some(parts.length()?))

@@ -8,7 +8,9 @@ mod flac;
 mod for_dali;
 mod headers;
 mod mp3;
+mod mp4;
 mod ogg;
+mod opus;
 mod pcm;
 mod peek;
 mod tags;
@@ -130,9 +132,7 @@ impl<'a> Parts<'a> {
         let is_mp3 = !starts_container(&head);
         let part = match head[..] {
             [] => return Err(Error::malformed("the file is empty")),
-            [0xFF, 0xF0 | 0xF1 | 0xF8 | 0xF9, ..] | [_, _, _, _, b'f', b't', b'y', b'p', ..] => {
-                return Err(unsupported("AAC or MP4"));
-            }
+            [0xFF, 0xF0 | 0xF1 | 0xF8 | 0xF9, ..] => return Err(unsupported("AAC outside an M4A file")),
             [0x1A, 0x45, 0xDF, 0xA3, ..] => return Err(unsupported("WebM or Matroska")),
             _ if !is_mp3 => Some(open_container(file, start, &head, bytes, seeks, channel)?),
             // Taggers leave padding between their tag and the first frame.
@@ -143,7 +143,7 @@ impl<'a> Parts<'a> {
             _ => open_mp3(file, 0..mp3::MAX_FRAME_BYTES, bytes)?,
         };
         let part = part.ok_or_else(|| {
-            Error::malformed("the file is not WAV, FLAC, MP3, Ogg Vorbis, AIFF or SPHERE audio")
+            Error::malformed("the file is not WAV, FLAC, MP3, Ogg Vorbis, Opus, M4A, AIFF or SPHERE audio")
         })?;
         match part.info().rate {
             1..=MAX_RATE => Ok(Self { source, part, bytes, is_mp3, channel }),
@@ -260,7 +260,9 @@ fn other_rate(first: u32, then: u32) -> Error {
 fn unsupported(what: &str) -> Error {
     Error::new(
         ErrorKind::Unsupported,
-        format!("{what} is not supported; convert it to WAV, FLAC, MP3, Ogg Vorbis, AIFF or SPHERE"),
+        format!(
+            "{what} is not supported; convert it to WAV, FLAC, MP3, Ogg Vorbis, Opus, M4A, AIFF or SPHERE"
+        ),
     )
 }
 
@@ -269,6 +271,11 @@ fn starts_container(head: &[u8]) -> bool {
     [b"RIFF", b"RIFX", b"RF64", b"BW64", b"FORM", b"NIST", b"OggS", b"fLaC"]
         .iter()
         .any(|mark| head.starts_with(*mark))
+        || is_mp4(head)
+}
+
+fn is_mp4(head: &[u8]) -> bool {
+    head.get(4..8) == Some(b"ftyp")
 }
 
 /// `file` is at `start`, where `head` lies, and has `bytes` in all.
@@ -282,7 +289,7 @@ fn open_container(
 ) -> Result<Box<dyn Decoder>> {
     let mentions = |word: &[u8]| head.windows(word.len()).any(|window| window == word);
     Ok(match &head[..4] {
-        b"OggS" if mentions(b"OpusHead") => return Err(unsupported("Opus")),
+        _ if is_mp4(head) => Box::new(Compressed::mp4(file, start, bytes)?),
         b"OggS" if mentions(b"Speex") => return Err(unsupported("Speex")),
         b"OggS" => Box::new(Compressed::ogg(file, start)?),
         b"fLaC" => match flac::Flac::new(file, bytes)? {

@@ -150,7 +150,7 @@ impl<T: Task> Batches for Epoch<T> {
             return Err(failure.clone());
         }
         let (account, number, asked) = (self.account.clone(), self.taken, Instant::now());
-        if self.schedule.sharding.steps_left(self.position.consumed) == 0 {
+        if self.schedule.steps_left(self.position.consumed) == 0 {
             self.prefetcher = None;
             let position = Position::start_of(self.position.epoch.wrapping_add(1));
             return Ok((None, Receipt { account, number, position, waited: None }));
@@ -164,7 +164,7 @@ impl<T: Task> Batches for Epoch<T> {
             self.failure = is_final.then(|| error.clone());
         })?;
         self.taken += 1;
-        self.position.consumed = self.schedule.sharding.after_step(self.position.consumed);
+        self.position.consumed = self.schedule.after_steps(self.position.consumed, 1);
         Ok((Some(batch), Receipt { account, number, position: self.position, waited: Some(asked.elapsed()) }))
     }
 }

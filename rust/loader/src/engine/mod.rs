@@ -9,6 +9,7 @@ pub mod sampling;
 pub mod schedule;
 mod state;
 pub mod stats;
+mod timed;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -40,6 +41,8 @@ const MAX_WARNINGS: usize = 100;
 
 pub struct Loader {
     sampling: Sampling,
+    /// Those of all ranks in an epoch, if seconds bound them.
+    timed_batches: Option<u64>,
     cache: Option<Arc<Cache>>,
     /// Never held while waiting, so a signal handler can save the state.
     progress: Mutex<Progress>,
@@ -81,6 +84,10 @@ impl Loader {
         }
         settings.fingerprint =
             sampling.fingerprint(settings.fingerprint, settings.shuffle && sampling.lengths.is_none());
+        let timed_batches = sampling.timed(None, None).map(|timed| timed.ends.len() as u64);
+        // The mean size of a batch tells how many to prefetch.
+        settings.sharding.batch_size =
+            timed_batches.map_or(settings.sharding.batch_size, |count| samples / count);
         let progress = Progress {
             settings,
             seed: 0,
@@ -93,7 +100,7 @@ impl Loader {
             warned: BTreeSet::new(),
             pool: None,
         };
-        Ok(Arc::new(Self { sampling, cache, progress: Mutex::new(progress) }))
+        Ok(Arc::new(Self { sampling, timed_batches, cache, progress: Mutex::new(progress) }))
     }
 
     /// Says which rank this process is now, and how many threads it may use, for iterations that start later.
@@ -110,7 +117,20 @@ impl Loader {
     }
 
     pub fn batches_per_epoch(&self) -> u64 {
-        lock(&self.progress).settings.sharding.steps_left(0)
+        let sharding = lock(&self.progress).settings.sharding;
+        match self.timed_batches {
+            Some(batches) => sharding.steps(batches, sharding.world_size),
+            None => sharding.steps(sharding.samples, sharding.stride()),
+        }
+    }
+
+    /// One whose steps end where those of the upcoming epoch do. Only by seconds does that depend on the order.
+    fn upcoming_steps(&self, progress: &Progress) -> Schedule {
+        let (Settings { sharding, shuffle, .. }, Position { epoch, bucket, .. }) =
+            (progress.settings, progress.upcoming);
+        let plain = Sampling::default();
+        let sampling = if self.timed_batches.is_some() { &self.sampling } else { &plain };
+        Schedule::new(sharding, shuffle, sampling, bucket, progress.seed, epoch)
     }
 
     pub fn seed(&self) -> u64 {
@@ -129,7 +149,9 @@ impl Loader {
     pub fn upcoming(&self) -> (u64, u64, u64) {
         let progress = lock(&self.progress);
         let Position { epoch, consumed, .. } = progress.upcoming;
-        (epoch, consumed, progress.settings.sharding.steps_left(consumed))
+        let steps = (consumed > 0).then(|| self.upcoming_steps(&progress).steps_left(consumed));
+        drop(progress);
+        (epoch, consumed, steps.unwrap_or_else(|| self.batches_per_epoch()))
     }
 
     /// Naming the epoch that a loaded state is in keeps the place in it.
@@ -147,8 +169,7 @@ impl Loader {
     /// Leaves out the first `steps` of the upcoming epoch. Those that a loaded state has consumed count among them.
     pub fn skip_steps(&self, steps: u64) {
         let mut progress = lock(&self.progress);
-        let (sharding, upcoming) = (progress.settings.sharding, progress.upcoming);
-        let skipped = steps.saturating_mul(sharding.stride()).min(sharding.samples);
+        let (skipped, upcoming) = (self.upcoming_steps(&progress).after_steps(0, steps), progress.upcoming);
         progress.jump(Position { consumed: upcoming.consumed.max(skipped), ..upcoming });
     }
 
@@ -167,7 +188,7 @@ impl Loader {
 
     fn with_bucket(&self, position: Position, sharding: Sharding, shuffle: bool) -> Position {
         let afresh = match (&self.sampling.lengths, &self.sampling.blocks) {
-            (Some(_), _) => Some(sharding.stride()),
+            (Some(_), _) => self.sampling.batch_milliseconds.or(Some(sharding.stride())),
             (None, Some(_)) if shuffle => Some(sharding.world_size),
             _ => None,
         };

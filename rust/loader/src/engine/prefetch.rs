@@ -117,15 +117,15 @@ impl<T: Task> Prefetcher<T> {
 
     fn top_up(&mut self) -> Result<()> {
         let Work { task, schedule, fetcher, .. } = &*self.work;
-        while self.queue.len() < self.depth && schedule.sharding.steps_left(self.queued) > 0 {
+        while self.queue.len() < self.depth && schedule.steps_left(self.queued) > 0 {
             while self.announced <= self.queued.saturating_add(self.lookahead)
-                && schedule.sharding.steps_left(self.announced) > 0
+                && schedule.steps_left(self.announced) > 0
             {
                 fetcher.expect(
                     self.announced,
                     schedule.slots(self.announced).iter().filter_map(|slot| task.blob_to_fetch(slot.index)),
                 );
-                self.announced = schedule.sharding.after_step(self.announced);
+                self.announced = schedule.after_steps(self.announced, 1);
             }
             let step = Step {
                 schedule: schedule.clone(),
@@ -148,7 +148,7 @@ impl<T: Task> Prefetcher<T> {
                 })?;
             }
             self.queue.push_back((self.queued, receiver));
-            self.queued = schedule.sharding.after_step(self.queued);
+            self.queued = schedule.after_steps(self.queued, 1);
         }
         Ok(())
     }
@@ -179,7 +179,7 @@ impl<T: Task> Work<T> {
         let (Schedule { seed, epoch, .. }, slot) = (&self.schedule, step.slots[place]);
         let mut clock = StageClock::start(T::STAGES.len());
         let mut failures: Vec<BadSample> = Vec::new();
-        let mut stand_ins = self.schedule.stand_ins(slot.index).take(MAX_STAND_INS);
+        let mut stand_ins = self.schedule.stand_ins(slot.index, step.slots.len()).take(MAX_STAND_INS);
         let mut index = slot.index;
         let seed = if self.schedule.may_repeat() { derive_seed(*seed, slot.position) } else { *seed };
         let loaded = loop {

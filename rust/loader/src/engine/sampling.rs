@@ -9,6 +9,7 @@ use stoker_source::blobs::Block;
 use twox_hash::XxHash3_64;
 
 use crate::engine::order::Permutation;
+use crate::engine::timed::Timed;
 
 /// The samples of so many bytes of blocks are shuffled together.
 const WINDOW_BYTES: u64 = 128 << 20;
@@ -25,6 +26,8 @@ pub struct Blocks {
     pub window: u64,
     /// What a window's blocks take. A block may be larger than a window is meant to be.
     pub window_bytes: u64,
+    /// Whether a sample can also be read without its block.
+    is_divisible: bool,
 }
 
 impl Blocks {
@@ -46,6 +49,7 @@ impl Blocks {
         block_of: impl Fn(u64) -> Option<Block>,
     ) -> Option<Self> {
         let (mut starts, mut bytes, mut largest, mut last) = (Vec::new(), 0, 0, None);
+        let mut is_divisible = true;
         for place in 0..count {
             let index = members.as_ref().map_or(place, |members| members[place as usize]);
             let block = block_of(index);
@@ -54,6 +58,7 @@ impl Blocks {
                 return None;
             } else if key > last {
                 starts.push(place);
+                is_divisible &= block.is_none_or(|block| block.is_divisible);
                 let size = block.map_or(0, |block| block.bytes);
                 (bytes, largest, last) = (bytes + size, size.max(largest), key);
             }
@@ -61,7 +66,13 @@ impl Blocks {
         starts.push(count);
         let window = (u128::from(count) * u128::from(WINDOW_BYTES) / u128::from(bytes.max(1)))
             .clamp(1, MOST_IN_WINDOW.into());
-        Some(Self { members, starts, window: window as u64, window_bytes: WINDOW_BYTES.max(largest) })
+        Some(Self {
+            members,
+            starts,
+            window: window as u64,
+            window_bytes: WINDOW_BYTES.max(largest),
+            is_divisible,
+        })
     }
 
     fn member(&self, place: u64) -> u64 {
@@ -87,6 +98,8 @@ impl Blocks {
 pub struct Sampling {
     /// Of each sample, if steps are to hold samples of like length.
     pub lengths: Option<Arc<[f64]>>,
+    /// What bounds a batch in place of its count, if anything; see [`super::timed`]. It goes with `lengths`.
+    pub batch_milliseconds: Option<u64>,
     /// The running total of the samples' weights, if they are drawn with replacement.
     pub totals: Option<Arc<[f64]>>,
     pub blocks: Option<Arc<Blocks>>,
@@ -107,9 +120,28 @@ impl Sampling {
         Ok(totals)
     }
 
+    /// The blocks that batches by seconds keep to: those whose samples cannot be read one by one.
+    pub(crate) fn whole_blocks(&self) -> Option<&Blocks> {
+        self.blocks.as_deref().filter(|blocks| !blocks.is_divisible && self.batch_milliseconds.is_some())
+    }
+
+    /// The batches of an epoch that began with the bound `milliseconds`, if seconds bound them.
+    pub(crate) fn timed(&self, milliseconds: Option<u64>, stream: Option<Stream>) -> Option<Timed> {
+        let (lengths, now) = self.lengths.as_deref().zip(self.batch_milliseconds)?;
+        let (count, blocks, then) = (lengths.len() as u64, self.whole_blocks(), milliseconds.unwrap_or(now));
+        let samples =
+            Vec::from_iter((0..count).map(|place| blocks.map_or(place, |blocks| blocks.member(place))));
+        let windows = samples.chunks(blocks.map_or(count, |blocks| blocks.window) as usize).map(Vec::from);
+        let timed = Timed::new(lengths, then as f64 / 1e3, windows.collect(), stream);
+        Some(if now < then { timed.within(lengths, now as f64 / 1e3) } else { timed })
+    }
+
     /// A state holds only for the same weights, and for the same blocks if those decide the order.
     pub(crate) fn fingerprint(&self, of_data: u64, shuffle: bool) -> u64 {
-        let (blocks, mut hasher) = (self.blocks.as_ref().filter(|_| shuffle), XxHash3_64::with_seed(of_data));
+        // The bound itself may change, and is kept in the state.
+        let of_data = if self.batch_milliseconds.is_some() { !of_data } else { of_data };
+        let blocks = self.blocks.as_deref().filter(|_| shuffle).or(self.whole_blocks());
+        let mut hasher = XxHash3_64::with_seed(of_data);
         hasher.write(bytemuck::cast_slice(self.totals.as_deref().unwrap_or_default()));
         blocks.iter().for_each(|blocks| {
             hasher.write(bytemuck::cast_slice(&[&blocks.starts[..], &[blocks.window]].concat()))

@@ -10,6 +10,7 @@ use stoker_runtime::{Error, Result};
 use crate::engine::buckets;
 use crate::engine::order::Permutation;
 use crate::engine::sampling::{BlockOrder, Sampling, drawn_by_weight};
+use crate::engine::timed::Timed;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Sharding {
@@ -78,14 +79,9 @@ impl Sharding {
         self.batch_size.saturating_mul(self.world_size)
     }
 
-    pub fn steps_left(self, consumed: u64) -> u64 {
-        let left = self.samples - consumed;
-        if self.drop_last { left / self.stride() } else { left.div_ceil(self.stride()) }
-    }
-
-    /// The samples consumed after one more step.
-    pub(crate) fn after_step(self, consumed: u64) -> u64 {
-        consumed.saturating_add(self.stride()).min(self.samples)
+    /// The steps that take `count` samples or batches, of which each takes `per_step`.
+    pub(crate) fn steps(self, count: u64, per_step: u64) -> u64 {
+        if self.drop_last { count / per_step } else { count.div_ceil(per_step) }
     }
 }
 
@@ -124,6 +120,8 @@ enum Order {
     Weighted(Arc<[f64]>),
     Bucketed(Arc<[u64]>),
     ByBlocks(Arc<BlockOrder>),
+    /// A step is a batch for each rank.
+    Timed(Arc<Timed>, Sampling),
 }
 
 impl Schedule {
@@ -138,6 +136,15 @@ impl Schedule {
     ) -> Self {
         let key = Key::new(seed, epoch, Purpose::Order);
         let stream = shuffle.then(|| key.stream(0, 0));
+        if let Some(timed) = sampling.timed(bucket, stream.clone()) {
+            return Self {
+                sharding,
+                seed,
+                epoch,
+                totals: None,
+                order: Order::Timed(timed.into(), sampling.clone()),
+            };
+        }
         let order = match (sampling.lengths.as_deref().zip(bucket), &sampling.totals, stream) {
             (Some((lengths, size)), _, stream) => {
                 Order::Bucketed(buckets::order(lengths, size as usize, stream).into())
@@ -168,7 +175,32 @@ impl Schedule {
 
     /// Whether samples that lie together in the storage come close together.
     pub fn follows_storage(&self) -> bool {
-        matches!(self.order, Order::AsListed | Order::ByBlocks(_))
+        match &self.order {
+            Order::Timed(_, sampling) => sampling.whole_blocks().is_some(),
+            order => matches!(order, Order::AsListed | Order::ByBlocks(_)),
+        }
+    }
+
+    pub fn steps_left(&self, consumed: u64) -> u64 {
+        match &self.order {
+            Order::Timed(timed, _) => {
+                self.sharding.steps(timed.after(consumed).len() as u64, self.sharding.world_size)
+            }
+            _ => self.sharding.steps(self.sharding.samples - consumed, self.sharding.stride()),
+        }
+    }
+
+    /// The samples consumed after so many more steps.
+    pub fn after_steps(&self, consumed: u64, steps: u64) -> u64 {
+        let Order::Timed(timed, _) = &self.order else {
+            return consumed
+                .saturating_add(steps.saturating_mul(self.sharding.stride()))
+                .min(self.sharding.samples);
+        };
+        let ends = timed.after(consumed);
+        ends[..ends.len().min(steps.saturating_mul(self.sharding.world_size) as usize)]
+            .last()
+            .map_or(consumed, |&end| end)
     }
 
     /// The sample at this place in the order of the epoch.
@@ -184,6 +216,7 @@ impl Schedule {
             Order::Weighted(totals) => drawn_by_weight(totals, key(), position),
             Order::Bucketed(order) => order[position as usize],
             Order::ByBlocks(order) => order.at(position),
+            Order::Timed(timed, _) => timed.order[position as usize],
         }
     }
 
@@ -191,7 +224,21 @@ impl Schedule {
     /// takes the step.
     pub fn slots(&self, consumed: u64) -> Vec<Slot> {
         let Sharding { samples, rank, world_size, dealing, .. } = self.sharding;
-        let end = self.sharding.after_step(consumed);
+        let end = self.after_steps(consumed, 1);
+        if let Order::Timed(timed, _) = &self.order {
+            let (start, slot) = (rank.checked_sub(1), |position, valid| Slot {
+                index: self.index_at(position),
+                position,
+                valid,
+            });
+            let ends = timed.after(consumed);
+            return match ends.get(rank as usize) {
+                Some(&end) => (start.map_or(consumed, |before| ends[before as usize])..end)
+                    .map(|place| slot(place, true))
+                    .collect(),
+                None => vec![slot(end - 1, false)],
+            };
+        }
         let largest = (end - consumed).div_ceil(world_size);
         // A rank's blocks are those of the positions that round robin deals it. Only a last step has padding, which must come last.
         let keeps_blocks = matches!(self.order, Order::ByBlocks(_)) && largest * world_size == end - consumed;
@@ -212,19 +259,26 @@ impl Schedule {
             .collect()
     }
 
-    /// The samples to try, in order, in place of the bad sample `index`. A weight of 0 keeps a sample out of these too.
-    pub fn stand_ins(&self, index: u64) -> impl Iterator<Item = u64> {
+    /// The samples to try, in order, in place of the bad sample `index` in a batch of `count`. Where seconds bound the
+    /// batch, those that fit come first. A weight of 0 keeps a sample out of these too.
+    pub fn stand_ins(&self, index: u64, count: usize) -> impl Iterator<Item = u64> {
         let samples = self.sharding.population;
         let order =
             Permutation::new(samples, Key::new(self.seed, self.epoch, Purpose::StandIn).stream(index, 0));
-        let totals = self.totals.clone();
         let has_weight = move |sample: usize| {
-            totals
+            self.totals
                 .as_ref()
                 .is_none_or(|totals| totals[sample] > totals[..sample].last().copied().unwrap_or(0.0))
         };
-        (0..samples)
+        let others = (0..samples)
             .map(move |position| order.at(position))
-            .filter(move |&other| other != index && has_weight(other as usize))
+            .filter(move |&other| other != index && has_weight(other as usize));
+        let fits = move |&other: &u64| match &self.order {
+            Order::Timed(_, Sampling { lengths: Some(lengths), batch_milliseconds: Some(most), .. }) => {
+                1e3 * lengths[other as usize] * count as f64 <= *most as f64
+            }
+            _ => true,
+        };
+        others.clone().filter(fits).chain(others.filter(move |other| !fits(other)))
     }
 }

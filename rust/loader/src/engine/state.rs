@@ -11,8 +11,8 @@ pub struct Position {
     pub epoch: u64,
     /// By all ranks together.
     pub consumed: u64,
-    /// How many samples of like length go together in an epoch that has begun, or among how many ranks its blocks were
-    /// divided. It holds on another world size too.
+    /// How many samples of like length go together in an epoch that has begun, how many milliseconds its batches hold,
+    /// or among how many ranks its blocks were divided. It holds on another world size too.
     pub bucket: Option<u64>,
 }
 
