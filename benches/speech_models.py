@@ -109,7 +109,9 @@ def lhotse_side(paths: list[str], noises: list[str]) -> Side:
         input_strategy=OnTheFlyFeatures(Fbank()),
     )
     sampler = SimpleCutSampler(cuts_of(paths), max_cuts=BATCH_SIZE, shuffle=True)
-    return epoch_of(torch.utils.data.DataLoader(dataset, None, sampler=sampler, num_workers=CORES, persistent_workers=True))
+    return epoch_of(
+        torch.utils.data.DataLoader(dataset, None, sampler=sampler, num_workers=CORES, persistent_workers=True)
+    )
 
 
 def resampled(names: list[str]) -> torch.Tensor:
@@ -128,7 +130,10 @@ def main() -> None:
     sides = our_loader(paths, WhisperLogMel(), train=True), whisper_side(paths)
     rows.append(row("FLAC files to Whisper batches", "soundfile and Transformers", 12, seconds, *sides))
     with tempfile.TemporaryDirectory() as folder:
-        noises, mp3s = [f"{folder}/{number}.wav" for number in range(8)], [f"{folder}/{file.stem}.mp3" for file in files]
+        noises, mp3s = (
+            [f"{folder}/{number}.wav" for number in range(8)],
+            [f"{folder}/{file.stem}.mp3" for file in files],
+        )
         for number, name in enumerate(noises):
             soundfile.write(name, np.random.default_rng(number).normal(0, 0.1, 60 * RATE), RATE, "PCM_16")
         ours = our_loader(
@@ -139,10 +144,16 @@ def main() -> None:
             noise=stoker.scan({"audio": noises}, columns={"text": None}),
             spec_augment={"freq_masks": 2, "max_freq": 27, "time_masks": 2, "max_time": 100},
         )
-        rows.append(row("The same to fbank, with speed, noise and masks", "Lhotse", 6, seconds, ours, lhotse_side(paths, noises)))
+        rows.append(
+            row(
+                "The same to fbank, with speed, noise and masks", "Lhotse", 6, seconds, ours, lhotse_side(paths, noises)
+            )
+        )
         for name, clip in zip(mp3s, clips, strict=True):
             # As in Common Voice: one channel, at 64 kbit/s.
-            soundfile.write(name, soxr.resample(clip, RATE, 48000), 48000, bitrate_mode="CONSTANT", compression_level=0.89)
+            soundfile.write(
+                name, soxr.resample(clip, RATE, 48000), 48000, bitrate_mode="CONSTANT", compression_level=0.89
+            )
         paths = [mp3s[number] for number in numbers]
         sides = our_loader(paths, Waveform(), train=True), data_loader(paths, resampled)
         rows.append(row("MP3 at 48 kHz to batches at 16 kHz", "soundfile and soxr", 2, seconds, *sides))

@@ -195,13 +195,25 @@ class Sounds:
 @final
 class SpeechTask:
     def __new__(
-        cls, manifest: Manifest, limits: tuple[float, float] | None, longest: float, channel: int | None, keeps_untranscribed: bool, threads: int
+        cls,
+        manifest: Manifest,
+        limits: tuple[float, float] | None,
+        longest: float,
+        channel: int | None,
+        keeps_untranscribed: bool,
+        threads: int,
     ) -> Self: ...
     def __len__(self) -> int: ...
     def too_long(self) -> list[tuple[int, float]]: ...
     def engine(self, options: Loader[object], bucket: bool, batch_milliseconds: int | None) -> Engine: ...
     def start(
-        self, engine: Engine, front_end: FrontEnd, augmentation: str, surroundings: object, padding: tuple[int, int] | None, trims: bool
+        self,
+        engine: Engine,
+        front_end: FrontEnd,
+        augmentation: str,
+        surroundings: object,
+        padding: tuple[int, int] | None,
+        trims: bool,
     ) -> Epoch: ...
 
 # annotations

@@ -69,7 +69,9 @@ def test_whisper_beside_transformers(clips, n_mels):
     from transformers import WhisperFeatureExtractor
 
     clips = [*clips, babble(480_000), np.zeros(100, np.float32)]
-    expected = WhisperFeatureExtractor(n_mels)(clips, sampling_rate=16000, return_attention_mask=True, return_tensors="np")
+    expected = WhisperFeatureExtractor(n_mels)(
+        clips, sampling_rate=16000, return_attention_mask=True, return_tensors="np"
+    )
     found, lengths = WhisperLogMel(n_mels)(clips)
     assert lengths.tolist() == expected.attention_mask.sum(axis=1).tolist()
     assert abs(found - expected.input_features).mean(axis=(1, 2)).max() < 1e-6
@@ -108,7 +110,10 @@ def test_kaldi_beside_lhotse(clips):
     import lhotse
 
     for clip in clips:
-        found, expected = KaldiFbank(snip_edges=False, high_freq=-400, scale=1)(clip), lhotse.Fbank().extract(clip, 16000)
+        found, expected = (
+            KaldiFbank(snip_edges=False, high_freq=-400, scale=1)(clip),
+            lhotse.Fbank().extract(clip, 16000),
+        )
         assert abs(found - expected).mean() < 1e-4
 
 

@@ -67,7 +67,10 @@ def ogg_checksum(page):
 
 
 def test_chained_opus_drops_each_delay():
-    assert_array_equal(load(OPUS + encoded(voice(5000, 1), "ogg", "libopus"))[0][-5000:], load(encoded(voice(5000, 1), "ogg", "libopus"))[0])
+    assert_array_equal(
+        load(OPUS + encoded(voice(5000, 1), "ogg", "libopus"))[0][-5000:],
+        load(encoded(voice(5000, 1), "ogg", "libopus"))[0],
+    )
 
 
 @pytest.mark.parametrize(("channels", "rate"), [(1, 16000), (2, 44100)])
@@ -89,7 +92,9 @@ def test_apples_tag_gives_the_delay():
     note = box(b"data", b"\0\0\0\1\0\0\0\0 00000000 00000400 00000000 0000000000002328")
     tag = box(b"----", box(b"mean", b"\0\0\0\0com.apple.iTunes") + box(b"name", b"\0\0\0\0iTunSMPB") + note)
     start, tags = data.rindex(b"moov") - 4, data.rindex(b"udta") - 4
-    tagged = data[:start] + box(b"moov", data[start + 8 : tags] + box(b"udta", box(b"meta", bytes(4) + box(b"ilst", tag))))
+    tagged = data[:start] + box(
+        b"moov", data[start + 8 : tags] + box(b"udta", box(b"meta", bytes(4) + box(b"ilst", tag)))
+    )
     assert_array_equal(load(tagged)[0], load(data)[0][1024:])
 
 
@@ -115,7 +120,12 @@ def test_one_channel_of_a_lossless_file(format):
 
 @pytest.mark.parametrize(
     ("format", "codec", "channels", "words"),
-    [("ogg", "libopus", 6, "two channels"), ("mp4", "aac", 6, "AAC-LC"), ("adts", "aac", 1, "outside an M4A"), ("mp4", "alac", 1, "codec")],
+    [
+        ("ogg", "libopus", 6, "two channels"),
+        ("mp4", "aac", 6, "AAC-LC"),
+        ("adts", "aac", 1, "outside an M4A"),
+        ("mp4", "alac", 1, "codec"),
+    ],
 )
 def test_other_kinds_are_refused_by_name(format, codec, channels, words):
     with pytest.raises(UnsupportedError, match=words):

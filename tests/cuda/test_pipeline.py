@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
-import shim
 import front_ends
+import shim
 import stoker
 from clips import babble, write_clips
 from stoker.audio import LogMel
@@ -46,9 +46,13 @@ def test_log_mel_is_the_references(cupy, options, counts):
 def test_the_other_front_ends_are_the_cpus(cupy, name, tmp_path):
     files = write_clips(tmp_path, [babble(1500 + 700 * seed, seed) for seed in range(2)])
     masks = {"freq_masks": 1, "max_freq": 9, "time_masks": 1, "max_time": 0.3, "time_warp": 1}
-    options = {"speed_perturbation": {"min_rate": 0.9, "max_rate": 1.1}} | {"spec_augment": None if "waveform" in name else masks}
+    options = {"speed_perturbation": {"min_rate": 0.9, "max_rate": 1.1}} | {
+        "spec_augment": None if "waveform" in name else masks
+    }
     [batch], [expected] = (
-        stoker.SpeechLoader(files, batch_size=2, features=front_ends.ALL[name](device=own), train=True, seed=0, **options)
+        stoker.SpeechLoader(
+            files, batch_size=2, features=front_ends.ALL[name](device=own), train=True, seed=0, **options
+        )
         for own in ("cuda", None)
     )
     assert batch["lengths"].tolist() == expected["lengths"].tolist()

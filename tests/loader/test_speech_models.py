@@ -54,7 +54,9 @@ def test_a_batch_is_what_the_front_end_gives_for_its_clips(corpus, name):
 @pytest.mark.parametrize("name", ALL)
 def test_augmentation_equals_the_reference(corpus, name):
     options = {"speed_perturbation": AUGMENTATION["speed_perturbation"]} if "waveform" in name else AUGMENTATION
-    found, expected = (next(iter(loader(corpus, features=ALL[name](), backend=own, **options))) for own in ("rust", "reference"))
+    found, expected = (
+        next(iter(loader(corpus, features=ALL[name](), backend=own, **options))) for own in ("rust", "reference")
+    )
     assert found["lengths"].tolist() == expected["lengths"].tolist()
     assert abs(found["features"] - expected["features"]).mean() < 1e-3
 
@@ -95,7 +97,9 @@ def test_noise_has_its_chance_and_its_snr(corpus, tmp_path):
 def test_reverb_and_gain(corpus, tmp_path):
     rooms = write_clips(tmp_path, [np.float32([0, 0, 0.5, 0, 0.25])])
     clean = waves(loader(corpus))
-    for index, wave in waves(loader(corpus, reverb={"data": rooms, "p": 1}, gain={"min_db": -20, "max_db": -20})).items():
+    for index, wave in waves(
+        loader(corpus, reverb={"data": rooms, "p": 1}, gain={"min_db": -20, "max_db": -20})
+    ).items():
         heard = np.convolve(clean[index], [1, 0, 0.5])[:-2]
         assert_allclose(wave, 0.1 * heard * np.linalg.norm(clean[index]) / np.linalg.norm(heard), atol=1e-6)
 
@@ -127,7 +131,9 @@ def indices_of(batches):
 @pytest.mark.parametrize("world_size", [1, 3, 7])
 @pytest.mark.parametrize("train", [True, False])
 def test_seconds_bound_each_batch_and_every_clip_comes_once(spread, world_size, train):
-    ranks = [loader(spread, batch_seconds=1, train=train, rank=rank, world_size=world_size) for rank in range(world_size)]
+    ranks = [
+        loader(spread, batch_seconds=1, train=train, rank=rank, world_size=world_size) for rank in range(world_size)
+    ]
     epochs = [[list(rank) for rank in ranks] for _ in range(2)]
     for epoch in epochs:
         assert {len(batches) for batches in epoch} == {len(ranks[0])}
@@ -160,7 +166,9 @@ def test_a_resume_by_seconds_loses_and_repeats_nothing(spread, world_size, secon
         after.append(list(pickle.loads(pickle.dumps(resumed))))
         assert all(batch["mask"].size <= 16000 * seconds for batch in after[-1])
     assert len(set(map(len, after))) == 1
-    assert sorted(np.concatenate(before + [own for batches in after for own in indices_of(batches)])) == list(range(600))
+    assert sorted(np.concatenate(before + [own for batches in after for own in indices_of(batches)])) == list(
+        range(600)
+    )
     if (world_size, seconds) == (2, 1):
         assert list(map(indices_of, after)) == list(map(indices_of, iterations))
     with pytest.raises(StateError):

@@ -17,7 +17,19 @@ if TYPE_CHECKING:
         serialize_dali_triton_pipeline as serialize_dali_triton_pipeline,
     )
 
-__all__ = ["Entry", "FrontEnd", "KaldiFbank", "LogMel", "Manifest", "NemoLogMel", "Waveform", "WhisperLogMel", "backends", "load", "resample"]
+__all__ = [
+    "Entry",
+    "FrontEnd",
+    "KaldiFbank",
+    "LogMel",
+    "Manifest",
+    "NemoLogMel",
+    "Waveform",
+    "WhisperLogMel",
+    "backends",
+    "load",
+    "resample",
+]
 
 
 def __getattr__(name: str) -> Any:

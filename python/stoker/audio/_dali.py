@@ -1,6 +1,5 @@
 """The backend "dali": DALI's operators on the CPU, with the draws that every backend is given."""
 
-import math
 import os
 import threading
 from collections.abc import Sequence

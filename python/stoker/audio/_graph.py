@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stoker.audio._settings import Masks, Settings, Speed
 from stoker.audio._backends import choose_backend
+from stoker.audio._settings import Masks, Settings, Speed
 from stoker.errors import ArgumentError
 
 choose_backend("dali")  # Names the extra if DALI is missing.

@@ -145,7 +145,7 @@ class Augmentation(NamedTuple):
 
 
 def augmentation(speed_perturbation: object, spec_augment: object, cutout_augment: object) -> Augmentation:
-    """Checks Jasper's three dicts, and what a loader's `spec_augment` has besides: a share as `max_time`, and a warp."""
+    """Checks Jasper's three dicts, and a loader's additions to `spec_augment`: a share as `max_time`, and a warp."""
     given = dict({} if spec_augment is None else known(spec_augment, "spec_augment", f"{_SPEC_AUGMENT} time_warp"))
     warp, share = whole_number(given.pop("time_warp", 0), "spec_augment's time_warp", 0, _MAX_EXTENT), None
     if isinstance(most := given.get("max_time"), float) and 0 < most < 1:

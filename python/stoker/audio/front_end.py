@@ -26,7 +26,12 @@ class FrontEnd:
     """
 
     def __init__(
-        self, settings: Settings, arguments: Mapping[str, object], backend: str, threads: int | None, device: _cuda.Device
+        self,
+        settings: Settings,
+        arguments: Mapping[str, object],
+        backend: str,
+        threads: int | None,
+        device: _cuda.Device,
     ) -> None:
         """`arguments` are the others that the subclass was given, by their names."""
         is_for_gpu = backend == "auto" and _cuda.device_number(device) is not None
@@ -98,7 +103,11 @@ class FrontEnd:
         if not _cuda.is_on_device(value):
             return as_samples(value, name)
         settings = self._settings
-        if self.backend != "cuda" or settings.silence_threshold is not None or (settings.dither and self.seed is not None):
+        if (
+            self.backend != "cuda"
+            or settings.silence_threshold is not None
+            or (settings.dither and self.seed is not None)
+        ):
             raise ArgumentError(
                 f"{name} is on a GPU, which takes backend='cuda', no silence_threshold, and no seed for the dither"
             )

@@ -68,7 +68,12 @@ class NemoLogMel(FrontEnd):
             dither=dither,
         )
         arguments = {
-            **{"n_mels": n_mels, "sample_rate": sample_rate, "window_size": window_size, "window_stride": window_stride},
+            **{
+                "n_mels": n_mels,
+                "sample_rate": sample_rate,
+                "window_size": window_size,
+                "window_stride": window_stride,
+            },
             **{"n_fft": n_fft, "preemph": preemph, "dither": dither, "normalize": normalize},
             "seed": None if seed is None else checks.seed(seed),
         }

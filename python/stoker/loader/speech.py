@@ -323,13 +323,13 @@ class SpeechLoader(Loader[SpeechBatch]):
         )
         return StartedEpoch(batches, None if is_native else LastStage("features", self._add_features), self._arrange)
 
-    def _arrange(self, columns: Columns) -> Columns:
+    def _arrange(self, columns: Columns) -> dict[str, object]:
         batch, added = cast(SpeechBatch, columns), dict[str, object]()
         if self.features._settings.style == "waveform":
             added["mask"] = self._mask(batch["lengths"], batch["features"].shape[1])
         if not labels.has_classes(self.manifest._scanned):
             added["texts"] = self.manifest._columns.texts("transcripts", batch["indices"].tolist())
-        return columns | added
+        return {**columns, **added}
 
     def _mask(self, lengths: NDArray[np.int64], width: int) -> object:
         """It lies where the features do."""

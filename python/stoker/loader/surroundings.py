@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from stoker import _native
 from stoker._support.checks import real_number
@@ -61,16 +61,17 @@ class Surroundings(NamedTuple):
     @classmethod
     def of(cls, reverb: Checked | None, noise: Checked | None, gain: Checked | None) -> "Surroundings":
         def sounds(options: Checked) -> _native.Sounds:
-            assert isinstance(data := options["data"], Manifest)
+            data = cast(Manifest, options["data"])
             return _native.Sounds(data._entries, None if data.format == "table" else data.file_list)
 
         def number(options: Checked, key: str) -> float:
-            assert isinstance(value := options[key], float)
-            return value
+            return cast(float, options[key])
 
         return cls(
             (sounds(reverb), number(reverb, "p")) if reverb else None,
-            (sounds(noise), (number(noise, "min_snr"), number(noise, "max_snr")), number(noise, "p")) if noise else None,
+            (sounds(noise), (number(noise, "min_snr"), number(noise, "max_snr")), number(noise, "p"))
+            if noise
+            else None,
             ((number(gain, "min_db"), number(gain, "max_db")), number(gain, "p")) if gain else None,
         )
 

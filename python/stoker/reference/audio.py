@@ -29,12 +29,12 @@ def resample(samples: Array, rate_in: float, rate_out: float, antialias: bool = 
 
 def add_noise(samples: Array, noise: Array, snr: float) -> Array:
     added = np.resize(noise, len(samples)).astype(float)
-    return samples + added * _level(samples, added) * 10 ** (-snr / 20)
+    return np.asarray(samples + added * _level(samples, added) * 10 ** (-snr / 20))
 
 
 def reverberate(samples: Array, response: Array) -> Array:
     heard = np.convolve(samples.astype(float), response)[abs(response).argmax() :][: len(samples)]
-    return heard * _level(samples, heard)
+    return np.asarray(heard * _level(samples, heard))
 
 
 def _level(wanted: Array, found: Array) -> float:
@@ -87,8 +87,8 @@ def splice(features: Array, factor: int) -> Array:
 def taper(name: str, size: int) -> Array:
     if name == "periodic_hann":
         return np.hanning(size + 1)[:-1]
-    makers = {"hamming": np.hamming, "blackman": np.blackman, "rectangular": np.ones}
-    return np.asarray(makers.get(name, np.hanning)(size) ** (0.85 if name == "povey" else 1))
+    others = {"hamming": np.hamming(size), "blackman": np.blackman(size), "rectangular": np.ones(size)}
+    return others.get(name, np.hanning(size) ** (0.85 if name == "povey" else 1))
 
 
 def kaldi_filters(sample_rate: int, n_fft: int, n_filt: int, band: Sequence[float]) -> Array:
