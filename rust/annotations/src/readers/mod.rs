@@ -92,7 +92,10 @@ fn what_else(scan: &Scan<'_>) -> String {
     {
         format!("; for speech, name the list of clips, {}", list.display())
     } else if scan.kind.is_none() {
-        format!(", and no {}", if scan.is_folder { "images in folders of classes" } else { "list of clips" })
+        format!(
+            ", and no {}",
+            if scan.is_folder { "images in folders of classes, or speech corpus" } else { "list of clips" }
+        )
     } else if class_folders::count_if_alike(scan).is_some() {
         "; it has a folder for each class, which is classification data, for a ClassificationLoader".into()
     } else {

@@ -90,7 +90,8 @@ struct Supervision<'a> {
 }
 
 fn time(field: Field<'_>, what: &str) -> Checked<f64> {
-    seconds(&field.ok_or_else(|| format!("{what} is missing"))?.text(), what)
+    let value = field.ok_or_else(|| format!("{what} is missing"))?;
+    value.plain_number().map_or_else(|| seconds(&value.text(), what), Ok)
 }
 
 /// The numbers of one channel or of a list of them, as they are written.
@@ -242,7 +243,9 @@ impl<'a> Cut<'a> {
             {
                 continue;
             }
-            let start = own.start.map_or(Ok(0.0), |start| text::number(&start.text()))?;
+            let start = own.start.map_or(Ok(0.0), |start| {
+                start.plain_number().map_or_else(|| text::number(&start.text()), Ok)
+            })?;
             let end = start + time(own.duration, "its supervision's duration")?;
             if own.text.is_some() && (start < -HARMLESS_OVERHANG || end > duration + HARMLESS_OVERHANG) {
                 return Err(format!(

@@ -200,6 +200,12 @@ impl<'a> RawValue<'a> {
         (self.0 != b"null").then_some(self)
     }
 
+    /// Its value, if it is a few digits with perhaps a point.
+    #[inline]
+    pub fn plain_number(self) -> Option<f64> {
+        text::plain_number(self.0).filter(|(_, rest)| rest.is_empty()).map(|(number, _)| number)
+    }
+
     /// A string's contents, or another value's spelling; and whether the encoding was guessed.
     pub fn decode(self) -> (Cow<'a, str>, bool) {
         match self.0 {
