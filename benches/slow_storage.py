@@ -1,6 +1,6 @@
 """The default settings on a disk that takes 20 ms to open a file, and on S3 with 20 ms added to each request.
 
-It runs itself in a network namespace that has loopback alone, with moto as the server, which shares the cores.
+It runs itself in a network namespace that has loopback alone, with a server that shares the cores.
 """
 
 import argparse
@@ -12,32 +12,20 @@ import subprocess
 import sys
 import tempfile
 import time
-from multiprocessing.connection import Connection
 from pathlib import Path
 
 import stoker
 from machine import describe_machine
 from real_data import add_pictures
 from report import beside_goal, table
+from slow_server import serve
 from source_data import write_loose, write_tables, write_tars
 
 sys.path.append(str(HELPERS := Path(__file__).resolve().parents[1] / "tests" / "helpers"))
-import servers
 from support import ON_LOOPBACK
 
 COUNT, DELAY, RANKS = 3840, 0.02, 4
-#: moto reads a whole object to send a part of it, so its shards are kept small.
-SHARD_BYTES = 8 << 20
-
-
-def serve(folder: Path, pipe: Connection) -> None:
-    """Answers each message with the requests, the bytes and the seconds of CPU since the one before."""
-    server = servers.S3()
-    pipe.send((server.upload(folder), server.options))
-    server.delay, before = DELAY, time.process_time()
-    while pipe.recv():
-        pipe.send((len(server.log), server.sent(), time.process_time() - before))
-        server.log, before = [], time.process_time()
+SHARD_BYTES = 32 << 20
 
 
 def epoch(data: stoker.sources.ClassifiedImages, rank: int = 0, world_size: int = 1) -> float:
@@ -70,7 +58,7 @@ def measure(pictures: Path, root: Path) -> None:
         write_tables(files[first : first + 100], root / f"data/parquet/{number:04}.parquet", root / "saved")
     stoker.pack.write(root / "data/loose", root / "data/pack", shard_bytes=per_shard * size // COUNT)
     pipe, other_end = multiprocessing.Pipe()
-    multiprocessing.get_context("spawn").Process(target=serve, args=(root / "data", other_end), daemon=True).start()
+    multiprocessing.get_context("spawn").Process(target=serve, args=(root, DELAY, other_end), daemon=True).start()
     bucket, options = pipe.recv()
 
     def asked() -> tuple[int, int, float]:
@@ -91,7 +79,7 @@ def measure(pictures: Path, root: Path) -> None:
             turns.append((plain, slow, asked()[2] * slow / COUNT / len(os.sched_getaffinity(0))))
         plain, slow, busy = map(statistics.median, zip(*turns, strict=True))
         rows.append([storage, title, slow, plain, *beside_goal(slow / plain, 0.7), f"{busy:.0%}" * (storage == "S3")])
-    print(describe_machine("obstore", "moto"))
+    print(describe_machine("obstore"))
     table(["Storage", "Source", "Images/s", "On a fast disk", "Ratio", "Goal", "The server's share of the cores"], rows)
     rows = []
     for title, data in remote.items():
@@ -100,6 +88,7 @@ def measure(pictures: Path, root: Path) -> None:
             epoch(data, rank, RANKS)
         requests, sent, _ = asked()
         rows.append([title, 1000 * requests / COUNT, sent / COUNT / 1e3, *beside_goal(sent / size, 1.1, at_most=True)])
+    pipe.send(False)
     heads = ["Requests for 1,000 images", "KB for each image", "Times that a byte is fetched", "Goal"]
     table([f"One epoch on {RANKS} ranks, from", *heads], rows)
 

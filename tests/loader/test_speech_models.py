@@ -79,7 +79,12 @@ def test_time_masks_as_a_share_grow_with_the_clip_and_a_warp_keeps_the_ends(tmp_
 def test_one_channel(tmp_path):
     (tmp_path / "a.wav").write_bytes(sound_file(samples := hiss(999, 2), "WAV", "FLOAT"))
     table = {"audio": [str(tmp_path / "a.wav")], "text": ["a"]}
-    assert_array_equal(waves(loader(table, channel=1))[0], samples[:, 1])
+    stoker.pack.write(table, tmp_path / "whole")
+    for data in (table, tmp_path / "whole"):
+        assert_array_equal(waves(loader(data, channel=1))[0], samples[:, 1])
+    stoker.pack.write(table | {"offset": [0], "duration": [0.03]}, tmp_path / "cut")
+    with pytest.raises(ArgumentError, match="has averaged the channels"):
+        loader(stoker.scan(tmp_path / "cut").select([0]), channel=0)
 
 
 def test_noise_has_its_chance_and_its_snr(corpus, tmp_path):

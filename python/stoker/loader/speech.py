@@ -187,6 +187,11 @@ class SpeechLoader(Loader[SpeechBatch]):
             bucket=bool(bucket),
             manifest=self._open(data, file_list, file_root, columns, storage_options),
         )
+        if channel is not None and _has_cut_clips(self.manifest):
+            raise ArgumentError(
+                f"{self.file_list}: the pack has averaged the channels of the segments that it cut, so channel= cannot "
+                "pick one; read the data that it was made from"
+            )
         self._set_up()
         if too_long := self._too_long():
             warn_of_data("\n".join(summarise(too_long[:3], len(too_long))))
@@ -263,11 +268,10 @@ class SpeechLoader(Loader[SpeechBatch]):
         is_whispers = self._longest() == self.features._settings.most_seconds
         limit = "the 30 s that Whisper's features hold" if is_whispers else f"batch_seconds={self._longest():g}"
         cause = f"more than {limit}, and is left out; split it, or pass max_duration"
-        found = [(self.manifest[index], seconds) for index, seconds in self._task.too_long()]
         return [
-            Problem(self.file_list, entry.line, f"{entry.path}: it lasts {seconds:.2f} s, {cause}", "error")
-            for entry, seconds in found
-            if entry
+            Problem(self.manifest.list_of(index), entry.line, f"{entry.path}: it lasts {seconds:.2f} s, {cause}", "error")
+            for index, seconds in self._task.too_long()
+            if (entry := self.manifest[index])
         ]
 
     def _longest(self) -> float:
@@ -353,3 +357,14 @@ class SpeechLoader(Loader[SpeechBatch]):
         features, lengths = run_in_python(self.backend, self.features._settings, jobs, self.features._device())
         others = {key: column for key, column in batch.items() if key not in _Drawn.__annotations__}
         return {"features": features, "lengths": lengths, **others}
+
+
+def _has_cut_clips(manifest: Manifest) -> bool:
+    """Whether a pack holds some clip as a part of the file that it came from."""
+    if manifest._selection is not None:
+        return any(_has_cut_clips(cast(Manifest, part)) for part in manifest._selection.parts)
+    if not (scanned := manifest._scanned).has_column("cut_durations"):
+        return False
+    # A duration without an offset cuts only a file that is longer, and the clip then lasts just so long.
+    is_cut = scanned.column("cut_durations") == scanned.column("segment_durations")
+    return bool((is_cut | (scanned.column("offsets") > 0)).any())
