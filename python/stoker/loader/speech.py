@@ -269,7 +269,9 @@ class SpeechLoader(Loader[SpeechBatch]):
         limit = "the 30 s that Whisper's features hold" if is_whispers else f"batch_seconds={self._longest():g}"
         cause = f"more than {limit}, and is left out; split it, or pass max_duration"
         return [
-            Problem(self.manifest.list_of(index), entry.line, f"{entry.path}: it lasts {seconds:.2f} s, {cause}", "error")
+            Problem(
+                self.manifest.list_of(index), entry.line, f"{entry.path}: it lasts {seconds:.2f} s, {cause}", "error"
+            )
             for index, seconds in self._task.too_long()
             if (entry := self.manifest[index])
         ]
