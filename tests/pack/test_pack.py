@@ -155,7 +155,8 @@ def test_speech_gives_the_same_batches(speech, tmp_path, options):
     def loaded(path):
         recipe = {"features": LogMel(dither=1e-3), "speed_perturbation": {"min_rate": 0.9, "max_rate": 1.1}}
         loader = stoker.SpeechLoader(None, path, batch_size=2, train=True, seed=0, **recipe, **options)
-        return [[own.tobytes() for own in batch.values()] for batch in loader], loader.state_dict(), loader.transcripts
+        batches = [[np.asarray(own).tobytes() for own in batch.values()] for batch in loader]
+        return batches, loader.state_dict(), loader.transcripts
 
     assert main(["pack", str(speech), str(tmp_path / "pack")]) == 0
     expected = loaded(speech)
