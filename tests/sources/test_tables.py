@@ -382,3 +382,14 @@ def test_an_index_of_paths_is_not_kept_since_their_files_may_change(folder):
     (folder / "1.jpg").unlink()
     with pytest.warns(DataWarning, match="there is no file"):
         assert len(stoker.scan("paths.parquet")) == 2
+
+
+def test_a_cached_index_does_not_repeat_how_its_files_were_found(folder):
+    (folder / "hub").mkdir()
+    for split in ("train", "test"):
+        table = pa.table({"image": [(folder / "0.jpg").read_bytes()], "label": ["cat"]})
+        pq.write_table(table, folder / f"hub/{split}-00000.parquet")
+    for _ in range(2):
+        with pytest.warns(DataWarning, match="only train was read"):
+            stoker.scan("hub")
+        assert stoker.scan("hub/train-*.parquet").notes == []

@@ -125,6 +125,8 @@ class _Reading:
         self._rows, self._request, self._access = rows, request, access
         if not len(rows):
             raise DataError(f"{request.place}: it has no rows")
+        # The notes so far tell how the files were found, and the same files may be found in another way next time.
+        self._earlier_notes = len(rows.notes)
         self._draft = Draft(rows, request)
         self._kind = self._draft.roles.kind
         self._storage, self._root = "rows", ""
@@ -171,7 +173,7 @@ class _Reading:
             has_sorted_classes,
             has_counted_classes,
             problems,
-            rows.notes,
+            rows.notes[self._earlier_notes :],
             rows.detail,
         )
 
