@@ -31,6 +31,15 @@ def test_scan_of_a_clean_manifest(folder, capsys, form, name, encoding):
         assert capsys.readouterr() == (expected, "")
 
 
+def test_scan_says_which_split_it_has_read(folder, capsys):
+    for split in ("train", "dev"):
+        (folder / "data" / split).mkdir(parents=True)
+        (folder / "data" / split / "wav.scp").write_text("a clips/00.wav\n")
+        (folder / "data" / split / "text").write_text("a word\n")
+    assert main(["scan", "data"]) == 0
+    assert "note: of the splits dev, train, only train was read" in capsys.readouterr().out
+
+
 def test_scan_lists_each_problem_by_line_and_fails(folder, capsys):
     (folder / "clips" / "00.wav").unlink()
     (folder / "clips" / "03.wav").write_bytes(sound_file(voice(1760), "FLAC").replace(b"\xff\xf8", b"\xff\xf8\0", 1))

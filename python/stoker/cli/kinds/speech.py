@@ -42,6 +42,7 @@ def survey(manifest: Manifest, options: argparse.Namespace) -> tuple[Facts, list
         "hours": sum(durations.values()) / 3600,
         "shortest_seconds": min(durations.values(), default=None),
         "longest_seconds": max(durations.values(), default=None),
+        "notes": manifest.notes,
     }
     return facts, sorted(manifest.problems + problems, key=lambda problem: (problem.file, problem.line or 0))
 
@@ -62,6 +63,7 @@ def describe(facts: Facts) -> list[str]:
     return [
         f"clips    {facts['clips']} of {facts['entries']} listed",
         f"hours    {facts['hours']:.3f}{span}",
+        *(f"note: {note}" for note in facts["notes"]),
     ]
 
 
