@@ -38,7 +38,10 @@ def main() -> None:
         return {"input_features": batch["features"], "labels": labels}
 
     def batches(data: stoker.audio.Manifest, **settings: object) -> DataLoader:
-        loader = stoker.SpeechLoader(data, batch_size=options.batch_size, features=features, **settings)
+        # Whisper hears 30 s. Where a corpus states no durations, a longer clip would get a stand-in, also in the loss.
+        loader = stoker.SpeechLoader(
+            data, batch_size=options.batch_size, features=features, max_duration=30, **settings
+        )
         return loader.to_torch(collate)
 
     class Trainer(Seq2SeqTrainer):

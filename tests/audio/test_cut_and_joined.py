@@ -167,6 +167,7 @@ def test_a_duration_without_an_offset_ends_the_clip_unless_it_is_the_files_own(l
     assert_array_equal(audio.Manifest(listed({"duration": duration})).load(0)[0], load(tmp_path / "a.wav")[:count])
 
 
+@pytest.mark.filterwarnings("ignore:.*is cut to the 0.50")
 def test_no_clip_outlasts_max_duration(listed):
     [batch] = SpeechLoader(None, listed({"duration": 0.5}), batch_size=1, features=audio.LogMel(), max_duration=1)
     assert batch["lengths"].tolist() == [51]

@@ -243,3 +243,68 @@ def test_threads_and_pickles_change_no_noisy_batch(corpus):
     options = {"features": KaldiFbank(), "noise": corpus, "reverb": corpus, "gain": {}, **AUGMENTATION}
     expected = checksums(loader(corpus, threads=1, **options))
     assert checksums(pickle.loads(pickle.dumps(loader(corpus, threads=3, **options)))) == expected
+
+
+def test_a_clip_that_is_too_long_names_its_own_list(corpus, tmp_path):
+    files = write_clips(tmp_path / "long", [babble(900), babble(481_600)])
+    rows = [{"audio_filepath": "1.wav", "duration": 30.1, "text": "a"}]
+    listed = json_lines(tmp_path / "long/list.json", rows)
+    with pytest.warns(DataWarning, match=r"list\.json:1: .* more than batch_seconds"):
+        assert loader(corpus + stoker.scan(listed), batch_seconds=9).problems[0][:2] == (str(listed), 1)
+    unmeasured = loader(stoker.scan(files).select([1, 0, 0]), features=WhisperLogMel())
+    with pytest.warns(DataWarning, match="is replaced"):
+        list(unmeasured)
+    [problem] = unmeasured.problems
+    assert str(problem).startswith(f"{files}:2: {tmp_path}/long/1.wav: it lasts 30.100 s")
+
+
+def test_a_duration_that_cuts_its_clip_is_warned_of(tmp_path):
+    write_clips(tmp_path, [babble(31_000)])
+    stated = [{"duration": 1.9}, {"duration": 1}, {"duration": 1, "offset": 0}, {"duration": 1.9375}]
+    files = json_lines(tmp_path / "list.json", [{"audio_filepath": "0.wav", "text": "a", **own} for own in stated])
+    assert [problem.line for problem in stoker.scan(files).select([3, 2, 1, 0]).check_files()[1]] == [2]
+    with pytest.warns(DataWarning, match=r"list\.json:2: .* lasts 1\.94 s, and is cut to the 1\.00 .* 1 of the 3"):
+        loader(files)
+
+
+def test_wrong_durations_are_named_where_they_matter(tmp_path):
+    write_clips(tmp_path, [babble(32_000)])
+    table = {"audio": [str(tmp_path / "0.wav")] * 8, "text": ["a"] * 8}
+    with pytest.warns(DataWarning, match=r"0\.wav: it lasts 2\.00 s, and not 0\.50, .* 8 s .*=2") as caught:
+        list(loader(table | {"duration": [0.5] * 8}, batch_seconds=2))
+    assert len(caught) == 1
+    with pytest.raises(ArgumentError, match="states are 2000 to 2000 seconds"):
+        loader(table | {"duration": [2000] * 8}, features=WhisperLogMel())
+
+
+def test_limits_without_masks_are_warned_of_and_a_share_may_be_numpys(corpus):
+    with pytest.warns(DataWarning, match="max_time masks nothing without a count in time_masks"):
+        loader(corpus, features=KaldiFbank(), spec_augment={"max_time": 0.25})
+    first, second = (
+        checksums(loader(corpus, features=KaldiFbank(), spec_augment={"time_masks": 1, "max_time": share}))
+        for share in (0.25, np.float32(0.25))
+    )
+    assert first == second
+
+
+def test_noise_may_be_given_in_any_way_and_needs_no_transcripts(corpus, tmp_path):
+    for name, count in {"a": 900, "b": 700}.items():
+        write_clips(tmp_path / "noise" / name, [hiss(count)])
+    paths = [str(tmp_path / "noise" / name / "0.wav") for name in "ab"]
+    rows = [{"audio_filepath": path} for path in paths]
+    expected = waves(loader(corpus, noise=tmp_path / "noise"))
+    for data in [
+        paths,
+        [tmp_path / "noise/a", tmp_path / "noise/b"],
+        tmp_path / "noise/*/*.wav",
+        {"audio": paths, "place": ["street", "bar"]},
+        json_lines(tmp_path / "list.json", rows),
+    ]:
+        np.testing.assert_equal(waves(noisy := loader(corpus, noise=data)), expected)
+        assert noisy.problems == []
+    with pytest.warns(DataWarning, match=r"broken\.json:3"):
+        assert loader(corpus, noise=json_lines(tmp_path / "broken.json", [*rows, {}])).problems[0].line == 3
+    with pytest.raises(ArgumentError, match="noise needs its clips as 'data'"):
+        loader(corpus, noise={"p": 1})
+    with pytest.raises(ArgumentError, match="max_snr, which was left to its default, must be from 25"):
+        loader(corpus, noise={"data": paths, "min_snr": 25})

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Literal, NamedTuple
 
 from stoker._support import checks
@@ -148,8 +149,8 @@ def augmentation(speed_perturbation: object, spec_augment: object, cutout_augmen
     """Checks Jasper's three dicts, and a loader's additions to `spec_augment`: a share as `max_time`, and a warp."""
     given = dict({} if spec_augment is None else known(spec_augment, "spec_augment", f"{_SPEC_AUGMENT} time_warp"))
     warp, share = whole_number(given.pop("time_warp", 0), "spec_augment's time_warp", 0, _MAX_EXTENT), None
-    if isinstance(most := given.get("max_time"), float) and 0 < most < 1:
-        share, given["max_time"] = most, _MAX_EXTENT
+    if isinstance(most := given.get("max_time"), Real) and 0 < float(most) < 1:
+        share, given["max_time"] = float(most), _MAX_EXTENT
     kinds = [kind._replace(share=share) if kind.rows is None else kind for kind in masks(given, cutout_augment)]
     return Augmentation(speed(speed_perturbation), kinds, warp)
 

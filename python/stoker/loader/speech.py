@@ -18,8 +18,9 @@ from stoker.errors import ArgumentError, ArgumentTypeError, StateError
 from stoker.loader.choosing import Weights, checked_choosing
 from stoker.loader.engine import Loader
 from stoker.loader.epoch import Columns, LastStage, StartedEpoch
-from stoker.loader.surroundings import Checked, Sounds, Surroundings, checked
+from stoker.loader.surroundings import Checked, Sounds, Surroundings, checked, unusable_entries
 from stoker.sources import Manifest, Source, labels
+from stoker.sources.manifest import Entry
 from stoker.sources.request import ColumnRoles
 from stoker.sources.scanning import Where, given_once, open_source
 
@@ -53,6 +54,10 @@ class _Drawn(TypedDict):
 
 #: The settings that a pickle of version 5 lacks, and whose names a user's subclass may have taken.
 _LATER = ("batch_seconds", "channel", "noise", "reverb", "gain")
+#: A loader compares so many of a list's durations with their files. Wrong ones mostly come from one wrong script.
+_DURATIONS_CHECKED = 16
+#: A batch that is so many times as long as its bound is owed to more than rounding, or Jasper's copies at other speeds.
+_OVERLONG = 1.2
 
 
 class SpeechLoader(Loader[SpeechBatch]):
@@ -101,6 +106,7 @@ class SpeechLoader(Loader[SpeechBatch]):
     max_duration: float | None
     bucket: bool
     _later: Mapping[str, Any] = dict.fromkeys(_LATER)
+    _has_warned_of_bound = False
 
     def __init__(
         self,
@@ -193,8 +199,21 @@ class SpeechLoader(Loader[SpeechBatch]):
                 "pick one; read the data that it was made from"
             )
         self._set_up()
+        self._warn_of_surprises()
+
+    def _warn_of_surprises(self) -> None:
         if too_long := self._too_long():
             warn_of_data("\n".join(summarise(too_long[:3], len(too_long))))
+        bounded = self.manifest._ended_by_duration()
+        checked_entries = bounded[:: max(-(-len(bounded) // _DURATIONS_CHECKED), 1)]
+        if cut := self.manifest._cut_short(checked_entries, self.threads):
+            warn_of_data(
+                f"{cut[0]}. That holds for {len(cut)} of the {len(checked_entries)} entries that were checked; "
+                "`stoker scan` checks all"
+            )
+        for axis in ("freq", "time"):
+            if self.spec_augment and f"max_{axis}" in self.spec_augment and f"{axis}_masks" not in self.spec_augment:
+                warn_of_data(f"spec_augment's max_{axis} masks nothing without a count in {axis}_masks")
 
     def _open(
         self,
@@ -261,8 +280,18 @@ class SpeechLoader(Loader[SpeechBatch]):
 
     @property
     def problems(self) -> list[Problem]:
-        """The entries that could not be read or are too long, and the clips of noise that were found to be silent."""
-        return self.manifest.problems + self._too_long() + self._surroundings.problems()
+        """The entries that cannot be used, and the clips of noise that cannot, as far as they have been found."""
+        sounds = [problem for name in ("reverb", "noise") for problem in unusable_entries(self._later[name])]
+        return self.manifest.problems + self._too_long() + self._failed() + sounds + self._surroundings.problems()
+
+    def _failed(self) -> list[Problem]:
+        """The bad samples, with the places of their entries. A clip of unstated length is found too long only so."""
+        return [
+            Problem(self.manifest.list_of(index), entry.line, f"{file}: {cause}", "error")
+            for index, file, message in self.bad_samples
+            if (entry := self.manifest[index])
+            for cause in [message.removeprefix(f"line {entry.line} of its list: ")]
+        ]
 
     def _too_long(self) -> list[Problem]:
         is_whispers = self._longest() == self.features._settings.most_seconds
@@ -296,14 +325,22 @@ class SpeechLoader(Loader[SpeechBatch]):
     def _select(self, keeps_untranscribed: bool) -> _native.SpeechTask:
         limits = self.min_duration or 0.0, math.inf if self.max_duration is None else self.max_duration
         needs_durations = self.bucket or self.batch_size is None or limits != (0, math.inf)
-        return _native.SpeechTask(
-            self.manifest._entries,
-            limits if needs_durations else None,
-            self._longest(),
-            self._later["channel"],
-            keeps_untranscribed,
-            self.threads,
-        )
+        try:
+            return _native.SpeechTask(
+                self.manifest._entries,
+                limits if needs_durations else None,
+                self._longest(),
+                self._later["channel"],
+                keeps_untranscribed,
+                self.threads,
+            )
+        except ArgumentError as refusal:
+            # No clip is within the limits, as when a table counts in milliseconds.
+            stated = self.manifest._columns.numbers("durations", np.float64)
+            if np.isnan(stated).all():
+                raise
+            span = f"{np.nanmin(stated):g} to {np.nanmax(stated):g}"
+            raise ArgumentError(f"{refusal}; the durations that {self.file_list} states are {span} seconds") from None
 
     def _restore(self, state: str) -> None:
         try:
@@ -335,7 +372,25 @@ class SpeechLoader(Loader[SpeechBatch]):
             added["mask"] = self._mask(batch["lengths"], batch["features"].shape[1])
         if not labels.has_classes(self.manifest._scanned):
             added["texts"] = self.manifest._columns.texts("transcripts", batch["indices"].tolist())
+        if self._later["batch_seconds"]:
+            self._check_bound(batch)
         return {**columns, **added}
+
+    def _check_bound(self, batch: SpeechBatch) -> None:
+        """Batches are planned by the durations that the list states."""
+        settings, lengths, bound = self.features._settings, batch["lengths"].tolist(), self._later["batch_seconds"]
+        # Centred frames are one more than the clip has hops.
+        longest = (max(lengths) - 1) * settings.hop * settings.frame_splicing / settings.sample_rate
+        if len(lengths) * longest > _OVERLONG * bound and not self._has_warned_of_bound:
+            self._has_warned_of_bound = True
+            index = batch["indices"].tolist()[lengths.index(max(lengths))]
+            entry = cast(Entry, self.manifest[index])
+            message = (
+                f"{entry.path}: it lasts {longest:.2f} s, and not {entry.duration or 0:.2f}, so its batch holds "
+                f"{len(lengths) * longest:.0f} s in spite of batch_seconds={bound:g}; "
+                "`stoker scan` lists all wrong durations"
+            )
+            warn_of_data(str(Problem(self.manifest.list_of(index), entry.line, message, "warning")))
 
     def _mask(self, lengths: NDArray[np.int64], width: int) -> object:
         """It lies where the features do."""

@@ -13,10 +13,15 @@ from stoker._support.checks import StrPath
 from stoker._support.problems import Problem
 from stoker.errors import DataError
 from stoker.sources.base import Source, _Selection
+from stoker.sources.columns import Column, Indices
 from stoker.sources.finding import Opened, of_native_scan
 from stoker.sources.labels import has_classes
 from stoker.sources.native_scan import scan_natively
 from stoker.sources.request import Request
+from stoker.sources.selection import selected
+
+#: By so many seconds a stated duration may differ from its file's, as rounding and encoders' padding make it.
+_TOLERANCE = 0.1
 
 
 class Entry(NamedTuple):
@@ -106,11 +111,33 @@ class Manifest(Source):
                 # Jasper's last file may be a copy at another speed.
                 if (
                     entry.duration is not None
-                    and abs(seconds - entry.duration) > 0.1 + 0.15 * (self._listed_as == "jasper") * seconds
+                    and abs(seconds - entry.duration) > _TOLERANCE + 0.15 * (self._listed_as == "jasper") * seconds
                 ):
                     message = f"{entry.path}: it lasts {seconds:.2f} s, and not {entry.duration:.2f}"
                     problems.append(Problem(self.list_of(index), entry.line, message, "warning"))
-        return durations, problems
+        return durations, problems + self._cut_short(self._ended_by_duration(), checks.threads(threads))
+
+    def _ended_by_duration(self) -> Indices:
+        """The entries with a duration and no offset, which NeMo's lists cut to that. A pack has made its cuts."""
+        if "cut_durations" in self._columns:
+            return np.zeros(0, np.int64)
+        return np.flatnonzero(self._columns["may_be_whole"].values)
+
+    def _cut_short(self, indices: Indices, threads: int) -> list[Problem]:
+        """A warning for each of these entries whose file goes on, and so may hold more of its transcript."""
+        if not len(indices):
+            return []
+        files = selected([self._scanned], indices, segment_durations=Column(np.full(len(indices), np.nan)))
+        problems = []
+        for number, seconds, _ in _native.Manifest(files).inspect(False, threads):
+            entry = self[index := int(indices[number])]
+            if entry and entry.duration and seconds and seconds > entry.duration + _TOLERANCE:
+                message = (
+                    f"{entry.path}: it lasts {seconds:.2f} s, and is cut to the {entry.duration:.2f} that its entry "
+                    "states; mend that duration, or add an offset of 0 if the cut is meant"
+                )
+                problems.append(Problem(self.list_of(index), entry.line, message, "warning"))
+        return problems
 
     def __repr__(self) -> str:
         return f"Manifest(format={self.format!r}, entries={len(self)}, problems={self._scanned.problem_count()})"

@@ -51,8 +51,8 @@ def held_out(groups: Indices, share: float, seed: int) -> Indices:
     return np.sort(order[np.arange(len(order)) - np.repeat(starts, sizes) < np.repeat(counts, sizes)])
 
 
-def selected(parts: Sequence[_native.Scanned], samples: Indices) -> _native.Scanned:
-    """`samples` count through all `parts`, one after the other."""
+def selected(parts: Sequence[_native.Scanned], samples: Indices, **replaced: Column) -> _native.Scanned:
+    """`samples` count through all `parts`, one after the other. `replaced` has a row for each of those samples."""
     if not len(samples):
         raise ArgumentError("the selection has no sample")
     if samples.max() >= (starts := np.cumsum([0, *map(len, parts)]))[-1]:
@@ -67,6 +67,7 @@ def selected(parts: Sequence[_native.Scanned], samples: Indices) -> _native.Scan
         _reconcile(parts, all_columns)
     columns = concatenated(all_columns).take(samples)
     _reshape_keypoints(columns, to_instances=False)
+    columns |= replaced
     if kind == "classification":
         columns["fingerprint"] = fingerprint([*marks, samples])
     if has_transcripts:
