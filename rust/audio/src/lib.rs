@@ -22,11 +22,11 @@ mod tests;
 mod trim;
 
 pub use augmentation::{Augmentation, Draw, Mask};
-pub use decode::{Audio, AudioFile, Segment, load, load_where_dali_errs, probe};
+pub use decode::{Audio, AudioFile, Segment, load, load_through, load_where_dali_errs, probe};
 pub use features::{Features, Padding, stack};
 pub use front_end::{FrontEnd, Padded};
 pub use log_mel::{dither_noise, guard_and_floor};
 pub use moments::RowMoments;
-pub use resample::resample;
+pub use resample::{Filter, resample};
 pub use samples::{Samples, check_clip};
 pub use settings::{Settings, Style};

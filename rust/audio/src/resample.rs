@@ -24,15 +24,25 @@ const PHASES: f64 = 64.0;
 const WIDEST_TABULATED: f64 = 4096.0;
 const BLOCK: usize = 4096;
 
+/// How a rate is lowered. All raise one as DALI does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Filter {
+    /// It lets everything alias.
+    Dali,
+    /// DALI's, cut off at the new Nyquist frequency. Jasper's front end reads files through it.
+    Widened,
+    Clean,
+}
+
 pub fn resample(samples: &[f32], rate_in: f64, rate_out: f64, antialias: bool) -> Result<Samples> {
     check_values(samples, 0)?;
-    let mut resampler = Resampler::new(rate_in, rate_out, antialias, samples.len())?;
+    let filter = if antialias { Filter::Clean } else { Filter::Dali };
+    let mut resampler = Resampler::new(rate_in, rate_out, filter, samples.len())?;
     samples.chunks(BLOCK).try_for_each(|block| resampler.push(block))?;
     resampler.finish()
 }
 
-/// A `widening` of 1 gives DALI's filter.
-fn weight(distance: f64, widening: f64) -> f64 {
+fn weight(distance: f64, widening: f64, is_clean: bool) -> f64 {
     /// Speed perturbation needs another filter for each clip, so the clean one's shape is worked out once.
     static CLEAN: LazyLock<Vec<f64>> = LazyLock::new(|| {
         let window = |share: f64| bessel(KAISER_BETA * (1.0 - share * share).sqrt()) / bessel(KAISER_BETA);
@@ -41,8 +51,8 @@ fn weight(distance: f64, widening: f64) -> f64 {
     });
     const STEPS: f64 = 512.0;
     match (distance / widening).abs() {
-        lobes @ ..LOBES if widening == 1.0 => sinc(lobes) * (0.5 + 0.5 * (PI * lobes / LOBES).cos()),
-        lobes @ ..CLEAN_LOBES if widening > 1.0 => {
+        lobes @ ..LOBES if !is_clean => sinc(lobes) * (0.5 + 0.5 * (PI * lobes / LOBES).cos()) / widening,
+        lobes @ ..CLEAN_LOBES if is_clean => {
             let (step, share) = ((lobes * STEPS) as usize, (lobes * STEPS).fract());
             (CLEAN[step] + (CLEAN[step + 1] - CLEAN[step]) * share) / widening
         }
@@ -71,10 +81,14 @@ struct Taps([Lanes; 2]);
 
 impl Table {
     /// Tap `reach - 1` is the sample at or before the position.
-    fn new(widening: f64, reach: usize) -> Arc<Self> {
+    fn new(widening: f64, is_clean: bool, reach: usize) -> Arc<Self> {
         let (phases, taps) = ((PHASES / widening).ceil() as usize, 2 * reach);
         let at = |index: usize| {
-            weight((index % taps + 1) as f64 - reach as f64 - (index / taps) as f64 / phases as f64, widening)
+            weight(
+                (index % taps + 1) as f64 - reach as f64 - (index / taps) as f64 / phases as f64,
+                widening,
+                is_clean,
+            )
         };
         let exact: Vec<f64> = (0..(phases + 1) * taps).map(at).collect();
         let group = |first: usize| {
@@ -91,7 +105,8 @@ impl Table {
 pub struct Resampler {
     rates: [f64; 2],
     widening: f64,
-    /// Input samples to each side of a position; a multiple of four, or of eight if the step is whole.
+    is_clean: bool,
+    /// Input samples to each side of a position; a multiple of four, or of eight for the clean filter at a whole step.
     reach: usize,
     table: Option<Arc<Table>>,
     /// Input from sample `first` on, which is negative for the zeros before the clip.
@@ -102,24 +117,25 @@ pub struct Resampler {
 
 impl Resampler {
     /// `expected` is a guess at the number of input samples.
-    pub fn new(rate_in: f64, rate_out: f64, antialias: bool, expected: usize) -> Result<Self> {
-        static PLAIN: LazyLock<Arc<Table>> = LazyLock::new(|| Table::new(1.0, LOBES as usize));
+    pub fn new(rate_in: f64, rate_out: f64, filter: Filter, expected: usize) -> Result<Self> {
+        static PLAIN: LazyLock<Arc<Table>> = LazyLock::new(|| Table::new(1.0, false, LOBES as usize));
         if !(rate_in / rate_out).is_normal() || rate_in.min(rate_out) <= 0.0 {
             return Err(Error::argument(format!(
                 "cannot resample from a rate of {rate_in} to one of {rate_out}"
             )));
         }
-        let (widening, lobes) = if antialias && rate_in > rate_out {
-            (rate_in / rate_out / CUT_OFF, CLEAN_LOBES)
-        } else {
-            (1.0, LOBES)
+        let (step, is_clean) = (rate_in / rate_out, filter == Filter::Clean && rate_in > rate_out);
+        let (widening, lobes) = match filter {
+            Filter::Clean if is_clean => (step / CUT_OFF, CLEAN_LOBES),
+            Filter::Widened => (step.max(1.0), LOBES),
+            _ => (1.0, LOBES),
         };
-        let is_whole = (rate_in / rate_out).fract() == 0.0;
+        let is_whole = is_clean && step.fract() == 0.0;
         let reach =
             ((lobes * widening).ceil().min(1e15) as usize).next_multiple_of(if is_whole { 8 } else { 4 });
         let table = match widening {
             1.0 => Some(PLAIN.clone()),
-            ..=WIDEST_TABULATED => Some(Table::new(widening, reach)),
+            ..=WIDEST_TABULATED => Some(Table::new(widening, is_clean, reach)),
             _ => None,
         };
         let zeros = if table.is_some() { reach } else { 0 };
@@ -127,6 +143,7 @@ impl Resampler {
         Ok(Self {
             rates: [rate_in, rate_out],
             widening,
+            is_clean,
             reach,
             table,
             pending: vec![0.0; zeros],
@@ -178,27 +195,29 @@ impl Resampler {
             let target = self.output.grow((count - done).min(most))?;
             let Some(table) = &self.table else {
                 let distances = (self.first..).map(|index| index as f64 - done as f64 * step);
-                let terms = self
-                    .pending
-                    .iter()
-                    .zip(distances)
-                    .map(|(&sample, distance)| f64::from(sample) * weight(distance, self.widening));
+                let terms = self.pending.iter().zip(distances).map(|(&sample, distance)| {
+                    f64::from(sample) * weight(distance, self.widening, self.is_clean)
+                });
                 target[0] = terms.sum::<f64>() as f32;
                 continue;
             };
-            let filter =
-                Filter { table, samples: &self.pending, shift: 1 - self.reach as i64 - self.first, step };
+            let convolution = Convolution {
+                table,
+                samples: &self.pending,
+                shift: 1 - self.reach as i64 - self.first,
+                step,
+            };
             dispatch!(simd::level(), simd => match self.reach {
-                reach if step.fract() == 0.0 => filter.write_whole_steps(simd, 2 * reach, done, target),
-                16 => filter.write(simd, 4, done, target),
-                reach => filter.write(simd, 2 * reach / LANES, done, target),
+                reach if self.is_clean && step.fract() == 0.0 => convolution.write_whole_steps(simd, 2 * reach, done, target),
+                16 => convolution.write(simd, 4, done, target),
+                reach => convolution.write(simd, 2 * reach / LANES, done, target),
             });
         }
         Ok(())
     }
 }
 
-struct Filter<'a> {
+struct Convolution<'a> {
     table: &'a Table,
     samples: &'a [f32],
     /// From the input sample at or before a position, to the place of the first tap in `samples`.
@@ -206,7 +225,7 @@ struct Filter<'a> {
     step: f64,
 }
 
-impl Filter<'_> {
+impl Convolution<'_> {
     /// Every output has the first phase, as from 48 to 16 kHz, so four share each load of the weights.
     #[inline(always)]
     fn write_whole_steps<S: Simd>(&self, simd: S, taps: usize, first: usize, target: &mut [f32]) {

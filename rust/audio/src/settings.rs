@@ -4,6 +4,8 @@ use std::f64::consts::TAU;
 
 use serde::Deserialize;
 
+use crate::Filter;
+
 /// Whisper's features always hold 30 seconds.
 const WHISPER_FRAMES: usize = 3000;
 
@@ -113,6 +115,11 @@ impl Settings {
             Style::Whisper => (samples + self.window / 2).div_ceil(self.hop).min(WHISPER_FRAMES),
             _ => self.frames(samples),
         }
+    }
+
+    /// That through which files of a higher rate are read.
+    pub fn filter(&self) -> Filter {
+        if self.style == Style::Jasper { Filter::Widened } else { Filter::Clean }
     }
 
     pub fn most_samples(&self) -> Option<usize> {

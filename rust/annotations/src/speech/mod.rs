@@ -7,7 +7,7 @@ pub mod stats;
 use std::hash::Hasher;
 use std::path::PathBuf;
 
-use stoker_audio::{Audio, Segment};
+use stoker_audio::{Audio, Filter, Segment};
 use stoker_runtime::{Error, Result};
 use stoker_source::columns::{ColumnKey, Columns, Numbers, SAMPLE, TextColumn, Texts};
 use stoker_source::{Source, paths};
@@ -200,11 +200,17 @@ impl Manifest {
     }
 
     pub fn load(&self, entry: usize, rate: Option<u32>) -> Result<Audio> {
-        self.load_channel(entry, rate, None)
+        self.load_channel(entry, rate, None, Filter::Clean)
     }
 
     /// `channel` applies unless the entry names its own.
-    pub fn load_channel(&self, entry: usize, rate: Option<u32>, channel: Option<u32>) -> Result<Audio> {
+    pub fn load_channel(
+        &self,
+        entry: usize,
+        rate: Option<u32>,
+        channel: Option<u32>,
+        filter: Filter,
+    ) -> Result<Audio> {
         if self.statuses[entry] == UNTRANSCRIBED {
             return Err(Error::malformed("its entry has no transcript").in_file(self.path(entry)));
         }
@@ -213,10 +219,10 @@ impl Manifest {
         let margin = if may_be_whole { ROUNDING } else { 0.0 };
         let duration = segment.duration.map(|duration| duration + margin);
         self.with_blob(entry, |blob| {
-            let audio = stoker_audio::load(blob, rate, Segment { duration, ..segment })?;
+            let audio = stoker_audio::load_through(blob, rate, Segment { duration, ..segment }, filter)?;
             segment.check_overrun(audio.overrun - margin)?;
             let goes_on = may_be_whole && audio.overrun == 0.0;
-            if goes_on { stoker_audio::load(blob, rate, segment) } else { Ok(audio) }
+            if goes_on { stoker_audio::load_through(blob, rate, segment, filter) } else { Ok(audio) }
         })
     }
 

@@ -29,7 +29,9 @@ pub fn of_entries(
 ) -> Result<Stats> {
     let rate = front_end.settings.sample_rate;
     let measure = |entry: usize| {
-        let samples = files::retrying(|| manifest.load(entry, Some(rate)))?.samples;
+        let samples =
+            files::retrying(|| manifest.load_channel(entry, Some(rate), None, front_end.settings.filter()))?
+                .samples;
         let moments = front_end.moments(&samples).map_err(|error| error.in_file(manifest.path(entry)))?;
         progress.advance(1);
         Ok((samples.len() as f64 / f64::from(rate), moments))

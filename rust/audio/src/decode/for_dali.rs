@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{ErrorKind, Pool, Result};
 
-use super::{AudioFile, Parts, Segment, after_tags, is_mp4, load, starts_container};
-use crate::Samples;
+use super::{AudioFile, Parts, Segment, after_tags, is_mp4, load_through, starts_container};
+use crate::{Filter, Samples};
 
 /// The samples at `rate` of each file that DALI's decoder would misread or refuse: that one trusts headers, knows no
 /// MP3 or M4A, and lowers a rate without a filter. Formats that are unknown here are left to it.
@@ -40,5 +40,5 @@ fn load_unless_plain(source: &AudioFile<'_>, rate: u32) -> Result<Option<Samples
     if super::watching(source.path, is_plain)? {
         return Ok(None);
     }
-    load(source, Some(rate), Segment::default()).map(|audio| Some(audio.samples))
+    load_through(source, Some(rate), Segment::default(), Filter::Widened).map(|audio| Some(audio.samples))
 }

@@ -24,7 +24,7 @@ use std::sync::Arc;
 use stoker_runtime::{Error, ErrorKind, Result, files};
 
 use crate::Samples;
-use crate::resample::Resampler;
+use crate::resample::{Filter, Resampler};
 use crate::samples::check_values;
 use compressed::Compressed;
 pub use for_dali::load_where_dali_errs;
@@ -192,6 +192,15 @@ impl<'a> Parts<'a> {
 
 /// Mono, at `rate` or else at the file's own.
 pub fn load(source: &AudioFile<'_>, rate: Option<u32>, segment: Segment) -> Result<Audio> {
+    load_through(source, rate, segment, Filter::Clean)
+}
+
+pub fn load_through(
+    source: &AudioFile<'_>,
+    rate: Option<u32>,
+    segment: Segment,
+    filter: Filter,
+) -> Result<Audio> {
     let decode = |seeks: bool| {
         let parts = Parts::open(source, seeks, segment.channel)?;
         let Info { rate: stored_rate, frames } = parts.part.info();
@@ -205,7 +214,7 @@ pub fn load(source: &AudioFile<'_>, rate: Option<u32>, segment: Segment) -> Resu
         }
         // A header may claim more than the file can hold.
         let expected = frames.unwrap_or(0).min(end).saturating_sub(start).min(parts.bytes.saturating_mul(16));
-        let mut resampler = Resampler::new(stored_rate.into(), rate.into(), true, expected as usize)?;
+        let mut resampler = Resampler::new(stored_rate.into(), rate.into(), filter, expected as usize)?;
         let mut place = start;
         parts.read(start..end, &mut |block| {
             check_values(block, place)?;
@@ -258,12 +267,7 @@ fn other_rate(first: u32, then: u32) -> Error {
 }
 
 fn unsupported(what: &str) -> Error {
-    Error::new(
-        ErrorKind::Unsupported,
-        format!(
-            "{what} is not supported; convert it to WAV, FLAC, MP3, Ogg Vorbis, Opus, M4A, AIFF or SPHERE"
-        ),
-    )
+    Error::new(ErrorKind::Unsupported, format!("{what} is not supported; convert it to WAV or FLAC"))
 }
 
 /// MP3 alone has no such mark.

@@ -77,7 +77,8 @@ impl Task for Speech {
         let (front_end, key) = (&self.front_end, Key::new(seed, epoch, Purpose::Augment));
         let placed = |error: Error| error.in_file(manifest.path(entry));
         let rate = front_end.settings.sample_rate;
-        let mut samples = manifest.load_channel(entry, Some(rate), self.channel)?.samples;
+        let mut samples =
+            manifest.load_channel(entry, Some(rate), self.channel, front_end.settings.filter())?.samples;
         clock.lap(DECODE);
         front_end
             .check_count(samples.len())
