@@ -29,7 +29,7 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
-.PHONY: demo check test-quick test test-python test-rust test-parity test-install build-wheel lint bench fuzz test-gpu bench-gpu gpu-wheel docs wheel develop format clean
+.PHONY: demo check test-quick test test-python test-rust test-parity test-install build-wheel lint lint-python lint-rust bench fuzz test-gpu bench-gpu gpu-wheel docs wheel develop format clean
 
 demo: wheel
 	$(BIN)/stoker bench
@@ -45,10 +45,14 @@ check: wheel .venv/.dev
 test-quick:
 	$(BIN)/$(PYTEST) $(addprefix --ignore tests/,$(WITH_HEAVY_PEERS))
 
+# The wheel's last crates build one after the other, which leaves a core for Rust's checks. Those are built once, and so
+# need nothing that would speed up a second build or a debugger.
+test: export CARGO_INCREMENTAL := 0
+test: export CARGO_PROFILE_DEV_DEBUG := false
 test: .venv/.build
-	+@$(call side_by_side,build-wheel,.venv/.dev .venv-parity/.ready)
+	+@$(call side_by_side,build-wheel,.venv/.dev .venv-parity/.ready lint-rust test-rust)
 	$(call reinstall,$(BIN)) dist/*.whl
-	+@$(call side_by_side,test-python,-o wheel lint test-rust test-parity)
+	+@$(call side_by_side,test-python,-o wheel lint-python test-parity)
 
 test-python:
 	$(BIN)/$(PYTEST) --ignore tests/parity
@@ -60,13 +64,17 @@ test-parity: .venv-parity/.ready
 	$(call reinstall,$(PARITY)) dist/*.whl
 	$(PARITY)/$(PYTEST) tests/parity
 
-lint: wheel .venv/.dev
+lint: lint-python lint-rust
+
+lint-python: wheel .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=python $(BIN)/lint-imports --no-logo
 	$(BIN)/python -m mypy.stubtest stoker._native
 	$(BIN)/python tools/notices.py | diff --brief - THIRD-PARTY-NOTICES.md
+
+lint-rust: .venv/.created
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --locked --workspace --all-targets --quiet -- -D warnings

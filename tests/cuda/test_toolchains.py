@@ -41,7 +41,7 @@ def test_nvrtc_compiles_every_kernel_and_fuses_no_sum(file, architecture):
 
 
 def test_without_the_option_it_would_fuse():
-    assert "fma.rn.f64" in compiled("logmel.cu", "sm_90", ["--std=c++17"]).partition("normalise_rows")[2]
+    assert "fma.rn.f64" in compiled("logmel.cu", "sm_90", ["--std=c++17"]).partition("row_moments")[2]
 
 
 def test_numbas_kernels_compile_and_fuse_nothing(monkeypatch):

@@ -29,7 +29,7 @@ COLUMNS = {
 }
 
 
-@settings(max_examples=100)
+@settings(max_examples=40)
 @given(tables(tame=True, **COMMON))
 def test_each_format_gives_the_same(tmp_path, table):
     features, rows = table

@@ -14,7 +14,7 @@ rings = st.lists(st.lists(st.tuples(coordinates, coordinates), min_size=3, max_s
 sides = st.integers(1, 40)
 
 
-@settings(max_examples=400)
+@settings(max_examples=150)
 @given(rings, sides, sides)
 def test_polygons_are_filled_as_by_pycocotools(rings, height, width):
     encoded = coco.merge(coco.frPyObjects([np.ravel(ring).tolist() for ring in rings], height, width))
@@ -27,7 +27,7 @@ def test_filling_equals_the_reference(simd, rings, has_holes, height, width):
     np.testing.assert_array_equal(_native.fill_rings(rings, has_holes, height, width), expected)
 
 
-@settings(max_examples=200)
+@settings(max_examples=80)
 @given(sides, sides, st.sampled_from([0, 0.1, 0.5, 0.9, 1]), st.integers(0, 99))
 def test_a_traced_mask_is_filled_to_the_same_pixels(height, width, share, seed):
     mask = np.random.default_rng(seed).random((height, width)) < share

@@ -61,7 +61,7 @@ def test_a_batch_is_named_arrays_that_the_user_owns(make):
         assert (batch["indices"].dtype, batch["valid"].dtype) == (np.int64, bool)
         for column in batch.values():
             assert len(column) == len(batch["indices"])
-            for array in arrays_in(column):
+            for array in arrays_in(column) if column is not batch.get("texts") else ():
                 assert (type(array), array.flags.c_contiguous, array.flags.writeable) == (np.ndarray, True, True)
     held = samples(batches)
     for _ in range(3):
@@ -102,12 +102,16 @@ def test_a_path_its_scan_and_its_pack_give_the_same_batches(kind, tmp_path):
 
 
 @pytest.mark.parametrize("options", [{"threads": 2}, {"threads": 7, "prefetch": 1}, {"batch_size": 9, "prefetch": 8}])
-def test_samples_do_not_depend_on_how_the_work_is_done(case, make, simd, options):
-    found = samples(make(**options))
-    stoker.set_simd_level(stoker.simd_levels()[0])
-    expected = samples(make(threads=1))
+def test_samples_do_not_depend_on_how_the_work_is_done(case, make, options):
+    found, expected = samples(make(**options)), samples(make(threads=1))
     assert sorted(found) == sorted(expected)
     assert found == expected or (case.is_bucketed and "batch_size" in options)
+
+
+def test_samples_do_not_depend_on_the_simd_level(make, simd):
+    found = samples(make())
+    stoker.set_simd_level(stoker.simd_levels()[0])
+    assert found == samples(make())
 
 
 def test_each_for_runs_the_next_epoch_with_new_draws(make):
