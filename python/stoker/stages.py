@@ -14,7 +14,7 @@ import numpy as np
 
 from stoker import _native, read_image
 from stoker._support import checks
-from stoker.audio import FrontEnd, load
+from stoker.audio import FrontEnd
 from stoker.audio._samples import IN_MEMORY
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError
 from stoker.program.lowering import Reseedable
@@ -157,7 +157,7 @@ class Features:
         if not isinstance(clip := _content(value, self._audio), bytes):
             return np.asarray(clip)
         try:
-            return load(clip, self._log_mel.sample_rate)[0]
+            return self._log_mel.load(clip)
         except DataError as error:
             name = value.get("path") if isinstance(value, Mapping) else None
             raise type(error)(str(error).replace(IN_MEMORY, name or f"a row of the column {self._audio!r}")) from None

@@ -33,6 +33,18 @@ def load(
         offset, duration: Decodes only this segment, in seconds. A `DataWarning` says so if the file ends before it.
         channel: Takes only this one, counted from 0.
     """
+    return load_for(None, source, sample_rate, offset, duration, channel)
+
+
+def load_for(
+    front_end: _native.FrontEnd | None,
+    source: StrPath | bytes | bytearray | memoryview,
+    sample_rate: int | None,
+    offset: float,
+    duration: float | None,
+    channel: int | None,
+) -> tuple[Samples, int]:
+    """Through the filter of `front_end`, if there is one."""
     if isinstance(source, bytes | bytearray | memoryview):
         name, content = IN_MEMORY, bytes(source)
     else:
@@ -45,9 +57,10 @@ def load(
         None if duration is None else real_number(duration, "duration", 0),
         checks.threads(None),
         None if channel is None else checks.whole_number(channel, "channel", 0, 1023),
+        front_end,
     )
     if overrun is not None:
-        warnings.warn(overrun, DataWarning, stacklevel=2)
+        warnings.warn(overrun, DataWarning, stacklevel=3)
     return samples, found_rate
 
 

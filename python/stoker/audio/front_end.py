@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from stoker import _cuda, _native
 from stoker._support import checks, global_seed
 from stoker.audio._backends import Features, Padded, choose_backend, gpu, kernel, run_in_python
-from stoker.audio._samples import as_samples
+from stoker.audio._samples import Samples, as_samples, load_for
 from stoker.audio._settings import Job, Settings
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError
 
@@ -43,6 +43,17 @@ class FrontEnd:
         }
         self._settings = settings
         self._check_backend(self.backend)
+
+    def load(
+        self,
+        source: checks.StrPath | bytes | bytearray | memoryview,
+        *,
+        offset: float = 0.0,
+        duration: float | None = None,
+        channel: int | None = None,
+    ) -> Samples:
+        """The samples that a loader takes from this file for these features. See `stoker.audio.load`."""
+        return load_for(kernel(self._settings), source, self._settings.sample_rate, offset, duration, channel)[0]
 
     def _device(self) -> int | None:
         return _cuda.device_number(self.device)

@@ -74,7 +74,7 @@ def _clip(entry: Entry, may_be_whole: bool, channel: int | None, recording: byte
 def _segment(entry: Entry, channel: int | None, recording: bytes | None) -> bytes:
     """The segment as a WAV that holds exactly the samples that `load` gives."""
     samples, rate, _ = _native.load_audio(
-        entry.path, recording, None, entry.offset, entry.segment_duration, checks.threads(None), channel
+        entry.path, recording, None, entry.offset, entry.segment_duration, checks.threads(None), channel, None
     )
     integers = (samples * 2**15).clip(-(2**15), 2**15 - 1).astype("<i2")
     tag, stored = (1, integers) if np.array_equal(integers, samples * 2**15) else (3, samples.astype("<f4"))

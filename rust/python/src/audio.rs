@@ -4,7 +4,7 @@ use std::sync::Arc;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use stoker_annotations::speech::stats::{self, Stats};
-use stoker_audio::{AudioFile, Padding, Samples, Segment, effects};
+use stoker_audio::{AudioFile, Filter, Padding, Samples, Segment, effects};
 use stoker_runtime::Pool;
 use stoker_runtime::random::Words;
 
@@ -35,12 +35,14 @@ fn load_audio<'py>(
     duration: Option<f64>,
     threads: usize,
     channel: Option<u32>,
+    front_end: Option<&FrontEnd>,
 ) -> PyResult<(Bound<'py, PyArray1<f32>>, u32, Option<String>)> {
     let segment = Segment { offset, duration, channel };
+    let filter = front_end.map_or(Filter::Clean, |front_end| front_end.kernel.settings.filter());
     let audio = detached(py, |interrupt| {
         Pool::resident(threads)?.run(interrupt, |_| {
             let source = AudioFile { path: &path, content: content.map(Arc::from) };
-            stoker_audio::load(&source, rate, segment)
+            stoker_audio::load_through(&source, rate, segment, filter)
         })
     })?;
     let overrun = segment.check_overrun(audio.overrun).err().map(|error| error.in_file(&path).to_string());
