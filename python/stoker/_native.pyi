@@ -150,7 +150,8 @@ def load_audio(
     offset: float,
     duration: float | None,
     threads: int,
-    channel: int | None, front_end: FrontEnd | None,
+    channel: int | None,
+    front_end: FrontEnd | None,
 ) -> tuple[_Samples, int, str | None]: ...
 def resample(samples: _Samples, rate_in: float, rate_out: float, antialias: bool, threads: int) -> _Samples: ...
 def measure_clip(

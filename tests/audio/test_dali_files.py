@@ -5,7 +5,7 @@ import pytest
 
 from clips import CONFIG_DATA, CONFIG_FEATURES
 from sounds import sound_file, tone, voice
-from stoker.audio import DaliPipeline, LogMel, load
+from stoker.audio import DaliPipeline, LogMel
 from stoker.errors import DataError
 
 PLAIN = sound_file(voice(8000))
@@ -37,7 +37,7 @@ def features_of(folder, *files):
 @pytest.mark.parametrize("name", MISREAD)
 def test_the_features_are_those_of_what_load_gives(tmp_path, name):
     files = [PLAIN, MISREAD[name]]
-    expected, _ = LogMel(silence_threshold=-60, pad_align=16)([load(file, 16000)[0] for file in files])
+    expected, _ = LogMel(silence_threshold=-60, pad_align=16)([LogMel().load(file) for file in files])
     np.testing.assert_allclose(features_of(tmp_path, *files), expected, atol=0.02)
 
 

@@ -41,7 +41,7 @@ def test_validation_gives_the_features_of_the_files_in_order(manifest, name, fir
     assert (len(loader), len(batches), indices(batches)) == (6, 6, list(range(23)))
     assert loader.transcripts[2:3] == ([] if first_label else ["word 2"])
     for batch in batches:
-        expected, lengths = features([audio.load(loader.manifest[index].path, 8000)[0] for index in batch["indices"]])
+        expected, lengths = features([features.load(loader.manifest[index].path) for index in batch["indices"]])
         assert_array_equal(batch["features"], expected, strict=True)
         assert_array_equal(batch["lengths"], lengths, strict=True)
         assert_array_equal(batch["labels"], batch["indices"] + first_label, strict=True)
