@@ -6,7 +6,7 @@ use std::ops::Range;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Error, ErrorKind, Result, catch_panic};
 use symphonia::core::codecs::audio::AudioDecoder;
-use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_MP3, CODEC_ID_OPUS};
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_OPUS};
 use symphonia::core::errors::Error as Failure;
 use symphonia::core::formats::{FormatReader, SeekMode, SeekTo, Track, TrackType};
 use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
@@ -41,7 +41,6 @@ enum Codec {
     /// It drops the encoder's delay and padding itself.
     Gapless(Box<dyn AudioDecoder>),
     Aac(Box<dyn AudioDecoder>),
-    Mp3(Box<nanomp3_core::Decoder>),
     Opus(Box<Opus>),
 }
 
@@ -49,7 +48,6 @@ impl Codec {
     /// Puts the interleaved samples in `values`, and gives the count of channels.
     fn decode(&mut self, packet: &Packet, values: &mut Vec<f32>) -> Result<usize> {
         let channels = match self {
-            Self::Mp3(decoder) => mp3::decode(decoder, &packet.data, values)?,
             Self::Opus(opus) => opus.decode(&packet.data, values)?,
             Self::Gapless(decoder) | Self::Aac(decoder) => {
                 let decoded = decoder.decode(packet).map_err(error)?;
@@ -59,8 +57,6 @@ impl Codec {
         };
         if !matches!(self, Self::Gapless(_)) {
             values.drain(..values.len().min(packet.trim_start.get() as usize * channels));
-        }
-        if matches!(self, Self::Aac(_) | Self::Opus(_)) {
             values.truncate(packet.dur.get() as usize * channels);
         }
         Ok(channels)
@@ -117,9 +113,6 @@ fn audio_track(reader: &dyn FormatReader) -> Result<(&Track, Codec, u32, u64)> {
     if parameters.codec == CODEC_ID_OPUS {
         let (opus, delay) = Opus::new(parameters.extra_data.as_deref().unwrap_or_default())?;
         return Ok((track, Codec::Opus(opus.into()), opus::RATE, delay));
-    }
-    if parameters.codec == CODEC_ID_MP3 {
-        return Ok((track, Codec::Mp3(Box::default()), parameters.sample_rate.unwrap_or(0), 0));
     }
     let is_aac = parameters.codec == CODEC_ID_AAC;
     let decoder = match symphonia::default::get_codecs().make_audio_decoder(parameters, &Default::default()) {

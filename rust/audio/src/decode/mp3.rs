@@ -3,7 +3,6 @@
 
 use std::ops::Range;
 
-use nanomp3_core::{DecodeError, Decoder, MAX_SAMPLES_PER_FRAME};
 use stoker_runtime::{Error, Result};
 
 use super::peek::Peek;
@@ -155,24 +154,4 @@ fn is_followed(file: &mut Peek, place: u64, first: Frame, size: u64) -> Result<b
         }
     }
     Ok(true)
-}
-
-/// Puts the interleaved samples of one `frame` in `values`, and gives the count of channels.
-pub fn decode(decoder: &mut Decoder, frame: &[u8], values: &mut Vec<f32>) -> Result<usize> {
-    values.resize(MAX_SAMPLES_PER_FRAME, 0.0);
-    let info = match decoder.decode(frame, values).1 {
-        Ok(info) => info,
-        // The first frames of a piece that was cut from a longer file need bits from before the cut.
-        Err(DecodeError::ReservoirUnavailable(info)) => {
-            values.fill(0.0);
-            info
-        }
-        Err(cause) => return Err(Error::malformed(format!("its audio cannot be decoded: {cause}"))),
-    };
-    // The lower rates are those of MPEG-2, whose frames are half as long.
-    let (channels, frames) =
-        (usize::from(info.channels.num()), if info.sample_rate < 32_000 { 576 } else { 1152 });
-    values.truncate(frames * channels);
-    values.iter_mut().for_each(|value| *value = value.clamp(-1.0, 1.0));
-    Ok(channels)
 }
