@@ -44,7 +44,7 @@ class SpeechShard(NamedTuple):
 
 
 def _cells(entry: Entry, may_be_whole: bool, channel: int | None, originals: Originals, place: int) -> Row:
-    """None for a clip that cannot be read. A server that is down or denies access stops the pack."""
+    """An empty row for a clip that cannot be read. A server that is down or denies access stops the pack."""
     try:
         recording = originals.recording(place)
     except (DataError, NotFoundError) as error:

@@ -83,7 +83,6 @@ def stats(data: ImageSource, histograms: Histograms, options: argparse.Namespace
 
 def _decoded(data: ImageSource, sides: list[int], options: argparse.Namespace) -> Iterator[NDArray[np.uint8]]:
     """The images that can be read, in order. The longer side of each is added to `sides`."""
-
     for pixels in each_sample(data, read_image, options):
         sides.append(max(pixels.shape[:2]))
         yield pixels
