@@ -335,10 +335,11 @@ def test_a_stage_turns_a_packs_boxes_with_their_picture(tmp_path):
 
 @pytest.mark.filterwarnings("ignore:1 problem")
 def test_a_stage_takes_a_packs_clips(speech, tmp_path):
-    stoker.pack.write(manifest := Manifest(speech), tmp_path / "pack")
-    rows, stage = peer().load_from_disk(tmp_path / "pack"), stoker.stages.Features(LogMel(seed=0))
-    for index, features in enumerate(stage(rows[:2])["features"]):
-        assert np.array_equal(features, LogMel(seed=0)(manifest.load(index, 16000)[0]))
+    stoker.pack.write(Manifest(speech), tmp_path / "pack")
+    rows, stage = peer().load_from_disk(tmp_path / "pack"), stoker.stages.Features(log_mel := LogMel(seed=0))
+    clips = log_mel.load(tmp_path / "a.wav"), log_mel.load(tmp_path / "b.flac", offset=0.25, duration=0.5)
+    for clip, features in zip(clips, stage(rows[:2])["features"], strict=True):
+        assert np.array_equal(features, log_mel(clip))
     with pytest.raises(DataError, match="filter out"):
         stage(rows[:3])
     with pytest.raises(DataError, match=r"^x\.wav: "):
