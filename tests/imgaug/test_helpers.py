@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import stoker.imgaug.augmenters as iaa
 import stoker.imgaug.imgaug as ia
 from stoker.errors import ArgumentError, StokerWarning
 from stoker.imgaug import _padding, dtypes, random, validation
@@ -45,7 +46,8 @@ def test_small_tools():
     ia.do_assert(True)
     with pytest.raises(AssertionError, match="why"):
         ia.do_assert(0, "why")
-    assert ia.BoundingBox is BoundingBox
+    with pytest.warns(ia.DeprecationWarning, match="augmentables.bbs.BoundingBox"):
+        assert ia.BoundingBox is BoundingBox
     assert not hasattr(ia, "Nothing")
 
 
@@ -73,9 +75,9 @@ def test_the_old_random_functions_warn_and_work():
     [
         lambda image: ia.imresize_single_image(image, 1.0),
         lambda image: ia.imresize_many_images([image], (3, 9))[0],
-        lambda image: ia.pad(image),
-        lambda image: ia.pad(image, 1, mode="edge"),
-        lambda image: ia.pad(image, 1, cval=(1, 2, 3)),
+        lambda image: iaa.pad(image),
+        lambda image: iaa.pad(image, 1, mode="edge"),
+        lambda image: iaa.pad(image, 1, cval=(1, 2, 3)),
         lambda image: ia.max_pool(image, 1),
         lambda image: ia.apply_lut(image, TABLE),
         lambda image: ia.draw_text(image, 0, 0, "x", size=8),
@@ -95,7 +97,7 @@ def test_wide_integers_keep_every_digit():
     ids = np.array([[2**62 + 1, 3]])
     assert ia.imresize_single_image(ids, (1, 4), "nearest").tolist() == [[2**62 + 1] * 2 + [3] * 2]
     assert ia.max_pool(ids, 2).tolist() == [[2**62 + 1]]
-    assert ia.pad(ids, left=1, cval=2**70).tolist() == [[2**63 - 1, 2**62 + 1, 3]]
+    assert iaa.pad(ids, left=1, cval=2**70).tolist() == [[2**63 - 1, 2**62 + 1, 3]]
     assert dtypes.clip_(ids.copy(), 4.5, 1e30).tolist() == [[2**62 + 1, 5]]
     assert dtypes.change_dtype_(ids, np.uint8).tolist() == [[255, 3]]
 
@@ -206,13 +208,13 @@ def test_the_example_files_hold_the_same():
         (ia.apply_lut, (RGB, TABLE[:9]), r"\(9,\)"),
         (ia.apply_lut, (RGB, [TABLE]), "3 channels"),
         (ia.apply_lut, (RGB / 2, TABLE), "float64"),
-        (ia.pad, (RGB, -1), "top must be 0"),
-        (ia.pad, (RGB, 1, 0, 0, 0, "mirror"), "'mirror'"),
-        (ia.pad, (RGB, 1, 0, 0, 0, "constant", (1, 2)), "3 channels"),
-        (ia.pad, (RGB, 1, 0, 0, 0, "constant", np.nan), "NaN"),
-        (ia.pad, (RGB, 1, 0, 0, 0, "constant", "white"), "'white'"),
-        (ia.pad_to_aspect_ratio, (RGB, 0), "above 0"),
-        (ia.pad_to_multiples_of, (RGB, 2, 0), "width_multiple"),
+        (iaa.pad, (RGB, -1), "top must be 0"),
+        (iaa.pad, (RGB, 1, 0, 0, 0, "mirror"), "'mirror'"),
+        (iaa.pad, (RGB, 1, 0, 0, 0, "constant", (1, 2)), "3 channels"),
+        (iaa.pad, (RGB, 1, 0, 0, 0, "constant", np.nan), "NaN"),
+        (iaa.pad, (RGB, 1, 0, 0, 0, "constant", "white"), "'white'"),
+        (iaa.pad_to_aspect_ratio, (RGB, 0), "above 0"),
+        (iaa.pad_to_multiples_of, (RGB, 2, 0), "width_multiple"),
         (_padding.compute_paddings_to_reach_powers_of, (RGB, 1, 2), "height_base must be 2"),
         (ia.angle_between_vectors, ([1, 2], [1]), "one length"),
         (ia.quokka, (None, "round"), "'round'"),

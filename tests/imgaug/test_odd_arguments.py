@@ -23,7 +23,7 @@ IMAGE = noise(10, 21, 3)
         lambda n: iaa.Posterize(max_size=n, seed=1),
         lambda n: iaa.CoarseDropout(0.5, min_size=n, seed=1),
         lambda n: iaa.Dropout2d(nb_keep_channels=n, seed=1),
-        lambda n: lambda image: ia.pad_to_multiples_of(image, n, n),
+        lambda n: lambda image: iaa.pad_to_multiples_of(image, n, n),
     ],
 )
 @pytest.mark.filterwarnings("ignore::stoker.imgaug.DeprecationWarning")

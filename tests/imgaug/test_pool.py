@@ -210,13 +210,13 @@ def test_augment_batches(background):
 
 @pytest.mark.filterwarnings("ignore::stoker.imgaug.DeprecationWarning")
 def test_the_old_background_classes():
-    loader = ia.BatchLoader(lambda: batches(4), queue_size=2, nb_workers=2)
-    augmenter = ia.BackgroundAugmenter(loader, iaa.Fliplr())
+    loader = multicore.BatchLoader(lambda: batches(4), queue_size=2, nb_workers=2)
+    augmenter = multicore.BackgroundAugmenter(loader, iaa.Fliplr())
     assert sorted(batch.data for batch in iter(augmenter.get_batch, None)) == [0, 0, 1, 1, 2, 2, 3, 3]
     assert augmenter.all_finished()
     loader.terminate()
     with pytest.raises(Oops):
-        list(iter(ia.BackgroundAugmenter(ia.BatchLoader(failing), iaa.Fliplr()).get_batch, None))
+        list(iter(multicore.BackgroundAugmenter(multicore.BatchLoader(failing), iaa.Fliplr()).get_batch, None))
 
 
 @pytest.mark.parametrize("arguments", [{"processes": 0}, {"processes": 1.5}, {"maxtasksperchild": 0}, {"seed": "x"}])

@@ -133,8 +133,8 @@ def signature(function):
         return [(p.name, repr(p.default)) for p in inspect.signature(function).parameters.values()]
 
 
-# Settings and parts of imgaug's own algorithms.
-INTERNAL = "PIL|CV_VARS|ALLOW_DTYPES|KEYPOINT|warpPolarCoords|CheckerboardMaskGen.nb_"
+# A module that imgaug imports, and two attributes that only an instance has here.
+INTERNAL = "PIL|CheckerboardMaskGen.nb_"
 ANYTHING = signature(lambda *args, **kwargs: None)
 
 

@@ -12,7 +12,15 @@ from stoker.imgaug import (
     random as random,
 )
 from stoker.imgaug.augmentables import *  # noqa: F403
+from stoker.imgaug.augmentables.batches import DEFAULT as DEFAULT
+from stoker.imgaug.augmentables.utils import (
+    interpolate_points as interpolate_points,
+    normalize_shape as normalize_shape,
+    project_coords as project_coords,
+    project_coords_ as project_coords_,
+)
 from stoker.imgaug.imgaug import *  # noqa: F403
+from stoker.imgaug.imgaug import MOVED as MOVED
 
 #: The release of imgaug whose interface this is.
 __version__ = "0.4.0"

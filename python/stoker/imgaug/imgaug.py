@@ -1,12 +1,15 @@
 """imgaug's top-level names, gathered from the modules that hold them."""
 
+import functools
 import importlib
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from stoker.imgaug.basics.deprecation import DeprecationWarning, deprecated, warn, warn_deprecated
+from stoker.imgaug.basics import deprecation
+from stoker.imgaug.basics.deprecation import Arguments, DeprecationWarning, Result, deprecated, warn, warn_deprecated
 from stoker.imgaug.basics.predicates import (
     caller_name,
     do_assert,
@@ -37,12 +40,6 @@ from stoker.imgaug.example.views import (
 from stoker.imgaug.functions import padding
 from stoker.imgaug.functions.drawing import DEFAULT_FONT_FP, draw_grid, draw_text
 from stoker.imgaug.functions.lookup import apply_lut, apply_lut_
-from stoker.imgaug.functions.padding import (
-    compute_paddings_to_reach_multiples_of,
-    pad,
-    pad_to_aspect_ratio,
-    pad_to_multiples_of,
-)
 from stoker.imgaug.functions.pooling import avg_pool, max_pool, median_pool, min_pool, pool
 from stoker.imgaug.functions.resizing import IMRESIZE_VALID_INTERPOLATIONS, imresize_many_images, imresize_single_image
 from stoker.imgaug.functions.seeding import (
@@ -137,8 +134,30 @@ NP_FLOAT_TYPES = {np.float16, np.float32, np.float64, np.longdouble}
 NP_INT_TYPES = {np.int8, np.int16, np.int32, np.int64}
 NP_UINT_TYPES = {np.uint8, np.uint16, np.uint32, np.uint64}
 
-compute_paddings_for_aspect_ratio = padding.compute_paddings_to_reach_aspect_ratio
-compute_paddings_to_reach_exponents_of = padding.compute_paddings_to_reach_powers_of
+
+def _moved_to_size(function: Callable[Arguments, Result], old_name: str | None = None) -> Callable[Arguments, Result]:
+    name = old_name or function.__name__
+
+    @functools.wraps(function)
+    def moved(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        warn_deprecated(f"`imgaug.{name}` is deprecated. Use `augmenters.size.{function.__name__}` instead.", 3)
+        return function(*args, **kwargs)
+
+    # A pickle finds a function by these.
+    moved.__module__, moved.__qualname__ = __name__, name
+    return moved
+
+
+pad = _moved_to_size(padding.pad)
+pad_to_aspect_ratio = _moved_to_size(padding.pad_to_aspect_ratio)
+pad_to_multiples_of = _moved_to_size(padding.pad_to_multiples_of)
+compute_paddings_to_reach_multiples_of = _moved_to_size(padding.compute_paddings_to_reach_multiples_of)
+compute_paddings_for_aspect_ratio = _moved_to_size(
+    padding.compute_paddings_to_reach_aspect_ratio, "compute_paddings_for_aspect_ratio"
+)
+compute_paddings_to_reach_exponents_of = _moved_to_size(
+    padding.compute_paddings_to_reach_powers_of, "compute_paddings_to_reach_exponents_of"
+)
 
 # Names that once lived here. Their modules import this one, so they are fetched on first use.
 MOVED = [
@@ -159,6 +178,7 @@ MOVED = [
 def __getattr__(name: str) -> Any:
     for moved, module, _ in MOVED:
         if moved == name:
+            deprecation.warn_user(f"`imgaug.imgaug.{name}` is deprecated. Use `{module}.{name}` instead.")
             return getattr(importlib.import_module(module), name)
     if name in views.FILES:
         return views.file_path(name)

@@ -2,7 +2,7 @@
 
 from stoker.imgaug.augmentables import base, batches, bbs, heatmaps, kps, lines, normalization, polys, segmaps, utils
 from stoker.imgaug.augmentables.base import IAugmentable
-from stoker.imgaug.augmentables.batches import Batch, UnnormalizedBatch
+from stoker.imgaug.augmentables.batches import DEFAULT as DEFAULT, Batch, UnnormalizedBatch
 from stoker.imgaug.augmentables.bbs import BoundingBox, BoundingBoxesOnImage
 from stoker.imgaug.augmentables.heatmaps import HeatmapsOnImage
 from stoker.imgaug.augmentables.kps import Keypoint, KeypointsOnImage, compute_geometric_median

@@ -298,5 +298,9 @@ class ExtentsOnImage(OnImage[Item]):
         return self
 
     def remove_out_of_image(self, fully: bool = True, partly: bool = False) -> Self:
-        """`fully` and `partly` say which ways of being outside count."""
-        return self.deepcopy().remove_out_of_image_(fully, partly)
+        """A new list of the objects that stay. `fully` and `partly` say which ways of being outside count."""
+        return self._copy(None, None, False).remove_out_of_image_(fully, partly)
+
+    def remove_out_of_image_fraction(self, fraction: float) -> Self:
+        """A new list of the objects of which less than `fraction` lies outside the image."""
+        return self._copy(None, None, False).remove_out_of_image_fraction_(fraction)

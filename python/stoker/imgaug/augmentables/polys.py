@@ -26,7 +26,10 @@ __all__ = ["MultiPolygon", "Polygon", "PolygonsOnImage", "recover_psois_"]
 
 
 class Polygon(Path):
-    """`exterior` is (n, 2); a last point that repeats the first is dropped. `label` may be any object."""
+    """`exterior` is (n, 2); a last point that repeats the first is dropped. `label` may be any object.
+
+    In a list, a point may have a third value, which is dropped too.
+    """
 
     _POINTS = "exterior"
 
@@ -247,6 +250,10 @@ class PolygonsOnImage(PathsOnImage[Polygon]):
         rings = PathsOnImage._split(array, [count for count, _ in tags])
         return [Polygon._of(points, label) for points, (_, label) in zip(rings, tags, strict=True)]
 
+    def remove_out_of_image(self, fully: bool = True, partly: bool = False) -> Self:
+        """Copies of the polygons that stay, as in imgaug."""
+        return self.deepcopy().remove_out_of_image_(fully, partly)
+
     def subdivide_(self, points_per_edge: int) -> Self:
         self.items[:] = [polygon.subdivide_(points_per_edge) for polygon in self._checked(self.items)]
         return self
@@ -353,6 +360,8 @@ def recover_psois_(psois: Any, psois_orig: Any, recoverer: Any, random_state: Se
 
 
 def _ring_of(exterior: Points) -> Coordinates:
+    if isinstance(exterior, list):
+        exterior = [at[:2] if isinstance(at, tuple | list | np.ndarray) and len(at) == 3 else at for at in exterior]
     ring = points_of(exterior, "exterior")
     if len(ring) > 1:
         ends = zip(ring[0].tolist(), ring[-1].tolist(), strict=True)

@@ -1,5 +1,6 @@
 """The augmenters: `import stoker.imgaug.augmenters as iaa`."""
 
+from stoker.imgaug.augmentables.batches import Batch as Batch, UnnormalizedBatch as UnnormalizedBatch
 from stoker.imgaug.augmenters import imgcorruptlike as imgcorruptlike, pillike as pillike
 from stoker.imgaug.augmenters.arithmetic import *
 from stoker.imgaug.augmenters.artistic import *

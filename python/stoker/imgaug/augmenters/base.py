@@ -8,4 +8,4 @@ class SuspiciousMultiImageShapeWarning(UserWarning):
 
 
 class SuspiciousSingleImageShapeWarning(UserWarning):
-    """Never given, since masks of many channels are common; it is here for the filters that name it."""
+    """One image has 32 channels or more, so its channels probably come first, or it is a batch of grey images."""

@@ -12,6 +12,8 @@ from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmenters.convolutional import Convolve, _Matrices
 from stoker.imgaug.augmenters.core.arguments import RowAttributes
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
+from stoker.imgaug.augmenters.core.tone import written_back
+from stoker.imgaug.basics.deprecation import warn
 from stoker.imgaug.basics.types import Array
 from stoker.imgaug.imgaug import ALL, is_single_number
 from stoker.imgaug.parameters.base import IntegerArg, NumberArg, OptionArg, PerSideArg, lower, lower_pair
@@ -34,7 +36,7 @@ __all__ = [
 def blur_gaussian_(
     image: Array, sigma: float, ksize: int | None = None, backend: str = "auto", eps: float = 0.001
 ) -> Array:
-    """Blurs over `ksize` pixels a side. The backend "scipy" ignores that, and reaches out four deviations."""
+    """Blurs over `ksize` pixels a side. The backend "scipy" reaches out four deviations, and works in place."""
     if backend not in ("auto", "cv2", "scipy"):
         raise ArgumentError(f'backend must be "auto", "cv2" or "scipy", not {backend!r}')
     if not is_single_number(sigma) or not -math.inf < sigma <= 2000:
@@ -43,20 +45,26 @@ def blur_gaussian_(
     radius = (
         int(4 * sigma + 0.5) if backend == "scipy" else None if ksize is None else whole_number(ksize, "ksize", 0) // 2
     )
-    return run_operation(operation("gaussian_blur", sigma=lower(sigma), radius=radius), image, "blur_gaussian_")
+    if backend == "scipy" and ksize is not None:
+        warn('the backend "scipy" ignores ksize', stacklevel=3)
+    result = run_operation(operation("gaussian_blur", sigma=lower(sigma), radius=radius), image, "blur_gaussian_")
+    return written_back(result, image) if backend == "scipy" else result
 
 
 def blur_mean_shift_(image: Array, spatial_window_radius: float, color_window_radius: float) -> Array:
-    """`MeanShiftBlur` on one image."""
+    """`MeanShiftBlur` on one image: in place if it has three channels."""
     radii = [
         lower_number(spatial_window_radius, "spatial_window_radius"),
         lower_number(color_window_radius, "color_window_radius"),
     ]
-    return run_operation(operation("mean_shift_blur", radii=radii), image, "blur_mean_shift_")
+    result = run_operation(operation("mean_shift_blur", radii=radii), image, "blur_mean_shift_")
+    return written_back(result, image) if result.shape[2:] == (3,) else result
 
 
 class GaussianBlur(Augmenter):
     """Blurs with a Gaussian whose standard deviation is `sigma` pixels."""
+
+    eps = 0.001
 
     def __init__(
         self,

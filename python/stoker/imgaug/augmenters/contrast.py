@@ -1,17 +1,21 @@
 """Contrast curves, and histogram equalisation."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+
+import numpy as np
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter
+from stoker.imgaug.augmenters.core.by_function import ByFunction
 from stoker.imgaug.augmenters.core.colour_spaces import checked_space
 from stoker.imgaug.augmenters.core.tone import Tone, run_tone
 from stoker.imgaug.basics.arrays import checked_number
 from stoker.imgaug.basics.types import Array
 from stoker.imgaug.parameters.base import NumberArg, PerSideArg, ProbabilityArg, lower_pair
 from stoker.imgaug.parameters.simple import lower_number, lower_probability
-from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
+from stoker.imgaug.random.streams import RNG, OldFlag, OldSeed, Seed
 from stoker.program.nodes import Description, operation
+from stoker.program.watch import WatchedList
 
 __all__ = [
     "CLAHE",
@@ -33,24 +37,62 @@ __all__ = [
 _SIGMOID: Description = {"sigmoid": {"cutoffs": []}}
 
 
-class _Contrast(Tone):
-    params1d: tuple[iap.StochasticParameter, ...]
+def adjust_contrast_gamma(arr: Array, gamma: Any) -> Array:
+    return run_tone("adjust_contrast_gamma", arr, "gamma", gamma=gamma)
+
+
+def adjust_contrast_sigmoid(arr: Array, gain: Any, cutoff: Any) -> Array:
+    return run_tone("adjust_contrast_sigmoid", arr, _SIGMOID, gain=gain, cutoff=cutoff)
+
+
+def adjust_contrast_log(arr: Array, gain: Any) -> Array:
+    return run_tone("adjust_contrast_log", arr, "log", gain=gain)
+
+
+def adjust_contrast_linear(arr: Array, alpha: Any) -> Array:
+    return run_tone("adjust_contrast_linear", arr, "linear_contrast", alpha=alpha)
+
+
+class Curve(Tone, ByFunction):
+    """`func` takes an image, and a draw from each of `params1d`."""
+
+    params1d: list[iap.StochasticParameter]
+    dtypes_allowed: tuple[str, ...] = (
+        *("uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64"),
+        *("float16", "float32", "float64"),
+    )
+    dtypes_disallowed: tuple[str, ...] = ("float96", "float128", "float256", "bool")
     _CURVE: ClassVar[str]
 
     def _set(self, value: Any, name: str, per_channel: NumberArg, value_range: Any = None) -> None:
-        self.params1d = (iap.handle_continuous_param(value, name, value_range),)
+        self.params1d = WatchedList([iap.handle_continuous_param(value, name, value_range)])
         self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
 
     def get_parameters(self) -> list[object]:
         return list(self.params1d)
 
+    def _parameters(self) -> list[iap.StochasticParameter]:
+        """`params1d`, whose edits count from here on."""
+        if isinstance(self.params1d, WatchedList):
+            self.params1d._watch()
+        return self.params1d
+
     def _lower(self) -> Description:
-        return self._tone(self._CURVE, self.params1d[0])
+        return self._tone(self._CURVE, self._parameters()[0])
+
+    def _call_func(self, image: Array, random_state: RNG) -> Array:
+        def call(part: Array) -> Array:
+            return self.func(part, *(parameter.draw_sample(random_state) for parameter in self.params1d))
+
+        if self.per_channel.draw_sample(random_state) > 0.5:
+            return np.stack([call(plane) for plane in np.moveaxis(image, 2, 0)], axis=2).astype(image.dtype)
+        return call(image)
 
 
-class GammaContrast(_Contrast):
+class GammaContrast(Curve):
     """Maps `v` to `255 * (v / 255) ** gamma`."""
 
+    func = staticmethod(adjust_contrast_gamma)
     _CURVE = "gamma"
 
     def __init__(
@@ -66,9 +108,12 @@ class GammaContrast(_Contrast):
         self._set(gamma, "gamma", per_channel)
 
 
-class LinearContrast(_Contrast):
+class LinearContrast(Curve):
     """Maps `v` to `127 + alpha * (v - 127)`."""
 
+    func = staticmethod(adjust_contrast_linear)
+    dtypes_allowed = tuple(name for name in Curve.dtypes_allowed if not name.endswith("int64"))
+    dtypes_disallowed = ("uint64", "int64", *Curve.dtypes_disallowed)
     _CURVE = "linear_contrast"
 
     def __init__(
@@ -84,8 +129,10 @@ class LinearContrast(_Contrast):
         self._set(alpha, "alpha", per_channel)
 
 
-class SigmoidContrast(_Contrast):
+class SigmoidContrast(Curve):
     """Maps `v` to `255 / (1 + exp(gain * (cutoff - v / 255)))`."""
+
+    func = staticmethod(adjust_contrast_sigmoid)
 
     def __init__(
         self,
@@ -99,15 +146,17 @@ class SigmoidContrast(_Contrast):
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(gain, "gain", per_channel, (0, None))
-        self.params1d += (iap.handle_continuous_param(cutoff, "cutoff", (0, 1)),)
+        self.params1d.append(iap.handle_continuous_param(cutoff, "cutoff", (0, 1)))
 
     def _lower(self) -> Description:
-        return self._tone(_SIGMOID, self.params1d[0], cutoff=lower_number(self.params1d[1], "cutoff"))
+        gain, cutoff = self._parameters()
+        return self._tone(_SIGMOID, gain, cutoff=lower_number(cutoff, "cutoff"))
 
 
-class LogContrast(_Contrast):
+class LogContrast(Curve):
     """Maps `v` to `255 * gain * log2(1 + v / 255)`."""
 
+    func = staticmethod(adjust_contrast_log)
     _CURVE = "log"
 
     def __init__(
@@ -121,22 +170,6 @@ class LogContrast(_Contrast):
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(gain, "gain", per_channel, (0, None))
-
-
-def adjust_contrast_gamma(arr: Array, gamma: Any) -> Array:
-    return run_tone("adjust_contrast_gamma", arr, "gamma", gamma=gamma)
-
-
-def adjust_contrast_sigmoid(arr: Array, gain: Any, cutoff: Any) -> Array:
-    return run_tone("adjust_contrast_sigmoid", arr, _SIGMOID, gain=gain, cutoff=cutoff)
-
-
-def adjust_contrast_log(arr: Array, gain: Any) -> Array:
-    return run_tone("adjust_contrast_log", arr, "log", gain=gain)
-
-
-def adjust_contrast_linear(arr: Array, alpha: Any) -> Array:
-    return run_tone("adjust_contrast_linear", arr, "linear_contrast", alpha=alpha)
 
 
 class AllChannelsCLAHE(Augmenter):
@@ -195,6 +228,11 @@ class _OnBrightness(Augmenter):
 
     RGB, BGR, HSV, HLS, Lab = "RGB", "BGR", "HSV", "HLS", "Lab"
 
+    @property
+    def intensity_channel_based_applier(self) -> Self:
+        """imgaug keeps `from_colorspace` and `to_colorspace` in an object of this name."""
+        return self
+
     def _set_spaces(self, source: str, to: str) -> None:
         self.from_colorspace, self.to_colorspace = source, to
         self._lower()
@@ -247,6 +285,11 @@ class HistogramEqualization(_OnBrightness):
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set_spaces(from_colorspace, to_colorspace)
+
+    @property
+    def all_channel_histogram_equalization(self) -> AllChannelsHistogramEqualization:
+        """What it applies to the brightness channel."""
+        return AllChannelsHistogramEqualization(name=f"{self.name}_AllChannelsHistogramEqualization")
 
     def _lower(self) -> Description:
         return self._histogram("equalise")

@@ -5,7 +5,10 @@ from stoker.imgaug.augmenters.blend import (
     AlphaElementwise as AlphaElementwise,
     FrequencyNoiseAlpha as FrequencyNoiseAlpha,
     SimplexNoiseAlpha as SimplexNoiseAlpha,
-    blend_alpha as blend_alpha,
+    blenders,
 )
+from stoker.imgaug.basics.deprecation import deprecated
 
 __all__ = ["Alpha", "AlphaElementwise", "FrequencyNoiseAlpha", "SimplexNoiseAlpha", "blend_alpha"]
+
+blend_alpha = deprecated("augmenters.blend.blend_alpha")(blenders.blend_alpha)

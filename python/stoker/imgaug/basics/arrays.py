@@ -1,5 +1,6 @@
 """Checks of arguments that the functions on single arrays share."""
 
+import math
 import sys
 from collections.abc import Collection
 from typing import Any
@@ -51,3 +52,16 @@ def check_pixels(height: int, width: int) -> None:
 def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
     if not (value is None or isinstance(value, str | int | np.integer)) or value not in choices:
         raise ArgumentError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def as_image(value: Any, name: str) -> Array:
+    """An array of any number of axes in the shape of an image, for what treats each value alone.
+
+    From three axes on, the last is that of the channels.
+    """
+    array = checked_array(value, name)
+    if array.ndim < 2:
+        array = array.reshape(1, array.size)
+    elif array.ndim > 3:
+        array = array.reshape(math.prod(array.shape[:-2]), *array.shape[-2:])
+    return checked_image(array, name)

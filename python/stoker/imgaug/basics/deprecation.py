@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 import warnings
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
@@ -27,6 +28,14 @@ def warn_deprecated(msg: str, stacklevel: int = 2) -> None:
     warnings.warn(msg, DeprecationWarning, stacklevel=stacklevel)
 
 
+def warn_user(msg: str, category: type[Warning] = DeprecationWarning) -> None:
+    """Blames the nearest line outside stoker, however many of its constructors lie between."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("stoker."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(msg, category, stacklevel=level)
+
+
 class deprecated:
     """Decorates a function or method, so that calling it warns, or raises with `behavior="raise"`."""
 
@@ -47,10 +56,11 @@ class deprecated:
             self.comment and self.comment.rstrip(". "),
         ]
         advice = "".join(f" {sentence}." for sentence in sentences if sentence)
+        is_method = next(iter(inspect.signature(func).parameters), None) in ("self", "cls")
 
         @functools.wraps(func)
         def warning_first(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-            message = f"`{_name_as_called(func, args)}()` is deprecated.{advice}"
+            message = f"`{_name_as_called(func, args if is_method else ())}()` is deprecated.{advice}"
             if self.behavior == "raise":
                 raise DeprecationWarning(message)
             warn_deprecated(message, stacklevel=3)
@@ -62,8 +72,7 @@ class deprecated:
 
 def _name_as_called(function: Callable[..., Any], arguments: tuple[Any, ...]) -> str:
     """A method goes by the class of its object: an old class may share `__init__` with others."""
-    first = next(iter(inspect.signature(function).parameters), None)
-    if first not in ("self", "cls") or not arguments:
+    if not arguments:
         return function.__name__
     owner = arguments[0] if isinstance(arguments[0], type) else type(arguments[0])
     return f"{owner.__name__}.{function.__name__}"

@@ -5,25 +5,25 @@ from typing import Any
 import numpy as np
 
 from stoker.errors import ArgumentError, ArgumentTypeError
-from stoker.imgaug.basics.arrays import checked_array, checked_image
+from stoker.imgaug.basics.arrays import as_image, checked_array
 from stoker.imgaug.basics.types import Array
 
 
 def apply_lut(image: Array, table: Any) -> Array:
     """`table` is uint8: (256,), or per channel as (256, channels), (1, 256, channels) or a list of (256,)."""
-    return apply_lut_(checked_image(image, "image").copy(), table)
+    return apply_lut_(checked_array(image, "image").copy(), table)
 
 
 def apply_lut_(image: Array, table: Any) -> Array:
     """`apply_lut`, in place if the image is writable."""
-    image = checked_image(image, "image")
+    as_image(image, "image")
     if not image.flags.writeable:
         image = image.copy()
     if image.size == 0:
         return image
     if image.dtype != np.uint8:
         raise ArgumentTypeError(f"image must have dtype uint8, not {image.dtype}")
-    planes = np.moveaxis(np.atleast_3d(image), 2, 0)
+    planes = np.moveaxis(np.atleast_3d(image), -1, 0)
     for plane, values in zip(planes, _per_channel(table, len(planes)), strict=True):
         plane[...] = values.take(plane)
     return image

@@ -34,7 +34,7 @@ class Deterministic(StochasticParameter):
 
 
 class DeterministicList(StochasticParameter):
-    """`values` in turn, from the first in each call."""
+    """`values` in turn, from the first in each call. Under an augmenter they run on from image to image."""
 
     def __init__(self, values: Iterable[Any]) -> None:
         self.values = np.array(values if isinstance(values, np.ndarray) else list(flatten(values))).ravel()

@@ -166,10 +166,16 @@ impl PlanBuilder {
 
     /// Refuses other images than uint8 of one of these numbers of channels; none stands for any.
     pub fn require_colour(&self, channels: &[usize]) -> Result<()> {
-        let (dtype, found) = (self.dtype(), self.shape().channels);
+        let dtype = self.dtype();
         if dtype != Dtype::U8 {
             return Err(Error::argument(format!("takes images of dtype uint8, not {}", dtype.name())));
         }
+        self.require_channels(channels)
+    }
+
+    /// Refuses an image that has none of these numbers of channels, if any are given.
+    pub fn require_channels(&self, channels: &[usize]) -> Result<()> {
+        let found = self.shape().channels;
         if !channels.is_empty() && !channels.contains(&found) {
             let counts: Vec<String> = channels.iter().map(usize::to_string).collect();
             return Err(Error::argument(format!(

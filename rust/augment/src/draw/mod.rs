@@ -82,11 +82,11 @@ impl<'a> DrawContext<'a> {
     }
 
     pub(crate) fn draws_from(&self, stream: Stream) -> Draws<'_> {
-        Draws { stream, key: DrawKey { seed: 0, position: 0 }, row: 0, turn: 0, context: self }
+        Draws { stream, key: DrawKey { seed: 0, position: 0 }, row: 0, entry: 0, turn: 0, context: self }
     }
 
     pub(crate) fn draws(&self, key: DrawKey, row: usize) -> Draws<'_> {
-        Draws { stream: key.stream(row, 0), key, row, turn: 0, context: self }
+        Draws { stream: key.stream(row, 0), key, row, entry: row, turn: 0, context: self }
     }
 }
 
@@ -95,6 +95,8 @@ pub struct Draws<'a> {
     stream: Stream,
     key: DrawKey,
     pub row: usize,
+    /// The place in a list of values that is this row's. It is the row, unless a row takes several places.
+    pub entry: usize,
     turn: u32,
     context: &'a DrawContext<'a>,
 }
@@ -122,6 +124,11 @@ impl<'a> Size<'a> {
 }
 
 impl Draws<'_> {
+    /// The sum over the batch's earlier rows of `count`, which must be the first thing that each of them draws.
+    pub fn before(&self, count: impl Fn(&mut Draws<'_>) -> Result<usize>) -> Result<usize> {
+        (0..self.row).map(|row| count(&mut self.context.draws(self.key, row))).sum()
+    }
+
     pub fn python<'v>(&mut self, index: usize, size: Size<'_>, values: &mut [Variate<'v>]) -> Result<()> {
         let DrawContext { rows, python, answers, .. } = self.context;
         let mut copy = |drawn: &[Variate<'v>], row: usize| {

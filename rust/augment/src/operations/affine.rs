@@ -7,7 +7,7 @@ use stoker_runtime::{Error, Result};
 use super::{Pair, Resampling};
 use crate::draw::Draws;
 use crate::draw::builder::{PlanBuilder, Sampling};
-use crate::{Parameter, Primitive};
+use crate::{Parameter, Primitive, Subject};
 
 /// Pairs are x, then y. Angles are degrees, clockwise.
 #[derive(Debug, Clone, Deserialize)]
@@ -19,6 +19,9 @@ pub struct Affine {
     shear: Pair,
     resampling: Resampling,
     fit_output: bool,
+    /// Whether labels count pixels from the first one's centre, as under `AffineCv2`, and not from its corner.
+    #[serde(default)]
+    labels_from_centre: bool,
 }
 
 impl Affine {
@@ -27,6 +30,10 @@ impl Affine {
         let mut matrix = self.draw_matrix(frame, draws)?;
         if frame.size().contains(&0) || shape.size().contains(&0) || matrix == Matrix::IDENTITY {
             return Ok(());
+        }
+        builder.labels_apart |= self.labels_from_centre;
+        if self.labels_from_centre && builder.subject == Subject::Coordinates {
+            matrix = Matrix::translation(0.5, 0.5).then(matrix).then(Matrix::translation(-0.5, -0.5));
         }
         let [down, across] = builder.density();
         let to_frame = Matrix::scaling(1.0 / across, 1.0 / down);

@@ -265,7 +265,18 @@ impl Cutout {
         if count > MAX_CUTOUTS {
             return Err(Error::argument(format!("nb_iterations must be at most {MAX_CUTOUTS}, not {count}")));
         }
-        let patches = (0..count as usize).map(|_| self.draw_patch(builder, draws)).collect::<Result<_>>()?;
+        // Each patch of the batch takes the next place in a list. Only a listed count is worth adding up.
+        let first = match self.count {
+            Parameter::Cycle(_) => {
+                draws.before(|draws| Ok(self.count.number(draws)?.min(MAX_CUTOUTS) as usize))?
+            }
+            _ => draws.row * count as usize,
+        };
+        let patch = |entry| {
+            draws.entry = entry;
+            self.draw_patch(builder, draws)
+        };
+        let patches = (first..first + count as usize).map(patch).collect::<Result<_>>()?;
         builder.apply(Patches { patches });
         Ok(())
     }

@@ -134,12 +134,14 @@ impl Mask {
                 )
             }
             Self::Grid { rows, columns, alpha } => {
-                let (rows, columns) = (
-                    (rows.number(draws)? as usize).clamp(1, height),
-                    (columns.number(draws)? as usize).clamp(1, width),
-                );
+                let grid = |draws: &mut Draws<'_>| -> Result<_> {
+                    let rows = (rows.number(draws)? as usize).clamp(1, height);
+                    Ok((rows, (columns.number(draws)? as usize).clamp(1, width)))
+                };
+                let count = |draws: &mut Draws<'_>| grid(draws).map(|(rows, columns)| rows * columns);
+                let (rows, columns) = grid(draws)?;
                 let cells = match alpha {
-                    Some(alpha) => alpha.numbers(draws, Size::whole(&[rows * columns]))?,
+                    Some(alpha) => alpha.ragged_numbers(draws, &[rows * columns], count)?,
                     None => (0..rows * columns)
                         .map(|cell| f64::from((cell / columns + cell % columns) % 2 == 0))
                         .collect(),
@@ -151,11 +153,13 @@ impl Mask {
                 )
             }
             Self::Hues { bins, smoothness, alpha, rotation, space } => {
-                let bins = (bins.number(draws)? as usize).clamp(1, 256);
+                let count =
+                    |draws: &mut Draws<'_>| bins.number(draws).map(|bins| (bins as usize).clamp(1, 256));
+                let bins = count(draws)?;
                 let sigma = smoothness.number(draws)?.clamp(0.0, 1.0) * 10.0;
                 let turn =
                     (rotation.number(draws)? * 256.0 / 360.0).round_ties_even().rem_euclid(256.0) as usize;
-                let table = hue_table(&alpha.numbers(draws, Size::whole(&[bins]))?, sigma, turn);
+                let table = hue_table(&alpha.ragged_numbers(draws, &[bins], count)?, sigma, turn);
                 if !builder.has_colours() {
                     // Labels have no pixels to go by, and follow the mean.
                     return Ok(Alpha::Field(Field::constant(&[

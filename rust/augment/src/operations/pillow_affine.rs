@@ -50,7 +50,7 @@ impl PillowAffine {
             .then(Matrix::translation(x * width + shift_x * unit_x, y * height + shift_y * unit_y))
             .then(Matrix::scaling(across, down));
         let flat = || Error::argument(format!("drew a transform that flattens the image: {:?}", matrix.0));
-        let inverse = matrix.inverse().ok_or_else(flat)?;
+        let inverse = as_pillow_samples(matrix.inverse().ok_or_else(flat)?);
         let Sampling { interpolation, border, fill } =
             builder.sampling(Interpolation::Nearest, Border::Constant, &levels);
         builder.resample(
@@ -58,4 +58,20 @@ impl PillowAffine {
             builder.shape().size(),
         )
     }
+}
+
+/// The map under which the warp picks the pixels that Pillow picks under `inverse`.
+///
+/// Where the axes mix, Pillow steps from the first pixel's centre in whole 65,536ths, and rounds down. The warp first
+/// rounds to the nearest 128th of a pixel, which is undone here.
+fn as_pillow_samples(inverse: Matrix) -> Matrix {
+    if inverse.0[0][1] == 0.0 && inverse.0[1][0] == 0.0 {
+        return inverse;
+    }
+    let fixed = |value: f64| (value * 65536.0 + 0.5).floor() / 65536.0;
+    Matrix(inverse.0.map(|[across, down, shift]| {
+        let first = fixed(shift + (across + down) / 2.0);
+        let (across, down) = (fixed(across), fixed(down));
+        [across, down, first - (across + down) / 2.0 - 0.5 / 128.0]
+    }))
 }

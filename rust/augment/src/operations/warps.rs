@@ -69,8 +69,12 @@ impl Operation {
             }
             _ if array_size.contains(&0) || frame.size().contains(&0) => Ok(()),
             Self::PiecewiseAffine { rows, columns, jitter, in_pixels, resampling } => {
-                let (rows, columns) = (cells(rows, draws)?.max(2), cells(columns, draws)?.max(2));
-                let jitter = jitter.numbers(draws, Size::whole(&[rows * columns, 2]))?;
+                let knots = |draws: &mut Draws<'_>| -> Result<_> {
+                    Ok((cells(rows, draws)?.max(2), cells(columns, draws)?.max(2)))
+                };
+                let count = |draws: &mut Draws<'_>| knots(draws).map(|(rows, columns)| rows * columns * 2);
+                let (rows, columns) = knots(draws)?;
+                let jitter = jitter.ragged_numbers(draws, &[rows * columns, 2], count)?;
                 let sampling = resampling.draw(builder, draws, &[])?;
                 if array_size.contains(&1) || jitter.iter().all(|&amount| amount == 0.0) {
                     return Ok(());

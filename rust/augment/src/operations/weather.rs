@@ -5,8 +5,8 @@ use std::f64::consts::PI;
 use serde::Deserialize;
 use stoker_image::geometry::resize::Filter;
 use stoker_image::{Dtype, Shape};
-use stoker_runtime::Result;
 use stoker_runtime::random::Words;
+use stoker_runtime::{Error, Result};
 
 use super::colours::{self, Space};
 use super::filters;
@@ -115,7 +115,14 @@ pub struct Precipitation {
 
 impl Precipitation {
     fn draw(&self, builder: &mut PlanBuilder, draws: &mut Draws<'_>) -> Result<()> {
-        builder.require_colour(&[1, 3])?;
+        let dtype = builder.dtype();
+        if dtype != Dtype::U8 && !dtype.is_float() {
+            return Err(Error::argument(format!(
+                "takes images of dtype uint8 or floats, not {}",
+                dtype.name()
+            )));
+        }
+        builder.require_channels(&[1, 3])?;
         let (size, share) = (builder.shape().size(), (1.0 - self.size.number(draws)?).clamp(0.001, 1.0));
         let [height, width] = size.map(|side| ((side as f64 * share) as usize).max(1));
         let (small, density) = (Shape { height, width, channels: 1 }, self.density.probability(draws)?);
@@ -155,11 +162,9 @@ impl Precipitation {
         } else {
             // The greater of the image plus a glow, and the glow plus nine tenths of the flakes.
             let flakes = layer * (1.0 + 5.0 * unevenness);
-            builder.evaluate(
-                flakes.shared_by(
-                    Term::Pixels.at_least(Term::Shared * 0.9) + Term::Shared * (0.1 + 20.0 * speed),
-                ),
-            );
+            let snowy = flakes
+                .shared_by(Term::Pixels.at_least(Term::Shared * 0.9) + Term::Shared * (0.1 + 20.0 * speed));
+            builder.evaluate(if dtype.is_float() { snowy.clip(0.0, 255.0) } else { snowy });
         }
         Ok(())
     }

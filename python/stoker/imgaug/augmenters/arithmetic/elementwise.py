@@ -11,7 +11,7 @@ from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmenters.core.arguments import RowAttributes, handle_cval, handle_position
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.tone import written_back
-from stoker.imgaug.basics.arrays import checked_count, checked_image, checked_number
+from stoker.imgaug.basics.arrays import as_image, checked_count, checked_number
 from stoker.imgaug.basics.types import Array
 from stoker.imgaug.parameters import StochasticParameter
 from stoker.imgaug.parameters.base import (
@@ -70,23 +70,34 @@ class _Given(StochasticParameter):
             raise ArgumentTypeError(f"the values must be numbers, not {self.values.dtype}")
 
     def _draw_samples(self, size: tuple[int, ...], random_state: Seed) -> Array:
+        return self._broadcast(size)
+
+    def _broadcast(self, size: tuple[int, ...]) -> Array:
         try:
             return np.broadcast_to(np.atleast_3d(self.values) if len(size) == 3 else self.values, size)
         except ValueError:
             raise ArgumentError(f"got values of shape {self.values.shape} where {size} are needed") from None
 
 
+def _combined(name: str, image: Array, values: Array) -> Array:
+    folded, given = as_image(image, "image"), _Given(values)
+    if folded.ndim != image.ndim:
+        given = _Given(given._broadcast(image.shape).reshape(folded.shape))
+    return run_operation(_each_pixel(name, given, True), folded, name).reshape(image.shape)
+
+
 def add_elementwise(image: Array, values: Array) -> Array:
-    return run_operation(_each_pixel("add_elementwise", _Given(values), True), image, "add_elementwise")
+    return _combined("add_elementwise", image, values)
 
 
 def multiply_elementwise(image: Array, multipliers: Array) -> Array:
-    return run_operation(_each_pixel("multiply_elementwise", _Given(multipliers), True), image, "multiply_elementwise")
+    return _combined("multiply_elementwise", image, multipliers)
 
 
 def replace_elementwise_(image: Array, mask: Array, replacements: Array) -> Array:
     """Puts `replacements` in turn where `mask` is above a half, in every channel if it has only one."""
-    cube = np.atleast_3d(checked_image(image, "image"))
+    as_image(image, "image")
+    cube = np.atleast_3d(image)
     chosen = np.broadcast_to(np.atleast_3d(mask) > 0.5, cube.shape)
     if np.size(replacements) not in (1, chosen.sum()):
         raise ArgumentError(f"the mask picks {chosen.sum()} values, but there are {np.size(replacements)} replacements")

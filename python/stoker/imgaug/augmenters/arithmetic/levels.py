@@ -1,7 +1,9 @@
 """Inversion, JPEG artefacts, and arithmetic with one number for each channel."""
 
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, ClassVar
+
+import numpy as np
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmentables.batches import WorkingBatch
@@ -9,7 +11,7 @@ from stoker.imgaug.augmenters.contrast import LinearContrast
 from stoker.imgaug.augmenters.core.arguments import RowAttributes
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.tone import run_tone, written_back
-from stoker.imgaug.basics.arrays import checked_number
+from stoker.imgaug.basics.arrays import as_image, checked_number
 from stoker.imgaug.basics.deprecation import deprecated
 from stoker.imgaug.basics.types import Array
 from stoker.imgaug.parameters.base import NumberArg, ProbabilityArg
@@ -64,9 +66,8 @@ def invert(
     invert_above_threshold: bool = True,
 ) -> Array:
     """Mirrors the levels within a range, by default the dtype's: all, those from `threshold` on, or those below."""
-    return run_operation(
-        _inversion(1, 0, min_value, max_value, threshold, bool(invert_above_threshold)), image, "invert"
-    )
+    node = _inversion(1, 0, min_value, max_value, threshold, bool(invert_above_threshold))
+    return run_operation(node, as_image(image, "image"), "invert").reshape(image.shape)
 
 
 def invert_(
@@ -102,6 +103,11 @@ class Invert(Augmenter):
 
     With a `threshold`, only the levels from it on change, or those below, as `invert_above_threshold` draws.
     """
+
+    #: The dtypes for which imgaug takes `min_value` and `max_value`.
+    ALLOW_DTYPES_CUSTOM_MINMAX: ClassVar[list[np.dtype[np.generic]]] = [
+        np.dtype(name) for name in ("uint8", "uint16", "uint32", "int8", "int16", "int32", "float16", "float32")
+    ]
 
     def __init__(
         self,

@@ -23,7 +23,7 @@ from stoker.imgaug.augmenters.blend.masks import (
 )
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, Children
 from stoker.imgaug.augmenters.meta.lists import handle_children_list
-from stoker.imgaug.basics.arrays import checked_image
+from stoker.imgaug.basics.arrays import as_image
 from stoker.imgaug.basics.deprecation import deprecated
 from stoker.imgaug.basics.types import Array
 from stoker.imgaug.parameters.base import IntegerArg, NumberArg, OptionArg, ProbabilityArg
@@ -56,7 +56,9 @@ __all__ = [
 
 def blend_alpha(image_fg: Array, image_bg: Array, alpha: Any, eps: float = 0.01) -> Array:
     """`alpha` of the foreground over the background: one number, one for each channel, or a mask."""
-    front, back = (np.atleast_3d(checked_image(image, "image")) for image in (image_fg, image_bg))
+    for image in (image_fg, image_bg):
+        as_image(image, "image")
+    front, back = np.atleast_3d(image_fg, image_bg)
     shares = np.asarray(alpha, np.float32)
     shares = shares[..., None] if shares.ndim == 2 else shares
     if front.shape != back.shape or any(
@@ -75,6 +77,8 @@ def blend_alpha(image_fg: Array, image_bg: Array, alpha: Any, eps: float = 0.01)
 
 
 class _Blend(Augmenter):
+    epsilon = 0.01
+
     def _hold(self, foreground: Children, background: Children) -> None:
         if foreground is None and background is None:
             raise ArgumentError("pass a foreground, a background or both")

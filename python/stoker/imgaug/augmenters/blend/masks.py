@@ -1,7 +1,8 @@
 """The generators of masks for `BlendAlphaMask`. A mask is float32 from 0 to 1; at 1 the foreground shows."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import islice
+from typing import Any, Self
 
 import numpy as np
 
@@ -98,6 +99,9 @@ class StochasticParameterMaskGen(IBatchwiseMaskGenerator):
 class SomeColorsMaskGen(IBatchwiseMaskGenerator):
     """Parts the hues into `nb_bins`, and gives each bin a draw of `alpha`."""
 
+    #: The deviation of the blur over the hues at a `smoothness` of 1.
+    sigma_max = 10.0
+
     def __init__(
         self,
         nb_bins: IntegerArg = (5, 15),
@@ -191,6 +195,11 @@ class RegularGridMaskGen(_Cells):
 class CheckerboardMaskGen(_Cells):
     """Cells of 1 and 0 in turn."""
 
+    @property
+    def grid(self) -> Self:
+        """imgaug keeps `nb_rows` and `nb_cols` in an object of this name."""
+        return self
+
     @classmethod
     def generate_mask(cls, shape: Sequence[int], nb_rows: int, nb_cols: int) -> Array:
         return CheckerboardMaskGen(max(nb_rows, 1), max(nb_cols, 1))._one(_blank(shape))
@@ -200,7 +209,11 @@ def _wanted(options: Any, count: iap.StochasticParameter | None, rows: int, rand
     if count is None:
         return [options] * rows
     rng = RNG(random_state)
-    return [options.draw_samples(max(int(drawn), 0), rng).tolist() for drawn in count.draw_samples(rows, rng)]
+    counts = [max(int(drawn), 0) for drawn in count.draw_samples(rows, rng)]
+    if isinstance(options, iap.DeterministicList):
+        listed = iter(options.draw_samples(sum(counts), rng).tolist())
+        return [list(islice(listed, drawn)) for drawn in counts]
+    return [options.draw_samples(drawn, rng).tolist() for drawn in counts]
 
 
 def _column(batch: WorkingBatch, name: str, generator: Any) -> Any:

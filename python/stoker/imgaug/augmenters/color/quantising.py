@@ -9,7 +9,7 @@ from stoker.imgaug.augmenters.core.arguments import RowAttributes, by_row
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.colour_spaces import CSPACE_RGB, CSPACE_Lab, checked_space, handle_spaces
 from stoker.imgaug.augmenters.core.tone import written_back
-from stoker.imgaug.basics.arrays import checked_count, checked_number
+from stoker.imgaug.basics.arrays import as_image, checked_count, checked_number
 from stoker.imgaug.basics.deprecation import deprecated
 from stoker.imgaug.basics.types import Array, Interpolation
 from stoker.imgaug.parameters.base import IntegerArg, OptionArg, lower
@@ -47,7 +47,8 @@ def quantize_kmeans(arr: Array, nb_clusters: int, nb_max_iter: int = 10, eps: fl
 def quantize_uniform(arr: Array, nb_bins: int, to_bin_centers: bool = True) -> Array:
     """Gives each level the centre, or the start, of its bin."""
     method = {"bins": {"centred": bool(to_bin_centers)}}
-    return _quantised("quantize_uniform", arr, method, whole_number(nb_bins, "nb_bins", 2, 256))
+    count = whole_number(nb_bins, "nb_bins", 2, 256)
+    return _quantised("quantize_uniform", as_image(arr, "arr"), method, count).reshape(arr.shape)
 
 
 def quantize_uniform_(arr: Array, nb_bins: int, to_bin_centers: bool = True) -> Array:
@@ -56,7 +57,8 @@ def quantize_uniform_(arr: Array, nb_bins: int, to_bin_centers: bool = True) -> 
 
 def quantize_uniform_to_n_bits(arr: Array, nb_bits: int) -> Array:
     """Keeps the highest `nb_bits` bits of each level."""
-    return _quantised("quantize_uniform_to_n_bits", arr, "bits", whole_number(nb_bits, "nb_bits", 1, 8))
+    count = whole_number(nb_bits, "nb_bits", 1, 8)
+    return _quantised("quantize_uniform_to_n_bits", as_image(arr, "arr"), "bits", count).reshape(arr.shape)
 
 
 def quantize_uniform_to_n_bits_(arr: Array, nb_bits: int) -> Array:

@@ -47,6 +47,8 @@ class AddToHueAndSaturation(Augmenter):
     `per_channel` is the share of images in which `value` is drawn once for each of the two.
     """
 
+    backend = "cv2"
+
     def __init__(
         self,
         value: IntegerArg | None = None,

@@ -1,6 +1,6 @@
 """Colour spaces, and conversion between them."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmentables.batches import WorkingBatch
@@ -62,6 +62,19 @@ class ChangeColorspace(Augmenter):
     RGB, BGR, GRAY, CIE, YCrCb = CSPACE_RGB, CSPACE_BGR, CSPACE_GRAY, CSPACE_CIE, CSPACE_YCrCb
     HSV, HLS, Lab, Luv = CSPACE_HSV, CSPACE_HLS, CSPACE_Lab, CSPACE_Luv
     COLORSPACES = CSPACE_ALL - {CSPACE_YUV}
+    #: OpenCV's codes for the conversions.
+    CV_VARS: ClassVar[dict[str, int]] = {
+        f"{source}2{to}": code
+        for source, codes in {
+            RGB: {BGR: 4, GRAY: 7, CIE: 33, YCrCb: 37, HSV: 41, HLS: 53, Lab: 45, Luv: 51},
+            BGR: {RGB: 4, GRAY: 6, CIE: 32, YCrCb: 36, HSV: 40, HLS: 52, Lab: 44, Luv: 50},
+            HSV: {RGB: 55, BGR: 54},
+            HLS: {RGB: 61, BGR: 60},
+            Lab: {RGB: 57, BGR: 56},
+        }.items()
+        for to, code in codes.items()
+    }
+    eps = 0.001
 
     def __init__(
         self,

@@ -20,13 +20,13 @@ from stoker.imgaug.augmentables.batches import (
     columns_of_batch,
     inputs_of,
 )
-from stoker.imgaug.augmenters.base import SuspiciousMultiImageShapeWarning
+from stoker.imgaug.augmenters.base import SuspiciousMultiImageShapeWarning, SuspiciousSingleImageShapeWarning
 from stoker.imgaug.augmenters.core import batch_streams, host
 from stoker.imgaug.augmenters.core.arguments import RowAttributes
 from stoker.imgaug.augmenters.core.by_column import ByColumn
 from stoker.imgaug.augmenters.core.compiled import Compiled
 from stoker.imgaug.augmenters.core.tree import Test, Tree
-from stoker.imgaug.basics.deprecation import deprecated, warn, warn_deprecated
+from stoker.imgaug.basics.deprecation import deprecated, warn_deprecated, warn_user
 from stoker.imgaug.basics.types import Array, Images
 from stoker.imgaug.hooks import Hooks, Parents
 from stoker.imgaug.multicore import Pool
@@ -66,6 +66,8 @@ class Augmenter(Tree, ByColumn):
             if seed is not None:
                 raise ArgumentError("pass seed or random_state, not both")
             seed = random_state
+        if not isinstance(deterministic, str):
+            warn_user("The argument `deterministic` is deprecated. Use `to_deterministic()` instead.")
         self.name = f"Unnamed{type(self).__name__}" if name is None else name
         self.deterministic = not isinstance(deterministic, str) and bool(deterministic)
         self.random_state = streams.GLOBAL.derive_rng_() if self.deterministic and seed is None else streams.RNG(seed)
@@ -93,7 +95,8 @@ class Augmenter(Tree, ByColumn):
         direct = compiled.native and hooks is None and return_batch is False
         try:
             if direct and len(kwargs) == 1 and "image" in kwargs:
-                return compiled.program.native.run_image(compiled.keys(1), kwargs["image"])
+                _warn_if_many_channels(image := kwargs["image"])
+                return compiled.program.native.run_image(compiled.keys(1), image)
             given = _columns_from(kwargs, return_batch)
             columns = _forms.normalized(given) if direct else given
         except ArgumentError as error:
@@ -112,6 +115,7 @@ class Augmenter(Tree, ByColumn):
         return self.augment(*args, **kwargs)
 
     def augment_image(self, image: Array, hooks: Hooks = None) -> Any:
+        _warn_if_many_channels(image)
         compiled = self._compile()
         if hooks is None and compiled.native:
             try:
@@ -363,6 +367,7 @@ def _columns_from(arguments: dict[str, Any], return_batch: Any) -> Columns:
             raise ArgumentError(f"cannot augment {name}; it takes image, {', '.join(NAMES)}")
         columns[_COLUMNS[name]] = [value] if name == "image" else value
     _warn_if_one_image(columns[0])
+    _warn_if_many_channels(arguments.get("image"))
     return tuple(columns)
 
 
@@ -371,7 +376,16 @@ def _warn_if_one_image(images: Images) -> None:
         message = (
             f"images of shape {images.shape} count as {len(images)} grey images; if it is one image, pass image=..."
         )
-        warn(message, SuspiciousMultiImageShapeWarning, stacklevel=4)
+        warn_user(message, SuspiciousMultiImageShapeWarning)
+
+
+def _warn_if_many_channels(image: object) -> None:
+    if isinstance(image, np.ndarray) and image.ndim == 3 and image.shape[2] >= 32 and image.shape[:2] != (1, 1):
+        message = (
+            f"an image of shape {image.shape} counts as (height, width, channels); if its channels come first, pass "
+            "image.transpose(1, 2, 0), and if it is several grey images, pass images=..."
+        )
+        warn_user(message, SuspiciousSingleImageShapeWarning)
 
 
 def run_operation(node: Description, image: Array, title: str, seed: Seed = 0) -> Array:

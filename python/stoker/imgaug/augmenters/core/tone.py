@@ -6,7 +6,7 @@ import numpy as np
 
 from stoker.errors import ArgumentError
 from stoker.imgaug.augmenters.core.augmenter import Augmenter, run_operation
-from stoker.imgaug.basics.arrays import checked_image, checked_number
+from stoker.imgaug.basics.arrays import as_image, checked_number
 from stoker.imgaug.basics.types import Array, Images
 from stoker.imgaug.parameters import StochasticParameter
 from stoker.imgaug.parameters.base import lower
@@ -43,7 +43,8 @@ def for_each(value: Any, images: Images, name: str) -> list[Any]:
 
 def run_tone(title: str, image: Array, curve: Any, **values: Any) -> Array:
     """A curve for the helper functions. Each of `values` is a number, or one for each channel."""
-    channels, lowered = np.atleast_3d(checked_image(image, "the image")).shape[2], []
+    folded, lowered = as_image(image, "the image"), []
+    channels = np.atleast_3d(folded).shape[2]
     for name, value in values.items():
         numbers = [checked_number(number, name) for number in np.ravel(value).tolist()]
         if len(numbers) not in (1, channels):
@@ -51,4 +52,6 @@ def run_tone(title: str, image: Array, curve: Any, **values: Any) -> Array:
         lowered.append({"cycle": [lower(number) for number in numbers]})
     each = any(np.size(value) > 1 for value in values.values())
     fields = dict(zip(["value", "cutoff"], lowered, strict=False))
-    return run_operation(operation("tone", curve=curve, per_channel=lower(each), **fields), image, title)
+    return run_operation(operation("tone", curve=curve, per_channel=lower(each), **fields), folded, title).reshape(
+        image.shape
+    )

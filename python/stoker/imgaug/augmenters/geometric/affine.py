@@ -28,6 +28,8 @@ from stoker.program.nodes import Description, operation
 
 __all__ = ["Affine", "AffineCv2", "Rotate", "ScaleX", "ScaleY", "ShearX", "ShearY", "TranslateX", "TranslateY"]
 
+_NO_SHEAR = iap.Deterministic(0.0)
+
 
 def _per_axis(value: Any, name: str, neutral: int, handle: Callable[[Any, str], StochasticParameter]) -> Any:
     """A pair of parameters for a dict of "x" and "y"; else one parameter, whose draw serves both."""
@@ -99,6 +101,9 @@ class Affine(Warp):
     result as large as the warped image. Every `backend` runs the same kernel.
     """
 
+    #: The axes that `shear` acts on, unless it is a pair.
+    shear_axes = "xy"
+
     def __init__(
         self,
         scale: PerAxisArg | None = None,
@@ -143,7 +148,8 @@ class Affine(Warp):
         self.rotate = continuous(0.0 if rotate is None else rotate, "rotate")
         # One number shears along x alone, whereas a range shears along both axes by the same angle.
         shear = 0.0 if shear is None else shear
-        self.shear = _per_axis({"x": shear} if is_single_number(shear) else shear, "shear", 0, continuous)
+        self.shear = _per_axis(shear, "shear", 0, continuous)
+        self.shear_axes = "x" if is_single_number(shear) else "xy"
 
         self._set_resampling(order, cval, mode, (0, 1, 3, 4, 5) if backend == "skimage" else (0, 1, 3))
         self.fit_output = fit_output
@@ -162,6 +168,10 @@ class Affine(Warp):
             self.fit_output,
         ]
 
+    def _shears(self) -> object:
+        along_x = self.shear_axes == "x" and not isinstance(self.shear, tuple)
+        return (self.shear, _NO_SHEAR) if along_x else self.shear
+
     def _lower(self) -> Description:
         return operation(
             "affine",
@@ -169,7 +179,7 @@ class Affine(Warp):
             translate=lower_pair(self.translate[:2]),
             translate_in_pixels=self.translate[2] == "px",
             rotate=lower_number(self.rotate, "rotate"),
-            shear=lower_pair(self.shear),
+            shear=lower_pair(self._shears()),
             resampling=self._resampling(),
             fit_output=bool(self.fit_output),
         )
@@ -180,8 +190,10 @@ class Affine(Warp):
             across = first.draw_samples(nb_samples, random_state)
             return across, across if second is None else second.draw_samples(nb_samples, random_state)
 
-        geometry = pair(self.scale), pair(self.translate[:2]), self.translate[2], pair(self.rotate)[0], pair(self.shear)
-        return _AffineSamplingResult(*geometry, **self._draw_resampling((nb_samples, 3), random_state))
+        geometry = pair(self.scale), pair(self.translate[:2]), self.translate[2], pair(self.rotate)[0]
+        return _AffineSamplingResult(
+            *geometry, pair(self._shears()), **self._draw_resampling((nb_samples, 3), random_state)
+        )
 
     def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:
         samples = self._draw_samples(batch.nb_rows, random_state)
@@ -315,7 +327,10 @@ def _shift(axis: str, percent: Any, px: Any) -> tuple[Any, Any]:
 
 
 class AffineCv2(Affine):
-    """An old `Affine` that takes OpenCV's names and constants for `order` and `mode`, and shears along x."""
+    """An old `Affine` that takes OpenCV's names and constants for `order` and `mode`, and shears along x.
+
+    Its labels count from the centre of the first pixel, where those of every other augmenter count from its corner.
+    """
 
     def __init__(
         self,
@@ -335,11 +350,18 @@ class AffineCv2(Affine):
         warn_deprecated("`AffineCv2` is deprecated. Use `Affine` instead.", stacklevel=4)
         passed_on = seed, name, random_state, deterministic
         super().__init__(
-            scale, translate_percent, translate_px, rotate, {"x": shear}, 1, 0, "constant", False, "auto", *passed_on
+            scale, translate_percent, translate_px, rotate, shear, 1, 0, "constant", False, "auto", *passed_on
         )
         orders = _renamed(order, {"nearest": 0, "linear": 1, "cubic": 3, "lanczos4": 4})
         modes = _renamed(mode, {"constant": 0, "replicate": 1, "reflect": 2, "wrap": 3, "reflect_101": 4})
         self._set_resampling(orders, cval, modes, (0, 1, 2, 4), range(5))
+        self.shear_axes = "x"
+
+    def get_parameters(self) -> list[object]:
+        return super().get_parameters()[:7]
+
+    def _lower(self) -> Description:
+        return operation("affine", **super()._lower()["operation"]["affine"], labels_from_centre=True)
 
 
 def _renamed(value: Any, numbers: dict[str, int]) -> Any:

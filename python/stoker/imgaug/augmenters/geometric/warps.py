@@ -1,5 +1,6 @@
 """The augmenters of `geometric` that are not affine."""
 
+import math
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from stoker._support.checks import whole_number
 from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
+from stoker.imgaug.augmentables._coordinates import points_of
 from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmentables.polys import _ConcavePolygonRecoverer
 from stoker.imgaug.augmenters.core.arguments import RowAttributes, by_row, handle_cval
@@ -139,6 +141,7 @@ def _recoverer(recoverer: Any) -> Any:
 class PerspectiveTransform(Warp):
     """Moves each corner inwards by a normal draw whose deviation is the fraction `scale`, and stretches the rest."""
 
+    min_width = min_height = 2
     _HIDES_SAMPLES = True
 
     def __init__(
@@ -177,6 +180,12 @@ class PerspectiveTransform(Warp):
 
 class ElasticTransformation(Warp):
     """Moves each pixel by uniform noise of strength `alpha`, blurred by `sigma`."""
+
+    # The settings of imgaug's search for keypoints. Here they are computed from the warp.
+    NB_NEIGHBOURING_KEYPOINTS = 3
+    NEIGHBOURING_KEYPOINTS_DISTANCE = 1.0
+    KEYPOINT_AUG_ALPHA_THRESH = 0.05
+    KEYPOINT_AUG_SIGMA_THRESH = 1.0
 
     def __init__(
         self,
@@ -333,6 +342,7 @@ def apply_jigsaw_to_coords(coords: Array, destinations: Array, image_shape: Shap
 
 # Marks the label of a polygon that stands for a box.
 _BOX = "stoker: a box"
+_WARP_POLAR_LOG = 256
 
 
 class WithPolarWarping(Wrapper):
@@ -351,6 +361,23 @@ class WithPolarWarping(Wrapper):
 
     def _lower(self) -> Description:
         return around("polar")
+
+    @classmethod
+    def warpPolarCoords(
+        cls, src: Array, dsize: tuple[int, int], center: tuple[float, float], maxRadius: float, flags: int
+    ) -> Array:
+        """Rows of (x, y) as (distance, angle) in a polar image whose (width, height) is `dsize`.
+
+        With any of OpenCV's `flags` set it goes the other way: from logarithmic distances under `WARP_POLAR_LOG`.
+        """
+        width, height = (whole_number(side, "a side of dsize", 1) for side in dsize)
+        points = points_of(src, "src", np.float64)
+        if not flags:
+            x, y = (points - center).T
+            return np.stack([np.hypot(x, y) * width / maxRadius, np.arctan2(y, x) / math.tau % 1 * height], axis=1)
+        share, angle = points[:, 0] / width, points[:, 1] / height * math.tau
+        radius = maxRadius**share if flags & _WARP_POLAR_LOG else maxRadius * share
+        return np.stack([center[0] + radius * np.cos(angle), center[1] + radius * np.sin(angle)], axis=1)
 
     def _lend_labels(self, batch: WorkingBatch) -> Callable[[WorkingBatch], None] | None:
         """A box would be squared off while it is bent, so the children get its outline, as a polygon."""

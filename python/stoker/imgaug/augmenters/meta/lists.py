@@ -8,6 +8,7 @@ import numpy as np
 from stoker.errors import ArgumentTypeError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, Children, Identity
+from stoker.imgaug.basics.predicates import is_single_number
 from stoker.imgaug.parameters.base import IntegerArg, ProbabilityArg, lower
 from stoker.imgaug.parameters.simple import lower_probability
 from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
@@ -90,9 +91,22 @@ class SomeOf(_AugmenterList):
         self.extend(_as_list(children))
         if isinstance(n, list) and any(isinstance(part, Augmenter) for part in n):
             raise ArgumentTypeError("the count n comes first, and then the children")
-        self.n = tuple(n) if isinstance(n, list) else n
+        self.n: Any = tuple(n) if isinstance(n, list) else n
+        if isinstance(self.n, tuple) and None not in self.n:
+            self.n = iap.handle_discrete_param(self.n, "n")
         self.random_order = _flag(random_order)
         self._lower()
+
+    @property
+    def n_mode(self) -> str:
+        """imgaug's name for the form of `n`. It follows from `n`, so assigning it changes nothing."""
+        if isinstance(self.n, tuple) and None in self.n:
+            return "(int,None)"
+        return "None" if self.n is None else "deterministic" if is_single_number(self.n) else "stochastic"
+
+    @n_mode.setter
+    def n_mode(self, mode: str) -> None:
+        pass
 
     def get_parameters(self) -> list[object]:
         return [self.n]

@@ -10,6 +10,7 @@ from stoker.errors import ArgumentError
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmenters import arithmetic, geometric
 from stoker.imgaug.augmenters.color import quantising
+from stoker.imgaug.augmenters.contrast import Curve
 from stoker.imgaug.augmenters.core.arguments import handle_position
 from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
 from stoker.imgaug.augmenters.core.tone import written_back
@@ -93,10 +94,16 @@ def warp_affine(
     fillcolor: Colour | None = None,
     center: Any = (0.5, 0.5),
 ) -> Array:
-    """Rotates, shears and scales about `center`, which is x and y in fractions of the size, then shifts."""
+    """Rotates, shears and scales about `center`, which is x and y in fractions of the size, then shifts.
+
+    As in Pillow, one number as the `fillcolor` of a colour image holds a byte for each channel, red in the lowest.
+    """
     fill = np.ravel(0 if fillcolor is None else fillcolor).tolist()
     if np.shape(center) != (2,) or not fill:
         raise ArgumentError(f"warp_affine takes an (x, y) and a colour, not {center!r} and {fillcolor!r}")
+    if not np.iterable(fillcolor) and checked_image(image, "image").shape[2:] in ((3,), (4,)) and image.dtype == np.uint8:
+        packed = int(checked_number(fill[0], "fillcolor"))
+        fill = [packed >> 8 * channel & 255 for channel in range(image.shape[2])]
     node = operation(
         "pillow_affine",
         scale=lower_pair((scale_x, scale_y)),
@@ -137,8 +144,12 @@ class Equalize(Augmenter):
         return operation("histogram", kind="equalise_in_steps")
 
 
-class Autocontrast(Augmenter):
+class Autocontrast(Curve):
     """Stretches each channel over all levels, but for `cutoff` percent at either end."""
+
+    func = staticmethod(autocontrast)
+    dtypes_allowed = ("uint8",)
+    dtypes_disallowed = tuple(name for name in (*Curve.dtypes_allowed, *Curve.dtypes_disallowed) if name != "uint8")
 
     def __init__(
         self,
@@ -150,14 +161,10 @@ class Autocontrast(Augmenter):
         deterministic: OldFlag = DEPRECATED,
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
-        self.params1d = (iap.handle_discrete_param(cutoff, "cutoff", (0, 49)),)
-        self.per_channel = iap.handle_probability_param(per_channel, "per_channel")
-
-    def get_parameters(self) -> list[object]:
-        return list(self.params1d)
+        self._set(iap.handle_discrete_param(cutoff, "cutoff", (0, 49)), "cutoff", per_channel)
 
     def _lower(self) -> Description:
-        return _stretch(self.params1d[0], self.per_channel)
+        return _stretch(self._parameters()[0], self.per_channel)
 
 
 class Affine(geometric.Affine):

@@ -7,7 +7,8 @@ import numpy as np
 from stoker.imgaug import parameters as iap
 from stoker.imgaug.augmentables.batches import WorkingBatch
 from stoker.imgaug.augmenters.core.arguments import RowAttributes, by_row
-from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, Augmenter, run_operation
+from stoker.imgaug.augmenters.core.augmenter import DEPRECATED, run_operation
+from stoker.imgaug.augmenters.core.by_function import ByFunction
 from stoker.imgaug.basics.arrays import checked_number
 from stoker.imgaug.basics.types import Array
 from stoker.imgaug.parameters.base import NumberArg, lower
@@ -55,7 +56,7 @@ def _filtered(matrix: Any, offset: float = 0) -> Description:
     return {"filtered": {"weights": (np.ravel(matrix) / (np.sum(matrix) or 1)).tolist(), "offset": offset}}
 
 
-class _Filter(Augmenter):
+class _Filter(ByFunction):
     """The pixels at which the matrix would reach over the edge stay as they are."""
 
     _MATRIX: ClassVar[Description]
@@ -68,107 +69,117 @@ class _Filter(Augmenter):
         return run_operation(operation("enhance", dull=cls._MATRIX), image, title)
 
 
-class FilterBlur(_Filter):
-    """A ring of 5 x 5 pixels."""
-
-    _MATRIX = _filtered(np.pad(np.zeros((3, 3)), 1, constant_values=1))
-
-
 def filter_blur(image: Array) -> Array:
     return FilterBlur._run(image, "filter_blur")
 
 
-class FilterSmooth(_Filter):
-    """A slight blur."""
+class FilterBlur(_Filter):
+    """A ring of 5 x 5 pixels."""
 
-    _MATRIX = _filtered(_ring(1, 5))
+    func = staticmethod(filter_blur)
+    _MATRIX = _filtered(np.pad(np.zeros((3, 3)), 1, constant_values=1))
 
 
 def filter_smooth(image: Array) -> Array:
     return FilterSmooth._run(image, "filter_smooth")
 
 
-class FilterSmoothMore(_Filter):
-    """A wider slight blur."""
+class FilterSmooth(_Filter):
+    """A slight blur."""
 
-    _MATRIX = _filtered(np.pad(_ring(5, 44), 1, constant_values=1))
+    func = staticmethod(filter_smooth)
+    _MATRIX = _filtered(_ring(1, 5))
 
 
 def filter_smooth_more(image: Array) -> Array:
     return FilterSmoothMore._run(image, "filter_smooth_more")
 
 
-class FilterEdgeEnhance(_Filter):
-    """Strong sharpening."""
+class FilterSmoothMore(_Filter):
+    """A wider slight blur."""
 
-    _MATRIX = _filtered(_ring(-1, 10))
+    func = staticmethod(filter_smooth_more)
+    _MATRIX = _filtered(np.pad(_ring(5, 44), 1, constant_values=1))
 
 
 def filter_edge_enhance(image: Array) -> Array:
     return FilterEdgeEnhance._run(image, "filter_edge_enhance")
 
 
-class FilterEdgeEnhanceMore(_Filter):
-    """Stronger sharpening."""
+class FilterEdgeEnhance(_Filter):
+    """Strong sharpening."""
 
-    _MATRIX = _filtered(_ring(-1, 9))
+    func = staticmethod(filter_edge_enhance)
+    _MATRIX = _filtered(_ring(-1, 10))
 
 
 def filter_edge_enhance_more(image: Array) -> Array:
     return FilterEdgeEnhanceMore._run(image, "filter_edge_enhance_more")
 
 
-class FilterFindEdges(_Filter):
-    """Bright edges on black."""
+class FilterEdgeEnhanceMore(_Filter):
+    """Stronger sharpening."""
 
-    _MATRIX = _filtered(_ring(-1, 8))
+    func = staticmethod(filter_edge_enhance_more)
+    _MATRIX = _filtered(_ring(-1, 9))
 
 
 def filter_find_edges(image: Array) -> Array:
     return FilterFindEdges._run(image, "filter_find_edges")
 
 
-class FilterContour(_Filter):
-    """Dark edges on white."""
+class FilterFindEdges(_Filter):
+    """Bright edges on black."""
 
-    _MATRIX = _filtered(_ring(-1, 8), 255)
+    func = staticmethod(filter_find_edges)
+    _MATRIX = _filtered(_ring(-1, 8))
 
 
 def filter_contour(image: Array) -> Array:
     return FilterContour._run(image, "filter_contour")
 
 
-class FilterEmboss(_Filter):
-    """A relief on grey."""
+class FilterContour(_Filter):
+    """Dark edges on white."""
 
-    _MATRIX = _filtered([[0, 0, 0], [0, 1, 0], [-1, 0, 0]], 128)
+    func = staticmethod(filter_contour)
+    _MATRIX = _filtered(_ring(-1, 8), 255)
 
 
 def filter_emboss(image: Array) -> Array:
     return FilterEmboss._run(image, "filter_emboss")
 
 
-class FilterSharpen(_Filter):
-    """Moderate sharpening."""
+class FilterEmboss(_Filter):
+    """A relief on grey."""
 
-    _MATRIX = _filtered(_ring(-1, 16))
+    func = staticmethod(filter_emboss)
+    _MATRIX = _filtered([[0, 0, 0], [0, 1, 0], [-1, 0, 0]], 128)
 
 
 def filter_sharpen(image: Array) -> Array:
     return FilterSharpen._run(image, "filter_sharpen")
 
 
-class FilterDetail(_Filter):
-    """Slight sharpening."""
+class FilterSharpen(_Filter):
+    """Moderate sharpening."""
 
-    _MATRIX = _filtered([[0, -1, 0], [-1, 10, -1], [0, -1, 0]])
+    func = staticmethod(filter_sharpen)
+    _MATRIX = _filtered(_ring(-1, 16))
 
 
 def filter_detail(image: Array) -> Array:
     return FilterDetail._run(image, "filter_detail")
 
 
-class _Enhance(Augmenter):
+class FilterDetail(_Filter):
+    """Slight sharpening."""
+
+    func = staticmethod(filter_detail)
+    _MATRIX = _filtered([[0, -1, 0], [-1, 10, -1], [0, -1, 0]])
+
+
+class _Enhance(ByFunction):
     #: What a factor of 0 gives.
     _DULL: ClassVar[Any]
 
@@ -180,6 +191,9 @@ class _Enhance(Augmenter):
 
     def _lower(self) -> Description:
         return operation("enhance", dull=self._DULL, factor=lower_number(self.factor, "factor"))
+
+    def _call_func(self, image: Array, random_state: RNG) -> Array:
+        return self.func(image, self._draw_samples(1, random_state)[0])
 
     def _draw_samples(self, nb_rows: int, random_state: RNG) -> Array:
         return self.factor.draw_samples(nb_rows, random_state)
@@ -193,9 +207,14 @@ class _Enhance(Augmenter):
         return run_operation(node, image, title)
 
 
+def enhance_color(image: Array, factor: float) -> Array:
+    return EnhanceColor._run(image, factor, "enhance_color")
+
+
 class EnhanceColor(_Enhance):
     """A `factor` of 0 gives a grey image, 1 no change, and more the opposite."""
 
+    func = staticmethod(enhance_color)
     _DULL = "grey"
 
     def __init__(
@@ -210,35 +229,15 @@ class EnhanceColor(_Enhance):
         self._set(factor)
 
 
-def enhance_color(image: Array, factor: float) -> Array:
-    return EnhanceColor._run(image, factor, "enhance_color")
+def enhance_contrast(image: Array, factor: float) -> Array:
+    return EnhanceContrast._run(image, factor, "enhance_contrast")
 
 
 class EnhanceContrast(_Enhance):
     """A `factor` of 0 gives the mean grey everywhere, 1 no change, and more the opposite."""
 
+    func = staticmethod(enhance_contrast)
     _DULL = "mean"
-
-    def __init__(
-        self,
-        factor: NumberArg = (0.5, 1.5),
-        seed: Seed = None,
-        name: str | None = None,
-        random_state: OldSeed = DEPRECATED,
-        deterministic: OldFlag = DEPRECATED,
-    ) -> None:
-        super().__init__(seed, name, random_state, deterministic)
-        self._set(factor)
-
-
-def enhance_contrast(image: Array, factor: float) -> Array:
-    return EnhanceContrast._run(image, factor, "enhance_contrast")
-
-
-class EnhanceBrightness(_Enhance):
-    """A `factor` of 0 gives black, 1 no change, and more the opposite."""
-
-    _DULL = "black"
 
     def __init__(
         self,
@@ -256,9 +255,32 @@ def enhance_brightness(image: Array, factor: float) -> Array:
     return EnhanceBrightness._run(image, factor, "enhance_brightness")
 
 
+class EnhanceBrightness(_Enhance):
+    """A `factor` of 0 gives black, 1 no change, and more the opposite."""
+
+    func = staticmethod(enhance_brightness)
+    _DULL = "black"
+
+    def __init__(
+        self,
+        factor: NumberArg = (0.5, 1.5),
+        seed: Seed = None,
+        name: str | None = None,
+        random_state: OldSeed = DEPRECATED,
+        deterministic: OldFlag = DEPRECATED,
+    ) -> None:
+        super().__init__(seed, name, random_state, deterministic)
+        self._set(factor)
+
+
+def enhance_sharpness(image: Array, factor: float) -> Array:
+    return EnhanceSharpness._run(image, factor, "enhance_sharpness")
+
+
 class EnhanceSharpness(_Enhance):
     """A `factor` of 0 gives a slight blur, 1 no change, and more the opposite."""
 
+    func = staticmethod(enhance_sharpness)
     _DULL = FilterSmooth._MATRIX
 
     def __init__(
@@ -271,7 +293,3 @@ class EnhanceSharpness(_Enhance):
     ) -> None:
         super().__init__(seed, name, random_state, deterministic)
         self._set(factor)
-
-
-def enhance_sharpness(image: Array, factor: float) -> Array:
-    return EnhanceSharpness._run(image, factor, "enhance_sharpness")

@@ -298,7 +298,9 @@ class KeepSizeByResize(Wrapper):
         known = ("nearest", "linear", "area", "cubic", 0, 1, 2, 3, self.NO_RESIZE)
         self.interpolation = iap.handle_categorical_string_param(interpolation, "interpolation", known)
         self.interpolation_heatmaps, self.interpolation_segmaps = (
-            iap.handle_categorical_string_param(choice, "a map's interpolation", (*known, self.SAME_AS_IMAGES))
+            choice
+            if isinstance(choice, str) and choice == self.SAME_AS_IMAGES
+            else iap.handle_categorical_string_param(choice, "a map's interpolation", (*known, self.SAME_AS_IMAGES))
             for choice in (interpolation_heatmaps, interpolation_segmaps)
         )
 
@@ -311,7 +313,8 @@ class KeepSizeByResize(Wrapper):
 
     def _draw_samples(self, nb_images: int, random_state: RNG) -> tuple[Array, ...]:
         choices = (self.interpolation, self.interpolation_heatmaps, self.interpolation_segmaps)
-        common, *for_maps = (drawn.astype(object) for drawn in draw_each(choices, nb_images, random_state))
+        parameters = [iap.handle_categorical_string_param(choice, "interpolation") for choice in choices]
+        common, *for_maps = (drawn.astype(object) for drawn in draw_each(parameters, nb_images, random_state))
         return common, *(np.where(drawn == self.SAME_AS_IMAGES, common, drawn) for drawn in for_maps)
 
     def _sampled_attributes(self, batch: WorkingBatch, random_state: RNG) -> RowAttributes:

@@ -72,7 +72,7 @@ impl Parameter {
             Self::Text(text) => values.fill(Variate::Text(text)),
             Self::Python(index) => draws.python(*index, size, values)?,
             Self::Cycle(options) => {
-                let first = if size.is_row { draws.row * values.len() % options.len().max(1) } else { 0 };
+                let first = if size.is_row { draws.entry * values.len() % options.len().max(1) } else { 0 };
                 for (value, option) in values.iter_mut().zip(options.iter().cycle().skip(first)) {
                     *value = option.one(draws)?;
                 }
@@ -185,6 +185,21 @@ impl Parameter {
 
     pub(crate) fn numbers(&self, draws: &mut Draws<'_>, size: Size<'_>) -> Result<Vec<f64>> {
         self.array(draws, size)?.into_iter().map(Variate::number).collect()
+    }
+
+    /// A row's draws, where each row has a `count` of its own. A list goes on from where the earlier rows left it.
+    pub(crate) fn ragged_numbers(
+        &self,
+        draws: &mut Draws<'_>,
+        dims: &[usize],
+        count: impl Fn(&mut Draws<'_>) -> Result<usize>,
+    ) -> Result<Vec<f64>> {
+        let size = Size::whole(dims);
+        let Self::Cycle(options) = self else { return self.numbers(draws, size) };
+        let mut options = options.clone();
+        let first = draws.before(count)? % options.len().max(1);
+        options.rotate_left(first);
+        Self::Cycle(options).numbers(draws, size)
     }
 
     pub(crate) fn happens(&self, draws: &mut Draws<'_>) -> Result<bool> {
