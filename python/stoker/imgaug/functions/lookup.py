@@ -24,8 +24,11 @@ def apply_lut_(image: Array, table: Any) -> Array:
     if image.dtype != np.uint8:
         raise ArgumentTypeError(f"image must have dtype uint8, not {image.dtype}")
     planes = np.moveaxis(np.atleast_3d(image), -1, 0)
-    for plane, values in zip(planes, _per_channel(table, len(planes)), strict=True):
-        plane[...] = values.take(plane)
+    tables = _per_channel(table, len(planes))
+    is_shared = all(values is tables[0] for values in tables)
+    for part, values in zip([image] if is_shared else planes, tables, strict=False):
+        # Several times quicker than `take`, which first widens every index to 64 bits.
+        part[...] = np.frombuffer(part.tobytes().translate(values.tobytes()), np.uint8).reshape(part.shape)
     return image
 
 

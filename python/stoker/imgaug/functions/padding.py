@@ -39,7 +39,6 @@ _NUMPY_MODES = (
     "wrap",
 )
 _OPENCV_MODES: dict[Any, str] = {0: "constant", 1: "edge", 2: "symmetric", 3: "wrap", 4: "reflect"}
-_CVAL_KEYWORDS = {"constant": "constant_values", "linear_ramp": "end_values"}
 
 
 def pad(
@@ -56,18 +55,34 @@ def pad_axes(array: Array, widths: list[tuple[int, int]], mode: Any, cval: Colou
     check_choice(mode, "mode", (*_NUMPY_MODES, *_OPENCV_MODES))
     mode = _OPENCV_MODES.get(mode, mode) if array.size else "constant"
     widths = widths + [(0, 0)] * (array.ndim - len(widths))
-    if not np.any(widths):
+    if not any(map(any, widths)):
         return array.copy()
     check_pixels(array.shape[0] + sum(widths[0]), array.shape[1] + sum(widths[1]))
-    if mode not in _CVAL_KEYWORDS:
+    if mode not in ("constant", "linear_ramp"):
         return np.ascontiguousarray(np.pad(array, widths, mode))
-    options: list[dict[str, Any]] = [{_CVAL_KEYWORDS[mode]: value} for value in _fill_values(cval, array)]
-    if len(options) == 1:
-        return np.ascontiguousarray(np.pad(array, widths, mode, **options[0]))
-    if any(widths[2]):
+    values = _fill_values(cval, array)
+    if len(values) > 1 and any(widths[2]):
         raise ArgumentError(f"new channels need a single cval, not {cval!r}")
-    planes = [np.pad(array[:, :, channel], widths[:2], mode, **option) for channel, option in enumerate(options)]
+    if mode == "constant":
+        return _framed(array, widths, values)
+    if len(values) == 1:
+        return np.ascontiguousarray(np.pad(array, widths, mode, end_values=values[0]))
+    planes = [np.pad(array[:, :, channel], widths[:2], mode, end_values=end) for channel, end in enumerate(values)]
     return np.ascontiguousarray(np.stack(planes, axis=2))
+
+
+def _framed(array: Array, widths: list[tuple[int, int]], values: list[Any]) -> Array:
+    """Constant padding, for which `numpy.pad` spends longer on its arguments than on a small image."""
+    axes = list(zip(array.shape, widths, strict=True))
+    padded = np.empty([before + side + after for side, (before, after) in axes], array.dtype)
+    inner, fill = padded, np.array(values, array.dtype)
+    for axis, (side, (before, _)) in enumerate(axes):
+        earlier = (slice(None),) * axis
+        if inner.shape[axis] != side:
+            inner[*earlier, :before] = inner[*earlier, before + side :] = fill
+            inner = inner[*earlier, before : before + side]
+    inner[...] = array
+    return padded
 
 
 def _fill_values(cval: Colour, array: Array) -> list[Any]:

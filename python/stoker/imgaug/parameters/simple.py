@@ -223,6 +223,8 @@ def lower_number(parameter: Any, name: str, value_range: Any = None) -> Descript
 
 def lower_probability(parameter: Any, name: str) -> Description:
     """Also reads a plain number, which a user may have assigned to an attribute, as a probability."""
+    if isinstance(parameter, int) and parameter in (0, 1):
+        return {"int": int(parameter)}
     return lower(handle_probability_param(parameter, name))
 
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Final, Self
 
 import numpy as np
 
+from stoker import _native
 from stoker._support import checks
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug import imgaug
@@ -34,11 +35,13 @@ from stoker.imgaug.random import streams
 from stoker.imgaug.random.streams import OldFlag, OldSeed, Seed
 from stoker.program import watch
 from stoker.program.nodes import Description, some_of
+from stoker.program.parameters import PythonParameters, encode
 from stoker.program.tree import HostUse, Program
 
 DEPRECATED: Final = "deprecated"
 
 _COLUMNS = {name: index for index, name in enumerate(NAMES)} | {"image": 0}
+_LONGEST_KEPT = 4096
 _ENTRY_POINTS = ("augment_batch_", "_augment_batch_", "_draw_samples")
 
 
@@ -388,9 +391,15 @@ def _warn_if_many_channels(image: object) -> None:
         warn_user(message, SuspiciousSingleImageShapeWarning)
 
 
+@functools.lru_cache(64)
+def _kept_program(text: str) -> _native.Program:
+    return _native.Program(text, PythonParameters())
+
+
 def run_operation(node: Description, image: Array, title: str, seed: Seed = 0) -> Array:
     """One node on one image, for imgaug's helper functions. `title` names the function in errors."""
-    program = Program(title, node).native
+    text, in_python = encode(Program(title, node).description)
+    program = _native.Program(text, in_python) if in_python or len(text) > _LONGEST_KEPT else _kept_program(text)
     try:
         return program.run_image([(0, *streams.RNG(seed)._take(1))], image)
     except ArgumentError as error:

@@ -101,7 +101,11 @@ def warp_affine(
     fill = np.ravel(0 if fillcolor is None else fillcolor).tolist()
     if np.shape(center) != (2,) or not fill:
         raise ArgumentError(f"warp_affine takes an (x, y) and a colour, not {center!r} and {fillcolor!r}")
-    if not np.iterable(fillcolor) and checked_image(image, "image").shape[2:] in ((3,), (4,)) and image.dtype == np.uint8:
+    if (
+        not np.iterable(fillcolor)
+        and checked_image(image, "image").shape[2:] in ((3,), (4,))
+        and image.dtype == np.uint8
+    ):
         packed = int(checked_number(fill[0], "fillcolor"))
         fill = [packed >> 8 * channel & 255 for channel in range(image.shape[2])]
     node = operation(
