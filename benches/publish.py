@@ -47,7 +47,7 @@ def main() -> None:
         ["detection_pipeline", "yolo_recipe", "shrinking", "classification", "packs", "augmenters", "catalogue"],
         pictures,
     )
-    data |= dict.fromkeys(["detr_recipe", "detr_accuracy", "sources", "slow_storage"], pictures)
+    data |= dict.fromkeys(["detr_recipe", "detr_accuracy", "sources", "slow_storage", "arrow_operations"], pictures)
     data |= dict.fromkeys(["compiled_recipes", "compiled_accuracy", "compiled_torchvision"], pictures)
     data |= {"speech": clips, "quick_paths_of_audio_and_arrow": clips, "soak": pictures + clips}
     data |= dict.fromkeys(["speech_models", "speech_accuracy"], clips)

@@ -38,7 +38,9 @@ def test_each_format_gives_the_same(tmp_path, table):
     own, other = ours.Dataset.from_file(tmp_path / "theirs.arrow"), peer().Dataset.from_file(f"{tmp_path}/ours.arrow")
     assert (own.features, other.features) == (features, for_peer(features))
     assert other.to_list() == rows
-    for format, options in FORMATS:
+    # With dtype=None, `datasets` rounds a float64 that lies directly in a dict to torch's default.
+    is_rounded = any("': Value('float64')" in repr(feature) for feature in features.values())
+    for format, options in FORMATS[: -1 if is_rounded else None]:
         own.set_format(format, **options)
         other.set_format(format, **options)
         for key in KEYS:
@@ -150,12 +152,15 @@ def test_inferred_features_are_the_same(tmp_path, column):
     assert form(peer().load_from_disk(tmp_path)[:]) == form(other[:])
 
 
-def test_an_undecoded_feature_survives_a_save(tmp_path):
-    features = peer().Features({"image": peer().Image(), "pair": peer().List(peer().Image())})
-    pixels = np.arange(12, dtype=np.uint8).reshape(2, 2, 3)
-    peer().Dataset.from_dict({"image": [pixels], "pair": [[pixels] * 2]}, features).save_to_disk(tmp_path / "a")
+def test_images_and_undecoded_features_survive_a_save(tmp_path):
+    features = peer().Features(image=peer().Image(), pair=peer().List(peer().Image()), film=peer().Video(decode=False))
+    pixels, film = np.arange(12, dtype=np.uint8).reshape(2, 2, 3), {"bytes": b"film", "path": None}
+    ours.Dataset.from_dict({"image": [pixels], "pair": [[pixels] * 2], "film": [film]}, features).save_to_disk(
+        tmp_path / "own"
+    )
+    peer().load_from_disk(tmp_path / "own").save_to_disk(tmp_path / "a")
     own = ours.load_from_disk(tmp_path / "a")
-    assert own[0]["image"]["bytes"].startswith(b"\x89PNG")
+    assert (own[0]["image"].size, own[0]["film"]) == ((2, 2), film)
     own.map(lambda row: {**row, "n": 1}).remove_columns("n").save_to_disk(tmp_path / "b")
     again = peer().load_from_disk(tmp_path / "b")
     assert again.features == features

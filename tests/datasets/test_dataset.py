@@ -249,13 +249,13 @@ def test_only_a_batched_map_changes_the_number_of_rows():
 
 
 @pytest.mark.parametrize("mode", ["P", "CMYK", "YCbCr"])
-def test_an_image_whose_pixels_are_not_its_colours_is_refused(mode):
-    image = Image.new("RGB", (2, 1), "red")
-    assert Dataset.from_dict({"image": [image]})[0]["image"] == [[[255, 0, 0]] * 2]
-    with pytest.raises(TypeError, match="lose its colours"):
-        Dataset.from_dict({"image": [image.convert(mode)]})
-    with pytest.raises(TypeError, match="lose its colours"):
-        Dataset.from_dict({"x": [0, 1]}).map(lambda row: {"image": image.convert(mode if row["x"] else "RGB")})
+def test_an_image_whose_pixels_are_not_its_colours_is_no_array(mode):
+    image, features = Image.new("RGB", (2, 1), "red"), {"image": [[[Value("uint8")]]]}
+    assert Dataset.from_dict({"image": [image]}, features)[0]["image"] == [[[255, 0, 0]] * 2]
+    with pytest.raises(ValueError, match="lose its colours"):
+        Dataset.from_dict({"image": [image.convert(mode)]}, features)
+    mapped = Dataset.from_dict({"x": [0, 1]}).map(lambda row: {"image": image.convert(mode if row["x"] else "RGB")})
+    assert mapped[1]["image"].convert("RGB").tobytes() == image.convert(mode).convert("RGB").tobytes()
 
 
 @pytest.mark.parametrize("key", [True, np.True_, np.array(False)])

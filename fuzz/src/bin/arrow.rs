@@ -4,13 +4,13 @@
 use std::sync::Arc;
 
 use stoker_fuzz::{accepted, prepare};
-use stoker_table::{Column, Rows, Stack, Stream, Writer};
+use stoker_table::{Column, Part, Rows, Stack, Stream, Writer};
 
 libfuzzer_sys::fuzz_target!(init: prepare(), |data: &[u8]| {
     let Some(stream) = accepted(Stream::new(data.to_vec(), "data".as_ref())).map(Arc::new) else { return };
     let rows = Rows::Steps { start: 0, step: 1, count: stream.rows().min(40) };
     let fields = stream.columns.children.iter().enumerate();
-    let columns = fields.map(|(position, field)| Column::new(vec![stream.clone()], position, field.clone()));
+    let columns = fields.map(|(position, field)| Column::new(vec![Part { stream: stream.clone(), path: vec![position] }], field.clone()));
     let Some(columns) = accepted(columns.collect::<Result<Vec<_>, _>>()) else { return };
     for column in &columns {
         let runs = column.runs(rows).unwrap();

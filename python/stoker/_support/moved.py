@@ -23,7 +23,8 @@ MOVED: dict[str, dict[str, str]] = {
     "stoker.reduce._moments": _all_in("stoker.reduce.moments", "Moments channel_stats"),
     "stoker.datasets._column": _all_in("stoker.datasets._reading._column", "Column"),
     "stoker.datasets._reader": _all_in("stoker.datasets._reading._reader", "Format"),
-    "stoker.datasets._table": _all_in("stoker.datasets._storage._table", "Stored Table View _reopen"),
+    "stoker.datasets._table": _all_in("stoker.datasets._storage._table", "Table View _reopen")
+    | {"Stored": "stoker.datasets._storage._table:column_of"},
     "stoker.datasets._types": _all_in(
         "stoker.datasets._schema._types",
         "Array2D Array3D Array4D Array5D ClassLabel LargeList List Sequence Undecoded Value",

@@ -82,3 +82,25 @@ class Draft:
                     shutil.copymode(self._target, self.name)
             os.replace(self.name, self._target)
         self.discard.detach()
+
+
+def cache_folder() -> str:
+    """Where stoker keeps what it can make again."""
+    shared = os.getenv("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return os.getenv("STOKER_CACHE") or os.path.join(shared, "stoker")
+
+
+@contextlib.contextmanager
+def one_at_a_time(path: str) -> Iterator[None]:
+    """Of the ranks that share a cache one makes the entry at `path`, and the others wait for it."""
+    with contextlib.ExitStack() as stack:
+        # Where locks do not work, each rank makes its own.
+        with contextlib.suppress(OSError, ImportError):
+            import fcntl
+
+            # A cache holds the user's data, which is theirs alone.
+            os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+            lock = stack.enter_context(open(f"{path}.lock", "wb"))
+            stack.callback(remove_unless_forked, lock.name, os.getpid())
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import dataclasses
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -12,15 +13,21 @@ import numpy as np
 
 from stoker._support import checks
 from stoker._support.checks import StrPath, whole_number
-from stoker.datasets._operations import _mapping, _rewriting, _splitting
+from stoker.datasets import _likeness
+from stoker.datasets._loading import finding, loading
+from stoker.datasets._loading.finding import DataFiles
+from stoker.datasets._operations import _exporting, _joining, _labels, _mapping, _reshaping, _rewriting, _splitting
 from stoker.datasets._operations._calls import Calls
-from stoker.datasets._options import ignore, local_folder
+from stoker.datasets._operations._exporting import Destination
+from stoker.datasets._options import ignore, known_to, local_folder
 from stoker.datasets._reading._column import Column
 from stoker.datasets._reading._reader import Format, Reader, as_key, check_columns, names
 from stoker.datasets._saving import _commit, _folder
+from stoker.datasets._schema._coded import Audio, Image
 from stoker.datasets._schema._types import TEXTS, ClassLabel, Feature, Value, as_feature
 from stoker.datasets._storage import _arrow
-from stoker.datasets._storage._table import Table, View, select
+from stoker.datasets._storage._table import Table, View, features_of, row_count, select
+from stoker.datasets._values import _coding, _rows
 from stoker.datasets.arrow_writer import Collector, in_memory
 from stoker.datasets.features import Features
 from stoker.datasets.info import DatasetInfo
@@ -28,6 +35,7 @@ from stoker.errors import ArgumentError, ArgumentTypeError
 
 if TYPE_CHECKING:
     import pandas as pd
+    import polars as pl
     import pyarrow as pa
 
     from stoker.datasets.dataset_dict import DatasetDict
@@ -37,6 +45,31 @@ Names = str | Iterable[str]
 
 def _of_info(name: str) -> Any:
     return property(lambda self: getattr(self.info, name))
+
+
+def _from_files(format: str) -> "classmethod[Dataset, ..., Dataset]":
+    def from_files(
+        cls: type["Dataset"],
+        path_or_paths: DataFiles,
+        split: str | None = None,
+        features: Mapping[str, Feature] | None = None,
+        cache_dir: StrPath | None = None,
+        keep_in_memory: bool = False,
+        *,
+        num_proc: int | None = None,
+        **options: object,
+    ) -> "Dataset":
+        builder, split = loading.BUILDERS[format].with_options(options), str(split or "train")
+        splits = finding.named(
+            path_or_paths if isinstance(path_or_paths, Mapping) else {split: path_or_paths}, os.getcwd(), builder
+        )
+        if split not in splits:
+            raise ArgumentError(f"there is no split {split!r}; there are {list(splits)}")
+        return cls._of(loading.load(builder, splits, features, cache_dir, keep_in_memory)[split], None, split)
+
+    from_files.__name__ = f"from_{format}"
+    from_files.__doc__ = f'Reads a file, a pattern or a list of them, as `load_dataset("{format}")` does.'
+    return classmethod(from_files)
 
 
 class Dataset:
@@ -77,9 +110,31 @@ class Dataset:
                 table.num_rows,
             )
 
+    @classmethod
+    def _of(cls, views: dict[str, View], info: DatasetInfo | None = None, split: str | None = None) -> Self:
+        dataset = cls.__new__(cls)
+        dataset.info, dataset.split, dataset._format = copy.copy(info) if info else DatasetInfo(), split, Format()
+        dataset._hold(views, row_count(views))
+        return dataset
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Hugging Face's `Trainer` and its kin look at the columns only of what `isinstance` finds to be theirs."""
+        return _likeness.with_their_dataset(type(self))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # pickle's own way refuses an object whose `__class__` is not its type.
+        return object.__new__, (type(self),), self.__getstate__()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Nothing needs closing: a file is unmapped when the last data set that reads it goes."""
+
     def _hold(self, views: dict[str, View], count: int) -> None:
         self._views, self._count = views, count
-        self.info.features = Features({name: view.stored.feature for name, view in views.items()})
+        self.info.features = Features(features_of(views))
         vars(self).pop("_reader", None)
 
     def _derived(self, views: dict[str, View], count: int | None = None) -> Self:
@@ -114,8 +169,12 @@ class Dataset:
         features: Mapping[str, Feature] | None = None,
         info: DatasetInfo | None = None,
         split: str | None = None,
+        on_mixed_types: str | None = None,
     ) -> Self:
-        """In memory. `mapping` has a list or an array for each column, and gives their order."""
+        """In memory. `mapping` has a list or an array for each column, and gives their order.
+
+        With `on_mixed_types="use_json"`, values that differ in type or in their keys become `Json`.
+        """
         if (wanted := _features(features, info)) is not None and isinstance(mapping, Mapping):
             if set(mapping) != set(wanted):
                 raise ArgumentError(f"the data has the columns {list(mapping)}, and the features have {list(wanted)}")
@@ -125,7 +184,7 @@ class Dataset:
                 name for name in texts if isinstance(mapping[name], list) and int in map(type, mapping[name][:99])
             ]
             mapping = {**mapping, **{name: wanted.encode_column(mapping[name], name) for name in numbered}}
-        return cls(in_memory(mapping, wanted), info and dataclasses.replace(info, features=None), split)
+        return cls(in_memory(mapping, wanted, on_mixed_types), info and dataclasses.replace(info, features=None), split)
 
     @classmethod
     def from_list(
@@ -134,14 +193,11 @@ class Dataset:
         features: Mapping[str, Feature] | None = None,
         info: DatasetInfo | None = None,
         split: str | None = None,
+        on_mixed_types: str | None = None,
     ) -> Self:
         """From a dict for each row. A key that a row lacks is None there."""
-        rows = list(mapping)
-        for index, row in enumerate(rows):
-            if not isinstance(row, Mapping):
-                raise ArgumentTypeError(f"row {index} must be a dict of columns, not {type(row).__name__}")
-        columns = dict.fromkeys(name for row in rows for name in row) or _features(features, info) or {}
-        return cls.from_dict({name: [row.get(name) for row in rows] for name in columns}, features, info, split)
+        columns = _rows.as_columns(list(mapping)) or {name: [] for name in _features(features, info) or ()}
+        return cls.from_dict(columns, features, info, split, on_mixed_types)
 
     @classmethod
     def from_pandas(
@@ -154,6 +210,20 @@ class Dataset:
     ) -> Self:
         table = _arrow.pyarrow().Table.from_pandas(df, preserve_index=preserve_index)
         return cls(table, dataclasses.replace(info or DatasetInfo(), features=_features(features, info)), split)
+
+    @classmethod
+    def from_polars(
+        cls,
+        df: "pl.DataFrame | pl.LazyFrame",
+        features: Mapping[str, Feature] | None = None,
+        info: DatasetInfo | None = None,
+        split: str | None = None,
+    ) -> Self:
+        table = df.lazy().collect().to_arrow()
+        return cls(table, dataclasses.replace(info or DatasetInfo(), features=_features(features, info)), split)
+
+    from_csv, from_json = _from_files("csv"), _from_files("json")
+    from_parquet, from_text = _from_files("parquet"), _from_files("text")
 
     @classmethod
     def from_generator(
@@ -238,7 +308,7 @@ class Dataset:
 
     @property
     def cache_files(self) -> list[dict[str, str]]:
-        paths = dict.fromkeys(path for view in self._views.values() for path in view.stored.table.paths)
+        paths = dict.fromkeys(path for view in self._views.values() for path in view.stored.paths)
         return [{"filename": path} for path in paths]
 
     def cleanup_cache_files(self) -> int:
@@ -274,31 +344,27 @@ class Dataset:
         return [dict(zip(batch, values, strict=True)) for values in zip(*batch.values(), strict=True)]
 
     def __iter__(self) -> Iterator[Any]:
-        read, rows = self._reader.row, range(self._count)
-        # `map` is quicker, but would take a transform's StopIteration for the end of the rows.
-        return map(read, rows) if self._reader.is_plain else (read(row) for row in rows)
+        return self._reader.rows(self._count)
 
     def iter(self, batch_size: int, drop_last_batch: bool = False) -> Iterator[Any]:
         size = whole_number(batch_size, "batch_size", 1)
-        starts = range(0, self._count - (self._count % size if drop_last_batch else 0), size)
-        read = self._reader.batch
-        return (read(slice(start, start + size)) for start in starts)
+        return self._reader.batches(size, self._count - (self._count % size if drop_last_batch else 0))
 
     @property
     def data(self) -> "pa.Table":
         """The rows, as a pyarrow table."""
-        is_scattered = any(not isinstance(view.rows, range) or view.rows.step != 1 for view in self._views.values())
+        is_scattered = not all(view.is_stretch for view in self._views.values())
         return _arrow.export((self.flatten_indices() if is_scattered else self)._views, self.features.arrow_schema)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.data.__arrow_c_stream__(requested_schema)
 
     def to_dict(self, batch_size: int | None = None, batched: bool = False) -> Any:
-        """With `batched`, this and its kin give an iterator of batches."""
+        """Images and clips stay as they are stored. With `batched`, this and its kin give an iterator of batches."""
         return self._whole(None, batch_size, batched)
 
     def to_list(self) -> list[dict[str, Any]]:
-        return list(self.with_format())
+        return _rows.as_rows(self.to_dict(), self._count)
 
     def to_pandas(self, batch_size: int | None = None, batched: bool = False) -> Any:
         return self._whole("pandas", batch_size, batched)
@@ -307,11 +373,42 @@ class Dataset:
         return self._whole("polars", batch_size, batched)
 
     def _whole(self, format: str | None, batch_size: int | None, batched: bool) -> Any:
-        formatted = self.with_format(format)
-        return formatted.iter(batch_size or 1000) if batched else formatted[:]
+        views = _coding.undecoded(self._views) if format else _coding.undecoded(self._views, (Image, Audio))
+        reader = Reader(views, Format.checked(format, None, False, {}))
+        return (
+            reader.batches(whole_number(batch_size or 1000, "batch_size", 1), self._count)
+            if batched
+            else reader.batch(slice(None))
+        )
+
+    def to_csv(
+        self, path_or_buf: Destination, batch_size: int | None = None, num_proc: int | None = None, **options: Any
+    ) -> int:
+        """Writes a file as pandas would, and gives its bytes. Lists and dicts are written as JSON.
+
+        The options are `sep`, `header`, `columns`, `na_rep`, `float_format`, `quoting`, `quotechar`, `doublequote`,
+        `escapechar`, `lineterminator`, `encoding` and `compression`.
+        """
+        return _exporting.to_csv(self._views, path_or_buf, **known_to(_exporting.to_csv, options))
+
+    def to_json(
+        self, path_or_buf: Destination, batch_size: int | None = None, num_proc: int | None = None, **options: Any
+    ) -> int:
+        """Writes a JSON object on each line, and gives the bytes. Floats keep all their digits, and times are ISO text.
+
+        The options are `lines`, `force_ascii`, `indent` and `compression`.
+        """
+        return _exporting.to_json(self._views, path_or_buf, **known_to(_exporting.to_json, options))
+
+    def to_parquet(self, path_or_buf: Destination, batch_size: int | None = None, **options: object) -> int:
+        """Writes a file that keeps the features. `batch_size` is the rows of a row group; the options are pyarrow's."""
+        ignore({"storage_options": options.pop("storage_options", None)})
+        return _exporting.to_parquet(self._views, path_or_buf, batch_size, options)
 
     def unique(self, column: str) -> list[Any]:
-        return list(dict.fromkeys(self.with_format()[column][:]))
+        """In the order in which they first occur."""
+        check_columns([column], self._views)
+        return _arrow.distinct(column, self.select_columns(column).data[0])
 
     @property
     def format(self) -> dict[str, Any]:
@@ -484,12 +581,50 @@ class Dataset:
     def class_encode_column(self, column: str, include_nulls: bool = False) -> Self:
         """Makes it a `ClassLabel`, whose names are its values as text, sorted."""
         check_columns([column], self._views)
-        if not isinstance(self.features[column], Value):
-            raise ArgumentError(f'column "{column}": only a Value can become labels, not {self.features[column]!r}')
-        values = self.with_format()[column][:]
-        texts = [None if value is None and not include_nulls else str(value) for value in values]
-        labels = ClassLabel(names=sorted({text for text in texts if text is not None}))
-        return self._derived(self._views | Dataset.from_dict({column: texts}, {column: labels})._views)
+        return self._derived(self._views | {column: _labels.encoded(column, self._views[column], include_nulls)})
+
+    def align_labels_with_mapping(self, label2id: Mapping[str, int], label_column: str) -> Self:
+        """Renumbers a column of `ClassLabel`, or of lists of it, as a model's `label2id` does. Case does not count."""
+        check_columns([label_column], self._views)
+        return self._derived(
+            self._views | {label_column: _labels.aligned(label_column, self._views[label_column], label2id)}
+        )
+
+    def flatten(self, new_fingerprint: str | None = None, max_depth: int = 16) -> Self:
+        """With a column called "name.key" for each key of a column of dicts."""
+        return self._derived(_reshaping.flattened(self._views, whole_number(max_depth, "max_depth")))
+
+    def add_item(self, item: Mapping[str, object], new_fingerprint: str | None = None) -> Self:
+        """With one more row. A column that only it has, or that it lacks, is None elsewhere."""
+        with Collector(True, features=self.features, update_features=True) as collector:
+            collector.write(
+                self.features.encode_example(item) | {name: item[name] for name in item if name not in self._views}
+            )
+            parts = [self._views, collector.table().views()]
+        return self._derived(_joining.end_to_end(parts, _joining.common_features(parts, widen=True)), self._count + 1)
+
+    def repeat(self, num_times: int) -> Self:
+        """The rows so many times over. None is copied."""
+        if not whole_number(num_times, "num_times"):
+            return self.select([])
+        return self._derived(_joining.end_to_end([self._views] * num_times, self.features), self._count * num_times)
+
+    def batch(
+        self,
+        batch_size: int | None = None,
+        by_column: Names | None = None,
+        drop_last_batch: bool = False,
+        **ignored: object,
+    ) -> Self:
+        """A row of lists for each `batch_size` rows, or for each run of rows that are equal in `by_column`."""
+        ignore(ignored)
+        if by_column is not None:
+            bounds = [*_reshaping.run_starts(self.select_columns(by_column).data).tolist(), self._count]
+        else:
+            size = whole_number(batch_size, "batch_size", 1)
+            end = self._count - (self._count % size if drop_last_batch else 0)
+            bounds = [*range(0, end, size), end]
+        return self._derived(_reshaping.batched(self._views, bounds), len(bounds) - 1)
 
     def flatten_indices(
         self, keep_in_memory: bool = False, cache_file_name: StrPath | None = None, **ignored: object
@@ -517,6 +652,7 @@ class Dataset:
         num_proc: int | None = None,
         desc: str | None = None,
         try_original_type: bool = True,
+        on_mixed_types: str | None = None,
         **ignored: object,
     ) -> Self:
         """Adds or replaces the columns that `function` returns. It always runs: nothing is cached."""
@@ -527,7 +663,9 @@ class Dataset:
             self._views, self._count, self._format, function or (lambda *given: {}), *calling, desc or "Map"
         )
         wanted = None if features is None else Features(features)
-        job = _mapping.Job(removed, wanted, try_original_type, drop_last_batch, keep_in_memory or not self.cache_files)
+        job = _mapping.Job(
+            removed, wanted, try_original_type, drop_last_batch, keep_in_memory or not self.cache_files, on_mixed_types
+        )
         result = self._derived(*job.run(calls, num_proc))
         if wanted is not None and (self._count or set(wanted) == set(result._views)):
             result = result.cast(wanted)

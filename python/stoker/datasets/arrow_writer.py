@@ -1,5 +1,6 @@
 """Writing rows to an Arrow stream."""
 
+import itertools
 import json
 import os
 import sys
@@ -15,12 +16,13 @@ from stoker import _native
 from stoker._support import checks
 from stoker._support.checks import StrPath, whole_number
 from stoker._support.output import Draft, file_error
+from stoker.datasets._options import ignore
 from stoker.datasets._reading._reader import Format, Reader
 from stoker.datasets._schema import _layout
-from stoker.datasets._schema._types import Feature, Value
+from stoker.datasets._schema._types import Coded, Feature, Value
 from stoker.datasets._storage import _arrow
 from stoker.datasets._storage._table import Rows, Table, View, scratch_path, take
-from stoker.datasets._values import _embedding, _infer, _plain
+from stoker.datasets._values import _coding, _embedding, _infer, _plain
 from stoker.datasets.features import Features
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError
 
@@ -29,7 +31,16 @@ if TYPE_CHECKING:
 
 __all__ = ["ArrowWriter"]
 
-Write = Callable[[_native.StreamWriter], None]
+#: For each column whose values are stored in another form, what gives that.
+Encoders = dict[str, _coding.Convert]
+Write = Callable[[_native.StreamWriter, Encoders], None]
+
+#: The types of a long batch are first inferred from so many rows, which nearly always settles them.
+_HEAD_ROWS = 1000
+
+
+class _UnreadableFile(Exception):
+    """Carries the error of a file that a row names past the handler of the writer's own."""
 
 
 class ArrowWriter:
@@ -44,7 +55,9 @@ class ArrowWriter:
         update_features: Takes `features` only as what to try first.
         with_metadata: Whether the file describes its features.
         embed_local_files: Whether a column of `Image` or its kin gets the bytes of the files that it names.
-        disable_nullable, on_mixed_types, unit, storage_options: Have no effect.
+        on_mixed_types: With "use_json", values that differ in type or in their keys are inferred to be `Json`.
+        unit: Has no effect, since the writer logs nothing.
+        disable_nullable, storage_options: Are refused, unless they are false or empty.
     """
 
     _KEEPS_ROWS_WHEN_DROPPED = True
@@ -67,6 +80,10 @@ class ArrowWriter:
     ) -> None:
         if path is None and stream is None:
             raise ArgumentError("an ArrowWriter needs a path or a stream")
+        ignore({"disable_nullable": disable_nullable, "storage_options": storage_options})
+        if on_mixed_types not in (None, "use_json"):
+            raise ArgumentError(f'on_mixed_types must be None or "use_json", not {on_mixed_types!r}')
+        self._mixes = on_mixed_types is not None
         given = Features(features) if features is not None else schema and Features.from_arrow_schema(schema)
         self.stream, self._path = stream, checks.path(path, "path") if stream is None else None
         self.writer_batch_size = whole_number(writer_batch_size or 1000, "writer_batch_size", 1)
@@ -104,10 +121,8 @@ class ArrowWriter:
 
     def write(self, example: Mapping[str, Any], writer_batch_size: int | None = None) -> None:
         """The row is copied at once. If it is refused, the writer is as it was."""
-        if self._embeds:
-            example = _embedding.embedded(example, self._tried)
         self._put(
-            lambda core: core.write(example),
+            lambda core, encoders: core.write(_encoded_row(example, encoders) if encoders else example),
             lambda: {name: [value] for name, value in _mapping(example, "a row").items()},
             writer_batch_size,
         )
@@ -115,22 +130,23 @@ class ArrowWriter:
     def write_batch(self, batch_examples: Mapping[str, Any], writer_batch_size: int | None = None) -> None:
         """A list or an array for each column. If one row is refused, all are."""
         batch = {name: _column(name, values) for name, values in _mapping(batch_examples, "a batch").items()}
-        for name in batch if self._embeds else ():
-            if _embedding.has_media(feature := self._tried.get(name)):
-                batch[name] = [_embedding.embedded(value, feature) for value in batch[name]]
         lengths = {name: len(values) for name, values in batch.items()}
         if len(set(lengths.values())) > 1:
             raise ArgumentError(f"the columns of a batch must be of one length, not {lengths}")
         if (count := max(lengths.values(), default=0)) or (self._infers and not self._features):
-            self._put(lambda core: core.write_batch(batch, count), lambda: batch, writer_batch_size)
+            self._put(
+                lambda core, encoders: core.write_batch(_encoded_batch(batch, encoders), count),
+                lambda: batch,
+                writer_batch_size,
+            )
 
     def write_table(self, pa_table: "pa.Table", writer_batch_size: int | None = None) -> None:
         """A pyarrow table, or anything with `__arrow_c_stream__`. Its columns are converted to the writer's."""
         table = _arrow.import_table(pa_table)
-        views = table.views(table.features)
+        views = table.views()
         for name, view in views.items() if self._embeds else ():
             if _embedding.has_media(feature := self._tried.get(name)):
-                values = Reader({name: view}, Format()).column(name, slice(None))
+                values = Reader(_coding.undecoded({name: view}), Format()).column(name, slice(None))
                 whole = in_memory({name: [_embedding.embedded(value, feature) for value in values]}, {name: feature})
                 views[name] = whole.views({name: feature})[name]
         self._write_views(views, writer_batch_size)
@@ -186,7 +202,7 @@ class ArrowWriter:
                 if (features := Features(self._features | wider)) != self._features:
                     self._restart(features, self._tried)
         columns = _sources(views, self._features)
-        self._put(lambda core: core.copy(columns), dict, batch_rows)
+        self._put(lambda core, _: core.copy(columns), dict, batch_rows)
 
     def _put(self, write: Write, columns: Callable[[], dict[str, Any]], batch_rows: int | None) -> None:
         """`columns` gives what `write` writes, for when types have to be inferred."""
@@ -195,20 +211,36 @@ class ArrowWriter:
             if batch_rows is not None:
                 self._core.set_batch_rows(whole_number(batch_rows, "writer_batch_size", 1))
             try:
-                try:
-                    if self._opaque:
-                        self._check_opaque(columns())
-                    write(self._core)
-                except ArgumentError:
-                    if not (self._infers and self._widen(columns(), write)):
-                        raise
-                    self._check_opaque(columns())
-                    write(self._core)
+                self._widening(write, columns)
                 if self._draft is None and not self._infers:
                     self._drain()
+            except _UnreadableFile as failure:
+                raise failure.args[0] from None
             except OSError as cause:
                 self._abandon()
                 raise self._named(cause) from None
+
+    def _widening(self, write: Write, columns: Callable[[], dict[str, Any]]) -> None:
+        """Writes, and widens the features until they take the rows or cannot be wider."""
+        for rows in (_HEAD_ROWS, None):
+            try:
+                return self._write_checked(write, columns)
+            except ArgumentError:
+                if not self._infers:
+                    raise
+                # Rows that were written are written again by each widening, so with any, it goes the whole way at once.
+                if rows and not len(self._core) and any(len(values) > rows for values in columns().values()):
+                    self._widen({name: values[:rows] for name, values in columns().items()}, write)
+                elif not self._widen(columns(), write):
+                    raise
+                else:
+                    break
+        self._write_checked(write, columns)
+
+    def _write_checked(self, write: Write, columns: Callable[[], dict[str, Any]]) -> None:
+        if self._opaque:
+            self._check_opaque(columns())
+        write(self._core, self._encoders)
 
     def _check_opaque(self, columns: dict[str, Any]) -> None:
         for name, feature in self._opaque.items():
@@ -226,12 +258,16 @@ class ArrowWriter:
             if name in self._fixed:
                 features[name] = tried[name]
                 continue
+            held = features.get(name, tried.get(name))
+            if _coding.has_coded(held) and _encodes(held, values):
+                features[name] = tried[name] = held
+                continue
             try:
-                found = _infer.infer(values)
+                found = _infer.infer(values, mixes=self._mixes)
             except ArgumentError as error:
                 raise type(error)(f'column "{name}": {error}') from None
             first_try = tried.pop(name, None) or (None if name in features else _infer.narrowed(name, found))
-            if first_try is not None and _holds(first_try, found, values):
+            if first_try is not None and not _coding.has_coded(found) and _holds(first_try, found, values):
                 features[name] = tried[name] = first_try
             else:
                 features[name] = self._merged(name, found)
@@ -239,7 +275,7 @@ class ArrowWriter:
             return False
         if len(self._core):
             # A row that is refused all the same must not change the features.
-            write(_native.StreamWriter(self._layout(features, tried), None, None, 1 << 30))
+            write(_native.StreamWriter(self._layout(features, tried), None, None, 1 << 30), self._encoders_of(features))
         self._restart(Features(features), tried)
         return True
 
@@ -254,8 +290,16 @@ class ArrowWriter:
         columns = [_layout.layout(feature, name, inferred=name not in tried) for name, feature in features.items()]
         return json.dumps({"dtype": "struct", "children": columns, "inferred": self._infers})
 
+    def _encoders_of(self, features: Mapping[str, Feature]) -> Encoders:
+        def of_leaf(leaf: Coded) -> _coding.Convert:
+            if self._embeds:
+                return lambda value: _embedding.embedded(leaf.encode_example(value), leaf)
+            return leaf.encode_example
+
+        return {name: found for name, feature in features.items() if (found := _coding.converter(feature, of_leaf))}
+
     def _start(self, features: Features) -> None:
-        self._features = features
+        self._features, self._encoders = features, self._encoders_of(features)
         metadata = _layout.schema_metadata(features, self._fingerprint) if self._with_metadata else None
         self._draft = None if self._path is None else Draft(self._path)
         if self._draft is not None and self._KEEPS_ROWS_WHEN_DROPPED:
@@ -325,6 +369,23 @@ def _mapping(value: Any, what: str) -> Mapping[str, Any]:
     return value
 
 
+def _encoded_row(row: Mapping[str, Any], encoders: Encoders) -> dict[str, Any]:
+    batch = {name: [row[name]] for name in encoders if name in _mapping(row, "a row")}
+    return {**row, **{name: values[0] for name, values in _encoded_batch(batch, encoders).items()}}
+
+
+def _encoded_batch(batch: dict[str, Any], encoders: Encoders) -> dict[str, Any]:
+    encoded = dict(batch)
+    for name in encoders.keys() & batch.keys():
+        try:
+            encoded[name] = [encoders[name](value) for value in batch[name]]
+        except ArgumentError as error:
+            raise type(error)(f'column "{name}": {error}') from None
+        except OSError as cause:
+            raise _UnreadableFile(cause) from None
+    return encoded
+
+
 def _column(name: str, values: Any) -> Any:
     if not isinstance(values, list | tuple | str | bytes | Mapping | None):
         try:
@@ -345,6 +406,15 @@ def _sources(views: Mapping[str, View], features: Mapping[str, Feature]) -> list
         for name, feature in features.items()
     )
     return [(view.stored.native, view.rows) for view in ready]
+
+
+def _encodes(feature: Feature, values: Any) -> bool:
+    """Whether `feature` takes the first of `values` that are not None. Encoding them all would take too long."""
+    try:
+        in_memory({"": list(itertools.islice((value for value in values if value is not None), 2))}, {"": feature})
+    except ArgumentError:
+        return False
+    return True
 
 
 def _holds(feature: Feature, found: Feature, values: Any) -> bool:
@@ -375,18 +445,22 @@ class Collector(ArrowWriter):
     def table(self) -> Table:
         self.finalize(close_stream=False)
         if self._path is None:
-            return Table.of_bytes(b"".join(self.stream))
-        return Table.of_scratch(self._path) if self._is_scratch else Table.open([self._path])
+            return Table.of_bytes(b"".join(self.stream)).as_sound()
+        return (Table.of_scratch(self._path) if self._is_scratch else Table.open([self._path])).as_sound()
 
 
-def in_memory(batch: Mapping[str, Any], features: Mapping[str, Feature] | None = None) -> Table:
-    with Collector(True, features=features if features is not None or batch else {}) as collector:
+def in_memory(
+    batch: Mapping[str, Any], features: Mapping[str, Feature] | None = None, on_mixed_types: str | None = None
+) -> Table:
+    wanted = features if features is not None or batch else {}
+    with Collector(True, features=wanted, on_mixed_types=on_mixed_types) as collector:
         collector.write_batch(batch)
         return collector.table()
 
 
-def nulls(count: int) -> View:
-    return View(in_memory({"": [None]}).views({"": Value("null")})[""].stored, np.zeros(count, np.int64))
+def nulls(count: int, feature: Feature = None) -> View:
+    features = {"": Value("null") if feature is None else feature}
+    return View(in_memory({"": [None]}, features).views(features)[""].stored, np.zeros(count, np.int64))
 
 
 def copy_to(path: str, views: Mapping[str, View], features: Mapping[str, Feature]) -> None:

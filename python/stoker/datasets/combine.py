@@ -1,30 +1,36 @@
 """Making one data set of several."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from stoker._support.checks import whole_number
-from stoker.datasets._operations import _rewriting
+from stoker.datasets._operations import _interleaving, _joining
 from stoker.datasets.arrow_dataset import Dataset
 from stoker.datasets.info import DatasetInfo
 from stoker.errors import ArgumentError
 
 
+def _checked(given: Iterable[Dataset], function: str) -> list[Dataset]:
+    parts = list(given)
+    if not parts or not all(isinstance(part, Dataset) for part in parts):
+        raise ArgumentError(
+            f"{function} takes a list of one or more of stoker's data sets; from_hugging_face converts others"
+        )
+    return parts
+
+
 def concatenate_datasets(
     dsets: Iterable[Dataset], info: DatasetInfo | None = None, split: str | None = None, axis: int = 0
 ) -> Dataset:
-    """End to end, which copies the rows; or with `axis=1` side by side, which does not.
+    """End to end, or with `axis=1` side by side. No row is copied.
 
     End to end, a column that one of them lacks is None in its rows. The format is kept if all have the same.
     """
-    parts = list(dsets)
-    if not parts or not all(isinstance(part, Dataset) for part in parts):
-        raise ArgumentError("concatenate_datasets takes a list of one or more data sets")
+    parts = _checked(dsets, "concatenate_datasets")
     if whole_number(axis, "axis", 0, 1) == 0:
         parts = [part for part in parts if len(part)] or parts[:1]
         columns = [part._views for part in parts]
-        features = _rewriting.common_features(columns, widen=False)
-        views = _rewriting.rewritten(columns, features, _rewriting.is_in_memory(*columns))
+        views = _joining.end_to_end(columns, _joining.common_features(columns, widen=False))
         joined = parts[0]._derived(views, sum(map(len, parts)))
     else:
         views = {name: view for part in parts for name, view in part._views.items()}
@@ -35,3 +41,22 @@ def concatenate_datasets(
         joined.reset_format()
     joined.info, joined.split = dataclasses.replace(info or joined.info, features=joined.features), split
     return joined
+
+
+def interleave_datasets(
+    datasets: Iterable[Dataset],
+    probabilities: Sequence[float] | None = None,
+    seed: int | None = None,
+    info: DatasetInfo | None = None,
+    split: str | None = None,
+    stopping_strategy: str = "first_exhausted",
+) -> Dataset:
+    """A row of each data set in turn, or of one that is drawn by `probabilities`. No row is copied.
+
+    Args:
+        stopping_strategy: "first_exhausted" ends when one data set has given all its rows. "all_exhausted" ends when
+            all have, and starts the others again; "all_exhausted_without_replacement" gives each row once.
+    """
+    parts = _checked(datasets, "interleave_datasets")
+    rows = _interleaving.interleaved_rows([len(part) for part in parts], probabilities, seed, stopping_strategy)
+    return concatenate_datasets(parts, info, split).select(rows)

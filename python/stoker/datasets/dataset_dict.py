@@ -1,11 +1,16 @@
 """Data sets by the name of their split."""
 
-from collections.abc import Callable, Mapping
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 from stoker._support.checks import StrPath
+from stoker.datasets._loading import finding, loading
+from stoker.datasets._loading.finding import DataFiles
 from stoker.datasets._options import ignore, local_folder
 from stoker.datasets._saving import _commit, _folder
+from stoker.datasets._schema._types import Feature
 from stoker.datasets.arrow_dataset import Dataset
 from stoker.errors import ArgumentError, ArgumentTypeError, NotFoundError
 
@@ -23,6 +28,26 @@ def _on_each(name: str, changes_in_place: bool = False) -> Callable[..., Any]:
     return method
 
 
+def _from_files(format: str) -> "classmethod[DatasetDict, ..., DatasetDict]":
+    def from_files(
+        cls: type["DatasetDict"],
+        path_or_paths: DataFiles,
+        features: Mapping[str, Feature] | None = None,
+        cache_dir: StrPath | None = None,
+        keep_in_memory: bool = False,
+        **options: object,
+    ) -> "DatasetDict":
+        builder = loading.BUILDERS[format].with_options(options)
+        found = loading.load(
+            builder, finding.named(path_or_paths, os.getcwd(), builder), features, cache_dir, keep_in_memory
+        )
+        return cls((split, Dataset._of(views, None, split)) for split, views in found.items())
+
+    from_files.__name__ = f"from_{format}"
+    from_files.__doc__ = f'Reads the files of each split, as `load_dataset("{format}")` does.'
+    return classmethod(from_files)
+
+
 class DatasetDict(dict[str, Dataset]):
     """A dict of data sets, whose methods work on each."""
 
@@ -37,6 +62,7 @@ class DatasetDict(dict[str, Dataset]):
     set_format = _on_each("set_format", changes_in_place=True)
     set_transform = _on_each("set_transform", changes_in_place=True)
 
+    align_labels_with_mapping = _on_each("align_labels_with_mapping")
     cast = _on_each("cast")
     cast_column = _on_each("cast_column")
     class_encode_column = _on_each("class_encode_column")
@@ -55,6 +81,25 @@ class DatasetDict(dict[str, Dataset]):
             if not isinstance(dataset, Dataset):
                 raise ArgumentTypeError(f"the split {split!r} must be a Dataset, not {type(dataset).__name__}")
         return self
+
+    from_csv, from_json = _from_files("csv"), _from_files("json")
+    from_parquet, from_text = _from_files("parquet"), _from_files("text")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Nothing needs closing."""
+
+    @contextlib.contextmanager
+    def formatted_as(self, *args: Any, **kwargs: Any) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            for dataset in self._splits().values():
+                stack.enter_context(dataset.formatted_as(*args, **kwargs))
+            yield
+
+    def flatten(self, max_depth: int = 16) -> Self:
+        return type(self)((split, dataset.flatten(max_depth=max_depth)) for split, dataset in self._splits().items())
 
     def __missing__(self, split: Any) -> Dataset:
         raise KeyError(f"there is no split {split!r}; there are {list(self)}")

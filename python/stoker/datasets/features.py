@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from stoker.datasets._schema import _layout
+from stoker.datasets._schema._coded import Audio, Image, Json, Translation, TranslationVariableLanguages
 from stoker.datasets._schema._types import (
     LISTS,
     Array2D,
@@ -13,16 +14,17 @@ from stoker.datasets._schema._types import (
     Array5D,
     ArrayND,
     ClassLabel,
+    Coded,
     Feature,
     LargeList,
     List,
     Sequence,
-    Undecoded,
     Value,
     as_feature,
     leaf,
 )
 from stoker.datasets._storage import _arrow
+from stoker.datasets._values import _coding
 from stoker.errors import ArgumentError, ArgumentTypeError
 
 if TYPE_CHECKING:
@@ -33,11 +35,16 @@ __all__ = [
     "Array3D",
     "Array4D",
     "Array5D",
+    "Audio",
     "ClassLabel",
     "Features",
+    "Image",
+    "Json",
     "LargeList",
     "List",
     "Sequence",
+    "Translation",
+    "TranslationVariableLanguages",
     "Value",
 ]
 
@@ -71,6 +78,26 @@ class Features(dict[str, Any]):
         except ArgumentError as error:
             raise type(error)(f'column "{name}": {error}') from None
 
+    def decode_example(self, example: Mapping[str, object]) -> dict[str, object]:
+        """Turns stored files into images and clips, and JSON's text into its values."""
+        return {name: self.decode_column([example.get(name)], name)[0] for name in self}
+
+    def decode_column(self, column: Iterable[object], column_name: str) -> list[object]:
+        decode = _coding.decoder(self[column_name])
+        return [decode(value) for value in column] if decode else list(column)
+
+    def decode_batch(self, batch: Mapping[str, Iterable[object]]) -> dict[str, list[object]]:
+        return {name: self.decode_column(column, name) for name, column in batch.items()}
+
+    def flatten(self, max_depth: int = 16) -> "Features":
+        """With a feature called "name.key" for each key of a dict."""
+        flat: dict[str, Feature] = {}
+        for name, feature in self.items():
+            members = members_of(feature) if max_depth > 1 else None
+            inner = {name: feature} if members is None else {f"{name}.{key}": each for key, each in members.items()}
+            flat |= inner if members is None else Features(inner).flatten(max_depth - 1)
+        return Features(flat)
+
     def to_dict(self) -> dict[str, Any]:
         described: dict[str, Any] = _layout.describe(Features(self))
         return described
@@ -95,9 +122,15 @@ class Features(dict[str, Any]):
         return cls(_arrow.import_table(pa_schema.empty_table()).features)
 
 
+def members_of(feature: Feature) -> dict[str, Feature] | None:
+    """The keys into which `flatten` takes it apart. A file that is decoded stays whole."""
+    stored = feature.storage if isinstance(feature, Coded) and not feature.decode else feature
+    return stored if isinstance(stored, dict) else None
+
+
 def _encode(feature: Feature, value: Any) -> Any:
     """A value of the wrong form is left for the writer to refuse."""
-    if value is None or isinstance(feature, ArrayND | Undecoded):
+    if value is None or isinstance(feature, ArrayND):
         return value
     if isinstance(feature, dict):
         is_dict = isinstance(value, Mapping)

@@ -22,7 +22,7 @@ mod tests;
 mod trim;
 
 pub use augmentation::{Augmentation, Draw, Mask};
-pub use decode::{Audio, AudioFile, Segment, load, load_through, load_where_dali_errs, probe};
+pub use decode::{Audio, AudioFile, Segment, header, load, load_through, load_where_dali_errs, probe};
 pub use features::{Features, Padding, stack};
 pub use front_end::{FrontEnd, Padded};
 pub use log_mel::{dither_noise, guard_and_floor};

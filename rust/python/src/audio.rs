@@ -49,6 +49,14 @@ fn load_audio<'py>(
     Ok((from_samples(py, audio.samples)?, audio.rate, overrun))
 }
 
+/// A file's rate and channels.
+#[pyfunction]
+fn audio_header(py: Python<'_>, path: PathBuf, content: Option<&[u8]>) -> PyResult<(u32, usize)> {
+    let info =
+        detached(py, |_| stoker_audio::header(&AudioFile { path: &path, content: content.map(Arc::from) }))?;
+    Ok((info.rate, info.channels))
+}
+
 #[pyfunction]
 fn resample<'py>(
     samples: PyReadonlyArray1<'py, f32>,
@@ -211,6 +219,7 @@ impl FrontEnd {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(load_audio, module)?)?;
+    module.add_function(wrap_pyfunction!(audio_header, module)?)?;
     module.add_function(wrap_pyfunction!(resample, module)?)?;
     module.add_function(wrap_pyfunction!(check_clip, module)?)?;
     module.add_function(wrap_pyfunction!(measure_clip, module)?)?;

@@ -25,6 +25,7 @@ pub struct Maker<'py> {
     pub arrays: Option<bool>,
 }
 
+type Items<'py> = Vec<Bound<'py, PyAny>>;
 type Made<'py> = PyResult<Bound<'py, PyAny>>;
 
 impl<'py> Maker<'py> {
@@ -76,34 +77,49 @@ impl<'py> Maker<'py> {
         {
             return self.stack(&stack);
         }
-        if let ([(node, range)], &Kind::Number(number)) = (runs, &field.kind)
-            && !node.has_nulls(range.clone())
-        {
-            return match number {
+        let mut items = Vec::with_capacity(runs.iter().map(|(_, range)| range.len()).sum());
+        for (node, range) in runs.iter().cloned() {
+            match field.kind {
+                _ if node.has_nulls(range.clone()) => self.cells(node, range, &mut items)?,
                 // With a constant, the type is matched once and not for each value.
-                Number::F32 => self.numbers(*node, range.clone(), Number::F32),
-                Number::I64 => self.numbers(*node, range.clone(), Number::I64),
-                Number::U8 => self.numbers(*node, range.clone(), Number::U8),
-                _ => self.numbers(*node, range.clone(), number),
-            };
-        }
-        let list = PyList::empty(self.py);
-        for (node, range) in runs {
-            for index in range.clone() {
-                list.append(self.cell(Cell { node: *node, index })?)?;
-                if list.len().is_multiple_of(16) {
-                    self.py.check_signals()?;
-                }
+                Kind::Number(Number::F32) => self.numbers(node, range, Number::F32, &mut items),
+                Kind::Number(Number::F64) => self.numbers(node, range, Number::F64, &mut items),
+                Kind::Number(Number::I64) => self.numbers(node, range, Number::I64, &mut items),
+                Kind::Number(Number::U8) => self.numbers(node, range, Number::U8, &mut items),
+                Kind::Number(number) => self.numbers(node, range, number, &mut items),
+                Kind::Text { .. } => self.texts(node, range, &mut items)?,
+                _ => self.cells(node, range, &mut items)?,
+            }
+            if runs.len() > 1 {
+                self.py.check_signals()?;
             }
         }
-        Ok(list.into_any())
+        PyList::new(self.py, items)?.into_bound_py_any(self.py)
+    }
+
+    fn cells(self, node: Node<'_>, range: Range<usize>, items: &mut Items<'py>) -> PyResult<()> {
+        for index in range {
+            items.push(self.cell(Cell { node, index })?);
+            if items.len().is_multiple_of(16) {
+                self.py.check_signals()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Python checks the UTF-8 anyway, so the core is asked only for the message.
+    fn texts(self, node: Node<'_>, range: Range<usize>, items: &mut Items<'py>) -> PyResult<()> {
+        for index in range {
+            let text = PyString::from_bytes(self.py, node.bytes_of(index).map_err(exception)?);
+            items.push(text.map(Bound::into_any).or_else(|_| self.cell(Cell { node, index }))?);
+        }
+        Ok(())
     }
 
     #[inline(always)]
-    fn numbers(self, node: Node<'_>, range: Range<usize>, number: Number) -> Made<'py> {
+    fn numbers(self, node: Node<'_>, range: Range<usize>, number: Number, items: &mut Items<'py>) {
         let values = node.values();
-        PyList::new(self.py, range.map(|index| self.scalar(number.get(values, index))))?
-            .into_bound_py_any(self.py)
+        items.extend(range.map(|index| self.scalar(number.get(values, index))));
     }
 
     fn stack(self, stack: &Stack<'_>) -> Made<'py> {

@@ -8,11 +8,12 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyRange, PyRangeMethods};
 use stoker_runtime::{Result, catch_panic};
-use stoker_table::{self as table, BlobRange, Field, Pause, Rows};
+use stoker_table::{self as table, BlobRange, Field, Part, Pause, Rows};
 
 use crate::arrays::borrowed;
 use crate::call::{detached, exception};
 use crate::cells::Maker;
+use crate::runtime::default_threads;
 use crate::values::Object;
 
 #[pyclass(frozen, module = "stoker._native")]
@@ -75,10 +76,20 @@ struct ArrowColumn(table::Column);
 #[pymethods]
 impl ArrowColumn {
     #[new]
-    fn new(streams: Vec<Bound<'_, ArrowStream>>, position: usize, layout: &str) -> PyResult<Self> {
-        let streams = streams.iter().map(|stream| stream.get().0.clone()).collect();
-        let column = Field::from_json(layout).and_then(|field| table::Column::new(streams, position, field));
+    fn new(parts: Vec<(Bound<'_, ArrowStream>, Vec<usize>)>, layout: &str) -> PyResult<Self> {
+        let parts = parts.into_iter().map(|(stream, path)| Part { stream: stream.get().0.clone(), path });
+        let column = Field::from_json(layout).and_then(|field| table::Column::new(parts.collect(), field));
         column.map(Self).map_err(exception)
+    }
+
+    fn check_text(&self, rows: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (py, selection) = (rows.py(), Selection::new(rows)?);
+        let (rows, threads) = (selection.rows()?, default_threads(py)?);
+        detached(py, |interrupt| self.0.check_text(rows, threads, interrupt))
+    }
+
+    fn has_nulls(&self) -> bool {
+        self.0.has_nulls()
     }
 
     fn nbytes(&self) -> usize {

@@ -1,5 +1,7 @@
 //! The buffers of one column of a batch, filled value by value. A value that is refused is taken back by `truncate`.
 
+mod runs;
+
 use std::borrow::Cow;
 use std::collections::HashMap;
 

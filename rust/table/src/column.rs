@@ -1,18 +1,45 @@
 //! One column of several streams, end to end.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use stoker_runtime::{Error, Result};
+use stoker_runtime::cancel::Interrupt;
+use stoker_runtime::{Error, Result, pool};
 
 use crate::stream::Array;
 use crate::{BlobRange, Cell, Field, Kind, Node, Run, Stream, View, blob_ranges};
 
 pub struct Column {
     pub field: Field,
-    streams: Vec<Arc<Stream>>,
-    position: usize,
-    /// For each batch: the rows up to its end, its stream, and its place there.
+    parts: Vec<Part>,
+    /// For each batch: the rows up to its end, its part, and its place there.
     batches: Vec<(usize, usize, usize)>,
+}
+
+/// Where some of a column's rows lie.
+pub struct Part {
+    pub stream: Arc<Stream>,
+    /// The place of a column in the stream, and then that of a key in each dict below it. The dicts' own nulls are
+    /// not seen.
+    pub path: Vec<usize>,
+}
+
+impl Part {
+    #[inline]
+    fn array<'a>(&self, batch: &'a Array) -> &'a Array {
+        self.path.iter().fold(batch, |array, &position| &array.children[position])
+    }
+
+    fn arrays(&self) -> impl Iterator<Item = &Array> {
+        self.stream.batches.iter().map(|batch| self.array(batch))
+    }
+
+    fn holds(&self, field: &Field) -> bool {
+        let stored = self.path.iter().try_fold(&self.stream.columns, |parent, &position| {
+            parent.children.get(position).filter(|_| parent.kind == Kind::Struct)
+        });
+        stored.is_some_and(|stored| stored.is_stored_as(field))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -29,6 +56,15 @@ impl Rows<'_> {
         }
     }
 
+    pub(crate) fn slice(self, range: Range<usize>) -> Self {
+        match self {
+            Self::Steps { step, .. } => {
+                Self::Steps { start: self.get(range.start) as i64, step, count: range.len() }
+            }
+            Self::Listed(rows) => Self::Listed(&rows[range]),
+        }
+    }
+
     #[inline]
     pub fn get(self, index: usize) -> usize {
         match self {
@@ -39,21 +75,41 @@ impl Rows<'_> {
 }
 
 impl Column {
-    /// `field` adds its rules to what the streams hold at `position`.
-    pub fn new(streams: Vec<Arc<Stream>>, position: usize, field: Field) -> Result<Self> {
+    /// `field` adds its rules to what the parts hold.
+    pub fn new(parts: Vec<Part>, field: Field) -> Result<Self> {
         let (mut batches, mut end) = (Vec::new(), 0);
-        for (number, stream) in streams.iter().enumerate() {
-            let stored = stream.columns.children.get(position);
-            if !stored.is_some_and(|stored| stored.name == field.name && stored.is_stored_as(&field)) {
+        for (number, part) in parts.iter().enumerate() {
+            if !part.holds(&field) {
                 let cause = format!("it does not hold the column {:?} as the other shards do", field.name);
-                return Err(Error::malformed(cause).in_file(&stream.name));
+                return Err(Error::malformed(cause).in_file(&part.stream.name));
             }
-            for (place, batch) in stream.batches.iter().enumerate() {
+            for (place, batch) in part.stream.batches.iter().enumerate() {
                 end += batch.len;
                 batches.push((end, number, place));
             }
         }
-        Ok(Self { field, streams, position, batches })
+        Ok(Self { field, parts, batches })
+    }
+
+    /// Whether any of its rows is null.
+    pub fn has_nulls(&self) -> bool {
+        self.parts.iter().flat_map(Part::arrays).any(|array| !array.validity.is_empty())
+    }
+
+    /// Of a column of text without nulls: fails unless these rows have sound offsets, and are UTF-8.
+    pub fn check_text(&self, rows: Rows<'_>, threads: usize, interrupt: Interrupt<'_>) -> Result<()> {
+        /// The batches that a thread takes at a time.
+        const SHARE: usize = 16;
+        if !matches!(self.field.kind, Kind::Text { .. }) {
+            return Err(Error::argument("the column does not hold text"));
+        }
+        let (runs, failure) = (self.runs(rows)?, OnceLock::new());
+        pool::share(threads, interrupt, runs.chunks(SHARE), |(), runs| {
+            if let Err(error) = runs.iter().try_for_each(|(node, range)| node.check_text(range.clone())) {
+                failure.get_or_init(|| error);
+            }
+        })?;
+        failure.into_inner().map_or(Ok(()), Err)
     }
 
     /// Of all its buffers.
@@ -62,18 +118,24 @@ impl Column {
             let buffers = array.validity.len() + array.offsets.len() + array.values.len();
             buffers + array.children.iter().map(bytes).sum::<usize>()
         }
-        let batches = self.streams.iter().flat_map(|stream| &stream.batches);
-        batches.map(|batch| bytes(&batch.children[self.position])).sum()
+        self.parts.iter().flat_map(Part::arrays).map(bytes).sum()
     }
 
     #[inline]
     pub fn cell(&self, row: usize) -> Result<Cell<'_>> {
+        self.locate(row).map(|(cell, _)| cell)
+    }
+
+    /// With the count of the rows from there to the end of its batch.
+    #[inline]
+    fn locate(&self, row: usize) -> Result<(Cell<'_>, usize)> {
         let batch = self.batches.get(self.batches.partition_point(|batch| batch.0 <= row));
-        let &(end, stream, place) = batch.ok_or_else(|| Error::argument(format!("there is no row {row}")))?;
-        let stream = &self.streams[stream];
-        let array = &stream.batches[place].children[self.position];
-        let node = Node { field: &self.field, array, bytes: stream.bytes(), file: &stream.name };
-        Ok(Cell { node, index: row + array.len - end })
+        let &(end, part, place) = batch.ok_or_else(|| Error::argument(format!("there is no row {row}")))?;
+        let part = &self.parts[part];
+        let (stream, batch) = (&part.stream, &part.stream.batches[place]);
+        let node =
+            Node { field: &self.field, array: part.array(batch), bytes: stream.bytes(), file: &stream.name };
+        Ok((Cell { node, index: row + batch.len - end }, end - row))
     }
 
     /// Of a column of dicts: that of the bytes under its first key.
@@ -95,8 +157,8 @@ impl Column {
         let (mut runs, mut done) = (Vec::new(), 0);
         while done < rows.count() {
             let first = rows.get(done);
-            let Cell { node, index } = self.cell(first)?;
-            let most = (rows.count() - done).min(node.array.len - index);
+            let (Cell { node, index }, left) = self.locate(first)?;
+            let most = (rows.count() - done).min(left);
             let count = match rows {
                 Rows::Steps { step: 1, .. } => most,
                 _ => (1..most).find(|&ahead| rows.get(done + ahead) != first + ahead).unwrap_or(most),

@@ -17,7 +17,7 @@ mod value;
 mod writer;
 
 pub use blob_ranges::{BlobRange, RangeRecorder};
-pub use column::{Column, Rows};
+pub use column::{Column, Part, Rows};
 pub use field::{Field, Kind};
 pub use gather::{Run, Stack};
 pub use node::{Cell, Node};

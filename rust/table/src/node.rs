@@ -69,6 +69,24 @@ impl<'a> Node<'a> {
         if span.start <= span.end && span.end <= len { Ok(span) } else { Err(self.damaged("a wrong offset")) }
     }
 
+    /// Of text or bytes: those of one value, unchecked.
+    #[inline]
+    pub fn bytes_of(self, index: usize) -> Result<&'a [u8]> {
+        self.span(index..index + 1).map(|span| &self.values()[span])
+    }
+
+    /// Fails unless each of the values `range` has sound offsets, and is UTF-8.
+    pub(crate) fn check_text(self, range: Range<usize>) -> Result<()> {
+        let whole = self.span(range.clone())?;
+        let text = simdutf8::basic::from_utf8(&self.values()[whole.clone()]).ok();
+        let mut is_sound = true;
+        for index in range {
+            let start = self.span(index..index + 1)?.start - whole.start;
+            is_sound &= text.is_some_and(|text| text.is_char_boundary(start));
+        }
+        if is_sound { Ok(()) } else { Err(self.damaged("text that is not UTF-8")) }
+    }
+
     fn is_even(self, range: Range<usize>, side: usize) -> bool {
         let offsets = &self.bytes[self.array.offsets.clone()];
         if self.field.kind.offset_width() == 4 {
@@ -136,7 +154,7 @@ impl<'a> Cell<'a> {
     #[inline]
     pub fn read(self) -> Result<View<'a, Self>> {
         let Self { node, index } = self;
-        let bytes = || node.span(index..index + 1).map(|span| &node.values()[span]);
+        let bytes = || node.bytes_of(index);
         Ok(match node.field.kind {
             Kind::Null => View::Null,
             _ if node.is_null(index) => View::Null,

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use stoker_runtime::Result;
 use stoker_runtime::simd::at_every_level;
 
-use crate::{Cell, Column, Field, Number, Rows, Scalar, Stack, Stream, Value, View, Writer};
+use crate::{Cell, Column, Field, Number, Part, Rows, Scalar, Stack, Stream, Value, View, Writer};
 
 const LAYOUT: &str = r#"{"dtype": "struct", "children": [
     {"name": "text", "dtype": "string"},
@@ -62,7 +62,11 @@ fn written(rows: &[Json]) -> (Vec<u8>, usize) {
 
 fn column(bytes: Vec<u8>, position: usize) -> Column {
     let stream = Arc::new(Stream::new(bytes, Path::new("test")).unwrap());
-    Column::new(vec![stream], position, Field::from_json(LAYOUT).unwrap().children.remove(position)).unwrap()
+    Column::new(
+        vec![Part { stream, path: vec![position] }],
+        Field::from_json(LAYOUT).unwrap().children.remove(position),
+    )
+    .unwrap()
 }
 
 #[test]

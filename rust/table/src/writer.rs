@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufWriter, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use polars_arrow_format::ipc::MessageHeader;
@@ -150,13 +151,26 @@ impl Writer {
             work()
         };
         self.all_or_nothing(&mut pause, |writer, pause| {
-            (0..count).try_for_each(|row| {
-                let push = |position: usize, builder: &mut Builder| {
-                    let (column, rows) = columns[position];
-                    builder.push(&column.cell(rows.get(row))?)
-                };
-                writer.add(|pending| push_columns(pending, row, 1, push), pause)
-            })
+            let (mut start, mut step) = (0, 1);
+            while start < count {
+                let room = writer.batch_rows.saturating_sub(writer.pending.len).max(1);
+                let rows = start..count.min(start + step.min(room));
+                let (rows_before, bytes_before) = (writer.pending.len, writer.pending.held());
+                if push_stored(&mut writer.pending, columns, rows.clone()).is_ok() {
+                    // The rows to come are taken to be as large as these, so that a batch ends near its limit.
+                    let row_bytes = (writer.pending.held() - bytes_before) / rows.len();
+                    step = (BATCH_BYTES / 4 / row_bytes.max(1)).clamp(1, 4 * step);
+                    writer.flush_if_full(pause)?;
+                } else {
+                    // One by one they may fit, or else the message names the row at fault.
+                    writer.pending.truncate(rows_before);
+                    for row in rows.clone() {
+                        writer.add(|pending| push_stored(pending, columns, row..row + 1), pause)?;
+                    }
+                }
+                start = rows.end;
+            }
+            Ok(())
         })
     }
 
@@ -190,6 +204,10 @@ impl Writer {
             pause(&mut || self.flush())?;
             return self.add(push, pause);
         }
+        self.flush_if_full(pause)
+    }
+
+    fn flush_if_full(&mut self, pause: Pause<'_>) -> Result<()> {
         if self.pending.len >= self.batch_rows || self.pending.held() >= BATCH_BYTES {
             pause(&mut || self.flush())?;
         }
@@ -224,6 +242,15 @@ impl Writer {
         self.sink.write(|sink| sink.write_all(&ipc::END))?;
         Ok(self.written)
     }
+}
+
+/// Adds those of each column's chosen rows that lie at `places`.
+fn push_stored(pending: &mut Builder, columns: &[(&Column, Rows<'_>)], places: Range<usize>) -> Result<()> {
+    push_columns(pending, places.start, places.len(), |position, builder| {
+        let (column, rows) = columns[position];
+        let runs = column.runs(rows.slice(places.clone()))?;
+        runs.into_iter().try_for_each(|(node, range)| builder.push_run(node, range))
+    })
 }
 
 /// `push` adds `count` rows to one column; `first` numbers them for messages.

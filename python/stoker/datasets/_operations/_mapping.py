@@ -1,22 +1,25 @@
 """What `map` and `filter` make of a function's results, in one process or several."""
 
 import dataclasses
+import itertools
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker.datasets._operations import _rewriting
+from stoker.datasets._operations import _joining, _rewriting
 from stoker.datasets._operations._calls import Calls, LazyDict, read_cell
 from stoker.datasets._operations._processes import in_processes
 from stoker.datasets._reading._reader import Format, Reader
 from stoker.datasets._schema._types import Feature
 from stoker.datasets._storage import _arrow
-from stoker.datasets._storage._table import View, row_count
+from stoker.datasets._storage._gathering import gathered
+from stoker.datasets._storage._table import View, features_of, row_count
+from stoker.datasets._values import _coding
 from stoker.datasets.arrow_writer import Collector
 from stoker.errors import ArgumentError, ArgumentTypeError
 
@@ -24,7 +27,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 #: The columns that the function gave for a row or a batch.
-Output: TypeAlias = "dict[str, Any] | pa.Table"
+Output = dict[str, Any]
+#: A row or a slice, what the function was given for it, and what it returned.
+Result = tuple[Any, Any, Any]
 
 
 def kept_rows(calls: Calls, processes: int | None) -> NDArray[np.int64]:
@@ -33,21 +38,31 @@ def kept_rows(calls: Calls, processes: int | None) -> NDArray[np.int64]:
 
 
 def _kept_rows(calls: Calls) -> NDArray[np.int64]:
-    mask = np.zeros(calls.count, bool)
-    for key, _, verdict in calls:
-        if hasattr(verdict, "__await__"):
-            verdict.close()
-            raise ArgumentTypeError("the function must not be async")
-        if isinstance(key, slice):
-            is_sized = hasattr(verdict, "__len__") and not isinstance(verdict, Mapping)
-            if not is_sized or len(verdict) != key.stop - key.start:
-                raise ArgumentError(
-                    f"with batched=True the function must give one bool for each row, not {verdict!r:.60}"
-                )
-            mask[key] = verdict.to_pylist() if hasattr(verdict, "to_pylist") else list(map(bool, verdict))
-        else:
-            mask[key] = bool(verdict)
-    return np.flatnonzero(mask) + calls.first_index
+    mask = bytearray()
+    if calls.batch_size is None:
+        for verdicts in calls.results_by_row():
+            _refuse_async(verdicts)
+            mask += bytes(map(bool, verdicts))
+    else:
+        for key, _, verdict in calls:
+            mask += _flags(verdict, key.stop - key.start)
+    return np.flatnonzero(np.frombuffer(mask, bool)) + calls.first_index
+
+
+def _refuse_async(results: list[Any]) -> None:
+    if hasattr(results[0], "__await__"):
+        for result in results:
+            result.close()
+        raise ArgumentTypeError("the function must not be async")
+
+
+def _flags(verdict: Any, count: int) -> bytes:
+    _refuse_async([verdict])
+    if not hasattr(verdict, "__len__") or isinstance(verdict, Mapping) or len(verdict) != count:
+        raise ArgumentError(f"with batched=True the function must give one bool for each row, not {verdict!r:.60}")
+    if hasattr(verdict, "__array__") and (array := np.asarray(verdict)).dtype == bool and array.ndim == 1:
+        return array.tobytes()
+    return bytes(map(bool, verdict.to_pylist() if hasattr(verdict, "to_pylist") else verdict))
 
 
 @dataclasses.dataclass
@@ -59,6 +74,7 @@ class Job:
     tries_stored: bool
     drops_last_batch: bool
     in_memory: bool
+    on_mixed_types: str | None
 
     def run(self, calls: Calls, processes: int | None) -> tuple[dict[str, View], int]:
         """The columns, and the number of rows."""
@@ -82,7 +98,17 @@ class Job:
         return calls.part(slice(calls.count - calls.count % calls.batch_size), calls.rank)
 
     def _mapped(self, calls: Calls, path: str | None) -> dict[str, View]:
-        return _mapped(calls, self.removed, self.features, self.tries_stored, partial(Collector, self.in_memory, path))
+        results = iter(calls)
+        first = list(itertools.islice(results, 1))
+        results = itertools.chain(first, results)
+        if first and _is_table(first[0][2]):
+            views = _joining.of_tables(
+                gathered(_tables(results), self.in_memory and not path, path and os.path.dirname(path))
+            )
+            # Temporary files would go with this process, which leaves only `path` to its parent.
+            return views if path is None else _rewriting.rewritten([views], features_of(views), False, path)
+        make_collector = partial(Collector, self.in_memory, path, on_mixed_types=self.on_mixed_types)
+        return _mapped(calls, results, self.removed, self.features, self.tries_stored, make_collector)
 
     def _joined(
         self, calls: Calls, parts: list[Calls], results: list[dict[str, View | None]]
@@ -96,7 +122,7 @@ class Job:
         for output in outputs:
             if output.keys() != outputs[0].keys():
                 raise ArgumentError(f"the function gave the columns {list(outputs[0])}, and then {list(output)}")
-        features = _rewriting.common_features(outputs, widen=True)
+        features = _joining.common_features(outputs, widen=True)
         fresh = {
             name: feature
             for name, feature in features.items()
@@ -106,8 +132,33 @@ class Job:
         return {name: views[name] for name in features}, count
 
 
+def _is_table(returned: object) -> bool:
+    return not isinstance(returned, Mapping) and hasattr(returned, "__arrow_c_stream__")
+
+
+def _tables(results: Iterable[Result]) -> Iterator["pa.Table"]:
+    """Each takes the place of the rows that the function was given, with all their columns."""
+    columns, empty = None, []
+    for key, _, returned in results:
+        if not _is_table(returned):
+            raise ArgumentTypeError(
+                f"the function gave a table first, and a {type(returned).__name__} for {_place(key)}"
+            )
+        table = _arrow.as_table(returned)
+        if not isinstance(key, slice):
+            _check_one_row(table, key)
+        if table.num_rows:
+            columns = _same_columns(table.column_names, columns, key)
+            yield table
+        else:
+            empty = [table]
+    # A batch that is filtered down to nothing has a say in the features only if all are.
+    yield from empty if columns is None else ()
+
+
 def _mapped(
     calls: Calls,
+    results: Iterable[Result],
     removed: list[str],
     features: Mapping[str, Feature] | None,
     tries_stored: bool,
@@ -116,26 +167,24 @@ def _mapped(
     """Only the columns that the function touches are written; the others stay where they are."""
     kept = {name: view for name, view in calls.views.items() if name not in removed}
     tried = {name: view.stored.feature for name, view in calls.views.items() if tries_stored} | dict(features or {})
-    as_stored = Reader(kept, Format())
+    as_stored = Reader(_coding.undecoded(kept), Format())
     has_output = resized = False
     columns: list[str] | None = None
     with make_collector(features=tried, update_features=True) as collector:
         collector._earlier, collector._fixed = kept, set(features or ())
-        for key, given, returned in calls:
+        for key, given, returned in results:
             if returned is None and not has_output:
                 continue
             output, dropped = _changes(given, returned, removed, calls.views)
             if key not in (0, slice(0, getattr(key, "stop", 0))) and not has_output:
                 raise ArgumentError("the function must return a dict for every row, or None for every row")
             has_output = True
-            if not isinstance(key, slice) and not isinstance(output, dict):
-                _check_one_row(output, key)
-            names = [*(name for name in calls.views if name not in removed and name not in dropped), *_names(output)]
+            names = [*(name for name in calls.views if name not in removed and name not in dropped), *output]
             if _has_rows(output, key):
                 columns = _same_columns(names, columns, key)
             for name in dropped:
                 kept.pop(name, None)
-            if isinstance(key, slice) and isinstance(output, dict):
+            if isinstance(key, slice):
                 lengths = {len(values) for values in output.values() if hasattr(values, "__len__")}
                 resized |= bool(lengths - {key.stop - key.start})
             if resized and (stale := [name for name in kept if name not in output]):
@@ -162,14 +211,8 @@ def _check_one_row(table: "pa.Table", row: int) -> None:
         )
 
 
-def _names(output: Output) -> list[str]:
-    return list(output if isinstance(output, dict) else output.column_names)
-
-
 def _has_rows(output: Output, key: int | slice) -> bool:
     """A batch that is filtered down to nothing adds no row, whatever columns it has."""
-    if not isinstance(output, dict):
-        return bool(output.num_rows)
     return isinstance(key, int) or any(not hasattr(values, "__len__") or len(values) for values in output.values())
 
 
@@ -192,8 +235,6 @@ def _place(key: int | slice) -> str:
 def _changes(given: object, returned: Any, removed: list[str], views: Mapping[str, View]) -> tuple[Output, list[str]]:
     """The columns to write, and those that the function has dropped."""
     if not isinstance(returned, Mapping):
-        if hasattr(returned, "__arrow_c_stream__"):
-            return _arrow.as_table(returned), list(views)
         if hasattr(returned, "__await__"):
             returned.close()
         raise ArgumentTypeError(f"the function must return a dict of columns, not {type(returned).__name__}")
@@ -207,9 +248,6 @@ def _changes(given: object, returned: Any, removed: list[str], views: Mapping[st
 
 
 def _write(collector: Collector, output: Output, key: int | slice, written_before: dict[str, Reader]) -> None:
-    if not isinstance(output, dict):
-        collector.write_table(output)
-        return
     for name, reader in written_before.items():
         if name not in output:
             output[name] = read_cell(reader, key, name)

@@ -1,6 +1,7 @@
 """What `dataset[name]` gives."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
@@ -8,8 +9,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from stoker.datasets._reading._reader import Format, Reader, as_key, check_columns
-from stoker.datasets._schema._types import Feature
+from stoker.datasets._schema._types import ClassLabel, Feature, Value
 from stoker.datasets._storage._table import View
+
+_BATCH_ROWS = 256
 
 
 class _Dataset(Protocol):
@@ -36,6 +39,7 @@ class Column(Sequence[Any]):
         self._whole: Any = source
         if not isinstance(source, Column) and not is_custom:
             format = source._format
+            self._is_of_values = format.type is None and isinstance(self.features, Value | ClassLabel)
             self._whole = Reader(
                 {column_name: source._views[column_name]}, dataclasses.replace(format, output_all_columns=True)
             )
@@ -55,6 +59,10 @@ class Column(Sequence[Any]):
         return [None if each is None else each[name] for each in found]
 
     def __iter__(self) -> Iterator[Any]:
+        if isinstance(self._whole, Reader) and self._is_of_values:
+            # A batch of numbers or text is read several times as fast as its rows are.
+            batches = (self[start : start + _BATCH_ROWS] for start in range(0, len(self), _BATCH_ROWS))
+            return itertools.chain.from_iterable(batches)
         if isinstance(self._whole, Reader):
             return map(self._whole.row_readers[self.column_name], range(len(self)))
         return (self[row] for row in range(len(self)))

@@ -1,35 +1,39 @@
 """The formats in which rows are read. The core stacks whatever has one shape; here the rest gets its form."""
 
-import importlib
 from collections.abc import Callable, Sequence
 from functools import partial
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker.datasets._schema._types import BINARIES, FLOATS, NUMBERS, TEXTS, ArrayND, Feature, leaf, plain_feature
+from stoker._support.extras import need
+from stoker.datasets._schema._coded import Image, Json
+from stoker.datasets._schema._types import (
+    BINARIES,
+    FLOATS,
+    NUMBERS,
+    TEXTS,
+    ArrayND,
+    Coded,
+    Feature,
+    leaf,
+    plain_feature,
+)
 from stoker.datasets._storage._table import Rows, Stored
-from stoker.datasets._values import _times
-from stoker.errors import MissingExtraError
-
-
-def need(package: str) -> ModuleType:
-    try:
-        return importlib.import_module(package)
-    except ModuleNotFoundError as cause:
-        raise MissingExtraError(f"this needs {package}, which cannot be imported: {cause}") from None
+from stoker.datasets._values import _coding, _times
 
 
 class Python:
     """Lists and Python's scalars."""
 
     def row_reader(self, stored: Stored) -> Callable[[int], Any]:
-        return partial(stored.native.row, None)
+        read, decode = partial(stored.native.row, None), _coding.decoder(stored.feature)
+        return read if decode is None else lambda row: decode(read(row))
 
     def rows(self, stored: Stored, rows: Rows) -> Any:
-        return stored.native.rows(None, rows)
+        values, decode = stored.native.rows(None, rows), _coding.decoder(stored.feature)
+        return values if decode is None else _coding.each_of(decode, values, stored.feature)
 
 
 class Numpy(Python):
@@ -40,14 +44,18 @@ class Numpy(Python):
     def row_reader(self, stored: Stored) -> Callable[[int], Any]:
         read, feature = partial(stored.native.row, self._to_standard), stored.feature
         plain = plain_feature(feature)
-        if hasattr(plain, "dtype"):
+        if hasattr(plain, "dtype") and not _is_decoded(feature):
             return lambda row: self._scalar(read(row), plain.dtype)
         finish = self._quick_finish(feature)
         return lambda row: finish(found) if type(found := read(row)) is np.ndarray else self._one(found, feature)
 
     def rows(self, stored: Stored, rows: Rows) -> Any:
         found = stored.native.rows(self._to_standard, rows)
-        if getattr(plain_feature(stored.feature), "dtype", None) in TEXTS | BINARIES:
+        if type(found) is np.ndarray:
+            return self._finish(found)
+        if getattr(plain_feature(stored.feature), "dtype", None) in TEXTS | BINARIES and not _is_decoded(
+            stored.feature
+        ):
             return self._texts(found, plain_feature(stored.feature).dtype)
         return self._finish(self._many(found, stored.feature))
 
@@ -68,7 +76,7 @@ class Numpy(Python):
         # NumPy's own strings drop zeros at their end.
         zero = "\0" if dtype in TEXTS else b"\0"
         if any(value is None or value.endswith(zero) for value in values):
-            return _objects(values)
+            return objects(values)
         return np.array(values, str if dtype in TEXTS else bytes)
 
     def _one(self, value: Any, feature: Feature) -> Any:
@@ -79,10 +87,28 @@ class Numpy(Python):
         if value is None:
             is_blank = isinstance(feature, ArrayND) and feature.dtype in FLOATS and None not in feature.shape
             return np.full(feature.shape, np.nan, self._float(feature.dtype)) if is_blank else None
+        if _is_decoded(feature):
+            return self._decoded(value, feature)
         plain = plain_feature(feature)
         if isinstance(plain, dict):
             return {name: self._shaped(value[name], member) for name, member in plain.items()}
         return self._element(value, plain.dtype) if hasattr(plain, "dtype") else self._many(value, plain.feature)
+
+    def _decoded(self, value: Any, feature: Coded) -> Any:
+        if isinstance(feature, Image):
+            return self._picture(feature._decode_to_array(value))
+        decoded = feature.decode_example(value)
+        return self._of_json(decoded) if isinstance(feature, Json) else decoded
+
+    def _picture(self, pixels: NDArray[np.generic]) -> NDArray[np.generic]:
+        return pixels
+
+    def _of_json(self, value: object) -> object:
+        if isinstance(value, dict):
+            return {name: self._of_json(member) for name, member in value.items()}
+        if isinstance(value, list):
+            return self._stacked([self._of_json(item) for item in value])
+        return self._element(value, "float64" if isinstance(value, float) else "int64")
 
     def _element(self, value: Any, dtype: str) -> Any:
         if isinstance(value, int | float):
@@ -100,7 +126,9 @@ class Numpy(Python):
             return self._narrowed(np.array([np.nan if value is None else value for value in values], np.float64))
         if dtype.startswith(("date", "timestamp", "duration")):
             return _times.as_numpy(values, dtype)
-        items = [self._shaped(value, feature) for value in values]
+        return self._stacked(_coding.each_of(lambda value: self._shaped(value, feature), values, feature))
+
+    def _stacked(self, items: list[Any]) -> Any:
         if not items or any(type(item) is not np.ndarray or item.shape != items[0].shape for item in items):
             return items
         if len({item.dtype for item in items}) == 1:
@@ -130,7 +158,7 @@ class Numpy(Python):
 
     def _list(self, items: list[Any]) -> Any:
         alike = (type(item) is np.ndarray and (item.shape, item.dtype) == (items[0].shape, object) for item in items)
-        return np.stack(items) if items and all(alike) else _objects(items)
+        return np.stack(items) if items and all(alike) else objects(items)
 
 
 class Torch(Numpy):
@@ -156,6 +184,9 @@ class Torch(Numpy):
     def _texts(self, values: list[Any], dtype: str) -> Any:
         return values
 
+    def _picture(self, pixels: NDArray[np.generic]) -> NDArray[np.generic]:
+        return np.ascontiguousarray(np.atleast_3d(pixels).transpose(2, 0, 1))
+
     def _element(self, value: Any, dtype: str) -> Any:
         if isinstance(value, float) and not self._options.get("dtype"):
             with np.errstate(over="ignore"):
@@ -175,9 +206,13 @@ class Torch(Numpy):
         return items
 
 
+def _is_decoded(feature: Feature) -> bool:
+    return isinstance(feature, Coded) and feature.decode
+
+
 def _same(value: Any) -> Any:
     return value
 
 
-def _objects(items: Sequence[object]) -> NDArray[np.object_]:
+def objects(items: Sequence[object]) -> NDArray[np.object_]:
     return np.fromiter(items, object, len(items))

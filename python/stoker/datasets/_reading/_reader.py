@@ -2,16 +2,18 @@
 
 import dataclasses
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stoker.datasets._reading._formats import Numpy, Python, Torch, need
+from stoker._support.extras import need
+from stoker.datasets._reading._formats import Numpy, Python, Torch, objects
 from stoker.datasets._storage import _arrow
 from stoker.datasets._storage._table import View, select, take
+from stoker.datasets._values import _coding
 from stoker.errors import ArgumentError, ArgumentTypeError, OutOfRangeError
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ Key = slice | NDArray[np.int64]
 _ALIASES = {"python": None, "np": "numpy", "pt": "torch", "pytorch": "torch", "pa": "arrow", "pyarrow": "arrow"}
 _ALIASES |= {"pd": "pandas", "pl": "polars"}
 _FRAMES = ("arrow", "pandas", "polars")
+_EXPORTED_BATCHES = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -123,6 +126,15 @@ class Reader:
         batch = self.batch(slice(row, row + 1))
         return batch if self._format.type in _FRAMES else {name: values[0] for name, values in batch.items()}
 
+    def rows(self, count: int) -> Iterator[Any]:
+        read = self.row
+        if not self.is_plain:
+            # `map` is quicker, but would take a transform's StopIteration for the end of the rows.
+            return (read(row) for row in range(count))
+        if any(_coding.has_images(view.stored.feature) for view, _ in self._columns.values()):
+            return _coding.ahead(read, range(count))
+        return map(read, range(count))
+
     def column(self, name: str, key: Key) -> Any:
         view, formatter = self._columns[name]
         return formatter.rows(view.stored, take(view.rows, key))
@@ -130,14 +142,30 @@ class Reader:
     def batch(self, key: Key) -> Any:
         if self._format.type in _FRAMES:
             views = select(self._views | self._rest, key)
-            return frame(_arrow.export(views, self._schema), self._format.type)
+            return self._frame(_arrow.export(views, self._schema), key)
         batch = {name: self.column(name, key) for name in self._views}
         if self._format.type == "custom":
             batch = self._format.options["transform"](batch)
         return {**batch, **{name: self.column(name, key) for name in self._rest}} if self._rest else batch
 
+    def batches(self, size: int, count: int) -> Iterator[Any]:
+        """Of the first `count` rows."""
+        views = self._views | self._rest
+        if self._format.type not in _FRAMES or not all(view.is_stretch for view in views.values()):
+            yield from (self.batch(slice(start, min(start + size, count))) for start in range(0, count, size))
+            return
+        # A slice of one of pyarrow's tables costs far less than a new table.
+        for first in range(0, count, _EXPORTED_BATCHES * size):
+            end = min(first + _EXPORTED_BATCHES * size, count)
+            table = _arrow.export(select(views, slice(first, end)), self._schema)
+            for start in range(first, end, size):
+                yield self._frame(table.slice(start - first, size), slice(start, min(start + size, end)))
 
-def frame(table: "pa.Table", kind: str) -> Any:
-    if kind == "arrow":
-        return table
-    return table.to_pandas() if need(kind).__name__ == "pandas" else need("polars").from_arrow(table)
+    def _frame(self, table: "pa.Table", key: Key) -> Any:
+        if self._format.type != "pandas":
+            return table if self._format.type == "arrow" else need("polars").from_arrow(table)
+        frame = table.to_pandas()
+        for name, (view, _) in self._columns.items():
+            if _coding.decoder(view.stored.feature) is not None:
+                frame[name] = objects(self.column(name, key))
+        return frame

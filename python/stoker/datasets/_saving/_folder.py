@@ -133,7 +133,7 @@ def shard_count(views: Mapping[str, View], count: int, max_shard_size: str | int
         if not (parts := re.fullmatch(r"\s*(\d+\.?\d*)\s*([KMGT]I?B)\s*", size.upper())):
             raise ArgumentError(f"max_shard_size must be bytes, or text such as '500MB' or '1GiB', not {size!r}")
         size = int(float(parts[1]) * _UNITS[parts[2]])
-    each_row = sum(view.stored.native.nbytes() / max(view.stored.table.num_rows, 1) for view in views.values())
+    each_row = sum(view.stored.native.nbytes() / max(view.stored.num_rows, 1) for view in views.values())
     return max(1, min(count, int(each_row * count / whole_number(size, "max_shard_size", 1)) + 1))
 
 

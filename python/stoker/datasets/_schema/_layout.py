@@ -4,12 +4,14 @@ import difflib
 import json
 from typing import Any
 
+from stoker.datasets._schema._coded import Json
 from stoker.datasets._schema._types import (
     ARRAYS,
     LISTS,
     MEDIA,
     ArrayND,
     ClassLabel,
+    Coded,
     Feature,
     LargeList,
     List,
@@ -22,8 +24,10 @@ from stoker.errors import ArgumentError
 
 Layout = dict[str, Any]
 
-_UNDECODED = (*MEDIA, "Json", "Translation", "TranslationVariableLanguages")
-_KINDS = {kind.lower(): kind for kind in ("Value", "ClassLabel", "List", "LargeList", "Sequence", *ARRAYS, *_UNDECODED)}
+_KINDS = {
+    kind.lower(): kind
+    for kind in ("Value", "ClassLabel", "List", "LargeList", "Sequence", *ARRAYS, *MEDIA, *Coded.kinds)
+}
 
 
 def layout(feature: Feature, name: str = "", *, inferred: bool = False, checked: bool = True) -> Layout:
@@ -44,9 +48,9 @@ def layout(feature: Feature, name: str = "", *, inferred: bool = False, checked:
         node = {"dtype": dtype, "children": [layout(feature.feature, "item", inferred=inferred, checked=checked)]}
     elif isinstance(feature, ClassLabel):
         node = {"dtype": "int64", "labels": list(map(str, feature.names)) if checked else None}
-    elif isinstance(feature, Undecoded):
+    elif isinstance(feature, Coded):
         if feature.storage is None:
-            raise ArgumentError(f"the feature {feature.description['_type']} can be read from a file, but not made")
+            raise ArgumentError(f"the feature {feature.described()['_type']} can be read from a file, but not made")
         node = layout(feature.storage) | {"extension": feature.extension}
     else:
         members = [layout(member, key, inferred=inferred, checked=checked) for key, member in feature.items()]
@@ -60,8 +64,8 @@ def describe(feature: Feature) -> Any:
     description: dict[str, Any]
     if isinstance(feature, dict):
         return {name: describe(member) for name, member in feature.items()}
-    if isinstance(feature, Undecoded):
-        return feature.description
+    if isinstance(feature, Coded):
+        return feature.described()
     if isinstance(feature, Value):
         description = {"dtype": feature.dtype}
     elif isinstance(feature, ClassLabel):
@@ -104,8 +108,10 @@ def described(description: Any) -> Feature:
     if kind in ("List", "Sequence"):
         make = Sequence if kind == "Sequence" and _is_dict(description["feature"]) else List
         return make(described(description["feature"]), description.get("length", -1), id)
+    if kind in Coded.kinds:
+        return Coded.kinds[kind].of(description)
     # Later versions and `register_feature` add kinds, so only a near miss is taken for a mistake.
-    if kind not in _UNDECODED and (near := difflib.get_close_matches(kind.lower(), _KINDS, 1, 0.75)):
+    if kind not in MEDIA and (near := difflib.get_close_matches(kind.lower(), _KINDS, 1, 0.75)):
         raise ValueError(f"there is no feature {kind}; did you mean {_KINDS[near[0]]}?")
     return Undecoded(description, media_storage() if kind in MEDIA else None)
 
@@ -113,9 +119,13 @@ def described(description: Any) -> Feature:
 def stored_as(stored: Layout, claimed: Feature = None) -> Feature:
     """The feature of what a file holds, keeping all of `claimed` that is true of it."""
     dtype, children = stored["dtype"], stored.get("children", ())
-    if isinstance(claimed, Undecoded):
-        return Undecoded(claimed.description, stored_as(stored | {"extension": None}), stored.get("extension"))
+    if isinstance(claimed, Coded):
+        if not isinstance(claimed, Undecoded) and same_buffers(layout(claimed), stored):
+            return claimed
+        return Undecoded(claimed.described(), stored_as(stored | {"extension": None}), stored.get("extension"))
     if not isinstance(claimed, ArrayND) and (extension := stored.get("extension")):
+        if extension[0] == Json.extension[0] and dtype == "string" and claimed is None:
+            return Json()
         kind = extension[0].removeprefix("datasets.features.features.").removesuffix("ExtensionType")
         claimed = ARRAYS[kind](*json.loads(extension[1])) if kind in ARRAYS else claimed
     if isinstance(claimed, ArrayND | ClassLabel | Value) and same_buffers(layout(claimed, checked=False), stored):

@@ -2,8 +2,8 @@
 
 import json
 import numbers
-from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import Field, dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -25,6 +25,7 @@ NUMBERS = INTEGERS | FLOATS
 TEXTS = frozenset({"string", "large_string"})
 BINARIES = frozenset({"binary", "large_binary"})
 MEDIA = ("Image", "Audio", "Video", "Pdf", "Nifti", "Mesh", "BioSequence", "BioStructure")
+_CODED = ("Image", "Audio", "Json", "Translation", "TranslationVariableLanguages")
 _ALIASES = {"double": "float64", "float": "float32", "bool_": "bool", "utf8": "string", "large_utf8": "large_string"}
 
 
@@ -250,9 +251,48 @@ ARRAYS = {kind.__name__: kind for kind in (Array2D, Array3D, Array4D, Array5D)}
 LISTS = (List, LargeList)
 
 
+class Coded:
+    """A feature whose values are stored as those of another, `storage`."""
+
+    #: The subclasses that users can name, by that name.
+    kinds: ClassVar[dict[str, type["Coded"]]] = {}
+    #: The name and the metadata of Arrow's extension type.
+    extension: list[str] | None = None
+    decode = False
+
+    def __init_subclass__(cls) -> None:
+        if cls.__name__ in _CODED:
+            Coded.kinds.setdefault(cls.__name__, cls)
+
+    if TYPE_CHECKING:
+        __dataclass_fields__: ClassVar[dict[str, Field[object]]]
+
+        @property
+        def storage(self) -> Feature: ...
+
+    def described(self) -> dict[str, object]:
+        """As files have it."""
+        options = {option.name: getattr(self, option.name) for option in fields(self)}
+        stated = {
+            option.name: options[option.name] for option in fields(self) if options[option.name] != option.default
+        }
+        return stated | {"_type": type(self).__name__}
+
+    @classmethod
+    def of(cls, description: Mapping[str, object]) -> "Coded":
+        """Options that this kind does not have are left out, as `datasets` does."""
+        return cls(**{option.name: description[option.name] for option in fields(cls) if option.name in description})
+
+    def encode_example(self, value: object) -> object:
+        return value
+
+    def decode_example(self, value: object) -> object:
+        return value
+
+
 @dataclass(repr=False)
-class Undecoded:
-    """A feature such as `Image` or `Audio`. It reads as `storage`, and is saved again under its `description`."""
+class Undecoded(Coded):
+    """A feature such as `Video`. It reads as `storage`, and is saved again under its `description`."""
 
     description: dict[str, Any]
     storage: Feature
@@ -261,6 +301,9 @@ class Undecoded:
     def __repr__(self) -> str:
         return f"{self.description['_type']}(undecoded)"
 
+    def described(self) -> dict[str, object]:
+        return self.description
+
 
 def media_storage() -> Feature:
     return {"bytes": Value("binary"), "path": Value("string")}
@@ -268,7 +311,7 @@ def media_storage() -> Feature:
 
 def as_feature(given: Any) -> Feature:
     """Takes the older spelling `[feature]` too, and the features of `datasets` itself."""
-    if isinstance(given, Value | ClassLabel | List | LargeList | ArrayND | Undecoded):
+    if isinstance(given, Value | ClassLabel | List | LargeList | ArrayND | Coded):
         return given
     if isinstance(given, dict) and all(isinstance(name, str) for name in given):
         return {name: as_feature(member) for name, member in given.items()}
@@ -279,22 +322,24 @@ def as_feature(given: Any) -> Feature:
         return ARRAYS[kind](given.shape, given.dtype)
     if kind in ("List", "Sequence"):
         return (List if kind == "List" else Sequence)(given.feature, given.length)
-    if kind in MEDIA:
+    if kind in MEDIA or kind in Coded.kinds:
         options = {option.name: getattr(given, option.name) for option in fields(given) if option.init}
         description = {name: value for name, value in options.items() if value is not None}
+        if kind in Coded.kinds:
+            return Coded.kinds[kind].of(description)
         return Undecoded(description | {"_type": kind}, media_storage())
     if kind == "LargeList":
         return LargeList(given.feature)
     if kind in ("Value", "ClassLabel"):
         return Value(given.dtype) if kind == "Value" else ClassLabel(names=given.names)
     raise ArgumentTypeError(
-        f"{given!r} is not a feature: use Value, ClassLabel, List, Array2D to Array5D, or a dict of them by name"
+        f"{given!r} is not a feature: use one such as Value, ClassLabel, List, Image or Array2D, or a dict of them"
     )
 
 
 def plain_feature(feature: Feature) -> Feature:
     """The `Value`, list or dict that stands for `feature`, one level down."""
-    if isinstance(feature, Undecoded):
+    if isinstance(feature, Coded):
         return plain_feature(feature.storage)
     if isinstance(feature, ArrayND):
         plain = Value(feature.dtype)
@@ -309,3 +354,23 @@ def leaf(feature: Feature) -> Feature:
     while isinstance(feature := plain_feature(feature), LISTS):
         feature = feature.feature
     return feature
+
+
+def leaves(feature: Feature) -> Iterator[Feature]:
+    """The features within its lists and dicts."""
+    if isinstance(feature, dict):
+        for member in feature.values():
+            yield from leaves(member)
+    elif isinstance(feature, LISTS):
+        yield from leaves(feature.feature)
+    else:
+        yield feature
+
+
+def with_leaves(feature: Feature, change: Callable[[Feature], Feature]) -> Feature:
+    """`feature`, with each of its `leaves` changed."""
+    if isinstance(feature, dict):
+        return {name: with_leaves(member, change) for name, member in feature.items()}
+    if isinstance(feature, LISTS):
+        return replace(feature, feature=with_leaves(feature.feature, change))
+    return change(feature)

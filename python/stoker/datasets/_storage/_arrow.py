@@ -14,9 +14,19 @@ from numpy.typing import NDArray
 from stoker import _native
 from stoker._support.optional_pyarrow import pyarrow as pyarrow
 from stoker.datasets._schema import _layout
-from stoker.datasets._schema._types import BINARIES, LISTS, NUMBERS, TEXTS, ArrayND, ClassLabel, Feature, plain_feature
+from stoker.datasets._schema._types import (
+    BINARIES,
+    LISTS,
+    NUMBERS,
+    TEXTS,
+    ArrayND,
+    ClassLabel,
+    Feature,
+    Value,
+    plain_feature,
+)
 from stoker.datasets._storage._ipc import serialize
-from stoker.datasets._storage._table import Stored, Table, View
+from stoker.datasets._storage._table import Part, Stored, Table, View
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -43,7 +53,7 @@ def export(views: dict[str, View], arrow_schema: "pa.Schema") -> "pa.Table":
         if isinstance(rows, range) and rows.step == 1:
             # Importing `datasets` changes the type of an ArrayND.
             if stored.exported is None or stored.exported.type != arrow_type:
-                stored.exported = _Batches(stored)
+                stored.exported = _Batches(stored, arrow_type)
             column = stored.exported.stretch(rows)
         else:
             writer = _empty_stream({"": stored.feature})
@@ -54,41 +64,98 @@ def export(views: dict[str, View], arrow_schema: "pa.Schema") -> "pa.Table":
     return arrow.Table.from_arrays(columns, schema=arrow_schema)
 
 
+def _read(table: Table, features: dict[str, Feature]) -> "pa.Table":
+    """Under a schema of ours, since that of an old file holds pickles."""
+    arrow, arrow_schema, batches = pyarrow(), schema(features), []
+    for stream, path in zip(table.streams, table.paths or ["the table"] * len(table.streams), strict=True):
+        try:
+            messages = list(arrow.ipc.MessageReader.open_stream(arrow.py_buffer(stream.content())))[1:]
+            batches += [arrow.ipc.read_record_batch(message, arrow_schema) for message in messages]
+        except (arrow.ArrowException, OSError) as cause:
+            raise DataError(f"{path}: it is damaged: {cause}") from None
+    table.batch_rows = [batch.num_rows for batch in batches]
+    return arrow.Table.from_batches(batches, arrow_schema)
+
+
+def _with_member(features: dict[str, Feature], path: tuple[int, ...], feature: Feature) -> dict[str, Feature]:
+    name = list(features)[path[0]]
+    return features | {name: _with_member(plain_feature(features[name]), path[1:], feature) if path[1:] else feature}
+
+
+def _column(part: Part, feature: Feature, arrow_type: "pa.DataType") -> "pa.ChunkedArray":
+    """All columns share one reading of the table, but for those that have a type of their own, such as `Array2D`."""
+    table, path = part
+
+    def plain() -> dict[str, Feature]:
+        return {column["name"]: _layout.stored_as(column | {"extension": None}) for column in table.layouts}
+
+    def picked(whole: "pa.Table") -> "pa.ChunkedArray":
+        column = whole.column(path[0])
+        for position in path[1:]:
+            column = pyarrow().chunked_array(
+                [each.field(position) for each in column.chunks], column.type[position].type
+            )
+        return column
+
+    if table.exported is None:
+        table.exported = _read(table, plain())
+    column = picked(table.exported)
+    return column if column.type == arrow_type else picked(_read(table, _with_member(plain(), path, feature)))
+
+
 class _Batches:
     """A column in pyarrow's arrays, each checked on first use, as other libraries follow offsets unchecked."""
 
-    def __init__(self, stored: Stored) -> None:
-        arrow, table, position = pyarrow(), stored.table, stored.position
-        # Under a schema of ours, since that of an old file holds pickles.
-        fields = {column["name"]: _layout.stored_as(column | {"extension": None}) for column in table.layouts}
-        arrow_schema = schema(fields | {table.layouts[position]["name"]: stored.feature})
-        self.type = arrow_schema[position].type
-        self._arrays: list[pa.Array] = []
-        #: The path of each array, by its place.
-        self._unchecked: dict[int, str] = {}
-        for stream, path in zip(table.streams, table.paths or ["the table"] * len(table.streams), strict=True):
-            try:
-                for message in list(arrow.ipc.MessageReader.open_stream(arrow.py_buffer(stream.content())))[1:]:
-                    self._unchecked[len(self._arrays)] = path
-                    self._arrays.append(arrow.ipc.read_record_batch(message, arrow_schema)[position])
-            except (arrow.ArrowException, OSError) as cause:
-                raise DataError(f"{path}: it is damaged: {cause}") from None
-        self._starts = [0, *itertools.accumulate(map(len, self._arrays))]
+    def __init__(self, stored: Stored, arrow_type: "pa.DataType") -> None:
+        columns = [_column(part, stored.feature, arrow_type) for part in stored.parts]
+        self.type, self._native, self._parts = arrow_type, stored.native, stored.parts
+        self._whole = (
+            pyarrow().chunked_array([array for each in columns for array in each.chunks], arrow_type)
+            if columns[1:]
+            else columns[0]
+        )
+        self._starts = [0, *itertools.accumulate(rows for table, _ in stored.parts for rows in table.batch_rows)]
+        #: A flag for each batch.
+        self._unchecked = bytearray().join(
+            bytes([not table.is_sound]) * len(table.batch_rows) for table, _ in stored.parts
+        )
+        self._is_text = isinstance(stored.feature, Value) and stored.feature.dtype in TEXTS
 
     def stretch(self, rows: range) -> "pa.ChunkedArray":
-        arrow, pieces = pyarrow(), []
+        if not rows:
+            return pyarrow().chunked_array([], self.type)
         first, end = bisect.bisect_right(self._starts, rows.start) - 1, bisect.bisect_left(self._starts, rows.stop)
-        for place in range(first, end) if rows else ():
-            if (path := self._unchecked.get(place)) is not None:
+        if self._unchecked.find(1, first, end) >= 0:
+            self._check(range(self._starts[first], self._starts[end]))
+            self._unchecked[first:end] = bytes(end - first)
+        if len(rows) == self._starts[-1]:
+            return self._whole
+        if end > first + 1:
+            return self._whole.slice(rows.start, len(rows))
+        # pyarrow's own slice would walk past all the batches before.
+        array = self._whole.chunk(first).slice(rows.start - self._starts[first], len(rows))
+        return pyarrow().chunked_array([array], self.type)
+
+    def _check(self, rows: range) -> None:
+        values = self._whole.slice(rows.start, len(rows))
+        if self._is_text and not values.null_count:
+            # The core checks a whole batch's text at once, several times as fast as pyarrow checks its rows.
+            return self._native.check_text(rows)
+        try:
+            values.validate(full=True)
+        except pyarrow().ArrowException as cause:
+            raise DataError(f"{self._file_of_damage(rows)}: it is damaged: {cause}") from None
+
+    def _file_of_damage(self, rows: range) -> str:
+        start = 0
+        for table, _ in self._parts:
+            for stream, path in zip(table.streams, table.paths or itertools.repeat("the table"), strict=False):
+                first, start = max(start, rows.start), start + len(stream)
                 try:
-                    self._arrays[place].validate(full=True)
-                except arrow.ArrowException as cause:
-                    raise DataError(f"{path}: it is damaged: {cause}") from None
-                self._unchecked.pop(place, None)
-            start = max(rows.start, self._starts[place])
-            # The arrays of `datasets` lose their type when indexed with brackets.
-            pieces.append(self._arrays[place].slice(start - self._starts[place], rows.stop - start))
-        return arrow.chunked_array(pieces, self.type)
+                    self._whole.slice(first, max(min(start, rows.stop) - first, 0)).validate(full=True)
+                except pyarrow().ArrowException:
+                    return path
+        return "the table"
 
 
 def needs_cast(stored: Feature, wanted: Feature, with_text: bool = False) -> bool:
@@ -137,23 +204,30 @@ def as_table(source: object) -> "pa.Table":
     arrow = pyarrow()
     if not isinstance(source, arrow.Table | arrow.RecordBatch) and not hasattr(source, "__arrow_c_stream__"):
         raise ArgumentTypeError(f"an Arrow table is needed, not {type(source).__name__}")
-    with _converting():
+    with converting():
         return source if isinstance(source, arrow.Table) else arrow.table(source)
 
 
 def import_table(source: object) -> Table:
-    with _converting():
-        return Table.of_bytes(serialize(as_table(source)))
+    with converting():
+        return Table.of_bytes(serialize(as_table(source))).as_sound()
 
 
 @contextlib.contextmanager
-def _converting() -> Iterator[None]:
+def converting() -> Iterator[None]:
     arrow = pyarrow()
     try:
         yield
     except (arrow.ArrowInvalid, arrow.ArrowNotImplementedError) as cause:
         hint = "; text from Polars needs pyarrow 18" if int(arrow.__version__.split(".")[0]) < 18 else ""
         raise UnsupportedError(f"pyarrow cannot convert the table: {cause}{hint}") from None
+
+
+def distinct(name: str, values: "pa.ChunkedArray") -> list[object]:
+    try:
+        return list(values.unique().to_pylist())
+    except pyarrow().ArrowNotImplementedError:
+        raise ArgumentError(f'column "{name}": unique takes single values, not {values.type}') from None
 
 
 def sorted_rows(table: "pa.Table", order: list[tuple[str, str]], null_placement: str) -> NDArray[np.uint64]:

@@ -1,5 +1,8 @@
 """Turns whatever pyarrow can hold into the plain IPC streams that the core reads."""
 
+import functools
+import io
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from stoker._support.optional_pyarrow import pyarrow
@@ -12,16 +15,21 @@ _END_MARKER = b"\xff" * 4 + b"\0" * 4
 
 
 def serialize(table: "pa.Table") -> bytes:
-    arrow = pyarrow()
+    schema, simplify = simplifier(table.schema)
+    with pyarrow().ipc.new_stream(sink := io.BytesIO(), schema) as writer:
+        writer.write_table(simplify(table))
+    return sink.getvalue()
+
+
+def simplifier(schema: "pa.Schema") -> tuple["pa.Schema", Callable[["pa.Table"], "pa.Table"]]:
+    """`schema` without dictionaries and views, and what converts a table to that."""
+    steps = []
     # In two steps, as pyarrow cannot decode a dictionary of views.
     for decodes in (False, True):
-        simple = arrow.schema([_simple(field, decodes) for field in table.schema], table.schema.metadata)
-        table = table if simple == table.schema else table.cast(simple)
-    sink = arrow.BufferOutputStream()
-    with arrow.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    content: bytes = sink.getvalue().to_pybytes()
-    return content
+        simple = pyarrow().schema([_simple(field, decodes) for field in schema], schema.metadata)
+        steps += [simple] * (simple != schema)
+        schema = simple
+    return schema, lambda table: functools.reduce(lambda table, step: table.cast(step), steps, table)
 
 
 def _simple(field: "pa.Field", decodes: bool) -> "pa.Field":

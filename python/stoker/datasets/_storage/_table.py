@@ -7,8 +7,9 @@ import os
 import tempfile
 import weakref
 import zlib
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,9 @@ from stoker.datasets._schema import _layout
 from stoker.datasets._schema._types import Feature
 from stoker.datasets._storage._ipc import convert_file
 from stoker.errors import DataError, StateError, UnsupportedError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Rows = range | NDArray[np.int64]
 
@@ -36,6 +40,11 @@ class Table:
         self._removal: weakref.finalize[Any, Any] | None = None
         #: When each file was last changed, as it was opened.
         self._times: list[int | None] = [None] * len(paths)
+        #: Whether this process wrote it, so that its offsets and its text need no check.
+        self.is_sound = False
+        #: As pyarrow's table, and the rows of each batch of that, once it has been asked for.
+        self.exported: pa.Table | None = None
+        self.batch_rows: list[int] = []
         self._name = paths[0] if paths else "the table"
         if len({column["name"] for column in self.layouts}) < len(self.layouts):
             raise DataError(f"{self._name}: two of its columns have the same name")
@@ -68,6 +77,10 @@ class Table:
         table._removal = weakref.finalize(table, remove_unless_forked, path, os.getpid())
         return table
 
+    def as_sound(self) -> "Table":
+        self.is_sound = True
+        return self
+
     @property
     def features(self) -> dict[str, Feature]:
         return self.features_given(None)
@@ -84,11 +97,11 @@ class Table:
         except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as cause:
             raise DataError(f"{self._name}: the description of its features is malformed: {cause!r}") from None
 
-    def views(self, features: dict[str, Feature]) -> dict[str, "View"]:
-        """`features` are in the order of the columns."""
-        rows = range(self.num_rows)
+    def views(self, features: Mapping[str, Feature] | None = None) -> dict[str, "View"]:
+        """`features` are in the order of the columns; by default they are the table's own."""
+        features, rows = self.features if features is None else features, range(self.num_rows)
         return {
-            name: View(Stored(self, place, feature), rows) for place, (name, feature) in enumerate(features.items())
+            name: View(column_of(self, place, feature), rows) for place, (name, feature) in enumerate(features.items())
         }
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -143,23 +156,44 @@ def scratch_path(folder: str | None = None) -> str:
     return os.path.join(os.path.abspath(folder or tempfile.gettempdir()), f"stoker-{os.urandom(8).hex()}.arrow")
 
 
-@dataclasses.dataclass(eq=False)
-class Stored:
-    """One column of a table."""
+class Part(NamedTuple):
+    """Where some of a column's rows lie."""
 
     table: Table
-    position: int
+    #: The place of one of the table's columns, and then that of a key in each dict below it.
+    path: tuple[int, ...]
+
+
+@dataclasses.dataclass(eq=False)
+class Stored:
+    """Columns of tables, end to end, whose buffers are those of `feature`."""
+
+    parts: tuple[Part, ...]
     feature: Feature
     #: Its batches as pyarrow's arrays, once they have been asked for.
     exported: Any = None
 
     @cached_property
     def native(self) -> _native.ArrowColumn:
-        layout = _layout.layout(self.feature, self.table.layouts[self.position]["name"])
-        return _native.ArrowColumn(self.table.streams, self.position, json.dumps(layout))
+        table, path = self.parts[0]
+        layout = _layout.layout(self.feature, table.layouts[path[0]]["name"])
+        streams = [(stream, path) for table, path in self.parts for stream in table.streams]
+        return _native.ArrowColumn(streams, json.dumps(layout))
+
+    @cached_property
+    def num_rows(self) -> int:
+        return sum(table.num_rows for table, _ in self.parts)
+
+    @property
+    def paths(self) -> list[str]:
+        return [path for part in self.parts for path in part.table.paths]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Stored, (self.table, self.position, self.feature)
+        return Stored, (self.parts, self.feature)
+
+
+def column_of(table: Table, position: int, feature: Feature) -> Stored:
+    return Stored((Part(table, (position,)),), feature)
 
 
 @dataclasses.dataclass(eq=False, slots=True)
@@ -168,6 +202,18 @@ class View:
 
     stored: Stored
     rows: Rows
+
+    @property
+    def is_stretch(self) -> bool:
+        return isinstance(self.rows, range) and self.rows.step == 1
+
+    def as_feature(self, feature: Feature) -> "View":
+        """`feature` must have the same buffers, and no rule that the rows could break."""
+        return self if feature == self.stored.feature else View(Stored(self.stored.parts, feature), self.rows)
+
+
+def features_of(views: Mapping[str, View]) -> dict[str, Feature]:
+    return {name: view.stored.feature for name, view in views.items()}
 
 
 def row_count(views: dict[str, View], without_columns: int = 0) -> int:

@@ -1,37 +1,30 @@
 """Putting the files that a column of `Image`, `Audio` or their kin names into the column itself."""
 
 import os
-import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from stoker._support.output import naming
-from stoker.datasets._schema._types import LISTS, MEDIA, Feature, Undecoded
+from stoker.datasets._codecs.files import content_of, is_address
+from stoker.datasets._schema._types import LISTS, MEDIA, Coded, Feature, leaves
 from stoker.datasets._storage import _arrow
 from stoker.datasets._storage._table import View
-from stoker.errors import FileError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_URL = re.compile(r"[A-Za-z][\w+.:-]+://")
-
 
 def _is_media(feature: Feature) -> bool:
-    is_named = isinstance(feature, Undecoded) and feature.description.get("_type") in MEDIA
+    is_named = isinstance(feature, Coded) and feature.described().get("_type") in MEDIA
     return is_named and isinstance(feature.storage, dict) and feature.storage.keys() >= {"bytes", "path"}
 
 
 def has_media(feature: Feature) -> bool:
-    if isinstance(feature, dict):
-        return any(map(has_media, feature.values()))
-    return has_media(feature.feature) if isinstance(feature, LISTS) else _is_media(feature)
+    return any(map(_is_media, leaves(feature)))
 
 
 def names_files(view: View) -> bool:
     """Whether any stored row has a path without bytes. It reads none of the bytes."""
-    feature, every_row = view.stored.feature, range(view.stored.table.num_rows)
+    feature, every_row = view.stored.feature, range(view.stored.num_rows)
     if not has_media(feature):
         return False
     column = _arrow.export({"": View(view.stored, every_row)}, _arrow.schema({"": feature}))[0]
@@ -59,10 +52,6 @@ def embedded(value: Any, feature: Feature) -> Any:
     if isinstance(feature, dict):
         return {name: embedded(member, feature.get(name)) for name, member in value.items()}
     path = value.get("path") if _is_media(feature) and value.get("bytes") is None else None
-    if not isinstance(path, str) or _URL.match(path):
+    if not isinstance(path, str) or is_address(path):
         return value
-    # Opening a pipe would wait for ever.
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise FileError(f"{path}: it is not a regular file")
-    with naming(path):
-        return {**value, "bytes": Path(path).read_bytes(), "path": os.path.basename(path)}
+    return {**value, "bytes": content_of({"bytes": None, "path": path}), "path": os.path.basename(path)}

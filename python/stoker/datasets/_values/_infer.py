@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stoker.datasets._codecs.audio import AudioDecoder
+from stoker.datasets._schema._coded import Audio, Image, Json
 from stoker.datasets._schema._types import (
     BINARIES,
     INTEGERS,
@@ -33,35 +35,45 @@ _MAX_DEPTH = 30
 _NARROW = {"input_ids": "int32", "attention_mask": "int8", "special_tokens_mask": "int8", "token_type_ids": "int8"}
 
 
-def infer(values: Any, depth: int = 0) -> Feature:
-    """The feature that holds each of `values`, a list or an array."""
+def infer(values: Any, depth: int = 0, *, mixes: bool = False) -> Feature:
+    """The feature that holds each of `values`, a list or an array.
+
+    If it `mixes`, that is `Json` wherever the values differ in type or in their keys.
+    """
     if depth > _MAX_DEPTH:
         raise ArgumentError(f"the values are nested more than {_MAX_DEPTH} deep")
     if isinstance(values, np.ndarray):
         return _of_arrays([values]).feature
     kinds = set(map(type, values))
     groups = {kind: values if len(kinds) == 1 else [each for each in values if type(each) is kind] for kind in kinds}
-    return reduce(merge, (_of_one_type(kind, group, depth) for kind, group in groups.items()), Value("null"))
+    found = (_of_one_type(kind, group, depth, mixes) for kind, group in groups.items())
+    return reduce(mix if mixes else merge, found, Value("null"))
 
 
-def _of_one_type(kind: type, values: list[Any], depth: int) -> Feature:
+def _of_one_type(kind: type, values: list[Any], depth: int, mixes: bool) -> Feature:
+    if kind is int and mixes and not -(2**63) <= min(values) <= max(values) < 2**63:
+        return Value("uint64") if min(values) >= 0 and max(values) < 2**64 else Json()
     if kind in _SCALARS or issubclass(kind, str | bytes):
         return Value(_SCALARS.get(kind) or ("string" if issubclass(kind, str) else "binary"))
+    if kind is AudioDecoder or _plain.is_pillow_image(kind):
+        return Audio(values[0]._rate, num_channels=values[0]._channels) if kind is AudioDecoder else Image()
     if kind in _plain.NUMPY_NUMBERS:
         return Value(np.dtype(kind).name)
     if issubclass(kind, list | tuple):
-        return List(infer(list(chain.from_iterable(values)), depth + 1))
+        return List(infer(list(chain.from_iterable(values)), depth + 1, mixes=mixes))
     if kind is dict:
         names = dict.fromkeys(chain.from_iterable(values))
         for name in names:
             if not isinstance(name, str):
                 raise ArgumentTypeError(f"the keys of a dict must be text, not {name!r}")
-        return {name: infer([each.get(name) for each in values], depth + 1) for name in names}
+        if mixes and (not names or set(map(len, values)) != {len(names)}):
+            return Json()
+        return {name: infer([each.get(name) for each in values], depth + 1, mixes=mixes) for name in names}
     if issubclass(kind, _OPAQUE):
         return _times.feature_of(values)
     if kind is np.ndarray and all(each.dtype.kind in "biuf" for each in values):
         return _of_arrays(values)
-    return infer(list(map(_plain.plain, values)), depth + 1)
+    return infer(list(map(_plain.plain, values)), depth + 1, mixes=mixes)
 
 
 def _of_arrays(arrays: list[NDArray[np.generic]]) -> Feature:
@@ -95,6 +107,21 @@ def merge(one: Feature, other: Feature) -> Feature:
         if wider := _times.wider(one.dtype, other.dtype):
             return Value(wider)
     raise ArgumentError(f"it mixes {one!r} and {other!r}")
+
+
+def mix(one: Feature, other: Feature) -> Feature:
+    """As `merge`, but with `Json` where the two differ in type or in their keys."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return {name: mix(one[name], other[name]) for name in one} if one.keys() == other.keys() else Json()
+    if isinstance(one, List) and isinstance(other, List):
+        return List(mix(one.feature, other.feature))
+    # A negative number may lie among those of the one, and a number from 2^63 lies among those of the other.
+    if Json() in (one, other) or {repr(one), repr(other)} == {repr(Value("int64")), repr(Value("uint64"))}:
+        return Json()
+    try:
+        return merge(one, other)
+    except ArgumentError:
+        return Json()
 
 
 def has_opaque(feature: Feature) -> bool:

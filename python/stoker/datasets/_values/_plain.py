@@ -49,7 +49,8 @@ def plain(value: Any, opaque_dtype: str | None = None) -> Any:
     elif hasattr(value, "getpalette") and value.mode in _INDIRECT_MODES:
         raise ArgumentTypeError(
             f'an image of the mode "{value.mode}" would lose its colours; '
-            'store image.convert("RGB"), or np.asarray(image) for its raw values, such as the ids of a mask'
+            'make the column an Image, or store image.convert("RGB"), or '
+            "np.asarray(image) for its raw values, such as the ids of a mask"
         )
     elif hasattr(value, "__array__") or hasattr(value, "__array_interface__"):
         return plain(np.asarray(value))
@@ -58,6 +59,11 @@ def plain(value: Any, opaque_dtype: str | None = None) -> Any:
     raise ArgumentTypeError(
         f"a value of the type {getattr(value, 'dtype', type(value).__name__)} cannot be stored here"
     )
+
+
+def is_pillow_image(kind: type) -> bool:
+    """It does not import Pillow."""
+    return hasattr(kind, "putpixel")
 
 
 def restore(stored: bytes, opaque_dtype: str) -> object:

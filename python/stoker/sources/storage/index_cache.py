@@ -7,17 +7,12 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 
 from stoker import _native
-from stoker._support.output import Draft
+from stoker._support.output import Draft, cache_folder, one_at_a_time
 from stoker.errors import FileError
 
 #: An index of another layout has another name, and is never opened.
 _LAYOUT = 2
 _RECORDED = contextvars.ContextVar[dict[str, bytes] | None]("recorded", default=None)
-
-
-def folder() -> str:
-    shared = os.getenv("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return os.getenv("STOKER_CACHE") or os.path.join(shared, "stoker")
 
 
 def cached(key: object, build: Callable[[], _native.Columns]) -> _native.Columns:
@@ -26,7 +21,7 @@ def cached(key: object, build: Callable[[], _native.Columns]) -> _native.Columns
         return build()
     if (columns := existing(key)) is not None:
         return columns
-    with _one_at_a_time(path := _path(name := _name(key))):
+    with one_at_a_time(path := _path(name := _name(key))):
         if (columns := _load(path)) is None:
             _store(path, (columns := build()).to_bytes())
     return _recorded(name, _load(path) or columns)
@@ -59,13 +54,13 @@ def recording() -> Iterator[dict[str, bytes]]:
 
 def adopt(indexes: Mapping[str, bytes]) -> None:
     for name, content in indexes.items():
-        with _one_at_a_time(path := _path(name)):
+        with one_at_a_time(path := _path(name)):
             if not os.path.exists(path):
                 _store(path, content)
 
 
 def _path(name: str) -> str:
-    return os.path.join(folder(), "indexes", name)
+    return os.path.join(cache_folder(), "indexes", name)
 
 
 def _store(path: str, content: bytes) -> None:
@@ -84,24 +79,3 @@ def _load(path: str) -> _native.Columns | None:
         return _native.Columns.mapped(path)
     except (FileError, ValueError):
         return None
-
-
-@contextlib.contextmanager
-def _one_at_a_time(path: str) -> Iterator[None]:
-    """Of the ranks that share a cache one builds the index, and the others wait for it."""
-    with contextlib.ExitStack() as stack:
-        # Where locks do not work, each rank builds its own.
-        with contextlib.suppress(OSError, ImportError):
-            import fcntl
-
-            # The index holds labels, which are the user's alone.
-            os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-            lock = stack.enter_context(open(f"{path}.lock", "wb"))
-            stack.callback(_remove, lock.name)
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-
-
-def _remove(path: str) -> None:
-    with contextlib.suppress(OSError):
-        os.remove(path)

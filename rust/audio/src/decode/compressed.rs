@@ -45,6 +45,17 @@ enum Codec {
 }
 
 impl Codec {
+    fn channels(&self) -> usize {
+        match self {
+            Self::Opus(opus) => opus.channels,
+            // A decoder sizes its buffer from the codec's own header, which the container's may lack.
+            Self::Aac(decoder) | Self::Gapless(decoder) => {
+                let stated = decoder.codec_params().channels.as_ref().map_or(1, |channels| channels.count());
+                decoder.last_decoded().spec().channels().count().max(stated)
+            }
+        }
+    }
+
     /// Puts the interleaved samples in `values`, and gives the count of channels.
     fn decode(&mut self, packet: &Packet, values: &mut Vec<f32>) -> Result<usize> {
         let channels = match self {
@@ -135,7 +146,7 @@ impl Compressed {
         guarded(|| {
             let reader = Box::new(open().map_err(error)?);
             let (track, codec, rate, delay) = audio_track(&*reader)?;
-            let (info, track) = (Info { rate, frames: frames(track) }, track.id);
+            let (info, track) = (Info { rate, channels: codec.channels(), frames: frames(track) }, track.id);
             Ok(Self { container, track, reader, codec, delay, info })
         })
     }
@@ -176,11 +187,11 @@ impl Compressed {
         if !matches!(opened.codec, Codec::Aac(_)) {
             return Err(unsupported("an MP4 file of another codec than AAC"));
         }
-        let Info { rate, frames } = opened.info;
+        let Info { rate, frames, .. } = opened.info;
         let delay = (stated as f64 * track_unit * f64::from(rate)).round() as u64;
         Ok(Self {
             delay,
-            info: Info { rate, frames: frames.map(|frames| frames.saturating_sub(delay)) },
+            info: Info { frames: frames.map(|frames| frames.saturating_sub(delay)), ..opened.info },
             ..opened
         })
     }

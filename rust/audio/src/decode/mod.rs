@@ -40,6 +40,7 @@ const HARMLESS_OVERRUN: f64 = 0.1;
 #[derive(Debug, Clone, Copy)]
 pub struct Info {
     pub rate: u32,
+    pub channels: usize,
     /// Samples in each channel, if the file says.
     pub frames: Option<u64>,
 }
@@ -203,7 +204,7 @@ pub fn load_through(
 ) -> Result<Audio> {
     let decode = |seeks: bool| {
         let parts = Parts::open(source, seeks, segment.channel)?;
-        let Info { rate: stored_rate, frames } = parts.part.info();
+        let Info { rate: stored_rate, frames, .. } = parts.part.info();
         let frame = |seconds: f64| (seconds * f64::from(stored_rate)).round() as u64;
         let (start, rate) = (frame(segment.offset), rate.unwrap_or(stored_rate));
         let end = segment.duration.map_or(u64::MAX, |duration| start.saturating_add(frame(duration)));
@@ -239,6 +240,11 @@ pub fn load_through(
         Ok(audio) if seeks && audio.overrun > HARMLESS_OVERRUN => decode(false),
         outcome => outcome,
     })
+}
+
+/// What the header of a file's first part says.
+pub fn header(source: &AudioFile<'_>) -> Result<Info> {
+    watching(source.path, || Ok(Parts::open(source, false, None)?.part.info()))
 }
 
 /// The duration in seconds. Only a FLAC file whose frames do not bear out its header is decoded.

@@ -11,7 +11,7 @@ const MOST_FRAMES: usize = 5760;
 
 pub struct Opus {
     decoder: OpusDecoder,
-    channels: usize,
+    pub channels: usize,
     gain: f32,
 }
 

@@ -62,7 +62,7 @@ impl Pcm {
 
 impl Decoder for Pcm {
     fn info(&self) -> Info {
-        Info { rate: self.layout.rate, frames: Some(self.frames) }
+        Info { rate: self.layout.rate, channels: self.layout.channels, frames: Some(self.frames) }
     }
 
     fn end(&self) -> Option<u64> {

@@ -60,7 +60,7 @@ impl Flac {
         let frames = Some(u64::from(high) << 32 | u64::from(low)).filter(|&frames| frames > 0);
         Ok(Ok(Self {
             file,
-            info: Info { rate, frames },
+            info: Info { rate, channels: channels as usize + 1, frames },
             channels: channels as usize + 1,
             depth: depth + 1,
             block_size: u16::from_be_bytes([head[10], head[11]]).into(),

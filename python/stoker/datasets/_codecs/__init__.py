@@ -1,0 +1,1 @@
+"""Pictures and sound, to and from the files that a column stores."""

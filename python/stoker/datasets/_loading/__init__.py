@@ -1,0 +1,1 @@
+"""Reading CSV, JSON, Parquet, Arrow, text and folders of files into columns."""
