@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import math
 import os
 import statistics
 import time
@@ -18,6 +19,25 @@ from stoker import _cuda, reduce
 CORES = len(os.sched_getaffinity(0))
 Sides = dict[str, Callable[[], Any]]
 Rows = Iterator[list[Any]]
+STATISTICS = ["sum", "mean", "var", "std"]
+#: Shapes of float32, each with the axes that are reduced in turn.
+GRID: dict[tuple[int, ...], list[int | tuple[int, ...] | None]] = {
+    (100, 100): [None, 0, 1],
+    (10, 1000): [0, 1],
+    (3, 3334): [0],
+    (3334, 3): [0, 1],
+    (22, 22, 22): [1, (0, 2)],
+    (316, 316): [None, 0, 1],
+    (2, 50_000): [0],
+    (8, 12_500): [0],
+    (1000, 1000): [None, 0, 1],
+    (333_334, 3): [0, 1],
+    (100, 100, 100): [1, (0, 2)],
+    (8, 3, 224, 224): [1, (0, 2, 3)],
+    (8, 224, 224, 3): [(1, 2)],
+    (32, 512, 7, 7): [(2, 3), (0, 2, 3)],
+    (4096, 4096): [None, 0, 1],
+}
 
 
 def medians(sides: Sides, calls: int, rounds: int = 5) -> dict[str, float]:
@@ -42,6 +62,41 @@ def rows(title: str, times: dict[str, float], size: int, goals: dict[str, float]
     for name, seconds in others:
         ratio = beside_goal(seconds / ours, goals[name]) if name in goals else [seconds / ours]
         yield ["", name, seconds * 1e3, size / seconds / 1e9, *ratio]
+
+
+def minima(sides: Sides, rounds: int = 3, patience: float = 0.01) -> dict[str, float]:
+    """The sides take turns, each of `patience` seconds or one call."""
+    least = dict.fromkeys(sides, math.inf)
+    for _ in range(rounds):
+        for name, side in sides.items():
+            end = time.perf_counter() + patience
+            while (start := time.perf_counter()) < end:
+                side()
+                least[name] = min(least[name], time.perf_counter() - start)
+    return least
+
+
+def along_axes() -> Rows:
+    def row(title: str, array: Any, axis: Any, **options: Any) -> list[Any]:
+        times = {}
+        for name in STATISTICS:
+            # The method is NumPy's quickest way in: `np.sum` takes two microseconds more.
+            theirs, ours = getattr(array, name), partial(getattr(reduce, name), array, axis, **options)
+            np.testing.assert_allclose(ours(), theirs(axis, np.float64, **options), 1e-9, 1e-12)
+            sides = {"NumPy": partial(theirs, axis, **options), "stoker": ours, "one": partial(ours, threads=1)}
+            times[name] = minima(sides)
+        ratios, alone = ([each["NumPy"] / each[side] for each in times.values()] for side in ("stoker", "one"))
+        return [title, str(axis), times["sum"]["NumPy"] * 1e6, *ratios, min(alone), beside_goal(min(ratios), 0.9)[1]]
+
+    rng = np.random.default_rng(0)
+    for shape, axes in GRID.items():
+        array = rng.random(shape, np.float32)
+        for axis in axes:
+            yield row(" x ".join(f"{side:,}" for side in shape), array, axis)
+    array = rng.random((1000, 1000), np.float32)
+    for axis in (None, 0):
+        yield row("1,000 x 1,000, transposed", array.T, axis)
+        yield row("1,000 x 1,000, `where=` a half", array, axis, where=array < 0.5)
 
 
 def mean_products() -> Rows:
@@ -153,6 +208,9 @@ def main() -> None:
     print(describe_machine("numpy", *([] if on_gpu else ["numba", "opencv-python-headless"])))
     found = on_a_gpu() if on_gpu else itertools.chain(mean_products(), channel_stats(), argsort())
     table(["Work", "Side", "ms", "GB/s", "Ratio", "Goal"], found)
+    if not on_gpu:
+        heads = ["float32", "Axis", "NumPy's `sum`, µs", *(f"`{name}`" for name in STATISTICS)]
+        table([*heads, "Least on one thread", "Goal"], along_axes())
 
 
 if __name__ == "__main__":

@@ -396,8 +396,16 @@ class StreamWriter:
 
 # reduce
 def fold(
-    factors: Sequence[NDArray[Any]], kept: int, term: str, centres: NDArray[np.float64] | None, threads: int | None
+    factors: Sequence[NDArray[Any]],
+    kept: int,
+    term: str,
+    centres: NDArray[np.float64] | None,
+    mask: NDArray[np.bool_] | None,
+    threads: int | None,
 ) -> NDArray[Any]: ...
+def statistic(
+    name: str, factors: tuple[object, ...], axis: object, keepdims: object, ddof: float, threads: object
+) -> NDArray[np.float64] | np.float64 | None: ...
 def byte_moments(pixels: NDArray[np.uint8], channels: int, plane: int, threads: int | None) -> list[list[int]]: ...
 def argsort(array: NDArray[Any], dtype: np.dtype[Any], threads: int | None) -> NDArray[Any]: ...
 

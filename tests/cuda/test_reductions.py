@@ -7,7 +7,19 @@ from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_allclose
 
 import shim
-from reductions import DTYPES, bits, cases, check_argsort, check_products, check_sums, host_views, numbers, views
+from reductions import (
+    ALL_DTYPES,
+    bits,
+    cases,
+    check_argsort,
+    check_masked,
+    check_products,
+    check_sums,
+    host_views,
+    mask_for,
+    numbers,
+    views,
+)
 from stoker import _cuda, reduce
 from stoker.errors import ArgumentError, ArgumentTypeError, BackendError
 
@@ -24,7 +36,7 @@ def backends(cupy):
 @given(
     cases(1500) | cases(1500, odd=True),
     st.integers(0, 3),
-    st.sampled_from(DTYPES),
+    st.sampled_from(ALL_DTYPES),
     st.sampled_from([None, "u1", "u2", "i4"]),
 )
 def test_the_bits_are_the_references(cupy, backends, case, layout, other_dtype, positions):
@@ -36,7 +48,21 @@ def test_the_bits_are_the_references(cupy, backends, case, layout, other_dtype, 
         check_argsort(array, axis, view, positions, backend=backend)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@settings(max_examples=12)
+@given(cases(1500, odd=True), st.integers(0, 99))
+def test_where(cupy, backends, case, seed):
+    (array, axis), mask = case, mask_for(case[0].shape, seed)
+    for backend in backends:
+        check_masked(array, axis, cupy.asarray(array), mask, cupy.asarray(mask), backend=backend)
+
+
+def test_where_over_many_blocks_from_the_host(cupy, backends):
+    array, mask = numbers((9000, 2), "f4"), numbers((9000, 1), "?")
+    for backend in backends:
+        check_masked(array, 0, array, mask, mask, backend=backend)
+
+
+@pytest.mark.parametrize("dtype", ALL_DTYPES)
 def test_each_dtype(cupy, backends, dtype):
     array = numbers((2, 1100), dtype, odd=True)
     array[0] = numbers(1100, dtype)
@@ -106,9 +132,9 @@ def test_the_cuda_array_interface_is_neither_copied_nor_waited_for(fake_cupy):
 
 def test_a_dtype_that_cupy_lacks(fake_cupy):
     def refuse():
-        raise NotImplementedError("CuPy does not support bfloat16")
+        raise NotImplementedError("CuPy does not support float8")
 
-    with pytest.raises(ArgumentTypeError, match=r"a cannot be read as an array: .*bfloat16"):
+    with pytest.raises(ArgumentTypeError, match=r"a cannot be read as an array: .*float8"):
         reduce.sum(SimpleNamespace(__dlpack_device__=lambda: (2, 0), __dlpack__=refuse))
 
 
@@ -116,6 +142,8 @@ def test_places_must_agree(cupy):
     on_device = cupy.asarray(np.ones(2))
     with pytest.raises(ArgumentError, match="on cuda:0 and on the host"):
         reduce.dot(on_device, np.ones(2))
+    with pytest.raises(ArgumentError, match="a and where must be on one device, not on cuda:0 and on the host"):
+        reduce.sum(on_device, where=[True, False])
     with pytest.raises(ArgumentError, match="rust cannot read an array on a GPU"):
         reduce.sum(on_device, backend="rust")
     with pytest.raises(ArgumentError, match="on the host"):

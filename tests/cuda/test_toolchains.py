@@ -53,10 +53,14 @@ def test_numbas_kernels_compile_and_fuse_nothing(monkeypatch):
     monkeypatch.setattr("numba.cuda.dispatcher.get_current_device", lambda: SimpleNamespace(compute_capability=(9, 0)))
     layout, cut, index = types.UniTuple(types.int64, 19), types.UniTuple(types.int64, 4), types.int64
     floats, words = types.float64[::1], types.uint64[::1]
+    mask = types.uint8[::1], layout
     signatures = [
-        (kernels.fold_floats, (floats, layout, types.uint16[::1], layout, floats, floats, cut, index)),
-        (kernels.fold_floats, (types.float32[::1], layout, types.int64[::1], layout, floats, floats, cut, index)),
-        (kernels.fold_integers, (types.int8[::1], layout, words, layout, words, words, cut, index)),
+        (kernels.fold_floats, (floats, layout, types.uint16[::1], layout, *mask, floats, floats, cut, index)),
+        (
+            kernels.fold_floats,
+            (types.float32[::1], layout, types.int64[::1], layout, *mask, floats, floats, cut, index),
+        ),
+        (kernels.fold_integers, (types.int8[::1], layout, words, layout, *mask, words, words, cut, index)),
         (kernels.sort_rows, (types.float32[::1], layout, types.uint16[::1], index, index, index)),
         (kernels.make_keys, (words, layout, words)),
     ]
@@ -77,10 +81,11 @@ def test_numbas_kernels_in_its_simulator():
         np.seterr(all="ignore")
         _cuda.blocks_for, _cupy.MAX_WARPS = lambda tasks: min(tasks, 2), 2
         options = {"backend": "numba-cuda"}
-        for number, dtype in enumerate(["?", "i1", "u8", "f2", "f4"]):
+        for number, dtype in enumerate(["?", "i1", "u8", "f2", "f4", "bfloat16"]):
             array = numbers((2, 13), dtype, odd=number % 2)
             view = views(shim.asarray(array))[number % 4]
             check_sums(array, 1, view, **options), check_argsort(array, 1, view, "u1", **options)
+        check_masked(array, 1, view, mask := numbers(13, "?"), shim.asarray(mask), **options)
         long, other = numbers(5000), numbers(5000, "i4")
         check_products(long, long, other, other, **options), check_products(other, other, other, other, **options)
         check_sums(long, None, long, **options), check_argsort(long[:2100], 0, long[:2100], **options)
@@ -96,7 +101,7 @@ def test_the_shim_offers_nothing_that_cupy_lacks():
     assert shim.cuda.runtime.cudaDevAttrMultiProcessorCount == cupy.cuda.runtime.cudaDevAttrMultiProcessorCount
 
 
-@pytest.mark.parametrize("dtype", ["?", "f2", "i8"])
+@pytest.mark.parametrize("dtype", ["?", "f2", "i8", "bfloat16"])
 def test_cupys_own_views_are_laid_out_for_the_kernels_as_numpys_are(dtype):
     """A CuPy array needs no GPU while nothing reads it."""
     import cupy
@@ -131,6 +136,7 @@ def test_address_sanitizer_finds_only_a_planted_overrun():
         for shape, dtype in [((1,), "f8"), ((3, 511), "f2"), ((9001,), "i8"), ((33, 2), "u1")]:
             for view in views(shim.asarray(array := numbers(shape, dtype)))[::2]:
                 check_sums(array, -1, view), check_argsort(array, -1, view), check_products(array, view, array, view)
+        check_masked(array, 0, view, mask := numbers((33, 1), "?"), shim.asarray(mask))
         stoker.audio.LogMel(backend="cuda", dither=0.1, frame_splicing=2, n_filt=8)([babble(1), babble(400)])
         with tempfile.TemporaryDirectory() as folder:
             list(small_loader(stoker.detection.scan(small_voc(pathlib.Path(folder), 3)), device="cuda"))

@@ -1,5 +1,6 @@
 """Arrays of every dtype and layout, and the checks that each backend of `stoker.reduce` must pass."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import strategies as st
@@ -7,14 +8,16 @@ from hypothesis import strategies as st
 from stoker import reduce
 
 DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+#: With bfloat16, which NumPy itself cannot sort or save.
+ALL_DTYPES = [*DTYPES, "bfloat16"]
 
 
 def numbers(shape, dtype="f8", seed=0, odd=False):
     """Floats span many powers of ten, so that the order of additions shows. `odd` adds ties and special values."""
     rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
-    if dtype.kind == "f":
+    if dtype.kind in "fV":
         values = np.array(rng.standard_normal(shape) * 10.0 ** rng.integers(-6, 4, shape), dtype)
-        limits = np.finfo(dtype)
+        limits = ml_dtypes.finfo(dtype)
         special = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, limits.smallest_subnormal, 1, 1 + limits.eps]
     else:
         low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
@@ -43,7 +46,14 @@ def cases(draw, longest=3000, odd=False):
     sides.insert(draw(st.integers(0, len(sides))), draw(st.integers(0, min(140, longest)) | st.integers(1, longest)))
     axes = st.integers(-len(sides), -1)
     axis = draw(st.none() | axes | st.lists(axes, unique=True).map(tuple))
-    return numbers(sides, draw(st.sampled_from(DTYPES)), draw(st.integers(0, 99)), odd), axis
+    return numbers(sides, draw(st.sampled_from(ALL_DTYPES)), draw(st.integers(0, 99)), odd), axis
+
+
+def mask_for(shape, seed):
+    """It leaves out nothing, some or everything, and is broadcast along some axes."""
+    rng = np.random.default_rng(seed)
+    own = [side if rng.random() < 0.7 else 1 for side in shape[rng.random() < 0.3 :]]
+    return np.asarray(rng.random(own) < rng.choice([0, 0.1, 0.5, 0.5, 0.9, 1]))
 
 
 def bits(value):
@@ -74,11 +84,21 @@ def check_products(array, given, other, other_given, **options):
         assert outcome(function, given, other_given, **options) == outcome(function, array, other, backend="reference")
 
 
+def check_masked(array, axis, given, mask, mask_given, **options):
+    for function, arguments, plain in [
+        *((function, (given, axis), (array, axis)) for function in (reduce.sum, reduce.var)),
+        (reduce.mean_product, (given, given), (array, array)),
+    ]:
+        expected = outcome(function, *plain, where=mask, backend="reference")
+        assert outcome(function, *arguments, where=mask_given, **options) == expected
+
+
 def check_argsort(array, axis, given, dtype=None, **options):
     axis = axis[0] if isinstance(axis, tuple) and axis else axis or None
     if dtype is not None and (array.size if axis is None else array.shape[axis]) - 1 > np.iinfo(dtype).max:
         with pytest.raises(ValueError, match="cannot hold"):
             reduce.argsort(given, axis, dtype, **options)
     else:
+        array = array.astype(np.float32) if array.dtype == ml_dtypes.bfloat16 else array
         expected = np.argsort(array, axis, kind="stable").astype(dtype or np.int64)
         assert bits(reduce.argsort(given, axis, dtype, **options)) == bits(expected)

@@ -4,12 +4,27 @@ import tracemalloc
 import warnings
 from fractions import Fraction
 
+import ml_dtypes
 import numpy as np
 import pytest
 import torch
 from hypothesis import given, strategies as st
+from numpy.testing import assert_allclose
 
-from reductions import DTYPES, bits, cases, check_argsort, check_products, check_sums, host_views, numbers, outcome
+from reductions import (
+    ALL_DTYPES,
+    DTYPES,
+    bits,
+    cases,
+    check_argsort,
+    check_masked,
+    check_products,
+    check_sums,
+    host_views,
+    mask_for,
+    numbers,
+    outcome,
+)
 from stoker import StokerError, reduce
 from stoker.reduce._exact import exact_dot, ulps
 from stoker.reference import reductions as reference
@@ -44,12 +59,12 @@ def test_the_bits_are_fixed():
     ]
 
 
-@given(cases() | cases(odd=True), st.integers(0, 5), st.sampled_from(DTYPES), POSITIONS)
+@given(cases() | cases(odd=True), st.integers(0, 5), st.sampled_from(ALL_DTYPES), POSITIONS)
 def test_rust_is_the_reference(simd, case, layout, other_dtype, positions):
     check_all(case, layout, other_dtype, positions, "rust")
 
 
-@given(cases() | cases(odd=True), st.integers(0, 5), st.sampled_from(DTYPES), POSITIONS)
+@given(cases() | cases(odd=True), st.integers(0, 5), st.sampled_from(ALL_DTYPES), POSITIONS)
 def test_numba_is_the_reference(case, layout, other_dtype, positions):
     check_all(case, layout, other_dtype, positions, "numba")
 
@@ -60,6 +75,88 @@ def check_all(case, layout, other_dtype, positions, backend):
     check_sums(array, axis, view, backend=backend)
     check_products(array, view, other, host_views(other)[layout - 1], backend=backend)
     check_argsort(array, axis, view, positions, backend=backend)
+    mask = mask_for(array.shape, array.size + layout)
+    check_masked(array, axis, view, mask, host_views(mask)[layout % len(host_views(mask)) - 2], backend=backend)
+
+
+@given(
+    st.lists(st.integers(1, 5) | st.integers(1, 70), min_size=2, max_size=4).filter(
+        lambda sides: math.prod(sides) < 40_000
+    ),
+    st.sampled_from(["f4", "f8"]),
+    st.data(),
+)
+def test_floats_along_any_axes(simd, sides, dtype, data):
+    array = numbers(sides, dtype, odd=data.draw(st.booleans()))
+    axis = tuple(data.draw(st.sets(st.integers(0, len(sides) - 1), min_size=1)))
+    for view in (array, data.draw(st.sampled_from(host_views(array)[1:]))):
+        check_sums(array, axis, view)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_every_count_of_lanes_and_runs(simd, dtype):
+    values = numbers(60_000, dtype)
+    few = [(terms, 35) for terms in range(1, 35)]
+    for terms, sums in [*few, (128, 3), (513, 5), (530, 70), (1030, 33), (1537, 2), (3585, 3), (5, 1025), (70, 600)]:
+        array = values[: terms * sums].reshape(terms, sums)
+        expected = reference.fold([array.T], 1, "value")
+        assert bits(reduce.sum(array, 0)) == bits(reduce.sum(array.T.copy(), 1)) == bits(expected), (terms, sums)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [((8200, 130), 0), ((4100, 1030), 0), ((350_000, 3), 0), ((3, 350_000), 0), ((110, 3, 3300), (0, 2))],
+)
+def test_large_arrays_of_float32(threads, shape, axis):
+    array = np.resize(numbers(100_003, "f4"), shape)
+    corner = np.s_[:, -3:]
+    for function in (reduce.sum, reduce.std):
+        found = function(array, axis, threads=threads)
+        assert bits(found[-3:]) == bits(function(array[corner], axis, backend="reference"))
+    assert_allclose(found, array.std(axis, np.float64), 1e-9)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("axis", [None, 0, 1, ()])
+def test_where_is_numpys(backend, axis):
+    array = np.array([[1, np.nan, 4, 1e308], [np.inf, 2, 8, 1e308], [3, 5, -np.inf, np.nan]])
+    finite, small = np.isfinite(array), abs(array) < 9
+    for mask in (finite, small, small[0], small[:, :1], np.True_, False, [True, False, False, False]):
+        for name, options in [("sum", {}), ("mean", {"keepdims": True}), ("var", {}), ("std", {"ddof": 2})]:
+            with warnings.catch_warnings(action="ignore"):
+                expected = getattr(np, name)(array, axis, where=mask, **options)
+            found = getattr(reduce, name)(array, axis, where=mask, backend=backend, **options)
+            assert (type(found), found.shape) == (type(expected), expected.shape)
+            assert_allclose(found, expected, 1e-15)
+    assert reduce.dot(array, array, where=small, backend=backend) == 119
+    assert reduce.sum([2**63 - 1, 1, -1], where=[True, False, True], backend=backend) == 2**63 - 2
+    assert math.isnan(reduce.mean(np.ones((0, 2)), where=[True, False], backend=backend))
+
+
+@pytest.mark.parametrize("backend", ["rust", "numba"])
+@pytest.mark.parametrize(("shape", "axis"), [((300_001,), None), ((70_000, 3), 0), ((4, 70, 300), 0)])
+def test_where_on_large_arrays(backend, shape, axis):
+    array, mask = numbers(shape, "f4"), numbers(shape, "?")
+    check_masked(array, axis, array, mask, mask, backend=backend, threads=3)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_every_bfloat16_of_torch(backend):
+    tensor = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(torch.bfloat16).reshape(256, 256).T
+    wide = tensor.float().numpy()
+    assert bits(reduce.sum(tensor, (), backend=backend)) == bits(reduce.sum(wide, ()))
+    assert bits(reduce.argsort(tensor, backend=backend)) == bits(np.argsort(wide, kind="stable"))
+    assert bits(reduce.std(tensor.requires_grad_(), 1, backend=backend)) == bits(reduce.std(wide, 1))
+
+
+def test_the_other_functions_take_bfloat16():
+    array = numbers((40, 3), "bfloat16")
+    array[7, 1] = np.nan
+    wide = array.astype(np.float32)
+    assert bits(reduce.channel_stats(array)) == bits(reduce.channel_stats(wide))
+    assert repr(reduce.Moments().update(array, 0)) == repr(reduce.Moments().update(wide, 0))
+    assert reduce.diff(array[8:], array[:7:-1]) == reduce.diff(wide[8:], wide[:7:-1])
 
 
 @pytest.mark.parametrize("backend", ["rust", "numba"])
@@ -200,6 +297,16 @@ def test_nothing_is_copied_whole(backend):
     [
         (lambda: reduce.dot([1, 2], [[1, 2]]), ValueError, r"\(2,\) and \(1, 2\)"),
         (lambda: reduce.sum([1j]), TypeError, "complex128"),
+        (lambda: reduce.sum(np.ones(8, ml_dtypes.float8_e5m2)), TypeError, "float8_e5m2"),
+        (lambda: reduce.sum(np.zeros(8, "V2")), TypeError, "must hold"),
+        (lambda: reduce.sum([1], where=[1]), TypeError, "where must hold bools, not int64"),
+        (lambda: reduce.sum([1], where=None), TypeError, "where must hold"),
+        (lambda: reduce.sum([1], where=[True, False]), ValueError, r"\(2,\), which does not broadcast to \(1,\)"),
+        (lambda: reduce.mean(np.ones((2, 2)), (0, True)), TypeError, "an axis"),
+        (lambda: reduce.mean(np.ones(2), (0, -1)), ValueError, "twice"),
+        (lambda: reduce.mean(np.ones(2), -2), np.exceptions.AxisError, "axis -2 is out"),
+        (lambda: reduce.mean(np.ones(2), threads=0), ValueError, "threads"),
+        (lambda: reduce.mean_product(np.ones(2), np.ones(3)), ValueError, "one shape"),
         (lambda: reduce.sum(["a"]), TypeError, "must hold"),
         (lambda: reduce.sum([[1], [1, 2]]), TypeError, "cannot be read"),
         (lambda: reduce.sum(np.ma.array([1])), TypeError, "masked"),

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 KERNELS = Path(__file__).with_name("kernels")
 #: A fused multiply-add rounds once where NumPy rounds twice.
 OPTIONS = ("--std=c++17", "--fmad=false")
-#: In the order of `Dtype` in arrays.cuh.
-DTYPES = [np.dtype(name) for name in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]]
+#: Each kind and size, in the order of `Dtype` in arrays.cuh. The last is bfloat16.
+DTYPES = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "V2"]
 MAX_AXES = 8
 EXTRAS = "stoker's extra cuda12 or cuda13"
 
@@ -141,7 +141,7 @@ def described(array: "DeviceArray | None") -> NDArray[np.void]:
     """The `Array` of arrays.cuh, for an addressable array or for None."""
     record = np.zeros(1, _ARRAY)
     if array is not None:
-        record["data"], record["dtype"] = array.data.ptr, DTYPES.index(array.dtype)
+        record["data"], record["dtype"] = array.data.ptr, DTYPES.index(f"{array.dtype.kind}{array.itemsize}")
         if (axes := joined_axes(array)) != [(array.size, array.itemsize)]:
             record["axes"] = len(axes)
             record["shape"][0, : len(axes)] = [length for length, _ in axes]

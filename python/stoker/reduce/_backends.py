@@ -25,6 +25,11 @@ _OPTIONAL = {"numba": ("_numba", "Numba"), "cupy": ("_cupy", "Cupy"), "numba-cud
 _FOR_DEVICES = ("cupy", "numba-cuda")
 
 
+def holds_floats(array: Array) -> bool:
+    """The kind of bfloat16 is "V", and no other dtype of that kind gets this far."""
+    return array.dtype.kind in "fV"
+
+
 class Backend:
     """This one is Rust. One is made for each call, and no array that it gets is empty."""
 
@@ -43,19 +48,19 @@ class Backend:
         """Where `fold` and `argsort` can read it."""
         return array
 
-    def fold(self, factors: Sequence[Array], kept: int, term: Term, centres: Array | None = None) -> Array:
+    def fold(self, factors: Sequence[Array], kept: int, term: Term, centres: Array | None, mask: Array | None) -> Array:
         """As `stoker.reference.reductions.fold`."""
-        return _native.fold(factors, kept, term, centres, self.threads)
+        return _native.fold(factors, kept, term, centres, mask, self.threads)
 
     def argsort(self, rows: Array, dtype: np.dtype[np.generic]) -> Array:
         return _native.argsort(rows, dtype, self.threads)
 
 
 class _Reference(Backend):
-    def fold(self, factors: Sequence[Array], kept: int, term: Term, centres: Array | None = None) -> Array:
+    def fold(self, factors: Sequence[Array], kept: int, term: Term, centres: Array | None, mask: Array | None) -> Array:
         from stoker.reference import reductions
 
-        return reductions.fold(factors, kept, term, centres)
+        return reductions.fold(factors, kept, term, centres, mask)
 
     def argsort(self, rows: Array, dtype: np.dtype[np.generic]) -> Array:
         from stoker.reference import reductions

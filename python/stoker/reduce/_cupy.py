@@ -44,7 +44,7 @@ class Cupy(Backend):
     def take(self, array: Array) -> _cuda.DeviceArray:
         return _cuda.upload(array) if self._is_for_host else _cuda.addressable(array)
 
-    def fold(self, factors: Sequence[Array], kept: int, term: Term, centres: Array | None = None) -> Array:
+    def fold(self, factors: Sequence[Array], kept: int, term: Term, centres: Array | None, mask: Array | None) -> Array:
         code = {"magnitude": MAGNITUDE, "deviation": DEVIATION}.get(term, VALUE)
         sums = math.prod(factors[0].shape[:kept]) * (2 if code == DEVIATION else 1)
         centres = None if centres is None else self.take(centres)
@@ -58,10 +58,12 @@ class Cupy(Backend):
             cut = Cut(sums, terms, -(-runs // (warps * warp_runs)), warp_runs)
             shape = (sums, cut.parts * LANES) if cut.parts > 1 else (sums,)
             output = self._cupy.empty(shape, np.uint64 if term == "wrapped" else np.float64)
-            self._launch_fold(_cuda.blocks_for(sums * cut.parts), warps * LANES, factors, centres, output, cut, code)
+            self._launch_fold(
+                _cuda.blocks_for(sums * cut.parts), warps * LANES, factors, mask, centres, output, cut, code
+            )
             if cut.parts == 1:
                 return self._give(output)
-            factors, kept, centres, code = [output], 1, None, SUBTREES
+            factors, kept, mask, centres, code = [output], 1, None, None, SUBTREES
 
     def argsort(self, rows: Array, dtype: np.dtype[np.generic]) -> Array:
         length = rows.shape[-1]
@@ -83,13 +85,14 @@ class Cupy(Backend):
         blocks: int,
         threads: int,
         factors: Sequence[Array],
+        mask: Array | None,
         centres: Array | None,
         output: Array,
         cut: Cut,
         term: int,
     ) -> None:
         name = "fold_floats" if output.dtype.kind == "f" else "fold_integers"
-        arrays = map(_cuda.described, [*factors, None][:2])
+        arrays = map(_cuda.described, [*[*factors, None][:2], mask])
         _cuda.launch("reduce.cu", name, blocks, threads, *arrays, centres, output, *cut, term)
 
     def _launch_sort(self, blocks: int, threads: int, rows: Array, order: Array, *sizes: int) -> None:

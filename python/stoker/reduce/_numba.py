@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from stoker._support import checks
-from stoker.reduce._backends import LANES, RUN, Array, Backend, Term
+from stoker.reduce._backends import LANES, RUN, Array, Backend, Term, holds_floats
 
 #: The elements of one turn. A power of two, so a piece of a long row is a subtree.
 _PIECE = 1 << 18
@@ -141,7 +141,7 @@ class Numba(Backend):
         with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(quietly, pieces))
 
-    def fold(self, factors: Sequence[Array], kept: int, term: Term, centres: Array | None = None) -> Array:
+    def fold(self, factors: Sequence[Array], kept: int, term: Term, centres: Array | None, mask: Array | None) -> Array:
         rows, length = math.prod(factors[0].shape[:kept]), math.prod(factors[0].shape[kept:])
         together, parts = max(_PIECE // max(length, LANES), 1), -(-length // _PIECE)
         terms = {"deviation": [_DEVIATION, _SQUARE], "magnitude": [_MAGNITUDE]}.get(term, [len(factors) - 1])
@@ -153,6 +153,13 @@ class Numba(Backend):
             a, *others = (
                 _stretch(each, start, stop, np.uint64 if term == "wrapped" else np.float64) for each in factors
             )
+            own = np.zeros(count) if centres is None else centres[first : first + count]
+            if mask is not None:
+                flags = _stretch(mask, start, stop, bool)
+                if centres is not None:
+                    # A term that is left out has no deviation, even from a centre that is not finite.
+                    a, own = (a.reshape(count, -1) - own[:, None]).ravel(), np.zeros(count)
+                a, *others = (_stretch(np.where(flags, each, 0), 0, len(each), each.dtype) for each in (a, *others))
             b = (
                 others[0]
                 if others
@@ -165,7 +172,7 @@ class Numba(Backend):
                 return sums
             lanes = np.empty((len(terms), count, LANES))
             for code, output in zip(terms, lanes, strict=True):
-                _lanes(a, b, np.zeros(count) if centres is None else centres[first : first + count], code, output)
+                _lanes(a, b, own, code, output)
             return lanes[:, 0] if parts > 1 else _add_subtrees(lanes[:, :, None]).T
 
         results = np.concatenate(list(self._each(work, range(-(-rows // together) * parts))))
@@ -176,7 +183,7 @@ class Numba(Backend):
     def argsort(self, rows: Array, dtype: np.dtype[np.generic]) -> Array:
         length = rows.shape[-1]
         order, together = np.empty((rows.size // length, length), dtype), max(_PIECE // length, 1)
-        wide = {"f": np.float64, "i": np.int64}.get(rows.dtype.kind, np.uint64)
+        wide = np.float64 if holds_floats(rows) else np.int64 if rows.dtype.kind == "i" else np.uint64
 
         def work(first: int) -> None:
             target = order[first : first + together]

@@ -14,7 +14,7 @@ from stoker.reduce import _numba_kernels as kernels
 from stoker.reduce._backends import Array
 from stoker.reduce._cupy import Cupy, Cut
 
-_KINDS = {"u": kernels.UNSIGNED, "i": kernels.SIGNED, "f": kernels.FLOAT, "b": kernels.FLAG}
+_KINDS = {"u": kernels.UNSIGNED, "i": kernels.SIGNED, "f": kernels.FLOAT, "b": kernels.FLAG, "V": kernels.BRAIN}
 
 
 class NumbaCuda(Cupy):
@@ -40,11 +40,11 @@ class NumbaCuda(Cupy):
             *((length, stride // array.itemsize) for length, stride in joined_axes(array)), strict=True
         )
         reaches = [(length - 1) * stride for length, stride in zip(lengths, strides, strict=True)]
-        origin, is_half = -sum(min(reach, 0) for reach in reaches), array.dtype == np.float16
-        dtype = np.uint16 if is_half else np.uint8 if array.dtype == bool else array.dtype
+        origin = -sum(min(reach, 0) for reach in reaches)
+        kind = kernels.HALF if array.dtype == np.float16 else _KINDS[array.dtype.kind]
+        dtype = {kernels.HALF: np.uint16, kernels.BRAIN: np.uint16, kernels.FLAG: np.uint8}.get(kind, array.dtype)
         elements = self._cupy.ndarray((sum(map(abs, reaches)) + 1,), dtype, array.data - origin * array.itemsize)
         blank = (0,) * (_cuda.MAX_AXES - len(lengths))
-        kind = kernels.HALF if is_half else _KINDS[array.dtype.kind]
         return elements, (origin, kind, len(lengths), *lengths, *blank, *strides, *blank)
 
     def _launch_fold(
@@ -52,6 +52,7 @@ class NumbaCuda(Cupy):
         blocks: int,
         threads: int,
         factors: Sequence[Array],
+        mask: Array | None,
         centres: Array | None,
         output: Array,
         cut: Cut,
@@ -59,6 +60,8 @@ class NumbaCuda(Cupy):
     ) -> None:
         first, (second, layout) = self._flat(factors[0]), self._flat(factors[-1])
         layout = layout if len(factors) == 2 else (-1,) * len(layout)
+        # A stand-in of the mask's dtype spares Numba a second compilation.
+        flags, flags_layout = (first[0].view(np.uint8), (-1,) * len(layout)) if mask is None else self._flat(mask)
         kernel, flat = kernels.fold_floats if output.dtype.kind == "f" else kernels.fold_integers, output.reshape(-1)
         self.launch(
             kernel,
@@ -67,6 +70,8 @@ class NumbaCuda(Cupy):
             *first,
             second,
             layout,
+            flags,
+            flags_layout,
             flat if centres is None else centres,
             flat,
             tuple(cut),

@@ -14,8 +14,8 @@ from stoker._cuda import MAX_AXES
 from stoker.reduce._backends import LANES, RUN, Array
 from stoker.reduce._cupy import DEVIATION, LONGEST_ROW, MAGNITUDE, MAX_WARPS, SUBTREES
 
-#: float16 comes as its bits, and bool as a byte.
-UNSIGNED, SIGNED, FLOAT, HALF, FLAG = range(5)
+#: float16 and bfloat16 (BRAIN) come as their bits, and bool as a byte.
+UNSIGNED, SIGNED, FLOAT, HALF, BRAIN, FLAG = range(6)
 _RUN_ROWS, _THREADS = RUN // LANES, MAX_WARPS * LANES
 Layout = tuple[int, ...]
 _SIGN, _LAST = np.uint64(1 << 63), np.uint64(2**64 - 1)
@@ -49,9 +49,11 @@ def _float(elements: Array, layout: Layout, index: int) -> Any:
     stored = _element(elements, layout, index)
     if layout[1] == FLAG:
         return 1.0 if stored else 0.0
-    if layout[1] != HALF:
+    if layout[1] != HALF and layout[1] != BRAIN:
         return np.float64(stored)
     bits = np.int64(stored)
+    if layout[1] == BRAIN:
+        return np.float64(np.uint32(bits << 16).view(np.float32))
     power, fraction = bits >> 10 & 31, bits & 1023
     steps = np.float64(fraction if power == 0 else (fraction + 1024) << (power - 1))
     magnitude = _product(steps, 2.0**-24) if power < 31 else math.nan if fraction else math.inf
@@ -92,12 +94,14 @@ def _fold_kernel(term_at: Any, kind: Any) -> Any:
         a_layout: Layout,
         b: Array,
         b_layout: Layout,
+        mask: Array,
+        mask_layout: Layout,
         centres: Array,
         output: Array,
         cut: tuple[int, int, int, int],
         term: int,
     ) -> None:
-        """A `b_layout` with -1 axes means that there is no `b`."""
+        """A layout with -1 axes means that there is no such array."""
         sums, terms, parts, warp_runs = cut
         lanes, stack = cuda.shared.array(_THREADS, kind), cuda.local.array(48, kind)
         thread, warps, outputs = cuda.threadIdx.x, cuda.blockDim.x // LANES, 2 if term == DEVIATION else 1
@@ -111,7 +115,8 @@ def _fold_kernel(term_at: Any, kind: Any) -> Any:
             for start in range(first, min(first + warp_runs * RUN, terms), rows * LANES):
                 subtree = nothing
                 for place in range(start, min(start + rows * LANES, terms), LANES):
-                    subtree += term_at(a, a_layout, b, b_layout, row * terms + place, term, squares, centre)
+                    if mask_layout[2] < 0 or _element(mask, mask_layout, row * terms + place):
+                        subtree += term_at(a, a_layout, b, b_layout, row * terms + place, term, squares, centre)
                 done, run = run, run + 1
                 while done & 1:
                     depth, done = depth - 1, done >> 1
@@ -144,7 +149,7 @@ fold_floats, fold_integers = _fold_kernel(_float_term, np.float64), _fold_kernel
 
 @device
 def _key(elements: Array, layout: Layout, index: int) -> Any:
-    if layout[1] != FLOAT and layout[1] != HALF:
+    if layout[1] != FLOAT and layout[1] != HALF and layout[1] != BRAIN:
         key = _integer(elements, layout, index)
         return key ^ _SIGN if layout[1] == SIGNED else key
     value = _float(elements, layout, index)

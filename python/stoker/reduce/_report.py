@@ -15,7 +15,7 @@ from stoker import _cuda
 from stoker._support.checks import StrPath
 from stoker._support.output import naming
 from stoker.errors import ArgumentError, BackendError, DataError, MissingExtraError
-from stoker.reduce._backends import Array
+from stoker.reduce._backends import Array, holds_floats
 from stoker.reduce._exact import exact_dot, ulps
 from stoker.reduce._operands import Operand, Operands, as_array
 from stoker.reduce._variants import Method, methods
@@ -137,8 +137,9 @@ def diff(x: Operand | StrPath, y: Operand | StrPath) -> Difference:
 
 
 def _gaps(x: Any, y: Any) -> Any:
-    if "f" in (x.dtype.kind, y.dtype.kind):
-        return np.where((x == y) | ((x != x) & (y != y)), 0.0, x.astype(np.float64) - y)
+    if holds_floats(x) or holds_floats(y):
+        x, y = x.astype(np.float64), y.astype(np.float64)
+        return np.where((x == y) | ((x != x) & (y != y)), 0.0, x - y)
     # By halves, as float64 cannot tell large integers apart.
     x, y = (each.astype(np.int64 if each.dtype.kind == "i" else np.uint64) for each in (x, y))
     return ((x >> 32).astype(float) - (y >> 32)) * 2**32 + ((x & 0xFFFFFFFF).astype(float) - (y & 0xFFFFFFFF))

@@ -1,50 +1,54 @@
-"""Sums, and what is worked out from them. The arithmetic here is the same for every backend."""
+"""Sums, and what is worked out from them. The arithmetic here serves every backend, and Rust has a twin of it."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from stoker import _native
 from stoker._support.checks import real_number
 from stoker.errors import TooLargeError
-from stoker.reduce._backends import Array
-from stoker.reduce._operands import Axes, Operand, Operands
+from stoker.reduce._backends import Array, holds_floats
+from stoker.reduce._operands import Axes, Operand, Operands, as_array
 
-_FLOAT64 = np.dtype(np.float64)
+Statistic = Literal["sum", "mean", "var", "std"]
 
 
 def sum(
-    a: Operand, axis: Axes = None, keepdims: bool = False, *, backend: str = "auto", threads: int | None = None
+    a: Operand,
+    axis: Axes = None,
+    keepdims: bool = False,
+    *,
+    where: Operand = True,
+    backend: str = "auto",
+    threads: int | None = None,
 ) -> Any:
     """float64 for floats. For integers it is exact, as int64 or uint64, or raises `OverflowError`."""
-    return _total(Operands({"a": a}, axis, backend, threads), keepdims)
+    return _reduced("sum", (a,), axis, keepdims, 0.0, where, backend, threads)
 
 
-def dot(a: Operand, b: Operand, *, backend: str = "auto", threads: int | None = None) -> Any:
+def dot(a: Operand, b: Operand, *, where: Operand = True, backend: str = "auto", threads: int | None = None) -> Any:
     """The sum of `a * b` over all elements, under the rules of `sum`."""
-    return _total(Operands({"a": a, "b": b}, None, backend, threads), False)
+    return _reduced("sum", (a, b), None, False, 0.0, where, backend, threads)
 
 
 def mean(
-    a: Operand, axis: Axes = None, keepdims: bool = False, *, backend: str = "auto", threads: int | None = None
+    a: Operand,
+    axis: Axes = None,
+    keepdims: bool = False,
+    *,
+    where: Operand = True,
+    backend: str = "auto",
+    threads: int | None = None,
 ) -> Any:
-    return _mean(Operands({"a": a}, axis, backend, threads), keepdims)
+    return _reduced("mean", (a,), axis, keepdims, 0.0, where, backend, threads)
 
 
-def mean_product(a: Operand, b: Operand, *, backend: str = "auto", threads: int | None = None) -> Any:
+def mean_product(
+    a: Operand, b: Operand, *, where: Operand = True, backend: str = "auto", threads: int | None = None
+) -> Any:
     """The mean of `a * b` over all elements, in float64."""
-    if (
-        type(a) is np.ndarray
-        and type(b) is np.ndarray
-        and a.dtype is b.dtype is _FLOAT64
-        and a.shape == b.shape
-        and a.size
-        and (backend, threads) == ("auto", None)
-    ):
-        # The checks below take long enough for the other threads to fall asleep between two calls.
-        return _native.fold((a, b), 0, "value", None, None)[0] / a.size
-    return _mean(Operands({"a": a, "b": b}, None, backend, threads), False)
+    return _reduced("mean", (a, b), None, False, 0.0, where, backend, threads)
 
 
 def var(
@@ -53,10 +57,11 @@ def var(
     keepdims: bool = False,
     *,
     ddof: float = 0,
+    where: Operand = True,
     backend: str = "auto",
     threads: int | None = None,
 ) -> Any:
-    return _spread(Operands({"a": a}, axis, backend, threads), keepdims, ddof, root=False)
+    return _reduced("var", (a,), axis, keepdims, _checked_ddof(ddof), where, backend, threads)
 
 
 def std(
@@ -65,42 +70,63 @@ def std(
     keepdims: bool = False,
     *,
     ddof: float = 0,
+    where: Operand = True,
     backend: str = "auto",
     threads: int | None = None,
 ) -> Any:
-    return _spread(Operands({"a": a}, axis, backend, threads), keepdims, ddof, root=True)
+    return _reduced("std", (a,), axis, keepdims, _checked_ddof(ddof), where, backend, threads)
 
 
-def _mean(operands: Operands, keepdims: bool) -> Any:
+def _reduced(
+    statistic: Statistic,
+    arrays: tuple[Operand, ...],
+    axis: Axes,
+    keepdims: bool,
+    ddof: float,
+    where: Operand,
+    backend: str,
+    threads: int | None,
+) -> Any:
+    if where is True and backend in ("auto", "rust"):
+        if type(arrays[0]) is not np.ndarray or type(arrays[-1]) is not np.ndarray:
+            arrays = tuple(as_array(array, name)[0] for array, name in zip(arrays, "ab", strict=False))
+        # The general way takes several times as long as adding up 10,000 numbers.
+        if (found := _native.statistic(statistic, arrays, axis, keepdims, ddof, threads)) is not None:
+            return found
+    operands = Operands(dict(zip("ab", arrays, strict=False)), axis, backend, threads, where)
     with operands.backend.context():
-        return operands.shaped(operands.fold("value") / float(operands.count), keepdims)
+        return operands.shaped(_results(statistic, operands, ddof), keepdims)
 
 
-def _spread(operands: Operands, keepdims: bool, ddof: float, root: bool) -> Any:
-    divisor = degrees_of_freedom(operands.count, ddof)
-    with operands.backend.context():
-        variances = centred(operands)[2] / divisor
-        return operands.shaped(operands.xp.sqrt(variances) if root else variances, keepdims)
+def _results(statistic: Statistic, operands: Operands, ddof: float) -> Array:
+    if statistic == "sum":
+        return operands.fold("value") if any(map(holds_floats, operands.factors)) else exact_sums(operands)
+    if statistic == "mean":
+        return operands.fold("value") / operands.counts()
+    variances = centred(operands)[2] / _at_least(operands, operands.counts() - ddof, 0.0)
+    return operands.xp.sqrt(variances) if statistic == "std" else variances
+
+
+def _at_least(operands: Operands, counts: float | Array, least: float) -> float | Array:
+    return max(counts, least) if isinstance(counts, float) else operands.xp.maximum(counts, least)
+
+
+def _checked_ddof(ddof: float) -> float:
+    return real_number(ddof, "ddof", -math.inf, math.inf)
 
 
 def degrees_of_freedom(count: int, ddof: float) -> float:
-    return max(count - real_number(ddof, "ddof", -math.inf, math.inf), 0.0)
+    return max(count - _checked_ddof(ddof), 0.0)
 
 
 def centred(operands: Operands) -> tuple[Array, Array, Array]:
     """The mean, what rounding it lost, and the sum of the squared deviations from the two together."""
-    xp, count = operands.xp, float(operands.count)
-    means = operands.fold("value") / count
+    xp, counts = operands.xp, operands.counts()
+    means = operands.fold("value") / counts
     sums = operands.fold("deviation", means)
     deviations, squares = sums[::2], sums[1::2]
-    lost = xp.where(xp.isfinite(squares), deviations / max(count, 1), 0.0)
+    lost = xp.where(xp.isfinite(squares), deviations / _at_least(operands, counts, 1.0), 0.0)
     return means, lost, xp.where(xp.isfinite(squares), xp.maximum(squares - deviations * lost, 0.0), squares)
-
-
-def _total(operands: Operands, keepdims: bool) -> Any:
-    with operands.backend.context():
-        has_floats = any(factor.dtype.kind == "f" for factor in operands.factors)
-        return operands.shaped(operands.fold("value") if has_floats else exact_sums(operands), keepdims)
 
 
 def exact_sums(operands: Operands, squared: bool = False) -> Array:

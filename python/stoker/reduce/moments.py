@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stoker import _cuda, _native
 from stoker.errors import ArgumentError, ArgumentTypeError, StateError, TooLargeError
-from stoker.reduce._backends import Array, Backend, checked, choose
+from stoker.reduce._backends import Array, Backend, checked, choose, holds_floats
 from stoker.reduce._operands import Axes, Operand, Operands, as_array, as_axis
 from stoker.reduce._sums import centred, degrees_of_freedom, exact_sums
 
@@ -179,7 +179,7 @@ def _on_host(*parts: Any) -> list[NDArray[np.float64]]:
 def _integer_sums(operands: Operands) -> list[Any] | None:
     """None for floats, and for integers whose squares pass 64 bits."""
     (values,) = operands.factors
-    if values.dtype.kind == "f":
+    if holds_floats(values):
         return None
     if values.dtype == np.uint8 and type(operands.backend) is Backend and values.size:
         # The order does not matter to integers, so they are read as they lie.

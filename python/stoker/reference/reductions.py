@@ -12,12 +12,14 @@ LANES, RUN_ROWS = 32, 16
 
 def ordered_sum(terms: Array) -> Array:
     """Along the last axis, of float64."""
-    run = LANES * RUN_ROWS
+    # A short sum is not padded to a whole run, which would add only -0.0 and take most of the time.
+    run_rows = min(max(-(-terms.shape[-1] // LANES), 1), RUN_ROWS)
+    run = LANES * run_rows
     padding = [(0, 0)] * (terms.ndim - 1) + [(0, -terms.shape[-1] % run if terms.shape[-1] else run)]
     padded = np.pad(terms, padding, constant_values=-0.0)
-    rows = padded.reshape(*terms.shape[:-1], padded.shape[-1] // run, RUN_ROWS, LANES)
+    rows = padded.reshape(*terms.shape[:-1], padded.shape[-1] // run, run_rows, LANES)
     runs = rows[..., 0, :]
-    for row in range(1, RUN_ROWS):
+    for row in range(1, run_rows):
         runs = runs + rows[..., row, :]
     return add_subtrees(runs)
 
@@ -34,14 +36,22 @@ def add_subtrees(subtrees: Array) -> Array:
     return np.asarray(lanes[..., 0] + 0.0)
 
 
-def fold(factors: Sequence[Array], kept: int, term: str, centres: Array | None = None) -> Array:
-    """The sums over all but `kept` leading axes, flat. Of deviations, each is followed by that of the squares."""
+def fold(
+    factors: Sequence[Array], kept: int, term: str, centres: Array | None = None, mask: Array | None = None
+) -> Array:
+    """The sums over all but `kept` leading axes, flat. Of deviations, each is followed by that of the squares.
+
+    Where `mask` is false, a term keeps its place and adds nothing.
+    """
     dtype = np.uint64 if term == "wrapped" else np.float64
     rows = [factor.astype(dtype).reshape(math.prod(factor.shape[:kept]), -1) for factor in factors]
     terms = rows[0] if len(rows) == 1 else rows[0] * rows[1]
     if centres is not None:
-        deviations = terms - centres[:, None]
-        return ordered_sum(np.stack([deviations, deviations * deviations], axis=1)).ravel()
+        terms = terms - centres[:, None]
+    if mask is not None:
+        terms = np.where(mask.reshape(terms.shape), terms, dtype(0))
+    if centres is not None:
+        return ordered_sum(np.stack([terms, terms * terms], axis=1)).ravel()
     if term == "wrapped":
         return np.asarray(terms.sum(axis=1))
     return ordered_sum(np.abs(terms) if term == "magnitude" else terms)
@@ -53,4 +63,5 @@ def byte_moments(pixels: Array, channel_axis: int) -> list[list[int]]:
 
 
 def argsort(rows: Array) -> Array:
-    return np.argsort(rows, kind="stable")
+    # The order that ml_dtypes gives bfloat16 does not put NaN last.
+    return np.argsort(rows.astype(np.float32) if rows.dtype.kind == "V" else rows, kind="stable")

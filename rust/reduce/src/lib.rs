@@ -9,8 +9,12 @@ macro_rules! inlined {
 
 mod argsort;
 mod channels;
+mod floats;
 mod fold;
+mod gathered;
 mod network;
+mod plan;
+mod statistic;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -19,6 +23,8 @@ mod view;
 pub use argsort::argsort;
 pub use channels::byte_moments;
 pub use fold::{Fold, Summand};
+pub use plan::Operands;
+pub use statistic::Statistic;
 pub use tree::Sum;
 pub use view::{Dtype, View};
 

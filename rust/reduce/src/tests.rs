@@ -4,7 +4,7 @@ use stoker_runtime::random::{Key, Purpose};
 use stoker_runtime::simd::at_every_level;
 
 use crate::tree::{LANES, RUN};
-use crate::{Dtype, Fold, Summand, View, argsort, byte_moments};
+use crate::{Dtype, Fold, Operands, Summand, View, argsort, byte_moments};
 
 fn noise(count: usize) -> Vec<f64> {
     let mut stream = Key::new(1, 0, Purpose::Augment).stream(count as u64, 0);
@@ -49,7 +49,7 @@ fn sums_have_the_promised_bits_on_any_number_of_threads() {
         at_every_level(|| {
             for threads in [1, 3] {
                 let (factors, mut sum) = ([view(&terms, &[(count, 1)])], [0.0]);
-                Fold { factors: &factors, kept: 0, term: Summand::Value }
+                Fold::new(Operands { factors: &factors, mask: None, kept: 0 }, Summand::Value)
                     .run(threads, &mut || false, &mut sum)
                     .unwrap();
                 assert_eq!(sum[0], ordered_sum(&terms), "{count} terms");
@@ -66,7 +66,9 @@ fn sums_of_columns_have_the_bits_of_each_column_alone() {
     let expected = Vec::from_iter((0..columns).map(|first| ordered_sum(&column(first))));
     at_every_level(|| {
         let (factors, mut sums) = ([view(&values, &[(columns, 1), (rows, columns)])], vec![0.0; columns]);
-        Fold { factors: &factors, kept: 1, term: Summand::Value }.run(1, &mut || false, &mut sums).unwrap();
+        Fold::new(Operands { factors: &factors, mask: None, kept: 1 }, Summand::Value)
+            .run(1, &mut || false, &mut sums)
+            .unwrap();
         assert_eq!(sums, expected);
     });
 }

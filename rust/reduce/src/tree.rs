@@ -10,6 +10,7 @@ pub const RUN: usize = LANES * RUN_ROWS;
 pub trait Sum: Wide {
     /// Adding it changes no bit.
     const NOTHING: Self;
+    const IS_FLOAT: bool;
 
     fn plus(self, other: Self) -> Self;
     fn minus(self, other: Self) -> Self;
@@ -28,6 +29,7 @@ impl Wide for f64 {
 
 impl Sum for f64 {
     const NOTHING: Self = -0.0;
+    const IS_FLOAT: bool = true;
 
     inlined! {
         fn plus(self, other: Self) -> Self { self + other }
@@ -48,6 +50,7 @@ impl Wide for u64 {
 
 impl Sum for u64 {
     const NOTHING: Self = 0;
+    const IS_FLOAT: bool = false;
 
     inlined! {
         fn plus(self, other: Self) -> Self { self.wrapping_add(other) }
@@ -58,8 +61,19 @@ impl Sum for u64 {
 }
 
 #[inline(always)]
-pub fn add<T: Sum>(sums: &mut [T], terms: &[T]) {
+fn add<T: Sum>(sums: &mut [T], terms: &[T]) {
     sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum = sum.plus(*term));
+}
+
+/// Folds the upper half of the lanes onto the lower until one is left. Each lane has `width` sums.
+#[inline]
+pub fn fold_halves<T: Sum>(mut lanes: &mut [T], width: usize) -> &[T] {
+    while lanes.len() > width {
+        let (lower, upper) = lanes.split_at_mut(lanes.len() / 2);
+        add(lower, upper);
+        lanes = lower;
+    }
+    lanes
 }
 
 /// Adds rows of one width in pairs, level by level, while they arrive.

@@ -2,10 +2,11 @@
 
 use fearless_simd::dispatch;
 use half::f16;
+use stoker_runtime::buffer::prefetch;
 use stoker_runtime::simd;
 
-/// As NumPy describes one.
-#[derive(Debug, Clone, Copy)]
+/// As NumPy describes one. The kind `V` is bfloat16.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Dtype {
     pub kind: u8,
     pub width: usize,
@@ -26,6 +27,14 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    /// With the axes that `is_first` picks moved ahead of the others, each group in its own order.
+    pub fn with_first(mut self, is_first: impl Fn(&usize) -> bool) -> Self {
+        for (place, axis) in (0..self.axes.len()).filter(is_first).enumerate() {
+            self.axes[place..=axis].rotate_right(1);
+        }
+        self
+    }
+
     /// Of these axes, with neighbours joined where that changes no address.
     pub(crate) fn along(&self, axes: impl IntoIterator<Item = Axis>) -> Self {
         let mut joined: Vec<Axis> = Vec::new();
@@ -58,17 +67,38 @@ impl<'a> View<'a> {
 
     /// The elements from `first` on, side by side and in native order. `shift` moves the origin.
     #[inline]
-    fn raw<'s>(&self, shift: isize, first: usize, count: usize, scratch: &'s mut Vec<u8>) -> &'s [u8]
+    pub(crate) fn raw<'s>(
+        &self,
+        shift: isize,
+        first: usize,
+        count: usize,
+        scratch: &'s mut Vec<u8>,
+    ) -> &'s [u8]
     where
         'a: 's,
     {
         let (width, (len, stride)) = (self.dtype.width, self.axes[self.axes.len() - 1]);
-        let address = |index: usize| self.origin.wrapping_add_signed(shift + self.offset(index));
         let is_one_run = self.axes.len() == 1 || first % len + count <= len;
         if stride == width as isize && is_one_run && !self.dtype.is_swapped {
-            return &self.bytes[address(first)..][..count * width];
+            return &self.bytes[self.origin.wrapping_add_signed(shift + self.offset(first))..]
+                [..count * width];
         }
-        scratch.resize(count * width, 0);
+        self.padded(shift, first, count, count * width, scratch)
+    }
+
+    /// As `raw`, but always a copy, which has `size` bytes.
+    #[inline(never)]
+    pub(crate) fn padded<'s>(
+        &self,
+        shift: isize,
+        first: usize,
+        count: usize,
+        size: usize,
+        scratch: &'s mut Vec<u8>,
+    ) -> &'s [u8] {
+        let (width, (len, stride)) = (self.dtype.width, self.axes[self.axes.len() - 1]);
+        let address = |index: usize| self.origin.wrapping_add_signed(shift + self.offset(index));
+        scratch.resize(size, 0);
         let (mut done, mut column) = (0, first % len);
         let (mut start, mut line) = (address(first), 0);
         let (lines, pitch) = self.axes.iter().nth_back(1).copied().unwrap_or((1, 0));
@@ -80,6 +110,11 @@ impl<'a> View<'a> {
             let target = &mut scratch[done * width..][..run * width];
             match width {
                 _ if stride == width as isize && run > 8 => {
+                    // The CPU cannot foresee lines that are short and far apart.
+                    let ahead = self.bytes.as_ptr().wrapping_add(start).wrapping_offset(4 * pitch);
+                    (0..(run * width + 63).min(512))
+                        .step_by(64)
+                        .for_each(|byte| prefetch(ahead.wrapping_add(byte)));
                     target.copy_from_slice(&self.bytes[start..][..run * width])
                 }
                 1 => pick::<1>(self.bytes, start, stride, target),
@@ -170,6 +205,7 @@ fn widen<T: Wide>(dtype: Dtype, raw: &[u8], values: &mut [T]) {
         (b'u', 2) => each!(u16, T::signed),
         (b'u', 4) => each!(u32, T::unsigned),
         (b'u', _) => each!(u64, T::unsigned),
+        (b'V', _) => each!(u16, |bits: u32| T::single(f32::from_bits(bits << 16))),
         (_, 2) => each!(f16, |value: f16| T::single(value.to_f32_const())),
         (_, 4) => each!(f32, T::single),
         _ => each!(f64, T::float),

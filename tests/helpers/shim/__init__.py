@@ -83,6 +83,7 @@ def _on_device(function):
 where, isfinite, maximum, minimum, sqrt, zeros, concatenate, ascontiguousarray = map(
     _on_device, [np.where, np.isfinite, np.maximum, np.minimum, np.sqrt, np.zeros, np.concatenate, np.ascontiguousarray]
 )
+broadcast_to = _on_device(np.broadcast_to)
 argsort = _on_device(lambda keys, axis: np.argsort(keys, axis, "stable"))
 
 

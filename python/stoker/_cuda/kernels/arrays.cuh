@@ -6,7 +6,7 @@ typedef unsigned long long Word;
 #define MAX_AXES 8
 
 // In the order of DTYPES in stoker._cuda.
-enum Dtype { BOOL, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, FLOAT16, FLOAT32, FLOAT64 };
+enum Dtype { BOOL, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, FLOAT16, FLOAT32, FLOAT64, BFLOAT16 };
 
 struct Array {
     const char* data;
@@ -34,6 +34,7 @@ __device__ __forceinline__ Index place_of(const Array& array, Index index) {
 
 struct Flag { unsigned char byte; };
 struct Half { unsigned short bits; };
+struct Brain { unsigned short bits; };
 struct Single { unsigned int bits; };
 
 template <typename T> __device__ __forceinline__ T value_of(T stored) { return stored; }
@@ -49,6 +50,7 @@ template <int FRACTION, int EXPONENT> __device__ __forceinline__ double from_bit
 }
 
 __device__ __forceinline__ double value_of(Half half) { return from_bits<10, 5>(half.bits); }
+__device__ __forceinline__ double value_of(Brain brain) { return from_bits<7, 8>(brain.bits); }
 __device__ __forceinline__ double value_of(Single single) { return from_bits<23, 8>(single.bits); }
 
 // Calls `visit` with a pointer to the array's own type of element.
@@ -64,6 +66,7 @@ template <typename Visit> __device__ __forceinline__ void with_elements(const Ar
         case UINT32: return visit((const unsigned int*)array.data);
         case UINT64: return visit((const unsigned long long*)array.data);
         case FLOAT16: return visit((const Half*)array.data);
+        case BFLOAT16: return visit((const Brain*)array.data);
         case FLOAT32: return visit((const Single*)array.data);
         default: return visit((const double*)array.data);
     }

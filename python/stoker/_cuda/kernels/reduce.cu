@@ -33,9 +33,19 @@ __device__ __forceinline__ void load_run(const Array& array, Index first, Index 
     }
 }
 
+// A bit for each of a lane's elements of the run at `first` that the mask leaves out.
+__device__ __forceinline__ unsigned left_out(const Array& mask, Index first, Index count) {
+    unsigned rows = 0;
+#pragma unroll 1
+    for (int row = 0; mask.data && row < RUN_ROWS && row * LANES < count; row++) {
+        if (!mask.data[place_of(mask, first + row * LANES)]) rows |= 1u << row;
+    }
+    return rows;
+}
+
 template <typename Sum>
-__device__ __forceinline__ Sum add_run(const Array& a, const Array& b, Index first, Index count, int term, bool squares,
-                                       Sum centre, Sum nothing) {
+__device__ __forceinline__ Sum add_run(const Array& a, const Array& b, const Array& mask, Index first, Index count,
+                                       int term, bool squares, Sum centre, Sum nothing) {
     Sum values[RUN_ROWS] = {}, factors[RUN_ROWS] = {};
     load_run(a, first, count, nothing, values);
     if (term == SUBTREES) {
@@ -47,13 +57,14 @@ __device__ __forceinline__ Sum add_run(const Array& a, const Array& b, Index fir
         return values[0];
     }
     if (b.data) load_run(b, first, count, nothing, factors);
+    const unsigned skipped = left_out(mask, first, count);
     Sum sum = nothing;
 #pragma unroll
     for (int row = 0; row < RUN_ROWS; row++) {
         Sum value = b.data ? values[row] * factors[row] : values[row];
         if (term == MAGNITUDE && value < centre) value = centre - value;
         if (term == DEVIATION) value = squares ? (value - centre) * (value - centre) : value - centre;
-        if (row * LANES < count) sum += value;
+        if (row * LANES < count && !(skipped >> row & 1)) sum += value;
     }
     return sum;
 }
@@ -61,8 +72,9 @@ __device__ __forceinline__ Sum add_run(const Array& a, const Array& b, Index fir
 // Each of `sums` has `terms` terms, cut into `parts` subtrees of `warp_runs` runs for each warp. With one part, `output`
 // gets the sums; with more, each part's lanes.
 template <typename Sum>
-__device__ __forceinline__ void fold(const Array& a, const Array& b, const Sum* centres, Sum* output, Index sums,
-                                     Index terms, Index parts, Index warp_runs, int term, Sum nothing, Sum* lanes) {
+__device__ __forceinline__ void fold(const Array& a, const Array& b, const Array& mask, const Sum* centres, Sum* output,
+                                     Index sums, Index terms, Index parts, Index warp_runs, int term, Sum nothing,
+                                     Sum* lanes) {
     const int lane = threadIdx.x % LANES, warp = threadIdx.x / LANES, warps = blockDim.x / LANES;
     const int outputs = term == DEVIATION ? 2 : 1;
     for (Index task = blockIdx.x; task < sums * parts; task += gridDim.x) {
@@ -74,7 +86,8 @@ __device__ __forceinline__ void fold(const Array& a, const Array& b, const Sum* 
         for (Index run = 0; run < warp_runs; run++) {
             const Index start = ((part * warps + warp) * warp_runs + run) * RUN + lane;
             if (start >= terms) break;
-            Sum subtree = add_run(a, b, row * terms + start, terms - start, term, task % outputs, centre, nothing);
+            Sum subtree =
+                add_run(a, b, mask, row * terms + start, terms - start, term, task % outputs, centre, nothing);
             for (Index done = run; done & 1; done >>= 1) subtree = stack[--depth] + subtree;
             stack[depth++] = subtree;
         }
@@ -99,16 +112,16 @@ __device__ __forceinline__ void fold(const Array& a, const Array& b, const Sum* 
 }
 
 extern "C" __global__ void __launch_bounds__(MAX_WARPS * LANES)
-    fold_floats(Array a, Array b, const double* centres, double* output, Index sums, Index terms, Index parts,
-                Index warp_runs, Index term) {
+    fold_floats(Array a, Array b, Array mask, const double* centres, double* output, Index sums, Index terms,
+                Index parts, Index warp_runs, Index term) {
     __shared__ double lanes[MAX_WARPS * LANES];
-    fold<double>(a, b, centres, output, sums, terms, parts, warp_runs, term, -0.0, lanes);
+    fold<double>(a, b, mask, centres, output, sums, terms, parts, warp_runs, term, -0.0, lanes);
 }
 
 // These wrap around.
 extern "C" __global__ void __launch_bounds__(MAX_WARPS * LANES)
-    fold_integers(Array a, Array b, const Word* centres, Word* output, Index sums, Index terms, Index parts,
-                  Index warp_runs, Index term) {
+    fold_integers(Array a, Array b, Array mask, const Word* centres, Word* output, Index sums, Index terms,
+                  Index parts, Index warp_runs, Index term) {
     __shared__ Word lanes[MAX_WARPS * LANES];
-    fold<Word>(a, b, centres, output, sums, terms, parts, warp_runs, term, 0, lanes);
+    fold<Word>(a, b, mask, centres, output, sums, terms, parts, warp_runs, term, 0, lanes);
 }
