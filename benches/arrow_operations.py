@@ -12,6 +12,7 @@ import re
 import shutil
 import tempfile
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -46,7 +47,7 @@ def drain(items: Any) -> None:
     deque(items, 0)
 
 
-def making(columns: dict[str, list[Any]], folder: Path) -> dict[str, Operation]:
+def making(libraries: list[Any], columns: dict[str, list[Any]], folder: Path) -> dict[str, Operation]:
     rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
     frame, polars_frame, source = pd.DataFrame(columns), pl.DataFrame(columns), ours.Dataset.from_dict(columns)
     for kind in ("csv", "json", "parquet"):
@@ -59,6 +60,8 @@ def making(columns: dict[str, list[Any]], folder: Path) -> dict[str, Operation]:
             kind, data_files=files, split="train", cache_dir=str(folder / cache)
         )
 
+    for library in libraries:
+        load("csv", "kept")(library, None)
     return {
         "from_dict": lambda library, _: library.Dataset.from_dict(columns),
         "from_list": lambda library, _: library.Dataset.from_list(rows),
@@ -205,12 +208,13 @@ def main() -> None:
 
     datasets.disable_progress_bars()
     datasets.disable_caching()
+    warnings.simplefilter("ignore", FutureWarning)
     libraries, columns = [ours, datasets], columns_of(options.rows)
     print(describe_machine("datasets", "pyarrow", "pandas", "pillow"))
     with tempfile.TemporaryDirectory() as name:
         folder, out = Path(name), Path(name, "out")
         datasets.Dataset.from_dict(columns).save_to_disk(folder / "saved")
-        work = [(*each, None) for each in making(columns, folder).items()]
+        work = [(*each, None) for each in making(libraries, columns, folder).items()]
         work += [(*each, folder / "saved") for each in using(options.rows, out).items()]
         # Or whichever side makes the list that is one too many pays for a walk over the rows above.
         gc.freeze()

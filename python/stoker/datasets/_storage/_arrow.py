@@ -64,17 +64,26 @@ def export(views: dict[str, View], arrow_schema: "pa.Schema") -> "pa.Table":
     return arrow.Table.from_arrays(columns, schema=arrow_schema)
 
 
-def _read(table: Table, features: dict[str, Feature]) -> "pa.Table":
-    """Under a schema of ours, since that of an old file holds pickles."""
-    arrow, arrow_schema, batches = pyarrow(), schema(features), []
+def _read(table: Table, arrow_schema: "pa.Schema | None") -> list["pa.Table"]:
+    """Each stream, under its own schema or under this one."""
+    arrow, found = pyarrow(), []
     for stream, path in zip(table.streams, table.paths or ["the table"] * len(table.streams), strict=True):
+        content = arrow.py_buffer(stream.content())
         try:
-            messages = list(arrow.ipc.MessageReader.open_stream(arrow.py_buffer(stream.content())))[1:]
-            batches += [arrow.ipc.read_record_batch(message, arrow_schema) for message in messages]
-        except (arrow.ArrowException, OSError) as cause:
+            if arrow_schema is None:
+                found.append(arrow.ipc.open_stream(content).read_all())
+                continue
+            messages = list(arrow.ipc.MessageReader.open_stream(content))[1:]
+            batches = [arrow.ipc.read_record_batch(message, arrow_schema) for message in messages]
+            found.append(arrow.Table.from_batches(batches, arrow_schema))
+        except (arrow.ArrowException, OSError, ValueError) as cause:
             raise DataError(f"{path}: it is damaged: {cause}") from None
-    table.batch_rows = [batch.num_rows for batch in batches]
-    return arrow.Table.from_batches(batches, arrow_schema)
+    table.batch_rows = [len(array) for whole in found for array in whole.column(0).chunks]
+    return found
+
+
+def _has_extension(layout: _layout.Layout) -> bool:
+    return bool(layout.get("extension")) or any(map(_has_extension, layout.get("children", ())))
 
 
 def _with_member(features: dict[str, Feature], path: tuple[int, ...], feature: Feature) -> dict[str, Feature]:
@@ -82,32 +91,32 @@ def _with_member(features: dict[str, Feature], path: tuple[int, ...], feature: F
     return features | {name: _with_member(plain_feature(features[name]), path[1:], feature) if path[1:] else feature}
 
 
-def _column(part: Part, feature: Feature, arrow_type: "pa.DataType") -> "pa.ChunkedArray":
-    """All columns share one reading of the table, but for those that have a type of their own, such as `Array2D`."""
+def _columns(part: Part, feature: Feature, arrow_type: "pa.DataType") -> list["pa.ChunkedArray"]:
+    """One for each stream. As a rule, all columns of a table share one reading of it."""
     table, path = part
-
-    def plain() -> dict[str, Feature]:
-        return {column["name"]: _layout.stored_as(column | {"extension": None}) for column in table.layouts}
 
     def picked(whole: "pa.Table") -> "pa.ChunkedArray":
         column = whole.column(path[0])
         for position in path[1:]:
-            column = pyarrow().chunked_array(
-                [each.field(position) for each in column.chunks], column.type[position].type
-            )
+            members = [array.field(position) for array in column.chunks]
+            column = pyarrow().chunked_array(members, column.type[position].type)
         return column
 
-    if table.exported is None:
-        table.exported = _read(table, plain())
-    column = picked(table.exported)
-    return column if column.type == arrow_type else picked(_read(table, _with_member(plain(), path, feature)))
+    # The extension types of an old file hold pickles, so pyarrow must never see its schema.
+    if table.exported is None and not any(map(_has_extension, table.layouts)):
+        table.exported = _read(table, None)
+    columns = list(map(picked, table.exported or ()))
+    if columns and all(column.type == arrow_type for column in columns):
+        return columns
+    plain = {column["name"]: _layout.stored_as(column | {"extension": None}) for column in table.layouts}
+    return list(map(picked, _read(table, schema(_with_member(plain, path, feature)))))
 
 
 class _Batches:
     """A column in pyarrow's arrays, each checked on first use, as other libraries follow offsets unchecked."""
 
     def __init__(self, stored: Stored, arrow_type: "pa.DataType") -> None:
-        columns = [_column(part, stored.feature, arrow_type) for part in stored.parts]
+        columns = [column for part in stored.parts for column in _columns(part, stored.feature, arrow_type)]
         self.type, self._native, self._parts = arrow_type, stored.native, stored.parts
         self._whole = (
             pyarrow().chunked_array([array for each in columns for array in each.chunks], arrow_type)
@@ -225,9 +234,10 @@ def converting() -> Iterator[None]:
 
 def distinct(name: str, values: "pa.ChunkedArray") -> list[object]:
     try:
-        return list(values.unique().to_pylist())
+        found: list[object] = values.unique().to_pylist()
     except pyarrow().ArrowNotImplementedError:
         raise ArgumentError(f'column "{name}": unique takes single values, not {values.type}') from None
+    return found
 
 
 def sorted_rows(table: "pa.Table", order: list[tuple[str, str]], null_placement: str) -> NDArray[np.uint64]:

@@ -42,8 +42,8 @@ class Table:
         self._times: list[int | None] = [None] * len(paths)
         #: Whether this process wrote it, so that its offsets and its text need no check.
         self.is_sound = False
-        #: As pyarrow's table, and the rows of each batch of that, once it has been asked for.
-        self.exported: pa.Table | None = None
+        #: Its streams as pyarrow's tables, and the rows of each batch of those, once they have been asked for.
+        self.exported: list[pa.Table] | None = None
         self.batch_rows: list[int] = []
         self._name = paths[0] if paths else "the table"
         if len({column["name"] for column in self.layouts}) < len(self.layouts):
