@@ -258,3 +258,13 @@ def test_one_list_of_clips_serves_all_splits(tmp_path):
     (tmp_path / "metadata.csv").write_text("file_name\n../other.wav\n")
     with pytest.raises(DataError, match=r"metadata\.csv: row 0: '\.\./other\.wav' must be a path below"):
         load_dataset("audiofolder", data_dir=tmp_path)
+
+
+@pytest.mark.parametrize("feature", [Json(), ours.Array2D((1, 2), "int8")])
+def test_nested_extension_types_come_back_from_parquet(feature, tmp_path):
+    features = Features({"list": List(feature), "dict": {"member": feature}})
+    columns = {"list": [[[[1, 2]]]], "dict": [{"member": [[3, 4]]}]}
+    Dataset.from_dict(columns, features).to_parquet(tmp_path / "rows.parquet")
+    loaded = Dataset.from_parquet(tmp_path / "rows.parquet")
+    assert (loaded.features, loaded.to_dict()) == (features, columns)
+    assert Features.from_arrow_schema(features.arrow_schema) == features

@@ -23,7 +23,7 @@ from stoker.datasets._schema._types import (
     as_feature,
     leaf,
 )
-from stoker.datasets._storage import _arrow
+from stoker.datasets._storage import _arrow, _ipc
 from stoker.datasets._values import _coding
 from stoker.errors import ArgumentError, ArgumentTypeError
 
@@ -119,7 +119,7 @@ class Features(dict[str, Any]):
 
     @classmethod
     def from_arrow_schema(cls, pa_schema: "pa.Schema") -> "Features":
-        return cls(_arrow.import_table(pa_schema.empty_table()).features)
+        return cls(_arrow.import_table(_ipc.empty_table(pa_schema)).features)
 
 
 def members_of(feature: Feature) -> dict[str, Feature] | None:

@@ -11,6 +11,7 @@ from stoker._support.output import file_error
 from stoker.datasets._loading.builder import Builder, Splits, Target
 from stoker.datasets._operations import _joining
 from stoker.datasets._operations._rewriting import Views
+from stoker.datasets._storage._ipc import empty_table
 from stoker.datasets._storage._table import Table
 from stoker.errors import ArgumentError, DataError, DataWarning
 
@@ -58,7 +59,7 @@ class Parquet(Builder):
                 if name not in names:
                     raise ArgumentError(f"{path}: it has no column {name!r}; it has {names}")
             kept = [name for name in names if self.columns is None or name in self.columns]
-            yield self._filtered(file.schema_arrow.empty_table(), path).select(kept)
+            yield self._filtered(empty_table(file.schema_arrow), path).select(kept)
             for group in range(metadata.num_row_groups):
                 facts = metadata.row_group(group)
                 size = max(1, min(65536, facts.num_rows * _BATCH_BYTES // max(facts.total_byte_size, 1)))

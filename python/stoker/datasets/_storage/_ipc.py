@@ -21,6 +21,11 @@ def serialize(table: "pa.Table") -> bytes:
     return sink.getvalue()
 
 
+def empty_table(schema: "pa.Schema") -> "pa.Table":
+    """pyarrow's own `empty_table` fails on an extension type within a list or a struct."""
+    return pyarrow().Table.from_batches([], schema)
+
+
 def simplifier(schema: "pa.Schema") -> tuple["pa.Schema", Callable[["pa.Table"], "pa.Table"]]:
     """`schema` without dictionaries and views, and what converts a table to that."""
     steps = []
