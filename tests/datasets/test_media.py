@@ -268,3 +268,11 @@ def test_nested_extension_types_come_back_from_parquet(feature, tmp_path):
     loaded = Dataset.from_parquet(tmp_path / "rows.parquet")
     assert (loaded.features, loaded.to_dict()) == (features, columns)
     assert Features.from_arrow_schema(features.arrow_schema) == features
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG"])
+def test_a_photograph_that_pillow_opened_reads_upright(format, tmp_path):
+    (path := tmp_path / "photograph").write_bytes(picture(format=format, exif=turned()))
+    with PIL.Image.open(path) as opened:
+        own, theirs = (library.Dataset.from_dict({"image": [opened]})[0]["image"] for library in (ours, peer()))
+    assert (own.size, own.tobytes()) == ((10, 14), theirs.tobytes())

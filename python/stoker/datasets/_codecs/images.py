@@ -112,12 +112,21 @@ def _unchanged_origin(image: Image.Image) -> StoredFile | None:
     if file is None:
         return None
     try:
-        original = decode(file, mode)
+        # `Image.open` leaves a photograph on its side, and only its file says how to turn it upright.
+        is_as_opened = file is opened_from and _is_turned(image)
+        original = _as_stored(file) if is_as_opened else decode(file, mode)
     except (OSError, DataError):
         return None
     # Drawing on an image, or `thumbnail`, leaves no mark but in its pixels.
     facts = [(each.mode, each.size, each.getpalette(), each.tobytes()) for each in (image, original)]
     return file if facts[0] == facts[1] else None
+
+
+def _as_stored(file: StoredFile) -> Image.Image:
+    content = content_of(file)
+    with _reading(file):
+        (image := Image.open(io.BytesIO(content))).load()
+    return image
 
 
 def _of_array(value: object) -> Image.Image:
