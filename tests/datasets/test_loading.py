@@ -336,3 +336,10 @@ def test_large_files_are_cached_until_they_change(files, tmp_path, monkeypatch, 
         assert str(tmp_path) not in loaded().cache_files[0]["filename"]
     finally:
         ours.enable_caching()
+
+
+@pytest.mark.parametrize("missing", [-999, -999.0, "-999"])
+def test_a_number_among_na_values_is_missing_with_any_zeros(missing, files, tmp_path):
+    files({"a.csv": "a\n-999\n-999.0\n-999.00\n3.5\n"})
+    assert rows("csv", "a.csv", na_values=[missing]) == {"a": [None, None, None, 3.5]}
+    assert_as_theirs(tmp_path, "csv", data_files="a.csv", na_values=[missing])

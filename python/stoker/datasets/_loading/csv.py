@@ -82,7 +82,7 @@ class Csv(Builder):
     @cached_property
     def _spellings(self) -> Spellings:
         given = [self.na_values] if isinstance(self.na_values, str | int | float) else self.na_values or ()
-        nulls = (*csv_values.NULLS * self.keep_default_na, *map(str, given)) * self.na_filter
+        nulls = (*csv_values.NULLS * self.keep_default_na, *csv_values.spellings_of(given)) * self.na_filter
         trues, falses = (*csv_values.TRUES, *(self.true_values or ())), (*csv_values.FALSES, *(self.false_values or ()))
         return Spellings(nulls, trues, falses, self.decimal, self.thousands)
 

@@ -2,6 +2,8 @@
 
 import dataclasses
 import importlib
+import re
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -31,6 +33,14 @@ def _content(cells: "pa.Array") -> bytes:
     """The text of all the cells that are not null."""
     present = pyarrow().concat_arrays([cells.drop_null()])
     return bytes(present.buffers()[2] or b"")
+
+
+def spellings_of(values: Iterable[object]) -> Iterator[str]:
+    """As in pandas, a whole number stands for "-999", "-999.0" and "-999.00" alike."""
+    for text in map(str, values):
+        yield text
+        if whole := re.fullmatch(r"(-?\d+)(\.0+)?", text):
+            yield from (whole[1], *(f"{whole[1]}.{'0' * zeros}" for zeros in range(1, 9)))
 
 
 def without_zero_fractions(cells: "pa.Array") -> "pa.Array":
