@@ -343,3 +343,19 @@ def test_a_number_among_na_values_is_missing_with_any_zeros(missing, files, tmp_
     files({"a.csv": "a\n-999\n-999.0\n-999.00\n3.5\n"})
     assert rows("csv", "a.csv", na_values=[missing]) == {"a": [None, None, None, 3.5]}
     assert_as_theirs(tmp_path, "csv", data_files="a.csv", na_values=[missing])
+
+
+def test_no_file_of_a_data_dir_is_left_out_in_silence(files, tmp_path):
+    files(
+        {
+            "notes/a.txt": "a\n",
+            "notes/b.md": "b\n",
+            "notes/c": "c\n",
+            "tables/a.csv": "a\n1\n",
+            "tables/b.dat": "a\n2\n",
+        }
+    )
+    assert load_dataset("text", data_dir="notes", split="train")["text"] == ["a", "b", "c"]
+    assert_as_theirs(tmp_path, "text", data_dir="notes")
+    with pytest.warns(DataWarning, match=r"b\.dat: it is left out"):
+        assert load_dataset("csv", data_dir="tables", split="train")["a"] == [1]

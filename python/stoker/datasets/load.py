@@ -106,7 +106,10 @@ def _found(
         return builder, finding.named(data_files, folder, builder)
     paths = finding.below(folder)
     builder = (kind or repository.format_of(paths, folder)).with_options(options)
-    return builder, finding.by_name(finding.of_format(paths, builder, folder), folder, builder)
+    kept = (
+        finding.of_format(paths, builder, folder) if kind is None else finding.of_named_format(paths, builder, folder)
+    )
+    return builder, finding.by_name(kept, folder, builder)
 
 
 def _repository(path: str) -> str:

@@ -15,6 +15,7 @@ from stoker.datasets._codecs.files import is_address
 from stoker.datasets._loading.builder import Builder, Splits
 from stoker.datasets._loading.folders import Folder
 from stoker.datasets._loading.lines import COMPRESSIONS
+from stoker.datasets._loading.text import Text
 from stoker.errors import ArgumentError, DataWarning, FileError, NotFoundError, UnsupportedError
 
 DataFiles: TypeAlias = StrPath | Sequence[StrPath] | Mapping[str, StrPath | Sequence[StrPath]]
@@ -92,6 +93,21 @@ def of_format(paths: list[str], builder: Builder | None, where: str) -> list[str
     if all(_is_metadata(path, builder) for path in kept):
         raise NotFoundError(
             f"{where}: it has no file for {builder.name}, which takes .{', .'.join(builder.suffixes[:6])}"
+        )
+    return kept
+
+
+def of_named_format(paths: list[str], builder: Builder, where: str) -> list[str]:
+    """`datasets` reads every file as the format that was named. Any file can be text, and so that takes them all."""
+    if isinstance(builder, Text) and paths:
+        return paths
+    kept = of_format(paths, builder, where)
+    if not isinstance(builder, Folder) and len(kept) < len(paths):
+        warnings.warn(
+            f"{min(set(paths) - set(kept))}: it is left out, as is any file that is no .{', .'.join(builder.suffixes)}; "
+            "name the files in data_files",
+            DataWarning,
+            stacklevel=4,
         )
     return kept
 
