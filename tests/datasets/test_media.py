@@ -276,3 +276,10 @@ def test_a_photograph_that_pillow_opened_reads_upright(format, tmp_path):
     with PIL.Image.open(path) as opened:
         own, theirs = (library.Dataset.from_dict({"image": [opened]})[0]["image"] for library in (ours, peer()))
     assert (own.size, own.tobytes()) == ((10, 14), theirs.tobytes())
+
+
+def test_to_pandas_decodes_json():
+    values = [{"a": 1}, [2, "b"]]
+    for library in (ours, peer()):
+        dataset = library.Dataset.from_dict({"value": values}, library.Features({"value": library.Json()}))
+        assert dataset.to_pandas()["value"].tolist() == values

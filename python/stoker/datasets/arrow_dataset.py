@@ -373,7 +373,7 @@ class Dataset:
         return self._whole("polars", batch_size, batched)
 
     def _whole(self, format: str | None, batch_size: int | None, batched: bool) -> Any:
-        views = _coding.undecoded(self._views) if format else _coding.undecoded(self._views, (Image, Audio))
+        views = _coding.undecoded(self._views) if format == "polars" else _coding.undecoded(self._views, (Image, Audio))
         reader = Reader(views, Format.checked(format, None, False, {}))
         return (
             reader.batches(whole_number(batch_size or 1000, "batch_size", 1), self._count)
