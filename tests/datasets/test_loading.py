@@ -218,7 +218,8 @@ def test_compressed_and_encoded_files(files):
     content = "a,b\né,1\n"
     files({"a.csv.gz": gzip.compress(content.encode()), "b.csv.xz": lzma.compress(content.encode())})
     files({"c.tsv": content.replace(",", "\t"), "wide": content.encode("utf-16"), "mac": content.replace("\n", "\r")})
-    assert load_dataset("csv", data_dir=".")["train"][:] == {"a": ["é"] * 3, "b": [1] * 3}
+    with pytest.warns(DataWarning, match="mac: it is left out"):
+        assert load_dataset("csv", data_dir=".")["train"][:] == {"a": ["é"] * 3, "b": [1] * 3}
     assert rows("csv", "wide", encoding="utf-16") == rows("csv", "mac") == {"a": ["é"], "b": [1]}
 
 

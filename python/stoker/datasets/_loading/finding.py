@@ -104,7 +104,7 @@ def of_named_format(paths: list[str], builder: Builder, where: str) -> list[str]
     kept = of_format(paths, builder, where)
     if not isinstance(builder, Folder) and len(kept) < len(paths):
         warnings.warn(
-            f"{min(set(paths) - set(kept))}: it is left out, as is any file that is no .{', .'.join(builder.suffixes)}; "
+            f"{min(set(paths) - set(kept))}: it is left out, as is all but .{', .'.join(builder.suffixes)}; "
             "name the files in data_files",
             DataWarning,
             stacklevel=4,
