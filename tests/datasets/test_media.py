@@ -283,3 +283,27 @@ def test_to_pandas_decodes_json():
     for library in (ours, peer()):
         dataset = library.Dataset.from_dict({"value": values}, library.Features({"value": library.Json()}))
         assert dataset.to_pandas()["value"].tolist() == values
+
+
+@pytest.mark.parametrize("options", [{}, {"batched": True, "batch_size": 1}, {"num_proc": 2}])
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [3, 2, 1, 0], [2, 0, 0, 2], [0, 1, 3, 3]])
+def test_map_keeps_the_messages_of_a_chat_as_they_are(order, options):
+    kinds = [{"role": "user", "content": "12"}, {"role": "user", "content": [{"text": "a"}]}]
+    kinds += [{"role": "assistant", "content": "b", "calls": [1]}, {"role": "tool"}]
+    messages = [[kinds[place]] for place in order]
+    chats = Dataset.from_dict({"messages": messages}, Features({"messages": List(Json())}))
+    assert chats.map(lambda row: {"prompt": row["messages"]}, **options)["prompt"] == messages
+
+
+def test_map_mixes_types_across_rows_when_asked():
+    values = ["12", None, 3, "true"]
+    numbered = Dataset.from_dict({"place": range(4)})
+    assert numbered.map(lambda row: {"value": values[row["place"]]}, on_mixed_types="use_json")["value"] == values
+
+
+@pytest.mark.parametrize("tries", [True, False])
+def test_map_keeps_the_json_of_rows_that_it_does_not_touch(tries):
+    values = [{"a": 1}, {"b": "12"}, [2], {"a": 3}]
+    dataset = Dataset.from_dict({"value": values}, Features({"value": Json()}))
+    mapped = dataset.map(lambda row, at: {"read": at == 1 and bool(row["value"])}, True, try_original_type=tries)
+    assert mapped["value"] == values

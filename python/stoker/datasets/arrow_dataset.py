@@ -663,6 +663,7 @@ class Dataset:
             self._views, self._count, self._format, function or (lambda *given: {}), *calling, desc or "Map"
         )
         wanted = None if features is None else Features(features)
+        on_mixed_types = on_mixed_types or _mapping.default_mixing(self._views)
         job = _mapping.Job(
             removed, wanted, try_original_type, drop_last_batch, keep_in_memory or not self.cache_files, on_mixed_types
         )

@@ -7,6 +7,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,7 +20,8 @@ from stoker._support.output import Draft, file_error
 from stoker.datasets._options import ignore
 from stoker.datasets._reading._reader import Format, Reader
 from stoker.datasets._schema import _layout
-from stoker.datasets._schema._types import Coded, Feature, Value
+from stoker.datasets._schema._coded import Json, JsonString, Media, dump_json
+from stoker.datasets._schema._types import Coded, Feature, Value, leaf, leaves
 from stoker.datasets._storage import _arrow
 from stoker.datasets._storage._table import Rows, Table, View, scratch_path, take
 from stoker.datasets._values import _coding, _embedding, _infer, _plain
@@ -240,7 +242,19 @@ class ArrowWriter:
     def _write_checked(self, write: Write, columns: Callable[[], dict[str, Any]]) -> None:
         if self._opaque:
             self._check_opaque(columns())
+        if self._mixes and self._infers:
+            self._check_keys(columns())
         write(self._core, self._encoders)
+
+    def _check_keys(self, columns: dict[str, Any]) -> None:
+        """The core would give None to a key that a dict lacks, where the column has to become `Json`."""
+        for name, feature in self._features.items():
+            has_keys = name in columns and isinstance(leaf(feature), dict) and self._may_mix(name)
+            if has_keys and _infer.mix(feature, _infer.infer(columns[name], mixes=True)) != feature:
+                raise ArgumentError(f'column "{name}": its values differ from those before')
+
+    def _may_mix(self, name: str) -> bool:
+        return self._mixes and name not in self._tried and not _embedding.has_media(self._features.get(name))
 
     def _check_opaque(self, columns: dict[str, Any]) -> None:
         for name, feature in self._opaque.items():
@@ -259,7 +273,7 @@ class ArrowWriter:
                 features[name] = tried[name]
                 continue
             held = features.get(name, tried.get(name))
-            if _coding.has_coded(held) and _encodes(held, values):
+            if not self._may_mix(name) and _coding.has_coded(held) and _encodes(held, values):
                 features[name] = tried[name] = held
                 continue
             try:
@@ -282,7 +296,8 @@ class ArrowWriter:
     def _merged(self, name: str, found: Feature) -> Feature:
         earlier = self._earlier[name].stored.feature if name in self._earlier else Value("null")
         try:
-            return _infer.merge(self._features.get(name, earlier), found) if len(self._core) else found
+            merge = _infer.mix if self._mixes else _infer.merge
+            return merge(self._features.get(name, earlier), found) if len(self._core) else found
         except ArgumentError as error:
             raise ArgumentError(f'column "{name}": {error}') from None
 
@@ -291,12 +306,19 @@ class ArrowWriter:
         return json.dumps({"dtype": "struct", "children": columns, "inferred": self._infers})
 
     def _encoders_of(self, features: Mapping[str, Feature]) -> Encoders:
-        def of_leaf(leaf: Coded) -> _coding.Convert:
+        def of_leaf(name: str, leaf: Coded) -> _coding.Convert:
+            if isinstance(leaf, Json) and self._mixes and self._infers and name not in self._tried:
+                # Whoever did not ask for `Json` means a string such as "12" as text.
+                return lambda value: leaf.encode_example(JsonString(value) if isinstance(value, str) else value)
             if self._embeds:
                 return lambda value: _embedding.embedded(leaf.encode_example(value), leaf)
             return leaf.encode_example
 
-        return {name: found for name, feature in features.items() if (found := _coding.converter(feature, of_leaf))}
+        return {
+            name: found
+            for name, feature in features.items()
+            if (found := _coding.converter(feature, partial(of_leaf, name)))
+        }
 
     def _start(self, features: Features) -> None:
         self._features, self._encoders = features, self._encoders_of(features)
@@ -341,6 +363,7 @@ class ArrowWriter:
         self._tried = tried
         self._start(features)
         if count:
+            views = with_json(views, features) if self._mixes else views
             self._core.copy(_sources({name: views.get(name) or nulls(count) for name in features}, features))
 
     def _drain(self) -> None:
@@ -456,6 +479,19 @@ def in_memory(
     with Collector(True, features=wanted, on_mixed_types=on_mixed_types) as collector:
         collector.write_batch(batch)
         return collector.table()
+
+
+def with_json(views: Mapping[str, View], features: Mapping[str, Feature]) -> dict[str, View]:
+    """The same values, as `Json` wherever `features` has come to have it. A column that changes is then in memory."""
+    found = dict(views)
+    for name, view in views.items():
+        if name in features and view.stored.feature != features[name] and Json in map(type, leaves(features[name])):
+            values = Reader(_coding.undecoded({name: view}, (Media,)), Format()).column(name, slice(None))
+            # As text, since `Json` would take a string such as "12" for JSON that is already written.
+            dump = _coding.converter(features[name], lambda coded: dump_json if isinstance(coded, Json) else None)
+            feature = {name: features[name]}
+            found |= in_memory({name: [dump(each) for each in values] if dump else values}, feature).views(feature)
+    return found
 
 
 def nulls(count: int, feature: Feature = None) -> View:

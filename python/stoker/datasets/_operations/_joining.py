@@ -14,13 +14,13 @@ from stoker.datasets.arrow_writer import nulls
 from stoker.errors import ArgumentError
 
 
-def common_features(parts: Sequence[Views], widen: bool) -> dict[str, Feature]:
-    """Without `widen`, only a column of nulls may differ."""
+def common_features(parts: Sequence[Views], widen: bool, mixes: bool = False) -> dict[str, Feature]:
+    """Without `widen`, only a column of nulls may differ. If it `mixes`, what does not merge is `Json`."""
     features = {}
     for name in dict.fromkeys(name for part in parts for name in part):
         found = [part[name].stored.feature for part in parts if name in part]
         try:
-            features[name] = reduce(_infer.merge, found)
+            features[name] = reduce(_infer.mix if mixes else _infer.merge, found)
             if not widen and any(each not in (features[name], Value("null")) for each in found):
                 raise ArgumentError(f"its features differ: {found}; cast them first")
         except ArgumentError as error:

@@ -15,12 +15,13 @@ from stoker.datasets._operations import _joining, _rewriting
 from stoker.datasets._operations._calls import Calls, LazyDict, read_cell
 from stoker.datasets._operations._processes import in_processes
 from stoker.datasets._reading._reader import Format, Reader
-from stoker.datasets._schema._types import Feature
+from stoker.datasets._schema._coded import Json, Media
+from stoker.datasets._schema._types import Feature, leaves
 from stoker.datasets._storage import _arrow
 from stoker.datasets._storage._gathering import gathered
 from stoker.datasets._storage._table import View, features_of, row_count
 from stoker.datasets._values import _coding
-from stoker.datasets.arrow_writer import Collector
+from stoker.datasets.arrow_writer import Collector, with_json
 from stoker.errors import ArgumentError, ArgumentTypeError
 
 if TYPE_CHECKING:
@@ -63,6 +64,12 @@ def _flags(verdict: Any, count: int) -> bytes:
     if hasattr(verdict, "__array__") and (array := np.asarray(verdict)).dtype == bool and array.ndim == 1:
         return array.tobytes()
     return bytes(map(bool, verdict.to_pylist() if hasattr(verdict, "to_pylist") else verdict))
+
+
+def default_mixing(views: Mapping[str, View]) -> str | None:
+    """What is made of `Json` values differs from row to row as they do. JSON cannot hold pictures or clips."""
+    found = list(leaves(features_of(views)))
+    return "use_json" if Json in map(type, found) and not any(isinstance(each, Media) for each in found) else None
 
 
 @dataclasses.dataclass
@@ -122,7 +129,9 @@ class Job:
         for output in outputs:
             if output.keys() != outputs[0].keys():
                 raise ArgumentError(f"the function gave the columns {list(outputs[0])}, and then {list(output)}")
-        features = _joining.common_features(outputs, widen=True)
+        features = _joining.common_features(outputs, widen=True, mixes=bool(self.on_mixed_types))
+        if self.on_mixed_types:
+            outputs = [with_json(output, features) for output in outputs]
         fresh = {
             name: feature
             for name, feature in features.items()
@@ -167,7 +176,7 @@ def _mapped(
     """Only the columns that the function touches are written; the others stay where they are."""
     kept = {name: view for name, view in calls.views.items() if name not in removed}
     tried = {name: view.stored.feature for name, view in calls.views.items() if tries_stored} | dict(features or {})
-    as_stored = Reader(_coding.undecoded(kept), Format())
+    as_stored = Reader(_coding.undecoded(kept, (Media,)), Format())
     has_output = resized = False
     columns: list[str] | None = None
     with make_collector(features=tried, update_features=True) as collector:
