@@ -192,7 +192,7 @@ def test_features_convert_the_columns(files):
         ("a.json", '{"a":' * 100_000 + "1" + "}" * 100_000, {}, "a.json:1: the JSON is broken"),
         ("a.json", '{"data": []}', {"field": "rows"}, r"a.json: it has no field 'rows'; it has \['data'\]"),
         ("a.json", '{"a": 1}\n{"a": "x"}', {"on_mixed_types": None}, "a.json: .*it mixes"),
-        ("a.json", '{"a": 1, "b": 2}', {"features": {"a": Value("int8")}}, "a.json: it has the column 'b'"),
+        ("a.json", '{"a": 1, "b": 2}', {"features": {"a": Value("int8")}}, "a.json:1: it has the column 'b'"),
         ("a.json", "\n", {}, "a.json: it has no rows"),
         ("a.parquet", "PAR1", {}, "a.parquet: it cannot be read as Parquet"),
         ("a.arrow", "ARROW1", {}, "a.arrow: "),
@@ -360,3 +360,20 @@ def test_no_file_of_a_data_dir_is_left_out_in_silence(files, tmp_path):
     assert_as_theirs(tmp_path, "text", data_dir="notes")
     with pytest.warns(DataWarning, match=r"b\.dat: it is left out"):
         assert load_dataset("csv", data_dir="tables", split="train")["a"] == [1]
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "feature", "cause"),
+    [
+        ('"x"', r'"\ud83d"', None, "surrogates"),
+        ("1", '"x"', Value("int64"), "int64.*x"),
+        ("1", "300", Value("int8"), "out of the range"),
+        ('"n"', '"q"', ClassLabel(names=["n"]), "not one of the labels"),
+        ("1", '1, "b": 2', Value("int64"), "the column 'b'"),
+    ],
+)
+def test_a_json_value_that_does_not_fit_names_its_line(files, blocks, good, bad, feature, cause):
+    good, bad = (f'{{"a": {value}}}\n' for value in (good, bad))
+    files({"a.jsonl": good * 3, "b.jsonl": good + "\n" + good + bad + good})
+    with pytest.raises(DataError, match=rf"b\.jsonl:4: (?!row).*{cause}"):
+        rows("json", ["a.jsonl", "b.jsonl"], features=feature and Features(a=feature))

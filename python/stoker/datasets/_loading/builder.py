@@ -8,7 +8,7 @@ from stoker.datasets._operations import _joining
 from stoker.datasets._operations._rewriting import Views
 from stoker.datasets._schema._types import Feature
 from stoker.datasets._storage._gathering import gathered
-from stoker.errors import ArgumentTypeError
+from stoker.errors import ArgumentTypeError, DataError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -50,3 +50,7 @@ class Builder:
     def read(self, splits: Splits, target: Target) -> dict[str, Views]:
         """The columns of each split. The caller converts them to the features of `target`, if it has any."""
         raise NotImplementedError
+
+    def with_line(self, error: DataError, splits: Splits, features: Mapping[str, Feature] | None) -> DataError:
+        """`error`, or one that names the line at fault. Only a load that has failed pays for the search."""
+        return error

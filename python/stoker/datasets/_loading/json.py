@@ -1,11 +1,12 @@
 """JSON lines and JSON. pyarrow parses files whose values keep their types, and Python the rest."""
 
+import bisect
 import contextlib
 import dataclasses
 import importlib
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from stoker._support.optional_pyarrow import pyarrow
@@ -25,6 +26,8 @@ from stoker.errors import ArgumentError, DataError, UnsupportedError
 if TYPE_CHECKING:
     import pyarrow as pa
 
+#: The place that an error gives among the rows of a batch, which a line replaces.
+_ROW = re.compile(r"^(: )?(row \d+, )?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -110,19 +113,54 @@ class JsonFiles(Builder):
                 for name, found in self._features_of(records).items():
                     features[name] = merge(features.get(name, found), found)
         features = _with_json_of(target.features or {}, features)
-        found = {split: self._written(paths, features, target) for split, paths in splits.items()}
+        found = {
+            split: self._written(self._records(paths, target), features, target) for split, paths in splits.items()
+        }
         return found if target.features is not None else _with_times(found, features)
 
-    def _written(self, paths: list[str], features: dict[str, Feature], target: Target) -> Views:
+    def _written(
+        self, batches: Iterable[tuple[str, list[Record]]], features: dict[str, Feature], target: Target
+    ) -> Views:
         # As text, since `Json` would take a string such as "12" for JSON that is already written.
         as_text = with_leaves(features, lambda leaf: leaf.storage if isinstance(leaf, Json) else leaf)
         dump = _coding.converter({name: List(feature) for name, feature in features.items()}, lambda _: dump_json)
         with Collector(target.in_memory, folder=target.folder, features=as_text) as collector:
-            for path, records in self._records(paths, target):
+            for path, records in batches:
                 batch = {name: [record.get(name) for record in records] for name in features}
                 with _naming(path):
                     collector.write_batch(dump(batch) if dump else batch)  # type: ignore[arg-type]
             return collector.table().views(features)
+
+    def with_line(self, error: DataError, splits: Splits, features: Mapping[str, Feature] | None) -> DataError:
+        paths = [path for paths in splits.values() for path in paths]
+        if self.field is not None or any(re.match(rf"{re.escape(path)}:\d", str(error)) for path in paths):
+            return error
+        for path in paths:
+            for first_line, text in self._blocks(path):
+                if (records := json_records.one_on_each_line(text)) is None:
+                    break
+                if (found := self._first_refused(records, features)) is not None:
+                    lines = [number for number, line in enumerate(text.split("\n"), first_line) if line.strip()]
+                    return DataError(f"{path}:{lines[found[0]]}: {found[1]}")
+        return error
+
+    def _first_refused(self, records: list[Record], wanted: Mapping[str, Feature] | None) -> tuple[int, str] | None:
+        """The place of the record, and the cause."""
+
+        def cause(place: int) -> str:
+            try:
+                features = _with_json_of(wanted or {}, self._features_of(some := records[: place + 1]))
+                if wanted and (unknown := [name for name in features if name not in wanted]):
+                    return f"it has the column {unknown[0]!r}, and the features have {list(wanted)}"
+                _joining.end_to_end([self._written([("", some)], features, Target())], wanted or features)
+            except (ArgumentError, DataError) as error:
+                return _ROW.sub("", str(error))
+            return ""
+
+        if not records or not cause(len(records) - 1):
+            return None
+        place = bisect.bisect_left(range(len(records)), True, key=lambda place: bool(cause(place)))
+        return place, cause(place)
 
 
 @contextlib.contextmanager

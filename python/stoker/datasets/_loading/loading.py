@@ -42,7 +42,10 @@ def load(
 
     def parse(folder: str | None, in_memory: bool = False) -> dict[str, Views]:
         get_logger().info("Reading %s as %s", splits, builder.name)
-        return _as_features(builder.read(splits, Target(wanted, in_memory, folder)), wanted, splits)
+        try:
+            return _as_features(builder.read(splits, Target(wanted, in_memory, folder)), wanted, splits)
+        except DataError as error:
+            raise builder.with_line(error, splits, wanted) from None
 
     if keep_in_memory or not builder.parses:
         return parse(None, bool(keep_in_memory))
