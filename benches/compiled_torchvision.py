@@ -74,7 +74,7 @@ def main() -> None:
                 round(most_lost),
             ]
         )
-    table(["On", "Transforms", "Geometric mean", "Under the goal of 1", "Most microseconds lost"], rows)
+    table(["On", "Transforms", "Geometric mean", "Slower than the original", "Most microseconds lost"], rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs benchmarks, and puts what each prints between its marks in `docs/performance.md`."""
+"""Runs benchmarks, and puts what each prints between its marks in `docs/performance.md`, without its goals."""
 
 import argparse
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs" / "performance.md"
 SECTION = re.compile(r"<!-- benches/(\w+)\.py -->\n(.*?)<!-- end -->", re.S)
+TABLE = re.compile(r"\n((?:\|.*\n)+)")
 #: imgaug needs NumPy 1, and Albumentations is the same module as AlbumentationsX.
 ENVIRONMENTS = {
     "catalogue": ".venv-parity",
@@ -29,6 +30,20 @@ def output_of(name: str, arguments: list[str]) -> str:
     if run.returncode:
         raise SystemExit(f"benches/{name}.py failed, so its figures stay as they were")
     return "".join(lines)
+
+
+def without_goals(markdown: str) -> str:
+    """Drops every column whose head starts with "Goal". Goals guide the work on stoker, and tell its users nothing."""
+
+    def rewritten(table: re.Match[str]) -> str:
+        rows = [line.split("|")[1:-1] for line in table[1].splitlines()]
+        kept = [column for column, head in enumerate(rows[0]) if not head.strip().startswith("Goal")]
+        # A figure that stood alone beside its goal compares with nothing else.
+        if len(kept) < 2:
+            return ""
+        return "\n" + "".join(f"|{'|'.join(row[column] for column in kept)}|\n" for row in rows)
+
+    return TABLE.sub(rewritten, markdown)
 
 
 def main() -> None:
@@ -53,7 +68,7 @@ def main() -> None:
     data |= dict.fromkeys(["speech_models", "speech_accuracy"], clips)
     data["compiled_albumentations"] = pictures
     for name in options.names or known[:-1]:
-        output, page = output_of(name, data.get(name, [])), PAGE.read_text()
+        output, page = without_goals(output_of(name, data.get(name, []))), PAGE.read_text()
         section = next(found for found in SECTION.finditer(page) if found[1] == name)
         PAGE.write_text(f"{page[: section.start(2)]}{output}{page[section.end(2) :]}")
 
