@@ -129,6 +129,9 @@ def test_types_follow_from_every_row_of_every_split(files, blocks):
     assert loaded["train"][:] == {"zip": ["00123", "00456"], "n": [1.0, 2.0], "id": [2**53 + 1, None], "label": [1, 0]}
     assert loaded["test"][0] == {"zip": "AB1", "n": 0.5, "id": 2, "label": None}
     assert loaded["train"].features == loaded["test"].features
+    loaded.save_to_disk("saved")
+    for each in (loaded, ours.load_from_disk("saved"), peer().load_from_disk("saved")):
+        assert each["test"].info.splits["train"].num_examples == 2
 
 
 def test_no_value_is_rounded_or_retyped(files, blocks):
@@ -182,6 +185,7 @@ def test_features_convert_the_columns(files):
         ("a.csv", "a;b\n1;2\n", {}, "a.csv:1: .* pass sep=';'"),
         ("a.csv", b"a\nok\ncaf\xe9\n", {}, "a.csv:3: it is not utf-8 text; pass its encoding="),
         ("a.csv", "a,b\n".encode("utf-16-le"), {}, "a.csv:1: it holds zero bytes"),
+        ("a.csv", "Report,,\na,b,c\n", {}, "a.csv:1: 'Report' looks like a title"),
         ("a.csv", "", {}, "a.csv: it is empty"),
         ("a.csv.gz", gzip.compress(b"a\n1\n" * 99, mtime=0)[:-9], {}, "a.csv.gz: it cannot be unpacked"),
         ("a.json", '{"a": 1}\n\n{"a": 2,}\n{"a": 3}\n', {}, "a.json:3: the JSON is broken"),

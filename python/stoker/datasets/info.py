@@ -12,6 +12,15 @@ class Split:
     TRAIN, TEST, VALIDATION, ALL = "train", "test", "validation", "all"
 
 
+class SplitInfo(dict[str, object]):
+    """A split's `name`, `num_examples` and `num_bytes`, as attributes, and as the keys that its file has."""
+
+    def __getattr__(self, name: str) -> object:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
 @dataclasses.dataclass
 class DatasetInfo:
     """The fields of `dataset_info.json`. All but `features` are kept as the file has them."""
@@ -37,6 +46,10 @@ class DatasetInfo:
     def __post_init__(self) -> None:
         if self.features is not None and not isinstance(self.features, Features):
             self.features = Features(self.features)
+        if isinstance(self.splits, dict):
+            self.splits = {
+                name: SplitInfo(each) if isinstance(each, dict) else each for name, each in self.splits.items()
+            }
 
     def copy(self) -> "DatasetInfo":
         return copy.deepcopy(self)

@@ -14,6 +14,7 @@ from stoker.datasets._loading.finding import DataFiles
 from stoker.datasets._options import ignore, local_folder
 from stoker.datasets._saving import _folder
 from stoker.datasets._schema._types import Feature
+from stoker.datasets._storage._table import row_count
 from stoker.datasets.arrow_dataset import Dataset
 from stoker.datasets.combine import concatenate_datasets
 from stoker.datasets.dataset_dict import DatasetDict
@@ -74,11 +75,19 @@ def load_dataset(
         options.pop(option, None)
     builder, splits = _found(checks.path(path, "path"), name, data_dir, data_files, options)
     is_fresh = download_mode not in (None, DownloadMode.REUSE_DATASET_IF_EXISTS)
-    info = DatasetInfo(builder_name=builder.name, dataset_name=os.path.basename(path), config_name=name or "default")
-    loaded = DatasetDict(
-        (name, Dataset._of(views, info, name))
-        for name, views in loading.load(builder, splits, features, cache_dir, keep_in_memory, is_fresh).items()
+    found = loading.load(builder, splits, features, cache_dir, keep_in_memory, is_fresh)
+    sizes = {
+        each: {
+            "name": each,
+            "num_examples": row_count(views),
+            "num_bytes": sum(view.stored.native.nbytes() for view in views.values()),
+        }
+        for each, views in found.items()
+    }
+    info = DatasetInfo(
+        builder_name=builder.name, dataset_name=os.path.basename(path), config_name=name or "default", splits=sizes
     )
+    loaded = DatasetDict((each, Dataset._of(views, info, each)) for each, views in found.items())
     if split is None or isinstance(split, str):
         return loaded if split is None else _part(loaded, split)
     if isinstance(split, Mapping):

@@ -205,6 +205,11 @@ class Csv(Builder):
                 f"{path}:{rest.first_line - 1}: its header is the one name {cells[0][:80]!r}; "
                 f"pass sep={min(other)!r} if those are several, or else sep={dialect.delimiter!r}"
             )
+        if self.header == "infer" and not given and len(cells) > 2 and cells[0] and not any(cells[1:]):
+            raise DataError(
+                f"{path}:{rest.first_line - 1}: {cells[0][:80]!r} looks like a title, and not like a header; "
+                "pass skiprows= with the number of lines above the header, or else header=0"
+            )
         names = given or (cells if row is not None else map(str, range(len(cells))))
         return _distinct(list(names)), block if row is None else rest
 

@@ -82,8 +82,12 @@ def _read(table: Table, arrow_schema: "pa.Schema | None") -> list["pa.Table"]:
     return found
 
 
-def _has_extension(layout: _layout.Layout) -> bool:
-    return bool(layout.get("extension")) or any(map(_has_extension, layout.get("children", ())))
+def _has_extension(stream: _native.ArrowStream) -> bool:
+    """By the bytes of its schema, since the core's layout leaves out the extension types that hold pickles."""
+    content = stream.content()
+    start = 8 if content[:4].tobytes() == b"\xff" * 4 else 4
+    length = int.from_bytes(content[start - 4 : start].tobytes(), "little")
+    return b"ARROW:extension" in content[start : start + length].tobytes()
 
 
 def _with_member(features: dict[str, Feature], path: tuple[int, ...], feature: Feature) -> dict[str, Feature]:
@@ -103,7 +107,7 @@ def _columns(part: Part, feature: Feature, arrow_type: "pa.DataType") -> list["p
         return column
 
     # The extension types of an old file hold pickles, so pyarrow must never see its schema.
-    if table.exported is None and not any(map(_has_extension, table.layouts)):
+    if table.exported is None and not any(map(_has_extension, table.streams)):
         table.exported = _read(table, None)
     columns = list(map(picked, table.exported or ()))
     if columns and all(column.type == arrow_type for column in columns):
