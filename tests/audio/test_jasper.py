@@ -428,6 +428,7 @@ def test_a_gpu_that_is_not_there(build, monkeypatch, start, count, kind, message
         start(build(CLIPS, device_id=2, device_type="gpu"))
 
 
+@pytest.mark.gpu
 @pytest.mark.skipif(not _graph.gpu_count(), reason="there is no GPU")
 @pytest.mark.parametrize("device", ["cpu", "gpu"])
 def test_on_a_gpu(build, tmp_path, device):

@@ -17,7 +17,7 @@ def fake_cupy(monkeypatch):
     shim.state.pinned.clear()
 
 
-@pytest.fixture(params=["shim", "device"])
+@pytest.fixture(params=[pytest.param("shim", marks=pytest.mark.shim), pytest.param("device", marks=pytest.mark.gpu)])
 def cupy(request):
     """The real kernels and launch code: on the CPU through the shim, and on a GPU if there is one."""
     if request.param == "shim":

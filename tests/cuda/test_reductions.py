@@ -27,7 +27,7 @@ from stoker.errors import ArgumentError, ArgumentTypeError, BackendError
 @pytest.fixture
 def backends(cupy):
     """Numba's kernels cannot run on the shim; test_toolchains.py has them in Numba's simulator."""
-    return ["cupy"] if cupy is shim else ["cupy", "numba-cuda"]
+    return ["cupy"] if cupy is shim or reduce.backends()["numba-cuda"] else ["cupy", "numba-cuda"]
 
 
 # On a GPU, Numba takes a second or two to compile for each pair of dtypes.

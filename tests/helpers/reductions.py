@@ -1,6 +1,7 @@
 """Arrays of every dtype and layout, and the checks that each backend of `stoker.reduce` must pass."""
 
-import ml_dtypes
+import importlib.util
+
 import numpy as np
 import pytest
 from hypothesis import strategies as st
@@ -8,8 +9,10 @@ from hypothesis import strategies as st
 from stoker import reduce
 
 DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+#: A GPU's machine may lack it, and `tools/gpu_check.py` then says so.
+ml_dtypes = importlib.util.find_spec("ml_dtypes") and importlib.import_module("ml_dtypes")
 #: With bfloat16, which NumPy itself cannot sort or save.
-ALL_DTYPES = [*DTYPES, "bfloat16"]
+ALL_DTYPES = [*DTYPES, "bfloat16"] if ml_dtypes else DTYPES
 
 
 def numbers(shape, dtype="f8", seed=0, odd=False):
@@ -17,7 +20,7 @@ def numbers(shape, dtype="f8", seed=0, odd=False):
     rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
     if dtype.kind in "fV":
         values = np.array(rng.standard_normal(shape) * 10.0 ** rng.integers(-6, 4, shape), dtype)
-        limits = ml_dtypes.finfo(dtype)
+        limits = (ml_dtypes or np).finfo(dtype)
         special = [np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0, limits.smallest_subnormal, 1, 1 + limits.eps]
     else:
         low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
@@ -99,6 +102,6 @@ def check_argsort(array, axis, given, dtype=None, **options):
         with pytest.raises(ValueError, match="cannot hold"):
             reduce.argsort(given, axis, dtype, **options)
     else:
-        array = array.astype(np.float32) if array.dtype == ml_dtypes.bfloat16 else array
+        array = array.astype(np.float32) if array.dtype.name == "bfloat16" else array
         expected = np.argsort(array, axis, kind="stable").astype(dtype or np.int64)
         assert bits(reduce.argsort(given, axis, dtype, **options)) == bits(expected)
