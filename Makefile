@@ -2,9 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PARITY := .venv-parity/bin
-CUDA ?= 13
 SECONDS ?= 200
-GPU := .venv-gpu/bin
+WHEELS := target/wheel
+TARGETS ?= x86_64-unknown-linux-gnu aarch64-unknown-linux-gnu
+ARM := .venv-arm
+ARM_INSTALL := $(BIN)/uv pip install --quiet --target $(ARM)/packages --python-version 3.14 --python-platform aarch64-manylinux_2_28
+NEWEST := .venv-newest/bin
 # Installs into the environment whose programs are in $(1).
 install = $(BIN)/uv pip install --quiet --python $(1)/python
 reinstall = $(call install,$(1)) --no-deps --reinstall
@@ -12,6 +15,10 @@ PYTEST := pytest -q --numprocesses 2 --dist worksteal --durations 15
 # The tests that run a trainer, a cluster, a compiler or another library's whole pipeline.
 WITH_HEAVY_PEERS := parity cuda frontends loader/trainers pack/test_ray.py imgaug/test_dataloader_workers.py \
 	sources/test_addresses.py datasets/test_beside_datasets.py recipes/test_ultralytics.py audio/test_backends.py audio/test_jasper.py
+# The files with tests of kernels that import nothing heavy.
+OF_KERNELS := audio/test_effects.py audio/test_load.py audio/test_log_mel.py audio/test_resample.py datasets/test_kernels.py \
+	image/test_decoding.py image/test_planar.py image/test_regions.py imgaug/test_colours.py imgaug/test_filters.py \
+	imgaug/test_kernels.py imgaug/test_mixing.py loader/test_checksums.py loader/test_fits.py loader/test_pixels.py program reduce
 
 # Some peers call home unless told not to.
 export NO_ALBUMENTATIONS_UPDATE := 1
@@ -29,7 +36,8 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
-.PHONY: demo check test-quick test test-python test-rust test-parity test-install build-wheel lint lint-python lint-rust bench fuzz test-gpu bench-gpu gpu-wheel docs wheel develop format clean
+.PHONY: demo check test-quick test test-python test-rust test-parity build-wheel lint lint-python lint-rust lint-workflows bench fuzz
+.PHONY: dist test-install test-arm test-newest docs wheel develop format clean
 
 demo: wheel
 	$(BIN)/stoker bench
@@ -51,7 +59,7 @@ test: export CARGO_INCREMENTAL := 0
 test: export CARGO_PROFILE_DEV_DEBUG := false
 test: .venv/.build
 	+@$(call side_by_side,build-wheel,.venv/.dev .venv-parity/.ready lint-rust test-rust)
-	$(call reinstall,$(BIN)) dist/*.whl
+	$(call reinstall,$(BIN)) $(WHEELS)/*.whl
 	+@$(call side_by_side,test-python,-o wheel lint-python test-parity)
 
 test-python:
@@ -61,7 +69,7 @@ test-rust:
 	cargo test --locked --workspace --exclude stoker-python --lib --quiet
 
 test-parity: .venv-parity/.ready
-	$(call reinstall,$(PARITY)) dist/*.whl
+	$(call reinstall,$(PARITY)) $(WHEELS)/*.whl
 	$(PARITY)/$(PYTEST) tests/parity
 
 lint: lint-python lint-rust
@@ -81,8 +89,8 @@ lint-rust: .venv/.created
 
 # Rewrites the tables of docs/performance.md.
 bench: wheel .venv/.bench .venv-parity/.ready .venv-albumentations/.ready
-	$(call reinstall,$(PARITY)) dist/*.whl
-	$(call reinstall,.venv-albumentations/bin) dist/*.whl
+	$(call reinstall,$(PARITY)) $(WHEELS)/*.whl
+	$(call reinstall,.venv-albumentations/bin) $(WHEELS)/*.whl
 	$(BIN)/python benches/publish.py $(ONLY) $(if $(PICTURES),--pictures "$(PICTURES)") $(if $(CLIPS),--clips "$(CLIPS)")
 
 # Each target starts from the files that the tests leave behind. Our parsers are safe Rust, and need no sanitizer.
@@ -93,39 +101,48 @@ fuzz: wheel .venv/.dev
 	for target in $$(cargo fuzz list); do cargo fuzz run -O --sanitizer none $$target -- \
 		-max_total_time=$(SECONDS) -timeout=5 -rss_limit_mb=1024 -max_len=8192 || exit; done
 
-# From the wheel, an sdist and the last commit, each in a clean environment. The last two build from cold.
-test-install: build-wheel
-	$(call install,$(BIN)) auditwheel
-	$(BIN)/auditwheel show dist/*.whl
+# Wheels for any Linux with glibc 2.28, such as RHEL 8, and an sdist. zig links them against that glibc.
+dist: .venv/.dist
+	rm -rf dist
+	rustup target add $(TARGETS)
+	for target in $(TARGETS); do PATH="$(CURDIR)/$(BIN):$$PATH" env -u PYO3_PYTHON \
+		maturin build --release --zig --compatibility manylinux_2_28 --target $$target --out dist || exit; done
 	$(BIN)/maturin sdist --out dist
-	for source in dist/*.whl dist/*.tar.gz git+file://$(CURDIR); do $(BIN)/python tools/check_install.py $$source || exit; done
 
-# These need a GPU. With WHEEL=path they need no Rust.
-test-gpu: gpu-wheel
-	$(GPU)/pytest -q tests/cuda -k device --ignore tests/cuda/test_toolchains.py
-	compute-sanitizer --error-exitcode 1 --report-api-errors no $(GPU)/pytest -q tests/cuda -k "device and (each_dtype or silent or cpus_bits)"
+# These three try what `make dist` has built. This one takes the wheel, the sdist and the last commit, each in a clean
+# environment; the last two build from cold.
+test-install: .venv/.dist
+	$(BIN)/auditwheel show dist/*x86_64.whl
+	for source in dist/*x86_64.whl dist/*.tar.gz git+file://$(CURDIR); do $(BIN)/python tools/check_install.py $$source || exit; done
 
-bench-gpu: gpu-wheel
-	$(GPU)/python benches/reductions.py --gpu
+# The kernels against their NumPy twins, under qemu-user and on glibc 2.28.
+test-arm: $(ARM)/.ready
+	$(ARM_INSTALL) --no-deps --reinstall dist/*aarch64.whl
+	PYTHONPATH=$(ARM)/packages qemu-aarch64 -L $(ARM)/aarch64-conda-linux-gnu/sysroot $(ARM)/bin/python \
+		-m pytest -q -m kernel $(addprefix tests/,$(OF_KERNELS))
 
-gpu-wheel: .venv-gpu/.created $(if $(WHEEL),,wheel)
-	$(call install,$(GPU)) --group test "$$(ls $(or $(WHEEL),dist/*.whl))[cuda$(CUDA)]"
-	$(call reinstall,$(GPU)) $(or $(WHEEL),dist/*.whl)
-	$(GPU)/python -c "from stoker import _cuda; _cuda.cupy()"
+# The tests that need no heavy peer, on the newest CPython that conda-forge has.
+test-newest: .venv-newest/.ready
+	$(call reinstall,$(NEWEST)) dist/*x86_64.whl
+	$(NEWEST)/$(PYTEST) $(addprefix --ignore tests/,$(WITH_HEAVY_PEERS))
+
+lint-workflows:
+	micromamba create --quiet --yes --prefix ./target/actionlint --channel conda-forge actionlint shellcheck
+	PATH="$(CURDIR)/target/actionlint/bin:$$PATH" actionlint
 
 docs: wheel .venv/.dev .venv-parity/.ready
-	$(call reinstall,$(PARITY)) dist/*.whl
+	$(call reinstall,$(PARITY)) $(WHEELS)/*.whl
 	$(PARITY)/python tools/freeze_imgaug.py
 	$(PARITY)/python tools/parity.py
 	$(BIN)/python tools/gallery.py
 	$(BIN)/python tools/compile_table.py
 
 build-wheel: .venv/.build
-	rm -rf dist
-	$(BIN)/maturin build --release --interpreter $(BIN)/python --out dist
+	rm -rf $(WHEELS)
+	$(BIN)/maturin build --release --interpreter $(BIN)/python --out $(WHEELS)
 
 wheel: build-wheel
-	$(call reinstall,$(BIN)) dist/*.whl
+	$(call reinstall,$(BIN)) $(WHEELS)/*.whl
 
 # An editable install: changes to Python files take effect at once.
 develop: .venv/.dev
@@ -139,18 +156,18 @@ format: .venv/.dev
 	$(BIN)/python tools/notices.py > THIRD-PARTY-NOTICES.md
 
 clean:
-	rm -rf target fuzz/target dist .venv .venv-parity .venv-albumentations .venv-gpu python/stoker/_native*.so
+	rm -rf target fuzz/target dist .venv .venv-* python/stoker/_native*.so
 
 .venv/.created:
 	$(PYTHON) -m venv $(@D)
 	$(BIN)/python -m pip install --quiet "uv>=0.8"
 	touch $@
 
-.venv-parity/.created .venv-albumentations/.created .venv-gpu/.created: .venv/.created
+.venv-parity/.created .venv-albumentations/.created: .venv/.created
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	touch $@
 
-.venv/.build .venv/.dev .venv/.bench: .venv/.%: .venv/.created pyproject.toml
+.venv/.build .venv/.dev .venv/.bench .venv/.dist: .venv/.%: .venv/.created pyproject.toml
 	$(call install,$(BIN)) --group build --group $*
 	touch $@
 
@@ -161,4 +178,15 @@ clean:
 .venv-parity/.ready: .venv-parity/.created pyproject.toml
 	$(call install,$(PARITY)) --group parity
 	$(call install,$(PARITY)) --no-deps imgaug==0.4.0 imagecorruptions==1.1.2
+	touch $@
+
+$(ARM)/.ready: .venv/.created pyproject.toml
+	CONDA_OVERRIDE_GLIBC=2.28 micromamba create --quiet --yes --prefix ./$(ARM) --platform linux-aarch64 --channel conda-forge \
+		python=3.14 sysroot_linux-aarch64=2.28
+	$(ARM_INSTALL) --group arm
+	touch $@
+
+.venv-newest/.ready: .venv/.created pyproject.toml
+	micromamba create --quiet --yes --prefix ./$(@D) --channel conda-forge python
+	$(call install,$(NEWEST)) --group build --group test --group peers
 	touch $@

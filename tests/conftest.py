@@ -45,3 +45,8 @@ def real_data():
     if not SHARED.is_dir():
         pytest.skip("the real samples in ../shared/data are not here")
     return SHARED
+
+
+def pytest_itemcollected(item):
+    if "simd" in getattr(item, "fixturenames", ()):
+        item.add_marker("kernel")

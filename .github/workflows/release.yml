@@ -1,4 +1,4 @@
-# Untried: this has never run, and stoker has only been built on x86-64 Linux. It publishes nothing.
+# A tag such as v0.2.0 publishes the wheels and the sdist as a release of this repository. Started by hand, it only builds.
 name: Release
 
 on:
@@ -10,7 +10,17 @@ permissions:
   contents: read
 
 jobs:
+  version:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - name: The tag names the version in Cargo.toml
+        if: github.ref_type == 'tag'
+        run: grep --fixed-strings --line-regexp "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+
   wheel:
+    # stoker has never run on macOS or Windows, so a failure there leaves out that wheel and holds up no release.
+    continue-on-error: ${{ !startsWith(matrix.runner, 'ubuntu') }}
     strategy:
       fail-fast: false
       matrix:
@@ -47,3 +57,19 @@ jobs:
         with:
           name: sdist
           path: dist
+
+  publish:
+    if: github.ref_type == 'tag'
+    needs: [version, wheel, sdist]
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          path: dist
+          merge-multiple: true
+      - run: gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --generate-notes
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}

@@ -7,7 +7,6 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 
@@ -143,6 +142,8 @@ def test_where_on_large_arrays(backend, shape, axis):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_every_bfloat16_of_torch(backend):
+    import torch
+
     tensor = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(torch.bfloat16).reshape(256, 256).T
     wide = tensor.float().numpy()
     assert bits(reduce.sum(tensor, (), backend=backend)) == bits(reduce.sum(wide, ()))
@@ -270,6 +271,8 @@ def test_any_kind_of_array(tmp_path):
             return 1, 0
 
     np.save(tmp_path / "a.npy", np.arange(6.0))
+    import torch
+
     tensor = torch.arange(6.0, requires_grad=True)
     for array in (
         tensor,
