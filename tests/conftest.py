@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import pytest
@@ -45,6 +46,21 @@ def real_data():
     if not SHARED.is_dir():
         pytest.skip("the real samples in ../shared/data are not here")
     return SHARED
+
+
+def pytest_collection(session):
+    gc.disable()
+
+
+def pytest_collection_finish(session):
+    """The peers that the tests import are a million objects, which every full collection would walk again."""
+    gc.freeze()
+    gc.enable()
+
+
+def pytest_unconfigure(config):
+    """Some extensions print what is still alive at exit as a leak."""
+    gc.unfreeze()
 
 
 def pytest_itemcollected(item):
