@@ -41,7 +41,8 @@ def test_boxes_are_drawn_where_they_lie(tmp_path):
     write_voc(tmp_path / "voc", [(encode(np.zeros((100, 100, 3), np.uint8)), [(20, 30, 70, 90)])])
     assert main(["preview", str(tmp_path / "voc"), "-o", str(tmp_path / "a.png"), "--size", "100", "--no-augment"]) == 0
     rows, columns = np.nonzero(stoker.read_image(tmp_path / "a.png")[4:-4, 4:-4].any(axis=2))
-    assert (columns.min(), rows.min(), columns.max(), rows.max()) == (20, 30, 70, 90)
+    # The class's name sits on the top left corner, and is narrower than the box.
+    assert (columns.min(), rows[columns > 60].min(), columns.max(), rows.max()) == (20, 30, 70, 90)
 
 
 def test_the_figures(tmp_path, capsys):

@@ -94,7 +94,7 @@ def test_bench_warns_once_of_a_bad_clip_and_goes_on(folder, capsys):
     ("command", "words"),
     [
         ("scan list.txt --format nemo", "is dali, and not nemo"),
-        ("scan list.txt --split train", "split= does not apply"),
+        ("scan list.txt --split train", "--split does not apply"),
         ("scan . --format voc --file-root .", "not one of speech data"),
         ("scan absent --format speech", "absent"),
         ("bench list.txt --size 64", "--size does not apply"),

@@ -3,6 +3,7 @@
 import colorsys
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +13,22 @@ from stoker._support.output import Draft, naming
 from stoker._terminal import plain
 from stoker.errors import ArgumentError
 
-_GAP, _LINE = 4, 16
+_GAP, _LINE, _MARGIN, _FONT_SIZE = 4, 16, 3, 12
 _PAPER, _INK, _BAR = (255, 255, 255), (30, 30, 30), (56, 108, 176)
 #: The colours of a spectrogram, from quiet to loud.
 _HEAT = np.array([(0, 0, 20), (70, 20, 110), (190, 55, 100), (250, 150, 60), (255, 255, 200)])
+
+
+class _Patch(NamedTuple):
+    """The ground of a class's name, which is one line high."""
+
+    left: int
+    top: int
+    width: int
+    label: int
+
+    def overlaps(self, other: "_Patch") -> bool:
+        return abs(self.top - other.top) < _LINE and -self.width < self.left - other.left < other.width
 
 
 def _write(
@@ -25,10 +38,34 @@ def _write(
     colour: tuple[int, ...],
     *,
     anchor: str | None = None,
-    outline: int = 0,
 ) -> None:
-    font = ImageFont.load_default(12)
-    draw.text(place, plain(text[:200], keep=""), colour, font, anchor, stroke_width=outline, stroke_fill=(0, 0, 0))
+    draw.text(place, _printable(text), colour, ImageFont.load_default(_FONT_SIZE), anchor)
+
+
+def _printable(text: str) -> str:
+    return plain(text[:200], keep="")
+
+
+def _ink_on(colour: tuple[int, ...]) -> tuple[int, int, int]:
+    """Black or white, whichever stands out more. By WCAG's measure, that is a contrast of over 4.5 on any colour."""
+    luminance = np.dot(((np.divide(colour, 255) + 0.055) / 1.055) ** 2.4, (0.2126, 0.7152, 0.0722))
+    return (0, 0, 0) if luminance > 0.179 else (255, 255, 255)
+
+
+def _add_names(image: Image.Image, instances: Iterable[tuple[list[float], int]], classes: Sequence[str]) -> None:
+    """Writes each class's name on a patch of its colour: above the box, or further down if another name is there."""
+    draw, font, placed = ImageDraw.Draw(image), ImageFont.load_default(_FONT_SIZE), list[_Patch]()
+    for edges, label in instances:
+        width = math.ceil(font.getlength(_printable(classes[label]))) + 2 * _MARGIN
+        left, highest = max(min(int(edges[0]), image.width - width), 0), max(int(edges[1]) - _LINE, 0)
+        tops = range(highest, image.height - _LINE + 1, _LINE)[:4] or [highest]
+        patches = [_Patch(left, top, width, label) for top in tops]
+        # In a crowd, one name serves the neighbours of its class.
+        if not classes[label] or any(patches[0].overlaps(other) and other.label == label for other in placed):
+            continue
+        placed.append(patch := next((own for own in patches if not any(map(own.overlaps, placed))), patches[0]))
+        draw.rectangle((left, patch.top, left + width - 1, patch.top + _LINE - 1), _colour(label))
+        _write(draw, (left + _MARGIN, patch.top), classes[label], _ink_on(_colour(label)))
 
 
 def _colour(number: int) -> tuple[int, ...]:
@@ -75,10 +112,11 @@ def with_boxes(
 ) -> Image.Image:
     image = Image.fromarray(pixels)
     draw = ImageDraw.Draw(image)
-    for edges, label in zip(boxes.tolist(), labels.tolist(), strict=True):
-        colour = _colour(label)
-        draw.rectangle(edges, outline=colour, width=2)
-        _write(draw, (edges[0] + 3, edges[1] + 2), classes[label], colour, outline=1)
+    instances = list(zip(boxes.tolist(), labels.tolist(), strict=True))
+    for edges, label in instances:
+        draw.rectangle(edges, outline=_colour(label), width=2)
+    # The names come last, so that no box strikes one through.
+    _add_names(image, instances, classes)
     return image
 
 

@@ -8,8 +8,8 @@ import warnings
 from collections.abc import Sequence
 
 import stoker
-from stoker._support.problems import WHERE_LISTED
 from stoker._terminal import plain
+from stoker.cli.wording import with_flags
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -46,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             status = options.run(options)
             sys.stdout.flush()
         except stoker.StokerError as error:
-            print(f"stoker: error: {plain(error)}", file=sys.stderr)
+            print(f"stoker: error: {plain(with_flags(error))}", file=sys.stderr)
             return 1
         except BrokenPipeError:
             # The reader has gone, as `head` does.
@@ -62,8 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    text = plain(message).replace(WHERE_LISTED, ", which `stoker scan --deep` lists")
-    print(f"stoker: warning: {text}", file=sys.stderr)
+    print(f"stoker: warning: {plain(with_flags(message))}", file=sys.stderr)
 
 
 def _drop_output() -> None:

@@ -12,7 +12,7 @@ PATH_HELP = (
     "a detection data set, class folders, images with class maps, a speech corpus or list, a table, archives, or a "
     "pack; a pattern or an address"
 )
-_PASSED_ON = ("format", "classes", "split", "targets", "keep", "box_format", "threads")
+_PASSED_ON = ("format", "classes", "split", "targets", "kpt_shape", "flip_idx", "keep", "box_format", "threads")
 #: The options that would do nothing for each kind of data.
 _REFUSED: dict[Kind, list[str]] = {
     "detection": [],
@@ -30,6 +30,16 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--split", help='the split to read, or "all"')
     parser.add_argument("--classes", nargs="+", metavar="NAME", help="the classes, in the order of their labels")
     parser.add_argument("--targets", nargs="+", choices=TARGETS, help="what to read besides boxes")
+    parser.add_argument(
+        "--kpt-shape",
+        nargs=2,
+        type=int,
+        metavar=("KEYPOINTS", "NUMBERS"),
+        help="for YOLO pose data without one in its data.yaml, as in 17 3",
+    )
+    parser.add_argument(
+        "--flip-idx", nargs="+", type=int, metavar="KEYPOINT", help="the keypoint that replaces each one in a mirror"
+    )
     parser.add_argument("--kind", choices=list(_REFUSED), help="for a folder that holds data of several, as VOC does")
     parser.add_argument("--image-root", metavar="FOLDER", help="where the images are, if not in a usual place")
     parser.add_argument("--file-root", metavar="FOLDER", help="where a speech manifest's paths start, if not beside it")
@@ -58,6 +68,8 @@ def open_data(options: argparse.Namespace) -> Source:
     # A list is speech if it is given a root, even if its files have unusual suffixes.
     kind: Kind | None = options.kind or (None if options.file_root is None else "speech")
     root = options.image_root if options.file_root is None else options.file_root
+    if root == "":
+        raise ArgumentError(f"--{'image' if options.file_root is None else 'file'}-root is empty; name a folder")
     given = {name: getattr(options, name) for name in _PASSED_ON}
     columns: dict[str, list[str]] = {}
     for role, name in options.columns or ():

@@ -10,6 +10,7 @@ from stoker._terminal import plain
 from stoker.cli.data_options import PATH_HELP, add_data_options, open_data
 from stoker.cli.kinds import commands_for
 from stoker.cli.kinds.figures import Facts
+from stoker.cli.wording import with_flags
 from stoker.errors import DataWarning
 from stoker.sources.storage.files import is_remote
 
@@ -31,12 +32,14 @@ def run(options: argparse.Namespace) -> int:
             counts, problems = commands_for(data).survey(data, options)
     except stoker.StokerError as error:
         if options.json:
-            cause = str(error).removeprefix(f"{options.path}: ")
+            cause = with_flags(error).removeprefix(f"{options.path}: ")
             _print_json(options.path, {}, [Problem(options.path, None, cause, "error")])
         raise
     # At an address, the checksum of each sample has been checked as it was read.
     if options.deep and data.format == "pack" and not is_remote(options.path):
         problems += stoker.pack.verify(options.path)
+    counts["notes"] = list(map(with_flags, counts["notes"]))
+    problems = [problem._replace(message=with_flags(problem.message)) for problem in problems]
     totals = _totals(problems)
     if options.json:
         _print_json(options.path, counts, problems)
