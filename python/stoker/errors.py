@@ -13,7 +13,7 @@ class StokerError(Exception):
 
 
 class ArgumentError(StokerError, ValueError, AssertionError):
-    """An argument has a value that cannot work. imgaug asserts that, so code written for it catches AssertionError."""
+    """An argument has a value that cannot work. It is also an `AssertionError`, which code for imgaug expects."""
 
 
 class ArgumentTypeError(ArgumentError, TypeError):

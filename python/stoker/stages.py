@@ -69,12 +69,15 @@ def _array(value: Any, dtype: Any = None) -> Any:
 
 
 class Augment:
-    """Replaces the column `image`, of arrays or of files' bytes, with augmented arrays.
+    """Augments a column of images, as a stage of Ray Data's `map_batches` or of anything that passes dicts of columns.
 
     Args:
-        seed, epoch: Together they fix the draws, which then follow from the row's key. If either is left out, every
-            call draws afresh, and `seed` repeats only the calls of the process that made the stage.
+        augmenter: An augmenter of `stoker.imgaug.augmenters`.
+        seed: Together with `epoch`, it fixes the draws, which then follow from each row's key. Without `epoch`, it
+            repeats only the calls of the process that made the stage.
+        epoch: The number of the pass over the data. If this or `seed` is left out, every call draws afresh.
         key: A column of integers or text that tells rows apart. Without it, fixed draws are alike for equal images.
+        image: The column of the images, as arrays or as files' bytes. It is replaced by the augmented arrays.
         boxes: A column of n x 4 boxes, which move with the pixels. As in imgaug, none is clipped or dropped.
     """
 
@@ -142,10 +145,15 @@ class Augment:
 
 
 class Features:
-    """Replaces the column `audio` with `features` (not padded) and `lengths`.
+    """Computes speech features from a column of clips, as a stage of Ray Data's `map_batches`.
 
-    A row holds samples at the rate of `log_mel`, or a file's bytes, which are decoded and resampled. The dither is
-    fresh, unless `log_mel` has a seed: then it depends on the clip alone.
+    It replaces that column with `features`, which are not padded, and `lengths`.
+
+    Args:
+        log_mel: A front end of `stoker.audio`. Its dither is fresh, unless it has a seed: then it depends on the clip
+            alone.
+        audio: The column of the clips. A row holds samples at the front end's rate, or a file's bytes, which are
+            decoded and resampled.
     """
 
     def __init__(self, log_mel: FrontEnd, *, audio: str = "audio") -> None:

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import ks_2samp
 
 import stoker
+from manual import run_page
 from offline_ultralytics import model, their_loader
 from shapes import TASKS, write_shapes
 
@@ -126,6 +127,12 @@ class TestBatches:
 
 
 class TestTrainer:
+    def test_the_page_of_the_manual_runs(self, tmp_path, monkeypatch):
+        monkeypatch.chdir(write_shapes(tmp_path, "detect", 4, 2, side=64).parent)
+        trainer = run_page("docs/trainers/ultralytics.md", folder=tmp_path)["model"].trainer
+        assert (trainer.train_loader.loader.stats()["samples"], trainer.validator.seen) == (4, 2)
+        assert (tmp_path / "mosaics.png").exists()
+
     @pytest.mark.parametrize(("task", "family"), [*((task, "yolo11n") for task in TASKS), ("segment", "yolo26n")])
     def test_it_trains_and_validates_from_stoker(self, tmp_path, task, family):
         description = write_shapes(tmp_path / "data", task, 8, 3, side=64)

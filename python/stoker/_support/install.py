@@ -17,8 +17,11 @@ _REPLACEMENTS = {"imgaug": "stoker.imgaug"}
 def install(name: str) -> None:
     """Makes `import imgaug`, and that of each of its submodules, give stoker's own, even if imgaug is installed.
 
-    `name` is "imgaug". Call this before anything imports it; calling it again does nothing. It holds for this process
-    and those forked from it. A spawned worker must call it too, so put the call at the top of the main module.
+    Call this before anything imports imgaug; calling it again does nothing. It holds for this process and those forked
+    from it. A spawned worker must call it too, so put the call at the top of the main module.
+
+    Args:
+        name: The library to stand in for, which must be "imgaug".
     """
     if not isinstance(name, str) or name not in _REPLACEMENTS:
         raise ArgumentError(f"stoker can stand in for {', '.join(map(repr, _REPLACEMENTS))}, not for {name!r}")

@@ -12,11 +12,15 @@ WHERE_LISTED = ", listed in the result's .problems"
 
 
 class Problem(NamedTuple):
-    """Something that a scan left out (severity "error") or had to guess (severity "warning")."""
+    """Something that a scan had to leave out or to guess. As text, it reads "file:line: message"."""
 
+    #: The file in which the problem lies.
     file: str
+    #: The line in that file, counted from 1, or None.
     line: int | None
+    #: What is wrong, and often what to do about it.
     message: str
+    #: "error" if something was left out, and "warning" if something was guessed.
     severity: str
 
     def __str__(self) -> str:

@@ -22,7 +22,7 @@ _IN_PYTHON = {"dali": "stoker.audio._dali", "reference": "stoker.reference.audio
 
 
 def backends() -> dict[str, str | None]:
-    """For each backend, why it cannot run here; None if it can. Asking starts CUDA, if there is a GPU."""
+    """Returns, for each backend, why it cannot run here, or None if it can. Asking starts CUDA, if there is a GPU."""
     return {"rust": None, "dali": _dali_obstacle(), "cuda": _cuda.obstacle(), "reference": None}
 
 

@@ -25,13 +25,17 @@ def load(
     duration: float | None = None,
     channel: int | None = None,
 ) -> tuple[Samples, int]:
-    """The mean of a file's channels, and its rate. WAV, FLAC, MP3, Ogg Vorbis, Opus, M4A, AIFF and SPHERE are read.
+    """Decodes a WAV, FLAC, MP3, Ogg Vorbis, Opus, M4A, AIFF or SPHERE file to one channel of float32 samples.
 
     Args:
-        source: The file, or its bytes.
-        sample_rate: Resamples to this, with `antialias`.
-        offset, duration: Decodes only this segment, in seconds. A `DataWarning` says so if the file ends before it.
-        channel: Takes only this one, counted from 0.
+        source: The path of the file, or its bytes.
+        sample_rate: The rate to resample to, with an antialiasing filter. By default the file's own is kept.
+        offset: Where to start, in seconds.
+        duration: How many seconds to decode; by default all the rest. A `DataWarning` says so if the file ends sooner.
+        channel: The channel to take, counted from 0. By default all channels are averaged.
+
+    Returns:
+        The samples, and their rate.
     """
     return load_for(None, source, sample_rate, offset, duration, channel)
 
@@ -65,7 +69,15 @@ def load_for(
 
 
 def resample(samples: ArrayLike, rate_in: float, rate_out: float, antialias: bool = True) -> Samples:
-    """Gives ceil(n * rate_out / rate_in) samples. Without `antialias` it is DALI's filter, which aliases going down."""
+    """Resamples a clip of n samples to ceil(n * rate_out / rate_in) samples.
+
+    Args:
+        samples: One channel of floats or of int16.
+        rate_in: The rate of `samples`, in hertz.
+        rate_out: The rate of the result, in hertz.
+        antialias: Whether to remove the frequencies that a lower rate cannot hold. Without it the filter is DALI's,
+            which lets them alias.
+    """
     rates = real_number(rate_in, "rate_in", 1e-100, 1e100), real_number(rate_out, "rate_out", 1e-100, 1e100)
     return _native.resample(as_samples(samples, "samples"), *rates, bool(antialias), checks.threads(None))
 

@@ -16,13 +16,18 @@ from stoker.errors import ArgumentError, ArgumentTypeError, DataError
 
 
 class FrontEnd:
-    """Turns clips into what a speech model takes. Its arguments can be read as attributes, and are fixed.
+    """The base of the feature extractors, which turn samples into what a speech model takes.
 
-    Every front end takes these:
-        backend: "rust", which "auto" picks, "cuda" or "reference".
-        threads: For a list of clips; by default this process's share of the cores.
-        device: With "cuda" or such as "cuda:1", the backend is cuda and the features stay there, as a CuPy array.
-            Otherwise they lie where the clips do.
+    Give one to a `SpeechLoader` as `features`, or call it yourself. Its arguments can be read as attributes, and are
+    fixed.
+
+    Args:
+        settings: What a subclass has worked out from its arguments.
+        arguments: The subclass's other arguments, by name.
+        backend: What computes the features: "rust", which "auto" picks, "cuda" or "reference".
+        threads: The number of threads for a list of clips. By default it is this process's share of the cores.
+        device: With "cuda", or such as "cuda:1", the backend is "cuda" and the features stay on that GPU, as a CuPy
+            array. Otherwise they lie where the clips do.
     """
 
     def __init__(
@@ -52,7 +57,10 @@ class FrontEnd:
         duration: float | None = None,
         channel: int | None = None,
     ) -> Samples:
-        """The samples that a loader takes from this file for these features. See `stoker.audio.load`."""
+        """Decodes a file exactly as a loader does for these features: at their rate, and through their filter.
+
+        The other arguments are as for `stoker.audio.load`.
+        """
         return load_for(kernel(self._settings), source, self._settings.sample_rate, offset, duration, channel)[0]
 
     def _device(self) -> int | None:
@@ -95,7 +103,14 @@ class FrontEnd:
     def __call__(self, clips: Sequence[ArrayLike]) -> Padded: ...
 
     def __call__(self, clips: Any) -> Features | Padded:
-        """One clip gives its features. A list of clips gives theirs in one padded array, and their lengths."""
+        """Computes the features of one clip, or of a list of clips.
+
+        Args:
+            clips: An array of samples at this front end's rate, as floats or int16; or a list of such arrays.
+
+        Returns:
+            The features of one clip. For a list, one padded array and the number of frames of each clip.
+        """
         is_list = isinstance(clips, list | tuple) or (
             isinstance(clips, np.ndarray) and clips.dtype == object and clips.ndim
         )

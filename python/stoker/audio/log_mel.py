@@ -9,18 +9,27 @@ from stoker.audio.front_end import FrontEnd
 
 
 class LogMel(FrontEnd):
-    """Trims, dithers and pre-emphasises a clip, and gives its log-mel spectrogram with each row normalised.
+    """Computes the log-mel spectrogram of Jasper's DALI pipeline: `n_filt` x frames.
+
+    It trims, dithers and pre-emphasises a clip, and normalises each row of the result.
+
+    The other arguments are as for `stoker.audio.FrontEnd`.
 
     Args:
-        window_size, window_stride: In seconds.
-        dither: The deviation of the noise that is added.
-        silence_threshold: In decibels from the loudest part, such as -60. Quieter ends are cut off.
-        pad_align, pad_to_duration: A batch has a multiple of so many columns, and at least those of so many seconds.
-        backend: "rust", which "auto" picks, "dali", "cuda" or "reference".
-        frame_splicing: Stacks this many frames in each column.
-        seed: With it, a clip's dither depends on that clip alone. A loader uses its own.
-        normalize: Without it, the log-mels are given as they are.
-        threads, device: See `FrontEnd`.
+        sample_rate: The rate of the samples, in hertz.
+        window_size: The length of a frame, in seconds.
+        window_stride: The step from one frame to the next, in seconds.
+        n_fft: The size of the FFT.
+        n_filt: The number of mel filters.
+        preemph: The coefficient of the pre-emphasis filter.
+        dither: The standard deviation of the noise that is added to the samples.
+        silence_threshold: In decibels from the loudest part, such as -60. Quieter stretches at either end are cut off.
+        pad_align: A batch is padded to a multiple of this many columns.
+        backend: What computes the features: "rust", which "auto" picks, "dali", "cuda" or "reference".
+        frame_splicing: The number of frames that are stacked in each column.
+        pad_to_duration: A batch is padded to at least this many seconds.
+        seed: With a seed, a clip's dither depends on that clip alone. A loader uses its own seed.
+        normalize: Whether each row gets the mean 0 and the standard deviation 1, over the clip's own frames.
     """
 
     def __init__(

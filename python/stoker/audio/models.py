@@ -16,9 +16,14 @@ WindowType = Literal["povey", "hamming", "hanning", "blackman", "rectangular"]
 
 
 class WhisperLogMel(FrontEnd):
-    """The log-mels of Transformers' `WhisperFeatureExtractor`: `n_mels` x 3000, for up to 30 s at 16 kHz.
+    """Computes Whisper's log-mel spectrogram, as Transformers' `WhisperFeatureExtractor` does: `n_mels` x 3000.
 
-    A longer clip is refused, and never cut. `n_mels` is 128 for large-v3. See `FrontEnd` for the other arguments.
+    A clip has up to 30 s at 16 kHz. A longer one is refused, and never cut.
+
+    The other arguments are as for `stoker.audio.FrontEnd`.
+
+    Args:
+        n_mels: The number of mel filters: 128 for large-v3, and 80 for the earlier models.
     """
 
     sample_rate = 16000
@@ -32,14 +37,14 @@ class WhisperLogMel(FrontEnd):
 
 
 class NemoLogMel(FrontEnd):
-    """The log-mels of NeMo's models and of Transformers' `ParakeetFeatureExtractor`: `n_mels` x frames.
+    """Computes the log-mel spectrogram of NeMo's models and of Transformers' Parakeet: `n_mels` x frames.
+
+    The other arguments are as for `stoker.audio.LogMel`.
 
     Args:
-        window_size, window_stride: In seconds.
-        dither: The deviation of the noise that is added; NeMo trains with 1e-5.
-        normalize: Whether each row is normalised over the clip's own frames.
-        seed: With it, a clip's dither depends on that clip alone. A loader uses its own.
-        The others: See `FrontEnd`.
+        n_mels: The number of mel filters.
+        dither: The standard deviation of the noise that is added to the samples; NeMo trains with 1e-5.
+        backend: What computes the features: "rust", which "auto" picks, "cuda" or "reference".
     """
 
     def __init__(
@@ -82,18 +87,25 @@ class NemoLogMel(FrontEnd):
 
 
 class KaldiFbank(FrontEnd):
-    """Kaldi's filter banks, as kaldi-native-fbank and torchaudio compute them: frames x `n_mels`.
+    """Computes Kaldi's filter banks, as kaldi-native-fbank and torchaudio do: frames x `n_mels`.
+
+    The other arguments are as for `stoker.audio.NemoLogMel`.
 
     Args:
-        frame_length, frame_shift: In milliseconds.
-        dither: The deviation of the noise that is added, after `scale`.
+        frame_length: The length of a frame, in milliseconds.
+        frame_shift: The step from one frame to the next, in milliseconds.
+        dither: The standard deviation of the noise that is added, after `scale`.
+        preemphasis_coefficient: The coefficient of the pre-emphasis filter.
+        remove_dc_offset: Whether each frame's mean is subtracted from it.
+        window_type: "povey", "hamming", "hanning", "blackman" or "rectangular".
+        round_to_power_of_two: Whether a frame is padded with zeros to a power of two for the FFT.
         snip_edges: Whether to take only the frames that lie wholly within the clip. Lhotse's is False.
-        low_freq, high_freq: In hertz. A `high_freq` of 0 or less counts from the Nyquist frequency; Lhotse's is -400.
-        scale: The samples count as multiplied by this. Kaldi reads 16-bit integers; Lhotse's is 1.
-        subtract_mean: Subtracts each bin's mean over the clip, as WeSpeaker does.
-        mean, std: Global figures to normalise with: one number, or one for each bin.
-        seed: With it, a clip's dither depends on that clip alone. A loader uses its own.
-        The others: As in Kaldi, or see `FrontEnd`.
+        low_freq: The lower edge of the mel filters, in hertz.
+        high_freq: Their upper edge, in hertz. A value of 0 or less counts from the Nyquist frequency; Lhotse's is -400.
+        scale: The samples count as multiplied by this. The default matches Kaldi's 16-bit integers; Lhotse's is 1.
+        subtract_mean: Whether each bin's mean over the clip is subtracted, as in WeSpeaker.
+        mean: A global mean to subtract: one number, or one for each bin.
+        std: A global standard deviation to divide by: one number, or one for each bin.
     """
 
     def __init__(
@@ -169,10 +181,13 @@ def _per_bin(values: ArrayLike | None, name: str, count: int, least: float) -> l
 
 
 class Waveform(FrontEnd):
-    """The samples themselves, for wav2vec2 and its like. A loader's batch then also has a `mask`.
+    """Gives the samples themselves, for wav2vec2 and similar models. A loader's batch then also has a `mask`.
 
-    With `normalize`, each clip has the mean 0 and the variance 1, as from Transformers' `Wav2Vec2FeatureExtractor`.
-    See `FrontEnd` for the other arguments.
+    The other arguments are as for `stoker.audio.NemoLogMel`.
+
+    Args:
+        normalize: Whether each clip gets the mean 0 and the variance 1, as from Transformers'
+            `Wav2Vec2FeatureExtractor`.
     """
 
     def __init__(

@@ -73,11 +73,16 @@ def _from_files(format: str) -> "classmethod[Dataset, ..., Dataset]":
 
 
 class Dataset:
-    """A table of rows, as in `datasets`. Only `set_format` and its kin change one; the other methods make a new one.
+    """A table of rows with typed columns, which has the interface of Hugging Face's `datasets.Dataset`.
+
+    Index it by a number for a row, by a slice or a list for a batch, or by a name for a column. Only `set_format`,
+    `set_transform` and `reset_format` change a data set; the other methods return a new one. `from_csv`, `from_json`,
+    `from_parquet` and `from_text` read files as `load_dataset` does.
 
     Args:
         arrow_table: A pyarrow table, or anything with `__arrow_c_stream__`. It is copied.
-        info: If its features differ from the table's, the table is converted to them.
+        info: The description of the data set. If its features differ from the table's, the table is converted to them.
+        split: The name of the split that the data set stands for.
     """
 
     #: `dataset_dict.py`, which builds on this class, fills this in.
@@ -153,13 +158,27 @@ class Dataset:
     def from_file(
         cls, filename: StrPath, info: DatasetInfo | None = None, split: str | None = None, *, in_memory: bool = False
     ) -> Self:
-        """Maps the file, and reads only its headers."""
+        """Opens an Arrow file by mapping it, which reads only its headers.
+
+        Args:
+            filename: The path of the file.
+            info: The description of the data set.
+            split: The name of the split that the data set stands for.
+            in_memory: Whether to read the whole file into memory instead.
+        """
         return cls(Table.open([checks.path(filename, "filename")], in_memory), info, split)
 
     @classmethod
     def from_buffer(
         cls, buffer: "bytes | pa.Buffer", info: DatasetInfo | None = None, split: str | None = None
     ) -> Self:
+        """Makes a data set from the bytes of an Arrow stream.
+
+        Args:
+            buffer: The bytes, which are copied.
+            info: The description of the data set.
+            split: The name of the split that the data set stands for.
+        """
         return cls(Table.of_bytes(bytes(buffer)), info, split)
 
     @classmethod
@@ -171,9 +190,14 @@ class Dataset:
         split: str | None = None,
         on_mixed_types: str | None = None,
     ) -> Self:
-        """In memory. `mapping` has a list or an array for each column, and gives their order.
+        """Makes a data set in memory from its columns.
 
-        With `on_mixed_types="use_json"`, values that differ in type or in their keys become `Json`.
+        Args:
+            mapping: A list or an array for each column, in the order of the columns.
+            features: The type of each column. By default the types are inferred from the values.
+            info: The description of the data set.
+            split: The name of the split that the data set stands for.
+            on_mixed_types: With "use_json", values that differ in type or in their keys become `Json`.
         """
         if (wanted := _features(features, info)) is not None and isinstance(mapping, Mapping):
             if set(mapping) != set(wanted):
@@ -195,7 +219,15 @@ class Dataset:
         split: str | None = None,
         on_mixed_types: str | None = None,
     ) -> Self:
-        """From a dict for each row. A key that a row lacks is None there."""
+        """Makes a data set in memory from its rows.
+
+        Args:
+            mapping: A dict for each row. A key that a row lacks is None there.
+            features: The type of each column. By default the types are inferred from the values.
+            info: The description of the data set.
+            split: The name of the split that the data set stands for.
+            on_mixed_types: With "use_json", values that differ in type or in their keys become `Json`.
+        """
         columns = _rows.as_columns(list(mapping)) or {name: [] for name in _features(features, info) or ()}
         return cls.from_dict(columns, features, info, split, on_mixed_types)
 
@@ -208,6 +240,15 @@ class Dataset:
         split: str | None = None,
         preserve_index: bool | None = None,
     ) -> Self:
+        """Makes a data set in memory from a pandas frame.
+
+        Args:
+            df: The frame.
+            features: The type of each column. By default the types are inferred from the values.
+            info: The description of the data set.
+            split: The name of the split that the data set stands for.
+            preserve_index: Whether its index becomes a column. By default it does, unless it is a plain range.
+        """
         table = _arrow.pyarrow().Table.from_pandas(df, preserve_index=preserve_index)
         return cls(table, dataclasses.replace(info or DatasetInfo(), features=_features(features, info)), split)
 
@@ -219,6 +260,14 @@ class Dataset:
         info: DatasetInfo | None = None,
         split: str | None = None,
     ) -> Self:
+        """Makes a data set in memory from a Polars frame.
+
+        Args:
+            df: The frame. A lazy one is collected.
+            features: The type of each column. By default the types are inferred from the values.
+            info: The description of the data set.
+            split: The name of the split that the data set stands for.
+        """
         table = df.lazy().collect().to_arrow()
         return cls(table, dataclasses.replace(info or DatasetInfo(), features=_features(features, info)), split)
 
@@ -237,7 +286,18 @@ class Dataset:
         split: str | None = "train",
         **ignored: object,
     ) -> Self:
-        """Runs `generator` here and now, into a temporary file in `cache_dir`."""
+        """Runs a generator at once, and writes its rows to a temporary file.
+
+        Args:
+            generator: A function that yields a dict for each row.
+            features: The type of each column. By default the types are inferred from the values.
+            cache_dir: The folder of the temporary file.
+            keep_in_memory: Whether to hold the rows in memory, and not in a mapped file.
+            gen_kwargs: Keyword arguments for `generator`.
+            num_proc: Has no effect: the generator runs in this process.
+            split: The name of the split that the data set stands for.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         if not callable(generator):
             raise ArgumentTypeError(f"generator must be a function that yields rows, not a {type(generator).__name__}")
@@ -253,6 +313,13 @@ class Dataset:
 
     @classmethod
     def load_from_disk(cls, dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: object) -> Self:
+        """Opens a data set that `save_to_disk` of either library has written.
+
+        Args:
+            dataset_path: The folder of the data set.
+            keep_in_memory: Whether to hold the rows in memory, and not in a mapped file.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         folder = local_folder(dataset_path, "dataset_path")
         table, info, split, format = _commit.one_version(folder, lambda: _folder.load(folder, bool(keep_in_memory)))
@@ -269,7 +336,16 @@ class Dataset:
         num_shards: int | None = None,
         **ignored: object,
     ) -> None:
-        """Replaces a `Dataset` that is there, even this one, only when the new one is whole. All else stays."""
+        """Saves the data set as Arrow shards, which Hugging Face's `datasets` can open too.
+
+        A `Dataset` that is already there, even this one, is replaced only when the new one is whole. Other files stay.
+
+        Args:
+            dataset_path: The folder to write.
+            max_shard_size: The most that a shard may hold, in bytes or as text such as "500MB".
+            num_shards: The number of shards, in place of `max_shard_size`.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         _folder.refuse_pack(folder := local_folder(dataset_path, "dataset_path"))
         # Outside the save, whose errors all name the folder.
@@ -287,32 +363,38 @@ class Dataset:
 
     @property
     def features(self) -> Features:
+        """The type of each column."""
         assert self.info.features is not None
         return self.info.features
 
     @property
     def column_names(self) -> list[str]:
+        """The names of the columns, in order."""
         return list(self._views)
 
     @property
     def num_columns(self) -> int:
+        """The number of columns."""
         return len(self._views)
 
     @property
     def num_rows(self) -> int:
+        """The number of rows."""
         return self._count
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
         return self._count, len(self._views)
 
     @property
     def cache_files(self) -> list[dict[str, str]]:
+        """The Arrow files that hold the rows, each as a dict with a `filename`."""
         paths = dict.fromkeys(path for view in self._views.values() for path in view.stored.paths)
         return [{"filename": path} for path in paths]
 
     def cleanup_cache_files(self) -> int:
-        """Removes nothing and gives 0: temporary files go with their data set, and those of `datasets` are not ours."""
+        """Removes nothing and returns 0, since a temporary file is deleted along with its data set."""
         return 0
 
     def __len__(self) -> int:
@@ -347,6 +429,12 @@ class Dataset:
         return self._reader.rows(self._count)
 
     def iter(self, batch_size: int, drop_last_batch: bool = False) -> Iterator[Any]:
+        """Iterates over the rows in batches.
+
+        Args:
+            batch_size: The number of rows in each batch.
+            drop_last_batch: Whether to leave out a last batch that is not full.
+        """
         size = whole_number(batch_size, "batch_size", 1)
         return self._reader.batches(size, self._count - (self._count % size if drop_last_batch else 0))
 
@@ -360,16 +448,34 @@ class Dataset:
         return self.data.__arrow_c_stream__(requested_schema)
 
     def to_dict(self, batch_size: int | None = None, batched: bool = False) -> Any:
-        """Images and clips stay as they are stored. With `batched`, this and its kin give an iterator of batches."""
+        """Returns a dict with a list for each column. Images and clips stay as they are stored.
+
+        Args:
+            batch_size: With `batched`, the number of rows in each batch; by default 1,000.
+            batched: Whether to return an iterator over batches, in place of the whole.
+        """
         return self._whole(None, batch_size, batched)
 
     def to_list(self) -> list[dict[str, Any]]:
+        """Returns a list with a dict for each row. Images and clips stay as they are stored."""
         return _rows.as_rows(self.to_dict(), self._count)
 
     def to_pandas(self, batch_size: int | None = None, batched: bool = False) -> Any:
+        """Returns the rows as a pandas frame. Images and clips stay as they are stored.
+
+        Args:
+            batch_size: With `batched`, the number of rows in each batch; by default 1,000.
+            batched: Whether to return an iterator over batches, in place of the whole.
+        """
         return self._whole("pandas", batch_size, batched)
 
     def to_polars(self, batch_size: int | None = None, batched: bool = False) -> Any:
+        """Returns the rows as a Polars frame. Images and clips stay as they are stored.
+
+        Args:
+            batch_size: With `batched`, the number of rows in each batch; by default 1,000.
+            batched: Whether to return an iterator over batches, in place of the whole.
+        """
         return self._whole("polars", batch_size, batched)
 
     def _whole(self, format: str | None, batch_size: int | None, batched: bool) -> Any:
@@ -384,34 +490,55 @@ class Dataset:
     def to_csv(
         self, path_or_buf: Destination, batch_size: int | None = None, num_proc: int | None = None, **options: Any
     ) -> int:
-        """Writes a file as pandas would, and gives its bytes. Lists and dicts are written as JSON.
+        """Writes a CSV file as pandas would, and returns its size in bytes. Lists and dicts are written as JSON.
 
-        The options are `sep`, `header`, `columns`, `na_rep`, `float_format`, `quoting`, `quotechar`, `doublequote`,
-        `escapechar`, `lineterminator`, `encoding` and `compression`.
+        Args:
+            path_or_buf: The path of the file, or an open binary file.
+            batch_size: Has no effect.
+            num_proc: Has no effect.
+            **options: Any of pandas' `sep`, `header`, `columns`, `na_rep`, `float_format`, `quoting`, `quotechar`,
+                `doublequote`, `escapechar`, `lineterminator`, `encoding` and `compression`.
         """
         return _exporting.to_csv(self._views, path_or_buf, **known_to(_exporting.to_csv, options))
 
     def to_json(
         self, path_or_buf: Destination, batch_size: int | None = None, num_proc: int | None = None, **options: Any
     ) -> int:
-        """Writes a JSON object on each line, and gives the bytes. Floats keep all their digits, and times are ISO text.
+        """Writes a JSON object for each row on a line of its own, and returns the size in bytes.
 
-        The options are `lines`, `force_ascii`, `indent` and `compression`.
+        Floats keep all their digits, and times are written as ISO text.
+
+        Args:
+            path_or_buf: The path of the file, or an open binary file.
+            batch_size: Has no effect.
+            num_proc: Has no effect.
+            **options: Any of pandas' `lines`, `force_ascii`, `indent` and `compression`.
         """
         return _exporting.to_json(self._views, path_or_buf, **known_to(_exporting.to_json, options))
 
     def to_parquet(self, path_or_buf: Destination, batch_size: int | None = None, **options: object) -> int:
-        """Writes a file that keeps the features. `batch_size` is the rows of a row group; the options are pyarrow's."""
+        """Writes a Parquet file that keeps the features, and returns the bytes that the rows take in memory.
+
+        Args:
+            path_or_buf: The path of the file, or an open binary file.
+            batch_size: The number of rows in a row group.
+            **options: Options of pyarrow's `ParquetWriter`.
+        """
         ignore({"storage_options": options.pop("storage_options", None)})
         return _exporting.to_parquet(self._views, path_or_buf, batch_size, options)
 
     def unique(self, column: str) -> list[Any]:
-        """In the order in which they first occur."""
+        """Returns the distinct values of a column, in the order in which they first occur.
+
+        Args:
+            column: The name of the column.
+        """
         check_columns([column], self._views)
         return _arrow.distinct(column, self.select_columns(column).data[0])
 
     @property
     def format(self) -> dict[str, Any]:
+        """The current format, as a dict of `type`, `format_kwargs`, `columns` and `output_all_columns`."""
         format = self._format
         columns = self.column_names if format.columns is None else list(format.columns)
         return {
@@ -428,19 +555,34 @@ class Dataset:
         output_all_columns: bool = False,
         **format_kwargs: Any,
     ) -> None:
-        """ "numpy" and "torch" give int64 and float32, unless `dtype=` is given; None keeps what is stored."""
+        """Changes, in place, the types in which rows are returned.
+
+        Args:
+            type: None for Python's own values, or "numpy", "torch", "arrow", "pandas" or "polars".
+            columns: The columns to format. By default all are.
+            output_all_columns: Whether a row also has the other columns, as Python's own values.
+            **format_kwargs: Options of the format. "numpy" and "torch" give int64 and float32 unless `dtype` is given,
+                and `dtype=None` keeps what is stored.
+        """
         format = Format.checked(type, columns, output_all_columns, format_kwargs)
         check_columns(format.columns or (), self._views)
         self._format = format
         vars(self).pop("_reader", None)
 
     def reset_format(self) -> None:
+        """Goes back, in place, to returning all columns as Python's own values."""
         self.set_format()
 
     def set_transform(
         self, transform: Callable[[Any], Any] | None, columns: Names | None = None, output_all_columns: bool = False
     ) -> None:
-        """`transform` is called on each batch of Python values that is read; a row is a batch of one."""
+        """Sets, in place, a function that runs on whatever is read from the data set.
+
+        Args:
+            transform: It gets a batch of Python values, and returns the batch to give out. A row is a batch of one.
+            columns: The columns to format. By default all are.
+            output_all_columns: Whether a row also has the other columns, as Python's own values.
+        """
         options = {} if transform is None else {"transform": transform}
         self.set_format("custom" if options else None, columns, output_all_columns, **options)
 
@@ -451,6 +593,10 @@ class Dataset:
         output_all_columns: bool = False,
         **format_kwargs: Any,
     ) -> Self:
+        """Returns the same rows in another format, and leaves this data set as it is.
+
+        The other arguments are as for `stoker.datasets.Dataset.set_format`.
+        """
         formatted = copy.copy(self)
         formatted.set_format(type, columns, output_all_columns, **format_kwargs)
         return formatted
@@ -458,12 +604,22 @@ class Dataset:
     def with_transform(
         self, transform: Callable[[Any], Any] | None, columns: Names | None = None, output_all_columns: bool = False
     ) -> Self:
+        """Returns the same rows with a function that runs on whatever is read, and leaves this data set as it is.
+
+        The other arguments are as for `stoker.datasets.Dataset.set_transform`.
+        """
         formatted = copy.copy(self)
         formatted.set_transform(transform, columns, output_all_columns)
         return formatted
 
     @contextlib.contextmanager
     def formatted_as(self, *args: Any, **kwargs: Any) -> Iterator[None]:
+        """Changes the format for the length of a `with` block.
+
+        Args:
+            *args: The positional arguments of `Dataset.set_format`.
+            **kwargs: Its keyword arguments.
+        """
         before = self.format
         self.set_format(*args, **kwargs)
         try:
@@ -472,6 +628,12 @@ class Dataset:
             self.set_format(**before)
 
     def select(self, indices: Iterable[int] | slice, **ignored: object) -> Self:
+        """Returns some of the rows, without copying them.
+
+        Args:
+            indices: The indices of the rows, in the order that they are to have, or a slice.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         key = as_key(indices, self._count)
         if isinstance(key, int):
@@ -479,15 +641,40 @@ class Dataset:
         return self._derived(select(self._views, key), len(range(self._count)[key] if isinstance(key, slice) else key))
 
     def take(self, n: int) -> Self:
+        """Returns the first rows.
+
+        Args:
+            n: The number of rows to keep.
+        """
         return self.select(range(whole_number(n, "n")))
 
     def skip(self, n: int) -> Self:
+        """Returns all but the first rows.
+
+        Args:
+            n: The number of rows to leave out.
+        """
         return self.select(slice(whole_number(n, "n"), None))
 
     def shuffle(self, seed: int | None = None, generator: np.random.Generator | None = None, **ignored: object) -> Self:
+        """Returns the rows in a random order, without copying them.
+
+        Args:
+            seed: The seed of the random order.
+            generator: A NumPy generator to draw from, in place of `seed`.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         return self.select(_splitting.generator_for(seed, generator).permutation(self._count), **ignored)
 
     def shard(self, num_shards: int, index: int, contiguous: bool = True, **ignored: object) -> Self:
+        """Divides the rows into nearly equal parts, and returns one of them.
+
+        Args:
+            num_shards: The number of parts.
+            index: The part to return, counted from 0.
+            contiguous: Whether a part is a run of neighbouring rows. Otherwise it has every n-th row.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         return self.select(_splitting.shard(self._count, num_shards, index, contiguous), **ignored)
 
     def sort(
@@ -497,6 +684,14 @@ class Dataset:
         null_placement: str = "at_end",
         **ignored: object,
     ) -> Self:
+        """Returns the rows sorted by one or more columns.
+
+        Args:
+            column_names: The name of a column, or a list of names.
+            reverse: Whether the order is descending: one bool, or one for each column.
+            null_placement: Where the rows with None go: "at_end" or "at_start".
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         keys = names(column_names)
         flags = list(reverse) if isinstance(reverse, Iterable) else [reverse] * len(keys)
         if len(flags) != len(keys):
@@ -514,6 +709,18 @@ class Dataset:
         generator: np.random.Generator | None = None,
         **ignored: object,
     ) -> "DatasetDict":
+        """Divides the rows into a `DatasetDict` with the splits "train" and "test".
+
+        Args:
+            test_size: The fraction of the rows for testing, or their number. By default it is the rest, or a quarter if
+                neither size is given.
+            train_size: The fraction of the rows for training, or their number. By default it is the rest.
+            shuffle: Whether the rows are chosen at random. Otherwise the first ones are for training.
+            stratify_by_column: A column of `ClassLabel`, whose classes keep their proportions in both splits.
+            seed: The seed of the random order.
+            generator: A NumPy generator to draw from, in place of `seed`.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         if not self._count:
             return self._dict_type(train=copy.copy(self), test=copy.copy(self))
         train, test = _splitting.sizes(self._count, train_size, test_size)
@@ -530,18 +737,43 @@ class Dataset:
         return self._dict_type(train=self.select(parts[0], **ignored), test=self.select(parts[1]))
 
     def select_columns(self, column_names: Names, **ignored: object) -> Self:
+        """Returns a data set with only these columns, in this order.
+
+        Args:
+            column_names: The name of a column, or a list of names.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         check_columns(wanted := names(column_names), self._views)
         return self._derived({name: self._views[name] for name in wanted})
 
     def remove_columns(self, column_names: Names, **ignored: object) -> Self:
+        """Returns a data set without these columns.
+
+        Args:
+            column_names: The name of a column, or a list of names.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         check_columns(unwanted := names(column_names), self._views)
         return self.select_columns([name for name in self._views if name not in unwanted], **ignored)
 
     def rename_column(self, original_column_name: str, new_column_name: str, **ignored: object) -> Self:
+        """Returns a data set in which one column has another name.
+
+        Args:
+            original_column_name: The column's present name.
+            new_column_name: Its new name.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         return self.rename_columns({original_column_name: new_column_name}, **ignored)
 
     def rename_columns(self, column_mapping: Mapping[str, str], **ignored: object) -> Self:
+        """Returns a data set in which some columns have other names.
+
+        Args:
+            column_mapping: The new name for each present one.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         check_columns(column_mapping, self._views)
         views = {column_mapping.get(name, name): view for name, view in self._views.items()}
@@ -557,6 +789,14 @@ class Dataset:
         return renamed
 
     def add_column(self, name: str, column: Any, *, feature: Feature = None, **ignored: object) -> Self:
+        """Returns a data set with one more column.
+
+        Args:
+            name: The name of the new column.
+            column: A list or an array, with a value for each row.
+            feature: The type of the column. By default it is inferred.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         if name in self._views:
             raise ArgumentError(f"there is a column {name!r} already")
@@ -566,7 +806,15 @@ class Dataset:
         return self._derived(self._views | added._views, len(added))
 
     def cast(self, features: Mapping[str, Feature], **ignored: object) -> Self:
-        """A value that would change, but for the rounding of a float, is refused. Text is parsed and made."""
+        """Returns a data set whose columns have other types.
+
+        Text converts to and from numbers and times. A value that would change, by more than the rounding of a float, is
+        refused.
+
+        Args:
+            features: The new type of every column.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         if set(features) != set(self._views):
             raise ArgumentError(
@@ -575,27 +823,54 @@ class Dataset:
         return self._derived(_rewriting.converted(self._views, Features(features)))
 
     def cast_column(self, column: str, feature: Feature, **ignored: object) -> Self:
+        """Returns a data set in which one column has another type, under the rules of `cast`.
+
+        Args:
+            column: The name of the column.
+            feature: The new type.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         check_columns([column], self._views)
         return self.cast(self.features | {column: as_feature(feature)}, **ignored)
 
     def class_encode_column(self, column: str, include_nulls: bool = False) -> Self:
-        """Makes it a `ClassLabel`, whose names are its values as text, sorted."""
+        """Returns a data set in which a column is a `ClassLabel`, whose names are its values as text, sorted.
+
+        Args:
+            column: The name of the column.
+            include_nulls: Whether None becomes a class too. Otherwise it stays None.
+        """
         check_columns([column], self._views)
         return self._derived(self._views | {column: _labels.encoded(column, self._views[column], include_nulls)})
 
     def align_labels_with_mapping(self, label2id: Mapping[str, int], label_column: str) -> Self:
-        """Renumbers a column of `ClassLabel`, or of lists of it, as a model's `label2id` does. Case does not count."""
+        """Returns a data set whose labels are numbered as a model numbers them.
+
+        Args:
+            label2id: The number of each class by its name, as in a model's config. Letter case does not count.
+            label_column: A column of `ClassLabel`, or of lists of it.
+        """
         check_columns([label_column], self._views)
         return self._derived(
             self._views | {label_column: _labels.aligned(label_column, self._views[label_column], label2id)}
         )
 
     def flatten(self, new_fingerprint: str | None = None, max_depth: int = 16) -> Self:
-        """With a column called "name.key" for each key of a column of dicts."""
+        """Returns a data set in which each column of dicts has become a column "name.key" for each of its keys.
+
+        Args:
+            new_fingerprint: Has no effect, since results are not cached.
+            max_depth: The number of levels of nested dicts to flatten.
+        """
         return self._derived(_reshaping.flattened(self._views, whole_number(max_depth, "max_depth")))
 
     def add_item(self, item: Mapping[str, object], new_fingerprint: str | None = None) -> Self:
-        """With one more row. A column that only it has, or that it lacks, is None elsewhere."""
+        """Returns a data set with one more row.
+
+        Args:
+            item: The row. A column that only it has, or that it lacks, is None where there is no value.
+            new_fingerprint: Has no effect, since results are not cached.
+        """
         with Collector(True, features=self.features, update_features=True) as collector:
             collector.write(
                 self.features.encode_example(item) | {name: item[name] for name in item if name not in self._views}
@@ -604,7 +879,11 @@ class Dataset:
         return self._derived(_joining.end_to_end(parts, _joining.common_features(parts, widen=True)), self._count + 1)
 
     def repeat(self, num_times: int) -> Self:
-        """The rows so many times over. None is copied."""
+        """Returns the rows several times over, without copying them.
+
+        Args:
+            num_times: How often each row comes.
+        """
         if not whole_number(num_times, "num_times"):
             return self.select([])
         return self._derived(_joining.end_to_end([self._views] * num_times, self.features), self._count * num_times)
@@ -616,7 +895,15 @@ class Dataset:
         drop_last_batch: bool = False,
         **ignored: object,
     ) -> Self:
-        """A row of lists for each `batch_size` rows, or for each run of rows that are equal in `by_column`."""
+        """Returns a data set in which each row is a batch, with a list for each column.
+
+        Args:
+            batch_size: The number of rows in each batch.
+            by_column: One or more columns, in place of `batch_size`. Each run of rows that are equal in them is a
+                batch.
+            drop_last_batch: Whether to leave out a last batch that is not full.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         if by_column is not None:
             bounds = [*_reshaping.run_starts(self.select_columns(by_column).data).tolist(), self._count]
@@ -629,7 +916,13 @@ class Dataset:
     def flatten_indices(
         self, keep_in_memory: bool = False, cache_file_name: StrPath | None = None, **ignored: object
     ) -> Self:
-        """Writes the rows anew, in their present order."""
+        """Writes the rows anew in their present order, so that a shuffled or filtered data set is read in sequence.
+
+        Args:
+            keep_in_memory: Whether to hold the rows in memory, and not in a mapped file.
+            cache_file_name: A file to write the result to.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         keep_in_memory = keep_in_memory or not self.cache_files
         return self._derived(_rewriting.rewritten([self._views], self.features, keep_in_memory, cache_file_name))
@@ -655,7 +948,27 @@ class Dataset:
         on_mixed_types: str | None = None,
         **ignored: object,
     ) -> Self:
-        """Adds or replaces the columns that `function` returns. It always runs: nothing is cached."""
+        """Returns a data set with the columns that a function adds or replaces. It always runs, as nothing is cached.
+
+        Args:
+            function: It gets a row, and returns a dict of new values.
+            with_indices: Whether `function` also gets the index of the row, or those of the batch.
+            with_rank: Whether `function` also gets the number of the process that runs it.
+            input_columns: Columns to pass to `function` as positional arguments, in place of a dict.
+            batched: Whether `function` gets a batch, as a dict of lists, in place of a row.
+            batch_size: With `batched`, the number of rows in each batch. None makes one batch of all.
+            drop_last_batch: Whether to leave out a last batch that is not full.
+            remove_columns: Columns to leave out of the result, unless `function` returns them.
+            keep_in_memory: Whether to hold the rows in memory, and not in a mapped file.
+            cache_file_name: A file to write the result to.
+            features: The types of the result's columns. By default they are inferred.
+            fn_kwargs: Further keyword arguments for `function`.
+            num_proc: The number of processes to fork for the work. By default it runs in this one.
+            desc: The title of the progress bar.
+            try_original_type: Whether a column that `function` replaces keeps its type, if the new values fit it.
+            on_mixed_types: With "use_json", values that differ in type or in their keys become `Json`.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         check_columns(removed := names(remove_columns or ()), self._views)
         calling = (with_indices, with_rank, input_columns, batched, batch_size, fn_kwargs)
@@ -686,7 +999,20 @@ class Dataset:
         desc: str | None = None,
         **ignored: object,
     ) -> Self:
-        """The rows for which `function` is true. None is copied."""
+        """Returns the rows for which a function is true, without copying them.
+
+        Args:
+            function: It gets a row and returns a bool; with `batched`, it returns a bool for each row.
+            with_indices: Whether `function` also gets the index of the row, or those of the batch.
+            with_rank: Whether `function` also gets the number of the process that runs it.
+            input_columns: Columns to pass to `function` as positional arguments, in place of a dict.
+            batched: Whether `function` gets a batch, as a dict of lists, in place of a row.
+            batch_size: With `batched`, the number of rows in each batch. None makes one batch of all.
+            fn_kwargs: Further keyword arguments for `function`.
+            num_proc: The number of processes to fork for the work. By default it runs in this one.
+            desc: The title of the progress bar.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         if function is None:
             return copy.copy(self)

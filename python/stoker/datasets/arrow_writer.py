@@ -46,20 +46,24 @@ class _UnreadableFile(Exception):
 
 
 class ArrowWriter:
-    """Writes rows to `path`, which appears only when whole, or to a binary `stream`.
+    """Writes rows to an Arrow file, which appears under its name only when it is whole.
 
     A writer that is dropped, or alive at exit, is closed, unless the program is dying of an exception.
 
     Args:
         schema: A pyarrow schema, in place of `features`.
-        features: Without them the types are inferred, and widened when a later row needs that.
-        writer_batch_size: The most rows in a batch. A batch also ends at a megabyte.
-        update_features: Takes `features` only as what to try first.
+        features: The type of each column. By default the types are inferred, and widened when a later row needs that.
+        path: The file to write.
+        stream: An open binary file to write to, in place of `path`.
+        fingerprint: Text to store in the file's metadata, as `datasets` does.
+        writer_batch_size: The most rows in a batch of the file. A batch also ends at a megabyte.
+        disable_nullable: Is refused if it is true, since every column may hold None.
+        update_features: Whether `features` are only what to try first, and may be widened.
+        on_mixed_types: With "use_json", values that differ in type or in their keys become `Json`.
         with_metadata: Whether the file describes its features.
-        embed_local_files: Whether a column of `Image` or its kin gets the bytes of the files that it names.
-        on_mixed_types: With "use_json", values that differ in type or in their keys are inferred to be `Json`.
         unit: Has no effect, since the writer logs nothing.
-        disable_nullable, storage_options: Are refused, unless they are false or empty.
+        embed_local_files: Whether a column of `Image` or `Audio` gets the bytes of the files that it names.
+        storage_options: Is refused unless it is empty, since the file must be on a local disk.
     """
 
     _KEEPS_ROWS_WHEN_DROPPED = True
@@ -122,7 +126,12 @@ class ArrowWriter:
         self.close() if kind is None else self._abandon()
 
     def write(self, example: Mapping[str, Any], writer_batch_size: int | None = None) -> None:
-        """The row is copied at once. If it is refused, the writer is as it was."""
+        """Writes one row, which is copied at once. If the row is refused, the writer is as it was.
+
+        Args:
+            example: A row, as a dict by column.
+            writer_batch_size: The most rows in a batch of the file.
+        """
         self._put(
             lambda core, encoders: core.write(_encoded_row(example, encoders) if encoders else example),
             lambda: {name: [value] for name, value in _mapping(example, "a row").items()},
@@ -130,7 +139,12 @@ class ArrowWriter:
         )
 
     def write_batch(self, batch_examples: Mapping[str, Any], writer_batch_size: int | None = None) -> None:
-        """A list or an array for each column. If one row is refused, all are."""
+        """Writes several rows. If one of them is refused, all are.
+
+        Args:
+            batch_examples: A dict with a list or an array for each column.
+            writer_batch_size: The most rows in a batch of the file.
+        """
         batch = {name: _column(name, values) for name, values in _mapping(batch_examples, "a batch").items()}
         lengths = {name: len(values) for name, values in batch.items()}
         if len(set(lengths.values())) > 1:
@@ -143,7 +157,12 @@ class ArrowWriter:
             )
 
     def write_table(self, pa_table: "pa.Table", writer_batch_size: int | None = None) -> None:
-        """A pyarrow table, or anything with `__arrow_c_stream__`. Its columns are converted to the writer's."""
+        """Writes the rows of a table, whose columns are converted to the writer's types.
+
+        Args:
+            pa_table: A pyarrow table, or anything with `__arrow_c_stream__`.
+            writer_batch_size: The most rows in a batch of the file.
+        """
         table = _arrow.import_table(pa_table)
         views = table.views()
         for name, view in views.items() if self._embeds else ():
@@ -156,7 +175,11 @@ class ArrowWriter:
     write_row = write_table
 
     def finalize(self, close_stream: bool = True) -> tuple[int, int]:
-        """Ends the stream and publishes the file. Gives the rows, and their bytes."""
+        """Ends the file and gives it its name. Returns the number of rows, and their bytes.
+
+        Args:
+            close_stream: Whether to close the `stream` that the writer was given.
+        """
         with self._lock:
             if self._result is None:
                 self._check_open()
@@ -179,7 +202,7 @@ class ArrowWriter:
             return self._result
 
     def close(self) -> None:
-        """As `finalize`, unless the writer has ended. A stream is left open."""
+        """Finalises the file, unless that has been done. A `stream` is left open."""
         if self._is_open and os.getpid() == self._process:
             self.finalize(close_stream=False)
 

@@ -22,9 +22,15 @@ def _checked(given: Iterable[Dataset], function: str) -> list[Dataset]:
 def concatenate_datasets(
     dsets: Iterable[Dataset], info: DatasetInfo | None = None, split: str | None = None, axis: int = 0
 ) -> Dataset:
-    """End to end, or with `axis=1` side by side. No row is copied.
+    """Joins data sets end to end or side by side, without copying a row.
 
     End to end, a column that one of them lacks is None in its rows. The format is kept if all have the same.
+
+    Args:
+        dsets: The data sets.
+        info: The description of the data set.
+        split: The name of the split that the data set stands for.
+        axis: 0 appends rows, and 1 appends columns.
     """
     parts = _checked(dsets, "concatenate_datasets")
     if whole_number(axis, "axis", 0, 1) == 0:
@@ -51,9 +57,14 @@ def interleave_datasets(
     split: str | None = None,
     stopping_strategy: str = "first_exhausted",
 ) -> Dataset:
-    """A row of each data set in turn, or of one that is drawn by `probabilities`. No row is copied.
+    """Mixes the rows of several data sets, without copying them.
 
     Args:
+        datasets: The data sets.
+        probabilities: The probability that the next row comes from each data set. By default they take turns.
+        seed: The seed of the draws by `probabilities`.
+        info: The description of the data set.
+        split: The name of the split that the data set stands for.
         stopping_strategy: "first_exhausted" ends when one data set has given all its rows. "all_exhausted" ends when
             all have, and starts the others again; "all_exhausted_without_replacement" gives each row once.
     """

@@ -49,7 +49,11 @@ def _from_files(format: str) -> "classmethod[DatasetDict, ..., DatasetDict]":
 
 
 class DatasetDict(dict[str, Dataset]):
-    """A dict of data sets, whose methods work on each."""
+    """A dict of data sets by the name of their split, whose methods work on each of them.
+
+    Besides the methods below, it has `Dataset`'s methods for formats, columns, casting, sorting and filtering, with the
+    same arguments. `from_csv`, `from_json`, `from_parquet` and `from_text` read the files of each split.
+    """
 
     cache_files = _of_each("cache_files")
     column_names = _of_each("column_names")
@@ -93,12 +97,23 @@ class DatasetDict(dict[str, Dataset]):
 
     @contextlib.contextmanager
     def formatted_as(self, *args: Any, **kwargs: Any) -> Iterator[None]:
+        """Changes the format of every split for the length of a `with` block.
+
+        Args:
+            *args: The positional arguments of `Dataset.set_format`.
+            **kwargs: Its keyword arguments.
+        """
         with contextlib.ExitStack() as stack:
             for dataset in self._splits().values():
                 stack.enter_context(dataset.formatted_as(*args, **kwargs))
             yield
 
     def flatten(self, max_depth: int = 16) -> Self:
+        """Applies `Dataset.flatten` to each split.
+
+        Args:
+            max_depth: The number of levels of nested dicts to flatten.
+        """
         return type(self)((split, dataset.flatten(max_depth=max_depth)) for split, dataset in self._splits().items())
 
     def __missing__(self, split: Any) -> Dataset:
@@ -109,9 +124,15 @@ class DatasetDict(dict[str, Dataset]):
         return "DatasetDict({\n" + "".join(f"    {line}\n" for line in splits.splitlines()) + "})"
 
     def cleanup_cache_files(self) -> dict[str, int]:
+        """Removes nothing, and returns 0 for each split."""
         return {split: dataset.cleanup_cache_files() for split, dataset in self._splits().items()}
 
     def unique(self, column: str) -> dict[str, list[Any]]:
+        """Returns the distinct values of a column, for each split.
+
+        Args:
+            column: The name of the column.
+        """
         return {split: dataset.unique(column) for split, dataset in self._splits().items()}
 
     def map(
@@ -124,7 +145,16 @@ class DatasetDict(dict[str, Dataset]):
         cache_file_names: Mapping[str, StrPath | None] | None = None,
         **options: Any,
     ) -> Self:
-        """`with_split` passes the split's name after the other arguments."""
+        """Applies `Dataset.map` to each split.
+
+        Args:
+            function: It gets a row, and returns a dict of new values.
+            with_indices: Whether `function` also gets the index of the row, or those of the batch.
+            with_rank: Whether `function` also gets the number of the process that runs it.
+            with_split: Whether `function` also gets the name of the split, after its other arguments.
+            cache_file_names: For each split, a file to write the result to.
+            **options: The other keyword arguments of `Dataset.map`.
+        """
 
         def bound(split: str) -> Any:
             return (lambda *args, **kwargs: function(*args, split, **kwargs)) if with_split and function else function
@@ -136,7 +166,14 @@ class DatasetDict(dict[str, Dataset]):
         )
 
     def shuffle(self, seeds: Any = None, seed: int | None = None, generators: Any = None, **ignored: Any) -> Self:
-        """`seeds` is one for all, or like `generators` a dict by split."""
+        """Shuffles the rows of each split.
+
+        Args:
+            seeds: One seed for all splits, or a dict with one for each.
+            seed: One seed for all splits, in place of `seeds`.
+            generators: A dict with a NumPy generator for each split.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         if seed is not None and seeds is not None:
             raise ArgumentError("give seed or seeds, not both")
         seeds = seeds if isinstance(seeds, Mapping) else dict.fromkeys(self, seed if seeds is None else seeds)
@@ -152,7 +189,16 @@ class DatasetDict(dict[str, Dataset]):
         num_shards: Mapping[str, int] | None = None,
         **ignored: Any,
     ) -> None:
-        """Replaces the splits of the same names, all at once and only when each is whole. All else stays."""
+        """Saves each split in a subfolder of its name.
+
+        Splits of the same names are replaced all at once, and only when each new one is whole. Other files stay.
+
+        Args:
+            dataset_dict_path: The folder to write.
+            max_shard_size: The most that a shard may hold, in bytes or as text such as "500MB".
+            num_shards: The number of shards for each split, in place of `max_shard_size`.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         ignore(ignored)
         if num_shards is not None and not isinstance(num_shards, Mapping):
             raise ArgumentTypeError(f"num_shards must be a dict by split, not {num_shards!r}")
@@ -169,6 +215,13 @@ class DatasetDict(dict[str, Dataset]):
 
     @classmethod
     def load_from_disk(cls, dataset_dict_path: StrPath, keep_in_memory: bool | None = None, **ignored: Any) -> Self:
+        """Opens the splits that `DatasetDict.save_to_disk` of either library has written.
+
+        Args:
+            dataset_dict_path: The folder of the splits.
+            keep_in_memory: Whether to hold the rows in memory, and not in a mapped file.
+            **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+        """
         folder = local_folder(dataset_dict_path, "dataset_dict_path")
 
         def read() -> dict[str, Dataset]:
@@ -184,7 +237,13 @@ Dataset._dict_type = DatasetDict
 
 
 def load_from_disk(dataset_path: StrPath, keep_in_memory: bool | None = None, **ignored: object) -> Any:
-    """The `Dataset` or `DatasetDict` that `save_to_disk` left there last."""
+    """Opens the `Dataset` or `DatasetDict` that `save_to_disk` wrote to a folder last.
+
+    Args:
+        dataset_path: The folder.
+        keep_in_memory: Whether to hold the rows in memory, and not in a mapped file.
+        **ignored: Arguments of `datasets` about its caches or its division of work, which have no effect.
+    """
     folder = local_folder(dataset_path, "dataset_path")
 
     def read() -> Dataset | DatasetDict:

@@ -50,24 +50,45 @@ __all__ = [
 
 
 class Features(dict[str, Any]):
-    """A feature for each column, by name."""
+    """The types of a data set's columns: a dict with a feature for each name.
+
+    Args:
+        *args: A dict, or pairs of a name and a feature, as `dict` takes them.
+        **kwargs: Further features by name.
+    """
 
     def __init__(self, /, *args: Any, **kwargs: Any) -> None:
         super().__init__(as_feature(dict(*args, **kwargs)))
 
     def copy(self) -> "Features":
+        """Returns a copy that can be changed without changing these features."""
         return copy.deepcopy(self)
 
     def encode_example(self, example: Mapping[str, Any]) -> dict[str, Any]:
-        """Turns labels' names into numbers, fills absent keys with None and drops unknown ones. Arrays stay arrays."""
+        """Turns a row into what is stored: labels' names become numbers, absent keys None, and unknown keys go.
+
+        Args:
+            example: A row, as a dict by column.
+        """
         if not isinstance(example, Mapping):
             raise ArgumentTypeError(f"an example must be a dict of columns, not {type(example).__name__}")
         return {name: self._encode(name, example.get(name)) for name in self}
 
     def encode_column(self, column: Iterable[object], column_name: str) -> list[Any]:
+        """Encodes the values of one column, as `encode_example` does.
+
+        Args:
+            column: The values.
+            column_name: The name of the column.
+        """
         return [self._encode(column_name, value) for value in column]
 
     def encode_batch(self, batch: Mapping[str, Any]) -> dict[str, list[Any]]:
+        """Encodes a batch of rows, as `encode_example` does.
+
+        Args:
+            batch: A dict with a list for each column.
+        """
         if set(batch) != set(self):
             raise ArgumentError(f"the batch has the columns {list(batch)}, and the features have {list(self)}")
         return {name: self.encode_column(column, name) for name, column in batch.items()}
@@ -79,18 +100,37 @@ class Features(dict[str, Any]):
             raise type(error)(f'column "{name}": {error}') from None
 
     def decode_example(self, example: Mapping[str, object]) -> dict[str, object]:
-        """Turns stored files into images and clips, and JSON's text into its values."""
+        """Turns a stored row into what is read: files become images and clips, and JSON's text its values.
+
+        Args:
+            example: A row, as a dict by column.
+        """
         return {name: self.decode_column([example.get(name)], name)[0] for name in self}
 
     def decode_column(self, column: Iterable[object], column_name: str) -> list[object]:
+        """Decodes the values of one column, as `decode_example` does.
+
+        Args:
+            column: The values.
+            column_name: The name of the column.
+        """
         decode = _coding.decoder(self[column_name])
         return [decode(value) for value in column] if decode else list(column)
 
     def decode_batch(self, batch: Mapping[str, Iterable[object]]) -> dict[str, list[object]]:
+        """Decodes a batch of rows, as `decode_example` does.
+
+        Args:
+            batch: A dict with a list for each column.
+        """
         return {name: self.decode_column(column, name) for name, column in batch.items()}
 
     def flatten(self, max_depth: int = 16) -> "Features":
-        """With a feature called "name.key" for each key of a dict."""
+        """Returns features in which each dict has become a feature "name.key" for each of its keys.
+
+        Args:
+            max_depth: The number of levels of nested dicts to flatten.
+        """
         flat: dict[str, Feature] = {}
         for name, feature in self.items():
             members = members_of(feature) if max_depth > 1 else None
@@ -99,11 +139,17 @@ class Features(dict[str, Any]):
         return Features(flat)
 
     def to_dict(self) -> dict[str, Any]:
+        """Describes the features in plain values, as `dataset_info.json` holds them."""
         described: dict[str, Any] = _layout.describe(Features(self))
         return described
 
     @classmethod
     def from_dict(cls, dic: Mapping[str, Any]) -> "Features":
+        """Makes features from their description.
+
+        Args:
+            dic: What `to_dict` returned.
+        """
         try:
             return cls(_layout.described(dic))
         except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as cause:
@@ -111,6 +157,7 @@ class Features(dict[str, Any]):
 
     @property
     def arrow_schema(self) -> "pa.Schema":
+        """The pyarrow schema in which these columns are stored."""
         return _arrow.schema(Features(self))
 
     @property
@@ -119,6 +166,11 @@ class Features(dict[str, Any]):
 
     @classmethod
     def from_arrow_schema(cls, pa_schema: "pa.Schema") -> "Features":
+        """Makes features from a pyarrow schema.
+
+        Args:
+            pa_schema: The schema, with or without the metadata that describes features.
+        """
         return cls(_arrow.import_table(_ipc.empty_table(pa_schema)).features)
 
 

@@ -31,9 +31,12 @@ def from_hugging_face(source: Mapping[str, Theirs]) -> DatasetDict: ...
 @overload
 def from_hugging_face(source: Theirs) -> Dataset: ...
 def from_hugging_face(source: Any) -> Dataset | DatasetDict:
-    """The same rows, features and format as a `Dataset` or `DatasetDict` of `datasets` has.
+    """Converts a data set of Hugging Face's `datasets` to stoker's, with the same rows, features and format.
 
     It maps the files that `datasets` has cached, and copies only the columns which that holds in memory.
+
+    Args:
+        source: A `datasets.Dataset` or a `datasets.DatasetDict`.
     """
     if isinstance(source, Mapping):
         return DatasetDict((str(split), from_hugging_face(cast(Theirs, each))) for split, each in source.items())

@@ -56,7 +56,7 @@ def load_dataset(
         features: What to convert the columns to. Without them, the types are inferred from all rows.
         download_mode: With "force_redownload" or "reuse_cache_if_exists", the files are parsed anew.
         keep_in_memory: Holds the rows in memory, and not in a mapped file.
-        options: Those of the format, such as `sep` for CSV. One that stoker cannot honour is refused.
+        **options: Those of the format, such as `sep` for CSV. One that stoker cannot honour is refused.
     """
     if download_mode not in (None, *DownloadMode):
         raise ArgumentError(f"download_mode must be one of {', '.join(DownloadMode)}, not {download_mode!r}")

@@ -20,22 +20,21 @@ def scan(
     flip_idx: Iterable[int] | None = None,
     threads: int | None = None,
 ) -> Annotations:
-    """Reads the annotations of a detection data set.
+    """Reads the annotations of a detection data set, and lists what is wrong with them.
 
-    A bad row costs that row and a bad file that image. Both are listed in the result's `problems`, and
-    one `DataWarning` sums them up.
+    A bad row is left out, and a bad file leaves out its image. Both are listed in the result's `problems`, and one
+    `DataWarning` sums them up.
+
+    The other arguments are as for `stoker.scan`.
 
     Args:
         path: A folder, one annotation file, a description such as `data.yaml`, or a pack.
         format: "voc", "coco", "yolo", "labelme", "cvat", "openimages", "kitti", "dota", "crowdhuman", "widerface",
-            "pai", or "images" for a folder without labels. It is detected when absent.
-        classes: The classes to keep, in the order of their labels. Boxes of others are reported.
-        image_root: Where the images are, if not in a usual place.
-        split: The split to read, or "all". Of several, the training split is read, with a warning.
-        targets: What to read besides boxes: any of "polygons", "masks", "keypoints" and "corners".
-        kpt_shape: For YOLO pose without a `data.yaml`: the count of keypoints, and 2 or 3 numbers for each.
-        flip_idx: The keypoint that takes each one's place in a mirror, if the data set does not tell.
-        threads: How many threads to use; by default, the cores that this process may use.
+            "pai", or "images" for a folder without labels. By default it is detected.
+        classes: The names of the classes to keep, in the order of their labels. Boxes of others are reported as
+            problems.
+        image_root: The folder of the images, if they are not in a usual place.
+        split: The split to read, or "all". By default, of several splits the training one is read, with a warning.
     """
     path, root = checks.path(path, "path"), None if image_root is None else checks.path(image_root, "image_root")
     request = checked_request(

@@ -12,7 +12,13 @@ _PICKLE_VERSION = 1
 
 
 class Compiled:
-    """What `stoker.compile` gives. It is called as the original is, and has that one's other attributes."""
+    """A compiled transform, as `stoker.compile` returns it.
+
+    It is called as the original is, and has the original's attributes.
+
+    Args:
+        transform: The original, which stays available as the attribute `transform`.
+    """
 
     def __init__(self, transform: object) -> None:
         #: The original.
@@ -33,11 +39,11 @@ class Compiled:
 
     @property
     def native(self) -> bool:
-        """Whether no step runs in Python, on input such as that of the latest call."""
+        """Whether every step runs in native code, for input like that of the latest call."""
         return not any(isinstance(part, str) for part in self._walk())
 
     def explain(self) -> str:
-        """A line for each step: whether it is native and in which pass, or why it runs in Python."""
+        """Returns a line for each step, which says whether it is native and in which pass, or why it runs in Python."""
         return explanation([name_of(step) for step in self._library.steps], self._walk(), self._segments.seen[0])
 
     def _likeliest(self, start: int, first_guess: Form) -> Form:
@@ -84,10 +90,14 @@ class Compiled:
 
 
 def compile(transform: object) -> Compiled:
-    """A transform of torchvision, timm or Albumentations, at native speed. Any other function runs as it is.
+    """Compiles a transform of torchvision, timm or Albumentations, so that it runs in native code.
 
     The result is called as the original is, and gives the same types, shapes and dtypes. It draws from the same
     distributions, but not the same numbers. After an edit to the original, compile it again.
+
+    Args:
+        transform: One transform, or a `Compose` of them. Steps that stoker does not know, such as your own functions,
+            run in Python as they are.
     """
     return Compiled(transform)
 

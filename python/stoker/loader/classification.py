@@ -29,17 +29,20 @@ Interpolation = Literal["area", "bilinear", "bicubic"]
 
 
 class ClassificationBatch(TypedDict):
+    """One batch of a `ClassificationLoader`: a dict of NumPy arrays, for N images."""
+
     #: N x 3 x height x width, RGB, normalised; or as `transform`, `channels`, `dtype`, `channels_last` and `device`
     #: say. With several views it is a list, with such an array for each.
     images: Images
     #: Without `transform`, N x 4: x1, y1, x2, y2 in the upright image. x1 is the larger if the crop was flipped.
     crops: NotRequired[NDArray[np.float32]]
-    #: Places in `files`.
+    #: The index of each sample in `loader.files`.
     indices: NDArray[np.int64]
-    #: False for padding and for stand-ins of bad samples; evaluation should skip those.
+    #: False for padding and for the replacements of bad samples, which evaluation should skip.
     valid: NDArray[np.bool_]
-    #: Places in `classes`. With `mixup`, `cutmix` or `label_smoothing`, N x classes: the probability of each.
-    #: Tags are N x classes of 0 and 1, and values to regress are N, or N x their count. No label at all is -1.
+    #: Indices into `loader.classes`. With `mixup`, `cutmix` or `label_smoothing` they are N x classes probabilities.
+    #: Tags are N x classes of 0 and 1, and values to regress are N, or N x their count. An image without a label has
+    #: -1.
     labels: NDArray[np.int64] | NDArray[np.float32]
 
 
@@ -64,25 +67,34 @@ class Sampling(NamedTuple):
 
 
 class ClassificationLoader(ImageLoader[ClassificationBatch]):
-    """Crops, resizes and normalises images that each have a class.
+    """Loads batches of images with their classes, in place of torchvision's `ImageFolder` and a `DataLoader`.
+
+    By default it crops, resizes and normalises as for ImageNet; `transform` replaces that with your own pipeline.
+    Iterating over it gives a `ClassificationBatch` for each step of one epoch.
+
+    The other arguments are as for `stoker.DetectionLoader`.
 
     Args:
-        data: Folders of classes, a table, archives or a pack, as `stoker.scan` takes them; or what that gave.
-        root: Where the paths in a table start. Without `data`, it is the folder of the classes.
-        train: A preset for training, which takes random crops and flips, and shuffles. Otherwise the crop is central.
-        shuffle: Whether each epoch has a new order. By default as `train`.
-        scale, ratio, flip: The limits of a random crop's share of the area and of its aspect, and the chance of a flip.
-        crop_fraction: The centre crop's share of the shorter side; 0.875 is a resize to 256 and a crop of 224.
-        classes: The folders to read, in the order of their labels. By default all, sorted.
-        interpolation: How the crop is resized: "bilinear" and "bicubic" are antialiased, as Pillow's. By default a
-            random crop takes "area", and the centre crop "bilinear".
-        augment: Acts on the resized crop.
-        transform: The whole pipeline, as for `ImageFolder`, in place of the crop, `augment`, `mean` and `std`. A list
-            of transforms gives as many views of each image.
-        mixup, cutmix: The alpha of each, as in timm. With both, each batch takes one of them.
-        label_smoothing: The share of a label that is spread over all classes. With any of these three, labels are soft.
-        repeats: How often a batch holds each of its images, each time with new draws. An epoch keeps its steps.
-        The others: As for `DetectionLoader`.
+        data: A folder with a subfolder for each class; a table, archives or a pack; or the result of `stoker.scan`.
+        size: The output size, as (height, width) or as one number for a square.
+        train: A preset for training, which takes random resized crops, flips them, and shuffles. Otherwise the loader
+            takes the centre crop of each image, in order.
+        scale: The least and the greatest fraction of the image's area that a random crop covers; by default (0.08, 1).
+        ratio: The least and the greatest aspect ratio of a random crop; by default (3/4, 4/3).
+        flip: The probability that a random crop is flipped horizontally; by default 0.5.
+        crop_fraction: The centre crop's fraction of the shorter side; by default 0.875, which is 224 of 256.
+        classes: The classes to read, in the order of their labels. By default they are all the folders, sorted.
+        interpolation: How the crop is resized: "area", or "bilinear" or "bicubic", which are antialiased as in Pillow.
+            By default a random crop takes "area", and the centre crop "bilinear".
+        augment: An imgaug augmenter, a transform or a function, which runs on the resized crop.
+        transform: A transform that is the whole pipeline, as for `ImageFolder`, in place of the crop, `augment`, `mean`
+            and `std`. A list of transforms gives that many views of each image.
+        mixup: The alpha of mixup, as in timm. With this, `cutmix` or `label_smoothing`, labels are probabilities.
+        cutmix: The alpha of cutmix, as in timm. If `mixup` is given too, each batch takes one of the two.
+        label_smoothing: The fraction of each label's probability that is spread over all classes.
+        repeats: For repeated augmentation, the number of differently augmented copies of each image in a batch. An
+            epoch keeps its number of steps, and so sees only part of the images.
+        root: The folder that the paths in a table are relative to. Without `data`, it is the folder of the classes.
     """
 
     _FIXED = (
@@ -230,10 +242,12 @@ class ClassificationLoader(ImageLoader[ClassificationBatch]):
 
     @property
     def classes(self) -> list[str]:
+        """The name of each class, in the order of the labels."""
         return self.classified_images.classes
 
     @property
     def files(self) -> list[str]:
+        """The path of each image, in the order that a batch's `indices` refer to."""
         return self.classified_images.files
 
     @property

@@ -49,21 +49,28 @@ class DetectionSource(Protocol):
 
 
 class DetectionBatch(TypedDict):
-    #: N x 3 x height x width, RGB, normalised; or as `channels`, `dtype`, `channels_last` and `device` say.
+    """One batch of a `DetectionLoader`: a dict of NumPy arrays, for N images with n instances each."""
+
+    #: N x 3 x height x width, RGB and normalised, unless `channels`, `dtype`, `channels_last` or `device` say
+    #: otherwise.
     images: Images
-    #: With the fits "top-left" and "pad", N x height x width: true on the image. It is where `images` is.
+    #: With the fits "top-left" and "pad": N x height x width, true on the image and false on its padding. It is on the
+    #: same device as `images`.
     pixel_mask: NotRequired[NDArray[np.bool_]]
-    #: With those fits, N x 2: the height and width that each image takes up.
+    #: With the fits "top-left" and "pad": N x 2, the height and width of each image without its padding.
     fitted_sizes: NotRequired[NDArray[np.int64]]
     #: For each image n x 4: x1, y1, x2, y2 in output pixels, clipped to the image.
     boxes: list[NDArray[np.float32]]
+    #: For each image, the class of each box, as an index into `loader.data.classes`.
     labels: list[NDArray[np.int64]]
+    #: For each image, whether each box marks a crowd or a region to ignore.
     crowd: list[NDArray[np.bool_]]
-    #: N x 2: the height and width of each upright image.
+    #: N x 2: the original height and width of each image, after its EXIF orientation.
     sizes: NDArray[np.int64]
-    #: N x 2 x 3: from (x, y, 1) in the upright image to the output. NaN for a mix, or a map that is not affine.
+    #: N x 2 x 3: the affine map from (x, y, 1) in the original image to the output. It is NaN where there is none, as
+    #: for a mosaic.
     transforms: NDArray[np.float64]
-    #: For each image, the number of each surviving instance among those of the whole data set.
+    #: For each image, the index of each of its instances among those of the whole data set.
     instances: list[NDArray[np.int64]]
     #: For each image, the rings of each instance, in output pixels.
     polygons: NotRequired[list[list[Rings]]]
@@ -71,55 +78,75 @@ class DetectionBatch(TypedDict):
     masks: NotRequired[list[NDArray[np.uint8]]]
     #: For each image n x K x 3: x, y and the visibility. A point that is unlabelled or outside is all zeros.
     keypoints: NotRequired[list[NDArray[np.float32]]]
-    #: For each image n x 4 x 2: the corners of a rectangle around the visible part.
+    #: For each image n x 4 x 2: the corners of an oriented box around the visible part.
     corners: NotRequired[list[NDArray[np.float32]]]
-    #: With `targets`, or if the file numbers its images: those of `data.image_ids`.
+    #: Each image's entry in `data.image_ids`. It is present with `targets`, or if the file numbers its images.
     image_ids: NotRequired[NDArray[np.int64 | np.object_]]
-    #: The rows of the annotations that were loaded.
+    #: The index of each sample in the data set.
     indices: NDArray[np.int64]
-    #: False for padding and for stand-ins of bad samples; evaluation should skip those.
+    #: False for padding and for the replacements of bad samples, which evaluation should skip.
     valid: NDArray[np.bool_]
 
 
 class DetectionLoader(FittedLoader[DetectionBatch]):
-    """Decodes, augments, fits and normalises images, and moves their boxes and other targets.
+    """Loads batches of images with their boxes, and optionally their masks, keypoints or oriented boxes.
+
+    It decodes, augments, resizes and normalises on native threads, and moves every target along with its pixels.
+    Iterating over it gives a `DetectionBatch` for each step of one epoch.
+
+    You can assign to `augment`, `mosaic`, `mixup` and `min_visibility`, which takes effect with the next epoch. The
+    other settings are fixed.
 
     Args:
-        data, annotations: Either is anything that `stoker.scan` takes, what it gave, or one of the EasyCV sources.
-        batch_size: Samples in each of this rank's batches.
-        size: The output's (height, width); or a list of sizes, of which each step takes one, the same on all ranks.
-        fit: "letterbox" centres an image on `fill`, and "top-left" puts it in the corner; both keep its aspect, and
-            "stretch" does not. "pad" takes no `size`: it keeps the size that `augment` gives, and pads to the batch's
-            largest, rounded up to `size_multiple`. "top-left" and "pad" pad with 0, and add `pixel_mask`.
+        data: A path or a table that `stoker.scan` can read, the result of a scan, or one of the EasyCV sources.
+        batch_size: The number of samples in each of this rank's batches.
+        size: The output size, as (height, width) or as one number for a square. Given a list of sizes, each step draws
+            one of them, the same on all ranks.
+        fit: How an image is brought to `size`. "letterbox" keeps its aspect ratio and centres it on `fill`, "top-left"
+            keeps it and puts the image in the corner, and "stretch" fills the output. "pad" takes no `size`: it keeps
+            the size that `augment` gives, and pads to the largest image in the batch. "top-left" and "pad" pad with 0,
+            and add `pixel_mask` to the batch.
+        size_multiple: With `fit="pad"`, the height and width of a batch are rounded up to a multiple of this.
         targets: What the batches hold besides boxes: any of "polygons", "masks", "keypoints" and "corners".
-        mask_stride: A mask has one pixel for so many of the image's, on each axis.
-        augment: An augmenter, a transform of torchvision or Albumentations, or a function. It acts before the fit, and
-            draws from the loader's seed, not from its own.
-        transform: Such an object as the whole pipeline, in place of `size`, `fit`, `augment`, `mean` and `std`. Results
-            of several sizes are padded, as by the fit "pad".
-        channels: 3 for RGB, or 1 for grey, which all steps then get. The default `mean` and `std` follow it.
-        mean, std: For each channel, on the 0 to 1 scale.
-        train: A preset for training, which shuffles.
-        shuffle: Whether each epoch has a new order. By default as `train`.
-        seed: Decides the order and the augmentation. By default it follows the global seed.
-        threads: By default this process's share of the cores.
-        drop_last: Whether to leave out the last step when it is not full on every rank.
-        rank, world_size: By default from torch.distributed, or from RANK and WORLD_SIZE, when an epoch starts.
-        fill: The colour around the image: one level or three, from 0 to 255.
-        prefetch: Batches under way at a time. By default enough to keep all threads busy.
-        max_bad_samples: How many bad samples this rank may meet in one epoch before it ends in an error.
-        weights: A weight for each sample, by which samples are drawn with replacement; or "balanced", for weights
-            that draw each class equally often.
-        samples_per_epoch: The length of an epoch, over all ranks. By default that of the data.
-        cache, cache_size: "ram" or a folder, which keeps the files that were fetched, up to so many bytes.
-        columns, keep, storage_options: As for `stoker.scan`.
-        dtype: Of the images: float32, float16, or uint8, which is not normalised.
-        channels_last: Whether the images are N x height x width x channels.
-        device: With "cuda" or such as "cuda:1", the images are a CuPy array there. The labels stay on the host.
-        mosaic, mixup: The probabilities that a sample is made of four images, and that it is blended with another.
-        min_visibility: The share of its area that a box must keep.
-
-    `augment` and the last three may be assigned to; that takes effect with the next epoch.
+        mask_stride: The factor by which instance masks are smaller than the image, on each axis.
+        augment: An imgaug augmenter, a transform of torchvision or Albumentations, or a function. It runs before the
+            image is fitted to `size`, and draws from the loader's seed, not from its own.
+        transform: A transform that is the whole pipeline, in place of `size`, `fit`, `augment`, `mean` and `std`.
+            Results of different sizes are padded, as by `fit="pad"`.
+        channels: 3 for RGB, or 1 for greyscale. Every step then gets one channel, and the default `mean` and `std`
+            follow suit.
+        mean: The mean to subtract from each channel, on a scale of 0 to 1. By default it is ImageNet's.
+        std: The standard deviation to divide each channel by, on the same scale. By default it is ImageNet's.
+        train: A preset for training. In this loader it only turns on `shuffle`.
+        shuffle: Whether each epoch has a new order. By default it follows `train`.
+        seed: Decides the order of the samples and their augmentation. By default it is derived from the global seed of
+            torch, or of NumPy if torch is not imported.
+        threads: The number of worker threads. By default it is this process's share of the cores.
+        drop_last: Whether to leave out the last step of an epoch unless it is full on every rank.
+        rank: This process's rank in distributed training. By default it is read from Lightning's trainer,
+            `torch.distributed` or the variable RANK when an epoch starts.
+        world_size: The number of ranks, which is found in the same way. Pass 1 to read all samples on this rank.
+        fill: The colour of the letterbox's borders: one value or three, from 0 to 255.
+        prefetch: The number of batches that are prepared ahead, which bounds memory. By default there are enough to
+            keep all threads busy.
+        max_bad_samples: How many unreadable samples this rank may meet in one epoch before it raises `BadSamplesError`.
+            By default it is about a twentieth of its samples.
+        weights: A weight for each sample, by which samples are drawn with replacement; or "balanced", to draw each
+            class equally often.
+        samples_per_epoch: The number of samples in an epoch, over all ranks. By default it is the size of the data set.
+        cache: "ram", or a folder on this machine, in which to keep the files that were fetched from slow storage.
+        cache_size: The most bytes that `cache` may hold. By default it is a quarter of this process's share of the
+            memory, or half of the room on the folder's disk.
+        columns: For a table, the column that plays each role, as in `stoker.scan`.
+        keep: The names of further columns of a table, to pass on in each batch.
+        storage_options: The endpoint and keys for data at a URL, as in `stoker.scan`.
+        dtype: The type of the images: float32, float16 or uint8. Images of uint8 are not normalised.
+        channels_last: Whether the images are N x height x width x channels, instead of N x channels x height x width.
+        device: With "cuda", or such as "cuda:1", the images are a CuPy array on that GPU. The labels stay on the host.
+        mosaic: The probability that a sample is a mosaic of four images.
+        mixup: The probability that a sample is blended with another.
+        min_visibility: A box is dropped if less than this fraction of its area stays in view.
+        annotations: Another name for `data`.
     """
 
     _FIXED = (*FittedLoader._FIXED, "annotations", *TargetSettings._fields)
@@ -313,7 +340,15 @@ def _rings(points: NDArray[np.float32], lengths: NDArray[np.int64], counts: NDAr
 
 
 def map_back(boxes: ArrayLike, transform: ArrayLike) -> NDArray[np.float32]:
-    """Takes n x 4 boxes from a batch's image to its upright image, by that image's one of `transforms`."""
+    """Maps boxes from an image of a batch back to the original image, as for saving predictions.
+
+    Args:
+        boxes: n x 4: x1, y1, x2, y2 in the pixels of the batch's image.
+        transform: That image's entry in `batch["transforms"]`.
+
+    Returns:
+        The boxes in the pixels of the original image, n x 4.
+    """
     matrix, edges = np.asarray(transform, np.float64), np.asarray(boxes, np.float64)
     if matrix.shape != (2, 3) or not np.isfinite(matrix).all():
         raise ArgumentError(

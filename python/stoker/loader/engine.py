@@ -32,7 +32,11 @@ class _Progress(TypedDict):
 
 
 class Loader(EpochRunner[Batch]):
-    """Each `for` over a loader runs one epoch, and moves to the next. Its settings can be read as attributes."""
+    """The base of all loaders, which gives them their epochs, ranks, saved state and statistics.
+
+    Each `for` loop over a loader runs one epoch and moves on to the next, and `len(loader)` is the number of batches in
+    an epoch. Every setting can be read as an attribute.
+    """
 
     #: The settings that an assignment changes for the next epoch.
     _ASSIGNABLE: ClassVar[tuple[str, ...]] = ()
@@ -51,10 +55,13 @@ class Loader(EpochRunner[Batch]):
         super().__setattr__(name, value)
 
     def to_torch(self, collate_fn: "Collate | None" = None) -> "TorchLoader":
-        """This loader as a `torch.utils.data.DataLoader`, whose batches hold tensors on the same memory.
+        """Wraps this loader in a `torch.utils.data.DataLoader`, whose batches hold tensors on the same memory.
+
+        Lightning, Fabric, Accelerate and Transformers' `Trainer` can shard, move and resume the result. Its attribute
+        `loader` is this loader.
 
         Args:
-            collate_fn: Gets each batch, and gives what the model takes.
+            collate_fn: A function that gets each whole batch, and returns what the model takes.
         """
         require("torch", "to_torch")
         from stoker.loader._torch_loader import to_torch

@@ -185,7 +185,12 @@ class ImageLoader(Loader[Batch]):
         return StartedEpoch(batches, LastStage("upload", upload), self._arrange)
 
     def preview(self, path: checks.StrPath, count: int = 16) -> None:
-        """Draws the first `count` samples of an epoch with their targets, as a PNG. The loader keeps its place."""
+        """Draws the first samples of an epoch with their targets, without changing the loader's position.
+
+        Args:
+            path: The PNG file to write.
+            count: The number of samples to draw.
+        """
         require("PIL", "preview")
         from stoker._support import drawing
 

@@ -29,23 +29,34 @@ ASSIGNABLE = ("augment", "mosaic", "mixup", "min_visibility")
 
 
 class BadSample(NamedTuple):
+    """A sample that could not be loaded, and that the loader replaced by another."""
+
+    #: The index of the sample in the data set.
     sample_index: int
+    #: The path of its file, if it has one.
     file: str | None
+    #: Why it could not be loaded.
     message: str
 
 
 class Stats(TypedDict):
+    """Where a loader's time has gone, as `loader.stats()` reports it."""
+
+    #: The number of samples delivered so far.
     samples: int
+    #: The number of batches delivered so far.
     batches: int
+    #: The number of worker threads.
     threads: int
-    #: Time inside epochs, the consumer's own included.
+    #: The time spent inside epochs, including that of the training loop.
     elapsed_seconds: float
-    #: The part of it in which the consumer waited for a batch.
+    #: The part of that time in which the training loop waited for a batch.
     wait_seconds: float
+    #: The samples delivered, over the elapsed time.
     samples_per_second: float
-    #: Summed over threads.
+    #: The time of each stage, such as "decode", summed over all threads.
     stage_seconds: dict[str, float]
-    #: "consumer" if the loader keeps up, else its slowest stage; None before the first batch.
+    #: "consumer" if the loader keeps up, and otherwise its slowest stage. It is None before the first batch.
     bottleneck: str | None
 
 
@@ -280,6 +291,7 @@ class EpochRunner(Generic[Batch]):
 
     @property
     def world_size(self) -> int:
+        """The number of ranks that an epoch would be divided among if it started now."""
         return self._ranks()[1]
 
     @property
@@ -300,20 +312,34 @@ class EpochRunner(Generic[Batch]):
         return [BadSample(*fields) for fields in self._engine.bad_samples()]
 
     def set_epoch(self, epoch: int) -> None:
-        """Makes the next `for` run `epoch`. Naming a loaded state's own epoch keeps its place."""
+        """Chooses the epoch that the next `for` loop runs, and so its order and augmentation.
+
+        Args:
+            epoch: The number of the epoch, from 0. After `load_state_dict`, naming the saved epoch keeps the position
+                in it.
+        """
         self._engine.set_epoch(whole_number(epoch, "epoch"))
         self._epochs.place()
         self._seeding.epoch_was_named = True
 
     def state_dict(self) -> State:
-        """Where the iteration that delivered last stands, as a little JSON. It is the same on every rank."""
+        """Returns the loader's seed and position as a small dict that can be saved as JSON.
+
+        It counts the batches that the latest iteration has delivered, and not those that were prefetched. It is the
+        same on every rank.
+        """
         self._settle_process()
         if self._seeding.seeded_for is None:
             self._settle_seed()
         return cast(State, json.loads(self._engine.save()))
 
     def load_state_dict(self, state_dict: Mapping[str, object]) -> None:
-        """Takes on a saved seed and place, so that the next `for` gives the rest of that epoch."""
+        """Restores a saved seed and position, so that the next `for` loop gives the rest of that epoch.
+
+        Args:
+            state_dict: What `state_dict()` returned for the same data. The batch size and the world size may have
+                changed since.
+        """
         try:
             text = json.dumps(dict(state_dict))
         except (TypeError, ValueError) as cause:
@@ -323,7 +349,7 @@ class EpochRunner(Generic[Batch]):
         self._epochs.place()
 
     def stats(self) -> Stats:
-        """Where the time went, over all batches delivered so far."""
+        """Reports the throughput, the time of each stage and the bottleneck, over all batches delivered so far."""
         self._settle_process()
         return cast(Stats, json.loads(self._engine.report()))
 

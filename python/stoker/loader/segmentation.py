@@ -28,7 +28,11 @@ _LABELS = -(2**31), 2**31 - 1
 
 
 class SegmentationBatch(TypedDict):
-    """All but `masks` are as in a `DetectionBatch`."""
+    """One batch of a `SegmentationLoader`: a dict of NumPy arrays, for N images.
+
+    It also has `images`, `pixel_mask`, `fitted_sizes`, `sizes`, `transforms`, `indices` and `valid`, which are as in a
+    `DetectionBatch`.
+    """
 
     images: Images
     pixel_mask: NotRequired[NDArray[np.bool_]]
@@ -42,15 +46,19 @@ class SegmentationBatch(TypedDict):
 
 
 class SegmentationLoader(FittedLoader[SegmentationBatch]):
-    """Decodes, augments, fits and normalises images, and moves their class maps with them.
+    """Loads batches of images with their class maps, for semantic segmentation.
+
+    Each class map goes through the same geometric steps as its image. Iterating over the loader gives a
+    `SegmentationBatch` for each step of one epoch.
+
+    The other arguments are as for `stoker.DetectionLoader`.
 
     Args:
-        data: Pairs of an image and its class map, a pack of them, or what `stoker.scan` gave for either.
-        ignore_index: The label of padding, of whatever a step brings in from outside the image, and of the 255 by
-            which files mark pixels without a class.
-        relabel: The labels of those values in the files that are not to stay as they are, such as `{255: 1}`.
+        data: A folder of images with their class maps, a table or a pack of them, or the result of `stoker.scan`.
+        ignore_index: The label for the loss to ignore, by default 255. It is given to padding, to whatever a step
+            brings in from outside the image, and to the pixels that the files mark with 255.
+        relabel: New labels for some of the values in the files, such as `{255: 1}` for masks in black and white.
         classes: The names of the values in the files, if the data set has none.
-        The others: As for `DetectionLoader`.
     """
 
     _FIXED = (*FittedLoader._FIXED, "segmented_images", "ignore_index", "relabel")

@@ -26,19 +26,21 @@ from stoker.sources.scanning import Where, given_once, open_source
 
 
 class SpeechBatch(TypedDict):
-    #: N, and then the shape that the front end gives a clip, padded.
+    """One batch of a `SpeechLoader`: a dict of NumPy arrays, for N clips."""
+
+    #: The padded features: N, followed by the shape that the front end gives a clip.
     features: NDArray[np.float32]
     #: The number of frames of each clip, before padding.
     lengths: NDArray[np.int64]
-    #: A DALI list's labels; for JSON, the places in `transcripts`.
+    #: The class of each clip; or, where the clips have transcripts, indices into `loader.transcripts`.
     labels: NDArray[np.int64]
     #: The transcripts, unless the clips have classes.
     texts: NotRequired[list[str]]
-    #: With a `Waveform`: N x samples, and true on each clip's own.
+    #: With a `Waveform`: N x samples, true on the clip and false on its padding.
     mask: NotRequired[NDArray[np.bool_]]
-    #: The places in the file list, whatever the duration limits left out.
+    #: The index of each clip in the whole list, including the clips that the duration limits left out.
     indices: NDArray[np.int64]
-    #: False for padding and for stand-ins of bad samples; evaluation should skip those.
+    #: False for padding and for the replacements of bad samples, which evaluation should skip.
     valid: NDArray[np.bool_]
 
 
@@ -61,29 +63,40 @@ _OVERLONG = 1.2
 
 
 class SpeechLoader(Loader[SpeechBatch]):
-    """Decodes speech clips, and gives their features in padded batches.
+    """Loads padded batches of speech features, such as Whisper's log-mel spectrograms.
+
+    It decodes, resamples, augments and extracts features on native threads. Iterating over it gives a `SpeechBatch` for
+    each step of one epoch.
+
+    The other arguments are as for `stoker.DetectionLoader`.
 
     Args:
-        data: DALI's `path label` lines, Jasper's JSON, NeMo's JSON lines, a pack, a table or archives of clips, or what
-            `stoker.scan` gave for one.
-        file_root, file_list: In place of `data`, as DALI takes them, by name or as the first two arguments: where
-            relative paths start, which by default is the list's own folder, and the list.
-        batch_seconds: In place of `batch_size`: the most that a batch's count times its longest clip may be.
-        features: A front end of `stoker.audio`. Clips are resampled to its rate, and it draws from the loader's seed.
-        channel: Takes only this one of each file, counted from 0, in place of the mean of all.
+        data: A speech corpus or manifest, a table, archives or a pack, or the result of `stoker.scan`.
+        file_list: The list of clips, in place of `data`. As in DALI, `file_root` and this may also be the first two
+            arguments.
+        batch_size: The number of clips in each of this rank's batches. Give either this or `batch_seconds`.
+        batch_seconds: Makes batches of varying size, whose number of clips times their longest duration is at most
+            this.
+        features: A front end of `stoker.audio`. Clips are resampled to its rate, and its dither draws from the loader's
+            seed.
+        channel: The channel to take from each file, counted from 0. By default all channels are averaged.
         train: A preset for training, which shuffles. Every augmentation needs it.
-        shuffle: Whether each epoch has a new order. By default as `train`.
-        backend: Who makes the features; "auto" is that of `features`.
-        speed_perturbation: `min_rate`, `max_rate`, `discrete` and `p`. Rate r makes a clip r times as long.
-        spec_augment: `freq_masks` and `time_masks`, with `min_freq`, `max_freq`, `min_time` and `max_time`,
-            which below 1 is a share of the clip; and `time_warp`, in frames.
-        cutout_augment: `masks`, with the same four limits.
-        noise: Any source of clips, or a dict of that as `data`, with `min_snr`, `max_snr` in decibels, and `p`.
-        reverb: Any source of impulse responses, or a dict of that as `data`, with `p`.
-        gain: `min_db`, `max_db` and `p`.
-        min_duration, max_duration: In seconds, both included, before trimming and perturbation.
-        bucket: Whether a step holds clips of like length.
-        The others: As for `DetectionLoader`.
+        backend: The backend that computes the features. "auto" is that of `features`.
+        seed: Decides the order of the clips and their augmentation. By default it is derived from the global seed.
+        speed_perturbation: A dict of `min_rate`, `max_rate`, `discrete` and the probability `p`. A rate of r makes a
+            clip r times as long.
+        spec_augment: A dict of SpecAugment's settings: the counts `freq_masks` and `time_masks`; their widths
+            `min_freq`, `max_freq`, `min_time` and `max_time`, which below 1 is a fraction of the clip; and `time_warp`,
+            in frames.
+        cutout_augment: A dict with the count of rectangles to mask, `masks`, and the same four widths.
+        noise: Clips of background noise, in any form that `data` may have; or a dict of those as `data`, with `min_snr`
+            and `max_snr` in decibels and the probability `p`.
+        reverb: Impulse responses to convolve with; or a dict of those as `data`, with the probability `p`.
+        gain: A dict of `min_db`, `max_db` and the probability `p`, for a random change of volume.
+        min_duration: Clips that are shorter than this many seconds, before trimming and perturbation, are left out.
+        max_duration: Clips that are longer than this many seconds are left out.
+        bucket: Whether to batch clips of similar length together, so that less is padded. It goes with `batch_size`.
+        file_root: The folder that the paths in the list are relative to. By default it is the list's own.
     """
 
     _FIXED = (
@@ -275,7 +288,7 @@ class SpeechLoader(Loader[SpeechBatch]):
 
     @property
     def transcripts(self) -> list[str]:
-        """By label. A DALI list has none."""
+        """The transcript that each label stands for. It is empty if the clips have classes, as in a DALI list."""
         return self.manifest.transcripts
 
     @property

@@ -79,9 +79,15 @@ class Plan(NamedTuple):
 
 
 class Packed(NamedTuple):
+    """A summary of the pack that `write` has made."""
+
+    #: The folder of the pack.
     path: str
+    #: The number of samples.
     samples: int
+    #: The number of shards.
     shards: int
+    #: The size of the shards, in bytes.
     size: int
     #: The files that could not be packed, or not be made smaller; as warnings, those whose boxes were ambiguous.
     problems: list[Problem]
@@ -96,13 +102,19 @@ def write(
     threads: int | None = None,
     ray: str | None = None,
 ) -> Packed:
-    """Packs a data set into the folder `out`. The same call finishes a pack that was interrupted, or mends one.
+    """Writes a data set as a pack: a few large Arrow shards that every loader reads in place of the original files.
+
+    Calling it again with the same arguments finishes a pack that was interrupted, or mends a damaged one.
 
     Args:
-        source: What `stoker.scan` takes, or gave.
-        max_side: Larger images are stored with this longer side, and their boxes, targets or maps are scaled.
-        shard_bytes: About so many bytes of the source's files go into a shard; by default 16 to 256 MiB.
-        ray: The address of a Ray cluster, whose nodes all see the source's files and `out` under the same paths.
+        source: A path or a table that `stoker.scan` can read, or the result of a scan.
+        out: The folder to write, which must be new, empty, or this same pack.
+        max_side: Larger images are shrunk to this longer side, and their boxes, targets or class maps with them.
+        shard_bytes: Roughly how many bytes of the source's files go into each shard. By default it is 16 to 256 MiB, by
+            the size of the data.
+        threads: The number of threads. By default it is this process's share of the cores.
+        ray: The address of a Ray cluster to write the shards on. All its nodes must see the source's files and `out`
+            under the same paths.
     """
     folder, threads = os.path.abspath(checks.path(out, "out")), checks.threads(threads)
     if not os.fspath(out):

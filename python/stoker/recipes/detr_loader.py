@@ -26,6 +26,8 @@ _SHORT_SIDE = 800
 
 
 class DetrBatch(TypedDict):
+    """One batch of a `DetrLoader`: a dict of the arguments that the model takes, for N images."""
+
     #: N x 3 x height x width, normalised, and padded with 0 to the batch's largest.
     pixel_values: "Tensor"
     #: N x height x width: true on the image.
@@ -36,17 +38,27 @@ class DetrBatch(TypedDict):
 
 
 class DetrLoader(PerImageLoader):
-    """Gives batches for `model(**batch)`. `stoker.recipes.detr` is another name for it.
+    """Loads batches for the detectors of Transformers, by DETR's recipe. `stoker.recipes.detr` is another name for it.
+
+    Iterating over it gives a `DetrBatch` for each step of one epoch, and `model(**batch)` returns the loss.
+
+    The other arguments are as for `stoker.DetectionLoader`.
 
     Args:
-        data: A detection data set, or its scan. Of several splits, `mode` picks one.
+        data: A detection data set, or the result of `stoker.scan`. If a path has several splits, `mode` picks one.
         mode: "train" shuffles, flips, and resizes and crops at random. "val" only resizes.
-        short_side: That of an image in validation, and the largest in training. The other lengths scale with it.
-        longest_side: The most that the long side may be. By default 1333 for a short side of 800.
-        masks: Whether the labels hold masks, for `DetrForSegmentation`.
-        use_category_ids: Whether labels are the file's ids, as those of models trained on COCO are, or count from 0.
-        augment: Further steps, which come before the recipe's. The attribute holds both.
-        The others: As for `DetectionLoader`.
+        short_side: The short side of an image in validation, and the largest one in training; by default 800. The
+            recipe's other lengths scale with it.
+        longest_side: The most that the long side may be. By default it is 1333 for a short side of 800.
+        masks: Whether the labels hold instance masks, for `DetrForSegmentation`.
+        use_category_ids: Whether labels are the annotation file's own ids, as those of models trained on COCO are.
+            Otherwise they count from 0.
+        augment: Further augmentation, which runs before the recipe's steps. The attribute of this name holds both.
+        size_multiple: The height and width of a batch are rounded up to a multiple of this.
+        device: With "cuda", or such as "cuda:1", the images and the labels that the model reads are on that GPU.
+        **settings: Any of `channels`, `shuffle`, `seed`, `threads`, `drop_last`, `rank`, `world_size`, `prefetch`,
+            `max_bad_samples`, `weights`, `samples_per_epoch`, `cache` and `cache_size`, as `DetectionLoader` takes
+            them.
     """
 
     def __init__(

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class RcnnBatch(NamedTuple):
+    """One batch of an `RcnnLoader`: the pair of lists that the model takes."""
+
     #: Each is 3 x height x width at its own size, from 0 to 1. The model resizes and normalises them.
     images: list["Tensor"]
     #: For each image `boxes` (x1, y1, x2, y2), `labels`, `area`, `iscrowd`, `orig_size`, `image_id`, `index` and
@@ -28,16 +30,24 @@ class RcnnBatch(NamedTuple):
 
 
 class RcnnLoader(PerImageLoader):
-    """Gives batches for `model(images, targets)`. `stoker.recipes.rcnn` is another name for it.
+    """Loads batches for the detectors of torchvision. `stoker.recipes.rcnn` is another name for it.
+
+    Iterating over it gives an `RcnnBatch` for each step of one epoch, and `model(images, targets)` returns the losses.
+    It serves Faster, Mask and Keypoint R-CNN, RetinaNet, FCOS and SSD.
+
+    The other arguments are as for `stoker.DetectionLoader`.
 
     Args:
-        data: A detection data set, or its scan. Of several splits, `mode` picks one.
+        data: A detection data set, or the result of `stoker.scan`. If a path has several splits, `mode` picks one.
         mode: "train" shuffles, and flips half of the images. "val" does neither.
-        targets: Any of "masks" and "keypoints".
-        use_category_ids: Whether labels are the file's ids, as those of models trained on COCO are. Otherwise they
-            count from 1, since 0 is the background.
-        augment: Further steps, which come before the flip. The attribute holds both.
-        The others: As for `DetectionLoader`.
+        targets: What the targets hold besides boxes: any of "masks" and "keypoints".
+        use_category_ids: Whether labels are the annotation file's own ids, as those of models trained on COCO are.
+            Otherwise they count from 1, since 0 is the background.
+        augment: Further augmentation, which runs before the flip. The attribute of this name holds both.
+        device: With "cuda", or such as "cuda:1", the images and the targets that the model reads are on that GPU.
+        **settings: Any of `channels`, `shuffle`, `seed`, `threads`, `drop_last`, `rank`, `world_size`, `prefetch`,
+            `max_bad_samples`, `weights`, `samples_per_epoch`, `cache` and `cache_size`, as `DetectionLoader` takes
+            them.
     """
 
     _FITS = ("apart",)

@@ -33,11 +33,11 @@ TARGETS: dict[str, tuple[str, ...]] = {"detect": (), "segment": ("masks",), "pos
 
 
 class YoloBatch(TypedDict):
-    """N is the number of images, and M that of the instances in all of them."""
+    """One batch of a `YoloLoader`, under Ultralytics' keys, for N images with M instances in all."""
 
     #: N x channels x height x width, uint8: RGB or grey.
     img: "Tensor"
-    #: M x 1.
+    #: M x 1: the class of each instance.
     cls: "Tensor"
     #: M x 4: the centre and the size, from 0 to 1. An oriented box has its angle too, in radians.
     bboxes: "Tensor"
@@ -49,32 +49,48 @@ class YoloBatch(TypedDict):
     sem_masks: NotRequired["Tensor"]
     #: M x K x 3: x and y from 0 to 1, and the visibility.
     keypoints: NotRequired["Tensor"]
+    #: The path of each image.
     im_file: tuple[str, ...]
+    #: The original height and width of each image.
     ori_shape: tuple[tuple[int, int], ...]
+    #: The height and width of each image in the batch.
     resized_shape: tuple[tuple[int, int], ...]
     #: For each image, the factors of its height and width, and then the padding on its left and above it.
     ratio_pad: tuple[tuple[tuple[float, float], tuple[int, int]], ...]
+    #: The index of each sample in the data set.
     indices: "Tensor"
+    #: False for padding and for the replacements of bad samples, which evaluation should skip.
     valid: "Tensor"
 
 
 class YoloLoader(Loader[YoloBatch]):
-    """Gives the batches that Ultralytics' own loader would. `stoker.recipes.yolo` is another name for it.
+    """Loads batches as Ultralytics' own loader does, for YOLO models. `stoker.recipes.yolo` is another name for it.
+
+    Iterating over it gives a `YoloBatch` for each step of one epoch. It does not need Ultralytics itself.
+
+    The other arguments are as for `stoker.DetectionLoader`.
 
     Args:
-        data: A `data.yaml` or any other detection data set, or its scan. Of several splits, `mode` picks one.
-        mode: "train" shuffles and augments. "val" does neither.
-        imgsz: The long side of each image, and in training both sides of the output.
-        channels: 3 for RGB, or 1 for grey, on which the `hsv_` hyperparameters and `bgr` have no effect.
-        cache: With "ram" or True, decoded images are kept, in up to a third of the memory. It changes no batch.
-        rect: Whether images of like aspect go together, in batches that are no larger than they need. By default they
-            do in validation. In training it rules out shuffling, mosaic, mixup and cutmix.
-        stride: With `rect`, the sides of a batch are multiples of it.
-        classes, single_cls: The labels to keep, and whether all become 0.
-        fraction: The share of the images to use, or their number, from the first on.
-        tensors: Whether a batch holds torch's tensors. Otherwise it holds NumPy's arrays, and torch is not needed.
-        hyperparameters: They can be assigned to, which takes effect with the next epoch.
-        The others: As for `DetectionLoader`.
+        data: A `data.yaml`, any other detection data set, or the result of `stoker.scan`. If a path has several splits,
+            `mode` picks one.
+        task: "detect", "segment", "pose" or "obb", which decides the targets in a batch.
+        mode: "train" shuffles and augments, and "val" does neither.
+        imgsz: The length to which the long side of each image is resized. In training it is also both sides of the
+            output.
+        channels: 3 for RGB, or 1 for greyscale, on which the `hsv_` hyperparameters and `bgr` have no effect.
+        cache: With "ram" or True, decoded images are kept in up to a third of this rank's memory. It changes no batch.
+        rect: Whether images of similar aspect ratio are batched together, with no more padding than they need. By
+            default they are in validation. In training it rules out shuffling, mosaic, mixup and cutmix.
+        stride: With `rect`, the sides of a batch are multiples of this.
+        classes: The labels whose instances are kept. By default all are.
+        single_cls: Whether every instance gets the label 0.
+        fraction: The fraction of the images to use, or their number, from the first on.
+        tensors: Whether a batch holds torch tensors. Otherwise it holds NumPy arrays, and torch is not needed.
+        shuffle: Whether each epoch has a new order. By default it has in training.
+        **hyperparameters: Ultralytics' settings for augmentation, with its defaults: `mosaic`, `mixup`, `cutmix`,
+            `copy_paste`, `copy_paste_mode`, `degrees`, `translate`, `scale`, `shear`, `perspective`, `hsv_h`, `hsv_s`,
+            `hsv_v`, `flipud`, `fliplr`, `bgr`, `mask_ratio` and `overlap_mask`. You can assign to them, which takes
+            effect with the next epoch.
     """
 
     _FIXED = (
@@ -193,11 +209,16 @@ class YoloLoader(Loader[YoloBatch]):
         return self._channels
 
     def close_mosaic(self) -> None:
-        """From the next epoch on, each sample shows one image. YOLO trains its last ten epochs so."""
+        """Turns off mosaic, mixup, cutmix and copy-paste from the next epoch on, as YOLO does for its last ten."""
         self._keep(**dict.fromkeys(MIXES, 0.0))
 
     def preview(self, path: StrPath, count: int = 16) -> None:
-        """Draws the first `count` samples of an epoch with their targets, as a PNG. The loader keeps its place."""
+        """Draws the first samples of an epoch with their targets, without changing the loader's position.
+
+        Args:
+            path: The PNG file to write.
+            count: The number of samples to draw.
+        """
         require("PIL", "preview")
         from stoker._support import drawing
         from stoker.recipes.yolo_drawing import drawn
@@ -274,7 +295,11 @@ def open_for_task(data: StrPath | Annotations, task: Task, mode: str, threads: i
 
 
 def ultralytics_trainer(task: Task = "detect") -> type:
-    """A class for Ultralytics' `model.train(trainer=...)`, which then trains and validates from stoker."""
+    """Returns a class for Ultralytics' `model.train(trainer=...)`, which then trains and validates from stoker.
+
+    Args:
+        task: The model's task: "detect", "segment", "pose" or "obb".
+    """
     _check_task(task)
     require("ultralytics", "ultralytics_trainer")
     trainers: dict[str, type] = importlib.import_module("stoker.recipes.ultralytics").TRAINERS

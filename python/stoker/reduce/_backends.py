@@ -95,7 +95,7 @@ def choose(name: str, threads: int | None, device: int | None) -> Backend:
 
 
 def backends() -> dict[str, str | None]:
-    """For each backend, why it cannot run here; None if it can. Asking starts CUDA, if there is a GPU."""
+    """Returns, for each backend, why it cannot run here, or None if it can. Asking starts CUDA, if there is a GPU."""
 
     def obstacle(name: str) -> str | None:
         try:

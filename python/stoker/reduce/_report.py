@@ -29,24 +29,29 @@ Result = TypeVar("Result")
 
 
 class Variant(NamedTuple):
+    """One way of computing a mean, and how it fared."""
+
+    #: The name of the method.
     name: str
+    #: The mean that it gave.
     value: float | None = None
-    #: The median after a first call, with the arrays where the variant takes them.
+    #: Its median time after a first call, with the arrays already where it takes them.
     seconds: float | None = None
-    #: From the exact answer, in steps between doubles.
+    #: Its distance from the exact answer, in steps between neighbouring float64 numbers.
     ulps: float | None = None
-    #: How much longer the first call took, and how long copying to the GPU did.
+    #: How much longer its first call took.
     compile_seconds: float | None = None
+    #: How long it took to copy the arrays to the GPU.
     copy_seconds: float | None = None
-    #: Why it cannot run here.
+    #: Why it cannot run here, or None if it ran.
     obstacle: str | None = None
 
 
 class Comparison(list[Variant]):
-    """Prints as a table."""
+    """The result of `compare`: a list with a `Variant` for each way of computing, which prints as a table."""
 
     def differences(self) -> dict[tuple[str, str], float]:
-        """Between each two that ran."""
+        """Returns the absolute difference between the values of each two variants that ran."""
         values = [(row.name, row.value) for row in self if row.value is not None]
         return {(one, other): abs(x - y) for (one, x), (other, y) in itertools.combinations(values, 2)}
 
@@ -67,7 +72,15 @@ class Comparison(list[Variant]):
 
 
 def compare(a: Operand, b: Operand, *, threads: int | None = None) -> Comparison:
-    """Works out the mean of `a * b` in every way that can run here, on float64 copies, and times each."""
+    """Computes the mean of `a * b` in every way that can run here, and reports the error and the time of each.
+
+    It works on float64 copies of the arrays.
+
+    Args:
+        a: An array of bools, integers or floats: anything that NumPy, DLPack or `__cuda_array_interface__` offers.
+        b: A second array, of the same shape.
+        threads: The number of threads. By default it is this process's share of the cores.
+    """
     operands = Operands({"a": a, "b": b}, None, "auto", threads)
     pair = [np.array(each if operands.device is None else each.get(), np.float64).ravel() for each in operands.factors]
     if not operands.count:
@@ -111,16 +124,23 @@ def _measure(name: str, method: Method, pair: list[Array], exact: Fraction | Non
 
 
 class Difference(NamedTuple):
-    #: Of x - y.
+    """How far apart two arrays are, as `diff` returns it."""
+
+    #: The mean of x - y.
     mean: float
-    #: In magnitude.
+    #: The largest absolute difference.
     largest: float
-    #: The places that differ. Two NaNs do not, nor two zeros.
+    #: The number of elements that differ. Two NaNs count as equal, and so do two zeros of either sign.
     count: int  # type: ignore[assignment]
 
 
 def diff(x: Operand | StrPath, y: Operand | StrPath) -> Difference:
-    """Of two arrays of one shape, or of `.npy` files, which are mapped and not read whole."""
+    """Measures how far apart two arrays of the same shape are.
+
+    Args:
+        x: An array, or the path of a `.npy` file, which is mapped and not read whole.
+        y: The array or file to compare it with.
+    """
     first, second = _loaded(x, "x"), _loaded(y, "y")
     if first.shape != second.shape:
         raise ArgumentError(f"x and y must have one shape, not {first.shape} and {second.shape}")

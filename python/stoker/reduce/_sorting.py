@@ -18,7 +18,14 @@ def argsort(
     backend: str = "auto",
     threads: int | None = None,
 ) -> Any:
-    """As `np.argsort(a, axis, kind="stable")`. `dtype` is that of the positions, int64 by default."""
+    """Returns the indices that sort an array, as `np.argsort(a, axis, kind="stable")` does.
+
+    The other arguments are as for `stoker.reduce.sum`.
+
+    Args:
+        axis: The axis to sort along, or None for the flattened array.
+        dtype: The integer type of the indices. By default it is int64.
+    """
     array, device = as_array(a, "a")
     worker = choose(backend, threads, device)
     try:

@@ -23,12 +23,30 @@ def sum(
     backend: str = "auto",
     threads: int | None = None,
 ) -> Any:
-    """float64 for floats. For integers it is exact, as int64 or uint64, or raises `OverflowError`."""
+    """Adds up the elements of an array, with the same bits on every backend and for any number of threads.
+
+    Floats give float64. Integers give their exact sum as int64 or uint64, or raise `OverflowError`.
+
+    Args:
+        a: An array of bools, integers or floats: anything that NumPy, DLPack or `__cuda_array_interface__` offers.
+        axis: The axis or axes to reduce. By default all are.
+        keepdims: Whether the reduced axes stay in the result, with a length of 1.
+        where: Bools that broadcast to the array's shape. Only the elements where they are true count.
+        backend: "rust", "numba", "cupy", "numba-cuda" or "reference". "auto" is Rust for arrays on the host, and CuPy
+            for those on a GPU.
+        threads: The number of threads. By default it is this process's share of the cores.
+    """
     return _reduced("sum", (a,), axis, keepdims, 0.0, where, backend, threads)
 
 
 def dot(a: Operand, b: Operand, *, where: Operand = True, backend: str = "auto", threads: int | None = None) -> Any:
-    """The sum of `a * b` over all elements, under the rules of `sum`."""
+    """Adds up `a * b` over all elements, under the rules of `sum`. It is not a matrix product.
+
+    The other arguments are as for `stoker.reduce.sum`.
+
+    Args:
+        b: A second array, of the same shape as `a`.
+    """
     return _reduced("sum", (a, b), None, False, 0.0, where, backend, threads)
 
 
@@ -41,13 +59,20 @@ def mean(
     backend: str = "auto",
     threads: int | None = None,
 ) -> Any:
+    """Computes the mean of an array's elements, in float64.
+
+    The other arguments are as for `stoker.reduce.sum`.
+    """
     return _reduced("mean", (a,), axis, keepdims, 0.0, where, backend, threads)
 
 
 def mean_product(
     a: Operand, b: Operand, *, where: Operand = True, backend: str = "auto", threads: int | None = None
 ) -> Any:
-    """The mean of `a * b` over all elements, in float64."""
+    """Computes the mean of `a * b` over all elements, in float64 and without a temporary array.
+
+    The other arguments are as for `stoker.reduce.dot`.
+    """
     return _reduced("mean", (a, b), None, False, 0.0, where, backend, threads)
 
 
@@ -61,6 +86,13 @@ def var(
     backend: str = "auto",
     threads: int | None = None,
 ) -> Any:
+    """Computes the variance of an array's elements in float64, accurately even if their mean is far from zero.
+
+    The other arguments are as for `stoker.reduce.sum`.
+
+    Args:
+        ddof: The divisor is the number of elements minus this.
+    """
     return _reduced("var", (a,), axis, keepdims, _checked_ddof(ddof), where, backend, threads)
 
 
@@ -74,6 +106,10 @@ def std(
     backend: str = "auto",
     threads: int | None = None,
 ) -> Any:
+    """Computes the standard deviation of an array's elements, which is the square root of `var`.
+
+    The other arguments are as for `stoker.reduce.var`.
+    """
     return _reduced("std", (a,), axis, keepdims, _checked_ddof(ddof), where, backend, threads)
 
 

@@ -19,7 +19,13 @@ _SIGNS_OF_AN_ARRAY = ("shape", "__array_interface__", "__cuda_array_interface__"
 
 
 class Moments:
-    """The count, mean, deviation and extremes of all that it has been given, as float64. They lie where that lay."""
+    """Keeps the count, mean, variance and extremes of data that comes in pieces.
+
+    The results are float64, on the device where the data lay, and NaN until there is data. The attribute `count` is the
+    number of elements so far.
+
+    The other arguments are as for `stoker.reduce.sum`.
+    """
 
     def __init__(self, *, backend: str = "auto", threads: int | None = None) -> None:
         self._backend, self._threads = checked(backend, threads)
@@ -28,7 +34,12 @@ class Moments:
         self._parts: tuple[Array, ...] | None = None
 
     def update(self, x: Operand, axis: Axes = None) -> Self:
-        """Along `axis`, each of the other axes' places has moments of its own."""
+        """Adds a piece of data, and returns this object.
+
+        Args:
+            x: An array.
+            axis: The axis or axes to reduce, by default all. Each position on the other axes has moments of its own.
+        """
         return self._take(Operands({"x": x}, axis, self._backend, self._threads))
 
     def _take(self, operands: Operands) -> Self:
@@ -41,7 +52,11 @@ class Moments:
             return self._add(operands.count, *(part.reshape(shape) for part in (*centred(operands), *extremes)))
 
     def merge(self, other: "Moments") -> Self:
-        """Takes in all that `other` has been given."""
+        """Adds all the data that another `Moments` has been given, and returns this object.
+
+        Args:
+            other: Moments of the same shape, on the same device.
+        """
         if not isinstance(other, Moments):
             raise ArgumentTypeError(f"only Moments can be merged, not {type(other).__name__}")
         return self if other._parts is None else self._add(other.count, *other._parts)
@@ -75,21 +90,33 @@ class Moments:
 
     @property
     def mean(self) -> Any:
-        """NaN until there is data, as are the others."""
+        """The mean of the data so far."""
         return self._result(lambda mean, lost, *_: mean + lost)
 
     @property
     def min(self) -> Any:
+        """The smallest element so far."""
         return self._result(lambda *parts: parts[3])
 
     @property
     def max(self) -> Any:
+        """The largest element so far."""
         return self._result(lambda *parts: parts[4])
 
     def var(self, ddof: float = 0) -> Any:
+        """Returns the variance of the data so far.
+
+        Args:
+            ddof: The divisor is the number of elements minus this.
+        """
         return self._result(lambda *parts: parts[2] / degrees_of_freedom(self.count, ddof))
 
     def std(self, ddof: float = 0) -> Any:
+        """Returns the standard deviation of the data so far.
+
+        Args:
+            ddof: The divisor is the number of elements minus this.
+        """
         return self._result(lambda *_: self._arithmetic().xp.sqrt(self.var(ddof)))
 
     def __repr__(self) -> str:
@@ -128,11 +155,16 @@ def channel_stats(
     backend: str = "auto",
     threads: int | None = None,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The mean and deviation of each channel over all pixels, in their own units, on the host.
+    """Computes the mean and standard deviation of each channel over all pixels, as for normalising a data set.
+
+    The other arguments are as for `stoker.reduce.sum`.
 
     Args:
         images: One array, or any iterable of arrays with the same number of channels.
-        channel_axis: Within each array. None takes all for one channel.
+        channel_axis: The axis of the channels within each array. With None, all values count as one channel.
+
+    Returns:
+        The means and the standard deviations, in the images' own units and on the host.
     """
     is_array = any(hasattr(images, sign) for sign in _SIGNS_OF_AN_ARRAY)
     is_one = is_array and getattr(images, "dtype", None) != object  # noqa: E721

@@ -23,16 +23,27 @@ if TYPE_CHECKING:
 
 
 class Sample(SampleTargets):
-    """One image's annotations. Boxes are x1, y1, x2, y2 in the upright image's pixels, and labels index `classes`."""
+    """The annotations of one image, as a dict.
 
+    If the scan read further targets, it also has `gt_polygons` and `gt_run_lengths`, `gt_keypoints` or `gt_corners`,
+    and `gt_areas` where a COCO file states them.
+    """
+
+    #: The path of the image.
     filename: str
+    #: n x 4: x1, y1, x2, y2 in the pixels of the upright image.
     gt_bboxes: NDArray[np.float32]
+    #: The class of each box, as an index into `classes`.
     gt_labels: NDArray[np.int64]
+    #: Whether each box marks a crowd, a difficult object or a region to ignore.
     groundtruth_is_crowd: NDArray[np.bool_]
 
 
 class Annotations(ImageSource):
-    """The images and boxes of a data set, as `scan` returns them. Each read gives new arrays."""
+    """The images and instances of a detection data set, as `stoker.scan` returns them.
+
+    `annotations[i]` is a `Sample`, with new arrays each time.
+    """
 
     kind = "detection"
 
@@ -99,7 +110,7 @@ class Annotations(ImageSource):
         return self._scanned.column("flip_idx").tolist() if self._scanned.has_column("flip_idx") else None
 
     def to_arrow(self) -> "pyarrow.Table":
-        """The table as a `pyarrow.Table` with a row for each image, on the same memory unless boxes must be turned."""
+        """Returns a `pyarrow.Table` with a row for each image. It shares the scan's memory, unless EXIF turns boxes."""
         return to_arrow(self._scanned, self._upright_boxes, self._crowd_bits, self._upright_targets)
 
     @cached_property

@@ -33,7 +33,10 @@ class _Selection(NamedTuple):
 
 
 class Source:
-    """The result of a scan."""
+    """The base of everything that `stoker.scan` returns: numbered samples, with the problems that the scan found.
+
+    `len(data)` counts the samples, `data[i]` gives one, and `data + other` joins two scans.
+    """
 
     kind: ClassVar[Kind]
     #: See `Opened`.
@@ -72,14 +75,25 @@ class Source:
         return len(self._scanned)
 
     def select(self, indices: ArrayLike | slice) -> Self:
-        """These samples in this order, with the same classes. `indices` may also be a bool for each sample."""
+        """Returns a scan of some of the samples, with the same classes. No file is copied.
+
+        Args:
+            indices: The indices of the samples, in the order that they are to have; a slice; or a bool for each sample.
+        """
         parts, samples = self._as_selection()
         return self._of_selection(_Selection(parts, samples[selection.checked_indices(indices, len(self))]))
 
     def split(self, share: float, *, seed: int = 0, stratify: bool = False) -> tuple[Self, Self]:
-        """Holds out a `share` of the samples, and gives the rest and then those. It is the same on every machine.
+        """Divides the samples at random into a training part and a held-out part, in the same way on every machine.
 
-        With `stratify`, each class gives that share. A sample of several classes counts for the rarest.
+        Args:
+            share: The fraction of the samples to hold out, between 0 and 1.
+            seed: Decides which samples are held out.
+            stratify: Whether each class gives that fraction of its samples. A sample of several classes counts for the
+                rarest.
+
+        Returns:
+            The remaining samples, and then the held-out ones.
         """
         if not 0 < checks.real_number(share, "share", 0, 1) < 1 or len(self) < 2:
             raise ArgumentError(f"a share of {share} of {len(self)} samples leaves one side empty")
@@ -202,21 +216,29 @@ class ImageSource(Source):
 
     @cached_property
     def classes(self) -> list[str]:
-        """The name of each label."""
+        """The name of each class, in the order of the labels."""
         return self._scanned.classes()
 
     @cached_property
     def files(self) -> list[str]:
-        """The path of each image. A pack has the paths from the folder that was packed, and a member its archive's."""
+        """The path of each image. A pack has them relative to the folder that was packed."""
         return list(map(self._scanned.path, range(len(self))))
 
     def check_images(self, *, threads: int | None = None) -> list[Problem]:
-        """Decodes every image, and lists broken files, duplicates, and labels that do not fit their image."""
+        """Decodes every image, and lists broken files, duplicates, and labels that do not fit their image.
+
+        Args:
+            threads: The number of threads. By default it is this process's share of the cores.
+        """
         with Progress("Decoding") as show:
             return [Problem(*fields) for fields in self._scanned.inspect_images(checks.threads(threads), show)]
 
     def read_image(self, index: SupportsIndex) -> NDArray[np.uint8]:
-        """The upright RGB pixels of one image, also from a pack, whose files need no longer exist."""
+        """Decodes one image to upright RGB pixels. A pack's original files need no longer exist.
+
+        Args:
+            index: The number of the sample, counted from 0.
+        """
         index = checks.index(index, len(self))
         content = self._scanned.read(index)
         try:

@@ -19,7 +19,10 @@ class ClassifiedImage(TypedDict):
 
 
 class ClassifiedImages(ImageSource):
-    """Folders of classes, or a table or an archive of labelled images, as `stoker.scan` returns it."""
+    """The images and labels of class folders, a table or an archive, as `stoker.scan` returns them.
+
+    `data[i]` is a dict of `filename` and `label`.
+    """
 
     kind = "classification"
 

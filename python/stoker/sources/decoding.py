@@ -21,13 +21,17 @@ def read_image(
 def read_image(
     source: _File, *, at_least: tuple[int, int] | None = None, channels: int = 3, dtype: DTypeLike = np.uint8
 ) -> NDArray[np.uint8 | np.uint16]:
-    """Decodes a JPEG, PNG, WebP, BMP, TIFF or GIF file, or its bytes, to upright pixels (height x width x channels).
+    """Decodes a JPEG, PNG, WebP, BMP, TIFF or GIF file as the loaders do, with its EXIF orientation applied.
 
     Args:
-        at_least: A height and a width. A larger JPEG is decoded faster at a half, a quarter or an eighth of its size:
-            the smallest of these that still covers it.
-        channels: 3 for RGB, or 1 for grey, as Pillow's mode "L".
+        source: The path of the file, or its bytes.
+        at_least: A height and a width. A larger JPEG is decoded faster at a half, a quarter or an eighth of its size,
+            whichever is the smallest that still covers them.
+        channels: 3 for RGB, or 1 for greyscale as in Pillow's mode "L".
         dtype: uint8, for which 16-bit samples keep their high byte; or uint16, for which 255 becomes 65,535.
+
+    Returns:
+        The pixels, height x width x channels.
     """
     size = None if at_least is None else checks.size(at_least, "at_least")
     if (name := getattr(dtype, "__name__", str(dtype))) not in ("uint8", "uint16"):

@@ -25,22 +25,32 @@ _TOLERANCE = 0.1
 
 
 class Entry(NamedTuple):
+    """One clip of a `Manifest`."""
+
     #: The line of its list on which the entry starts.
     line: int
+    #: The path of the audio file.
     path: str
+    #: The clip's class, or the index of its transcript in `transcripts`.
     label: int
     #: The duration that the manifest states, in seconds.
     duration: float | None
-    #: With these two, `load` gives the clip: its start, and its length unless it runs to the end of the file.
+    #: Where the clip starts in the file, in seconds.
     offset: float
+    #: The clip's length in seconds, or None if it runs to the end of the file.
     segment_duration: float | None
 
 
 class Manifest(Source):
-    """A list of DALI, Jasper, NeMo, Lhotse or Common Voice, a folder of Kaldi or LibriSpeech, or a pack of one.
+    """The clips and transcripts of a speech corpus, as `stoker.scan` returns them.
 
-    Relative paths start at `file_root`, by default the list's own folder. An entry that cannot be read keeps its
-    place as None; it is listed in `problems`, and one `DataWarning` sums those up.
+    It reads the lists of DALI, Jasper, NeMo, Lhotse and Common Voice, the folders of Kaldi and LibriSpeech, and packs.
+    `manifest[i]` is an `Entry`. One that cannot be read keeps its index, and is None; it is listed in `problems`, and
+    one `DataWarning` sums those up.
+
+    Args:
+        file_list: The list of clips, or the folder of the corpus.
+        file_root: The folder that relative paths start from. By default it is the list's own.
     """
 
     kind = "speech"
@@ -65,7 +75,11 @@ class Manifest(Source):
         return fields and Entry(*fields)
 
     def list_of(self, index: int) -> str:
-        """The file in which the entry's `line` counts. A corpus in a folder has several."""
+        """Returns the file that an entry's `line` refers to. A corpus in a folder has several lists.
+
+        Args:
+            index: The number of the sample, counted from 0.
+        """
         index = checks.index(index, len(self), "entries")
         if self._selection is not None:
             index = int(self._selection.samples[index])
@@ -79,11 +93,23 @@ class Manifest(Source):
         return self._columns.texts("lists", [number])[0]
 
     def channel_of(self, index: int) -> int | None:
-        """The one channel of its file that the entry names, counted from 0."""
+        """Returns the channel of its file that an entry names, counted from 0, or None if it names none.
+
+        Args:
+            index: The number of the sample, counted from 0.
+        """
         return self._entries.channel(checks.index(index, len(self), "entries"))
 
     def load(self, index: int, sample_rate: int | None = None) -> tuple[NDArray[np.float32], int]:
-        """Decodes one entry's clip as `stoker.audio.load` does, also from a pack, whose files need no longer exist."""
+        """Decodes one clip as `stoker.audio.load` does. A pack's original files need no longer exist.
+
+        Args:
+            index: The number of the sample, counted from 0.
+            sample_rate: The rate to resample to. By default the file's own is kept.
+
+        Returns:
+            The samples, and their rate.
+        """
         if self[index] is None:
             raise DataError(f"{self.file_list}: entry {index} could not be read")
         return self._entries.load(index % len(self), None if sample_rate is None else checks.sample_rate(sample_rate))
@@ -99,7 +125,15 @@ class Manifest(Source):
         return self._scanned.classes()
 
     def check_files(self, *, deep: bool = False, threads: int | None = None) -> tuple[dict[int, float], list[Problem]]:
-        """Each readable entry's duration by its file, and the problems. With `deep`, every clip is decoded."""
+        """Opens the file of every clip, and checks it against its entry.
+
+        Args:
+            deep: Whether to decode every clip, and not only to read its header.
+            threads: The number of threads. By default it is this process's share of the cores.
+
+        Returns:
+            The duration of each readable clip by its index, and the problems.
+        """
         durations, problems = {}, []
         for index, seconds, problem in self._entries.inspect(deep, checks.threads(threads)):
             entry = self[index]

@@ -57,27 +57,36 @@ def scan(
     flip_idx: Iterable[int] | None = None,
     threads: int | None = None,
 ) -> Annotations | ClassifiedImages | SegmentedImages | Manifest:
-    """Reads the labels of a data set of any kind, for a loader, `stoker.pack.write` or a look at its `problems`.
+    """Reads the labels of a data set of any kind, and lists what is wrong with them.
+
+    It detects the format, and never writes into the data set. Pass the result to a loader or to `stoker.pack.write`,
+    divide it with `split` or `select`, or look at its `problems`.
 
     Args:
-        where: A detection data set in any format, folders of classes, images with class maps, a speech corpus
-            or a pack; a CSV, JSON lines, Parquet or Arrow file, a saved data set or a table in memory; or tar or zip
-            archives. Files may be a list or a pattern, such as "train-{000..127}.tar", and lie at an address.
-        split: The split to read.
-        classes: The classes to keep, in the order of their labels.
-        root: Where the images are, or where the paths of a table or a list of clips start, if not in a usual place.
-        columns: Which column of a table is what, where its name does not say: `{"image": "path", "label": "breed"}`.
-        keep: Other columns of a table, or a speech corpus's "speaker" or "id", to pass on into each batch.
-        storage_options: For an address: `endpoint_url`, `region`, `aws_access_key_id` and `aws_secret_access_key`.
-        kind: "detection", "classification", "segmentation" or "speech". It is detected when absent.
-        format: One of `stoker.detection.scan`, or "folders", "dali", "jasper", "nemo", "lhotse", "kaldi",
-            "common_voice", "librispeech", "csv", "jsonl", "parquet", "arrow", "tar" or "zip". It is detected when
-            absent.
+        where: A detection data set in any format, class folders, images with class maps, a speech corpus or a pack; a
+            CSV, JSON lines, Parquet or Arrow file, a saved data set or a table in memory; or tar or zip archives. Files
+            may be given as a list or as a pattern, such as "train-{000..127}.tar", and may lie at a URL.
+        split: The name of the split to read, such as "train" or "val".
+        classes: The names of the classes to keep, in the order of their labels.
+        root: The folder of the images, or the one that the paths in a table or a list of clips are relative to, if it
+            is not in a usual place.
+        columns: For a table, the column that plays each role, where its name does not say: `{"image": "path", "label":
+            "breed"}`.
+        keep: The names of further columns of a table, or a speech corpus's "speaker" or "id", to pass on in each batch.
+        storage_options: For a URL: `endpoint_url`, `region`, `aws_access_key_id` and `aws_secret_access_key`.
+        kind: "detection", "classification", "segmentation" or "speech". By default it is detected.
+        format: One of the formats of `stoker.detection.scan`, or "folders", "masks", "cityscapes", "ade20k", "dali",
+            "jasper", "nemo", "lhotse", "kaldi", "common_voice", "librispeech", "csv", "jsonl", "parquet", "arrow",
+            "tar" or "zip". By default it is detected.
         box_format: How a table writes its boxes: "xywh", "xyxy" or "cxcywh".
         targets: What to read besides boxes: any of "polygons", "masks", "keypoints" and "corners".
-        kpt_shape: For YOLO pose without a `data.yaml`: the count of keypoints, and 2 or 3 numbers for each.
-        flip_idx: The keypoint that takes each one's place in a mirror, if the data set does not tell.
-        threads: How many threads to use; by default, the cores that this process may use.
+        kpt_shape: For YOLO pose data without a `data.yaml`: the number of keypoints, and 2 or 3 for the numbers of
+            each.
+        flip_idx: For each keypoint, the one that takes its place in a horizontal flip, if the data set does not tell.
+        threads: The number of threads. By default it is this process's share of the cores.
+
+    Returns:
+        `Annotations` for detection data, `ClassifiedImages`, `SegmentedImages`, or a `Manifest` for speech.
     """
     request = checked_request(
         where,

@@ -21,7 +21,8 @@ class SegmentedImage(TypedDict):
 class SegmentedImages(ImageSource):
     """Pairs of an image and its class map, as `stoker.scan` returns them.
 
-    `classes` names the values of the maps, and is empty if the data set has no list of them.
+    `data[i]` is a dict of `filename` and `map_filename`. `classes` names the values of the maps, and is empty if the
+    data set has no list of them.
     """
 
     kind = "segmentation"
@@ -32,7 +33,11 @@ class SegmentedImages(ImageSource):
         return list(map(self._scanned.map_path, range(len(self))))
 
     def read_map(self, index: SupportsIndex) -> NDArray[np.uint8 | np.uint16]:
-        """The labels of one image as they are stored (height x width): grey levels, or indices into a palette."""
+        """Decodes one class map to its stored values (height x width): grey levels, or indices into a palette.
+
+        Args:
+            index: The number of the sample, counted from 0.
+        """
         index = checks.index(index, len(self))
         content = self._scanned.read_map(index)
         try:

@@ -36,11 +36,14 @@ class Media(Coded):
 
 @dataclass
 class Image(Media):
-    """A picture. It is written as a path, a file's bytes, an image of Pillow's or an array, and read as Pillow's.
+    """The type of a column of images, which are read as Pillow's.
+
+    An image may be written as a path, a file's bytes, an image of Pillow's or an array.
 
     Args:
-        mode: Converts each image to this mode of Pillow's, such as "RGB".
-        decode: False gives a dict of the file's `bytes` and `path` in place of the image.
+        mode: A mode of Pillow's to convert each image to, such as "RGB".
+        decode: With False, a row gives a dict of the file's `bytes` and `path` in place of the image.
+        id: An identifier, which is only stored.
     """
 
     mode: str | None = None
@@ -65,13 +68,16 @@ class Image(Media):
 
 @dataclass
 class Audio(Media):
-    """A clip. It is written as a path, a file's bytes, or a dict of `array` and `sampling_rate`, and read as the last.
+    """The type of a column of clips, which are read as dicts with `array` and `sampling_rate`.
+
+    A clip may be written as a path, a file's bytes, or such a dict.
 
     Args:
-        sampling_rate: Resamples each clip to this, as it is read.
-        decode: False gives a dict of the file's `bytes` and `path` in place of the clip.
-        num_channels: Of `get_all_samples()`. `array` is always the mean of the channels.
-        stream_index: Only a file's first stream is read.
+        sampling_rate: The rate to resample each clip to as it is read.
+        decode: With False, a row gives a dict of the file's `bytes` and `path` in place of the clip.
+        num_channels: The channels that `get_all_samples()` gives. `array` is always the mean of the channels.
+        stream_index: The stream of the file to read. Only the first can be.
+        id: An identifier, which is only stored.
         mono: The older spelling of `num_channels=1`.
     """
 
@@ -122,9 +128,13 @@ dump_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=
 
 @dataclass
 class Json(Coded):
-    """Anything that JSON can hold, and so values of differing types or keys. It is stored as its text.
+    """The type of a column of any values that JSON can hold, which may differ in type or in their keys.
 
-    A string that is valid JSON is taken for that text. With `decode=False`, the text is what a row gives.
+    Each is stored as its text, and a string that is valid JSON is taken for that text.
+
+    Args:
+        decode: With False, a row gives the text.
+        id: An identifier, which is only stored.
     """
 
     decode: bool = True
@@ -153,7 +163,12 @@ class Json(Coded):
 
 @dataclass
 class Translation(Coded):
-    """A dict with a text for each of `languages`."""
+    """The type of a column of dicts, with a text for each language.
+
+    Args:
+        languages: The names of the languages.
+        id: An identifier, which is only stored.
+    """
 
     languages: list[str]
     id: str | None = field(default=None, repr=False)
@@ -165,7 +180,15 @@ class Translation(Coded):
 
 @dataclass
 class TranslationVariableLanguages(Coded):
-    """Any number of texts in some of `languages`. It is written as a dict by language, and read as two lists."""
+    """The type of a column with any number of texts in some of the languages.
+
+    A value is written as a dict by language, and read as two lists.
+
+    Args:
+        languages: The names of the languages that may occur.
+        num_languages: Has no effect: it is set to the number of `languages`.
+        id: An identifier, which is only stored.
+    """
 
     languages: list[str] | None = None
     num_languages: int | None = None

@@ -57,7 +57,12 @@ def arrow_type(dtype: str) -> "pa.DataType":
 
 @dataclass(repr=False)
 class Value:
-    """A number, a bool, text, bytes, a time or a decimal."""
+    """The type of a column of numbers, bools, text, bytes, times or decimals.
+
+    Args:
+        dtype: The name of an Arrow type, such as "int64", "float32" or "string".
+        id: An identifier, which is only stored.
+    """
 
     dtype: str
     id: str | None = None
@@ -73,7 +78,11 @@ class Value:
         return arrow_type(self.dtype)
 
     def encode_example(self, value: Any) -> Any:
-        """As a Python scalar, if nothing is lost by that. What does not fit is left for the writer to refuse."""
+        """Returns a value as a Python scalar, if nothing is lost by that. What does not fit is left for the writer.
+
+        Args:
+            value: One value of this feature.
+        """
         if getattr(value, "ndim", None) == 0 and self.dtype in NUMBERS | TEXTS | {"bool"}:
             value = value.item()
         if not isinstance(value, numbers.Real):
@@ -89,7 +98,14 @@ class Value:
 
 @dataclass(init=False, repr=False)
 class ClassLabel:
-    """One of `names`, stored as its place among them. -1 stands for an unknown class."""
+    """The type of a column of classes, each stored as its index in `names`. -1 stands for an unknown class.
+
+    Args:
+        num_classes: The number of classes. Without names, they are called by their numbers.
+        names: The name of each class.
+        names_file: A text file with a name on each line, in place of `names`.
+        id: An identifier, which is only stored.
+    """
 
     names: list[Any]
     id: str | None
@@ -132,11 +148,21 @@ class ClassLabel:
         return f"ClassLabel(names={self.names!r})"
 
     def str2int(self, values: Any) -> Any:
+        """Returns the label of a class by its name.
+
+        Args:
+            values: One name, or a list of names, which gives a list.
+        """
         if not isinstance(values, Iterable):
             raise ArgumentTypeError(f"str2int takes a name or a list of names, not {values!r}")
         return self._number(values) if isinstance(values, str) else [self._number(str(value)) for value in values]
 
     def int2str(self, values: Any) -> Any:
+        """Returns the name of a class by its label.
+
+        Args:
+            values: One label, or a list of labels, which gives a list.
+        """
         if isinstance(values, Iterable) and getattr(values, "ndim", None) != 0:
             return [self.int2str(value) for value in values]
         return str(self.names[whole_number(values, "a label", 0, len(self.names) - 1)])
@@ -173,7 +199,7 @@ def _read_names(path: StrPath) -> list[str]:
 
 
 class Sequence:
-    """Makes a `List`; of a dict, it makes a dict of lists."""
+    """Makes a `List` of a feature. Given a dict of features, it makes a dict of lists."""
 
     def __new__(cls, feature: Feature = None, length: int = -1, id: str | None = None) -> Any:
         if cls is Sequence and isinstance(feature, dict):
@@ -183,7 +209,13 @@ class Sequence:
 
 @dataclass(repr=False)
 class List(Sequence):
-    """Any number of `feature`, or exactly `length`."""
+    """The type of a column of lists.
+
+    Args:
+        feature: The type of the items.
+        length: The number of items in every list, or -1 if it varies.
+        id: An identifier, which is only stored.
+    """
 
     feature: Feature
     length: int = -1
@@ -198,7 +230,10 @@ class List(Sequence):
 
 @dataclass(repr=False)
 class LargeList:
-    """A list of which one row may hold 2^31 values or more."""
+    """The type of a column of lists, of which one may hold 2^31 values or more.
+
+    The other arguments are as for `stoker.datasets.List`.
+    """
 
     feature: Feature
     id: str | None = None
@@ -232,18 +267,41 @@ class ArrayND:
 
 
 class Array2D(ArrayND):
+    """The type of a column of arrays with two axes.
+
+    Args:
+        shape: The length of each axis. The first may be None, to let it vary.
+        dtype: The type of the elements, such as "uint8".
+        id: An identifier, which is only stored.
+    """
+
     ndim = 2
 
 
 class Array3D(ArrayND):
+    """The type of a column of arrays with three axes.
+
+    The other arguments are as for `stoker.datasets.Array2D`.
+    """
+
     ndim = 3
 
 
 class Array4D(ArrayND):
+    """The type of a column of arrays with four axes.
+
+    The other arguments are as for `stoker.datasets.Array2D`.
+    """
+
     ndim = 4
 
 
 class Array5D(ArrayND):
+    """The type of a column of arrays with five axes.
+
+    The other arguments are as for `stoker.datasets.Array2D`.
+    """
+
     ndim = 5
 
 

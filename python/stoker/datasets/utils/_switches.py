@@ -9,16 +9,19 @@ _shows_progress = _caches = True
 
 
 def enable_progress_bars() -> None:
+    """Lets long operations show a progress bar, as they do by default."""
     global _shows_progress
     _shows_progress = True
 
 
 def disable_progress_bars() -> None:
+    """Keeps long operations from showing a progress bar."""
     global _shows_progress
     _shows_progress = False
 
 
 def is_progress_bar_enabled() -> bool:
+    """Returns whether long operations show a progress bar."""
     return _shows_progress
 
 
@@ -34,6 +37,7 @@ def progress_bar(title: str, is_shown: bool = True) -> contextlib.AbstractContex
 
 
 def enable_caching() -> None:
+    """Lets `load_dataset` keep the rows of large files for its next call, as it does by default."""
     global _caches
     _caches = True
 
@@ -45,4 +49,5 @@ def disable_caching() -> None:
 
 
 def is_caching_enabled() -> bool:
+    """Returns whether `load_dataset` keeps the rows that it has parsed."""
     return _caches

@@ -1,4 +1,7 @@
-"""Working ahead of a consumer: one thread reads the batches, and others run them."""
+"""Working ahead of a consumer: one thread reads the batches, and others run them.
+
+Those are Python's threads, since most of the work on a small batch holds the GIL, and handing it to rayon is slower.
+"""
 
 import threading
 from collections.abc import Iterable, Iterator

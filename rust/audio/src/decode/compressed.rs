@@ -1,4 +1,6 @@
 //! MP3, Ogg Vorbis, Opus, M4A, and the FLAC that the quick path leaves, through Symphonia.
+//!
+//! MP3 has no quick path, since neither `nanomp3` nor `rmp3` makes the loader any faster.
 
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;

@@ -1,4 +1,6 @@
 //! The quick path for FLAC (RFC 9639): up to 24 bits, read from the start.
+//!
+//! Besides being faster, it reads what Symphonia stumbles over: tags at the end, tiny frames, and joined files.
 
 mod bits;
 mod subframe;
