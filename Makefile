@@ -11,7 +11,8 @@ NEWEST := .venv-newest/bin
 # Installs into the environment whose programs are in $(1).
 install = $(BIN)/uv pip install --quiet --python $(1)/python
 reinstall = $(call install,$(1)) --no-deps --reinstall
-PYTEST := pytest -q --numprocesses 2 --dist worksteal --durations 15
+# The threads of torch and BLAS spin while they wait, which would take the cores from the other tests.
+pytest = OMP_NUM_THREADS=1 $(1)/pytest -q --numprocesses 2 --dist worksteal --durations 15
 # The tests that run a trainer, a cluster, a compiler or another library's whole pipeline.
 WITH_HEAVY_PEERS := parity cuda frontends loader/trainers pack/test_ray.py imgaug/test_dataloader_workers.py \
 	sources/test_addresses.py datasets/test_beside_datasets.py recipes/test_ultralytics.py audio/test_backends.py audio/test_jasper.py
@@ -36,7 +37,7 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
-.PHONY: demo check test-quick test test-python test-rust test-parity build-wheel lint lint-python lint-rust lint-workflows bench fuzz
+.PHONY: demo check test-quick test test-python test-rust test-parity build-wheel lint lint-source lint-stub lint-rust lint-workflows site bench fuzz
 .PHONY: dist test-install test-arm test-newest docs wheel develop format clean
 
 demo: wheel
@@ -51,36 +52,43 @@ check: wheel .venv/.dev
 	+@$(call side_by_side,test-quick,-o wheel lint test-rust)
 
 test-quick:
-	$(BIN)/$(PYTEST) $(addprefix --ignore tests/,$(WITH_HEAVY_PEERS))
+	$(call pytest,$(BIN)) $(addprefix --ignore tests/,$(WITH_HEAVY_PEERS))
 
-# The wheel's last crates build one after the other, which leaves a core for Rust's checks. Those are built once, and so
-# need nothing that would speed up a second build or a debugger.
+# The wheel's last crates build one after the other, which leaves a core for every check that needs no wheel. Those run
+# once, and so need nothing that would speed up a second run or a debugger.
 test: export CARGO_INCREMENTAL := 0
 test: export CARGO_PROFILE_DEV_DEBUG := false
+test: export MYPY_CACHE_DIR := /dev/null
 test: .venv/.build
-	+@$(call side_by_side,build-wheel,.venv/.dev .venv-parity/.ready lint-rust test-rust)
+	+@$(call side_by_side,build-wheel,.venv/.dev .venv-parity/.ready lint-rust test-rust lint-source site)
 	$(call reinstall,$(BIN)) $(WHEELS)/*.whl
-	+@$(call side_by_side,test-python,-o wheel lint-python test-parity)
+	+@$(call side_by_side,test-python,-o wheel lint-stub test-parity)
 
 test-python:
-	$(BIN)/$(PYTEST) --ignore tests/parity
+	$(call pytest,$(BIN)) --ignore tests/parity
 
 test-rust:
 	cargo test --locked --workspace --exclude stoker-python --lib --quiet
 
 test-parity: .venv-parity/.ready
 	$(call reinstall,$(PARITY)) $(WHEELS)/*.whl
-	$(PARITY)/$(PYTEST) tests/parity
+	$(call pytest,$(PARITY)) tests/parity
 
-lint: lint-python lint-rust
+lint: lint-source lint-stub lint-rust
 
-lint-python: wheel .venv/.dev
+lint-source: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTHONPATH=python $(BIN)/lint-imports --no-logo
-	$(BIN)/python -m mypy.stubtest stoker._native
 	$(BIN)/python tools/notices.py | diff --brief - THIRD-PARTY-NOTICES.md
+
+lint-stub: wheel .venv/.dev
+	$(BIN)/python -m mypy.stubtest stoker._native
+
+# The manual, with its reference from the docstrings.
+site: .venv/.dev
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict --site-dir target/site
 
 lint-rust: .venv/.created
 	cargo fmt --all --check
@@ -124,7 +132,7 @@ test-arm: $(ARM)/.ready
 # The tests that need no heavy peer, on the newest CPython that conda-forge has.
 test-newest: .venv-newest/.ready
 	$(call reinstall,$(NEWEST)) dist/*x86_64.whl
-	$(NEWEST)/$(PYTEST) $(addprefix --ignore tests/,$(WITH_HEAVY_PEERS))
+	$(call pytest,$(NEWEST)) $(addprefix --ignore tests/,$(WITH_HEAVY_PEERS))
 
 lint-workflows:
 	micromamba create --quiet --yes --prefix ./target/actionlint --channel conda-forge actionlint shellcheck
