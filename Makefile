@@ -123,11 +123,12 @@ test-install: .venv/.dist
 	$(BIN)/auditwheel show dist/*x86_64.whl
 	for source in dist/*x86_64.whl dist/*.tar.gz git+file://$(CURDIR); do $(BIN)/python tools/check_install.py $$source || exit; done
 
-# The kernels against their NumPy twins, under qemu-user and on glibc 2.28.
+# The kernels against their NumPy twins, under qemu-user and on glibc 2.28. The CPU is that of Graviton 2: on qemu's
+# default one, NumPy's matrix product gives wrong numbers, and so would the twins.
 test-arm: $(ARM)/.ready
 	$(ARM_INSTALL) --no-deps --reinstall dist/*aarch64.whl
-	PYTHONPATH=$(ARM)/packages qemu-aarch64 -L $(ARM)/aarch64-conda-linux-gnu/sysroot $(ARM)/bin/python \
-		-m pytest -q -m kernel $(addprefix tests/,$(OF_KERNELS))
+	PYTHONPATH=$(ARM)/packages qemu-aarch64 -cpu neoverse-n1 -L $(ARM)/aarch64-conda-linux-gnu/sysroot $(ARM)/bin/python \
+		-m pytest -q --timeout 900 -m kernel $(addprefix tests/,$(OF_KERNELS))
 
 # The tests that need no heavy peer, on the newest CPython that conda-forge has.
 test-newest: .venv-newest/.ready
