@@ -72,6 +72,23 @@ def test_scan_of_a_clean_data_set(tmp_path, capsys):
     )
 
 
+def test_scan_names_the_first_images_without_boxes(tmp_path, capsys):
+    for folder in ("images", "labels"):
+        (tmp_path / folder).mkdir()
+    for number in range(8):
+        (tmp_path / "images" / f"{number}.png").write_bytes(encode(noise(9, 9, 3)))
+    (tmp_path / "labels" / "1.txt").write_text("0 0.5 0.5 0.2 0.2")
+    assert main(["scan", str(tmp_path)]) == 0
+    shown = capsys.readouterr().out
+    assert re.findall(r"no boxes in .*(\d)\.png", shown) == list("02345")
+    assert "and in 2 more" in shown
+
+
+def test_a_preview_into_a_missing_folder_says_so(tmp_path, capsys):
+    assert main(["preview", str(small_voc(tmp_path, 1)), "-o", str(tmp_path / "out" / "a.png")]) == 1
+    assert f"there is no folder {tmp_path / 'out'};" in capsys.readouterr().err
+
+
 def test_scan_lists_each_problem_and_fails(tmp_path, capsys):
     write_voc(tmp_path, [(encode(noise(9, 9, 3)), [(1, 1, 5, 5), (1, 1, "x", 5)])])
     assert main(["scan", str(tmp_path)]) == 1

@@ -58,7 +58,7 @@ class TestTraining:
     def test_the_tutorial(self, capsys):
         names = run_page("docs/tutorial.md")
         assert 0 < names["total"] < math.inf
-        assert re.search(r"mAP at IoU 0.5: [01]\.", capsys.readouterr().out)
+        assert re.search(r"mAP at IoU 0.5: [01]\..*\n\d+ of \d+ detections", capsys.readouterr().out)
         assert Path("detector.pt").exists()
 
     @pytest.mark.parametrize("trainer", ["torch", "accelerate"])

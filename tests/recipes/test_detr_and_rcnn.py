@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import stoker
+import stoker.imgaug.augmenters as iaa
 from outlined import HOOK, SHAPE, poses, shapes, write_coco
 from stoker.errors import ArgumentError
 from stoker.program import Program, nodes
@@ -159,6 +160,22 @@ def test_what_the_model_reads_goes_where_the_images_are(tmp_path, monkeypatch, r
     batch = next(iter(getattr(stoker.recipes, recipe)(shapes(tmp_path), batch_size=1)))
     (labels,) = batch["labels"] if recipe == "detr" else batch.targets
     assert {key for key, value in labels.items() if not value.is_meta} == {"image_id", "orig_size", "index", "valid"}
+
+
+@pytest.mark.parametrize("recipe", ["detr", "rcnn"])
+def test_a_habit_from_another_loader_gets_advice(tmp_path, recipe):
+    v2, data = pytest.importorskip("torchvision.transforms.v2"), shapes(tmp_path)
+    for settings, advice in [
+        ({"size": 320}, "no size; .*" + ("short_side" if recipe == "detr" else "min_size")),
+        ({"transform": v2.RandomHorizontalFlip()}, "no transform; pass your steps as augment"),
+        ({"num_workers": 0}, "no num_workers; .*threads"),
+        ({"collate_fn": tuple}, "no collate_fn"),
+        ({"augment": v2.Compose([v2.ToImage(), v2.ToDtype(torch.float32, scale=True)])}, "leave out ToTensor"),
+        ({"augment": iaa.Fliplr}, r"the class Fliplr; make one of it"),
+        ({"augment": [iaa.Fliplr()]}, "in a Sequential"),
+    ]:
+        with pytest.raises(ArgumentError, match=advice):
+            getattr(stoker.recipes, recipe)(data, batch_size=1, **settings)
 
 
 def test_wrong_settings_are_refused(tmp_path):

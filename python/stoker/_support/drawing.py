@@ -2,6 +2,7 @@
 
 import colorsys
 import math
+import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from stoker._support.output import Draft, naming
 from stoker._terminal import plain
-from stoker.errors import ArgumentError
+from stoker.errors import ArgumentError, NotFoundError
 
 _GAP, _LINE, _MARGIN, _FONT_SIZE = 4, 16, 3, 12
 _PAPER, _INK, _BAR = (255, 255, 255), (30, 30, 30), (56, 108, 176)
@@ -147,6 +148,8 @@ def check_name(path: str) -> None:
     """So that a slip does not replace a file of the data set, nor come to light after all the work."""
     if not path.lower().endswith(".png"):
         raise ArgumentError(f"the image is a PNG, so its name must end in .png, not be {path!r}")
+    if not os.path.exists(folder := os.path.dirname(path) or os.curdir):
+        raise NotFoundError(f"{path}: there is no folder {folder}; make it first")
     Draft(path).discard()
 
 

@@ -106,7 +106,7 @@ def check_callable(step: object, what: str) -> None:
     if isinstance(step, type):
         raise ArgumentTypeError(f"{what} is the class {step.__name__}; make one of it, as {step.__name__}(...)")
     if not callable(step):
-        advice = "; put the steps in a Compose" if isinstance(step, list | tuple) else ""
+        advice = "; put the steps in a Compose, or augmenters in a Sequential" if isinstance(step, list | tuple) else ""
         raise ArgumentTypeError(f"{what} must be a transform or a function, not of type {type(step).__name__}{advice}")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from stoker import _native
 from stoker._terminal import plain
-from stoker.errors import ArgumentTypeError
+from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.frontends import Compiled
 from stoker.frontends.compiled import check_callable, library_of
 from stoker.frontends.library import Key, Kinds, Pixels, Steps, name_of
@@ -89,6 +89,11 @@ def pipeline(transform: object, argument: str, labelling: Labelling = UNLABELLED
         needs_image = argument == "augment" or bool(labelling.kinds)
         python = PythonSteps(segments, head, labelling, then, is_grey=channels == 1, needs_image=needs_image)
         return Pipeline(head.program.native, True, python=python)
+    if argument == "augment" and head.form.dtype != "uint8":
+        raise ArgumentError(
+            f"augment must leave the loader's images uint8, but gives {head.form.dtype}; leave out ToTensor, ToDtype "
+            "and Normalize, since the loader converts the images itself"
+        )
     program = in_turn(argument, [*head.steps, *then]) if then else head.program
     return Pipeline(program.native, program.may_flip, head.form.is_planar)
 

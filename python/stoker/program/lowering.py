@@ -25,7 +25,10 @@ class Reseedable(Protocol):
 
 
 def lowered(transform: object, argument: str) -> Program:
-    if isinstance(transform, type) or not isinstance(transform, Lowerable):
+    if isinstance(transform, type):
+        name = transform.__name__
+        raise ArgumentTypeError(f"{argument} is the class {name}; make one of it, as {name}(...)")
+    if not isinstance(transform, Lowerable):
         raise ArgumentTypeError(
             f"{argument} must be an augmenter of stoker.imgaug.augmenters, such as a Sequential, or have a method "
             f"to_program(); not {type(transform).__module__}.{type(transform).__name__}"

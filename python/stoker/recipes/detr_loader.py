@@ -13,7 +13,17 @@ from stoker.loader.detection import DetectionBatch
 from stoker.loader.epoch import Columns
 from stoker.loader.pipelines import Transform
 from stoker.program import Program, nodes
-from stoker.recipes.per_image import FLIP, HALF_THE_TIME, EngineSettings, Labels, Mode, PerImageLoader, in_turn, tensor
+from stoker.recipes.per_image import (
+    FLIP,
+    HALF_THE_TIME,
+    EngineSettings,
+    Labels,
+    Mode,
+    PerImageLoader,
+    check_settings,
+    in_turn,
+    tensor,
+)
 from stoker.sources import Annotations
 from stoker.sources.request import Target
 
@@ -79,6 +89,7 @@ class DetrLoader(PerImageLoader):
         device: _cuda.Device = None,
         **settings: Unpack[EngineSettings],
     ) -> None:
+        check_settings(settings, "pass short_side and longest_side")
         targets: list[Target] = ["masks"] if masks else []
         steps = _steps(mode, whole_number(short_side, "short_side", 1), longest_side)
         super().__init__(

@@ -1,7 +1,7 @@
 """What the recipes share whose models take a dict of targets for each image."""
 
 import importlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, TypedDict
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stoker._support import checks
 from stoker._support.checks import StrPath
 from stoker._support.extras import require
-from stoker.errors import ArgumentError
+from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.loader.choosing import Weights
 from stoker.loader.detection import DetectionBatch, DetectionLoader
 from stoker.loader.pipelines import Followed, Transform
@@ -48,6 +48,19 @@ class EngineSettings(TypedDict, total=False):
     samples_per_epoch: int | None
     cache: StrPath | None
     cache_size: int | None
+
+
+def check_settings(settings: Mapping[str, object], resizing: str) -> None:
+    """Refuses the arguments of other loaders, which `DetectionLoader` would answer in terms of its own."""
+    advice = {
+        "size": resizing,
+        "transform": "pass your steps as augment, without ToTensor and Normalize",
+        "num_workers": "it runs on native threads, one for each core unless you pass threads",
+        "collate_fn": "its batches are already in the form that the model takes",
+    }
+    for name in advice:
+        if settings.get(name) is not None:
+            raise ArgumentTypeError(f"this recipe takes no {name}; {advice[name]}")
 
 
 def in_turn(name: str, augment: Transform | None, steps: Sequence[Program]) -> Transform:

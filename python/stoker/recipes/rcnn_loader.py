@@ -11,7 +11,7 @@ from stoker.errors import ArgumentError
 from stoker.loader.epoch import Columns
 from stoker.loader.fitting import Fit
 from stoker.loader.pipelines import Transform
-from stoker.recipes.per_image import FLIP, EngineSettings, Labels, Mode, PerImageLoader, in_turn, tensor
+from stoker.recipes.per_image import FLIP, EngineSettings, Labels, Mode, PerImageLoader, check_settings, in_turn, tensor
 from stoker.sources import Annotations
 from stoker.sources.request import Target, target_names
 
@@ -64,6 +64,7 @@ class RcnnLoader(PerImageLoader):
         device: _cuda.Device = None,
         **settings: Unpack[EngineSettings],
     ) -> None:
+        check_settings(settings, "the model resizes each image, so set its min_size and max_size")
         names = target_names(targets)
         if others := set(names) - {"masks", "keypoints"}:
             raise ArgumentError(

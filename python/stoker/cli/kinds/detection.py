@@ -17,6 +17,8 @@ from stoker.imgaug import augmenters as iaa
 from stoker.sources import Annotations
 
 DEFAULT_SIZE = 640
+#: How many images without boxes a scan names. In YOLO data a forgotten label file shows in no other way.
+_FILES_NAMED = 5
 
 
 def standard_augmenter() -> iaa.Augmenter:
@@ -33,10 +35,12 @@ def standard_augmenter() -> iaa.Augmenter:
 
 def survey(annotations: Annotations, options: argparse.Namespace) -> tuple[Facts, list[Problem]]:
     offsets, crowd = map(annotations._scanned.column, ["instances", "crowd"])
+    without_boxes = np.flatnonzero(np.diff(offsets) == 0)
     facts = {
         "format": annotations.format,
         "images": len(annotations),
-        "images_without_boxes": int((np.diff(offsets) == 0).sum()),
+        "images_without_boxes": len(without_boxes),
+        "first_without_boxes": [annotations._scanned.path(index) for index in without_boxes[:_FILES_NAMED].tolist()],
         "boxes": len(crowd),
         "crowd": int(crowd.sum()),
         "classes": annotations.classes,
@@ -63,8 +67,12 @@ def _instances_with_targets(annotations: Annotations) -> dict[str, int]:
 
 
 def describe(facts: Facts) -> list[str]:
+    named = facts["first_without_boxes"]
+    unnamed = facts["images_without_boxes"] - len(named)
     return [
         f"images   {facts['images']} ({facts['images_without_boxes']} without boxes)",
+        *(f"         no boxes in {file}" for file in named),
+        *([f"         and in {unnamed} more"] if unnamed else []),
         f"boxes    {facts['boxes']} ({facts['crowd']} crowd)",
         *(f"{count:9}  with {name}" for name, count in facts.get("instances_with", {}).items()),
         *images.describe_classes(facts, facts["boxes_per_class"]),
