@@ -3,8 +3,10 @@
 use stoker_runtime::{Buffer, Result};
 
 use super::huffman::{Huffman, Pairs, QUICK_BITS, Skip, Skips, Symbol};
-use super::idct::Block;
 use super::{cut_short, damaged};
+
+/// A block, with room behind it for any advance, which is never used but saves the checks.
+pub type Roomy = [i16; 64 + 256];
 
 /// A scan's data without escapes and restart markers.
 pub struct Entropy {
@@ -21,6 +23,10 @@ impl Entropy {
         let mut bytes = Buffer::new(rest.len() + 8)?;
         let (mut len, mut ends, mut first_misplaced) = (0, Vec::new(), None);
         loop {
+            #[cfg(target_arch = "x86_64")]
+            if let Some(token) = stoker_runtime::simd::level().as_avx512() {
+                len += unescape(token, rest, &mut bytes[len..]);
+            }
             let plain = memchr::memchr(0xFF, rest).unwrap_or(rest.len());
             bytes[len..][..plain].copy_from_slice(&rest[..plain]);
             len += plain;
@@ -62,6 +68,32 @@ impl Entropy {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// Moves whole vectors from `rest` to `target` until one holds a marker, and gives the number of bytes written.
+    fn unescape(avx512: Avx512, rest: &mut &[u8], target: &mut [u8]) -> usize {
+        use std::arch::x86_64::*;
+
+        let (source, mut read, mut written) = (*rest, 0, 0);
+        // Whether the first byte is the zero of an escape in the vector before.
+        let mut carried = 0;
+        while let Some(bytes) = source.get(read..read + 65) {
+            let (here, next) =
+                (bytemuck::pod_read_unaligned(&bytes[..64]), bytemuck::pod_read_unaligned(&bytes[1..]));
+            let escapes = _mm512_cmpeq_epi8_mask(here, _mm512_set1_epi8(-1));
+            if _mm512_mask_test_epi8_mask(escapes, next, next) != 0 {
+                break;
+            }
+            let kept = !(escapes << 1 | carried);
+            target[written..written + 64]
+                .copy_from_slice(&bytemuck::cast::<_, [u8; 64]>(_mm512_maskz_compress_epi8(kept, here)));
+            (read, written, carried) = (read + 64, written + kept.count_ones() as usize, escapes >> 63);
+        }
+        *rest = &source[read + carried as usize..];
+        written
+    }
+);
+
 /// Reads on past the end, so the caller must ask [`Bits::overran`] before it trusts what it read.
 pub struct Bits<'a> {
     /// The coded data, followed by 8 bytes to spare.
@@ -81,8 +113,9 @@ impl Bits<'_> {
     /// Leaves 56 valid bits or more.
     #[inline(always)]
     fn refill(&mut self) {
-        if let Some(word) = self.bytes.get(self.next..).and_then(<[u8]>::first_chunk) {
-            self.window |= u64::from_be_bytes(*word) >> self.count;
+        if self.bytes.len().checked_sub(8).is_some_and(|last| self.next <= last) {
+            let word = &self.bytes[self.next..self.next + 8];
+            self.window |= u64::from_be_bytes(bytemuck::pod_read_unaligned(word)) >> self.count;
         }
         self.next += (self.count as usize ^ 63) >> 3;
         self.count |= 56;
@@ -121,29 +154,31 @@ impl Bits<'_> {
     /// Puts AC coefficients in `block`, from after `index`, for as long as `pairs` knows them and they
     /// stop short of the last place. Gives the index of the last one, or 63 after the end of the block.
     #[inline(always)]
-    pub fn pairs(&mut self, pairs: &Pairs, mut index: usize, block: &mut Block) -> usize {
-        let look_up = |window: u64| pairs[(window >> (64 - QUICK_BITS)) as usize];
+    pub fn pairs(&mut self, pairs: &Pairs, mut index: usize, block: &mut Roomy) -> usize {
+        let look_up = |window: u64| &pairs[(window >> (64 - QUICK_BITS)) as usize];
         let mut pair = look_up(self.window);
+        let mut length = pair.length();
         'refills: loop {
             self.refill();
             for _ in 0..3 {
-                let (first, advance) = (pair.first(), pair.advance());
-                if index + advance >= 63 {
+                let last = index + pair.advance();
+                if last >= 63 {
                     break 'refills;
                 }
-                let second = pair.second_value(self.window);
-                self.skip(pair.length());
+                let (first, second) = (pair.first(), pair.second_value(self.window));
+                self.skip(length);
                 // Before the stores: many virtual machines make a load wait for earlier stores' addresses.
                 pair = look_up(self.window);
-                block[(index + first.0) % 64] = first.1;
-                index += advance;
-                block[index % 64] = second;
+                length = pair.length();
+                block[index + first.0] = first.1;
+                block[last] = second;
+                index = last;
             }
         }
         let (advance, value) = pair.first();
         if pair.ends_block() && index + advance < 63 {
-            self.skip(pair.length());
-            block[(index + advance) % 64] = value;
+            self.skip(length);
+            block[index + advance] = value;
             return 63;
         }
         index

@@ -1,5 +1,8 @@
 //! Huffman tables, laid out so that one look-up tells how far the next symbol starts.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 /// Codes up to this long take one look-up. The table then fills 8 KB.
 pub const QUICK_BITS: u32 = 11;
 
@@ -50,7 +53,15 @@ impl Symbol {
 /// One or two AC symbols. A single one is listed twice. The last value may run past the look-up if its sign does not,
 /// for it is kept as its difference from the bits that the entry takes.
 #[derive(Debug, Clone, Copy)]
-pub struct Pair(u64);
+#[repr(C, align(8))]
+pub struct Pair {
+    // Fields of their own, since a load takes fewer instructions than a shift and a mask.
+    length: u8,
+    /// 64 less the length.
+    rest: u8,
+    advances: [u8; 2],
+    values: [i16; 2],
+}
 
 pub type Pairs = [Pair; 1 << QUICK_BITS];
 
@@ -63,40 +74,41 @@ impl Pair {
 
     /// Each coefficient is how far on in the block it lies, and its value.
     fn new(length: u32, first: (u8, i16), second: (u8, i16)) -> Self {
-        let (advances, values) = (
-            u32::from(first.0) << 8 | u32::from(second.0) << 24,
-            u32::from(first.1 as u16) | u32::from(second.1 as u16) << 16,
-        );
-        Self(u64::from(length | advances) | u64::from(values) << 32)
+        Self {
+            length: length as u8,
+            rest: 64 - length as u8,
+            advances: [first.0, second.0],
+            values: [first.1, second.1],
+        }
     }
 
     /// The number of bits that the entry takes from the stream.
     #[inline(always)]
-    pub fn length(self) -> u32 {
-        self.0 as u32 & 63
+    pub fn length(&self) -> u32 {
+        self.length.into()
     }
 
     #[inline(always)]
-    pub fn first(self) -> (usize, i16) {
-        ((self.0 >> 8) as u8 as usize, (self.0 >> 32) as i16)
+    pub fn first(&self) -> (usize, i16) {
+        (self.advances[0].into(), self.values[0])
     }
 
     /// How far on the second coefficient lies.
     #[inline(always)]
-    pub fn advance(self) -> usize {
-        (self.0 as u32 >> 24) as usize
+    pub fn advance(&self) -> usize {
+        self.advances[1].into()
     }
 
     /// `window` starts with this entry's bits.
     #[inline(always)]
-    pub fn second_value(self, window: u64) -> i16 {
-        ((self.0 >> 48) as i16).wrapping_add(window.wrapping_shr((self.0 as u32).wrapping_neg()) as i16)
+    pub fn second_value(&self, window: u64) -> i16 {
+        self.values[1].wrapping_add(window.wrapping_shr(self.rest.into()) as i16)
     }
 
     /// Whether the second symbol is the end of the block.
     #[inline(always)]
-    pub fn ends_block(self) -> bool {
-        self.advance() == usize::from(Self::END)
+    pub fn ends_block(&self) -> bool {
+        self.advances[1] == Self::END
     }
 }
 
@@ -130,14 +142,20 @@ impl Skip {
 
 pub struct Huffman {
     quick: [Symbol; 1 << QUICK_BITS],
-    /// The longer codes in order, each with the first 16-bit pattern that comes after it.
-    long: Vec<(u32, Symbol)>,
+    /// The symbols of the longer codes, in order.
+    long: Vec<Symbol>,
+    /// For each of their lengths, the 16-bit pattern with which it starts, and the place in `long`.
+    starts: [(u32, usize); 16 - QUICK_BITS as usize],
+    pairs: OnceCell<Box<Pairs>>,
+    skips: OnceCell<Box<Skips>>,
 }
 
 impl Huffman {
     /// `counts` gives the number of codes of each length from 1 to 16. `None` if they do not fit.
-    pub fn new(counts: &[u8; 16], symbols: &[u8]) -> Option<Box<Self>> {
-        let mut table = Box::new(Self { quick: [Symbol::default(); 1 << QUICK_BITS], long: Vec::new() });
+    pub fn new(counts: &[u8; 16], symbols: &[u8]) -> Option<Rc<Self>> {
+        let (quick, starts) = ([Symbol::default(); 1 << QUICK_BITS], Default::default());
+        let mut table =
+            Self { quick, long: Vec::new(), starts, pairs: OnceCell::new(), skips: OnceCell::new() };
         let lengths =
             (1..).zip(counts).flat_map(|(length, &count)| std::iter::repeat_n(length, count.into()));
         let mut start = 0;
@@ -148,15 +166,33 @@ impl Huffman {
             } else if length <= QUICK_BITS {
                 table.quick[start >> (16 - QUICK_BITS)..end >> (16 - QUICK_BITS)].fill(symbol);
             } else {
-                table.long.push((end as u32, symbol));
+                table.long.push(symbol);
             }
             start = end;
         }
-        Some(table)
+        let (mut pattern, mut place) = (0, 0);
+        for (length, &count) in (1..).zip(counts) {
+            if length > QUICK_BITS {
+                table.starts[(length - QUICK_BITS - 1) as usize] = (pattern, place);
+                place += usize::from(count);
+            }
+            pattern += u32::from(count) << (16 - length);
+        }
+        Some(Rc::new(table))
     }
 
     /// Each look-up waits for the one before, so taking two coefficients at a time is what speeds it up.
-    pub fn pairs(&self) -> Box<Pairs> {
+    #[inline(always)]
+    pub fn pairs(&self) -> &Pairs {
+        self.pairs.get_or_init(|| self.make_pairs())
+    }
+
+    #[inline(always)]
+    pub fn skips(&self) -> &Skips {
+        self.skips.get_or_init(|| self.make_skips())
+    }
+
+    fn make_pairs(&self) -> Box<Pairs> {
         // The coefficient or the end that follows `used` bits of `window`: the bits up to its end, those that settle
         // its entry, and its advance and value.
         let single = |window: u64, used: u32| {
@@ -196,7 +232,7 @@ impl Huffman {
         pairs
     }
 
-    pub fn skips(&self) -> Box<Skips> {
+    fn make_skips(&self) -> Box<Skips> {
         // The table for `room` bits starts at `1 << room`. Behind its first symbol, an entry is one of a smaller table.
         let mut tables = vec![Skip::NOTHING; 2 << QUICK_BITS];
         for room in 1..=QUICK_BITS {
@@ -237,6 +273,10 @@ impl Huffman {
     #[cold]
     pub fn long(&self, window: u64) -> Option<Symbol> {
         let pattern = (window >> 48) as u32;
-        self.long.get(self.long.partition_point(|&(end, _)| end <= pattern)).map(|&(_, symbol)| symbol)
+        let longer = self.starts[1..].iter().filter(|&&(start, _)| start <= pattern).count();
+        let (start, place) = self.starts[longer];
+        self.long
+            .get(place + (pattern.checked_sub(start)? >> (self.starts.len() - 1 - longer)) as usize)
+            .copied()
     }
 }

@@ -28,8 +28,6 @@ pub struct Block<'a> {
     pub component: usize,
     pub dc: &'a Huffman,
     pub ac: &'a Huffman,
-    /// The same for blocks that share `ac`; below 4.
-    pub ac_number: usize,
     per_unit: [usize; 2],
     offset: [usize; 2],
 }
@@ -97,7 +95,6 @@ impl<'a> Scan<'a> {
                 component: index,
                 dc,
                 ac,
-                ac_number: usize::from(numbers & 3),
                 per_unit,
                 offset: [number % per_unit[0], number / per_unit[0]],
             };

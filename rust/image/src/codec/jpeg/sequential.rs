@@ -1,13 +1,19 @@
 //! Sequential scans, in which each block is whole and goes straight through the inverse DCT.
+//!
+//! There is one stream of bits. The loop is bound by its count of instructions as much as by the chain of look-ups, so
+//! decoding three places of a scan at once, without branches, is no faster.
 
 use fearless_simd::{Simd, dispatch};
 use stoker_runtime::{Result, simd};
 
-use super::bits::Bits;
+use super::bits::{Bits, Roomy};
 use super::frame::Frame;
-use super::huffman::{Huffman, Pairs, Skips};
+use super::huffman::Huffman;
 use super::idct;
 use super::scan::Scan;
+
+#[repr(align(64))]
+struct Aligned(Roomy);
 
 pub fn decode(scan: &Scan<'_>, frame: &mut Frame) -> Result<()> {
     dispatch!(simd::level(), simd => decode_with(simd, scan, frame))
@@ -16,16 +22,15 @@ pub fn decode(scan: &Scan<'_>, frame: &mut Frame) -> Result<()> {
 #[inline(always)]
 fn decode_with<S: Simd>(simd: S, scan: &Scan<'_>, frame: &mut Frame) -> Result<()> {
     let mut outputs: Vec<_> = frame.components.iter_mut().map(idct::Output::new).collect();
-    let mut pairs: [Option<Box<Pairs>>; 4] = Default::default();
-    let mut skips: [Option<Box<Skips>>; 4] = Default::default();
-    let (mut coefficients, mut unneeded) = ([0; 64], [0; 64]);
+    let mut coefficients = Aligned([0; _]);
+    let (coefficients, mut unneeded) = (&mut coefficients.0, [0; _]);
     scan.walk(
         #[inline(always)]
         |bits, carry, block, place| {
             let dc = bits.dc(block.dc, &mut carry.predictors[block.component])?;
             let output = &mut outputs[block.component];
             if !output.keeps(place) {
-                let skips = skips[block.ac_number].get_or_insert_with(|| block.ac.skips());
+                let skips = block.ac.skips();
                 return read_ac(
                     bits,
                     block.ac,
@@ -34,17 +39,17 @@ fn decode_with<S: Simd>(simd: S, scan: &Scan<'_>, frame: &mut Frame) -> Result<(
                     |bits, index, _| bits.pass_over(skips, index),
                 );
             }
-            let pairs = pairs[block.ac_number].get_or_insert_with(|| block.ac.pairs());
+            let pairs = block.ac.pairs();
             coefficients[0] = dc as i16;
             read_ac(
                 bits,
                 block.ac,
-                &mut coefficients,
+                coefficients,
                 #[inline(always)]
                 |bits, index, block| bits.pairs(pairs, index, block),
             )?;
-            output.write(simd, &coefficients, place);
-            coefficients = [0; 64];
+            output.write(simd, coefficients.first_chunk()?, place);
+            coefficients[..64].fill(0);
             Some(())
         },
     )
@@ -55,8 +60,8 @@ fn decode_with<S: Simd>(simd: S, scan: &Scan<'_>, frame: &mut Frame) -> Result<(
 fn read_ac(
     bits: &mut Bits<'_>,
     table: &Huffman,
-    block: &mut idct::Block,
-    quickly: impl Fn(&mut Bits<'_>, usize, &mut idct::Block) -> usize,
+    block: &mut Roomy,
+    quickly: impl Fn(&mut Bits<'_>, usize, &mut Roomy) -> usize,
 ) -> Option<()> {
     let mut index = 0;
     while index < 63 {
@@ -69,7 +74,7 @@ fn read_ac(
         match (symbol.size(), symbol.run()) {
             (0, 15) => {}
             (0, _) => break,
-            _ => *block.get_mut(index)? = value as i16,
+            _ => *block[..64].get_mut(index)? = value as i16,
         }
     }
     Some(())

@@ -1,5 +1,8 @@
 //! The tables that segments define and scans use.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use stoker_runtime::Result;
 
 use super::damaged;
@@ -9,7 +12,7 @@ use super::huffman::Huffman;
 #[derive(Default)]
 pub struct Tables {
     /// The tables for DC coefficients, and then those for AC.
-    pub huffman: [[Option<Box<Huffman>>; 4]; 2],
+    pub huffman: [[Option<Rc<Huffman>>; 4]; 2],
     /// The quantisation tables, each in zigzag order.
     pub quantisation: [Option<[u16; 64]>; 4],
     /// Coded units between restart markers; 0 for none.
@@ -34,7 +37,7 @@ impl Tables {
             let class = self.huffman.get_mut(usize::from(name >> 4));
             let slot = class.and_then(|class| class.get_mut(usize::from(name & 15))).ok_or_else(bad)?;
             if replace || slot.is_none() {
-                *slot = Some(Huffman::new(counts, symbols).ok_or_else(bad)?);
+                *slot = Some(huffman(counts, symbols).ok_or_else(bad)?);
             }
             segment = rest;
         }
@@ -60,6 +63,25 @@ impl Tables {
         self.restart_interval = u16::from_be_bytes(*bytes).into();
         Ok(())
     }
+}
+
+/// Most files have the standard's tables, so each thread makes those once. That takes a twentieth of a photograph's time.
+fn huffman(counts: &[u8; 16], symbols: &[u8]) -> Option<Rc<Huffman>> {
+    thread_local! {
+        static STANDARD: RefCell<[Option<Rc<Huffman>>; 4]> = RefCell::default();
+    }
+    let mut rest = STANDARD_HUFFMAN;
+    for number in 0..4 {
+        let total: usize = rest[1..17].iter().map(|&count| usize::from(count)).sum();
+        if rest[1..17] == *counts && rest[17..17 + total] == *symbols {
+            return STANDARD.with_borrow_mut(|made| {
+                made[number] = made[number].take().or_else(|| Huffman::new(counts, symbols));
+                made[number].clone()
+            });
+        }
+        rest = &rest[17 + total..];
+    }
+    Huffman::new(counts, symbols)
 }
 
 /// Tables K.3 to K.6 of T.81, as the content of a segment.

@@ -41,14 +41,23 @@ const fn place(sample: usize, lane: usize) -> usize {
     32 * vector + 16 * (mirrored % 2) + 8 * (lane / 4) + 4 * (mirrored / 2) + lane % 4
 }
 
-/// For each pass, the words that make up each pair, in both halves of a vector.
-const PICKS: [[[u16; 32]; 4]; 2] = {
-    let (mut picks, mut index) = ([[[0; 32]; 4]; 2], 0);
+/// The words that make up each pair of the first pass, in both halves of a vector. Its lanes are the columns in the order of
+/// [`PAIRS`], so that it leaves the words of each pair of the second pass side by side.
+const WORD_PICKS: [[u16; 32]; 4] = {
+    let (mut picks, mut index) = ([[0; 32]; 4], 0);
     while index < 128 {
         let (pair, word) = (index / 32, index % 32);
-        let (line, lane) = (PAIRS[pair][word % 2], word / 2 % 8);
-        picks[0][pair][word] = ZIGZAG[line][lane] as u16;
-        picks[1][pair][word] = place(lane, line) as u16;
+        picks[pair][word] = ZIGZAG[PAIRS[pair][word % 2]][PAIRS[word / 4 % 4][word / 2 % 2]] as u16;
+        index += 1;
+    }
+    picks
+};
+
+/// Where those pairs of the second pass lie.
+const PAIR_PICKS: [[u32; 16]; 4] = {
+    let (mut picks, mut index) = ([[0; 16]; 4], 0);
+    while index < 64 {
+        picks[index / 16][index % 16] = place(index % 8, index / 16 * 2) as u32 / 2;
         index += 1;
     }
     picks
@@ -67,8 +76,7 @@ const ROWS: [u8; 64] = {
 
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vnni")]
-fn pass<const SHIFT: u32>([low, high]: [__m512i; 2], picks: [[u16; 32]; 4], offset: i32) -> [__m512i; 2] {
-    let pair = |pair: usize| _mm512_permutex2var_epi16(low, cast(picks[pair]), high);
+fn pass<const SHIFT: u32>(pair: impl Fn(usize) -> __m512i, offset: i32) -> [__m512i; 2] {
     let (pairs, base) =
         ([pair(0), pair(1), pair(2), pair(3)], _mm512_set1_epi32((offset << SHIFT) + (1 << (SHIFT - 1))));
     let samples = |two: usize| {
@@ -89,10 +97,17 @@ fearless_simd::kernel!(
         let (block, quantisers): ([__m512i; 2], [__m512i; 2]) = (cast(*block), cast(*quantisers));
         let values =
             [_mm512_mullo_epi16(block[0], quantisers[0]), _mm512_mullo_epi16(block[1], quantisers[1])];
-        let [low, high] = pass::<18>(pass::<11>(values, PICKS[0], 0), PICKS[1], 128);
+        let [low, high] =
+            pass::<11>(|pair| _mm512_permutex2var_epi16(values[0], cast(WORD_PICKS[pair]), values[1]), 0);
+        let [low, high] =
+            pass::<18>(|pair| _mm512_permutex2var_epi32(low, cast(PAIR_PICKS[pair]), high), 128);
         let rows: [[u8; 8]; 8] = cast(_mm512_permutexvar_epi8(cast(ROWS), _mm512_packus_epi16(low, high)));
-        for (y, row) in rows.iter().enumerate() {
-            target[y * stride..y * stride + 8].copy_from_slice(row);
+        let mut rest = target;
+        for row in &rows[..7] {
+            let (line, below) = rest.split_at_mut(stride);
+            line[..8].copy_from_slice(row);
+            rest = below;
         }
+        rest[..8].copy_from_slice(&rows[7]);
     }
 );

@@ -1,5 +1,8 @@
 //! From a frame's components to RGB.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+
 use fearless_simd::dispatch;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
@@ -37,6 +40,20 @@ pub fn to_rgb(frame: &Frame, model: Model) -> Result<Image> {
 pub fn write_rgb(frame: &Frame, model: Model, image: &mut Image) -> Result<()> {
     let mut upsamplers: Vec<_> =
         frame.components.iter().map(|component| Upsampler::new(frame, component)).collect();
+    #[cfg(target_arch = "x86_64")]
+    if let (Some(token), Model::LumaChroma, [luma, blue, red]) =
+        (simd::level().as_avx512(), model, &upsamplers[..])
+        && luma.keeps_size()
+        && blue.doubles_width()
+        && red.doubles_width()
+        && frame.output.width >= avx512::MIN_DOUBLED
+    {
+        for (y, row) in image.rows_mut().enumerate() {
+            checkpoint()?;
+            avx512::double_and_convert(token, luma.rows(y).near, [blue.rows(y), red.rows(y)], row);
+        }
+        return Ok(());
+    }
     for (y, row) in image.rows_mut().enumerate() {
         checkpoint()?;
         dispatch!(simd::level(), _simd => {
@@ -49,7 +66,7 @@ pub fn write_rgb(frame: &Frame, model: Model, image: &mut Image) -> Result<()> {
             #[cfg(target_arch = "x86_64")]
             let done = match (fearless_simd::Simd::level(_simd), model) {
                 (fearless_simd::Level::Avx512(token), Model::LumaChroma) if pixels.len() >= 64 => {
-                    from_luma_chroma_avx512(token, [a, b, c], pixels)
+                    avx512::convert(token, [a, b, c], pixels)
                 }
                 (level, Model::LumaChroma) => {
                     level.as_avx2().map_or(0, |token| from_luma_chroma_avx2(token, a, b, c, pixels))
@@ -160,47 +177,6 @@ fearless_simd::kernel!(
                 }
                 [target[third], target[third + 3]] = bytemuck::cast(bytes);
             }
-        }
-        pixels.len()
-    }
-);
-
-#[cfg(target_arch = "x86_64")]
-fearless_simd::kernel!(
-    /// The arithmetic is that of AVX2. The row has 64 pixels or more, and all are converted.
-    fn from_luma_chroma_avx512(avx512: Avx512, rows: [&[u8]; 3], pixels: &mut [[u8; 3]]) -> usize {
-        use std::arch::x86_64::*;
-
-        let convert = |luma: __m512i, blue: __m512i, red: __m512i| {
-            let centred = |chroma| _mm512_sub_epi16(chroma, _mm512_set1_epi16(128));
-            let (blue, red) = (centred(blue), centred(red));
-            let green = |both: __m512i| {
-                let factors = _mm512_set1_epi32((65_536 - 46_802) << 16 | (65_536 - 22_554));
-                _mm512_srai_epi32::<16>(_mm512_dpwssd_epi32(_mm512_set1_epi32(32_768), both, factors))
-            };
-            let green = _mm512_packs_epi32(
-                green(_mm512_unpacklo_epi16(blue, red)),
-                green(_mm512_unpackhi_epi16(blue, red)),
-            );
-            let part = |chroma, factor| _mm512_mulhrs_epi16(chroma, _mm512_set1_epi16(factor));
-            [
-                _mm512_add_epi16(_mm512_add_epi16(luma, red), part(red, 13172)),
-                _mm512_add_epi16(_mm512_sub_epi16(luma, red), green),
-                _mm512_add_epi16(_mm512_add_epi16(luma, part(blue, -7471)), _mm512_add_epi16(blue, blue)),
-            ]
-        };
-        let (zero, last) = (_mm512_setzero_si512(), pixels.len() - 64);
-        for block in 0..pixels.len().div_ceil(64) {
-            let x = (64 * block).min(last);
-            let widen = |row: &[u8]| {
-                let bytes = bytemuck::pod_read_unaligned(&row[x..x + 64]);
-                (_mm512_unpacklo_epi8(bytes, zero), _mm512_unpackhi_epi8(bytes, zero))
-            };
-            let (luma, blue, red) = (widen(rows[0]), widen(rows[1]), widen(rows[2]));
-            let (low, high) = (convert(luma.0, blue.0, red.0), convert(luma.1, blue.1, red.1));
-            let levels = |channel: usize| _mm512_packus_epi16(low[channel], high[channel]);
-            let joined = crate::buffer::planes::avx512::joined([levels(0), levels(1), levels(2)]);
-            pixels[x..x + 64].as_flattened_mut().copy_from_slice(&joined);
         }
         pixels.len()
     }
