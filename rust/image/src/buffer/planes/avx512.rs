@@ -27,6 +27,16 @@ const PACKED: [u8; 64] = {
     places
 };
 
+/// The permutation that drops the last of every four bytes.
+pub const THREE_OF_FOUR: [u8; 64] = {
+    let (mut order, mut byte) = ([0; 64], 0);
+    while byte < 48 {
+        order[byte] = (byte / 3 * 4 + byte % 3) as u8;
+        byte += 1;
+    }
+    order
+};
+
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vbmi")]
 fn permuted([first, second, third]: [__m512i; 3], places: [u8; 64]) -> __m512i {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use fearless_simd::{dispatch, f32x8, prelude::*};
+use fearless_simd::{dispatch, f32x16, prelude::*};
 use serde::Serialize;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::random::Words;
@@ -225,7 +225,7 @@ impl<'a> FlowRows<'a> {
         let mut rows = Self {
             flow,
             stride,
-            noise: vec![0.0; 2 * (stride + across - 1).next_multiple_of(8)],
+            noise: vec![0.0; 2 * (stride + across - 1).next_multiple_of(16)],
             ring: Buffer::new(down * Self::pitch(stride) * size_of::<f32>())?,
             count: 0,
             starts: vec![0; down],
@@ -252,10 +252,10 @@ impl<'a> FlowRows<'a> {
             [self.count % taps * Self::pitch(stride)..][..2 * stride];
         dispatch!(simd::level(), simd => {
             let (across, down) = self.noise.split_at_mut(padded);
-            for (block, (across, down)) in across.as_chunks_mut().0.iter_mut().zip(down.as_chunks_mut().0).enumerate() {
-                let words = Words(flow.seed).eight(simd, (first + 8 * block) as u32).cast_signed();
-                (((words << 16) >> 16).to_float::<f32x8<_>>() + 0.5).store_array(across);
-                ((words >> 16).to_float::<f32x8<_>>() + 0.5).store_array(down);
+            let words = Words(flow.seed);
+            for (x, (across, down)) in across.iter_mut().zip(&mut *down).enumerate() {
+                let word = words.at((first as u32).wrapping_add(x as u32)) as i32;
+                (*across, *down) = ((word << 16 >> 16) as f32 + 0.5, (word >> 16) as f32 + 0.5);
             }
             for x in (0..margin).chain(margin + flow.width..2 * margin + flow.width).take_while(|_| flow.mirrored) {
                 let from = flow.origin(x, margin, flow.width);
@@ -282,16 +282,16 @@ fn symmetric_sum<S: Simd>(simd: S, values: &[f32], starts: &[usize], weights: &[
     let middle = weights.len() - 1;
     for (block, sums) in sums.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
         let centre = &values[starts[middle] + block * BLOCK..][..BLOCK];
-        let mut totals = [f32x8::splat(simd, 0.0); BLOCK / 8];
+        let mut totals = [f32x16::splat(simd, 0.0); BLOCK / 16];
         for (part, total) in totals.iter_mut().enumerate() {
-            *total = f32x8::from_slice(simd, &centre[8 * part..][..8]) * weights[0];
+            *total = f32x16::from_slice(simd, &centre[16 * part..][..16]) * weights[0];
         }
         for (step, &weight) in weights.iter().enumerate().skip(1) {
             let before = &values[starts[middle - step] + block * BLOCK..][..BLOCK];
             let after = &values[starts[middle + step] + block * BLOCK..][..BLOCK];
             for (part, total) in totals.iter_mut().enumerate() {
-                *total += (f32x8::from_slice(simd, &before[8 * part..][..8])
-                    + f32x8::from_slice(simd, &after[8 * part..][..8]))
+                *total += (f32x16::from_slice(simd, &before[16 * part..][..16])
+                    + f32x16::from_slice(simd, &after[16 * part..][..16]))
                     * weight;
             }
         }

@@ -13,6 +13,10 @@ const FAR: f64 = 1e30;
 /// their floor is the nearest one.
 pub struct Grid {
     matrix: Matrix,
+    /// How far x and y move in three rows, in pixels.
+    heading: [isize; 2],
+    /// Whether a row's positions lie in order on a line.
+    pub is_straight: bool,
     /// The column terms of x and y, padded to whole blocks with copies of the last.
     pub xs: Vec<[f32; LANES]>,
     pub ys: Vec<[f32; LANES]>,
@@ -25,13 +29,27 @@ impl Grid {
             let term = |x: usize| subpixels(slope * centre(x.min(width - 1)), 0.0);
             (0..width).step_by(LANES).map(|x| std::array::from_fn(|lane| term(x + lane))).collect()
         });
-        Self { matrix, xs, ys }
+        Self {
+            matrix,
+            heading: matrix.0.map(|[_, slope, _]| (slope * 3.0).round().clamp(-99.0, 99.0) as isize),
+            is_straight: true,
+            xs,
+            ys,
+        }
     }
 
-    /// How far x and y move from one row to the next, in pixels.
+    /// How far x and y move from one column to the next under an affine map, in pixels.
     #[cfg(target_arch = "x86_64")]
-    pub fn heading(&self) -> [f64; 2] {
-        self.matrix.0.map(|[_, slope, _]| slope)
+    #[inline]
+    pub fn slopes(&self) -> [f64; 2] {
+        self.matrix.0.map(|[slope, _, _]| slope)
+    }
+
+    /// How many bytes further on in RGB the third row from here reads. A turned row crosses the source's rows, which the
+    /// processor does not foresee.
+    #[inline]
+    pub fn ahead(&self, row_len: usize) -> isize {
+        self.heading[1] * row_len as isize + self.heading[0] * 3
     }
 
     /// The row terms of x and y for the row that is sampled at the vertical coordinate `centre`.
@@ -53,11 +71,9 @@ impl<'a> Positions<'a> {
             Map::Affine(matrix) => (matrix, None),
             Map::Other(remap) => (Matrix::IDENTITY, Some(remap.writer(input, output)?)),
         };
-        Ok(Self { grid: Grid::new(matrix, output.width, |x| x as f64 + 0.5), writer })
-    }
-
-    pub fn is_affine(&self) -> bool {
-        self.writer.is_none()
+        let grid =
+            Grid { is_straight: writer.is_none(), ..Grid::new(matrix, output.width, |x| x as f64 + 0.5) };
+        Ok(Self { grid, writer })
     }
 
     /// Readies `grid` for row `y`, and gives the row terms.

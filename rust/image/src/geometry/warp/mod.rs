@@ -1,7 +1,6 @@
 //! Warps. Positions are rounded to 1/128 of a pixel, which makes bilinear sums exact integers.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
+mod bilinear;
 mod distortions;
 mod flow;
 mod general;

@@ -4,9 +4,11 @@ use fearless_simd::{dispatch, f32x8, i32x8, mask32x8, prelude::*, u8x32};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
+use super::bilinear::Window;
 use super::grid::{Grid, Positions};
-use super::projection::{EVERYWHERE, Window, blend};
+use super::projection::{EVERYWHERE, blend};
 use super::{Frame, LANES, LEVEL, SUBPIXELS};
+use crate::buffer::band::Aligned;
 use crate::{Image, Matrix, View};
 
 pub fn warp(
@@ -19,9 +21,24 @@ pub fn warp(
     let frame = fill.map(|fill| Frame { to_frame: Matrix::IDENTITY, shape, fill });
     let last = [shape.width, shape.height].map(|side| ((side - 1) * SUBPIXELS as usize) as f32);
     let count = positions.grid.xs.len();
-    let (mut planes, mut bytes) =
-        ([(); 3].map(|()| vec![[0.0; LANES]; count]), vec![0; 3 * LANES * count + 8]);
-    let (filled, is_straight) = (fill.unwrap_or_default().repeat(LANES * count), positions.is_affine());
+    #[cfg(target_arch = "x86_64")]
+    if let Some(token) = simd::level().as_avx512().filter(|_| window.suits_patches(&positions.grid)) {
+        for (y, row) in target.rows_mut().enumerate() {
+            checkpoint()?;
+            let origin = positions.row(y);
+            super::bilinear::avx512::write_pixels(
+                token,
+                &window,
+                (&positions.grid, origin),
+                frame.as_ref(),
+                row,
+            );
+        }
+        return Ok(());
+    }
+    let plane = || Aligned::<[f32; LANES]>::new(count);
+    let (mut planes, mut bytes) = ([plane()?, plane()?, plane()?], vec![0; 3 * LANES * count + 8]);
+    let (filled, is_straight) = (fill.unwrap_or_default().repeat(LANES * count), positions.grid.is_straight);
     for (y, row) in target.rows_mut().enumerate() {
         checkpoint()?;
         let mut planes = planes.each_mut().map(|plane| &mut plane[..]);

@@ -1,10 +1,14 @@
 //! The loader's one pass: from decoded pixels, through a folded chain of warps, to normalised values.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+
 use fearless_simd::dispatch;
 use serde::Serialize;
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
+use crate::buffer::band::Aligned;
 use crate::buffer::last_pass::Scaling;
 use crate::buffer::streaming::Streamer;
 use crate::codec::converted;
@@ -155,9 +159,21 @@ impl Canvas {
         let biases: [f32; 3] =
             std::array::from_fn(|channel| (-self.mean[channel] / self.std[channel]) as f32);
         let normal = |channel: usize, level: usize| level as f32 * scales[channel] + biases[channel];
+        #[cfg(target_arch = "x86_64")]
+        if let Some(token) = simd::level().as_avx512()
+            && (self.dtype, self.channels, self.channels_last) == (Dtype::F32, 3, false)
+            && self.width.is_multiple_of(avx512::LINE)
+            && let Some(lines) = Streamer::new(bytemuck::cast_slice_mut(target)).lines()
+            && let before = placement.left % avx512::LINE
+            && let width = (before + placement.width).next_multiple_of(avx512::LINE)
+            && let projector = Projector::new(source, projection, width, before)
+            && projector.has_vectors()
+        {
+            return avx512::draw(token, self, &projector, placement, extent, [scales, biases], lines);
+        }
         let rows = CanvasRows {
             canvas: self,
-            projector: Projector::new(source, projection, placement.width),
+            projector: Projector::new(source, projection, placement.width, 0),
             placement,
             extent,
         };
@@ -210,8 +226,18 @@ impl CanvasRows<'_> {
     /// Gives `sink` each row of the canvas, by channel and in units of [`LEVEL`].
     fn each(&self, mut sink: impl FnMut(usize, [&[f32]; 3])) -> Result<()> {
         let (canvas, Placement { top, left, height, width }) = (self.canvas, self.placement);
-        let blank = canvas.fill.map(|level| vec![f32::from(level) * LEVEL; canvas.width + LANES]);
-        let mut rows = blank.clone();
+        // With so many values before a row, the image starts on a cache line, and no vector is stored across two.
+        let skipped = left.next_multiple_of(16) - left;
+        let stride = (skipped + canvas.width + LANES).next_multiple_of(16);
+        let mut values = Aligned::<f32>::new(6 * stride)?;
+        let mut lines = values.chunks_exact_mut(stride);
+        let [blank, mut rows] = [(); 2].map(|()| {
+            canvas.fill.map(|level| {
+                let row = &mut lines.next().expect("there are six")[skipped..];
+                row.fill(f32::from(level) * LEVEL);
+                row
+            })
+        });
         for y in 0..self.extent[0] {
             checkpoint()?;
             let in_image = (top..top + height).contains(&y);

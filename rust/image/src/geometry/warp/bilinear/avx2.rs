@@ -7,37 +7,25 @@ use std::ops::Range;
 
 use stoker_runtime::buffer::prefetch;
 
-use super::grid::Grid;
-use super::projection::{Planes, Window};
-use super::{LANES, SUBPIXELS};
+use super::{Grid, LANES, Planes, RUN, SUBPIXELS, Window};
 use crate::Shape;
 
 fearless_simd::kernel!(
-    /// Returns false, having done nothing, for a source too thin or too large for 32-bit offsets.
-    #[inline]
     pub fn sample(
         avx2: Avx2,
-        window: Window<'_>,
+        window: &Window<'_>,
         grid: &Grid,
         blocks: Range<usize>,
         origin: [f32; 2],
-        planes: &mut Planes<'_>,
-    ) -> bool {
-        let shape @ Shape { height, width, channels } = window.source.shape();
-        let sides = 2..1 << 15;
-        if channels != 3
-            || !sides.contains(&height)
-            || !sides.contains(&width)
-            || shape.len() > i32::MAX as usize
-        {
-            return false;
-        }
+        planes: Planes<'_>,
+    ) {
+        assert!(window.suits_vectors);
+        let shape @ Shape { height, width, .. } = window.source.shape();
         let above = window.source.data().as_ptr();
         // The lower load starts two bytes early, so that it ends inside the image at the last pixel too.
         let below = above.wrapping_add(shape.row_len() - 2);
 
-        let [aside, down] = grid.heading().map(|pixels| (pixels * 3.0).round().clamp(-99.0, 99.0) as isize);
-        let ahead = above.wrapping_offset(down * shape.row_len() as isize + aside * 3);
+        let ahead = above.wrapping_offset(grid.ahead(shape.row_len()));
 
         // Each half holds two loads. These bring their red and green pairs to the front and the blue
         // pairs behind, the lower row's in the places that the upper row leaves for them.
@@ -87,9 +75,8 @@ fearless_simd::kernel!(
         };
 
         let [reds, greens, blues] = planes;
-        let mut outputs = reds.iter_mut().zip(greens.iter_mut()).zip(blues.iter_mut()).skip(blocks.start);
-        // Two loops, since one would wait on its own long chain from position to address to pixel.
-        let mut located = [([0u32; LANES], _mm256_setzero_si256(), _mm256_setzero_si256()); 16];
+        let mut outputs = reds.iter_mut().zip(greens.iter_mut()).zip(blues.iter_mut());
+        let mut located = [([0u32; LANES], _mm256_setzero_si256(), _mm256_setzero_si256()); RUN];
         for (xs, ys) in
             grid.xs[blocks.clone()].chunks(located.len()).zip(grid.ys[blocks].chunks(located.len()))
         {
@@ -97,7 +84,6 @@ fearless_simd::kernel!(
                 let ((column, right), (row, lower)) = (locate(x, 0, width), locate(y, 1, height));
                 let offsets =
                     _mm256_add_epi32(_mm256_mullo_epi32(row, row_len), _mm256_mullo_epi32(column, strides));
-                // A turned row crosses the source's rows, which the processor does not foresee.
                 prefetch(ahead.wrapping_add(_mm256_cvtsi256_si32(offsets) as usize));
                 // (f ^ 255) + 129 is 128 - f in a byte.
                 let across =
@@ -118,6 +104,5 @@ fearless_simd::kernel!(
                 *blue = weigh(_mm256_or_si256(blue_above, blue_below), across, down);
             }
         }
-        true
     }
 );
