@@ -11,6 +11,7 @@ INTRODUCTION = """\
 # Third-party notices
 
 `make format` writes this file from `Cargo.lock`. The wheel contains the font and the Rust crates below, unmodified.
+The crate libwebp-sys holds Google's libwebp, whose licence and patent grant stand under that crate's name.
 Where a crate offers a choice of licences, stoker takes it under the MIT licence. The Symphonia crates are under
 the Mozilla Public License 2.0; their source is at https://github.com/pdeljanov/Symphonia.
 
@@ -41,7 +42,10 @@ def licence_texts(package: dict[str, Any]) -> list[str]:
     elif any("MIT" in path.name for path in files):
         files = [path for path in files if "APACHE" not in path.name]
     authors = ", ".join(author.partition(" <")[0] for author in package["authors"]) or "its authors"
-    return [path.read_text().strip() for path in files] or [f"By {authors}, under {package['license']}."]
+    own = [path.read_text().strip() for path in files] or [f"By {authors}, under {package['license']}."]
+    # A crate that builds a C library carries that library's licence beside its source.
+    vendored = [folder / "vendor" / name for name in ("COPYING", "PATENTS")]
+    return own + [path.read_text().strip() for path in vendored if path.is_file()]
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ use image::{ImageDecoder, ImageFormat};
 use png::{BitDepth, ColorType, DecodingError};
 use stoker_runtime::{Buffer, Error, ErrorKind, Result};
 
-use super::{Codec, Header, gif, guarded, raster, tiff};
+use super::{Codec, Header, gif, guarded, raster, tiff, webp};
 use crate::{Dtype, Image, Shape};
 
 /// The labels in a PNG, a BMP, a TIFF, a GIF or a lossless WebP, as one channel of `U8` or `U16`. No EXIF orientation is applied.
@@ -16,7 +16,7 @@ pub fn decode_class_map(bytes: &[u8]) -> Result<Image> {
     let shape = header.stored.with_channels(1);
     guarded(|| match header.codec {
         Codec::Jpeg => Err(lossy_class_map()),
-        Codec::Raster(ImageFormat::WebP) if is_lossy_webp(bytes) => Err(lossy_class_map()),
+        Codec::Raster(ImageFormat::WebP) if webp::is_lossy(bytes) => Err(lossy_class_map()),
         Codec::Raster(ImageFormat::Png) => of_png(bytes, shape),
         Codec::Raster(ImageFormat::Bmp) if bmp_depth(bytes) <= 8 => of_indexed_bmp(bytes, shape),
         Codec::Raster(format) => raster::decode(bytes, format).and_then(|image| {
@@ -46,17 +46,6 @@ pub fn lossy_class_map() -> Error {
     let message =
         "the class map is in a lossy format, which makes up labels along every edge; save it as a PNG";
     Error::new(ErrorKind::Unsupported, message)
-}
-
-fn is_lossy_webp(bytes: &[u8]) -> bool {
-    let mut chunks = bytes.get(12..).unwrap_or_default();
-    while let Some((&[a, b, c, d, ref len @ ..], rest)) = chunks.split_first_chunk::<8>() {
-        if [a, b, c, d] == *b"VP8 " {
-            return true;
-        }
-        chunks = rest.get((u32::from_le_bytes(*len) as usize).next_multiple_of(2)..).unwrap_or_default();
-    }
-    false
 }
 
 /// The bits of a pixel. The oldest kind of header, of 12 bytes, has them earlier.

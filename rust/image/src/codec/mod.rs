@@ -8,6 +8,7 @@ mod orientation;
 mod raster;
 mod samples;
 mod tiff;
+mod webp;
 
 pub use class_map::{decode_class_map, lossy_class_map};
 pub use jpeg::round_trip as jpeg_round_trip;

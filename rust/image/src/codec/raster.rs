@@ -6,8 +6,8 @@ use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader, Image
 use stoker_runtime::limits::MAX_PIXELS;
 use stoker_runtime::{Error, ErrorKind, Result};
 
-use super::Orientation;
 use super::metadata::Metadata;
+use super::{Orientation, webp};
 use crate::{Dtype, Image, Shape};
 
 /// Also tells whether the samples have 16 bits.
@@ -39,7 +39,9 @@ pub fn decode(bytes: &[u8], format: ImageFormat) -> Result<Image> {
     let colour = decoder.color_type();
     let mut image =
         Image::typed(shape_of(&decoder).with_channels(colour.channel_count().into()), dtype_of(colour))?;
-    decoder.read_image(image.data_mut()).map_err(|cause| broken(format, cause))?;
+    if !(format == ImageFormat::WebP && webp::is_lossy(bytes) && webp::decode_lossy(bytes, &mut image)) {
+        decoder.read_image(image.data_mut()).map_err(|cause| broken(format, cause))?;
+    }
     Ok(image)
 }
 
