@@ -33,6 +33,10 @@ pub fn product(value: i16, weight: i16) -> i16 {
 /// Writes `(start + sum) >> shift`, clipped. Each tap's row must reach to the end of a block.
 pub fn sum_to_levels(values: &[i16], taps: &[Tap], start: i16, shift: u32, row: &mut [u8]) {
     #[cfg(target_arch = "x86_64")]
+    if let Some(token) = stoker_runtime::simd::level().as_avx512() {
+        return avx512::sum_to_levels(token, values, taps, start, shift, row);
+    }
+    #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = stoker_runtime::simd::level().as_avx2() {
         return avx2::sum_to_levels(avx2, values, taps, start, shift, row);
     }
@@ -94,6 +98,55 @@ mod avx2 {
                 }
             }
             tail.copy_from_slice(&last[..tail.len()]);
+        }
+    );
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx512 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::{BLOCK, Tap};
+
+    #[inline]
+    #[target_feature(enable = "avx512bw")]
+    fn levels<const LEN: usize>(values: &[i16], taps: &[Tap], start: i16, shift: u32) -> [u8; LEN] {
+        let (mut sums, mut levels) = ([_mm512_set1_epi16(start); 2 * BLOCK / 32], [0; LEN]);
+        for &(first, weight) in taps {
+            let (row, weight) = (values[first..first + LEN].as_chunks::<32>().0, _mm512_set1_epi16(weight));
+            for (sum, &part) in sums.iter_mut().zip(row) {
+                *sum = _mm512_add_epi16(*sum, _mm512_mulhrs_epi16(cast(part), weight));
+            }
+        }
+        let (shift, order) = (_mm512_set1_epi16(shift as i16), _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7));
+        for (part, &[low, high]) in levels.as_chunks_mut::<64>().0.iter_mut().zip(sums.as_chunks().0) {
+            let packed = _mm512_packus_epi16(_mm512_srav_epi16(low, shift), _mm512_srav_epi16(high, shift));
+            *part = cast(_mm512_permutexvar_epi64(order, packed));
+        }
+        levels
+    }
+
+    fearless_simd::kernel!(
+        /// Two blocks at a time share the work of finding a tap's row.
+        pub fn sum_to_levels(
+            avx512: Avx512,
+            values: &[i16],
+            taps: &[Tap],
+            start: i16,
+            shift: u32,
+            row: &mut [u8],
+        ) {
+            let (pairs, rest) = row.as_chunks_mut::<{ 2 * BLOCK }>();
+            for (index, pair) in pairs.iter_mut().enumerate() {
+                *pair = levels(&values[2 * index * BLOCK..], taps, start, shift);
+            }
+            for (index, block) in (2 * pairs.len()..).zip(rest.chunks_mut(BLOCK)) {
+                block.copy_from_slice(
+                    &levels::<BLOCK>(&values[index * BLOCK..], taps, start, shift)[..block.len()],
+                );
+            }
         }
     );
 }

@@ -59,18 +59,24 @@ impl<'a> Method<'a> {
             method.apply(Some(&levels), &mut found);
             found == *table
         };
+        let simple = [
+            Self::Shift { up: table[0], down: !table[255] },
+            Self::Bits { keep: table[0] ^ table[255], flip: table[0] },
+        ];
+        // With AVX-512 a look-up is quicker than a product.
+        #[cfg(target_arch = "x86_64")]
+        if simd::level().as_avx512().is_some() {
+            return simple.into_iter().find(gives_table).unwrap_or(Self::Look(table));
+        }
         let least_factor =
             || (1..256).map(|level| (u32::from(table[level]) << 16).div_ceil(level as u32)).fold(0, u32::max);
         let scale =
             |factor: u32| Self::Scale { whole: (factor >> 16).min(127) as u8, fraction: factor as u16 };
-        [
-            Self::Shift { up: table[0], down: !table[255] },
-            Self::Bits { keep: table[0] ^ table[255], flip: table[0] },
-        ]
-        .into_iter()
-        .chain(std::iter::once_with(least_factor).map(scale))
-        .find(gives_table)
-        .unwrap_or(Self::Look(table))
+        simple
+            .into_iter()
+            .chain(std::iter::once_with(least_factor).map(scale))
+            .find(gives_table)
+            .unwrap_or(Self::Look(table))
     }
 
     fn apply(self, source: Option<&[u8]>, target: &mut [u8]) {

@@ -1,5 +1,8 @@
 //! Quarter turns, clockwise.
 
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+
 use fearless_simd::{dispatch, prelude::*, u8x16, u32x4};
 use stoker_runtime::buffer::prefetch;
 use stoker_runtime::cancel::checkpoint;
@@ -48,6 +51,10 @@ fn turn_triples<S: Simd>(
     top: usize,
     band: &mut [u8],
 ) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(token) = simd.level().as_avx512().filter(|_| height >= BAND) {
+        return avx512::turn_triples(token, data, [height, width], clockwise, top, band);
+    }
     let widen = u8x16::load_array(
         simd,
         if clockwise {
