@@ -83,12 +83,12 @@ def main(names: list[str], folder: Path) -> None:
         ours, *peers = np.median([[ask(side, name) for side in sides] for _ in range(ROUNDS)], axis=0)
         ratios[name] = min(peers) / ours
         title = f"The pipeline, with {len(BOXES)} boxes" if name == PIPELINE else f"`{name}`"
-        return [title, ours, *peers, *beside_goal(ratios[name], 4 if name == PIPELINE else 0.9)]
+        return [title, ours, *peers, *beside_goal(ratios[name], 4 if name == PIPELINE else 1.5)]
 
     def rows() -> Iterator[list[Any]]:
         yield from map(row, names or imgaug_calls("stoker"))
         if single := [min(ratio, 10) for name, ratio in ratios.items() if name != PIPELINE]:
-            mean = beside_goal(statistics.geometric_mean(single), 3)
+            mean = beside_goal(statistics.geometric_mean(single), 4)
             yield [f"Geometric mean of the {len(single)}, each counted at 10 at most", "", "", "", *mean]
 
     ratios: dict[str, float] = {}

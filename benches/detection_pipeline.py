@@ -1,11 +1,14 @@
-"""stoker's main job beside torch's DataLoader with OpenCV and AlbumentationsX, on the same cores.
+"""stoker's main job beside torch's DataLoader with AlbumentationsX, and beside a hand-fused loop of OpenCV's calls.
 
-Both sides read, decode, augment, letterbox and normalise the same photographs and move their boxes. Nothing
-decoded is cached, and each side's first epoch, which starts its workers, is not counted.
+All sides read, decode, augment and letterbox the same photographs on the same cores, and move their boxes. The
+DataLoader normalises to float32, and the loop stays in uint8. Nothing decoded is cached, and each side's first epoch,
+which starts its workers, is not counted.
 """
 
 import argparse
+import math
 import os
+import random
 import statistics
 import tempfile
 import time
@@ -27,7 +30,7 @@ from real_data import add_pictures
 from report import beside_goal, table
 from stoker.cli.kinds.detection import standard_augmenter
 
-GOAL = 6
+GOAL, FUSED_GOAL = 9, 2.4
 SIZE, BATCH_SIZE = 640, 16
 
 
@@ -62,6 +65,46 @@ def collate(samples: list[tuple[torch.Tensor, Any, Any]]) -> dict[str, Any]:
     return {"images": torch.utils.data.default_collate(images), "boxes": boxes, "labels": labels}
 
 
+class FusedLoop:
+    """The least that OpenCV can do for the job: one table, and one warp straight into a recycled batch of uint8.
+
+    Its calls release the GIL, so each thread fills whole batches. It leaves normalising to a GPU.
+    """
+
+    def __init__(self, annotations: stoker.detection.Annotations, cores: int) -> None:
+        self.rows = [(row["filename"], row["gt_bboxes"][:, [0, 1, 2, 1, 2, 3, 0, 3]]) for row in annotations]
+        self.batches = [np.ones((BATCH_SIZE, SIZE, SIZE, 3), np.uint8) for _ in range(cores)]
+        self.levels = np.arange(256, dtype=np.float32)
+
+    def _sample(self, file: str, corners: Any, target: Any) -> Any:
+        image = cv2.imread(file, cv2.IMREAD_COLOR_RGB)
+        gain, contrast, scale = (random.uniform(0.8, 1.2) for _ in range(3))
+        cv2.LUT(image, (self.levels * (gain * contrast) + 127 * (1 - contrast)).clip(0, 255).astype(np.uint8), image)
+        height, width = image.shape[:2]
+        fit, angle, flip = SIZE / max(height, width), math.radians(random.uniform(-10, 10)), random.choice([-1, 1])
+        cos, sin = fit * scale * math.cos(angle), fit * scale * math.sin(angle)
+        wide, tall = round(width * fit), round(height * fit)
+        x = wide * random.uniform(0.4, 0.6) - (flip * cos * width - sin * height) / 2
+        y = tall * random.uniform(0.4, 0.6) - (flip * sin * width + cos * height) / 2
+        matrix = np.array([[flip * cos, -sin, x], [flip * sin, cos, y]], np.float32)
+        # Only the image's own rectangle is warped, and the bars beside it are cleared.
+        top, left = (SIZE - tall) // 2, (SIZE - wide) // 2
+        target[:top] = target[top + tall :] = target[:, :left] = target[:, left + wide :] = 0
+        cv2.warpAffine(image, matrix, (wide, tall), target[top : top + tall, left : left + wide])
+        moved = (corners.reshape(-1, 4, 2) @ matrix[:, :2].T + matrix[:, 2]).clip(0, (wide, tall))
+        moved += (left, top)
+        return np.hstack([moved.min(axis=1), moved.max(axis=1)])
+
+    def _work(self, rows: list[tuple[str, Any]], batch: Any) -> int:
+        return len([self._sample(*row, batch[number % BATCH_SIZE]) for number, row in enumerate(rows)])
+
+    def __call__(self) -> int:
+        random.shuffle(self.rows)
+        cores = len(self.batches)
+        with ThreadPoolExecutor(cores) as pool:
+            return sum(pool.map(self._work, [self.rows[core::cores] for core in range(cores)], self.batches))
+
+
 def repeat(source: Path, folder: Path, at_least: int) -> stoker.detection.Annotations:
     """A VOC data set of links, in which each of the source's photographs appears several times."""
     rows = list(stoker.detection.scan(source))
@@ -75,12 +118,12 @@ def repeat(source: Path, folder: Path, at_least: int) -> stoker.detection.Annota
     return stoker.detection.scan(folder)
 
 
-def epoch(loader: Iterable[Any]) -> int:
+def epoch(loader: Iterable[Any], dtype: torch.dtype = torch.float32) -> int:
     images = 0
     for batch in loader:
         tensor = torch.from_dlpack(batch["images"])
         assert tensor.shape[1:] == (3, SIZE, SIZE)
-        assert tensor.dtype == torch.float32
+        assert tensor.dtype == dtype
         assert tensor.is_contiguous()
         images += len(tensor)
     return images
@@ -136,28 +179,50 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         annotations = repeat(options.pictures, Path(folder), options.photos)
-        ours = stoker.DetectionLoader(
-            annotations, batch_size=BATCH_SIZE, size=SIZE, augment=standard_augmenter(), shuffle=True, threads=cores
+        ours, ours_in_bytes = (
+            stoker.DetectionLoader(
+                annotations,
+                batch_size=BATCH_SIZE,
+                size=SIZE,
+                augment=standard_augmenter(),
+                shuffle=True,
+                threads=cores,
+                dtype=dtype,
+            )
+            for dtype in (np.float32, np.uint8)
         )
         peer = torch.utils.data.DataLoader(
             PeerDataset(annotations), BATCH_SIZE, True, num_workers=cores, collate_fn=collate, persistent_workers=True
         )
         floor = Floor([row["filename"] for row in annotations], cores)
-        found = rates({"peer": lambda: epoch(peer), "stoker": lambda: epoch(ours), "floor": floor}, options.rounds)
+        sides: dict[str, Callable[[], int]] = {
+            "peer": lambda: epoch(peer),
+            "stoker": lambda: epoch(ours),
+            "fused": FusedLoop(annotations, cores),
+            "bytes": lambda: epoch(ours_in_bytes, torch.uint8),
+            "floor": floor,
+        }
+        found = rates(sides, options.rounds)
 
     print(describe_machine("torch", "opencv-python-headless", "albumentationsx"))
     speed = {name: statistics.median(values) for name, values in found.items()}
     shown = {name: [speed[name], f"{min(own):,.0f} to {max(own):,.0f}"] for name, own in found.items()}
+
+    def row(title: str, name: str, *, has_goals: bool = False) -> list[Any]:
+        cells = [title, *shown[name]]
+        for peer, goal in (("peer", GOAL), ("fused", FUSED_GOAL)):
+            ratio = speed[name] / speed[peer]
+            cells += beside_goal(ratio, goal) if has_goals else ["" if name == peer else ratio, ""]
+        return cells
+
     rows = [
-        ["torch's DataLoader with OpenCV and AlbumentationsX", *shown["peer"]],
-        ["stoker", *shown["stoker"], *beside_goal(speed["stoker"] / speed["peer"], GOAL)],
-        [
-            "Floor: only decoding with libjpeg-turbo, and writing the floats",
-            *shown["floor"],
-            speed["floor"] / speed["peer"],
-        ],
+        row("torch's DataLoader with OpenCV and AlbumentationsX", "peer"),
+        row("A hand-fused loop of OpenCV's calls on threads, in uint8", "fused"),
+        row("stoker", "stoker", has_goals=True),
+        row("stoker, in uint8", "bytes", has_goals=True),
+        row("Only decoding with libjpeg-turbo, and filling a batch with floats", "floor"),
     ]
-    table(["Side", "Images/s", "Range", "Ratio", "Goal"], rows)
+    table(["Side", "Images/s", "Range", "Ratio to the DataLoader", "Goal", "Ratio to the loop", "Goal"], rows)
     stats = ours.stats()
     stages = {stage: 1000 * seconds / stats["samples"] for stage, seconds in stats["stage_seconds"].items()}
     decoding, writing = (1000 * seconds / floor.samples for seconds in floor.seconds.values())
@@ -165,7 +230,7 @@ def main() -> None:
         ["Milliseconds a sample, on one core", "Read and decode", "Colour", "Warp, letterbox and write"],
         [
             ["stoker", stages["read"] + stages["decode"], stages["augment"], stages["render"]],
-            ["Floor", decoding, "", writing],
+            ["Only decoding and filling", decoding, "", writing],
         ],
     )
 

@@ -66,7 +66,7 @@ def main() -> None:
     data |= dict.fromkeys(["compiled_recipes", "compiled_accuracy", "compiled_torchvision"], pictures)
     data |= {"speech": clips, "quick_paths_of_audio_and_arrow": clips, "soak": pictures + clips}
     data |= dict.fromkeys(["speech_models", "speech_accuracy"], clips)
-    data["compiled_albumentations"] = pictures
+    data |= dict.fromkeys(["compiled_albumentations", "decoding", "warp_levels"], pictures)
     for name in options.names or known[:-1]:
         output, page = without_goals(output_of(name, data.get(name, []))), PAGE.read_text()
         section = next(found for found in SECTION.finditer(page) if found[1] == name)
