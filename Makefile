@@ -15,7 +15,8 @@ reinstall = $(call install,$(1)) --no-deps --reinstall
 pytest = OMP_NUM_THREADS=1 $(1)/pytest -q --numprocesses 2 --dist worksteal --durations 15
 # The tests that run a trainer, a cluster, a compiler or another library's whole pipeline.
 WITH_HEAVY_PEERS := parity cuda frontends loader/trainers pack/test_ray.py imgaug/test_dataloader_workers.py \
-	sources/test_addresses.py datasets/test_beside_datasets.py recipes/test_ultralytics.py audio/test_backends.py audio/test_jasper.py
+	sources/test_addresses.py datasets/test_beside_datasets.py recipes/test_ultralytics.py audio/test_backends.py audio/test_jasper.py \
+	audio/test_dali_files.py
 # The files with tests of kernels that import nothing heavy.
 OF_KERNELS := audio/test_effects.py audio/test_load.py audio/test_log_mel.py audio/test_resample.py datasets/test_kernels.py \
 	image/test_decoding.py image/test_planar.py image/test_regions.py imgaug/test_colours.py imgaug/test_filters.py \
