@@ -114,6 +114,13 @@ def test_other_kinds_equal_pillow(format, mode, options, tolerance):
     assert difference(encode(image, format, **options)) <= tolerance
 
 
+def test_a_lossy_webp_that_lost_its_alpha_is_an_error():
+    data = encode(noise(20, 30, 4), "WEBP")
+    assert b"ALPH" in data
+    with pytest.raises(DataError, match="cannot decode the WEBP"):
+        stoker.read_image(data.replace(b"ALPH", b"JUNK"))
+
+
 def test_sixteen_bits_keep_their_high_byte():
     deep = np.arange(0, 65536, 64, np.uint16).reshape(32, 32)
     np.testing.assert_array_equal(stoker.read_image(encode(deep)), np.dstack([deep >> 8] * 3))

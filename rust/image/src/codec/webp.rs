@@ -7,9 +7,13 @@ use crate::Image;
 
 /// Whether the file is a still picture in the lossy format.
 pub fn is_lossy(bytes: &[u8]) -> bool {
+    has_chunk(bytes, b"VP8 ")
+}
+
+fn has_chunk(bytes: &[u8], name: &[u8; 4]) -> bool {
     let mut chunks = bytes.get(12..).unwrap_or_default();
     while let Some((&[a, b, c, d, ref len @ ..], rest)) = chunks.split_first_chunk::<8>() {
-        if [a, b, c, d] == *b"VP8 " {
+        if [a, b, c, d] == *name {
             return true;
         }
         chunks = rest.get((u32::from_le_bytes(*len) as usize).next_multiple_of(2)..).unwrap_or_default();
@@ -23,7 +27,8 @@ pub fn decode_lossy(bytes: &[u8], image: &mut Image) -> bool {
     let (shape, mut width, mut height) = (image.shape(), 0, 0);
     let decode = match image.view().pixel_size() {
         3 => WebPDecodeRGBInto,
-        4 => WebPDecodeRGBAInto,
+        // libwebp would not mind that the alpha which the file declares is missing.
+        4 if has_chunk(bytes, b"ALPH") => WebPDecodeRGBAInto,
         _ => return false,
     };
     // SAFETY: the pointer and the length are those of one slice.
