@@ -46,6 +46,9 @@ def test_affine_warps(height, width, turn, mode, seed):
         lambda: iaa.Rot90(1, keep_size=False),
         lambda: iaa.Rot90(3, keep_size=False),
         lambda: iaa.MotionBlur(7, seed=1),
+        lambda: iaa.AverageBlur(5),
+        lambda: iaa.Grayscale(1),
+        lambda: iaa.CLAHE(3, 4, seed=1),
     ],
 )
 def test_other_augmenters(make, width):

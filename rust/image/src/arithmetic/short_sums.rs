@@ -31,6 +31,8 @@ pub struct Running {
     sums: Vec<[i16; BLOCK]>,
     #[cfg(target_arch = "x86_64")]
     avx2: Option<fearless_simd::Avx2>,
+    #[cfg(target_arch = "x86_64")]
+    avx512: Option<fearless_simd::Avx512>,
 }
 
 impl Running {
@@ -39,13 +41,17 @@ impl Running {
             sums: vec![[0; BLOCK]; len.div_ceil(BLOCK)],
             #[cfg(target_arch = "x86_64")]
             avx2: stoker_runtime::simd::level().as_avx2().filter(|_| len >= BLOCK),
+            #[cfg(target_arch = "x86_64")]
+            avx512: stoker_runtime::simd::level().as_avx512().filter(|_| len >= BLOCK),
         }
     }
 
     /// Like [`mean`], but adds to the sums so far.
     pub fn mean(&mut self, levels: &[u8], taps: &[Tap; 2], scale: i16, row: &mut [u8]) {
         #[cfg(target_arch = "x86_64")]
-        if let Some(avx2) = self.avx2 {
+        if let Some(token) = self.avx512 {
+            return avx512::running_mean(token, levels, taps, &mut self.sums, scale, row);
+        } else if let Some(avx2) = self.avx2 {
             return avx2::running_mean(avx2, levels, taps, &mut self.sums, scale, row);
         }
         for (index, (block, sums)) in row.chunks_mut(BLOCK).zip(&mut self.sums).enumerate() {
@@ -165,6 +171,34 @@ mod avx512 {
     use super::Tap;
 
     pub const BLOCK: usize = 256;
+
+    fearless_simd::kernel!(
+        pub fn running_mean(
+            avx512: Avx512,
+            levels: &[u8],
+            taps: &[Tap; 2],
+            kept: &mut [[i16; super::BLOCK]],
+            scale: i16,
+            row: &mut [u8],
+        ) {
+            let ([(first, a), (second, b)], len) = (*taps, row.len());
+            let (scale, weights) = (_mm512_set1_epi16(scale), _mm512_set1_epi16(cast([a, b])));
+            let (first, second) = (&levels[first..][..len], &levels[second..][..len]);
+            let parts = kept.as_flattened_mut().as_chunks_mut::<64>().0;
+            for (part, kept) in parts.iter_mut().take(len.div_ceil(64)).enumerate() {
+                // The last part overlaps the one before.
+                let (at, [low, high]) = ((64 * part).min(len - 64), cast(*kept));
+                let (a, b) =
+                    (pod_read_unaligned(&first[at..at + 64]), pod_read_unaligned(&second[at..at + 64]));
+                let low = _mm512_add_epi16(low, _mm512_maddubs_epi16(_mm512_unpacklo_epi8(a, b), weights));
+                let high = _mm512_add_epi16(high, _mm512_maddubs_epi16(_mm512_unpackhi_epi8(a, b), weights));
+                *kept = cast([low, high]);
+                let means =
+                    _mm512_packus_epi16(_mm512_mulhrs_epi16(low, scale), _mm512_mulhrs_epi16(high, scale));
+                row[at..at + 64].copy_from_slice(&cast::<_, [u8; 64]>(means));
+            }
+        }
+    );
 
     fearless_simd::kernel!(
         pub fn mean(avx512: Avx512, levels: &[u8], taps: &[[Tap; 2]], scale: i16, row: &mut [u8]) {

@@ -52,6 +52,13 @@ pub fn joined(channels: [__m512i; 3]) -> [u8; 192] {
     cast([permuted(channels, first), permuted(channels, second), permuted(channels, third)])
 }
 
+#[inline]
+#[target_feature(enable = "avx512bw,avx512vbmi")]
+pub fn apart(pixels: &[u8; 192]) -> [__m512i; 3] {
+    let (pixels, [first, second, third]) = (cast(*pixels), PLACES[0]);
+    [permuted(pixels, first), permuted(pixels, second), permuted(pixels, third)]
+}
+
 /// The channels of the first 16 pixels of `bytes`, of which there are 64, as 32-bit numbers.
 #[inline]
 #[target_feature(enable = "avx512bw,avx512vbmi")]

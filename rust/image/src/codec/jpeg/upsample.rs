@@ -59,7 +59,7 @@ impl<'a> Upsampler<'a> {
             self.row.chunks_exact_mut(across).zip(near).for_each(|(copies, &sample)| copies.fill(sample));
             return &self.row;
         }
-        let Rows { far, biases, .. } = self.rows(y);
+        let Rows { near, far, biases } = self.rows(y);
         for ((sum, &near), &far) in self.sums[1..].iter_mut().zip(near).zip(far) {
             *sum = 3 * u16::from(near) + u16::from(far);
         }

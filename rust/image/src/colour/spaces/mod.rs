@@ -2,6 +2,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod linear;
 mod perceptual;
 
@@ -98,8 +100,13 @@ impl Space {
 pub fn convert(source: &[u8], from: Space, to: Space, alpha: f64, target: &mut [u8]) -> Result<()> {
     if alpha >= 1.0 {
         #[cfg(target_arch = "x86_64")]
-        let (source, target) = match (from, to, simd::level().as_avx2()) {
-            (Space::Rgb | Space::Bgr, Space::Gray, Some(token)) => {
+        let (source, target) = match (from, to, simd::level().as_avx512(), simd::level().as_avx2()) {
+            (Space::Rgb | Space::Bgr, Space::Gray, Some(token), _) => {
+                let (source, target) = (source.as_chunks(), target.as_chunks_mut());
+                avx512::grey(token, source.0, from == Space::Bgr, target.0);
+                (source.1, target.1)
+            }
+            (Space::Rgb | Space::Bgr, Space::Gray, _, Some(token)) => {
                 let (source, target) = (source.as_chunks(), target.as_chunks_mut());
                 avx2::grey(token, source.0, from == Space::Bgr, target.0);
                 (source.1, target.1)

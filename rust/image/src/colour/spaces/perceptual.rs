@@ -27,6 +27,8 @@ struct Tables {
     roots: [u16; 2048],
     /// The level of each of 4096 steps of light.
     levels: [u8; 4096],
+    #[cfg(target_arch = "x86_64")]
+    stairs: super::avx512::Staircase,
 }
 
 static TABLES: LazyLock<Tables> = LazyLock::new(|| {
@@ -40,10 +42,13 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
             |axis: usize| (steps * TO_XYZ[axis][channel] + 2) / 4 + if channel == 0 { 512 } else { 0 };
         (0..3).map(|axis| field(axis) << (FIELD * axis)).sum()
     };
+    let levels = std::array::from_fn(|step| (level(step as f64 / 4096.0) * 255.0).round() as u8);
     Tables {
         shares: [0, 1, 2].map(|channel| std::array::from_fn(|level| share(channel, level))),
         roots: std::array::from_fn(|step| (root(step as f64 / 2040.0) * 32768.0).round() as u16),
-        levels: std::array::from_fn(|step| (level(step as f64 / 4096.0) * 255.0).round() as u8),
+        #[cfg(target_arch = "x86_64")]
+        stairs: super::avx512::Staircase::new(&levels),
+        levels,
     }
 });
 
@@ -84,6 +89,12 @@ fn steps(xyz: [f32; 3]) -> [u16; 3] {
 
 #[inline(never)]
 fn store_levels(steps: &[[u16; BLOCK]; 3], planes: &mut Planes) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(token) = simd::level().as_avx512() {
+        let (steps, levels) =
+            (steps.as_flattened().as_chunks().0, planes.as_flattened_mut().as_chunks_mut().0);
+        return super::avx512::climb(token, &TABLES.stairs, steps, levels);
+    }
     let levels = &TABLES.levels;
     for (level, &step) in planes.as_flattened_mut().iter_mut().zip(steps.as_flattened()) {
         *level = levels[usize::from(step) % 4096];

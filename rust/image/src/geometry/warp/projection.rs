@@ -111,6 +111,7 @@ impl<'a> Projector<'a> {
         let centre = self.centre(y);
         let mut planes = planes.map(|plane| &mut plane.as_chunks_mut().0[..self.grid.xs.len()]);
         let origin = self.grid.row(centre);
+        #[cfg_attr(not(target_arch = "x86_64"), expect(unused_labels))]
         let blended = 'sampling: {
             #[cfg(target_arch = "x86_64")]
             if let Some(token) = simd.level().as_avx512().filter(|_| self.window.suits_patches(&self.grid)) {
