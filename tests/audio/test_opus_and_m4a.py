@@ -84,6 +84,15 @@ def test_m4a_without_the_encoders_delay(channels, rate, muxing):
     assert_allclose(samples[:30_000], by_ffmpeg(data).mean(axis=1)[:30_000], atol=1e-4)
 
 
+@pytest.mark.parametrize(("stated", "expected"), [(8700, 8700), (9500, 9000), (4000, 9000)])
+def test_the_edit_list_ends_the_sound_before_its_padding(stated, expected):
+    """From version 9 on, FFmpeg counts the padding in the track's length. An edit that cuts more is not applied."""
+    data = bytearray(encoded(voice(9000, 1), "mp4", "aac"))
+    for name, place, value in ((b"mvhd", 16, 48000), (b"mdhd", 20, 1024 + 9000), (b"elst", 12, stated)):
+        struct.pack_into(">I", data, data.rindex(name) + place, value)
+    assert expected <= len(load(bytes(data))[0]) <= (expected if stated == expected else 9216)
+
+
 def test_apples_tag_gives_the_delay():
     def box(name, content):
         return struct.pack(">I4s", 8 + len(content), name) + content

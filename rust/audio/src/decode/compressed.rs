@@ -174,7 +174,7 @@ impl Compressed {
 
     pub fn mp4(file: Input, start: u64, bytes: u64) -> Result<Self> {
         let mut peek = Peek::new(file);
-        let stated = mp4::delay(&mut peek, start..bytes)?;
+        let edit = mp4::edit(&mut peek, start..bytes)?;
         peek.file.rewind()?;
         let mut stream = MediaSourceStream::new(peek.file, Default::default());
         stream.seek(SeekFrom::Start(start))?;
@@ -190,12 +190,9 @@ impl Compressed {
             return Err(unsupported("an MP4 file of another codec than AAC"));
         }
         let Info { rate, frames, .. } = opened.info;
-        let delay = (stated as f64 * track_unit * f64::from(rate)).round() as u64;
-        Ok(Self {
-            delay,
-            info: Info { frames: frames.map(|frames| frames.saturating_sub(delay)), ..opened.info },
-            ..opened
-        })
+        let delay = (edit.delay as f64 * track_unit * f64::from(rate)).round() as u64;
+        let frames = frames.map(|frames| edit.without_padding(frames.saturating_sub(delay), rate));
+        Ok(Self { delay, info: Info { frames, ..opened.info }, ..opened })
     }
 
     pub fn flac(mut file: Input, start: u64, seeks: bool) -> Result<Self> {
