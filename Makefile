@@ -131,10 +131,10 @@ test-arm: $(ARM)/.ready
 	PYTHONPATH=$(ARM)/packages qemu-aarch64 -cpu neoverse-n1 -L $(ARM)/aarch64-conda-linux-gnu/sysroot $(ARM)/bin/python \
 		-m pytest -q --timeout 900 -m kernel $(addprefix tests/,$(OF_KERNELS))
 
-# The tests that need no heavy peer, on the newest CPython that conda-forge has.
+# The tests that need no heavy peer, on the newest CPython that conda-forge has. The few left out by name import DALI.
 test-newest: .venv-newest/.ready
 	$(call reinstall,$(NEWEST)) dist/*x86_64.whl
-	$(call pytest,$(NEWEST)) $(addprefix --ignore tests/,$(WITH_HEAVY_PEERS))
+	$(call pytest,$(NEWEST)) $(addprefix --ignore tests/,$(WITH_HEAVY_PEERS)) -k "not (jasper or test_the_public_surface)"
 
 lint-workflows:
 	micromamba create --quiet --yes --prefix ./target/actionlint --channel conda-forge actionlint shellcheck

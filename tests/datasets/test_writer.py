@@ -286,7 +286,8 @@ def test_a_writer_that_is_open_at_exit_is_closed_unless_the_program_failed(tmp_p
 
 def test_a_kill_or_a_full_disk_leaves_the_old_files(tmp_path):
     run_python(f"""
-        import errno, os, resource, numpy as np
+        import errno, os, resource, warnings, numpy as np
+        warnings.filterwarnings("ignore", "This process .* is multi-threaded")
         from stoker.datasets import *
         os.chdir({str(tmp_path)!r})
         small, large = (Dataset.from_dict({{"c": np.zeros((rows, 1000))}}) for rows in (1, 1000))

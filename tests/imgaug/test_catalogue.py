@@ -47,8 +47,8 @@ def test_a_pickle_names_only_public_modules_and_fields(name, arguments):
     words = {word for _, word, _ in pickletools.genops(pickle.dumps(build(ia, name, arguments))) if type(word) is str}
     assert "random_state" in words
     private = {word for word in words if re.match(r"_[a-z]|stoker.*\._", word)}
-    # imgaug's RandAugment has `_m` and `_cval`, and NumPy pickles arrays with `_reconstruct`.
-    assert private <= {"_pickle_version", "_m", "_cval", "_reconstruct"}
+    # imgaug's RandAugment has `_m` and `_cval`, and NumPy pickles arrays with `_reconstruct` or `_frombuffer`.
+    assert private <= {"_pickle_version", "_m", "_cval", "_reconstruct", "_frombuffer"}
 
 
 @pytest.fixture(scope="module")

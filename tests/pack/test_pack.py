@@ -319,7 +319,7 @@ def test_the_command_says_what_to_do(pack, tmp_path, capsys, monkeypatch):
     (pack / "stoker-pack.json").unlink()
     assert "has lost its stoker-pack.json" in run(pack)[1]
     assert "it is not a folder" in run(pack / FIRST)[1]
-    assert "out is empty" in run("")[1]
+    assert "OUT is empty" in run("")[1]
     assert "--shard-mib" in run(tmp_path / "new", "--shard-mib", -1)[1]
     monkeypatch.setattr("stoker.pack._writing._finish", lambda *_: os.kill(os.getpid(), 2) or time.sleep(9))
     assert run(tmp_path / "new") == (130, "stoker: interrupted; run the same command again to finish the pack\n")
