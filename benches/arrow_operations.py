@@ -7,6 +7,7 @@ set anew and ends by reading a row of the result; a second call on the open data
 
 import argparse
 import gc
+import itertools
 import os
 import re
 import shutil
@@ -161,9 +162,11 @@ def timed(operation: Operation, library: Any, open_data: Callable[[], Any], out:
 def compared(
     name: str, operation: Operation, libraries: list[Any], saved: Path | None, out: Path, seconds: float
 ) -> list[Any]:
-    """Takes turns for so many seconds, and at least one."""
+    """Takes turns for so many seconds. A close race gets at least three, since whoever goes first finds memory cold."""
     first, again, end = [np.inf] * 2, [np.inf] * 2, time.perf_counter() + seconds
-    while np.isinf(first[0]) or time.perf_counter() < end:
+    for turn in itertools.count():
+        if turn and time.perf_counter() > end and not (turn < 3 and first[1] < 1.3 * first[0] and first[0] < 2):
+            break
         rows = []
         for side, library in enumerate(libraries):
             took, (data, row) = timed(
