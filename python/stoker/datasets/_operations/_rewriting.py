@@ -9,7 +9,7 @@ from stoker.datasets._schema._coded import Audio, Image, Json, Media, Translatio
 from stoker.datasets._schema._types import BINARIES, TEXTS, Coded, Feature, Undecoded, Value, leaves, with_leaves
 from stoker.datasets._storage import _arrow
 from stoker.datasets._storage._gathering import gathered
-from stoker.datasets._storage._table import View, row_count, select
+from stoker.datasets._storage._table import View, row_bytes, row_count, select
 from stoker.datasets._values import _coding, _embedding
 from stoker.datasets.arrow_writer import Collector, nulls
 
@@ -39,8 +39,7 @@ def rewritten(
 
 
 def batch_rows(views: Views, most: int = _BATCH_ROWS, nbytes: int = _BATCH_BYTES) -> int:
-    row_bytes = sum(view.stored.native.nbytes() / max(view.stored.num_rows, 1) for view in views.values())
-    return max(1, min(most, int(nbytes / max(row_bytes, 1))))
+    return max(1, min(most, int(nbytes / max(row_bytes(views), 1))))
 
 
 def read_in_batches(views: Views) -> Iterator[dict[str, list[Any]]]:

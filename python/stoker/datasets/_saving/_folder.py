@@ -12,7 +12,7 @@ from stoker._support.checks import whole_number
 from stoker.datasets._operations._splitting import shard
 from stoker.datasets._reading._reader import Format
 from stoker.datasets._schema._types import read_text
-from stoker.datasets._storage._table import Table, View, select
+from stoker.datasets._storage._table import Table, View, row_bytes, select
 from stoker.datasets.arrow_writer import copy_to, in_memory
 from stoker.datasets.info import DatasetInfo
 from stoker.errors import ArgumentError, ArgumentTypeError, DataError, FileError, NotFoundError, StateError
@@ -133,8 +133,7 @@ def shard_count(views: Mapping[str, View], count: int, max_shard_size: str | int
         if not (parts := re.fullmatch(r"\s*(\d+\.?\d*)\s*([KMGT]I?B)\s*", size.upper())):
             raise ArgumentError(f"max_shard_size must be bytes, or text such as '500MB' or '1GiB', not {size!r}")
         size = int(float(parts[1]) * _UNITS[parts[2]])
-    each_row = sum(view.stored.native.nbytes() / max(view.stored.num_rows, 1) for view in views.values())
-    return max(1, min(count, int(each_row * count / whole_number(size, "max_shard_size", 1)) + 1))
+    return max(1, min(count, int(row_bytes(views) * count / whole_number(size, "max_shard_size", 1)) + 1))
 
 
 def state(shards: Mapping[str, int], split: str | None, format: Format) -> dict[str, object]:

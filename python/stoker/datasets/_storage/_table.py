@@ -216,6 +216,11 @@ def features_of(views: Mapping[str, View]) -> dict[str, Feature]:
     return {name: view.stored.feature for name, view in views.items()}
 
 
+def row_bytes(views: Mapping[str, View]) -> float:
+    """The mean size of a row, over all the rows that are stored."""
+    return sum(view.stored.native.nbytes() / max(view.stored.num_rows, 1) for view in views.values())
+
+
 def row_count(views: dict[str, View], without_columns: int = 0) -> int:
     return next((len(view.rows) for view in views.values()), without_columns)
 
