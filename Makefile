@@ -118,8 +118,8 @@ dist: .venv/.dist
 		maturin build --release --zig --compatibility manylinux_2_28 --target $$target --out dist || exit; done
 	$(BIN)/maturin sdist --out dist
 
-# These three try what `make dist` has built. This one takes the wheel, the sdist and the last commit, each in a clean
-# environment; the last two build from cold.
+# Run `make dist` before test-install, test-arm or test-newest. This installs the wheel, the sdist and the last commit,
+# each in a clean environment; the last two build from cold.
 test-install: .venv/.dist
 	$(BIN)/auditwheel show dist/*x86_64.whl
 	for source in dist/*x86_64.whl dist/*.tar.gz git+file://$(CURDIR); do $(BIN)/python tools/check_install.py $$source || exit; done

@@ -14,7 +14,7 @@ from stoker.datasets._storage._table import Table, features_of
 from stoker.datasets.utils.logging import get_logger
 from stoker.errors import DataError, NotFoundError
 
-#: It changes whenever the same call would give other rows.
+#: Raise this number with any change that makes the same call give other rows, so that older entries are not used.
 _LAYOUT = 1
 
 
@@ -23,7 +23,7 @@ def _digest(facts: object) -> str:
 
 
 def _stamp(splits: Splits) -> str:
-    """It changes when a file does. A tool can set a file's time back, but not that of its last change of status."""
+    """A digest that changes when a file does. It includes the ctime, since a tool can set the mtime back."""
     facts = []
     for path in (path for paths in splits.values() for path in paths):
         with naming(path):

@@ -98,7 +98,7 @@ def of_format(paths: list[str], builder: Builder | None, where: str) -> list[str
 
 
 def of_named_format(paths: list[str], builder: Builder, where: str) -> list[str]:
-    """`datasets` reads every file as the format that was named. Any file can be text, and so that takes them all."""
+    """Text takes every file, as in `datasets`. Another format takes the files that have its suffixes."""
     if isinstance(builder, Text) and paths:
         return paths
     kept = of_format(paths, builder, where)
