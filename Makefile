@@ -19,7 +19,8 @@ WITH_HEAVY_PEERS := parity cuda frontends loader/trainers pack/test_ray.py imgau
 	audio/test_dali_files.py
 # The files with tests of kernels that import nothing heavy.
 OF_KERNELS := audio/test_effects.py audio/test_load.py audio/test_log_mel.py audio/test_resample.py datasets/test_kernels.py \
-	image/test_decoding.py image/test_planar.py image/test_regions.py imgaug/test_colours.py imgaug/test_filters.py \
+	image/test_decoding.py image/test_planar.py image/test_regions.py image/test_simd_levels.py \
+	imgaug/test_colours.py imgaug/test_filters.py \
 	imgaug/test_kernels.py imgaug/test_mixing.py loader/test_checksums.py loader/test_fits.py loader/test_pixels.py program reduce
 
 # Some peers call home unless told not to.

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import example, given, settings, strategies as st
 from scipy.ndimage import map_coordinates
 
 import stoker
@@ -50,6 +50,23 @@ def both(augmenter, image):
 @given(data=st.data())
 def test_pixels_equal_the_reference(simd, kernel, data):
     np.testing.assert_array_equal(*both(data.draw(EXACT[kernel]), data.draw(make.images())), strict=True)
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+@settings(max_examples=6)
+@given(
+    st.sampled_from([iaa.AdditiveGaussianNoise, iaa.AdditiveLaplaceNoise]),
+    st.floats(-9, 9),
+    st.floats(0, 60),
+    make.seeds,
+)
+# Many sums are so near a half that the level decides their rounding, and then some noise is too large for a byte.
+@example(iaa.AdditiveGaussianNoise, 0.5, 0.005, 0)
+@example(iaa.AdditiveGaussianNoise, 0, 42, 0)
+def test_noise_on_a_large_image_equals_the_reference(simd, per_channel, kind, centre, scale, seed):
+    """From 2**17 draws on, the noise is added from a table of whole levels."""
+    augmenter = kind(centre, scale, per_channel, seed=seed)
+    np.testing.assert_array_equal(*both(augmenter, noise(330, 401, 3)), strict=True)
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint16", "int32", "float16", "float32", "float64"])

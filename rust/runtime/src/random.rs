@@ -1,7 +1,7 @@
 //! Counter-based randomness (Philox4x32-10, by Salmon, Moraes, Dror and Shaw). Any draw can be made
 //! alone, so results cannot depend on which thread makes it, or when.
 
-use fearless_simd::{prelude::*, u32x8};
+use fearless_simd::{prelude::*, u32x16};
 
 pub fn philox(mut counter: [u32; 4], mut key: [u32; 2]) -> [u32; 4] {
     for _ in 0..10 {
@@ -72,8 +72,9 @@ impl Words {
 
     /// The words from `first` on.
     #[inline(always)]
-    pub fn eight<S: Simd>(self, simd: S, first: u32) -> u32x8<S> {
-        let mut word = u32x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + first.wrapping_add(self.0 as u32);
+    pub fn sixteen<S: Simd>(self, simd: S, first: u32) -> u32x16<S> {
+        let steps = u32x16::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
+        let mut word = steps + first.wrapping_add(self.0 as u32);
         for key in [(self.0 >> 32) as u32, 0] {
             word = (word ^ word >> 16) * MULTIPLIERS[0];
             word = ((word ^ word >> 15) * MULTIPLIERS[1]) ^ key;

@@ -11,7 +11,8 @@ use super::Position;
 use crate::draw::builder::PlanBuilder;
 use crate::draw::{Draws, Size};
 use crate::plan::Kernel;
-use crate::plan::field::{Distribution, Field};
+use crate::plan::field::Field;
+use crate::plan::noise::{Distribution, Shifts};
 use crate::{Parameter, Primitive};
 
 const MAX_CUTOUTS: f64 = 10_000.0;
@@ -145,6 +146,11 @@ impl Kernel for Combine {
     }
 
     fn write(&self, source: View<'_>, target: &mut Image) -> Result<()> {
+        if let (Field::Noise(noise), Operator::Add, Dtype::U8) = (&self.field, self.operator, source.dtype())
+            && let Some(shifts) = Shifts::new(noise, source.shape())
+        {
+            return shifts.add(source, target);
+        }
         let (mut rows, adds) = (self.field.rows(source.shape()), self.operator == Operator::Add);
         if source.dtype() != Dtype::U8 {
             target.data_mut().copy_from_slice(source.data());

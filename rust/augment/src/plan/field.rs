@@ -1,17 +1,18 @@
 //! A number for each pixel. The common random kinds are only a seed in the plan, and are made as they are used.
 
-use fearless_simd::{dispatch, mask16x16, prelude::*};
+use fearless_simd::{dispatch, mask16x32, prelude::*};
 use serde::Serialize;
 use stoker_image::geometry::resize::nearest_pixels;
 use stoker_image::raster::mask;
 use stoker_image::{Image, Shape};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::random::Words;
-use stoker_runtime::{Result, quantiles, simd};
+use stoker_runtime::{Result, simd};
 
 use crate::Parameter;
 use crate::draw::parameter::centre_and_scale;
 use crate::draw::{Draws, Size};
+use crate::plan::noise::{Distribution, Noise};
 
 /// It has one channel or the image's, and is stretched over the image without blending.
 #[derive(Debug, Clone, Serialize)]
@@ -23,26 +24,11 @@ pub enum Field {
         seed: u64,
         threshold: u64,
     },
-    /// Each half of a word picks one of the distribution's 65,536 quantiles. Every row starts a new word.
-    Noise {
-        shape: Shape,
-        seed: u64,
-        distribution: Distribution,
-        centre: f32,
-        scale: f32,
-    },
+    Noise(Noise),
     Values {
         shape: Shape,
         values: Vec<f32>,
     },
-}
-
-#[derive(Debug, Clone, Copy, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Distribution {
-    Uniform,
-    Normal,
-    Laplace,
 }
 
 impl Field {
@@ -96,13 +82,8 @@ impl Field {
         draws: &mut Draws<'_>,
         shape: Shape,
     ) -> Self {
-        Self::Noise {
-            shape,
-            seed: draws.next_u64(),
-            distribution,
-            centre: centre as f32,
-            scale: scale as f32,
-        }
+        let (seed, centre, scale) = (draws.next_u64(), centre as f32, scale as f32);
+        Self::Noise(Noise { shape, seed, distribution, centre, scale })
     }
 
     pub fn of(shape: Shape, values: impl IntoIterator<Item = f64>) -> Self {
@@ -115,7 +96,8 @@ impl Field {
     }
 
     pub fn shape(&self) -> Shape {
-        let (Self::Coins { shape, .. } | Self::Noise { shape, .. } | Self::Values { shape, .. }) = self;
+        let (Self::Coins { shape, .. } | Self::Noise(Noise { shape, .. }) | Self::Values { shape, .. }) =
+            self;
         *shape
     }
 
@@ -132,7 +114,7 @@ impl Field {
             places: spread.then(|| nearest_pixels(stored.width, shape.width).flat_map(of_pixel).collect()),
             thrice: (stored.width, stored.channels, shape.channels) == (shape.width, 1, 3),
             current: None,
-            words: vec![0; stored.row_len().div_ceil(16) * 8],
+            words: Vec::new(),
             unspread: vec![0.0; stored.row_len()],
             spread: vec![0.0; if spread { shape.row_len() } else { 0 }],
         }
@@ -148,13 +130,18 @@ impl Field {
         Ok(values)
     }
 
-    /// Zeroes the pixels of `image` where a field of coins is 0.
-    pub fn keep(&self, image: &mut Image) -> Result<()> {
+    /// Zeroes the pixels where a field of coins is 0. It reads `source`, or `image` itself if there is none.
+    pub fn keep(&self, source: Option<&[u8]>, image: &mut Image) -> Result<()> {
         match *self {
             Self::Coins { shape, seed, threshold } if threshold >> 32 == 0 => {
-                mask::keep(image, shape, |first, mask| toss(Words(seed), threshold as u32, first, mask))
+                mask::keep(source, image, shape, |first, mask| {
+                    toss(Words(seed), threshold as u32, first, mask)
+                })
             }
-            _ => Ok(()),
+            _ => {
+                source.inspect(|source| image.data_mut().copy_from_slice(source));
+                Ok(())
+            }
         }
     }
 }
@@ -167,7 +154,7 @@ pub struct FieldRows<'a> {
     /// Whether stretching only repeats each value for three channels.
     thrice: bool,
     current: Option<usize>,
-    words: Vec<u32>,
+    words: Vec<[u32; 16]>,
     unspread: Vec<f32>,
     spread: Vec<f32>,
 }
@@ -196,25 +183,7 @@ impl FieldRows<'_> {
                     *value = f32::from(u64::from(Words(seed).at((y * len + x) as u32)) < threshold);
                 }
             }),
-            Field::Noise { seed, distribution, centre, scale, .. } => {
-                let table = match distribution {
-                    Distribution::Uniform => None,
-                    Distribution::Normal => Some(quantiles::normal_table()),
-                    Distribution::Laplace => Some(quantiles::laplace_table()),
-                };
-                let words = &mut self.words[..];
-                dispatch!(simd::level(), simd => {
-                    for (block, words) in words.as_chunks_mut().0.iter_mut().enumerate() {
-                        Words(seed).eight(simd, (y * len.div_ceil(2) + 8 * block) as u32).store_array(words);
-                    }
-                    let halves = unspread.iter_mut().zip(bytemuck::cast_slice::<u32, u16>(words));
-                    match table {
-                        None => halves.for_each(|(value, &half)| *value = (f32::from(half) + 0.5) / quantiles::TABLE_LEN as f32),
-                        Some(table) => halves.for_each(|(value, &half)| *value = table[usize::from(half)]),
-                    }
-                    unspread.iter_mut().for_each(|value| *value = centre + scale * *value);
-                });
-            }
+            Field::Noise(ref noise) => noise.write(y, &mut self.words, unspread),
         }
     }
 }
@@ -222,11 +191,11 @@ impl FieldRows<'_> {
 fn toss(words: Words, threshold: u32, first: usize, mask: &mut [u8]) {
     let mut index = first as u32;
     dispatch!(simd::level(), simd => {
-        let (blocks, rest) = mask.as_chunks_mut::<32>();
+        let (blocks, rest) = mask.as_chunks_mut::<64>();
         for block in blocks {
-            let coins = sixteen(simd, words, threshold, index).narrow(sixteen(simd, words, threshold, index.wrapping_add(16)));
+            let coins = half_block(simd, words, threshold, index).narrow(half_block(simd, words, threshold, index.wrapping_add(32)));
             coins.to_vector().cast_unsigned().store_array(block);
-            index = index.wrapping_add(32);
+            index = index.wrapping_add(64);
         }
         for (keep, step) in rest.iter_mut().zip(0..) {
             *keep = if words.at(index.wrapping_add(step)) < threshold { u8::MAX } else { 0 };
@@ -235,7 +204,7 @@ fn toss(words: Words, threshold: u32, first: usize, mask: &mut [u8]) {
 }
 
 #[inline(always)]
-fn sixteen<S: Simd>(simd: S, words: Words, threshold: u32, first: u32) -> mask16x16<S> {
-    let (low, high) = (words.eight(simd, first), words.eight(simd, first.wrapping_add(8)));
+fn half_block<S: Simd>(simd: S, words: Words, threshold: u32, first: u32) -> mask16x32<S> {
+    let (low, high) = (words.sixteen(simd, first), words.sixteen(simd, first.wrapping_add(16)));
     low.simd_lt(threshold).narrow(high.simd_lt(threshold))
 }

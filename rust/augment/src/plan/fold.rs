@@ -7,8 +7,7 @@
 use stoker_image::codec::Decoded;
 use stoker_image::geometry::letterbox::Placement;
 use stoker_image::geometry::pad::PadMode;
-use stoker_image::geometry::rearrange;
-use stoker_image::geometry::resize::{Filter, resize};
+use stoker_image::geometry::resize::{Filter, crop_and_resize};
 use stoker_image::geometry::warp::{Frame, Interpolation, Projection};
 use stoker_image::{Border, Image, Matrix, Shape};
 use stoker_runtime::Result;
@@ -87,13 +86,12 @@ fn reduce(image: Image, kept: [f64; 4], to_image: Matrix) -> Result<(Image, Matr
         return Ok((image, Matrix::IDENTITY));
     };
     let mut reduced = Image::typed(shape, image.dtype())?;
-    if part == image.shape() {
-        resize(image.view(), Filter::Area, &mut reduced)?;
-    } else {
-        let mut cropped = Image::typed(part, image.dtype())?;
-        rearrange::crop(image.view(), top, left, &mut cropped);
-        resize(cropped.view(), Filter::Area, &mut reduced)?;
-    }
+    crop_and_resize(
+        image.view(),
+        Placement { top, left, ..Placement::of(part) },
+        Filter::Area,
+        &mut reduced,
+    )?;
     Ok((reduced, Matrix::translation(-(left as f64), -(top as f64)).then(rescaling(part, shape))))
 }
 

@@ -9,6 +9,7 @@ pub(crate) mod framing;
 pub(crate) mod holes;
 mod labels;
 pub(crate) mod merge;
+pub(crate) mod noise;
 mod outline;
 mod planes;
 pub(crate) mod rules;

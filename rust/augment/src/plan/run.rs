@@ -3,6 +3,7 @@
 use stoker_image::buffer::last_pass::{self, LastPass, Output};
 use stoker_image::colour::{hsv, lookup};
 use stoker_image::filter::blur;
+use stoker_image::geometry::letterbox::Placement;
 use stoker_image::geometry::warp::Map;
 use stoker_image::geometry::{pad, rearrange, resize, turn, warp};
 use stoker_image::{Dtype, Image, View};
@@ -27,9 +28,18 @@ impl Plan {
         let Some(last) = self.steps.iter().rposition(|step| !step.is_in_place()) else {
             return change_from(source, &self.steps, target);
         };
-        match self.steps[..last].split_first() {
-            None => self.steps[last].write(source, target)?,
-            Some((first, rest)) => {
+        match (self.steps[..last].split_first(), &self.steps[last].primitive) {
+            (None, _) => self.steps[last].write(source, target)?,
+            (
+                Some((&Step { primitive: Primitive::Crop { top, left }, output, .. }, [])),
+                &Primitive::Resize { filter },
+            ) => resize::crop_and_resize(
+                source,
+                Placement { top, left, ..Placement::of(output) },
+                filter,
+                target,
+            )?,
+            (Some((first, rest)), _) => {
                 let image = match first.is_in_place() {
                     true => {
                         let count = self.steps.iter().take_while(|step| step.is_in_place()).count();
@@ -59,6 +69,10 @@ pub fn run(steps: &[Step], mut image: Image) -> Result<Image> {
 
 /// Applies steps that work in place to a copy of `source`, which the first of them makes on its way if it can.
 fn change_from(source: View<'_>, steps: &[Step], target: &mut Image) -> Result<()> {
+    if let [Step { primitive: Primitive::Keep { field }, .. }, rest @ ..] = steps {
+        field.keep(Some(source.data()), target)?;
+        return change(rest, target);
+    }
     let count = steps.iter().take_while(|step| step.is_recolouring() && source.dtype() == Dtype::U8).count();
     recolour_from(Some(source.data()), &steps[..count], target.data_mut())?;
     change(&steps[count..], target)
@@ -72,7 +86,7 @@ fn change(steps: &[Step], image: &mut Image) -> Result<()> {
         match &group[0].primitive {
             _ if by_table(&group[0], dtype) => recolour(group, image.data_mut())?,
             Primitive::Tone { curve, values } => curve.apply(values, image)?,
-            Primitive::Keep { field } => field.keep(image)?,
+            Primitive::Keep { field } => field.keep(None, image)?,
             Primitive::Erase => image.data_mut().fill(0),
             Primitive::Patch(patch) => patch.paint(image),
             Primitive::DropBoxes { .. } => {}

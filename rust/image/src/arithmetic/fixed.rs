@@ -30,15 +30,17 @@ pub fn product(value: i16, weight: i16) -> i16 {
     ((i32::from(value) * i32::from(weight) + (1 << 14)) >> 15) as i16
 }
 
-/// Writes `(start + sum) >> shift`, clipped. Each tap's row must reach to the end of a block.
-pub fn sum_to_levels(values: &[i16], taps: &[Tap], start: i16, shift: u32, row: &mut [u8]) {
+/// Writes `(start + sum) >> shift`, clipped. Each tap's row must reach to the end of a block. The wait for memory
+/// hides behind the arithmetic if `upcoming`, which the caller reads next, is fetched on the way.
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn sum_to_levels(values: &[i16], taps: &[Tap], start: i16, shift: u32, upcoming: &[u8], row: &mut [u8]) {
     #[cfg(target_arch = "x86_64")]
     if let Some(token) = stoker_runtime::simd::level().as_avx512() {
-        return avx512::sum_to_levels(token, values, taps, start, shift, row);
+        return avx512::sum_to_levels(token, values, taps, start, shift, upcoming, row);
     }
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = stoker_runtime::simd::level().as_avx2() {
-        return avx2::sum_to_levels(avx2, values, taps, start, shift, row);
+        return avx2::sum_to_levels(avx2, values, taps, start, shift, upcoming, row);
     }
     for (index, block) in row.chunks_mut(BLOCK).enumerate() {
         let sums = sum_block(&values[index * BLOCK..], taps, start);
@@ -54,6 +56,18 @@ fn sum_block(values: &[i16], taps: &[Tap], start: i16) -> [i16; BLOCK] {
         }
     }
     sums
+}
+
+/// Fetches the bytes from `at` on of a row that is about to be read, and of the `next` that is to be written.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn fetch<const LEN: usize>(upcoming: &[u8], next: *const u8, at: usize) {
+    use stoker_runtime::buffer::prefetch;
+    let lines = (0..LEN / 64).map(|line| at + 64 * line);
+    if at < upcoming.len() {
+        lines.clone().for_each(|line| prefetch(upcoming.as_ptr().wrapping_add(line)));
+    }
+    lines.for_each(|line| prefetch(next.wrapping_add(line)));
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -83,13 +97,16 @@ mod avx2 {
             taps: &[Tap],
             start: i16,
             shift: u32,
+            upcoming: &[u8],
             row: &mut [u8],
         ) {
             let shift = _mm_cvtsi32_si128(shift as i32);
+            let next = row.as_ptr_range().end;
             let (blocks, tail) = row.as_chunks_mut::<BLOCK>();
             let mut last = [0; BLOCK];
             for (index, block) in blocks.iter_mut().chain((!tail.is_empty()).then_some(&mut last)).enumerate()
             {
+                super::fetch::<BLOCK>(upcoming, next, index * BLOCK);
                 let sums = sum_block(values, index * BLOCK, taps, start);
                 for (part, &[low, high]) in block.as_chunks_mut::<32>().0.iter_mut().zip(sums.as_chunks().0) {
                     let packed =
@@ -136,10 +153,13 @@ mod avx512 {
             taps: &[Tap],
             start: i16,
             shift: u32,
+            upcoming: &[u8],
             row: &mut [u8],
         ) {
+            let next = row.as_ptr_range().end;
             let (pairs, rest) = row.as_chunks_mut::<{ 2 * BLOCK }>();
             for (index, pair) in pairs.iter_mut().enumerate() {
+                super::fetch::<{ 2 * BLOCK }>(upcoming, next, 2 * index * BLOCK);
                 *pair = levels(&values[2 * index * BLOCK..], taps, start, shift);
             }
             for (index, block) in (2 * pairs.len()..).zip(rest.chunks_mut(BLOCK)) {

@@ -167,6 +167,7 @@ mod avx512 {
     use std::arch::x86_64::*;
 
     use bytemuck::{cast, pod_read_unaligned};
+    use stoker_runtime::buffer::prefetch;
 
     use super::Tap;
 
@@ -188,6 +189,7 @@ mod avx512 {
             for (part, kept) in parts.iter_mut().take(len.div_ceil(64)).enumerate() {
                 // The last part overlaps the one before.
                 let (at, [low, high]) = ((64 * part).min(len - 64), cast(*kept));
+                prefetch(first.as_ptr().wrapping_add(at + 2 * len));
                 let (a, b) =
                     (pod_read_unaligned(&first[at..at + 64]), pod_read_unaligned(&second[at..at + 64]));
                 let low = _mm512_add_epi16(low, _mm512_maddubs_epi16(_mm512_unpacklo_epi8(a, b), weights));

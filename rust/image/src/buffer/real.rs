@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign, Mul, Sub};
 use stoker_runtime::Result;
 use stoker_runtime::cancel::checkpoint;
 
-pub use crate::arithmetic::rows::to_u8;
+pub use crate::arithmetic::rows::{ROUNDER, to_u8};
 use crate::{Dtype, Image, View};
 
 pub trait Real:

@@ -57,7 +57,8 @@ fn in_fixed_point(
         checkpoint()?;
         band.advance(y, |y, values| dispatch!(simd::level(), _simd => fixed::widen(source.row(y), values)));
         taps.iter_mut().zip(terms).for_each(|(tap, term)| tap.0 = band.starts[term.0] + term.1);
-        fixed::sum_to_levels(&band.values, &taps, start, bits, row);
+        let upcoming = source.data().get((y + band.starts.len().div_ceil(2)) * row.len()..);
+        fixed::sum_to_levels(&band.values, &taps, start, bits, upcoming.unwrap_or_default(), row);
     }
     Ok(())
 }

@@ -12,8 +12,14 @@ use crate::{Image, Shape};
 const BLOCK: usize = 4096;
 
 /// `write(first, bytes)` gives a mask of `shape` from its value `first` on: 255 to keep and 0 to drop.
-/// It has one channel or the image's, and is stretched over the image without blending.
-pub fn keep(image: &mut Image, shape: Shape, mut write: impl FnMut(usize, &mut [u8])) -> Result<()> {
+/// It has one channel or the image's, and is stretched over the image without blending. The pixels are those of
+/// `source`, or of `image` itself if there is none.
+pub fn keep(
+    source: Option<&[u8]>,
+    image: &mut Image,
+    shape: Shape,
+    mut write: impl FnMut(usize, &mut [u8]),
+) -> Result<()> {
     let full = image.shape();
     if full.is_empty() {
         return Ok(());
@@ -23,6 +29,7 @@ pub fn keep(image: &mut Image, shape: Shape, mut write: impl FnMut(usize, &mut [
         let mut mask = [0; BLOCK];
         for (number, block) in image.data_mut().chunks_mut(BLOCK * size).enumerate() {
             checkpoint()?;
+            source.inspect(|source| block.copy_from_slice(&source[number * BLOCK * size..][..block.len()]));
             let mask = &mut mask[..block.len() / size];
             write(number * BLOCK, mask);
             dispatch!(simd::level(), simd => apply(simd, mask, size, block));
@@ -33,7 +40,7 @@ pub fn keep(image: &mut Image, shape: Shape, mut write: impl FnMut(usize, &mut [
     let (mut coarse, mut fine) = (vec![0; shape.row_len()], vec![0; full.width * shape.channels]);
     let (mut bytes, mut current) = (vec![0; fine.len() * size], None);
     dispatch!(simd::level(), simd => {
-        for (row, y) in image.rows_mut().zip(nearest_pixels(shape.height, full.height)) {
+        for (number, (row, y)) in image.rows_mut().zip(nearest_pixels(shape.height, full.height)).enumerate() {
             if current.replace(y) != Some(y) {
                 checkpoint()?;
                 write(y * shape.row_len(), &mut coarse);
@@ -41,7 +48,10 @@ pub fn keep(image: &mut Image, shape: Shape, mut write: impl FnMut(usize, &mut [
                 bytes.fill(u8::MAX);
                 apply(simd, &fine, size, &mut bytes);
             }
-            sized::<1>(&bytes, row);
+            match source.map(|source| &source[number * row.len()..]) {
+                Some(from) => row.iter_mut().zip(from).zip(&bytes).for_each(|((to, from), keep)| *to = from & keep),
+                None => sized::<1>(&bytes, row),
+            }
         }
         Ok(())
     })

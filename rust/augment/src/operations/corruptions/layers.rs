@@ -12,7 +12,8 @@ use crate::draw::Draws;
 use crate::draw::builder::PlanBuilder;
 use crate::operations::formula::{Formula, Reduction, Term};
 use crate::operations::{colours, filters};
-use crate::plan::field::{Distribution, Field};
+use crate::plan::field::Field;
+use crate::plan::noise::Distribution;
 
 fn normal(centre: f64, scale: f64, draws: &mut Draws<'_>, plane: Shape) -> Term {
     Term::Field(Field::noise(Distribution::Normal, centre, scale, draws, plane))

@@ -16,7 +16,8 @@ use crate::Parameter;
 use crate::draw::Draws;
 use crate::draw::builder::PlanBuilder;
 use crate::operations::formula::{Operator, Reduction, Term};
-use crate::plan::field::{Distribution, Field};
+use crate::plan::field::Field;
+use crate::plan::noise::Distribution;
 use kernels::Corrupting;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]

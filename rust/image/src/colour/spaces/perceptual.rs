@@ -101,6 +101,7 @@ fn store_levels(steps: &[[u16; BLOCK]; 3], planes: &mut Planes) {
     }
 }
 
+/// The look-ups stay scalar, since gathering the roots with AVX-512 takes as long.
 pub fn to_lab(planes: &mut Planes) {
     let (tables, [mut x, mut y, mut z]) = (&*TABLES, [[0; BLOCK]; 3]);
     for i in 0..BLOCK {

@@ -10,7 +10,8 @@ use stoker_runtime::{Error, Result, simd};
 
 use crate::arithmetic::rows::{cubic_weights, weighted_sum};
 use crate::buffer::real::{Level, Real, with_levels};
-use crate::geometry::rearrange::gather;
+use crate::geometry::letterbox::Placement;
+use crate::geometry::rearrange::{crop, gather};
 use crate::{Dtype, Image, Shape, View};
 pub use antialiased::{Shaping, resize_part};
 
@@ -83,19 +84,32 @@ pub fn nearest_pixels(from: usize, to: usize) -> impl Iterator<Item = usize> {
 }
 
 pub fn resize(source: View<'_>, filter: Filter, target: &mut Image) -> Result<()> {
-    if target.shape().is_empty() {
+    crop_and_resize(source, Placement::of(source.shape()), filter, target)
+}
+
+/// Resizes `part` of `source` as if it were the whole image.
+pub fn crop_and_resize(source: View<'_>, part: Placement, filter: Filter, target: &mut Image) -> Result<()> {
+    let (from, to) = (source.shape().resized(part.height, part.width), target.shape());
+    if to.is_empty() {
         return Ok(());
     }
-    if source.shape().is_empty() {
+    if from.is_empty() {
         return Err(Error::argument("cannot enlarge an image that has no pixels"));
     }
-    let (from, to) = (source.shape(), target.shape());
     let shrinking = to.height <= from.height && to.width <= from.width;
     // A mean of more than four pixels an axis needs finer weights than fixed point has.
     let is_far = |from: usize, to: usize| from as f64 > 2.9 * to as f64;
     let many_taps = filter == Filter::Area
         && shrinking
         && (is_far(from.height, to.height) || is_far(from.width, to.width));
+    if filter != Filter::Nearest && source.dtype() == Dtype::U8 && !many_taps {
+        return bytes::resize(source, part, filter, shrinking, target);
+    }
+    if from != source.shape() {
+        let mut cropped = Image::typed(from, source.dtype())?;
+        crop(source, part.top, part.left, &mut cropped);
+        return resize(cropped.view(), filter, target);
+    }
     match filter {
         Filter::Nearest => take_pixels(
             source,
@@ -103,7 +117,6 @@ pub fn resize(source: View<'_>, filter: Filter, target: &mut Image) -> Result<()
             nearest_pixels(from.width, to.width),
             target,
         ),
-        _ if source.dtype() == Dtype::U8 && !many_taps => bytes::resize(source, filter, shrinking, target),
         _ => with_levels!(source, |levels| {
             let down = Taps::new(filter, from.height, to.height, shrinking);
             weighted(levels, from, &down, &Taps::new(filter, from.width, to.width, shrinking), target)

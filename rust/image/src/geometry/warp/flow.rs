@@ -210,8 +210,8 @@ struct FlowRows<'a> {
     /// The last rows of noise, blurred across.
     ring: Buffer,
     count: usize,
+    /// The first block of each of those rows, from the top one on.
     starts: Vec<usize>,
-    shifted: Vec<usize>,
     /// The weights down, times alpha.
     scaled: Vec<f32>,
 }
@@ -229,7 +229,6 @@ impl<'a> FlowRows<'a> {
             ring: Buffer::new(down * Self::pitch(stride) * size_of::<f32>())?,
             count: 0,
             starts: vec![0; down],
-            shifted: (0..across).collect(),
             scaled: flow.weights[0].iter().map(|weight| weight * flow.alpha / 32768.0).collect(),
         };
         for _ in 1..down {
@@ -241,28 +240,31 @@ impl<'a> FlowRows<'a> {
 
     /// With a gap, since rows that lie a multiple of 4 KiB apart push each other out of the cache.
     fn pitch(stride: usize) -> usize {
-        2 * stride + 48
+        2 * stride + BLOCK
     }
 
     fn add_noise(&mut self) {
         let (flow, stride, taps) = (self.flow, self.stride, self.starts.len());
-        let (margin, padded) = (self.shifted.len() / 2, self.noise.len() / 2);
+        let (margin, padded) = (flow.weights[1].len() - 1, self.noise.len() / 2);
         let first = flow.origin(self.count, taps / 2, flow.height) * (flow.width + 2 * margin);
         let blurred = &mut bytemuck::cast_slice_mut(&mut self.ring)
             [self.count % taps * Self::pitch(stride)..][..2 * stride];
         dispatch!(simd::level(), simd => {
             let (across, down) = self.noise.split_at_mut(padded);
-            let words = Words(flow.seed);
-            for (x, (across, down)) in across.iter_mut().zip(&mut *down).enumerate() {
-                let word = words.at((first as u32).wrapping_add(x as u32)) as i32;
-                (*across, *down) = ((word << 16 >> 16) as f32 + 0.5, (word >> 16) as f32 + 0.5);
+            for (block, (across, down)) in across.as_chunks_mut().0.iter_mut().zip(down.as_chunks_mut().0).enumerate() {
+                let words = Words(flow.seed).sixteen(simd, (first + 16 * block) as u32).cast_signed();
+                ((words << 16 >> 16).to_float::<f32x16<_>>() + 0.5).store_array(across);
+                ((words >> 16).to_float::<f32x16<_>>() + 0.5).store_array(down);
             }
             for x in (0..margin).chain(margin + flow.width..2 * margin + flow.width).take_while(|_| flow.mirrored) {
                 let from = flow.origin(x, margin, flow.width);
                 (across[x], down[x]) = (across[from], down[from]);
             }
             for (noise, blurred) in self.noise.chunks(padded).zip(blurred.chunks_mut(stride)) {
-                symmetric_sum(simd, noise, &self.shifted, &flow.weights[1], blurred);
+                for (block, sums) in blurred.as_chunks_mut().0.iter_mut().enumerate() {
+                    let (before, after) = (&noise[block * BLOCK..][..BLOCK + margin], &noise[block * BLOCK + margin..][..BLOCK + margin]);
+                    symmetric_sum(simd, before.windows(BLOCK).rev(), after.windows(BLOCK), &flow.weights[1], sums);
+                }
             }
         });
         self.count += 1;
@@ -271,32 +273,43 @@ impl<'a> FlowRows<'a> {
     fn next(&mut self, shifts: &mut [f32]) {
         self.add_noise();
         let (taps, pitch) = (self.starts.len(), Self::pitch(self.stride));
-        self.starts.iter_mut().zip(self.count..).for_each(|(start, row)| *start = row % taps * pitch);
-        dispatch!(simd::level(), simd => symmetric_sum(simd, bytemuck::cast_slice(&self.ring), &self.starts, &self.scaled, shifts));
+        self.starts.iter_mut().zip(self.count..).for_each(|(start, row)| *start = row % taps * pitch / BLOCK);
+        let ring: &[[f32; BLOCK]] = bytemuck::cast_slice(&self.ring).as_chunks().0;
+        let (above, below, blocks) =
+            (&self.starts[..=taps / 2], &self.starts[taps / 2..], shifts.as_chunks_mut().0);
+        dispatch!(simd::level(), simd => for step in 0..blocks.len() {
+            // The ring is larger than the first cache, so each row starts at the end where the last one stopped.
+            let block = if self.count.is_multiple_of(2) { step } else { blocks.len() - 1 - step };
+            let run = |start: &usize| &ring[start + block][..];
+            symmetric_sum(simd, above.iter().rev().map(run), below.iter().map(run), &self.scaled, &mut blocks[block]);
+        });
     }
 }
 
-/// Weighs the runs of `values` at `starts`, of which those equally far from the middle share a weight.
+/// Weighs the runs of values `before` and `after` the middle one, with which both start. Those equally far from it share
+/// a weight.
 #[inline(always)]
-fn symmetric_sum<S: Simd>(simd: S, values: &[f32], starts: &[usize], weights: &[f32], sums: &mut [f32]) {
-    let middle = weights.len() - 1;
-    for (block, sums) in sums.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
-        let centre = &values[starts[middle] + block * BLOCK..][..BLOCK];
-        let mut totals = [f32x16::splat(simd, 0.0); BLOCK / 16];
+fn symmetric_sum<'a, S: Simd>(
+    simd: S,
+    before: impl Iterator<Item = &'a [f32]>,
+    after: impl Iterator<Item = &'a [f32]>,
+    weights: &[f32],
+    sums: &mut [f32; BLOCK],
+) {
+    let mut terms = before.zip(after).zip(weights);
+    let Some(((middle, _), &weight)) = terms.next() else { return };
+    let mut totals = [f32x16::splat(simd, 0.0); BLOCK / 16];
+    for (part, total) in totals.iter_mut().enumerate() {
+        *total = f32x16::from_slice(simd, &middle[16 * part..][..16]) * weight;
+    }
+    for ((before, after), &weight) in terms {
         for (part, total) in totals.iter_mut().enumerate() {
-            *total = f32x16::from_slice(simd, &centre[16 * part..][..16]) * weights[0];
+            *total += (f32x16::from_slice(simd, &before[16 * part..][..16])
+                + f32x16::from_slice(simd, &after[16 * part..][..16]))
+                * weight;
         }
-        for (step, &weight) in weights.iter().enumerate().skip(1) {
-            let before = &values[starts[middle - step] + block * BLOCK..][..BLOCK];
-            let after = &values[starts[middle + step] + block * BLOCK..][..BLOCK];
-            for (part, total) in totals.iter_mut().enumerate() {
-                *total += (f32x16::from_slice(simd, &before[16 * part..][..16])
-                    + f32x16::from_slice(simd, &after[16 * part..][..16]))
-                    * weight;
-            }
-        }
-        for (total, sums) in totals.iter().zip(sums.as_chunks_mut().0) {
-            total.store_array(sums);
-        }
+    }
+    for (total, sums) in totals.iter().zip(sums.as_chunks_mut().0) {
+        total.store_array(sums);
     }
 }

@@ -4,13 +4,15 @@
 //! colour by how far the position hangs over the edge. So a chain needs one sample, and then one blend
 //! for each frame that the image passed through.
 
-use fearless_simd::{f32x8, prelude::*};
+use std::ops::Range;
+
+use fearless_simd::{f32x8, mask32x8, prelude::*};
 
 #[cfg(target_arch = "x86_64")]
 use super::bilinear::avx512;
 use super::bilinear::{Planes, Window};
 use super::grid::Grid;
-use super::{LEVEL, SUBPIXELS};
+use super::{LANES, LEVEL, SUBPIXELS};
 use crate::{Matrix, Shape, View};
 
 pub(super) const EVERYWHERE: [f64; 4] = [f64::MIN, f64::MIN, f64::MAX, f64::MAX];
@@ -105,12 +107,12 @@ impl<'a> Projector<'a> {
         avx512::each_vector(token, &self.window, (&self.grid, self.grid.row(centre)), frame, finish);
     }
 
-    /// Writes row `y` in units of [`LEVEL`], up to a whole number of [`super::LANES`].
+    /// Writes row `y` in units of [`LEVEL`], up to a whole number of [`LANES`].
     #[inline(always)]
     pub fn row<S: Simd>(&self, simd: S, y: usize, planes: [&mut [f32]; 3]) {
         let centre = self.centre(y);
         let mut planes = planes.map(|plane| &mut plane.as_chunks_mut().0[..self.grid.xs.len()]);
-        let origin = self.grid.row(centre);
+        let (origin, mut shown) = (self.grid.row(centre), 0..self.grid.xs.len());
         #[cfg_attr(not(target_arch = "x86_64"), expect(unused_labels))]
         let blended = 'sampling: {
             #[cfg(target_arch = "x86_64")]
@@ -119,13 +121,21 @@ impl<'a> Projector<'a> {
                 avx512::write_planes(token, &self.window, (&self.grid, origin), frame, &mut planes);
                 break 'sampling 1;
             }
-            self.window.sample(simd, &self.grid, 0..self.grid.xs.len(), origin, &mut planes);
+            // What lies beyond the outermost frame is its fill, whatever the source and the other frames show there.
+            if let Some((frame, grid)) = self.frames.last() {
+                shown = Beyond::new(simd, grid, grid.row(centre), frame.shape).shown();
+                for (plane, fill) in planes.iter_mut().zip(frame.fill) {
+                    plane[..shown.start].fill([f32::from(fill) * LEVEL; LANES]);
+                    plane[shown.end..].fill([f32::from(fill) * LEVEL; LANES]);
+                }
+            }
+            self.window.sample(simd, &self.grid, shown.clone(), origin, &mut planes);
             0
         };
         for (frame, grid) in self.frames.iter().skip(blended) {
             // The part of a row that a frame covers fully is one stretch, so work inwards from both ends.
             let origin = grid.row(centre);
-            let (mut left, mut right) = (0, grid.xs.len());
+            let (mut left, mut right) = (shown.start, shown.end);
             while left < right {
                 left += 1;
                 if blend(simd, frame, grid, origin, left - 1, &mut planes) {
@@ -139,6 +149,42 @@ impl<'a> Projector<'a> {
                 }
             }
         }
+    }
+}
+
+/// Tells which pixels of a row lie outside the centres of a frame's.
+pub(super) struct Beyond<'a, S> {
+    simd: S,
+    grid: &'a Grid,
+    origin: [f32; 2],
+    last: [f32; 2],
+}
+
+impl<'a, S: Simd> Beyond<'a, S> {
+    #[inline(always)]
+    pub fn new(simd: S, grid: &'a Grid, origin: [f32; 2], frame: Shape) -> Self {
+        let last = |side: usize| (side as i64 - 1) as f32 * SUBPIXELS as f32;
+        Self { simd, grid, origin, last: [last(frame.width), last(frame.height)] }
+    }
+
+    #[inline(always)]
+    pub fn by(&self, block: usize, margin: f32) -> mask32x8<S> {
+        let x = f32x8::load_array(self.simd, self.grid.xs[block]) + self.origin[0];
+        let y = f32x8::load_array(self.simd, self.grid.ys[block]) + self.origin[1];
+        x.min(y).simd_lt(-margin) | x.simd_gt(self.last[0] + margin) | y.simd_gt(self.last[1] + margin)
+    }
+
+    /// The row's blocks, without those at either end that show nothing of the frame.
+    #[inline(always)]
+    pub fn shown(&self) -> Range<usize> {
+        let mut shown = 0..self.grid.xs.len();
+        while !shown.is_empty() && self.by(shown.start, SUBPIXELS as f32).all_true() {
+            shown.start += 1;
+        }
+        while !shown.is_empty() && self.by(shown.end - 1, SUBPIXELS as f32).all_true() {
+            shown.end -= 1;
+        }
+        shown
     }
 }
 

@@ -1,13 +1,13 @@
 //! The bilinear warp of uint8 RGB, with a constant or a repeated edge.
 
-use fearless_simd::{dispatch, f32x8, i32x8, mask32x8, prelude::*, u8x32};
+use fearless_simd::{dispatch, f32x8, i32x8, prelude::*, u8x32};
 use stoker_runtime::cancel::checkpoint;
 use stoker_runtime::{Result, simd};
 
 use super::bilinear::Window;
-use super::grid::{Grid, Positions};
-use super::projection::{EVERYWHERE, blend};
-use super::{Frame, LANES, LEVEL, SUBPIXELS};
+use super::grid::Positions;
+use super::projection::{Beyond, EVERYWHERE, blend};
+use super::{Frame, LANES, LEVEL};
 use crate::buffer::band::Aligned;
 use crate::{Image, Matrix, View};
 
@@ -19,7 +19,6 @@ pub fn warp(
 ) -> Result<()> {
     let (shape, window) = (source.shape(), Window::new(source, EVERYWHERE));
     let frame = fill.map(|fill| Frame { to_frame: Matrix::IDENTITY, shape, fill });
-    let last = [shape.width, shape.height].map(|side| ((side - 1) * SUBPIXELS as usize) as f32);
     let count = positions.grid.xs.len();
     #[cfg(target_arch = "x86_64")]
     if let Some(token) = simd::level().as_avx512().filter(|_| window.suits_patches(&positions.grid)) {
@@ -44,14 +43,8 @@ pub fn warp(
         let mut planes = planes.each_mut().map(|plane| &mut plane[..]);
         let shown = dispatch!(simd::level(), simd => {
             let origin = positions.row(y);
-            let (grid, mut shown) = (&positions.grid, 0..count);
-            let beyond = Beyond { simd, grid, origin, last };
-            while frame.is_some() && !shown.is_empty() && beyond.by(shown.start, SUBPIXELS as f32).all_true() {
-                shown.start += 1;
-            }
-            while frame.is_some() && !shown.is_empty() && beyond.by(shown.end - 1, SUBPIXELS as f32).all_true() {
-                shown.end -= 1;
-            }
+            let (grid, beyond) = (&positions.grid, Beyond::new(simd, &positions.grid, origin, shape));
+            let shown = if frame.is_some() { beyond.shown() } else { 0..count };
             window.sample(simd, grid, shown.clone(), origin, &mut planes);
             if let Some(frame) = &frame {
                 // A straight row crosses the border only at its ends.
@@ -85,23 +78,6 @@ pub fn warp(
         row[end..].copy_from_slice(&filled[end..length]);
     }
     Ok(())
-}
-
-/// Tells which pixels of a row lie outside the centres of the source's.
-struct Beyond<'a, S> {
-    simd: S,
-    grid: &'a Grid,
-    origin: [f32; 2],
-    last: [f32; 2],
-}
-
-impl<S: Simd> Beyond<'_, S> {
-    #[inline(always)]
-    fn by(&self, block: usize, margin: f32) -> mask32x8<S> {
-        let x = f32x8::load_array(self.simd, self.grid.xs[block]) + self.origin[0];
-        let y = f32x8::load_array(self.simd, self.grid.ys[block]) + self.origin[1];
-        x.min(y).simd_lt(-margin) | x.simd_gt(self.last[0] + margin) | y.simd_gt(self.last[1] + margin)
-    }
 }
 
 /// Rounds eight pixels into the first 24 of `bytes`, and spills into four more.

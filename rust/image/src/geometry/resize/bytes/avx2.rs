@@ -1,10 +1,8 @@
 //! The pass across with byte shuffles, as many as each 16 sums need.
 
 use std::arch::x86_64::*;
-use std::cell::Cell;
-use std::rc::Rc;
 
-use super::{Across, CENTRE, GROUP, Task};
+use super::{Across, CENTRE, GROUP};
 
 /// The bytes that a shuffle can choose from.
 pub const WINDOW: usize = 16;
@@ -23,17 +21,7 @@ struct Shuffle {
 pub struct Shuffles(Vec<Shuffle>);
 
 impl Shuffles {
-    /// Making them takes a tenth of a resize, and the next image often has the same width.
-    pub fn of(task: Task) -> Rc<Self> {
-        const MAX_KEPT: usize = 1 << 12;
-        thread_local!(static LAST: Cell<Option<(Task, Rc<Shuffles>)>> = const { Cell::new(None) });
-        let known = LAST.take().filter(|last| last.0 == task).map(|last| last.1);
-        let shuffles = known.unwrap_or_else(|| Rc::new(Self::new(&Across::new(task), task.1 * task.3)));
-        LAST.set((shuffles.0.len() <= MAX_KEPT).then(|| (task, shuffles.clone())));
-        shuffles
-    }
-
-    fn new(Across { taps, count, channels }: &Across, row_len: usize) -> Self {
+    pub fn new(Across { taps, count, channels }: &Across, row_len: usize) -> Self {
         let mut values = taps
             .chunks_exact(*count)
             .map(|taps| &taps[..taps.iter().rposition(|tap| tap.1 != 0).map_or(0, |last| last + 1)])

@@ -1,5 +1,6 @@
 //! Bilinear sampling with vectors of 128 bits. One 8-byte load fetches two neighbours, and eight such loads are
 //! transposed, so that a vector holds one channel of one corner.
+#![allow(unsafe_code)]
 
 use std::ops::Range;
 
@@ -41,16 +42,21 @@ pub fn sample<S: Simd>(
             let (column, right) = locate(simd, x, origin[0], [window.low[0], window.high[0]], width);
             let (row, lower) = locate(simd, y, origin[1], [window.low[1], window.high[1]], height);
             let pixel = weigh(column, row, (strides, strides));
-            *slot = Located { offsets: (pixel + pixel + pixel).cast_unsigned().into(), right, lower };
+            *slot = Located {
+                offsets: (pixel + pixel + pixel).cast_unsigned().min(last as u32).into(),
+                right,
+                lower,
+            };
             prefetch(ahead.wrapping_add(slot.offsets[0] as usize));
         }
         for (slot, ((red, green), blue)) in located[..xs.len()].iter().zip(&mut outputs) {
             let mut loads = [[u8x16::splat(simd, 0); LANES]; 2];
             for (lane, &offset) in slot.offsets.iter().enumerate() {
-                let offset = offset as usize;
-                assert!(offset <= last);
-                loads[0][lane] = load(simd, &above[offset..offset + 8]);
-                loads[1][lane] = load(simd, &below[offset..offset + 8]);
+                for (loads, row) in loads.iter_mut().zip([above, below]) {
+                    // SAFETY: no offset is above `last`, from which both slices have eight bytes.
+                    let eight = unsafe { row.as_ptr().add(offset as usize).cast::<u64>().read_unaligned() };
+                    loads[lane] = u8x16::load_array(simd, bytemuck::cast([eight, 0]));
+                }
             }
             let (uppers, lowers) = (transpose(loads[0]), transpose(loads[1]));
             let (right, lower) = (i16x8::load_array(simd, slot.right), i16x8::load_array(simd, slot.lower));
@@ -91,11 +97,6 @@ fn narrow<S: Simd>(values: i32x8<S>) -> i16x8<S> {
 fn weigh<S: Simd>(first: i16x8<S>, second: i16x8<S>, weights: (i16x8<S>, i16x8<S>)) -> i32x8<S> {
     let (low, high) = first.interleave(second);
     low.pairwise_dot_product(weights.0).combine(high.pairwise_dot_product(weights.1))
-}
-
-#[inline(always)]
-fn load<S: Simd>(simd: S, eight: &[u8]) -> u8x16<S> {
-    u8x16::load_array(simd, bytemuck::cast([bytemuck::pod_read_unaligned::<u64>(eight), 0]))
 }
 
 /// From the first eight bytes of each vector to a vector for each of those bytes.
