@@ -147,3 +147,13 @@ def test_a_loader_tells_where_its_data_is(tmp_path):
     assert (speech.file_list, speech.file_root, classification.root) == (str(clips), str(clips.parent), str(folder))
     assert repr(speech.data) == "Manifest(format='dali', entries=6, problems=0)"
     assert list(next(iter(classification))) == ["images", "crops", "indices", "valid", "labels"]
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch, kind):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    path = f"~/{WRITERS[kind](tmp_path / 'data').relative_to(tmp_path)}"
+    assert len(LOADERS[kind](path)) == 3
+    stoker.pack.write(path, "~/pack")
+    assert len(stoker.scan(tmp_path / "pack")) == len(stoker.scan("~/pack")) == 6

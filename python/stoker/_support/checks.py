@@ -69,9 +69,10 @@ def size(value: object, name: str) -> tuple[int, int]:
 
 
 def path(value: object, name: str) -> str:
+    """A `~` at its start is the home folder, as it is for torchvision's `ImageFolder` and for pandas."""
     if not isinstance(value, str | os.PathLike):
         raise ArgumentTypeError(f"{name} must be text or a path, not {type(value).__name__}")
-    return os.fsdecode(value)
+    return os.path.expanduser(os.fsdecode(value))
 
 
 def fresh_seed() -> int:

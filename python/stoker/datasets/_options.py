@@ -62,4 +62,4 @@ def local_folder(given: StrPath, name: str) -> Path:
     path = checks.path(given, name)
     if is_address(path):
         raise ArgumentError(f"{name} must be on a local disk, not {path!r}")
-    return Path(os.path.expanduser(path))
+    return Path(path)

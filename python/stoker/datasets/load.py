@@ -122,7 +122,7 @@ def _found(
 
 
 def _repository(path: str) -> str:
-    folder = os.path.abspath(os.path.expanduser(path))
+    folder = os.path.abspath(path)
     if os.path.isfile(folder):
         kind = repository.format_of([folder], path).name
         raise ArgumentError(f'{path}: it is a file; use load_dataset("{kind}", data_files={path!r})')

@@ -71,7 +71,7 @@ def named(data_files: DataFiles, folder: str, builder: Builder | None) -> Splits
 def _matching(entry: str, folder: str, builder: Builder | None) -> list[str]:
     if is_address(entry):
         raise ArgumentError(f"{entry}: data_files must be on a local disk; download it first")
-    path = os.path.normpath(os.path.join(folder, entry := os.path.expanduser(entry)))
+    path = os.path.normpath(os.path.join(folder, entry))
     if path.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz")):
         raise UnsupportedError(f"{path}: it is an archive; unpack it, and name its folder as data_dir")
     if os.path.isfile(path):

@@ -54,7 +54,7 @@ def load(
     # A file that gives warnings is parsed each time, so that they are not lost.
     if not is_caching_enabled() or "warn" in vars(builder).values():
         return parse(None)
-    root = cache_folder() if cache_dir is None else os.path.expanduser(checks.path(cache_dir, "cache_dir"))
+    root = cache_folder() if cache_dir is None else checks.path(cache_dir, "cache_dir")
     call = builder, wanted and wanted.to_dict()
     return cache.cached(os.path.abspath(os.path.join(root, "datasets")), call, splits, parse, is_fresh)
 
