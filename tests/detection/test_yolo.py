@@ -162,6 +162,23 @@ def test_what_class_numbers_mean(dataset):
     assert read(classes=["no", "007"]) == (["no", "007"], [0, 1])
 
 
+def test_misspelt_classes_are_not_taken_for_new_names(dataset):
+    dataset.write({"a.txt": ROW, "data.yaml": "names: [cat, dog]"})
+    dataset.images("a.jpg")
+    for misspelt in (["Dog"], ["dgo"], ["Dog", "Cat"]):
+        with pytest.raises(ArgumentError, match='own names, which are "cat", "dog"; spell'):
+            dataset.scan(classes=misspelt)
+    for renamed in (["Cat", "Dog"], ["Katze", "Hund"]):
+        assert dataset.rows(dataset.scan(classes=renamed)) == {"a.jpg": [(renamed[0], *BOX)]}
+
+
+def test_a_path_from_the_working_directory(dataset, monkeypatch):
+    dataset.write({"settings/data.yaml": "path: my/set\ntrain: images\nnames: [cat]", "my/set/labels/a.txt": ROW})
+    dataset.images("my/set/images/a.jpg")
+    monkeypatch.chdir(dataset.root)
+    assert dataset.clean_rows("settings/data.yaml") == {"my/set/images/a.jpg": CAT}
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -275,10 +275,12 @@ fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Descript
         let starts = [home.to_owned(), home.join("datasets"), home.join("../datasets")];
         let mut readings =
             locate::readings(root, &starts).map(|reading| reading.into_iter().find(|path| path.is_dir()));
-        let as_written = readings.next().flatten();
-        let found = as_written.clone().or_else(|| readings.flatten().next());
-        // Or it starts from wherever training is run, and leads to the description's own folder.
+        // It also starts from wherever training is run. If it then ends with the name of the description's own folder,
+        // that one is meant.
         let names_home = Path::new(root).is_relative() && Path::new(root).file_name() == home.file_name();
+        let from_here = || std::path::absolute(root).ok().filter(|path| !names_home && path.is_dir());
+        let as_written = readings.next().flatten().or_else(from_here);
+        let found = as_written.clone().or_else(|| readings.flatten().next());
         if as_written.is_none() && !names_home && scan.root.is_none() {
             let taken = found.as_deref().unwrap_or(home).display();
             let message =

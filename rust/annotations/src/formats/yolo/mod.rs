@@ -63,7 +63,8 @@ pub fn read(scan: &Scan<'_>) -> Result<Builder> {
     let skeleton = scan.options.targets.has_any(TargetSet::KEYPOINTS).then(|| pose.skeleton(scan));
     let skeleton = skeleton.transpose().map_err(|cause| Error::argument(cause).in_file(&scan.path))?;
     let kpt_shape = pose.shape.unwrap_or_default();
-    let numbering = Numbering::new(scan, description.names);
+    let numbering = Numbering::new(scan, description.names)
+        .map_err(|cause| Error::argument(cause).in_file(&scan.path))?;
     let mut images = Vec::new();
     for source in &sources {
         images.extend(source.images().map(|image| (image, source)));

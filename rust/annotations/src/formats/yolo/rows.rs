@@ -24,24 +24,29 @@ pub enum Numbering {
 
 impl Numbering {
     /// `classes=` picks from the data set's own names. Where there are none to pick, it names the numbers.
-    pub fn new(scan: &Scan<'_>, declared: Option<Vec<String>>) -> Self {
+    pub fn new(scan: &Scan<'_>, declared: Option<Vec<String>>) -> Checked<Self> {
         let in_order = |names: Vec<String>| Self::Named {
             labels: (0..names.len() as i64).map(Ok).collect(),
             declared: Classes::new(names.clone()),
             classes: names,
         };
-        let Some(given) = &scan.classes else { return declared.map_or(Self::Bare, in_order) };
+        let Some(given) = &scan.classes else { return Ok(declared.map_or(Self::Bare, in_order)) };
         let declared = declared.unwrap_or_default();
         let labels: Vec<_> = declared.iter().map(|name| given.label(name)).collect();
         if labels.iter().any(Result::is_ok) {
-            return Self::Named { declared: Classes::new(declared), labels, classes: given.names.clone() };
+            return Ok(Self::Named {
+                declared: Classes::new(declared),
+                labels,
+                classes: given.names.clone(),
+            });
         }
         if declared.iter().any(|name| text::whole_number(name).is_none()) {
+            check_renaming(&declared, &given.names)?;
             scan.note(
                 "classes= has none of the data set's own names, so it names the numbers in order".into(),
             );
         }
-        in_order(given.names.clone())
+        Ok(in_order(given.names.clone()))
     }
 
     fn label(&self, written: &str) -> Checked<i64> {
@@ -67,6 +72,23 @@ impl Numbering {
             Self::Named { classes, .. } => classes,
         }
     }
+}
+
+/// A misspelt choice of classes would pass for new names, and give each class the boxes of another.
+fn check_renaming(declared: &[String], given: &[String]) -> Checked<()> {
+    let folded = |name: &String| text::trim(name).to_lowercase();
+    let own = Vec::from_iter(declared.iter().map(folded));
+    let is_misplaced = |(number, name)| own.get(number) != Some(&name) && own.contains(&name);
+    if given.len() >= declared.len() && !given.iter().map(folded).enumerate().any(is_misplaced) {
+        return Ok(());
+    }
+    let shown = Vec::from_iter(declared.iter().take(8).map(|name| quoted(name))).join(", ");
+    let others = if declared.len() > 8 { " and others" } else { "" };
+    Err(format!(
+        "classes= has none of the data set's own names, which are {shown}{others}; spell them as it does, or to rename \
+         them, give all {} in their order",
+        declared.len()
+    ))
 }
 
 /// A short cut for rows as programs write them: gives the class, and adds the plain numbers after it.
