@@ -30,7 +30,9 @@ def test_a_name_contrasts_with_a_patch_that_hides_the_image(label):
 @pytest.mark.parametrize("box", [(0, 0, 20, 20), (90, 0, 99, 9), (95, 60, 99, 63)])
 def test_a_name_at_an_edge_is_whole(box):
     def ink(box):
-        return (drawn(np.full((64, 100, 3), 255, np.uint8), [box])[..., 0] < 128).sum()
+        """The letters' soft edges, since the box has a black line too."""
+        reds = drawn(np.full((64, 100, 3), 255, np.uint8), [box])[..., 0]
+        return ((reds > 0) & (reds < 255)).sum()
 
     assert ink(box) == ink((10, 30, 90, 60)) > 0
 

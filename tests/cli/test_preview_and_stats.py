@@ -7,6 +7,7 @@ import pytest
 
 import stoker
 from clips import babble, write_clips
+from stoker._support import drawing
 from stoker.cli import main
 from support import class_folders, encode, small_voc, write_voc
 
@@ -43,6 +44,16 @@ def test_boxes_are_drawn_where_they_lie(tmp_path):
     rows, columns = np.nonzero(stoker.read_image(tmp_path / "a.png")[4:-4, 4:-4].any(axis=2))
     # The class's name sits on the top left corner, and is narrower than the box.
     assert (columns.min(), rows[columns > 60].min(), columns.max(), rows.max()) == (20, 30, 70, 90)
+
+
+@pytest.mark.parametrize("names", [["Füße", "Fäße"], ["кот", "кит"], ["猫", "犬"]])
+def test_names_beyond_ascii_can_be_told_apart(names):
+    ground, box = np.zeros((40, 80, 3), np.uint8), np.array([[2, 20, 70, 38]], np.float32)
+    # Label 0 and label 500 have the same colour, so only the writing differs.
+    classes = [names[0], *[""] * 499, names[1]]
+    first, second = (drawing.with_boxes(ground, box, np.array([label]), classes) for label in (0, 500))
+    assert first.getpixel((70, 38)) == second.getpixel((70, 38))
+    assert first != second
 
 
 def test_the_figures(tmp_path, capsys):

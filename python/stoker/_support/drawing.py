@@ -1,9 +1,11 @@
 """Images for people: grids, targets, spectrograms and histograms, as PNG."""
 
 import colorsys
+import functools
 import math
 import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +34,12 @@ class _Patch(NamedTuple):
         return abs(self.top - other.top) < _LINE and -self.width < self.left - other.left < other.width
 
 
+@functools.cache
+def _font() -> ImageFont.FreeTypeFont:
+    """Pillow's own has little more than ASCII."""
+    return ImageFont.truetype(Path(__file__).parents[1] / "imgaug" / "fonts" / "DejaVuSans.ttf", _FONT_SIZE)
+
+
 def _write(
     draw: ImageDraw.ImageDraw,
     place: tuple[float, float],
@@ -40,7 +48,7 @@ def _write(
     *,
     anchor: str | None = None,
 ) -> None:
-    draw.text(place, _printable(text), colour, ImageFont.load_default(_FONT_SIZE), anchor)
+    draw.text(place, _printable(text), colour, _font(), anchor)
 
 
 def _printable(text: str) -> str:
@@ -55,9 +63,11 @@ def _ink_on(colour: tuple[int, ...]) -> tuple[int, int, int]:
 
 def _add_names(image: Image.Image, instances: Iterable[tuple[list[float], int]], classes: Sequence[str]) -> None:
     """Writes each class's name on a patch of its colour: above the box, or further down if another name is there."""
-    draw, font, placed = ImageDraw.Draw(image), ImageFont.load_default(_FONT_SIZE), list[_Patch]()
+    draw, font, placed = ImageDraw.Draw(image), _font(), list[_Patch]()
     for edges, label in instances:
-        width = math.ceil(font.getlength(_printable(classes[label]))) + 2 * _MARGIN
+        # The font lacks most scripts from Hebrew on, so there the label's number tells the classes apart.
+        name = f"{label} {classes[label]}" if max(classes[label], default="") >= "\u0590" else classes[label]
+        width = math.ceil(font.getlength(_printable(name))) + 2 * _MARGIN
         left, highest = max(min(int(edges[0]), image.width - width), 0), max(int(edges[1]) - _LINE, 0)
         tops = range(highest, image.height - _LINE + 1, _LINE)[:4] or [highest]
         patches = [_Patch(left, top, width, label) for top in tops]
@@ -66,7 +76,7 @@ def _add_names(image: Image.Image, instances: Iterable[tuple[list[float], int]],
             continue
         placed.append(patch := next((own for own in patches if not any(map(own.overlaps, placed))), patches[0]))
         draw.rectangle((left, patch.top, left + width - 1, patch.top + _LINE - 1), _colour(label))
-        _write(draw, (left + _MARGIN, patch.top), classes[label], _ink_on(_colour(label)))
+        _write(draw, (left + _MARGIN, patch.top), name, _ink_on(_colour(label)))
 
 
 def _colour(number: int) -> tuple[int, ...]:
@@ -115,6 +125,8 @@ def with_boxes(
     draw = ImageDraw.Draw(image)
     instances = list(zip(boxes.tolist(), labels.tolist(), strict=True))
     for edges, label in instances:
+        # A line of black or white inside the colour shows the box on any ground.
+        draw.rectangle(edges, outline=_ink_on(_colour(label)), width=3)
         draw.rectangle(edges, outline=_colour(label), width=2)
     # The names come last, so that no box strikes one through.
     _add_names(image, instances, classes)

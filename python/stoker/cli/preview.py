@@ -1,6 +1,7 @@
 """Draws a grid of augmented samples with their targets or classes, or of spectrograms."""
 
 import argparse
+import os
 
 from stoker._support import drawing
 from stoker._support.checks import whole_number
@@ -11,7 +12,9 @@ from stoker.cli.kinds import commands_for
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", help=PATH_HELP)
-    parser.add_argument("-o", "--output", metavar="FILE", required=True, help="the PNG to write")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", type=os.path.expanduser, required=True, help="the PNG to write"
+    )
     add_data_options(parser)
     parser.add_argument("--count", type=int, default=16, help="of samples; default: %(default)s")
     parser.add_argument("--size", type=int, help="the side of each image; default: 320")

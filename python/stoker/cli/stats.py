@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 
 from stoker._support import drawing
 from stoker._terminal import plain
@@ -14,7 +15,9 @@ _BARS = 30
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", metavar="PATH", help=PATH_HELP)
-    parser.add_argument("-o", "--output", metavar="FILE", help="a PNG to draw the histograms in")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", type=os.path.expanduser, help="a PNG to draw the histograms in"
+    )
     add_data_options(parser)
     parser.add_argument("--limit", type=int, metavar="COUNT", help="decode only so many samples, spread evenly")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
