@@ -25,6 +25,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
+STAGES = ("Tests", "compute-sanitizer", "Benchmarks")
 #: Each runs in a process of its own, since a faulty kernel spoils its process for all that follows.
 TEST_FILES = ("tests/cuda/test_reductions.py", "tests/cuda/test_pipeline.py", "tests/audio/test_jasper.py")
 #: Small tests that between them launch every kernel. The sanitizer slows a kernel a hundredfold.
@@ -161,7 +162,7 @@ def report(check: Check, wheel: Path, device: str, benchmarks: list[str]) -> str
         f"- It took {time.monotonic() - check.start:.0f} s.\n",
         "| Stage | Passed | Failed | Unfinished | Skipped |\n|---|---|---|---|---|",
     ]
-    for stage in ("Tests", "compute-sanitizer", "Benchmarks"):
+    for stage in STAGES:
         counts = Counter(outcome.kind for outcome in check.outcomes if outcome.stage == stage)
         lines.append(
             f"| {stage} | {' | '.join(str(counts[kind]) for kind in ('passed', 'failed', 'unfinished', 'skipped'))} |"
@@ -173,7 +174,9 @@ def report(check: Check, wheel: Path, device: str, benchmarks: list[str]) -> str
             # Indented, so that nothing in a traceback is taken for Markdown.
             block = "\n\n" + "".join(f"      {line}\n" for line in detail.splitlines())
             lines.append(f"- {stage}, `{name}`:{block if len(detail.splitlines()) > 1 else ' ' + detail}")
-    return "\n".join(lines + ["\n## Benchmarks\n"] * bool(benchmarks) + benchmarks) + "\n"
+    if benchmarks:
+        lines += ["\n## Benchmarks\n", *["These ran under the shim, so no figure is a GPU's.\n"] * check.on_shim]
+    return "\n".join(lines + benchmarks) + "\n"
 
 
 def main() -> int:
@@ -197,9 +200,12 @@ def main() -> int:
         status, output = check.device()
         device = (output.strip().splitlines() or ["it did not answer"])[-1]
         if status != 0:
-            check.add("Tests", "all", "skipped", device)
+            for stage in STAGES:
+                check.add(stage, "all", "skipped", device)
+            print("No GPU can be used here. --shim tries this tool without one.")
         elif missing := [name for name in ("pytest", "hypothesis") if importlib.util.find_spec(name) is None]:
-            check.add("Tests", "all", "skipped", f"they need {' and '.join(missing)}")
+            for stage in STAGES[:2]:
+                check.add(stage, "all", "skipped", f"they need {' and '.join(missing)}")
         else:
             check.tests()
             check.sanitizer()

@@ -184,7 +184,7 @@ def test_features_convert_the_columns(files):
         ("a.csv", "a\nbird\n", {"features": {"a": ClassLabel(2)}}, 'a.csv: row 0, column "a": "bird" is not one of'),
         ("a.csv", "a;b\n1;2\n", {}, "a.csv:1: .* pass sep=';'"),
         ("a.csv", b"a\nok\ncaf\xe9\n", {}, "a.csv:3: it is not utf-8 text; pass its encoding="),
-        ("a.csv", "a,b\n".encode("utf-16-le"), {}, "a.csv:1: it holds zero bytes"),
+        ("a.csv", "a,b\n".encode("utf-16-le"), {}, "a.csv:1: it holds NUL bytes"),
         ("a.csv", "Report,,\na,b,c\n", {}, "a.csv:1: 'Report' looks like a title"),
         ("a.csv", "", {}, "a.csv: it is empty"),
         ("a.csv.gz", gzip.compress(b"a\n1\n" * 99, mtime=0)[:-9], {}, "a.csv.gz: it cannot be unpacked"),

@@ -97,7 +97,7 @@ def test_a_bad_object_costs_that_object(dataset, bad, cause):
         (lambda text: text.replace("</annotation>", "</note>"), "invalid XML"),
         (lambda text: "", "no XML element"),
         (lambda text: text + text, "second root"),
-        (lambda text: "\0" * 99, "zero bytes"),
+        (lambda text: "\0" * 99, "NUL bytes"),
         (lambda text: "<html/>", "not VOC"),
         (lambda text: "<annotation>" + "<a>" * 100_000, "nested"),
         (lambda text: '<!DOCTYPE a [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]>' + text, "entities"),

@@ -199,6 +199,13 @@ class TestTrainer:
         with pytest.warns(stoker.errors.DataWarning, match="(?s)^[^:]*images/train: 1 problem.*0002.txt:1: the class"):
             trainer.get_dataloader(trainer.data["train"], rank=-1)
 
+    def test_missing_polygons_are_reported_in_the_user_s_words(self, tmp_path):
+        description = write_shapes(tmp_path / "data", "detect", 4, side=64)
+        settings = {"model": "yolo11n-seg.yaml", "data": description, "project": tmp_path}
+        trainer = stoker.recipes.ultralytics_trainer("segment")(overrides=settings)
+        with pytest.raises(stoker.StokerError, match=f"^{description}: the task segment needs polygons"):
+            trainer.get_dataloader(trainer.data["train"], rank=-1)
+
     @pytest.mark.parametrize(("task", "other"), [("segment", "detect"), ("detect", "pose")])
     def test_the_trainer_of_another_task_is_refused(self, task, other):
         with pytest.raises(stoker.errors.ArgumentError, match=f"the model's task is {task}, and this is .*{other}"):

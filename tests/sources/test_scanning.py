@@ -157,3 +157,15 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch, kind):
     assert len(LOADERS[kind](path)) == 3
     stoker.pack.write(path, "~/pack")
     assert len(stoker.scan(tmp_path / "pack")) == len(stoker.scan("~/pack")) == 6
+
+
+def test_audio_without_a_list_is_told_how_to_make_one(tmp_path):
+    WRITERS["speech"](tmp_path).unlink()
+    clips = sorted(path for path in tmp_path.rglob("*") if path.is_file())
+    pattern, pairs = clips[0].with_stem("*"), [(clip, "text") for clip in clips]
+    for data in (clips, clips[0], pattern, clips[0].parent, pairs):
+        with pytest.raises(stoker.StokerError, match="a CSV with the columns audio and text"):
+            LOADERS["speech"](data)
+    with pytest.raises(UnsupportedError, match="a CSV with the columns audio and text"):
+        stoker.scan(clips[0].parent)
+    assert len(LOADERS["speech"]({"audio": clips, "text": ["text"] * 6})) == 3

@@ -1,6 +1,5 @@
 """Arguments that several of the methods take."""
 
-import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any

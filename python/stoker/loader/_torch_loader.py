@@ -8,6 +8,7 @@ next batch. The first ticket's number tells how many steps were skipped.
 """
 
 import importlib
+import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, NoReturn, cast
@@ -147,6 +148,11 @@ class _Batches(Dataset[object]):
 
     def __len__(self) -> int:
         return self.loader._engine.samples()
+
+    @property
+    def classes(self) -> object:
+        """Scripts for `ImageFolder` ask the DataLoader's data set for these."""
+        return operator.attrgetter("data.classes")(self.loader)
 
     def set_epoch(self, epoch: int) -> None:
         """Accelerate passes on the user's calls, and makes one of its own at the start of each iteration."""

@@ -2,10 +2,11 @@
 
 import dataclasses
 import json
-from typing import TYPE_CHECKING, ClassVar, TypedDict, cast
+from typing import TYPE_CHECKING, ClassVar, NoReturn, TypedDict, cast
 
 from stoker._support import moved, pickles
 from stoker._support.extras import require
+from stoker.errors import ArgumentTypeError
 from stoker.loader import old_pickles
 from stoker.loader.epoch import Batch
 from stoker.loader.runner import ASSIGNABLE, EpochRunner, Given, Seeding, State
@@ -53,6 +54,13 @@ class Loader(EpochRunner[Batch]):
             others = ", ".join(self._assignable()) or "nothing"
             raise AttributeError(f"a {type(self).__name__} has no setting {name}; {others} can be assigned to")
         super().__setattr__(name, value)
+
+    def __getitem__(self, index: object) -> NoReturn:
+        """A DataLoader around a loader would call this."""
+        raise ArgumentTypeError(
+            f"a {type(self).__name__} makes whole batches, and cannot be indexed or serve as a data set; loop over it, "
+            "or call its to_torch() for a DataLoader"
+        )
 
     def to_torch(self, collate_fn: "Collate | None" = None) -> "TorchLoader":
         """Wraps this loader in a `torch.utils.data.DataLoader`, whose batches hold tensors on the same memory.

@@ -174,7 +174,10 @@ class SpeechLoader(Loader[SpeechBatch]):
             choosing=checked_choosing(weights, samples_per_epoch, cache, cache_size, keep),
         )
         if not isinstance(features, FrontEnd):
-            raise ArgumentTypeError(f"features must be a stoker.audio.LogMel or another front end, not {features!r}")
+            found = f"the class {features.__name__}" if isinstance(features, type) else f"a {type(features).__name__}"
+            raise ArgumentTypeError(
+                f"features must be a front end of stoker.audio, such as WhisperLogMel() or LogMel(), not {found}"
+            )
         self._keep(features=features, backend=choose_backend(features.backend if backend == "auto" else backend))
         features._check_backend(self.backend)
         augmentation = _settings.augmentation(speed_perturbation, spec_augment, cutout_augment)

@@ -16,7 +16,7 @@ from ultralytics.models import yolo
 from ultralytics.utils import DEFAULT_CFG, LOGGER
 
 from stoker._support.problems import WHERE_LISTED, summarise, warn_of_data
-from stoker.errors import ArgumentError, DataWarning
+from stoker.errors import ArgumentError, DataWarning, StokerError
 from stoker.recipes.yolo_hyperparameters import DEFAULTS, Hyperparameters
 from stoker.recipes.yolo_loader import Task, YoloBatch, YoloLoader, open_for_task
 from stoker.sources import Annotations
@@ -180,7 +180,14 @@ class _FromStoker(yolo.detect.DetectionTrainer):  # type: ignore[misc]
             warnings.catch_warnings(action="ignore", category=DataWarning),
         ):
             (path := Path(folder, "data.yaml")).write_text(text, "utf-8")
-            annotations = open_for_task(path, self._TASK, "train", None)
+            try:
+                annotations = open_for_task(path, self._TASK, "train", None)
+            except StokerError as error:
+                reworded = str(error).replace(str(path), str(self.args.data))
+                error.args = (reworded.replace("targets= asks for", f"the task {self._TASK} needs"),)
+                raise
+        empty = np.count_nonzero(np.diff(annotations._scanned.column("instances")) == 0)
+        LOGGER.info(f"stoker: {dataset_path}: {len(annotations)} images, {empty} of them backgrounds without labels")
         if problems := annotations.problems:
             summary = "\n".join(summarise(problems[:_PROBLEMS_SHOWN], len(problems)))
             listed = summary.replace(WHERE_LISTED, ", which `stoker scan` lists too").replace(

@@ -14,13 +14,14 @@ from stoker.sources.columns import Column, Columns
 from stoker.sources.labels import NO_CLASS
 from stoker.sources.native_scan import scan_quietly
 from stoker.sources.request import Request
-from stoker.sources.storage.files import is_pattern, is_remote
+from stoker.sources.storage.files import is_pattern, is_remote, suffix_of
 from stoker.sources.storage.formats import format_of, is_saved_data_set, is_table_format, tables_in
 
 #: Folders of these names beside a table hold its images, and are no classes.
 _NO_CLASS = re.compile(r"(train|val|test|image|img|photo|data|mask)\w*", re.IGNORECASE)
 #: The native formats that have columns to keep, for which a scan is made again.
 _CORPORA = ("librispeech", "common_voice", "kaldi", "lhotse")
+HOW_TO_LIST_CLIPS = 'list the clips in a CSV with the columns audio and text, or as {"audio": paths, "text": texts}'
 
 
 class Opened(NamedTuple):
@@ -35,6 +36,8 @@ def open_request(request: Request, threads: int | None) -> Opened:
     path = request.names[0] if len(request.names) == 1 else None
     if path is not None and _native.is_pack(path):
         return _natively(request, threads)
+    if request.format is None and request.names and all(map(_is_audio_file, request.names)):
+        raise ArgumentError(f"{request.place}: audio files alone are no data set; {HOW_TO_LIST_CLIPS}")
     is_elsewhere = path is None or is_remote(path) or (is_pattern(path) and not os.path.exists(path))
     if path is None or is_elsewhere or is_table_format(request.format) or is_saved_data_set(path):
         return _as_table(request)
@@ -46,6 +49,10 @@ def open_request(request: Request, threads: int | None) -> Opened:
     if format == "csv" or (request.needs_table and (format or os.path.isdir(path))):
         return _natively(request, threads) if _is_corpus(request) else _table_or_else_natively(request, threads)
     return _natively_or_else_table(request, threads, may_be_table=format is not None or os.path.isdir(path))
+
+
+def _is_audio_file(name: str) -> bool:
+    return suffix_of(name) in _native.AUDIO_SUFFIXES and not os.path.isdir(name)
 
 
 def _is_corpus(request: Request) -> bool:

@@ -10,7 +10,7 @@ from stoker.sources import kept
 from stoker.sources.annotations import Annotations
 from stoker.sources.base import ImageSource, Source
 from stoker.sources.classified import ClassifiedImages
-from stoker.sources.finding import Opened, open_request, without_labels
+from stoker.sources.finding import HOW_TO_LIST_CLIPS, Opened, open_request, without_labels
 from stoker.sources.manifest import Manifest
 from stoker.sources.native_scan import reported
 from stoker.sources.request import (
@@ -158,8 +158,9 @@ def open_source(
         data = ClassifiedImages._of(Opened(without_labels(data._scanned, data.notes)))
     if not isinstance(data, wanted):
         found = f"a scan of {data.kind} data" if isinstance(data, Source) else f"a {type(data).__name__}"
+        advice = f"; {HOW_TO_LIST_CLIPS}" if wanted.kind == "speech" and not isinstance(data, Source) else ""
         raise ArgumentTypeError(
-            f"the data must be a path, a table, or what stoker.scan gave for {wanted.kind} data, not {found}"
+            f"the data must be a path, a table, or what stoker.scan gave for {wanted.kind} data, not {found}{advice}"
         )
     if classes is not None and isinstance(data, ImageSource) and class_names(classes) != data.classes:
         raise ArgumentError("classes differs from those of the scan; pass it to stoker.scan instead")

@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 
 import stoker
 from stoker.errors import ArgumentTypeError
-from support import digest, small_loader, small_voc
+from support import class_folders, digest, small_loader, small_voc
 
 
 @pytest.fixture(scope="module")
@@ -111,3 +111,10 @@ def test_the_state_leaves_out_the_batch_that_accelerate_fetches_ahead(annotation
     for _ in zip(accelerator.prepare(loader), bare, strict=True):
         assert loader.state_dict() == bare.state_dict()
     assert loader.state_dict() == bare.state_dict()
+
+
+def test_the_habits_of_a_script_for_image_folder(tmp_path):
+    loader = stoker.ClassificationLoader(class_folders(tmp_path, 4), batch_size=2, size=8)
+    assert loader.to_torch().dataset.classes == ["cat", "dog"]
+    with pytest.raises(TypeError, match="call its to_torch"):
+        next(iter(torch.utils.data.DataLoader(loader)))

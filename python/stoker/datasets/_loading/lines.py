@@ -61,7 +61,7 @@ def blocks(path: str, encoding: str | None, errors: str | None) -> Iterator[Bloc
             ) from None
         if line == 1 and "\0" in text[:16]:
             raise DataError(
-                f'{path}:1: it holds zero bytes, so it is not {name} text; for UTF-16, pass encoding="utf-16"'
+                f'{path}:1: it holds NUL bytes, so it is not {name} text; for UTF-16, pass encoding="utf-16"'
             )
         # A carriage return at the very end may be the first half of a line's end.
         end = (text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1) if chunk else len(text)

@@ -135,7 +135,7 @@ class CsvRows(_TextRows):
             first = f"its first line is {first_lines[0][1][:120]!r}" if first_lines else "it is empty"
             raise NoTableError(
                 f"{name}: no header names a column of images or clips, and {first}; add one, or pass "
-                f'columns={{"image": ...}}'
+                f'columns={{"image": ...}} or columns={{"audio": ...}} with a name from it'
             )
         return found
 

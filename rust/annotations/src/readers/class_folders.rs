@@ -168,7 +168,9 @@ fn images_of(scan: &Scan<'_>, root: &Path, class: &[u8]) -> Result<Strings> {
 fn why_not_classes(classes: &[Class]) -> Option<String> {
     if classes.len() > 1 && classes.iter().all(|class| is_split(&class.name)) {
         let names = listed(classes.iter().map(|class| &class.name));
-        return Some(format!("its folders {names} may be no classes; if they are splits, name one of them"));
+        return Some(format!(
+            "its folders {names} may not be classes; if they are splits, name one of them with split="
+        ));
     }
     let filled =
         Vec::from_iter(classes.iter().filter(|class| !class.files.is_empty()).map(|class| &class.name));

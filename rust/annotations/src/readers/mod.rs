@@ -10,6 +10,7 @@ use std::path::Path;
 
 use stoker_runtime::cancel::Interrupt;
 use stoker_runtime::{Error, Pool, Progress, Result};
+use stoker_source::suffixes::AUDIO_EXTENSIONS;
 
 use crate::formats;
 use crate::scan::{Options, Scan};
@@ -91,6 +92,8 @@ fn what_else(scan: &Scan<'_>) -> String {
         lists.by_ref().take(20).map(|file| file.path()).find(|path| corpora::resembles(path))
     {
         format!("; for speech, name the list of clips, {}", list.display())
+    } else if listing.iter().any(|folder| folder.files(AUDIO_EXTENSIONS).next().is_some()) {
+        "; for speech, list its clips in a CSV with the columns audio and text, and pass that".into()
     } else if scan.kind.is_none() {
         format!(
             ", and no {}",

@@ -94,7 +94,7 @@ fn refuse_binary(start: &[u8]) -> Result<()> {
 }
 
 fn refuse_zeros(bytes: &[u8]) -> Result<()> {
-    let refusal = || Error::malformed("the file holds zero bytes, so it is not UTF-8 or UTF-16 text");
+    let refusal = || Error::malformed("the file holds NUL bytes, so it is not UTF-8 or UTF-16 text");
     memchr::memchr(0, bytes).map_or(Ok(()), |_| Err(refusal()))
 }
 

@@ -73,7 +73,7 @@ pub fn read(scan: &Scan<'_>) -> Result<Option<Scanned>> {
     }
     if found.is_none() && scan.is_folder {
         let message = "it is a folder without Kaldi's wav.scp, Common Voice's train.tsv, Lhotse's cuts or \
-                       LibriSpeech's *.trans.txt; name the list of clips";
+                       LibriSpeech's *.trans.txt; list its clips in a CSV with the columns audio and text, and pass that";
         return Err(Error::new(ErrorKind::Io, message).in_file(&scan.path));
     }
     scan.refuse("classes", scan.classes.is_some(), "speech data")?;
