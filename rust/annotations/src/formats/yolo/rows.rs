@@ -82,7 +82,7 @@ fn check_renaming(declared: &[String], given: &[String]) -> Checked<()> {
     if given.len() >= declared.len() && !given.iter().map(folded).enumerate().any(is_misplaced) {
         return Ok(());
     }
-    let shown = Vec::from_iter(declared.iter().take(8).map(|name| quoted(name))).join(", ");
+    let shown = Vec::from_iter(declared.iter().take(8).map(quoted)).join(", ");
     let others = if declared.len() > 8 { " and others" } else { "" };
     Err(format!(
         "classes= has none of the data set's own names, which are {shown}{others}; spell them as it does, or to rename \
