@@ -49,6 +49,9 @@ demo: wheel
 side_by_side = mkdir -p target; $(MAKE) $(2) > target/beside.log 2>&1 & beside=$$!; $(MAKE) $(1); first=$$?; \
 	wait $$beside; second=$$?; cat target/beside.log; test $$first$$second = 00
 
+# Link-time optimisation changes no result, and makes the build half as long again. Only the other targets need its speed.
+check test: export CARGO_PROFILE_RELEASE_LTO := off
+
 # The quick loop.
 check: wheel .venv/.dev
 	+@$(call side_by_side,test-quick,-o wheel lint test-rust)
