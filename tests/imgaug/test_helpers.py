@@ -232,3 +232,8 @@ def test_the_example_files_hold_the_same():
 def test_bad_input_is_named(function, arguments, message):
     with pytest.raises(ArgumentError, match=message):
         function(*arguments)
+
+
+def test_the_font_is_the_wheels_own():
+    """Given a wrong path, Pillow quietly takes a font of that name from the system, if there is one."""
+    assert Path(ia.DEFAULT_FONT_FP).is_file()

@@ -5,13 +5,13 @@ import functools
 import math
 import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from stoker._support.font import DEJAVU_SANS
 from stoker._support.output import Draft, naming
 from stoker._terminal import plain
 from stoker.errors import ArgumentError, NotFoundError
@@ -36,8 +36,8 @@ class _Patch(NamedTuple):
 
 @functools.cache
 def _font() -> ImageFont.FreeTypeFont:
-    """Pillow's own has little more than ASCII."""
-    return ImageFont.truetype(Path(__file__).parents[1] / "imgaug" / "fonts" / "DejaVuSans.ttf", _FONT_SIZE)
+    """Pillow's default font has little more than ASCII."""
+    return ImageFont.truetype(DEJAVU_SANS, _FONT_SIZE)
 
 
 def _write(

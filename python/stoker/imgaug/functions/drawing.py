@@ -1,17 +1,17 @@
 """Text on an image, and images in a grid."""
 
 import math
-import os
 from typing import Any
 
 import numpy as np
 
 from stoker._support.checks import whole_number
+from stoker._support.font import DEJAVU_SANS
 from stoker.errors import ArgumentError, ArgumentTypeError
 from stoker.imgaug.basics.arrays import checked_image, checked_number
 from stoker.imgaug.basics.types import Array, Colour, Images
 
-DEFAULT_FONT_FP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "fonts", "DejaVuSans.ttf")
+DEFAULT_FONT_FP = DEJAVU_SANS
 
 
 def draw_text(img: Array, y: float, x: float, text: str, color: Colour = (0, 255, 0), size: float = 25) -> Array:
