@@ -49,7 +49,7 @@ def checked_choosing(
     if cache is not None and cache != "ram":
         if not isinstance(cache, str | os.PathLike) or cache in ("", "disk", "RAM", "memory") or is_remote(str(cache)):
             raise ArgumentError(f'cache must be "ram", or the path of a folder on this machine, not {cache!r}')
-        cache = os.path.abspath(os.path.expanduser(cache))
+        cache = os.path.abspath(checks.path(cache, "cache"))
     if cache is None and cache_size is not None:
         raise ArgumentError("cache_size would do nothing without cache=")
     return Choosing(

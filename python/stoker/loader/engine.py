@@ -56,7 +56,7 @@ class Loader(EpochRunner[Batch]):
         super().__setattr__(name, value)
 
     def __getitem__(self, index: object) -> NoReturn:
-        """A DataLoader around a loader would call this."""
+        """Explains the mistake to someone who has passed a loader to a DataLoader as its data set."""
         raise ArgumentTypeError(
             f"a {type(self).__name__} makes whole batches, and cannot be indexed or serve as a data set; loop over it, "
             "or call its to_torch() for a DataLoader"

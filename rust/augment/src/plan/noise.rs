@@ -29,7 +29,7 @@ pub enum Distribution {
 }
 
 impl Noise {
-    /// The number of each value's quantile in row `y`. `words` is only room.
+    /// The number of each value's quantile in row `y`. `words` is a buffer that the caller reuses.
     fn picks<'a>(&self, y: usize, words: &'a mut Vec<[u32; 16]>) -> &'a [u16] {
         let len = self.shape.row_len();
         let (stream, first) = (Words(self.seed), y * len.div_ceil(2));

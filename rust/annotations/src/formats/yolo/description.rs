@@ -275,8 +275,8 @@ fn describe(scan: &Scan<'_>, file: &Path, settings: Settings) -> Result<Descript
         let starts = [home.to_owned(), home.join("datasets"), home.join("../datasets")];
         let mut readings =
             locate::readings(root, &starts).map(|reading| reading.into_iter().find(|path| path.is_dir()));
-        // It also starts from wherever training is run. If it then ends with the name of the description's own folder,
-        // that one is meant.
+        // Ultralytics also tries the working directory. A relative `path` that ends with the name of the description's
+        // own folder means that folder, wherever training is run.
         let names_home = Path::new(root).is_relative() && Path::new(root).file_name() == home.file_name();
         let from_here = || std::path::absolute(root).ok().filter(|path| !names_home && path.is_dir());
         let as_written = readings.next().flatten().or_else(from_here);

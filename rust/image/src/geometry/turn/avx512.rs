@@ -47,7 +47,7 @@ fearless_simd::kernel!(
                     _mm512_inserti32x4::<2>(pixels, pod_read_unaligned(&bytes[32..])),
                 );
             }
-            // Nor does one follow sixteen rows of the target at once, so ask for a share of the next band.
+            // No prefetcher follows sixteen rows of the target at once, so ask for a part of its next band.
             let share = band.as_ptr_range().end.wrapping_add(3 * BAND * x);
             (0..3 * BAND * BAND / 64).for_each(|line| prefetch(share.wrapping_add(64 * line)));
             // Four perfect shuffles are a transposition.

@@ -103,7 +103,7 @@ impl Across {
 
     fn apply(&self, row: &[u8], sums: &mut [i16]) {
         if self.channels == 3 {
-            // The channels of RGB share the finding of each tap.
+            // Each tap is read and checked once for all three channels, and not once for each.
             for (pixel, taps) in sums.as_chunks_mut().0.iter_mut().zip(self.taps.chunks_exact(self.count)) {
                 *pixel = taps.iter().fold([CENTRE; 3], |sums, &(at, weight)| {
                     let levels = &row[at..at + 3];
